@@ -1,0 +1,7 @@
+"""A terminal explorer for Huawei Ascend NPU profiler output. The Python API is `npu_tui.service`."""
+
+from npu_tui.model.host import cap_threads
+
+__version__ = "0.1.0"
+
+cap_threads()

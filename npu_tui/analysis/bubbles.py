@@ -1,0 +1,208 @@
+"""Busy time, bubbles and overlap of each core of a trace. docs/definitions.md defines the figures."""
+
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from npu_tui.analysis.intervals import clip, gaps, shared, union
+from npu_tui.model.intervals import Intervals
+from npu_tui.model.pipes import BUBBLE_CAUSES, COMPUTE_PIPES, Side
+from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.model.trace import Core, Kind, Lane, Trace
+
+Window = tuple[int, int]
+IDLE = "idle"
+OTHER_CORE = "another core"
+LARGEST_KEPT = 100
+
+
+class Bubble(Struct, frozen=True):
+    """One gap of the main pipe."""
+
+    start: int
+    end: int
+    phase: Literal["fill", "inner", "drain"]
+    cause: str
+    """The pipe that takes the most of it, in the order of `BUBBLE_CAUSES`, or `idle`. An inference."""
+    waits_for: str | None
+    """The pipe that the main pipe's last wait in it names, where the trace has flags."""
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start
+
+
+class CoreStats(Struct, frozen=True, kw_only=True):
+    """Times are in the trace's ticks."""
+
+    name: str
+    side: Side | None
+    start: int
+    end: int
+    busy: dict[str, int]
+    """By pipe, in data-flow order; only pipes that work."""
+    active: dict[str, int]
+    """By pipe: from its first work to its last."""
+    main_pipe: str | None
+    bubbles: dict[str, int] = {}
+    waits: dict[str, int] | None = None
+    bubble_count: int = 0
+    largest: tuple[Bubble, ...] = ()
+    """The longest bubbles, longest first."""
+    overlaps: dict[str, dict[str, int]] = {}
+    """For two pipes, in either order: how long both work."""
+
+    @property
+    def span(self) -> int:
+        return self.end - self.start
+
+    @property
+    def bubble_pct(self) -> float | None:
+        return None if self.main_pipe is None else 100 * (self.span - self.busy[self.main_pipe]) / self.span
+
+    @property
+    def overlap_pct(self) -> float | None:
+        if self.main_pipe is None or self.hidden_pct is None:
+            return None
+        both = self.overlaps[self.main_pipe]["MTE2"]
+        return 100 * both / (self.busy[self.main_pipe] + self.busy["MTE2"] - both)
+
+    @property
+    def hidden_pct(self) -> float | None:
+        return None if self.main_pipe is None else self.hidden_between(self.main_pipe, "MTE2")
+
+    def hidden_between(self, first: str, second: str) -> float | None:
+        """The share of the less busy pipe's work that runs beside the other's."""
+        if first == second or not self.busy.get(first) or not self.busy.get(second):
+            return None
+        return 100 * self.overlaps[first][second] / min(self.busy[first], self.busy[second])
+
+    def busy_pct(self, pipe: str) -> float:
+        return 100 * self.busy.get(pipe, 0) / self.span
+
+
+def trace_stats(
+    trace: Trace, window: Window | None = None, monitor: Monitor = UNWATCHED
+) -> tuple[CoreStats, ...]:
+    """The cores on which a pipe works. A window narrows each core's span to the part inside it."""
+    stats = []
+    for index, core in enumerate(trace.cores):
+        monitor.step("Finding bubbles", index / len(trace.cores))
+        if each := core_stats(trace, core, window):
+            stats.append(each)
+    return tuple(stats)
+
+
+def core_stats(trace: Trace, core: Core, window: Window | None = None) -> CoreStats | None:
+    whole = {pipe: lane.busy for pipe, lane in core.pipes.items() if len(lane.busy)}
+    if not whole:
+        return None
+    start, end = min(int(b.start[0]) for b in whole.values()), max(int(b.end[-1]) for b in whole.values())
+    # The main pipe is the core's, so that a range over a bubble still calls it one.
+    main = max((pipe for pipe in COMPUTE_PIPES if pipe in whole), key=lambda p: whole[p].total, default=None)
+    busy = whole
+    if window is not None:
+        start, end = max(start, window[0]), min(end, window[1])
+        if end <= start:
+            return None
+        clipped = {pipe: clip(intervals, start, end) for pipe, intervals in whole.items()}
+        busy = {pipe: intervals for pipe, intervals in clipped.items() if len(intervals) or pipe == main}
+
+    overlaps: dict[str, dict[str, int]] = {pipe: {} for pipe in busy}
+    for first, second in combinations(busy, 2):
+        overlaps[first][second] = overlaps[second][first] = shared(busy[first], busy[second])
+    idle = _Idle(trace, core.pipes[main], busy, start, end) if main else None
+    return CoreStats(
+        name=core.name,
+        side=core.side or {"CUBE": "cube", "VECTOR": "vector", None: None}[main],  # type: ignore[arg-type]
+        start=start,
+        end=end,
+        busy={pipe: intervals.total for pipe, intervals in busy.items()},
+        active={pipe: int(b.end[-1] - b.start[0]) if len(b) else 0 for pipe, b in busy.items()},
+        main_pipe=main,
+        overlaps=overlaps,
+        bubbles=idle.by_cause() if idle else {},
+        waits=idle.by_wait() if idle else None,
+        bubble_count=len(idle.gaps) if idle else 0,
+        largest=idle.largest() if idle else (),
+    )
+
+
+class _Idle:
+    """The gaps of a main pipe, and what happens in them."""
+
+    def __init__(self, trace: Trace, main: Lane, busy: dict[str, Intervals], start: int, end: int) -> None:
+        self._main = main
+        self.gaps = gaps(busy[main.name], start, end)
+        # Each cause takes what it adds to the union of the main pipe and the causes before it.
+        self._taken: dict[str, np.ndarray[tuple[int], np.dtype[np.int64]]] = {}
+        covered, taken_before = busy[main.name], np.zeros(len(self.gaps), np.int64)
+        for pipe in (pipe for pipe in BUBBLE_CAUSES if pipe in busy):
+            covered = union((covered, busy[pipe]))
+            taken = covered.covered_until(self.gaps.end) - covered.covered_until(self.gaps.start)
+            self._taken[pipe], taken_before = taken - taken_before, taken
+        self._taken[IDLE] = self.gaps.end - self.gaps.start - taken_before
+        self._sources, self._awaited = _awaited_pipes(trace, main, self.gaps)
+
+    def by_cause(self) -> dict[str, int]:
+        totals = {cause: int(taken.sum()) for cause, taken in self._taken.items()}
+        return {cause: total for cause, total in totals.items() if total}
+
+    def by_wait(self) -> dict[str, int] | None:
+        if not self._sources:
+            return None
+        lengths = self.gaps.end - self.gaps.start
+        totals = {
+            pipe: int(lengths[self._awaited == index].sum()) for index, pipe in enumerate(self._sources)
+        }
+        return {pipe: total for pipe, total in totals.items() if total}
+
+    def largest(self) -> tuple[Bubble, ...]:
+        longest_first = np.argsort(self.gaps.start - self.gaps.end, kind="stable")[:LARGEST_KEPT]
+        return tuple(map(self._bubble, longest_first.tolist()))
+
+    def _bubble(self, index: int) -> Bubble:
+        start, end, work = int(self.gaps.start[index]), int(self.gaps.end[index]), self._main.busy
+        return Bubble(
+            start,
+            end,
+            "fill" if end <= work.start[0] else "drain" if start >= work.end[-1] else "inner",
+            max(self._taken, key=lambda cause: self._taken[cause][index]),
+            self._sources[self._awaited[index]] if self._awaited[index] >= 0 else None,
+        )
+
+
+def _awaited_pipes(trace: Trace, main: Lane, idle: Intervals) -> tuple[list[str], np.ndarray]:
+    """The pipes that waits can name, and for each gap the index of its last wait's pipe, or -1."""
+    dependencies, events = trace.dependencies, trace.events
+    named = [OTHER_CORE if flag.cross_core else flag.source or "" for flag in dependencies.flags]
+    lanes = list(trace.lanes()) if len(dependencies.link_source) else []
+    sources = sorted({*named, *(lane.name for _, lane in lanes)})
+
+    first, stop = np.searchsorted(dependencies.flagged, np.array([main.first, main.stop], np.int32))
+    waits = dependencies.flagged[first:stop]
+    source = np.array([sources.index(pipe) for pipe in named], np.intp)[dependencies.flag[first:stop]]
+    if lanes:
+        linked = (dependencies.link_target >= main.first) & (dependencies.link_target < main.stop)
+        lane = (
+            np.searchsorted([lane.first for _, lane in lanes], dependencies.link_source[linked], "right") - 1
+        )
+        waits = np.append(waits, dependencies.link_target[linked])
+        source = np.append(source, np.array([sources.index(lane.name) for _, lane in lanes])[lane])
+
+    blocked = events.kind[waits] == Kind.WAIT.value
+    waits, source = waits[blocked], source[blocked]
+    awaited = np.full(len(idle), -1)
+    if len(waits):
+        order = np.argsort(events.end[waits], kind="stable")
+        released = events.end[waits][order]
+        # Rounded times can put a release just after the work that it lets start.
+        last = (
+            np.searchsorted(released, idle.end + (2 * int(trace.cycle) if trace.unit == "us" else 0), "right")
+            - 1
+        )
+        inside = (last >= 0) & (released[last] > idle.start)
+        awaited[inside] = source[order][last[inside]]
+    return sources, awaited

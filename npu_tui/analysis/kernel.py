@@ -1,0 +1,59 @@
+"""What is measured for every kernel, before any rule looks at it."""
+
+from msgspec import Struct
+
+from npu_tui.analysis.bubbles import CoreStats
+from npu_tui.analysis.occupancy import SideLoad, Source, counter_loads, trace_loads, working_cores
+from npu_tui.model.capture import Kernel
+from npu_tui.model.units import microseconds, ticks
+from npu_tui.model.warnings import CaptureWarning
+
+_SOURCES_DISAGREE = 0.25
+
+
+class KernelStats(Struct, frozen=True, eq=False):
+    kernel: Kernel
+    cores: tuple[CoreStats, ...]
+    """Of `kernel.trace`: every core on which a pipe works."""
+    loads: tuple[SideLoad, ...]
+    """From the counters, then from the trace. Idle sides are included, and marked."""
+    warnings: tuple[CaptureWarning, ...]
+    """The kernel's own, and those that only measuring finds."""
+    trace_mismatch: bool = False
+    """The trace is too unlike the counters or the duration to describe the same execution."""
+
+    def active(self, source: Source) -> tuple[SideLoad, ...]:
+        """The sides that are not idle."""
+        return tuple(load for load in self.loads if load.source == source and not load.idle)
+
+    @property
+    def working_cores(self) -> tuple[CoreStats, ...]:
+        return working_cores(self.cores, self.loads)
+
+    @property
+    def leading_core(self) -> CoreStats | None:
+        """The longest working core, preferring one that computes: the one to look at first."""
+        return max(self.working_cores, key=lambda core: (core.main_pipe is not None, core.span), default=None)
+
+
+def measure_kernel(kernel: Kernel, cores: tuple[CoreStats, ...]) -> KernelStats:
+    """`cores` is `trace_stats` of the kernel's trace, which the caller may have cached."""
+    loads = counter_loads(kernel) + (trace_loads(kernel.trace, cores) if kernel.trace else ())
+    mismatch = _mismatch(kernel, cores)
+    return KernelStats(kernel, cores, loads, kernel.warnings + mismatch, bool(mismatch))
+
+
+def _mismatch(kernel: Kernel, cores: tuple[CoreStats, ...]) -> tuple[CaptureWarning, ...]:
+    trace, duration = kernel.trace, kernel.duration_us
+    if trace is None or not cores or not duration or kernel.timing == "trace":
+        return ()
+    span = max(core.span for core in cores)
+    span_us = trace.in_us(span)
+    if span_us is None or abs(span_us - duration) <= _SOURCES_DISAGREE * duration:
+        return ()
+    converted = f" ({microseconds(span_us)})" if trace.unit == "cycles" else ""
+    message = (
+        f"The trace spans {ticks(trace, span)}{converted} but the kernel lasts {microseconds(duration)}. "
+        "Trace and counters come from different replays and may not describe the same execution."
+    )
+    return (CaptureWarning("trace_mismatch", message),)

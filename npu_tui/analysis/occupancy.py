@@ -1,0 +1,153 @@
+"""How busy each pipe is on each side, and how evenly the cores are loaded."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from npu_tui.analysis.bubbles import CoreStats
+from npu_tui.model.capture import Kernel
+from npu_tui.model.counters import SideCounters, Values
+from npu_tui.model.pipes import PIPES, SIDES, Side
+from npu_tui.model.trace import Trace
+
+Source = Literal["counters", "trace"]
+
+WORKING_SHARE = 0.10
+"""A core works if its time is at least this share of the longest on its side."""
+IDLE_SIDE_SHARE = 0.05
+"""A side is idle if its longest core is under this share of the duration."""
+
+
+class SideLoad(Struct, frozen=True, eq=False, kw_only=True):
+    """The cube cores or the vector cores of a kernel, from one source."""
+
+    side: Side
+    source: Source
+    rows_are: Literal["blocks", "launches"]
+    labels: tuple[str, ...]
+    time: Values
+    """Of every row, in `unit`."""
+    unit: Literal["us", "cycles"]
+    share: dict[str, Values]
+    """By pipe: the fraction of each row's time."""
+    working: NDArray[np.bool_]
+    idle: bool
+    """The side was launched and does next to nothing. No rule looks at it."""
+    busy_pct: dict[str, float]
+    """By pipe, in data-flow order: pooled over the working cores, or the median over launches."""
+
+    @property
+    def busiest(self) -> str | None:
+        return max(self.busy_pct, key=lambda pipe: self.busy_pct[pipe], default=None)
+
+    @property
+    def longest(self) -> float:
+        """The time of the longest core or, over launches, the median."""
+        known = self.time[np.isfinite(self.time)]
+        if not len(known):
+            return 0.0
+        return float(np.median(known) if self.rows_are == "launches" else known.max())
+
+    def pool(self, values: Values) -> float | None:
+        """A per-row ratio as one figure, weighted like `busy_pct`."""
+        return _pool(values, self.time, self.working, self.rows_are == "launches")
+
+
+def _pool(values: Values, time: Values, working: NDArray[np.bool_], by_median: bool) -> float | None:
+    known = working & np.isfinite(values)
+    if not known.any():
+        return None
+    if by_median:
+        return float(np.median(values[known]))
+    weights = time[known]
+    return float(np.average(values[known], weights=weights if (weights > 0).all() else None))
+
+
+def _load(
+    side: Side,
+    source: Source,
+    rows_are: Literal["blocks", "launches"],
+    labels: tuple[str, ...],
+    time: Values,
+    unit: Literal["us", "cycles"],
+    share: dict[str, Values],
+    duration: float | None,
+) -> SideLoad:
+    longest = float(np.fmax.reduce(time, initial=0))
+    judged = rows_are == "blocks" and longest > 0
+    working = time >= WORKING_SHARE * longest if judged else np.ones(len(time), bool)
+    pooled = {
+        pipe: _pool(share[pipe], time, working, rows_are == "launches") for pipe in PIPES if pipe in share
+    }
+    return SideLoad(
+        side=side,
+        source=source,
+        rows_are=rows_are,
+        labels=labels,
+        time=time,
+        unit=unit,
+        share=share,
+        working=working,
+        idle=duration is not None and 0 < longest < IDLE_SIDE_SHARE * duration,
+        busy_pct={pipe: 100 * value for pipe, value in pooled.items() if value is not None},
+    )
+
+
+def _is_timed(side: SideCounters) -> bool:
+    return bool((side.time_us > 0).any())
+
+
+def counter_loads(kernel: Kernel) -> tuple[SideLoad, ...]:
+    counters = kernel.counters
+    if counters is None:
+        return ()
+    timed = all(map(_is_timed, counters.sides))
+    times = [side.time_us if timed else side.cycles for side in counters.sides]
+    longest = max((float(np.fmax.reduce(time, initial=0)) for time in times), default=0)
+    duration = kernel.duration_us if timed else None
+    # With many waves of blocks, or much overhead, every block is short: a side is then idle only
+    # beside the other one.
+    if not duration or longest < duration / 2:
+        duration = longest
+    return tuple(
+        _load(
+            side.side,
+            "counters",
+            counters.rows_are,
+            side.labels,
+            time,
+            "us" if timed else "cycles",
+            side.share,
+            duration,
+        )
+        for side, time in zip(counters.sides, times, strict=True)
+    )
+
+
+def trace_loads(trace: Trace, stats: Sequence[CoreStats]) -> tuple[SideLoad, ...]:
+    duration = trace.in_unit(max((core.span for core in stats), default=0))
+    loads = []
+    for side in SIDES:
+        # A core whose name tells no side and that computes nothing is shown with the vector cores.
+        if cores := [core for core in stats if (core.side or "vector") == side]:
+            pipes = [pipe for pipe in PIPES if any(pipe in core.busy for core in cores)]
+            share = {pipe: np.array([core.busy_pct(pipe) / 100 for core in cores]) for pipe in pipes}
+            time = np.array([trace.in_unit(core.span) for core in cores], np.float64)
+            labels = tuple(core.name for core in cores)
+            loads.append(_load(side, "trace", "blocks", labels, time, trace.unit, share, duration))
+    return tuple(loads)
+
+
+def working_cores(stats: Sequence[CoreStats], loads: Sequence[SideLoad]) -> tuple[CoreStats, ...]:
+    """The traced cores that pipe figures pool."""
+    names = {
+        label
+        for load in loads
+        if load.source == "trace" and not load.idle
+        for label, works in zip(load.labels, load.working, strict=True)
+        if works
+    }
+    return tuple(core for core in stats if core.name in names)

@@ -1,0 +1,5 @@
+"""The commands, one module each. A module imports what its command needs only when the command runs."""
+
+from npu_tui.cli.group import main
+
+__all__ = ["main"]

@@ -1,0 +1,72 @@
+"""The `npu-tui` command: finds the subcommand, and turns every failure into one line and an exit status."""
+
+import io
+import sys
+from importlib import import_module
+
+import click
+
+from npu_tui import __version__
+from npu_tui.cli.crash import report_crash
+from npu_tui.model.errors import NpuTuiError
+from npu_tui.model.text import printable
+
+COMMANDS = {
+    "explore": "explore",
+    "report": "report",
+    "compare": "compare",
+    "collect": "collect",
+    "import": "import_run",
+    "runs": "runs",
+    "baseline": "baseline",
+    "export": "export",
+    "doctor": "doctor",
+    "completion": "completion",
+}
+"""Each module, in this package, has a click command called `command`."""
+
+_OWN_OPTIONS = ("-h", "--help", "--version")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"npu_tui.cli.{COMMANDS[cmd_name]}").command if cmd_name in COMMANDS else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        explores = args[0] not in (*COMMANDS, *_OWN_OPTIONS) if args else not ctx.resilient_parsing
+        return super().parse_args(ctx, ["explore", *args] if explores else args)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, message="npu-tui %(version)s")
+def npu_tui() -> None:
+    """Explore Huawei Ascend NPU profiler output in the terminal.
+
+    \b
+      npu-tui PATH      open a capture; short for `npu-tui explore PATH`
+      npu-tui --demo    open synthetic samples
+      npu-tui           choose among saved runs and the captures under this folder
+
+    PATH is a file, a folder at any level of a capture, or a saved run's id or label.
+
+    Exit status: 0 done, 1 a --fail-on gate tripped, 2 usage, 3 unreadable or incomparable input,
+    4 collection failed, 70 a fault in npu-tui.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        npu_tui.main(prog_name="npu-tui")
+    except NpuTuiError as error:
+        click.echo(f"npu-tui: {printable(str(error))}", err=True)
+        sys.exit(error.exit_code)
+    except Exception as error:
+        sys.exit(report_crash(error))

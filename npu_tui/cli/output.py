@@ -1,0 +1,63 @@
+"""Where a command writes: results to stdout, progress and remarks to stderr."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from npu_tui.model.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from npu_tui.model.progress import Progress
+
+_PIPED_WIDTH = 110
+_PROGRESS_EVERY_S = 0.2
+
+
+def show(renderable: RenderableType, *, ascii_only: bool = False) -> None:
+    """Print to stdout, in colour on a terminal. Strings are never read as markup."""
+    from rich.console import Console
+
+    from npu_tui.render.glyphs import TO_ASCII
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.width = min(console.width, 130) if console.is_terminal else _PIPED_WIDTH
+    with console.capture() as capture:
+        console.print(renderable)
+    text = "".join(line.rstrip(" ") + "\n" for line in capture.get().splitlines())
+    sys.stdout.write(
+        text.translate(TO_ASCII) if ascii_only or not console.encoding.startswith("utf") else text
+    )
+
+
+def remark(message: str) -> None:
+    click.echo(printable(message), err=True)
+
+
+@contextmanager
+def progress_line() -> Iterator[Progress | None]:
+    """One line on stderr that is rewritten and then cleared; nothing if stderr is no terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    shown = started = time.monotonic()
+
+    def draw(stage: str, fraction: float | None) -> None:
+        nonlocal shown
+        if time.monotonic() - shown >= _PROGRESS_EVERY_S:
+            shown = time.monotonic()
+            done = "" if fraction is None else f" {fraction:.0%}"
+            click.echo(f"\r\x1b[K{printable(stage)[:60]}{done}", err=True, nl=False)
+
+    try:
+        yield draw
+    finally:
+        if shown != started:
+            click.echo("\r\x1b[K", err=True, nl=False)

@@ -1,0 +1,1 @@
+"""Toolchain discovery, one module per profiler, and the process runner."""

@@ -1,0 +1,145 @@
+"""A capture is one profiler run; a kernel is one thing in it to judge."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct, field
+
+from npu_tui.model.chips import Chip
+from npu_tui.model.counters import Counters, Values
+from npu_tui.model.intervals import Intervals
+from npu_tui.model.tables import Instruction, LineTotal, Table
+from npu_tui.model.trace import Trace
+from npu_tui.model.warnings import CaptureWarning
+
+Mode = Literal["board", "simulator"]
+Timing = Literal["kernel profile", "application profile", "trace"]
+
+
+class Tensor(Struct, frozen=True):
+    role: Literal["input", "output"]
+    shape: str
+    """Such as `8x64`; empty for a scalar or an absent input."""
+    dtype: str
+    format: str
+
+
+class RooflinePoint(Struct, frozen=True):
+    """A roofline that the profiler worked out itself."""
+
+    title: str
+    bandwidth: float
+    """Bytes per second."""
+    peak_ops: float
+    """Operations per second."""
+    intensity: float
+    """Operations per byte."""
+    ops: float
+    """Operations per second."""
+
+
+class Kernel(Struct, eq=False, kw_only=True):
+    """One launch of a kernel-level profile, or all launches of one name and shape in an application's."""
+
+    name: str
+    ordinal: int | None = None
+    """Tells apart the kernels of a capture that share a name, from 0; None if the name is its own."""
+    named: bool = True
+    """False where the files hold no name and `name` is the file's."""
+    kind: str | None = None
+    """`cube`, `vector`, `mix`, `aicpu`, `communication` or `other`."""
+    operator: str | None = None
+    """The framework's operator type, such as `MatMulV3`."""
+    tensors: tuple[Tensor, ...] = ()
+
+    chip: Chip | None = None
+    mode: Mode | None = None
+    device: int | None = None
+    blocks: int | None = None
+    """Block Dim. For a `mix` kernel it counts the cube side, and `vector_blocks` the other."""
+    vector_blocks: int | None = None
+    clock_mhz: float | None = None
+    rated_mhz: float | None = None
+
+    launches: int = 1
+    durations_us: Values = field(default_factory=lambda: np.zeros(0))
+    """One per launch, in order; empty where the files give none."""
+    timing: Timing | None = None
+    """Where the durations come from."""
+    gaps_us: Values = field(default_factory=lambda: np.zeros(0))
+    """In an application profile: how long the device ran nothing before each launch; NaN for the first."""
+
+    counters: Counters | None = None
+    traces: tuple[Trace, ...] = ()
+    """One per time origin. They are never overlaid; the first is the one that is analysed."""
+    untraced_cores: tuple[str, ...] = ()
+    """Cores that did work, by their instruction tables, and have no trace."""
+    instructions: tuple[Instruction, ...] = ()
+    lines: tuple[LineTotal, ...] = ()
+    sources: dict[str, str] = {}
+    """Source text that came with the capture, by its path at build time."""
+    rooflines: tuple[RooflinePoint, ...] = ()
+    stalls: dict[str, float] = {}
+    """PC samples by the reason of the stall."""
+    tables: tuple[Table, ...] = ()
+    failure: str | None = None
+    """Why the profiler has nothing for this kernel, if it failed."""
+    warnings: tuple[CaptureWarning, ...] = ()
+
+    @property
+    def label(self) -> str:
+        """What `--kernel` takes."""
+        return self.name if self.ordinal is None else f"{self.name}#{self.ordinal}"
+
+    @property
+    def duration_us(self) -> float | None:
+        """The median over launches."""
+        return float(np.median(self.durations_us)) if len(self.durations_us) else None
+
+    @property
+    def trace(self) -> Trace | None:
+        return self.traces[0] if self.traces else None
+
+    @property
+    def shapes(self) -> str:
+        """Such as `8x64, 64 -> 8x64`; empty where the capture has none."""
+        inputs, outputs = (
+            ", ".join(tensor.shape or "()" for tensor in self.tensors if tensor.role == role)
+            for role in ("input", "output")
+        )
+        return f"{inputs} -> {outputs}".strip() if self.tensors else ""
+
+
+class DeviceTime(Struct, frozen=True, eq=False):
+    """When one device computed and when it communicated, in picoseconds."""
+
+    device: int | None
+    compute: Intervals
+    communication: Intervals
+
+
+class Capture(Struct, eq=False, kw_only=True):
+    path: str
+    """Its root folder, or its only file."""
+    producer: str
+    """The profiler, such as `msprof op`."""
+    kernels: tuple[Kernel, ...]
+    devices: tuple[DeviceTime, ...] = ()
+    """Only a whole-application profile has them."""
+    streams: Trace | None = None
+    """A whole-application profile's tasks, by stream."""
+    tables: tuple[Table, ...] = ()
+    provenance: dict[str, str] = {}
+    """What the files say of how they were made: `profiler_version`, `cann_version`."""
+    synthetic: bool = False
+    warnings: tuple[CaptureWarning, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.path.rstrip("/").rpartition("/")[2]
+
+    @property
+    def is_application(self) -> bool:
+        return bool(self.devices)

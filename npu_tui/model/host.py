@@ -1,0 +1,27 @@
+"""What this process needs from its host: thread caps, and the folders that ship with the program."""
+
+import os
+from pathlib import Path
+
+# On a 192-core host polars and OpenBLAS would each start hundreds of threads that nothing here can use.
+_THREAD_CAPS = {"POLARS_MAX_THREADS": str(min(8, os.cpu_count() or 1)), "OPENBLAS_NUM_THREADS": "1"}
+_capped: set[str] = set()
+
+
+def cap_threads() -> None:
+    """Cap the libraries' thread pools, unless the user has. Must run before they are imported."""
+    for name, value in _THREAD_CAPS.items():
+        if name not in os.environ:
+            os.environ[name] = value
+            _capped.add(name)
+
+
+def user_environment() -> dict[str, str]:
+    """The environment as the user set it, for a profiler or a build: without our thread caps."""
+    return {name: value for name, value in os.environ.items() if name not in _capped}
+
+
+def shipped_folder(name: str) -> Path:
+    """`themes` or `sample_data`: beside the package in a checkout, inside it in a wheel."""
+    package = Path(__file__).resolve().parent.parent
+    return package / name if (package / name).is_dir() else package.parent / name

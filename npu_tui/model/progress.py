@@ -1,0 +1,33 @@
+"""Progress and cancellation for work that takes a while."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Event
+
+from npu_tui.model.errors import Cancelled
+
+Progress = Callable[[str, float | None], None]
+"""Called with the stage, and the fraction of it that is done or None where that is unknown."""
+
+CancelToken = Event
+"""Set it from any thread, and the work raises `Cancelled` at its next step."""
+
+
+@dataclass(frozen=True)
+class Monitor:
+    """A progress callback and a cancel token, passed down together."""
+
+    progress: Progress | None = None
+    cancel: CancelToken | None = None
+
+    def check(self) -> None:
+        if self.cancel is not None and self.cancel.is_set():
+            raise Cancelled
+
+    def step(self, stage: str, fraction: float | None = None) -> None:
+        self.check()
+        if self.progress is not None:
+            self.progress(stage, fraction)
+
+
+UNWATCHED = Monitor()

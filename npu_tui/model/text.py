@@ -1,0 +1,22 @@
+"""Text from a file, made safe to show."""
+
+import re
+
+# Control characters, lone surrogates (file names that are not UTF-8) and the marks that reorder text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """One line with nothing in it that a terminal would act on."""
+    return _UNPRINTABLE.sub(lambda match: " " if match[0].isspace() else "?", text)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """`1 core`, `2 cores`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def natural_key(text: str) -> tuple[str | int, ...]:
+    """Sorts `core2` before `core10`."""
+    parts = re.split(r"([0-9]{1,18})", text)
+    return tuple(int(part) if index % 2 else part for index, part in enumerate(parts))

@@ -1,0 +1,1 @@
+"""Files to model: discovery, one module per format, and the trace cache."""

@@ -1,0 +1,1 @@
+"""Chrome trace JSON, whatever wrote it, decoded in chunks into columns."""

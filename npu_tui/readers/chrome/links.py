@@ -1,0 +1,112 @@
+"""Reads who waits for whom: flags from their details, and edges from flows or lists of successors."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from npu_tui.model.trace import Flag, Indexes, Kind
+from npu_tui.readers.chrome.columns import Interner
+from npu_tui.readers.chrome.raw import RawEvents
+from npu_tui.readers.dialects.dialect import Dialect
+from npu_tui.readers.dialects.instructions import parse_flag
+from npu_tui.readers.lanes import Place
+
+
+def read_flags(
+    raw: RawEvents, place_of_head: Sequence[Place | None], dialect: Dialect
+) -> tuple[tuple[Flag, ...], Indexes, Indexes]:
+    """The distinct flags, the rows that have one, and which."""
+    if not dialect.has_flags:
+        return (), raw.flagged[:0], raw.detail[:0]
+    pairs, pair_of_row = np.unique(
+        raw.head[raw.flagged].astype(np.int64) * len(raw.details) + raw.detail, return_inverse=True
+    )
+    flags, numbers = Interner(), []
+    for head, detail in zip(*map(np.ndarray.tolist, np.divmod(pairs, len(raw.details))), strict=True):
+        place = place_of_head[head]
+        flag = place and parse_flag(raw.heads[head].name, raw.details[detail], place.lane)
+        numbers.append(flags[flag] if flag else -1)
+    flag_of_row = np.array(numbers, np.int32)[pair_of_row]
+    return tuple(flags), raw.flagged[flag_of_row >= 0], flag_of_row[flag_of_row >= 0]
+
+
+def read_links(
+    raw: RawEvents,
+    lane: NDArray[np.int16],
+    usable: NDArray[np.bool_],
+    kind: NDArray[np.uint8],
+    dialect: Dialect,
+) -> tuple[list[tuple[int, int]], int]:
+    """Edges as (source row, target row), and the number of edges that lack an end."""
+    row_of_id = {key: row for row, key, _ in raw.successors}
+    edges = [(row, row_of_id.get(key, -1)) for row, _, successors in raw.successors for key in successors]
+
+    ends: dict[tuple[str, str, str], list[list[int]]] = defaultdict(lambda: [[], []])
+    for row, key in raw.flows:
+        head = raw.heads[raw.head[row]]
+        if dialect.is_dependency(head.category, head.name):
+            scope = raw.tracks[head.track].file.rpartition("/")[0]
+            ends[scope, head.category, key][head.phase != "s"].append(row)
+    # An end that the dialect leaves out (a placeholder task, a repeated view) is no loss.
+    arrows = [
+        (source, target)
+        for sources, targets in ends.values()
+        for source, target in zip(sources, targets, strict=False)
+        if lane[source] >= 0 and lane[target] >= 0
+    ]
+    loose = sum(abs(len(sources) - len(targets)) for sources, targets in ends.values())
+    if arrows:
+        source, target = np.array(arrows).T
+        bind = _Binder(raw, lane, usable, kind, dialect.flow_tolerance)
+        edges += zip(bind(source, leaving=True).tolist(), bind(target, leaving=False).tolist(), strict=True)
+    whole = [(a, b) for a, b in edges if a >= 0 and b >= 0 and a != b and usable[a] and usable[b]]
+    return list(dict.fromkeys(whole)), loose + len(edges) - len(whole)
+
+
+class _Binder:
+    """Finds the event that a flow's end touches: on its own track or, failing that, on its lane."""
+
+    def __init__(
+        self,
+        raw: RawEvents,
+        lane: NDArray[np.int16],
+        usable: NDArray[np.bool_],
+        kind: NDArray[np.uint8],
+        tolerance: float,
+    ) -> None:
+        self._raw, self._kind, self._tolerance = raw, kind, tolerance
+        self._groupings = (raw.by_head([head.track for head in raw.heads], np.int32), lane)
+        self._rows = np.flatnonzero(usable)
+
+    def __call__(self, flows: NDArray[np.intp], *, leaving: bool) -> NDArray[np.intp]:
+        bound = np.full(len(flows), -1)
+        for group in self._groupings:
+            if (bound >= 0).all():
+                break
+            rows = self._rows[np.lexsort((self._raw.ts[self._rows], group[self._rows]))]
+            groups = group[rows]
+            for number in np.unique(group[flows[bound < 0]]):
+                chosen = np.flatnonzero((group[flows] == number) & (bound < 0))
+                members = rows[np.searchsorted(groups, number) : np.searchsorted(groups, number, "right")]
+                if len(members):
+                    bound[chosen] = self._touching(members, self._raw.ts[flows[chosen]], leaving)
+        return bound
+
+    def _touching(
+        self, rows: NDArray[np.intp], times: NDArray[np.float64], leaving: bool
+    ) -> NDArray[np.intp]:
+        start = self._raw.ts[rows]
+        end = start + self._raw.dur[rows]
+        at = np.maximum(np.searchsorted(start, times + self._tolerance, "right") - 1, 0)
+        # Where one event ends as the next begins, the flow belongs to the set or wait among them.
+        before = np.maximum(at - 1, 0)
+        wanted = self._kind[rows] == (Kind.SYNC if leaving else Kind.WAIT).value
+        abuts = np.abs(end[before] - times) <= self._tolerance
+        is_better = ~wanted[at] & (wanted[before] | (leaving & (start[at] >= times - self._tolerance)))
+        at = np.where(abuts & is_better, before, at)
+        if not leaving:
+            at = np.where(end[at] < times - self._tolerance, np.minimum(at + 1, len(rows) - 1), at)
+        touches = start[at] <= times + self._tolerance if leaving else end[at] >= times - self._tolerance
+        return np.where(touches, rows[at], -1)

@@ -1,0 +1,101 @@
+"""Which raw events are spans of time, and how long: pairs B with E, and sets absurd times aside."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from npu_tui.model.text import counted
+from npu_tui.model.warnings import CaptureWarning
+from npu_tui.readers.chrome.events import MALFORMED
+from npu_tui.readers.chrome.raw import RawEvents
+from npu_tui.readers.dialects.dialect import Dialect
+
+Mask = NDArray[np.bool_]
+
+SPAN_PHASES = ("X", "B", "i", "I")
+_ASYNC_PHASES = ("b", "e", "n", "S", "T", "F")
+
+_FAR_START = 100
+"""A few events that begin this many times the others' extent away from them are taken for damage."""
+_FAR_END = 10_000
+"""One long copy after a short prologue is real, so an end must lie much farther."""
+_FEWEST_TO_JUDGE = 6
+_LARGEST_TICK = 2.0**61
+
+
+def settle_spans(raw: RawEvents, placed: Mask, dialect: Dialect) -> tuple[Mask, list[CaptureWarning]]:
+    """Fill in `raw.dur`, and say which of the `placed` events can be used."""
+
+    def phase(*phases: str) -> Mask:
+        wanted = [head.phase in phases for head in raw.heads]
+        return raw.by_head(wanted, bool) if any(wanted) else np.zeros(len(raw.head), bool)
+
+    begins, ends = phase("B"), phase("E")
+    unpaired = _pair(raw, begins & placed, ends & placed, dialect.pairs_in_file_order)
+    instants = np.flatnonzero(phase("i", "I"))
+    raw.dur[instants] = np.nan_to_num(raw.dur[instants])
+
+    spans = phase(*SPAN_PHASES) & placed
+    spans[unpaired] = False
+    usable = spans & np.isfinite(raw.ts) & np.isfinite(raw.dur) & (raw.dur >= 0)
+    untimed = int(spans.sum() - usable.sum())
+    absurd = _absurd(raw, usable, dialect)
+    usable[absurd] = False
+
+    dropped = (
+        ("events_malformed", int(phase(MALFORMED, "").sum()), "could not be decoded"),
+        ("events_untimed", untimed, "had no usable time or a negative duration"),
+        ("events_unpaired", len(unpaired), "began without ending, or ended without beginning"),
+        ("events_absurd_time", len(absurd), "lay implausibly far in time from all the others"),
+        ("events_async", int((phase(*_ASYNC_PHASES) & placed).sum()), "belonged to no lane (async)"),
+    )
+    name = raw.chunks.files[0].name
+    return usable, [
+        CaptureWarning(code, f"Left out of {name}: {counted(count, 'event')} that {what}.", count)
+        for code, count, what in dropped
+        if count
+    ]
+
+
+def _pair(raw: RawEvents, begins: Mask, ends: Mask, in_file_order: bool) -> NDArray[np.intp]:
+    """Give each B the duration up to its E, as a stack per track would. Returns the rows left over."""
+    rows = np.flatnonzero(begins | ends)
+    opens = begins[rows]
+    track = np.array([head.track for head in raw.heads], np.int32)[raw.head[rows]]
+    # The simulator writes each E straight after its B, which needs no sorting.
+    adjacent = in_file_order and len(rows) % 2 == 0 and opens[::2].all() and not opens[1::2].any()
+    if not (adjacent and np.array_equal(track[::2], track[1::2])):
+        order = np.argsort(track, kind="stable") if in_file_order else np.lexsort((raw.ts[rows], track))
+        rows, opens, track = rows[order], opens[order], track[order]
+        depth = np.cumsum(np.where(opens, 1, -1)) + ~opens
+        order = np.lexsort((depth, track))
+        rows, opens, track, depth = rows[order], opens[order], track[order], depth[order]
+        first = np.flatnonzero(
+            opens[:-1] & ~opens[1:] & (track[:-1] == track[1:]) & (depth[:-1] == depth[1:])
+        )
+    else:
+        first = np.arange(0, len(rows), 2)
+    raw.dur[rows[first]] = raw.ts[rows[first + 1]] - raw.ts[rows[first]]
+    left = np.ones(len(rows), bool)
+    left[first] = left[first + 1] = False
+    return rows[left]
+
+
+def _absurd(raw: RawEvents, usable: Mask, dialect: Dialect) -> NDArray[np.intp]:
+    start = raw.ts[usable]
+    with np.errstate(over="ignore"):
+        end = start + raw.dur[usable]
+    largest = _LARGEST_TICK / dialect.ticks_per_unit
+    earliest, latest, latest_end = -largest, largest, largest
+    if len(start) >= _FEWEST_TO_JUDGE:
+        few = max(1, len(start) // 100)
+        # A sample settles the usual case, in which nothing is far, without ordering every event.
+        step = max(1, len(start) // 1000)
+        low, high = np.quantile(start[::step], (0.25, 0.75), method="nearest")
+        if max(low - start.min(), end.max() - high) > _FAR_START * (high - low):
+            low, high = np.partition(start, few)[few], np.partition(end, -few - 1)[-few - 1]
+            if high > low:
+                earliest = max(earliest, low - max(_FAR_START * (high - low), dialect.real_gap))
+                latest = min(latest, high + max(_FAR_START * (high - low), dialect.real_gap))
+                latest_end = min(latest_end, high + max(_FAR_END * (high - low), dialect.real_gap))
+    far = (start < earliest) | (start > latest) | (end > latest_end)
+    return np.flatnonzero(usable)[far] if far.any() else np.zeros(0, np.intp)

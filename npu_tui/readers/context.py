@@ -1,0 +1,18 @@
+"""What every reader is given."""
+
+from dataclasses import dataclass
+
+from npu_tui.model.chips import Chip
+from npu_tui.model.progress import UNWATCHED, Monitor
+
+
+@dataclass(frozen=True)
+class ReadContext:
+    monitor: Monitor = UNWATCHED
+    chip: Chip | None = None
+    """The user's `--soc`, which overrides what the files suggest."""
+    use_cache: bool = True
+    chunk_bytes: int = 256 << 10
+    """Small enough for a chunk's decoded events to stay in the processor's cache."""
+    bytes_per_process: int = 64 << 20
+    """A process costs about a third of a second to start, so each must get at least this much."""

@@ -1,0 +1,38 @@
+"""Opcodes that are not work, and the flags that they set and wait for. Shared by every simulator."""
+
+import re
+
+from npu_tui.model.pipes import pipe_named
+from npu_tui.model.trace import Flag, Kind
+
+_WAIT = r"H?WAIT_(?:FLAG|EVENT|INTRA_BLOCK|CROSS_CORE)|GET_BUF"
+_SET = r"H?SET_(?:FLAG|EVENT|INTRA_BLOCK|CROSS_CORE)|RLS_BUF|FFTS_CROSS_CORE"
+FLAG_OPCODE = re.compile(f"{_WAIT}|{_SET}", re.IGNORECASE)
+
+_KINDS = (
+    (re.compile(_WAIT, re.IGNORECASE), Kind.WAIT),
+    (re.compile(rf"{_SET}|BAR|PIPE_BARRIER|DSB$", re.IGNORECASE), Kind.SYNC),
+    (re.compile(r"MarkStamp\d|Region\d|Mark 0x|marker_|cache_time$|ccu_time$", re.IGNORECASE), Kind.MARK),
+)
+_CROSS_CORE = re.compile(r"INTRA_BLOCK|CROSS_CORE|FLAG_DEV", re.IGNORECASE)
+_NAMED_PIPE = re.compile(r"(WAIT|SET)_FLAG_(\w+)", re.IGNORECASE)
+_FIELD = re.compile(r"([A-Za-z_ ]+)[:=]\s*(\w+)")
+
+
+def instruction_kind(name: str, category: str = "", hint: str = "") -> Kind:
+    return next((kind for pattern, kind in _KINDS if pattern.match(name)), Kind.WORK)
+
+
+def parse_flag(name: str, detail: str, lane: str) -> Flag | None:
+    """The flag of a set or wait on `lane`; None if the event does not say which it is."""
+    fields = {re.sub("[ _]", "", key).upper(): value for key, value in _FIELD.findall(detail)}
+    number = fields.get("FLAGID") or fields.get("EVENTID") or fields.get("SYNCID") or ""
+    if _CROSS_CORE.search(name):
+        return Flag(None, None, number, cross_core=True)
+    source = fields.get("PIPE") or fields.get("PIPETYPE")
+    target = fields.get("TRIGGERPIPE") or fields.get("TIGGERPIPE")  # The second is the 310P's spelling.
+    if source and target:
+        return Flag(pipe_named(source) or source, pipe_named(target) or target, number)
+    if (match := _NAMED_PIPE.fullmatch(name)) and (other := pipe_named(match[2])):
+        return Flag(other, lane, number) if match[1].upper() == "WAIT" else Flag(lane, other, number)
+    return None

@@ -1,0 +1,42 @@
+"""msopprof on a board: pipe or instruction timelines of up to six cores, and spans of blocks."""
+
+import re
+
+from npu_tui.readers.dialects.dialect import Dialect, Survey, Track, on_core, plain_lane, side_named
+from npu_tui.readers.dialects.instructions import instruction_kind
+from npu_tui.readers.lanes import Place
+
+_CORE = re.compile(r"core\d+\.(cubecore|veccore\d)", re.IGNORECASE)
+_BLOCKS = re.compile(r"(AI[CV] )?BLOCK")
+_NO_SIMULATOR_HAS = re.compile(r"core\d+\.cubecore|(AI[CV] )?BLOCK|AI CORE|warp\.core.*")
+
+
+def _recognises(survey: Survey) -> bool:
+    if survey.has_process(_NO_SIMULATOR_HAS):
+        return True
+    # Vector cores are named as in the simulator, which alone has a scalar lane beside addresses.
+    has_scalar = any(track.thread.upper().startswith("SCALAR") for track in survey.tracks)
+    has_flags = any(name.upper().endswith(("_FLAG", "_EVENT")) for name in survey.names)
+    is_busy_bits = not survey.has_addresses and any(track.thread in survey.names for track in survey.tracks)
+    is_instructions = not (has_scalar or has_flags) and any(name.startswith("Instr") for name in survey.names)
+    return survey.has_process(_CORE) and (is_busy_bits or is_instructions)
+
+
+def _place(track: Track, hint: str) -> Place:
+    if _CORE.fullmatch(track.process):
+        return on_core(track.process, track.thread)
+    if _BLOCKS.fullmatch(track.process):
+        return Place(track.process, track.thread, "other", side_named(track.process), rank=1)
+    return plain_lane(track)
+
+
+DIALECT = Dialect(
+    name="msopprof",
+    producer="msprof op",
+    unit="us",
+    recognises=_recognises,
+    place=_place,
+    kind=instruction_kind,
+    mode="board",
+    sampled=True,
+)

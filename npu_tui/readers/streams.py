@@ -1,0 +1,91 @@
+"""Opening a data file, wherever it lies and whether or not it is gzipped."""
+
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import msgspec
+
+from npu_tui.model import limits
+from npu_tui.model.errors import InputError
+from npu_tui.model.files import DataFile
+
+T = TypeVar("T")
+
+_GZIP_MAGIC = b"\x1f\x8b"
+BOM = b"\xef\xbb\xbf"
+
+
+class _Window(io.RawIOBase):
+    """The bytes of one data file, which may be a part of a file on disk."""
+
+    def __init__(self, descriptor: int, file: DataFile) -> None:
+        self._descriptor, self._file, self._at = descriptor, file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._at = offset + (0, self._at, self._file.size)[whence]
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        view = memoryview(buffer)[: max(0, self._file.size - self._at)]
+        count = os.preadv(self._descriptor, [view], self._file.offset + self._at)
+        self._at += count
+        return count
+
+
+@contextmanager
+def open_bytes(file: DataFile) -> Iterator[io.BufferedIOBase]:
+    """The file's content, gunzipped. Failures to read it become `InputError`."""
+    try:
+        with open(file.disk, "rb", buffering=0) as disk:
+            stream = io.BufferedReader(_Window(disk.fileno(), file))
+            yield gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == _GZIP_MAGIC else stream
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise InputError(file.path, f"damaged gzip data ({error})") from None
+    except OSError as error:
+        raise InputError(file.path, error.strerror or str(error)) from None
+
+
+def stored_position(stream: io.BufferedIOBase) -> int:
+    """How far into the stored bytes the stream is, before any gunzipping."""
+    stored: Any = stream.fileobj if isinstance(stream, gzip.GzipFile) else stream
+    return stored.tell()
+
+
+def read_head(file: DataFile, size: int = 16384) -> bytes:
+    with open_bytes(file) as stream:
+        return stream.read1(size) if isinstance(stream, gzip.GzipFile) else stream.read(size)
+
+
+def read_all(file: DataFile, limit: int = limits.DOCUMENT_BYTES) -> bytes:
+    """The whole content without a byte-order mark, refused if it is longer than `limit`."""
+    with open_bytes(file) as stream:
+        packed = isinstance(stream, gzip.GzipFile)
+        most = min(limit, max(limits.GZIP_GRACE_BYTES, file.size * limits.GZIP_RATIO)) if packed else limit
+        content = stream.read(most + 1 if packed else file.size) if file.size <= most else None
+    if content is None or len(content) > most:
+        raise InputError(file.path, f"larger than the limit of {most >> 20} MiB")
+    return content.removeprefix(BOM)
+
+
+def decode_json(content: bytes, shape: type[T], path: str) -> T:
+    try:
+        return msgspec.json.decode(content, type=shape, strict=False)
+    except RecursionError:
+        raise InputError(path, "its JSON is nested too deeply") from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(path, f"not the JSON that was expected ({error})") from None
+
+
+def read_json(file: DataFile, shape: type[T]) -> T:
+    return decode_json(read_all(file), shape, file.path)

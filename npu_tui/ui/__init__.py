@@ -1,0 +1,1 @@
+"""The explorer. The only package that imports Textual."""

@@ -1,0 +1,1 @@
+"""Facts, rule packs, the engine and advice cards."""

@@ -1,0 +1,1 @@
+"""Saved runs, the baseline and their recipes."""

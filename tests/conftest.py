@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path_factory, monkeypatch):
+    """No test sees the user's saved runs, cache or settings."""
+    home = tmp_path_factory.mktemp("home")
+    for kind in ("CACHE", "CONFIG", "DATA", "STATE"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+    monkeypatch.setenv("NPU_TUI_WORKSPACE", str(home / "workspace"))
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    return home
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """Real captures, which their licences keep out of this repository."""
+    folder = Path(os.environ.get("NPU_TUI_CORPUS", ROOT.parent / "shared" / "corpus"))
+    if not folder.is_dir():
+        pytest.skip("the corpus of real captures is absent; NPU_TUI_CORPUS names its folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def samples():
+    return ROOT / "sample_data" / "captures"
