@@ -1,7 +1,7 @@
 """Sorts events into lanes and cores, and builds what makes a trace quick to draw."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,7 +54,7 @@ def sort_by_lane(lane: NDArray[np.int16], start: NDArray[Any], lanes: int) -> tu
     bounds = np.cumsum(np.bincount(lane + 1, minlength=lanes + 1))
     order = order[bounds[0] :]
     bounds = (bounds - bounds[0]).tolist()
-    for first, stop in zip(bounds, bounds[1:], strict=False):
+    for first, stop in pairwise(bounds):
         times = start[order[first:stop]]
         if (times[1:] < times[:-1]).any():
             order[first:stop] = order[first:stop][np.argsort(times, kind="stable")]

@@ -1,0 +1,31 @@
+"""Measuring a kernel, with the results for a big trace kept in the cache."""
+
+from npu_tui.analysis.bubbles import CoreStats, Window, trace_stats
+from npu_tui.analysis.kernel import KernelStats, measure_kernel
+from npu_tui.analysis.occupancy import SideLoad, trace_loads
+from npu_tui.model.capture import Kernel
+from npu_tui.model.progress import CancelToken, Monitor, Progress
+from npu_tui.model.trace import Trace
+from npu_tui.readers.cache import remember
+from npu_tui.readers.chrome.arguments import event_arguments
+
+__all__ = ["event_arguments", "measure", "measure_range"]
+
+
+def measure(
+    kernel: Kernel, *, progress: Progress | None = None, cancel: CancelToken | None = None
+) -> KernelStats:
+    """Busy time, bubbles, overlap and occupancy."""
+    trace, monitor = kernel.trace, Monitor(progress, cancel)
+    if trace is None:
+        return measure_kernel(kernel, ())
+    cores = remember(trace, "cores", tuple[CoreStats, ...], lambda: trace_stats(trace, None, monitor))
+    return measure_kernel(kernel, cores)
+
+
+def measure_range(
+    trace: Trace, window: Window, *, progress: Progress | None = None, cancel: CancelToken | None = None
+) -> tuple[tuple[CoreStats, ...], tuple[SideLoad, ...]]:
+    """The figures of a trace between two times, in ticks."""
+    cores = trace_stats(trace, window, Monitor(progress, cancel))
+    return cores, trace_loads(trace, cores)

@@ -1,0 +1,83 @@
+"""What the rule engine concludes."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from npu_tui.model.pipes import Side
+
+Outcome = Literal["NEEDS_OPTIMIZATION", "NEAR_LIMIT", "NO_BOUND_FOUND", "INSUFFICIENT_DATA"]
+Severity = Literal["light", "moderate", "critical"]
+SEVERITIES: tuple[Severity, ...] = ("light", "moderate", "critical")
+
+
+class Measurement(Struct, frozen=True):
+    """One fact that made a rule fire."""
+
+    fact: str
+    value: float
+    source: str
+    """`counters`, `trace`, `launches`, `chip` or `--set`."""
+    text: str
+    """The value against its threshold, such as `MTE2 busy 94% (> 80%)`."""
+
+
+class Location(Struct, frozen=True):
+    """Where a finding's evidence can be seen."""
+
+    view: Literal["timeline", "cores", "memory", "source", "launches"]
+    side: Side | None = None
+    core: str | None = None
+    """A core of the trace, or a row's label in the counters."""
+    pipe: str | None = None
+    window: tuple[int, int] | None = None
+    """On the timeline, in ticks."""
+    edge: str | None = None
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    rule_id: str
+    title: str
+    """A few words."""
+    sentence: str
+    severity: Severity
+    confidence: Literal["low", "medium", "high"]
+    side: Side | None = None
+    measurements: tuple[Measurement, ...] = ()
+    ceiling: float | None = None
+    """The most that removing this cause can gain, as a speed-up; None where the data sets no bound."""
+    formula: str | None = None
+    """How the ceiling was worked out, with this capture's numbers in it."""
+    related: tuple[str, ...] = ()
+    """Other rules that fired for the same cause."""
+    notes: tuple[str, ...] = ()
+    """Counter-evidence that holds."""
+    first_step: str | None = None
+    """The most promising change, in a few words."""
+    location: Location | None = None
+
+
+class Skipped(Struct, frozen=True):
+    rule_id: str
+    reason: str
+    collect: tuple[str, ...] = ()
+    """The profiler's metric names that would let it be judged, such as `L2Cache`."""
+
+
+class Watch(Struct, frozen=True):
+    """A rule that did not fire, and is close."""
+
+    rule_id: str
+    note: str
+
+
+class Verdict(Struct, frozen=True, kw_only=True):
+    outcome: Outcome
+    headline: str
+    """One short line that answers what limits the kernel."""
+    findings: tuple[Finding, ...] = ()
+    """The most valuable first."""
+    watches: tuple[Watch, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    passed: tuple[str, ...] = ()
+    """Rules that were judged and did not fire."""
