@@ -1,0 +1,317 @@
+"""How much data moves along each edge, how fast, and how near that is to the peak that applies to it."""
+
+import math
+
+import numpy as np
+from msgspec import Struct
+
+from npu_tui.analysis.occupancy import SideLoad, counter_loads
+from npu_tui.model.capture import Kernel
+from npu_tui.model.counters import SideCounters, Values
+from npu_tui.model.pipes import EDGES, Side
+
+GB = 2**30
+"""The profilers' gigabyte."""
+
+EDGE_PIPES = {
+    "GM>L1": "MTE2", "GM>UB": "MTE2", "L1>L0A": "MTE1", "L1>L0B": "MTE1",
+    "L0C>GM": "FIXP", "L0C>L1": "FIXP", "L1>GM": "MTE3", "UB>GM": "MTE3",
+}  # fmt: skip
+"""The pipe that makes the copies along an edge."""
+
+_CHIP_EDGES = {"GM>L2": "GM>CORE", "L2>GM": "CORE>GM"}
+"""Traffic of the memory chips, and the cores' traffic of which it is the part that missed L2."""
+_PARTS = {"GM>CORE": ("GM>L1", "GM>UB"), "CORE>GM": ("L0C>GM", "UB>GM")}
+_LEAST_ACTIVE_SHARE = 0.01
+"""An idle pipe still shows a few cycles, and a rate over those is noise."""
+_BEYOND_PEAK_PCT = 105
+
+_CONFLICTS = {
+    "vec_bankgroup_cflt_ratio": "bank group", "vec_bank_cflt_ratio": "bank",
+    "vec_resc_cflt_ratio": "resource", "vec_mte_cflt_ratio": "MTE",
+    "vec_ldu_cflt_ratio": "load unit", "vec_stu_cflt_ratio": "store unit", "vec_sfu_cflt_ratio": "SFU",
+}  # fmt: skip
+_MIX = {
+    "cube_fp16_ratio": "cube fp16", "cube_int8_ratio": "cube int8",
+    "cube_fp_ratio": "cube float", "cube_int_ratio": "cube int",
+    "vec_fp32_ratio": "vector fp32", "vec_fp16_ratio": "vector fp16", "vec_int32_ratio": "vector int32",
+    "vec_int16_ratio": "vector int16", "vec_misc_ratio": "vector misc", "vec_sfu_ratio": "vector SFU",
+    "vec_vf_ratio": "vector SIMD", "simd_vf_ratio": "vector SIMD",
+    "vec_simt_vf_ratio": "vector SIMT", "simt_vf_ratio": "vector SIMT",
+}  # fmt: skip
+
+
+class EdgeUse(Struct, frozen=True, kw_only=True):
+    """One edge of one side or, where `side` is None, of the whole chip."""
+
+    edge: str
+    side: Side | None
+    bytes: float
+    """Of all cores, in one launch."""
+    gbps: float | None
+    """What `peak_gbps` applies to: the rate of one working core over its own time or, for the whole
+    chip, `bytes` over the kernel's duration."""
+    active_gbps: float | None = None
+    """The rate of one working core while the edge's pipe is busy. Edges that share a pipe share its time."""
+    peak_gbps: float | None = None
+    peak_pct: float | None = None
+    active_peak_pct: float | None = None
+    peak_certain: bool = False
+    estimated: bool = False
+    """`bytes` were not counted, but worked out from other counters."""
+
+
+class SideUse(Struct, frozen=True, kw_only=True):
+    side: Side
+    busy_pct: dict[str, float]
+    l2_hit_pct: float | None
+    copy_bytes: dict[str, float]
+    """By pipe: bytes per instruction. Set-up instructions count too, so copies are at least this large."""
+    conflict_pct: float | None
+    """Of the cores' time: how long the vector unit stalls on conflicts of any kind."""
+    conflicts_pct: dict[str, float]
+    """The same by kind."""
+    mix_pct: dict[str, float]
+    """Of the cores' time, by type of instruction."""
+
+
+class MemoryUse(Struct, frozen=True, kw_only=True):
+    """Idle sides are left out. Over launches every figure is a median."""
+
+    edges: tuple[EdgeUse, ...]
+    """In the order of `pipes.EDGES`. One that was not collected is absent; one that is unused has 0 bytes."""
+    sides: tuple[SideUse, ...]
+    gm: EdgeUse | None
+    """Reads and writes of the memory chips, against their peak."""
+    l2: EdgeUse | None
+    """Reads and writes of all cores, against the peak of L2."""
+    l2_hit_pct: float | None
+    l2_read_hit_pct: float | None
+
+    def edge(self, edge: str, side: Side | None = None) -> EdgeUse | None:
+        """Without `side`, that of the side which moves the most along it."""
+        matches = (use for use in self.edges if use.edge == edge and side in (None, use.side))
+        return max(matches, key=lambda use: use.bytes, default=None)
+
+    def side(self, side: Side) -> SideUse | None:
+        return next((use for use in self.sides if use.side == side), None)
+
+
+class SideRows(Struct, frozen=True, eq=False):
+    """The counters of a side that works, and the ways to make one figure of a column."""
+
+    counters: SideCounters
+    load: SideLoad
+
+    def total(self, values: Values | None) -> float | None:
+        """A count, for all cores in one launch."""
+        if values is None or not len(known := values[np.isfinite(values)]):
+            return None
+        return float(np.median(known) if self.load.rows_are == "launches" else known.sum())
+
+    def quotient(self, above: Values | None, below: Values | None) -> float | None:
+        """One count per another, over the working cores."""
+        if above is None or below is None:
+            return None
+        known = self.load.working & np.isfinite(above) & np.isfinite(below) & (below > 0)
+        if not known.any():
+            return None
+        if self.load.rows_are == "launches":
+            return float(np.median(above[known] / below[known]))
+        return float(above[known].sum() / below[known].sum())
+
+    def percents(self, labels: dict[str, str]) -> dict[str, float]:
+        """Those of some `_ratio` metrics that were collected, by label."""
+        metrics = self.counters.metrics
+        pooled = {label: self.load.pool(metrics[name]) for name, label in labels.items() if name in metrics}
+        return {label: 100 * value for label, value in pooled.items() if value is not None}
+
+    def traffic(self, edge: str) -> Values | None:
+        """Where all of a core's reads or writes were not counted, the sum of their parts stands in."""
+        traffic = self.counters.traffic
+        if edge in traffic and np.isfinite(traffic[edge]).any():
+            return traffic[edge]
+        return self.summed(_PARTS.get(edge, ()))
+
+    def summed(self, edges: tuple[str, ...]) -> Values | None:
+        parts = [part for edge in edges if (part := self.traffic(edge)) is not None]
+        return np.sum(parts, axis=0) if parts else None
+
+
+def working_sides(kernel: Kernel) -> tuple[SideRows, ...]:
+    """Empty if there are no counters, or none to be trusted."""
+    if kernel.counters is None or kernel.counters.distrust:
+        return ()
+    pairs = zip(kernel.counters.sides, counter_loads(kernel), strict=True)
+    return tuple(SideRows(counters, load) for counters, load in pairs if not load.idle)
+
+
+def memory_use(kernel: Kernel) -> MemoryUse | None:
+    """None if no trusted counter tells of traffic, the cache, conflicts or types of instruction."""
+    sides = working_sides(kernel)
+    chip_edges = [use for edge in _CHIP_EDGES if (use := _chip_edge(kernel, sides, edge))]
+    core_edges = [use for rows in sides for use in _core_edges(kernel, rows)]
+    uses = tuple(map(_side_use, sides))
+    hit_pct = _hit_pct(sides, "l2_hits", "l2_requests")
+    if not (chip_edges or core_edges or hit_pct is not None) and not any(
+        use.mix_pct or use.conflict_pct is not None for use in uses
+    ):
+        return None
+    peaks = kernel.chip.peaks if kernel.chip else None
+    core_traffic = [use for use in core_edges if use.edge in _PARTS]
+    return MemoryUse(
+        edges=tuple(sorted(chip_edges + core_edges, key=lambda use: EDGES.index(use.edge))),
+        sides=uses,
+        gm=_level(kernel, "GM", chip_edges, peaks.gm if peaks else None),
+        l2=_level(kernel, "L2", core_traffic, peaks.l2 if peaks else None),
+        l2_hit_pct=hit_pct,
+        l2_read_hit_pct=_hit_pct(sides, "l2_read_hits", "l2_read_requests"),
+    )
+
+
+def _sum_known(values: list[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return sum(known) if known else None
+
+
+def _metric(sides: tuple[SideRows, ...], name: str) -> float | None:
+    return _sum_known([rows.total(rows.counters.metrics.get(name)) for rows in sides])
+
+
+def _hit_pct(sides: tuple[SideRows, ...], hits: str, requests: str) -> float | None:
+    hit, asked = _metric(sides, hits), _metric(sides, requests)
+    return min(100 * hit / asked, 100) if hit is not None and asked else None
+
+
+def _rated(
+    edge: str,
+    side: Side | None,
+    moved: float,
+    rates: tuple[float | None, float | None],
+    peak: float | None,
+    *,
+    listed: bool,
+    estimated: bool,
+) -> EdgeUse:
+    """`rates` are bytes per microsecond: overall, and while the pipe is busy."""
+    gbps, active = (None if rate is None else rate * 1e6 / GB for rate in rates)
+    share, active_share = (
+        100 * rate / peak if rate is not None and peak else None for rate in (gbps, active)
+    )
+    return EdgeUse(
+        edge=edge,
+        side=side,
+        bytes=moved,
+        gbps=gbps,
+        active_gbps=active,
+        peak_gbps=peak,
+        peak_pct=share,
+        active_peak_pct=active_share,
+        # A peak that the kernel beats is evidently not this chip's.
+        peak_certain=listed and peak is not None and max(share or 0, active_share or 0) <= _BEYOND_PEAK_PCT,
+        estimated=estimated,
+    )
+
+
+def _whole_chip(kernel: Kernel, edge: str, moved: float, peak: float | None, estimated: bool) -> EdgeUse:
+    duration = kernel.duration_us
+    # The peak of GM depends on the type of memory fitted, which no capture names.
+    listed = edge == "L2" and kernel.chip is not None and kernel.chip.peaks_listed
+    rate = moved / duration if duration else None
+    return _rated(edge, None, moved, (rate, None), peak, listed=listed, estimated=estimated)
+
+
+def _level(kernel: Kernel, name: str, parts: list[EdgeUse], peak: float | None) -> EdgeUse | None:
+    if not parts:
+        return None
+    moved = sum(part.bytes for part in parts)
+    return _whole_chip(kernel, name, moved, peak, any(part.estimated for part in parts))
+
+
+def _miss_share(sides: tuple[SideRows, ...], edge: str) -> float | None:
+    hits, requests = _metric(sides, "l2_read_hits"), _metric(sides, "l2_read_requests")
+    if hits is None or requests is None:
+        return None
+    if edge == "L2>GM":
+        all_hits, all_requests = _metric(sides, "l2_hits"), _metric(sides, "l2_requests")
+        if all_hits is None or all_requests is None:
+            return None
+        hits, requests = all_hits - hits, all_requests - requests
+    return min(max(1 - hits / requests, 0), 1) if requests > 0 else None
+
+
+def _chip_edge(kernel: Kernel, sides: tuple[SideRows, ...], edge: str) -> EdgeUse | None:
+    moved = _sum_known([rows.total(rows.traffic(edge)) for rows in sides])
+    asked = _sum_known([rows.total(rows.traffic(_CHIP_EDGES[edge])) for rows in sides])
+    missed = _miss_share(sides, edge)
+    estimated = False
+    if asked is not None and missed is not None:
+        # Some versions of the profiler file all of the cores' traffic here, hits included.
+        includes_hits = moved is not None and missed < 0.95 and math.isclose(moved, asked, rel_tol=0.02)
+        if moved is None or includes_hits:
+            moved, estimated = asked * missed, True
+    if moved is None:
+        return None
+    peaks = kernel.chip.peaks if kernel.chip else None
+    return _whole_chip(kernel, edge, moved, peaks.gm if peaks else None, estimated)
+
+
+def _core_time_us(kernel: Kernel, counters: SideCounters, by_launch: bool) -> Values | None:
+    """Per row: the time that its bytes took, summed over the cores that moved them."""
+    chip, clock = kernel.chip, kernel.clock_mhz
+    if not by_launch and (counters.time_us > 0).any():
+        return counters.time_us
+    if clock and (counters.cycles > 0).any():
+        return counters.cycles / clock
+    mixed = counters.side == "vector" and kernel.vector_blocks
+    blocks = kernel.vector_blocks if mixed else kernel.blocks
+    if by_launch and blocks and chip:
+        cores = chip.fewest_cores(counters.side)
+        if blocks <= cores or chip.cube_cores:
+            return counters.time_us * blocks / math.ceil(blocks / cores)
+    return counters.cycles / chip.clock_mhz if chip and chip.clock_mhz else None
+
+
+def _core_edges(kernel: Kernel, rows: SideRows) -> list[EdgeUse]:
+    counters, chip = rows.counters, kernel.chip
+    time_us = _core_time_us(kernel, counters, rows.load.rows_are == "launches")
+    peaks = chip.peaks.edges if chip and chip.peaks else {}
+    uses = []
+    for edge in EDGES:
+        traffic = None if edge in _CHIP_EDGES else rows.traffic(edge)
+        if (moved := rows.total(traffic)) is None:
+            continue
+        pipe, active = EDGE_PIPES.get(edge, ""), None
+        if time_us is not None and moved and rows.load.busy_pct.get(pipe, 0) >= 100 * _LEAST_ACTIVE_SHARE:
+            active = rows.quotient(traffic, time_us * counters.share[pipe])
+        rates = rows.quotient(traffic, time_us), active
+        listed = chip is not None and chip.peaks_listed
+        # No chip counts L1>GM: the profiler derives it, and it is not 0 even on an idle cube.
+        uses.append(
+            _rated(
+                edge, counters.side, moved, rates, peaks.get(edge), listed=listed, estimated=edge == "L1>GM"
+            )
+        )
+    return uses
+
+
+def _side_use(rows: SideRows) -> SideUse:
+    metrics = rows.counters.metrics
+    copies = {
+        pipe: rows.quotient(
+            rows.summed(tuple(edge for edge in EDGE_PIPES if EDGE_PIPES[edge] == pipe and edge != "L1>GM")),
+            metrics.get(f"{pipe.lower()}_instructions"),
+        )
+        for pipe in ("MTE2", "MTE1", "MTE3")
+    }
+    conflicts = rows.percents(_CONFLICTS)
+    total = rows.percents({"vec_total_cflt_ratio": "total"}).get("total")
+    return SideUse(
+        side=rows.counters.side,
+        busy_pct=rows.load.busy_pct,
+        l2_hit_pct=_hit_pct((rows,), "l2_hits", "l2_requests"),
+        copy_bytes={pipe: size for pipe, size in copies.items() if size},
+        conflict_pct=sum(conflicts.values()) if total is None and conflicts else total,
+        conflicts_pct=conflicts,
+        mix_pct=rows.percents(_MIX),
+    )
