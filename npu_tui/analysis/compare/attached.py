@@ -1,0 +1,49 @@
+"""Conditions of measurement that captures do not record, and that people attach to a run."""
+
+from collections.abc import Mapping
+
+from npu_tui.model.chips import parse_soc
+from npu_tui.model.errors import UsageError
+
+NAMES = (
+    "shape", "dtype", "format", "warmup", "repeat", "precision", "tiling_key",
+    "soc", "mode", "device", "cann_version",
+)  # fmt: skip
+_SPELLINGS = {"warm_up": "warmup", "repeats": "repeat", "chip": "soc", "device_id": "device"}
+_CHOICES = {"precision": ("pass", "fail"), "mode": ("board", "simulator")}
+_COUNTS = ("warmup", "repeat", "device")
+
+
+def normalised(conditions: Mapping[str, str]) -> dict[str, str]:
+    """A key is `NAME`, for the whole run, or `CASE/NAME`, for the capture in that sub-folder."""
+    result = {}
+    for key, value in conditions.items():
+        case, slash, name = key.strip().rpartition("/")
+        name = name.lower().replace("-", "_")
+        name = _SPELLINGS.get(name, name)
+        result[case + slash + name] = value.strip().lower() if name in _CHOICES else value.strip()
+    return result
+
+
+def checked(conditions: Mapping[str, str]) -> dict[str, str]:
+    """`normalised`, for what a person typed: a misspelt `precision=fail` must not go unnoticed."""
+    result = normalised(conditions)
+    for key, value in result.items():
+        name = key.rpartition("/")[2]
+        if not value:
+            continue
+        if name not in NAMES:
+            raise UsageError(f"unknown condition {name!r}: give one of {', '.join(NAMES)}")
+        if value not in _CHOICES.get(name, (value,)):
+            raise UsageError(f"{name} is {' or '.join(_CHOICES[name])}, not {value!r}")
+        if name in _COUNTS and not (value.isascii() and value.isdigit()):
+            raise UsageError(f"{name} is a whole number, not {value!r}")
+        if name == "soc":
+            parse_soc(value)
+    return result
+
+
+def for_case(conditions: Mapping[str, str], case: str) -> dict[str, str]:
+    """By name: the run's conditions, overridden by those of the case."""
+    split = [(*key.rpartition("/")[::2], value) for key, value in conditions.items() if value]
+    return {name: value for scope in ("", case) for owner, name, value in split if owner == scope}

@@ -1,0 +1,32 @@
+"""The line that stands for some captures in a list."""
+
+from collections.abc import Sequence
+
+from npu_tui.analysis.compare.timing import span_of
+from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.progress import Monitor
+from npu_tui.service.assess import assess
+from npu_tui.workspace.record import Summary
+
+
+def summarise_captures(captures: Sequence[Capture], monitor: Monitor) -> Summary:
+    kernels = [kernel for capture in captures for kernel in capture.kernels]
+    leading = max(kernels, key=_weight, default=None)
+    assessment = leading and assess(leading, progress=monitor.progress, cancel=monitor.cancel)
+    span = span_of(leading) if leading and leading.duration_us is None else None
+    return Summary(
+        kernel=leading.name if leading else None,
+        kernels=len({(kernel.name, kernel.shapes) for kernel in kernels}),
+        captures=len(captures),
+        producer=captures[0].producer,
+        chip=next((kernel.chip.label for kernel in kernels if kernel.chip), None),
+        duration_us=span.us if span else leading.duration_us if leading else None,
+        span_cycles=span.cycles if span and span.us is None else None,
+        headline=assessment.verdict.headline if assessment else None,
+        synthetic=any(capture.synthetic for capture in captures),
+    )
+
+
+def _weight(kernel: Kernel) -> tuple[bool, float, bool]:
+    """Communication is long because it waits, and is not what a kernel engineer looks for."""
+    return kernel.kind != "communication", float(kernel.durations_us.sum()), kernel.failure is None

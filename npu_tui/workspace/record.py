@@ -1,0 +1,112 @@
+"""What is kept about a saved run. docs/runs.md describes the stored form."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from npu_tui.model.errors import UsageError
+from npu_tui.model.recipe import Recipe
+from npu_tui.model.text import printable
+from npu_tui.model.warnings import CaptureWarning
+
+LABEL_CHARACTERS = 80
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """One line about a capture, so that listing it reads no data."""
+
+    kernel: str | None = None
+    """The kernel that takes the most time."""
+    kernels: int = 0
+    captures: int = 1
+    producer: str | None = None
+    chip: str | None = None
+    duration_us: float | None = None
+    """Of `kernel`: the median over launches, or else the span of its trace."""
+    span_cycles: float | None = None
+    """Of `kernel`, where its trace counts cycles and there is no time."""
+    headline: str | None = None
+    synthetic: bool = False
+
+
+class StoredFile(Struct, frozen=True):
+    path: str
+    """Relative to the run's root; `.` if the root is this file."""
+    size: int
+    sha256: str
+    changed_ns: int
+    """Its ctime when it was hashed. A big file that still has it is not hashed again."""
+
+
+class SavedRun(Struct, frozen=True, kw_only=True):
+    id: str
+    saved: Annotated[datetime, Meta(tz=True)]
+    label: str | None = None
+    aliases: tuple[str, ...] = ()
+    """Labels under which the same data was imported before. They still find the run."""
+    starred: bool = False
+    summary: Summary
+    source: str
+    """The path that was imported."""
+    copy: str | None = None
+    """The root of the copied data, relative to the run's folder. None if it stays at `source`."""
+    captures: tuple[str, ...]
+    """Relative to the root."""
+    digest: str
+    """Of the data, wherever it lies. No two runs share it."""
+    recipe: Recipe | None = None
+    provenance: dict[str, str] = {}
+    conditions: dict[str, str] = {}
+    warnings: tuple[CaptureWarning, ...] = ()
+    files: tuple[StoredFile, ...]
+
+    @property
+    def name(self) -> str:
+        """What commands take."""
+        return self.label or self.id
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.id, *filter(None, (self.label, *self.aliases)))
+
+    @property
+    def linked(self) -> bool:
+        return self.copy is None
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
+
+
+class UnreadableRun(Struct, frozen=True):
+    """A run whose record is damaged, or is of a newer format."""
+
+    folder: Path
+    reason: str
+
+
+class RunList(Struct, frozen=True):
+    runs: tuple[SavedRun, ...] = ()
+    """Newest first."""
+    unreadable: tuple[UnreadableRun, ...] = ()
+
+    def find(self, name: str) -> SavedRun | None:
+        return next((run for run in self.runs if name in run.names), None)
+
+
+def checked_label(label: str) -> str:
+    """A label must work as an argument wherever a path does."""
+    label = label.strip()
+    faults = (
+        (not label, "be empty"),
+        (len(label) > LABEL_CHARACTERS, f"be longer than {LABEL_CHARACTERS} characters"),
+        (label != printable(label), "hold control characters"),
+        ("/" in label or label in (".", ".."), "look like a path"),
+        (label.startswith("-"), "start with a dash"),
+    )
+    for found, fault in faults:
+        if found:
+            raise UsageError(f"a label cannot {fault}")
+    return label

@@ -1,0 +1,158 @@
+"""The saved runs: one folder each, named by its id."""
+
+import itertools
+import os
+import shutil
+import uuid
+from collections.abc import Callable
+from pathlib import Path, PurePath
+
+from msgspec.structs import replace
+
+from npu_tui.model.errors import InputError, UsageError
+from npu_tui.model.progress import Monitor
+from npu_tui.model.warnings import distinct
+from npu_tui.workspace.contents import changed_files, copy_files
+from npu_tui.workspace.disk import locked, read_document, staging, workspace_folder, write_document
+from npu_tui.workspace.record import RunList, SavedRun, UnreadableRun
+
+RECORD = "run.json"
+LOG = "collect.log"
+_ID_DIGITS = 8
+
+
+def run_folder(run_id: str) -> Path:
+    return workspace_folder() / "runs" / run_id
+
+
+def data_root(run: SavedRun) -> Path:
+    """The file or folder that opens as this run."""
+    return Path(run.source) if run.copy is None else run_folder(run.id) / run.copy
+
+
+def read_run(run_id: str) -> SavedRun:
+    path = run_folder(run_id) / RECORD
+    run = read_document(path, SavedRun)
+    inside = [PurePath(each) for each in (run.copy or ".", *run.captures, *(file.path for file in run.files))]
+    if "\0" in f"{run.source}{''.join(map(str, inside))}" or any(
+        each.is_absolute() or ".." in each.parts for each in inside
+    ):
+        raise InputError(path, "damaged: it names a file outside the run")
+    # The folder decides, so a run that was copied by hand never writes into its original.
+    return replace(run, id=run_id)
+
+
+def read_runs() -> RunList:
+    folder = workspace_folder() / "runs"
+    try:
+        ids = sorted(entry.name for entry in os.scandir(folder) if entry.is_dir())
+    except FileNotFoundError:
+        return RunList()
+    except OSError as error:
+        return RunList(unreadable=(UnreadableRun(folder, error.strerror or str(error)),))
+    runs, unreadable = [], []
+    for run_id in ids:
+        try:
+            runs.append(read_run(run_id))
+        except InputError as error:
+            if os.path.lexists(folder / run_id):  # Else another instance has just deleted it.
+                unreadable.append(UnreadableRun(folder / run_id, f"{RECORD}: {error.reason}"))
+    return RunList(tuple(sorted(runs, key=lambda run: run.saved, reverse=True)), tuple(unreadable))
+
+
+def check_label_is_free(label: str | None, digest: str, listed: RunList) -> None:
+    owner = listed.find(label) if label else None
+    if owner is not None and owner.digest != digest:
+        raise UsageError(f"{label!r} already names run {owner.id}: choose another label, or rename that run")
+
+
+def change_run(run_id: str, change: Callable[[SavedRun], SavedRun]) -> SavedRun:
+    """Applies `change` to the record as it is now, so that another instance's changes stay."""
+    with locked():
+        run = change(read_run(run_id))
+        write_document(run_folder(run_id) / RECORD, run)
+    return run
+
+
+def remove_run(run_id: str) -> None:
+    with staging() as stage, locked():
+        run_folder(run_id).rename(stage / "deleted")
+
+
+def save_run(draft: SavedRun, *, link: bool, log: Path | None, monitor: Monitor) -> SavedRun:
+    """Saves a run whose files lie at `draft.source`, or adds to the run that has the same data."""
+    known = _with_digest(draft.digest, read_runs())
+    # A sound copy is never given up, and a link is replaced by what is asked for now.
+    has_copy = known and not known.linked and not changed_files(data_root(known), known.files, monitor)
+    with staging() as stage:
+        staged = stage / "run"
+        staged.mkdir()
+        if not link and not has_copy:
+            draft = _copied(draft, staged, monitor)
+        if log is not None:
+            shutil.copyfile(log, staged / LOG)
+        monitor.check()
+        with locked():
+            listed = read_runs()
+            check_label_is_free(draft.label, draft.digest, listed)
+            current = _with_digest(draft.digest, listed)
+            if current is None and has_copy and not link:
+                raise InputError(draft.source, "its run was deleted during the import; import it again")
+            if current is None:
+                return _publish(draft, staged, listed)
+            keep_data = not current.linked and (
+                link or has_copy or known is None or current.copy != known.copy
+            )
+            return _merge(current, draft, staged, bool(keep_data))
+
+
+def _with_digest(digest: str, listed: RunList) -> SavedRun | None:
+    return next((run for run in listed.runs if run.digest == digest), None)
+
+
+def _copied(draft: SavedRun, staged: Path, monitor: Monitor) -> SavedRun:
+    # Readers take the format, and sometimes the kernel's name, from the root's name.
+    copy = f"data/{Path(draft.source).name or 'root'}"
+    return replace(
+        draft, copy=copy, files=copy_files(Path(draft.source), staged / copy, draft.files, monitor)
+    )
+
+
+def _publish(draft: SavedRun, staged: Path, listed: RunList) -> SavedRun:
+    short = draft.digest[:_ID_DIGITS]
+    ids = itertools.chain([short], (f"{short}-{number}" for number in itertools.count(2)))
+    run_id = next(each for each in ids if not os.path.lexists(run_folder(each)) and not listed.find(each))
+    run = replace(draft, id=run_id)
+    write_document(staged / RECORD, run)
+    run_folder(run_id).parent.mkdir(exist_ok=True)
+    staged.rename(run_folder(run_id))
+    return run
+
+
+def _merge(current: SavedRun, draft: SavedRun, staged: Path, keep_data: bool) -> SavedRun:
+    folder, label = run_folder(current.id), draft.label or current.label
+    run = replace(
+        current,
+        label=label,
+        aliases=tuple(name for name in current.names[1:] if name != label),
+        summary=draft.summary if draft.recipe or not current.recipe else current.summary,
+        recipe=draft.recipe or current.recipe,
+        provenance=current.provenance | draft.provenance,
+        conditions=current.conditions | draft.conditions,
+        warnings=distinct(current.warnings + draft.warnings),
+    )
+    if not keep_data:
+        run = replace(run, source=draft.source, copy=draft.copy, captures=draft.captures, files=draft.files)
+        if draft.copy is not None:
+            top, _, root_name = draft.copy.partition("/")
+            fresh = f"data-{uuid.uuid4().hex[:8]}"
+            (staged / top).rename(folder / fresh)
+            run = replace(run, copy=f"{fresh}/{root_name}")
+    if (staged / LOG).exists():
+        (staged / LOG).replace(folder / LOG)
+    write_document(folder / RECORD, run)
+    if not keep_data:
+        for old in folder.glob("data*"):
+            if old.name != (run.copy or "").partition("/")[0]:
+                old.rename(staged / f"old-{old.name}")
+    return run
