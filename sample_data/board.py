@@ -60,7 +60,7 @@ def _write_lines(path: Path, lines: Iterable[str]) -> None:
 
 
 def _write_csv(path: Path, rows: list[dict[str, object]], ending: str) -> None:
-    table = [list(rows[0]), *([row[name] for name in rows[0]] for row in rows)]
+    table: list[Iterable[object]] = [list(rows[0]), *([row[name] for name in rows[0]] for row in rows)]
     _write_lines(path, (",".join(map(_cell, cells)) + ending for cells in table))
 
 

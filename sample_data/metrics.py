@@ -13,9 +13,16 @@ Columns = dict[str, float | None]
 
 _PREFIXES = {"cube": "aic", "vector": "aiv"}
 _PIPES = {
-    "cube": {"CUBE": "cube", "SCALAR": "scalar", "MTE1": "mte1", "MTE2": "mte2", "MTE3": "mte3", "FIXP": "fixpipe"},
+    "cube": {
+        "CUBE": "cube",
+        "SCALAR": "scalar",
+        "MTE1": "mte1",
+        "MTE2": "mte2",
+        "MTE3": "mte3",
+        "FIXP": "fixpipe",
+    },
     "vector": {"VECTOR": "vec", "SCALAR": "scalar", "MTE2": "mte2", "MTE3": "mte3"},
-}  # fmt: skip
+}
 _CARRIES = {
     "MTE1": ("L1>L0A", "L1>L0B"),
     "MTE2": ("GM>L1", "GM>UB"),

@@ -59,7 +59,7 @@ def _flow(event: Event, track: str, ts: float) -> str:
     return f'{{"cat":"{category}","id":"{event.link}","name":"flow","ph":"{phase}",{track},"ts":{ts}}}'
 
 
-def _metadata(name: str, pid: int | str, tid: int | str, **args: object) -> str:
+def _metadata(name: str, pid: int | str, tid: int | str, /, **args: object) -> str:
     return compact({"args": args, "name": name, "ph": "M", "pid": pid, "tid": tid})
 
 
