@@ -6,13 +6,13 @@ from pathlib import Path
 from npu_tui.model.chips import Chip
 from sample_data.pipeline import Flag, Instruction, assemble, set_flag, wait_flag
 
-SOURCE_PATH = "/home/dev/add_custom/op_kernel/add_custom.cpp"
+SOURCE_PATH = "/src/add_custom.cpp"
 SOURCE = Path(__file__).with_name("add_custom.cpp").read_text(encoding="utf-8")
 
-_HEADERS = "/usr/local/Ascend/ascend-toolkit/latest/tikcpp/tikcfw/impl"
-_SYNC = "kernel_operator_block_sync_impl.h:52"
-_COPY = "kernel_operator_data_copy_impl.h:118"
-_CAST = "kernel_operator_vec_vconv_impl.h:204"
+_HEADERS = "/usr/local/Ascend/ascend-toolkit/latest/impl"
+_SYNC = "kernel_operator_sync.h:52"
+_COPY = "kernel_operator_data_copy.h:118"
+_CAST = "kernel_operator_vec_vconv.h:204"
 _ENTRY = 0x1240_0000
 _FLOATS_PER_CYCLE = 64
 
@@ -61,8 +61,8 @@ def _compute(slot: int, elements: int) -> list[Instruction]:
     steps = (  # Opcode, statement, header, and the bytes read and written per element.
         ("VCONV", "Cast(a, x", _CAST, 2, 4),
         ("VCONV", "Cast(b, y", _CAST, 2, 4),
-        ("VMULS", "Muls(b", "kernel_operator_vec_binary_scalar_impl.h:96", 4, 4),
-        ("VADD", "Add(a", "kernel_operator_vec_binary_impl.h:41", 8, 4),
+        ("VMULS", "Muls(b", "kernel_operator_vec_binary_scalar.h:96", 4, 4),
+        ("VADD", "Add(a", "kernel_operator_vec_binary.h:41", 8, 4),
         ("VCONV", "Cast(x, a", _CAST, 4, 2),
     )
     arithmetic = [

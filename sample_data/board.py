@@ -1,13 +1,14 @@
 """Writes a run as a profile taken on board: an unpacked npu-compute report, or an `msprof op` folder."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from npu_tui.model.pipes import SIDES
 from sample_data.chrome import compact, microseconds, write_trace
 from sample_data.metrics import SECTIONS, Columns, measure
 from sample_data.pipeline import Event
-from sample_data.runs import Run, Stream
+from sample_data.runs import Run, Seat
 
 SAMPLED_GROUPS = 6
 
@@ -22,8 +23,8 @@ _GM_PEAK = 1600
 _PROCESS_ID = 48213
 
 
-def _busy_intervals(events: Iterable[Event]) -> Iterator[tuple[str, int, int]]:
-    """A pipe's busy bit stays set from one instruction into the next."""
+def busy_intervals(events: Iterable[Event]) -> Iterator[tuple[str, int, int]]:
+    """Pipe, start and end. A pipe's busy bit stays set from one instruction into the next."""
     current: dict[str, tuple[int, int]] = {}
     for instruction, start, end, _ in events:
         if instruction.role == "work":
@@ -36,18 +37,15 @@ def _busy_intervals(events: Iterable[Event]) -> Iterator[tuple[str, int, int]]:
         yield pipe, since, until
 
 
-def pipe_trace_records(streams: Iterable[Stream], clock_mhz: int) -> Iterator[str]:
-    """The events of PipeTrace.json."""
-    for seat, events in streams:
-        if seat.group >= SAMPLED_GROUPS:
-            return
-        pid = f"group{seat.group}.{'cubecore' if seat.side == 'cube' else seat.unit}"
-        for pipe, start, end in _busy_intervals(events):
-            ts, dur, _ = microseconds(start, end, clock_mhz)
-            yield (
-                f'{{"cname":"{_COLOURS[pipe]}","dur":{dur},"name":"{pipe}","ph":"X",'
-                f'"pid":"{pid}","tid":"{pipe}","ts":{ts}}}'
-            )
+def pipe_records(seat: Seat, intervals: Iterable[tuple[str, int, int]], clock_mhz: int) -> Iterator[str]:
+    """One core's events in PipeTrace.json."""
+    pid = f"group{seat.group}.{'cubecore' if seat.side == 'cube' else seat.unit}"
+    for pipe, start, end in intervals:
+        ts, dur, _ = microseconds(start, end, clock_mhz)
+        yield (
+            f'{{"cname":"{_COLOURS[pipe]}","dur":{dur},"name":"{pipe}","ph":"X",'
+            f'"pid":"{pid}","tid":"{pipe}","ts":{ts}}}'
+        )
 
 
 def _cell(value: object) -> str:
@@ -151,7 +149,9 @@ def _hardware(run: Run) -> dict[str, dict[str, object]]:
 
 
 def write_npu_compute(run: Run, root: Path, name: str) -> None:
-    write_trace(root / "PipeTrace.json", pipe_trace_records(run.streams, run.clock_mhz))
+    sampled = [core for core in run.cores if core.seat.group < SAMPLED_GROUPS]
+    records = (pipe_records(core.seat, busy_intervals(core.events), run.clock_mhz) for core in sampled)
+    write_trace(root / "PipeTrace.json", chain.from_iterable(records))
     _write_sections(run, root, "", _NPU_COMPUTE_LACKS)
     summary = {
         section: _without(measure(section, run, run.cores), _NPU_COMPUTE_LACKS) for section in SECTIONS

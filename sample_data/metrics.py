@@ -51,7 +51,7 @@ class Row:
         self.busy, self.waited = _sum(core.busy for core in cores), _sum(core.waited for core in cores)
         self.issued, self._traffic = _sum(core.issued for core in cores), _sum(core.traffic for core in cores)
         # A mix kernel's bandwidths are over the whole task; any other's are over the row's own time.
-        self._window_us = run.duration_us * len(cores) if run.kind == "mix" else self.us(self.cycles)
+        self._window_us = run.duration_us if run.kind == "mix" else self.us(self.cycles)
 
     def us(self, cycles: int) -> float:
         return cycles / self._mhz
