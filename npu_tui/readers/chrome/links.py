@@ -13,6 +13,9 @@ from npu_tui.readers.dialects.dialect import Dialect
 from npu_tui.readers.dialects.instructions import parse_flag
 from npu_tui.readers.lanes import Place
 
+_MOST_BRIDGED = 1_000_000
+"""A placeholder between m and n tasks stands for m x n edges."""
+
 
 def read_flags(
     raw: RawEvents, place_of_head: Sequence[Place | None], dialect: Dialect
@@ -49,20 +52,46 @@ def read_links(
         if dialect.is_dependency(head.category, head.name):
             scope = raw.tracks[head.track].file.rpartition("/")[0]
             ends[scope, head.category, key][head.phase != "s"].append(row)
-    # An end that the dialect leaves out (a placeholder task, a repeated view) is no loss.
-    arrows = [
-        (source, target)
-        for sources, targets in ends.values()
-        for source, target in zip(sources, targets, strict=False)
-        if lane[source] >= 0 and lane[target] >= 0
-    ]
+    arrows = [arrow for sources, targets in ends.values() for arrow in zip(sources, targets, strict=False)]
     loose = sum(abs(len(sources) - len(targets)) for sources, targets in ends.values())
     if arrows:
-        source, target = np.array(arrows).T
-        bind = _Binder(raw, lane, usable, kind, dialect.flow_tolerance)
-        edges += zip(bind(source, leaving=True).tolist(), bind(target, leaving=False).tolist(), strict=True)
+        # A flow may pass through an event that the dialect leaves out, such as a placeholder task.
+        left_out = (lane < 0) & raw.by_head([head.phase == "X" for head in raw.heads], bool) & (raw.dur >= 0)
+        bind = _Binder(raw, lane, usable | left_out, kind, dialect.flow_tolerance)
+        leaving, arriving = np.array(arrows).T
+        source, target = bind(leaving, leaving=True), bind(arriving, leaving=False)
+        # npusim starts a flag's flow at whichever of the wait and the set begins first.
+        turned = (kind[source] == Kind.WAIT) & (kind[target] == Kind.SYNC) & (lane[source] != lane[target])
+        source, target = np.where(turned, target, source), np.where(turned, source, target)
+        is_direct = (lane[leaving] >= 0) & (lane[arriving] >= 0)
+        edges += zip(source[is_direct].tolist(), target[is_direct].tolist(), strict=True)
+        indirect = ~is_direct & (source >= 0) & (target >= 0)
+        bridged, too_many = _bridge(source[indirect], target[indirect], raw.ts, usable)
+        edges, loose = edges + bridged, loose + too_many
     whole = [(a, b) for a, b in edges if a >= 0 and b >= 0 and a != b and usable[a] and usable[b]]
     return list(dict.fromkeys(whole)), loose + len(edges) - len(whole)
+
+
+def _bridge(
+    source: NDArray[np.intp], target: NDArray[np.intp], ts: NDArray[np.float64], usable: NDArray[np.bool_]
+) -> tuple[list[tuple[int, int]], int]:
+    """Edges from all that leads into left-out events to all that leaves them, and how many flows were too many."""
+    upstream: dict[int, set[int]] = defaultdict(set)
+    edges: list[tuple[int, int]] = []
+    budget, refused = _MOST_BRIDGED, 0
+    # Real events first, then the placeholders by time: each then knows all that leads into it.
+    order = np.lexsort((ts[source], ~usable[source]))
+    for start, end in zip(source[order].tolist(), target[order].tolist(), strict=True):
+        origins = {start} if usable[start] else upstream[start]
+        if len(origins) > budget:
+            refused += 1
+            continue
+        budget -= len(origins)
+        if usable[end]:
+            edges += [(origin, end) for origin in sorted(origins)]
+        else:
+            upstream[end] |= origins
+    return edges, refused
 
 
 class _Binder:
@@ -87,7 +116,7 @@ class _Binder:
                 break
             rows = self._rows[np.lexsort((self._raw.ts[self._rows], group[self._rows]))]
             groups = group[rows]
-            for number in np.unique(group[flows[bound < 0]]):
+            for number in np.unique(group[flows[(bound < 0) & (group[flows] >= 0)]]):
                 chosen = np.flatnonzero((group[flows] == number) & (bound < 0))
                 members = rows[np.searchsorted(groups, number) : np.searchsorted(groups, number, "right")]
                 if len(members):
@@ -100,7 +129,10 @@ class _Binder:
         start = self._raw.ts[rows]
         end = start + self._raw.dur[rows]
         at = np.maximum(np.searchsorted(start, times + self._tolerance, "right") - 1, 0)
-        # Where one event ends as the next begins, the flow belongs to the set or wait among them.
+        # npusim puts both ends at the start of an instruction, on its own row.
+        is_exact = (np.abs(start[at] - times) <= self._tolerance) & (self._kind[rows[at]] != Kind.WORK)
+        exact = rows[at]
+        # Otherwise, where one event ends as the next begins, the flow belongs to the set or wait among them.
         before = np.maximum(at - 1, 0)
         wanted = self._kind[rows] == (Kind.SYNC if leaving else Kind.WAIT).value
         abuts = np.abs(end[before] - times) <= self._tolerance
@@ -109,4 +141,4 @@ class _Binder:
         if not leaving:
             at = np.where(end[at] < times - self._tolerance, np.minimum(at + 1, len(rows) - 1), at)
         touches = start[at] <= times + self._tolerance if leaving else end[at] >= times - self._tolerance
-        return np.where(touches, rows[at], -1)
+        return np.where(is_exact, exact, np.where(touches, rows[at], -1))

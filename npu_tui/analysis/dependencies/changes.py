@@ -1,0 +1,97 @@
+"""A change to try out, and the events that it applies to."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from npu_tui.analysis.dependencies.nodes import WORK, Mask, Nodes
+from npu_tui.analysis.dependencies.path import opcode, split
+from npu_tui.model.errors import UsageError
+from npu_tui.model.pipes import pipe_named
+from npu_tui.model.text import printable
+from npu_tui.model.trace import Trace
+
+_FACTORS = (1e-6, 1e12)
+"""Beyond these a replay's times lose all precision."""
+_SOURCE_LINE = re.compile(r".+:\d+")
+_NAMES_SHOWN = 8
+
+
+class Change(Struct, frozen=True):
+    """Makes the work of a pipe, an opcode or a `file:line` `factor` times as fast."""
+
+    target: str
+    factor: float
+
+    def __post_init__(self) -> None:
+        if not _FACTORS[0] <= self.factor <= _FACTORS[1]:
+            raise UsageError(
+                f"what-if {printable(self.target)}: the factor must be a positive number, "
+                f"from {_FACTORS[0]:g} to {_FACTORS[1]:g}; 2 is twice as fast"
+            )
+
+    def __str__(self) -> str:
+        return f"{printable(self.target)}={self.factor:g}"
+
+
+def parse_change(text: str) -> Change:
+    """From `MTE2=2`, `VADD=1.5x` or `add.cpp:41=4`."""
+    target, _, number = (part.strip() for part in text.rpartition("="))
+    if not target:
+        raise UsageError(
+            f"what-if '{printable(text)}': expected PIPE=FACTOR, OPCODE=FACTOR or FILE:LINE=FACTOR, like MTE2=2"
+        )
+    try:
+        factor = float(number.lower().removesuffix("x"))
+    except ValueError:
+        factor = math.nan
+    return Change(target, factor)
+
+
+def time_scales(trace: Trace, nodes: Nodes, changes: Sequence[Change]) -> NDArray[np.float64]:
+    """What each node's time is multiplied by. Changes that meet on one instruction multiply."""
+    scale = np.ones(len(nodes))
+    for change in changes:
+        scale[_chosen(trace, nodes, change.target)] /= change.factor
+    return scale
+
+
+def _chosen(trace: Trace, nodes: Nodes, target: str) -> Mask:
+    """A pipe comes before an opcode of the same name."""
+    works, wanted = nodes.kind == WORK, target.casefold()
+    chosen = np.zeros(len(nodes), bool)
+    for queue in nodes.queues:
+        is_named = queue.pipe == pipe_named(target) or queue.pipe.casefold() in (wanted, f"{wanted} cores")
+        chosen[queue.nodes] = is_named
+    if not (chosen & works).any():
+        named = [wanted in (name.casefold(), opcode(name).casefold()) for name in trace.names]
+        chosen = np.array(named)[trace.events.name[nodes.event]]
+    if not (chosen & works).any() and _SOURCE_LINE.fullmatch(target):
+        frame = re.compile(rf"(?:^|[/\\]){re.escape(target)}(?::\d+)?\s*$", re.MULTILINE)
+        chosen = np.array([bool(frame.search(code)) for code in trace.codes])[trace.events.code[nodes.event]]
+    if not (chosen & works).any():
+        raise UsageError(f"what-if {printable(target)}: no work matches. {_offer(trace, nodes)}")
+    return chosen & works
+
+
+def _offer(trace: Trace, nodes: Nodes) -> str:
+    work = np.flatnonzero(nodes.kind == WORK).astype(np.int32)
+    event, time = nodes.event[work], nodes.done[work] - nodes.begin[work]
+    pipes = split([queue.pipe for queue in nodes.queues], nodes.queue_numbers(work), time)
+    opcodes = split(list(map(opcode, trace.names)), trace.events.name[event], time)
+    outermost = [code.rpartition("\n")[2].rpartition("/")[2] for code in trace.codes]
+    offers = {
+        "pipes" if trace.has_pipes else "lanes": list(pipes),
+        "opcodes": [name for name in opcodes if name and name not in pipes],
+        "lines": [line for line in split(outermost, trace.events.code[event], time) if line],
+    }
+    listed = [
+        f"{kind} {', '.join(names[:_NAMES_SHOWN])}{', ...' if len(names) > _NAMES_SHOWN else ''}"
+        for kind, names in offers.items()
+        if names
+    ]
+    return f"The trace has {'; '.join(listed) or 'no work on pipes or cores'}"

@@ -1,0 +1,153 @@
+"""Edges between pipes: sets to waits, the file's own links, and barriers."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from npu_tui.analysis.dependencies.nodes import EVERY_PIPE, NONE, SYNC, WAIT, Nodes, Tolerance, runs_of
+from npu_tui.model.progress import Monitor
+from npu_tui.model.trace import Core, Indexes, Trace
+
+Numbers = NDArray[np.integer]
+Edges = tuple[Numbers, Numbers]
+"""Sources and targets."""
+
+_GROUP = re.compile(r"(.*)[._]")
+
+
+class Matching(Struct, frozen=True):
+    """How much of the trace's synchronisation the graph holds."""
+
+    flags: int = 0
+    """Waits that were paired with a set."""
+    links: int = 0
+    """Flows and task edges that were used."""
+    unmatched_waits: int = 0
+    unmatched_sets: int = 0
+    inferred_waits: int = 0
+    """Those of the unmatched waits that were tied to work of the pipe they name, which ended just then."""
+    unmatched_links: int = 0
+    """Links that lack an end, or run backwards in time."""
+
+
+def pair_up(
+    trace: Trace, nodes: Nodes, tolerance: Tolerance, monitor: Monitor
+) -> tuple[Indexes, Indexes, Matching]:
+    """Every edge between queues, as sources and targets."""
+    flagged = nodes.of_event[trace.dependencies.flagged]
+    flagged, flag = flagged[flagged != NONE], trace.dependencies.flag[flagged != NONE]
+    core = np.array([queue.core for queue in nodes.queues], np.intp)[nodes.queue_numbers(flagged)]
+    work_of = {(queue.core, queue.pipe): queue for queue in nodes.queues}
+    paired: list[Edges] = []
+    inferred: list[Edges] = []
+    crossing: dict[str, dict[int, Edges]] = defaultdict(dict)
+
+    for run in runs_of(core * len(trace.dependencies.flags) + flag):
+        monitor.check()
+        members, number, which = flagged[run], int(core[run[0]]), trace.dependencies.flags[flag[run[0]]]
+        sets, waits = (_by_time(nodes, members[nodes.kind[members] == kind]) for kind in (SYNC, WAIT))
+        if which.cross_core:
+            crossing[which.id][number] = (sets, waits)
+            continue
+        source, found = _first_in_first_out(nodes, sets, waits, tolerance)
+        paired.append((source, waits[found]))
+        if not found.all() and (queue := work_of.get((number, which.source or ""))):
+            inferred.append(_ended_just_before(nodes, nodes.work_in(queue), waits[~found], tolerance))
+    for by_core in crossing.values():
+        monitor.check()
+        paired += _across_cores(trace, nodes, by_core, tolerance)
+
+    links = _links(trace, nodes, tolerance)
+    is_paired = np.zeros(len(nodes), bool)
+    for source, target in paired:
+        is_paired[source] = is_paired[target] = True
+    flags = int(np.count_nonzero(is_paired & (nodes.kind == WAIT)))
+    is_paired[links[0]] = is_paired[links[1]] = True
+    matching = Matching(
+        flags=flags,
+        links=len(links[0]),
+        unmatched_waits=int(np.count_nonzero(~is_paired & (nodes.kind == WAIT))),
+        unmatched_sets=int(np.count_nonzero(~is_paired[flagged] & (nodes.kind[flagged] == SYNC))),
+        inferred_waits=sum(len(target) for _, target in inferred),
+        unmatched_links=trace.dependencies.loose_links + len(trace.dependencies.link_source) - len(links[0]),
+    )
+    sources, targets = zip(links, *paired, *inferred, *_barriers(trace, nodes, tolerance), strict=True)
+    return np.concatenate(sources, dtype=np.int32), np.concatenate(targets, dtype=np.int32), matching
+
+
+def _by_time(nodes: Nodes, members: Indexes) -> Indexes:
+    return members[np.argsort(nodes.done[members], kind="stable")]
+
+
+def _first_in_first_out(
+    nodes: Nodes, sets: Numbers, waits: Numbers, tolerance: Tolerance
+) -> tuple[Numbers, NDArray[np.bool_]]:
+    """The sets that are taken, and which waits take one.
+
+    A wait takes the oldest set that is left, if that has happened by its release. So a set that is lost
+    leaves one wait unmatched, and does not shift all the later pairs.
+    """
+    fired = np.maximum.accumulate(nodes.start[sets])
+    available = np.searchsorted(fired, nodes.done[waits] + tolerance.rounding, "right")
+    turn = np.arange(len(waits))
+    taken = turn + np.minimum(np.minimum.accumulate(available - turn), 1)
+    found = np.diff(taken, prepend=0) > 0
+    return sets[taken[found] - 1], found
+
+
+def _ended_just_before(nodes: Nodes, work: Numbers, waits: Numbers, tolerance: Tolerance) -> Edges:
+    ended = np.searchsorted(nodes.done[work], nodes.done[waits] + tolerance.rounding, "right")
+    source = np.append(work, NONE)[ended - 1]
+    near = nodes.done[source] >= nodes.done[waits] - tolerance.handover
+    return source[near], waits[near]
+
+
+def _across_cores(trace: Trace, nodes: Nodes, by_core: dict[int, Edges], tolerance: Tolerance) -> list[Edges]:
+    """The trace does not say which cores a flag joins.
+
+    It is taken to join the cube and vector sides of one group if both use it, and else all the cores that
+    set it. A core that ever sets it too late for its turn is not one of those.
+    """
+    edges = []
+    setters = {number: sets for number, (sets, _) in by_core.items() if len(sets)}
+    for number, (_, waits) in by_core.items():
+        partners = [other for other in setters if _are_partners(trace.cores[number], trace.cores[other])]
+        for other in partners or setters:
+            source, found = _first_in_first_out(nodes, setters[other], waits, tolerance)
+            if partners or found[: len(setters[other])].all():
+                edges.append((source, waits[found]))
+    return edges
+
+
+def _are_partners(first: Core, second: Core) -> bool:
+    groups = [match and match[1] for match in map(_GROUP.match, (first.name, second.name))]
+    return groups[0] == groups[1] and first.side != second.side
+
+
+def _links(trace: Trace, nodes: Nodes, tolerance: Tolerance) -> Edges:
+    dependencies, events = trace.dependencies, trace.events
+    source, target = nodes.of_event[dependencies.link_source], nodes.of_event[dependencies.link_target]
+    whole = (source != NONE) & (target != NONE)
+    source, target = source[whole], target[whole]
+    forward = events.end[nodes.event[source]] <= nodes.begin[target] + tolerance.handover
+    return source[forward], target[forward]
+
+
+def _barriers(trace: Trace, nodes: Nodes, tolerance: Tolerance) -> list[Edges]:
+    """A barrier of all pipes follows the last work of each, and precedes its next."""
+    edges: list[Edges] = []
+    for scalar, queues in nodes.cores():
+        lanes = [lane for lane in trace.cores[scalar.core].lanes if lane.name == EVERY_PIPE] if scalar else []
+        for lane in lanes:
+            rows = lane.first + np.flatnonzero(trace.events.kind[lane.first : lane.stop] == SYNC)
+            barriers = nodes.of_event[rows]
+            for queue in queues:
+                work = nodes.work_in(queue)
+                begun = np.searchsorted(nodes.start[work], nodes.done[barriers] - tolerance.rounding)
+                before, after = np.append(work, NONE)[[begun - 1, begun]]
+                held = (before != NONE) & (nodes.done[before] <= nodes.done[barriers] + tolerance.handover)
+                edges += [(before[held], barriers[held]), (barriers[after != NONE], after[after != NONE])]
+    return edges
