@@ -1,0 +1,40 @@
+"""What one run of the benchmark has measured."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from statistics import median
+from typing import NamedTuple
+
+import click
+
+from benchmarks.processes import MeasurementError
+
+
+class Key(NamedTuple):
+    subject: str
+    """The input, such as `1M rich`."""
+    measure: str
+    unit: str
+
+
+class Results:
+    def __init__(self) -> None:
+        self.samples: dict[Key, list[float]] = defaultdict(list)
+        self.failures: dict[str, str] = {}
+
+    def add(self, subject: object, measure: str, unit: str, value: float) -> None:
+        self.samples[Key(str(subject), measure, unit)].append(value)
+
+    def median(self, key: Key) -> float | None:
+        values = self.samples.get(key)
+        return median(values) if values else None
+
+    @contextmanager
+    def attempt(self, subject: object, measure: str) -> Iterator[None]:
+        """A failure is reported with the results, and the other measurements go on."""
+        click.echo(f"{subject}: {measure}", err=True)
+        try:
+            yield
+        except MeasurementError as error:
+            self.failures[f"{subject}, {measure}"] = str(error)
