@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from npu_tui.analysis.intervals import clip, gaps, shared, union
-from npu_tui.model.intervals import Intervals
+from npu_tui.model.intervals import Intervals, Ticks
 from npu_tui.model.pipes import BUBBLE_CAUSES, COMPUTE_PIPES, Side
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.trace import Core, Kind, Lane, Trace
@@ -137,7 +137,7 @@ class _Idle:
         self._main = main
         self.gaps = gaps(busy[main.name], start, end)
         # Each cause takes what it adds to the union of the main pipe and the causes before it.
-        self._taken: dict[str, np.ndarray[tuple[int], np.dtype[np.int64]]] = {}
+        self._taken: dict[str, Ticks] = {}
         covered, taken_before = busy[main.name], np.zeros(len(self.gaps), np.int64)
         for pipe in (pipe for pipe in BUBBLE_CAUSES if pipe in busy):
             covered = union((covered, busy[pipe]))
@@ -174,7 +174,7 @@ class _Idle:
         )
 
 
-def _awaited_pipes(trace: Trace, main: Lane, idle: Intervals) -> tuple[list[str], np.ndarray]:
+def _awaited_pipes(trace: Trace, main: Lane, idle: Intervals) -> tuple[list[str], Ticks]:
     """The pipes that waits can name, and for each gap the index of its last wait's pipe, or -1."""
     dependencies, events = trace.dependencies, trace.events
     named = [OTHER_CORE if flag.cross_core else flag.source or "" for flag in dependencies.flags]

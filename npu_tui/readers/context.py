@@ -1,6 +1,6 @@
 """What every reader is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from npu_tui.model.chips import Chip
 from npu_tui.model.progress import UNWATCHED, Monitor
@@ -16,3 +16,6 @@ class ReadContext:
     """Small enough for a chunk's decoded events to stay in the processor's cache."""
     bytes_per_process: int = 64 << 20
     """A process costs about a third of a second to start, so each must get at least this much."""
+
+    def with_monitor(self, monitor: Monitor) -> "ReadContext":
+        return replace(self, monitor=monitor)

@@ -32,10 +32,13 @@ class Log:
     def extend(self, warnings: Iterable[CaptureWarning]) -> None:
         self._warnings.extend(warnings)
 
+    def skip(self, error: InputError) -> None:
+        self.errors.append(error)
+        self._warnings.append(unreadable(error))
+
     def attempt(self, read: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
         try:
             return read(*args, **kwargs)
         except InputError as error:
-            self.errors.append(error)
-            self._warnings.append(unreadable(error))
+            self.skip(error)
             return None

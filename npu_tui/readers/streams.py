@@ -89,3 +89,25 @@ def decode_json(content: bytes, shape: type[T], path: str) -> T:
 
 def read_json(file: DataFile, shape: type[T]) -> T:
     return decode_json(read_all(file), shape, file.path)
+
+
+_FOREIGN_SIGNS = (
+    ((b"\xff\xfe", b"\xfe\xff"), "UTF-16 text, which must be saved as UTF-8"),
+    ((b"PK\x03\x04",), "a zip archive or a workbook, which must be unpacked or saved as CSV"),
+    ((b"SQLite format",), "a database; export it as text with `msprof --export=on`"),
+    ((b"version https://git-lfs",), "a Git LFS pointer, not the file itself"),
+)
+
+
+def why_foreign(path: str | os.PathLike[str]) -> str:
+    """For a path at which no capture was found: what is there instead."""
+    if not os.path.isfile(path):
+        return "no capture in this folder"
+    head = read_head(DataFile.on_disk(os.fspath(path)))
+    if not head.strip():
+        return "the file is empty"
+    if head[257:262] == b"ustar":
+        return "a tar archive, which must be unpacked"
+    return next(
+        (reason for signs, reason in _FOREIGN_SIGNS if head.startswith(signs)), "not a profiler's file"
+    )

@@ -1,0 +1,1 @@
+"""Whole-application profiles: msprof and torch_npu."""

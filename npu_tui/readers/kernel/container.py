@@ -1,0 +1,117 @@
+"""`.npu-rep`, `.rep` and `.ncrep`: uncompressed archives of a profile, read in place.
+
+Every offset and length is checked against its archive. A name only labels a member; it is never a path.
+"""
+
+import struct
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from npu_tui.model import limits
+from npu_tui.model.capture import Capture
+from npu_tui.model.errors import InputError
+from npu_tui.model.files import DataFile
+from npu_tui.model.text import printable
+from npu_tui.readers.context import ReadContext
+from npu_tui.readers.isolation import Log
+from npu_tui.readers.kernel.profile import read_profile
+from npu_tui.readers.layout import KERNEL_ROLES
+from npu_tui.readers.roles import CONTAINER_MAGICS, Member, Role, role_by_name
+from npu_tui.readers.streams import open_bytes, read_head
+
+_NPU_REP, _CANN_REP = CONTAINER_MAGICS
+_HEAD_BYTES = 36
+_NPU_REP_HEAD = struct.Struct("<8sIHHIIIQ")
+_CANN_REP_HEAD = struct.Struct("<8sIIIQQ")
+
+
+class _Layout(NamedTuple):
+    entry: struct.Struct
+    nested_type: int | None
+
+
+_NPU_REP_LAYOUTS = {
+    160: _Layout(struct.Struct("<8s128sHHIQQ"), 1),
+    164: _Layout(struct.Struct("<8s128sIIIQQ"), 6),
+}
+_CANN_REP_LAYOUT = _Layout(struct.Struct("<8s128sHHIQQ"), None)
+
+
+def read_container(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
+    log = Log()
+    named = [(role_by_name(file.path), file) for file in list_members(members[0].file, log)]
+    known = [Member(role, file) for role, file in named if role in KERNEL_ROLES and role != Role.PRODUCER]
+    if not known:
+        raise (
+            log.errors[0] if log.errors else InputError(root, "the container holds no trace and no counters")
+        )
+    capture = read_profile(root, known, context)
+    capture.warnings = log.warnings + capture.warnings
+    return capture
+
+
+def list_members(container: DataFile, log: Log) -> list[DataFile]:
+    """The files in it, with nested archives as folders."""
+    files, pending, entries = [], [(container, 1)], 0
+    while pending:
+        archive, depth = pending.pop()
+        if depth > limits.ARCHIVE_DEPTH:
+            raise InputError(
+                container.path, f"its archives nest deeper than the limit of {limits.ARCHIVE_DEPTH}"
+            )
+        listed = (
+            list(_entries(archive, log)) if depth == 1 else log.attempt(list, _entries(archive, log)) or []
+        )
+        entries += len(listed)
+        if entries > limits.ARCHIVE_ENTRIES:
+            raise InputError(container.path, f"has more than the limit of {limits.ARCHIVE_ENTRIES:,} entries")
+        pending += [(file, depth + 1) for file, nested in listed if nested]
+        files += [file for file, nested in listed if not nested]
+    return files
+
+
+def _head(archive: DataFile) -> tuple[_Layout, int, int]:
+    """The layout, where the table starts, and the number of entries."""
+    head = read_head(archive, _HEAD_BYTES)
+    if len(head) < _HEAD_BYTES or not head.startswith(CONTAINER_MAGICS):
+        raise InputError(archive.path, "not a report container: its head is missing or cut off")
+    if head.startswith(_CANN_REP):
+        _, _, count, start, _, _ = _CANN_REP_HEAD.unpack(head)
+        return _CANN_REP_LAYOUT, start, count
+    _, _, _, start, count, size, _, _ = _NPU_REP_HEAD.unpack(head)
+    if size not in _NPU_REP_LAYOUTS:
+        raise InputError(archive.path, f"its entries are {size} bytes long; 160 and 164 are known")
+    return _NPU_REP_LAYOUTS[size], start, count
+
+
+def _entries(archive: DataFile, log: Log) -> Iterator[tuple[DataFile, bool]]:
+    layout, start, count = _head(archive)
+    if count > limits.ARCHIVE_ENTRIES:
+        raise InputError(archive.path, f"has more than the limit of {limits.ARCHIVE_ENTRIES:,} entries")
+    with open_bytes(archive) as stream:
+        stream.seek(start)
+        table = stream.read(count * layout.entry.size)
+    if start < _HEAD_BYTES or len(table) < count * layout.entry.size:
+        raise InputError(archive.path, f"its table of {count:,} entries does not fit the file")
+
+    free_from, names = start + len(table), set()
+    for _, raw_name, kind, _, _, length, offset in sorted(
+        layout.entry.iter_unpack(table), key=lambda entry: entry[-1]
+    ):
+        name = printable(raw_name.partition(b"\0")[0].decode(errors="replace"))
+        problem = None
+        if name in ("", ".", "..") or "/" in name or "\\" in name:
+            problem = "its name is empty or a path"
+        elif name in names:
+            problem = "its name is used twice"
+        elif offset + length > archive.size:
+            problem = "it runs past the end of the file, which may be cut off"
+        elif length and offset < free_from:
+            problem = "it overlaps the table or another entry"
+        if problem:
+            log.skip(InputError(archive.path, f"entry {name!r}: {problem}"))
+            continue
+        names.add(name)
+        free_from = max(free_from, offset + length)
+        member = archive.part(name, offset, length)
+        yield member, kind == layout.nested_type and role_by_name(member.path) in (None, Role.CONTAINER)

@@ -1,0 +1,67 @@
+"""cann-profiler-producer.json: a wrapper's note of the profiler's version, with hashes of the files."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from npu_tui.model.errors import InputError
+from npu_tui.model.files import DataFile
+from npu_tui.readers.counter_columns import SECTIONS
+from npu_tui.readers.isolation import Log
+from npu_tui.readers.streams import decode_json, read_all
+
+_COVERED = (
+    "OpBasicInfo.csv",
+    *(f"{name}.csv" for name in SECTIONS),
+    "visualize_data.bin",
+    "trace.json",
+    "PipeTrace.json",
+)
+_LARGEST_NOTE = 1 << 20
+_LARGEST_HASHED = 128 << 20
+
+
+class _Entry(Struct):
+    bytes: int
+    sha256: str
+
+
+class _Note(Struct):
+    schema: str
+    tool: str
+    version: str
+    files: dict[str, _Entry]
+
+
+def read_producer(file: DataFile, log: Log) -> dict[str, str]:
+    """The version, if the files are those that it was noted for. Only known names are ever opened."""
+    note = decode_json(read_all(file, _LARGEST_NOTE), _Note, file.path)
+    if (note.schema, note.tool) != ("cann-profiler-producer/1", "msopprof"):
+        raise InputError(file.path, "its schema or tool is not known")
+    if not re.fullmatch(r"[0-9]+\.[0-9]+\.[0-9]+", note.version):
+        raise InputError(file.path, "its version is not three numbers")
+    folder = Path(file.disk).parent
+    present = {name for name in _COVERED if (folder / name).is_file()}
+    changed = sorted(
+        (present ^ set(note.files))
+        | {name for name in present & set(note.files) if not _matches(folder / name, note.files[name])}
+    )
+    if changed:
+        names = ", ".join(changed[:4])[:200]
+        log.warn(
+            "producer_mismatch",
+            f"The files do not match the hashes in {file.name} ({names}), so its version is not shown.",
+            len(changed),
+        )
+        return {}
+    return {"profiler_version": f"{note.tool} {note.version}"}
+
+
+def _matches(path: Path, entry: _Entry) -> bool:
+    try:
+        is_sized = path.stat().st_size == entry.bytes <= _LARGEST_HASHED
+        return is_sized and hashlib.sha256(path.read_bytes()).hexdigest() == entry.sha256.lower()
+    except OSError:
+        return False

@@ -1,0 +1,158 @@
+"""A kernel-level profile: its launches, and what they share."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import PurePosixPath
+
+import numpy as np
+from msgspec import Struct
+
+from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.errors import InputError
+from npu_tui.model.files import DataFile
+from npu_tui.model.progress import Monitor
+from npu_tui.model.text import natural_key
+from npu_tui.readers.context import ReadContext
+from npu_tui.readers.dialects import BY_NAME
+from npu_tui.readers.isolation import Log
+from npu_tui.readers.kernel.basics import basics_by_row, read_hardware
+from npu_tui.readers.kernel.blocks import Rows, is_metric_table, rows_of
+from npu_tui.readers.kernel.launch import Launch
+from npu_tui.readers.kernel.producer import read_producer
+from npu_tui.readers.layout import launch_folder
+from npu_tui.readers.roles import Member, Role, files_of
+from npu_tui.readers.sheets import read_sheet
+from npu_tui.readers.streams import read_json
+
+_SHARED = (Role.HARDWARE, Role.STATUS, Role.PRODUCER, Role.SYNTHETIC)
+
+
+def read_profile(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
+    log = Log()
+    launches = read_launches(root, members, context, log)
+    hardware = [
+        read
+        for file in files_of(members, Role.HARDWARE)[:1]
+        if (read := log.attempt(read_hardware, file, log))
+    ]
+    if not launches:
+        raise log.errors[0] if log.errors else InputError(root, "holds hardware information and no launch")
+    provenance: dict[str, str] = {}
+    for file in files_of(members, Role.PRODUCER):
+        provenance |= log.attempt(read_producer, file, log) or {}
+    for file in files_of(members, Role.STATUS):
+        log.attempt(_check_status, file, log)
+    dialects = [BY_NAME[launch.traces[0].dialect] for launch in launches.values() if launch.traces]
+    return Capture(
+        path=root,
+        producer=_producer(members, [dialect.producer for dialect in dialects]),
+        kernels=numbered(
+            [launch.kernel(hardware[0][0] if hardware else None) for launch in launches.values()]
+        ),
+        tables=tuple(table for _, table in hardware),
+        provenance=provenance,
+        synthetic=any(dialect.synthetic for dialect in dialects),
+        warnings=log.warnings,
+    )
+
+
+def read_launches(root: str, members: Sequence[Member], context: ReadContext, log: Log) -> dict[str, Launch]:
+    """By folder, in launch order. One of which nothing can be read is left out, with a warning."""
+    by_folder: dict[str, list[Member]] = defaultdict(list)
+    for member in members:
+        if member.role not in _SHARED:
+            by_folder[launch_folder(member)].append(member)
+    launches = {}
+    for index, folder in enumerate(sorted(by_folder, key=natural_key)):
+        own = context
+        if len(by_folder) > 1:
+            context.monitor.step("Reading launches", index / len(by_folder))
+            own = context.with_monitor(Monitor(None, context.monitor.cancel))
+        launch = Launch(by_folder[folder], _name_from_path(root, folder), own)
+        if launch.is_empty:
+            log.extend(launch.log.warnings)
+            log.errors += launch.log.errors
+        else:
+            launches[folder] = launch
+    _deal_traces(launches, context)
+    return launches
+
+
+def _name_from_path(root: str, folder: str) -> str:
+    """For files that name no kernel: the kernel's folder, else the capture's own name."""
+    path = PurePosixPath(folder)
+    if not folder.startswith(root.rstrip("/") + "/"):
+        return re.sub(
+            r"(\.trace)?\.(json|csv|bin)(\.gz)?$", "", PurePosixPath(root).name, flags=re.IGNORECASE
+        )
+    name = path.parent.name if path.name.isdigit() else path.name
+    return re.sub(r"^op-|^\d{4}_|_reports$|\.npu[.-]rep$", "", name)
+
+
+def _deal_traces(launches: dict[str, Launch], context: ReadContext) -> None:
+    """One trace file may hold every launch. Each time origin goes to its launch, or becomes one."""
+    ordered = list(launches.values())
+    for folder, holder in list(launches.items()):
+        mixed = [trace for trace in holder.traces if re.search(r"result\d|KERNEL\d", trace.label)]
+        holder.traces = [trace for trace in holder.traces if trace not in mixed]
+        groups = groupby(mixed, key=lambda trace: re.sub(r"\.device\d+\.replay\d+$", "", trace.label))
+        for index, (label, traces) in enumerate(groups):
+            match = re.fullmatch(r"process0\.result(\d+)", label)
+            number = int(match[1]) if match and holder.tables else index
+            if number == 0 or (match and number < len(ordered)):
+                target = holder if number == 0 else ordered[number]
+            else:
+                target = launches[f"{folder}/{label}"] = Launch(
+                    [], holder.basics.name or holder.name, context
+                )
+            target.traces = sorted([*target.traces, *traces], key=lambda trace: not trace.has_pipes)
+
+
+def numbered(kernels: Sequence[Kernel]) -> tuple[Kernel, ...]:
+    """Gives ordinals to the kernels that share a name."""
+    total, seen = Counter(kernel.name for kernel in kernels), Counter[str]()
+    for kernel in kernels:
+        if total[kernel.name] > 1:
+            kernel.ordinal = seen[kernel.name]
+            seen[kernel.name] += 1
+    return tuple(kernels)
+
+
+def _producer(members: Sequence[Member], of_traces: Sequence[str]) -> str:
+    roles = {member.role for member in members}
+    if Role.SUMMARY in roles:
+        return "npu-compute"
+    if roles & {Role.BASIC_INFO, Role.METRICS} or not (of_traces or roles & {Role.INSTRUCTIONS, Role.LINES}):
+        return "msprof op"
+    return of_traces[0] if of_traces else "msprof op simulator"
+
+
+class _Status(Struct):
+    complete: bool = True
+    issues: list[object] = []
+
+
+def _check_status(file: DataFile, log: Log) -> None:
+    status = read_json(file, _Status)
+    if not status.complete:
+        issues = "; ".join(map(str, status.issues[:3]))[:400] or "no reason is given"
+        log.warn("collection_incomplete", f"The profiler says that this capture is partial: {issues}.")
+
+
+def read_loose_metrics(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
+    """A metric CSV under any name. With an `Op Name` column it may hold several kernels."""
+    sheet = read_sheet(members[0].file, is_metric_table)
+    if "op_name" not in sheet.names or not len(sheet):
+        return read_profile(root, [Member(Role.METRICS, members[0].file)], context)
+    basics, (blocks, columns) = basics_by_row(sheet), rows_of(sheet)
+    kernels = []
+    for name in dict.fromkeys(each.name for each in basics):
+        rows = np.flatnonzero([each.name == name for each in basics])
+        launch = Launch([], _name_from_path(root, ""), context)
+        launch.basics, launch.tables = basics[rows[0]], [sheet.table()]
+        own = {column: values[rows] for column, values in columns.items()}
+        launch.rows = [Rows(blocks and [blocks[row] for row in rows], own)]
+        kernels.append(launch.kernel())
+    return Capture(path=root, producer="msprof op", kernels=tuple(kernels), warnings=tuple(sheet.warnings))

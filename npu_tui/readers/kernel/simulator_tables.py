@@ -1,0 +1,78 @@
+"""The simulator's totals per core: `*_instr_exe.csv` and `*_code_exe.csv`."""
+
+import re
+
+import numpy as np
+
+from npu_tui.model.files import DataFile
+from npu_tui.model.pipes import pipe_named
+from npu_tui.model.tables import Instruction, LineTotal, Table
+from npu_tui.model.trace import Kind
+from npu_tui.readers.dialects.instructions import instruction_kind
+from npu_tui.readers.isolation import Log
+from npu_tui.readers.sheets import Sheet, read_sheet
+
+_SET_UP = re.compile(r"MOV_SPR|MOVEMASK|MOVEVA|SET_")
+"""Instructions that only configure a pipe. An idle core runs them too."""
+
+
+def is_instruction_table(names: set[str]) -> bool:
+    return {"instr", "pipe", "cycles"} <= names
+
+
+def is_line_table(names: set[str]) -> bool:
+    return {"call_count", "cycles"} <= names and bool(names & {"code", "line"})
+
+
+def _core(file: DataFile) -> str:
+    match = re.search(r"core\d+(\.(cube|vec)core\d+)?", file.name) or re.search(
+        r"core[\w.]+(?=/[^/]*$)", file.path
+    )
+    return match[0] if match else "core"
+
+
+def _totals(sheet: Sheet) -> list[tuple[int | None, float | None, float | None]]:
+    names = ("call_count", "cycles", "running_time(us)")
+    columns = sheet.numbers(names)
+    calls, cycles, time = (
+        [
+            None if np.isnan(value) else value
+            for value in columns.get(name, np.full(len(sheet), np.nan)).tolist()
+        ]
+        for name in names
+    )
+    # Some versions write a running time of 0 for whatever ran once: that is unknown, not nothing.
+    return [
+        (a and int(a), b, None if b and not c else c) for a, b, c in zip(calls, cycles, time, strict=True)
+    ]
+
+
+def read_instructions(file: DataFile, log: Log) -> tuple[list[Instruction], Table]:
+    sheet, core = read_sheet(file, is_instruction_table), _core(file)
+    log.extend(sheet.warnings)
+    rows = zip(*map(sheet.texts, ("instr", "addr", "pipe", "detail")), _totals(sheet), strict=True)
+    return [
+        Instruction(
+            core,
+            hex(int(address)) if re.fullmatch("[0-9]{1,20}", address) else address.lower(),
+            opcode,
+            pipe_named(pipe) or pipe,
+            instruction_kind(opcode),
+            *totals,
+            detail,
+        )
+        for opcode, address, pipe, detail, totals in rows
+    ], sheet.table()
+
+
+def read_lines(file: DataFile, log: Log) -> tuple[list[LineTotal], Table]:
+    sheet, core = read_sheet(file, is_line_table, first_is_free_text=True), _core(file)
+    log.extend(sheet.warnings)
+    rows = zip(sheet.texts(sheet.first_of("code", "line")), _totals(sheet), strict=True)
+    return [LineTotal(core, code, *totals) for code, totals in rows], sheet.table()
+
+
+def does_work(instruction: Instruction) -> bool:
+    """Whether it moves or computes data."""
+    on_data_pipe = pipe_named(instruction.pipe) not in (None, "SCALAR")
+    return on_data_pipe and instruction.kind == Kind.WORK and not _SET_UP.match(instruction.opcode)
