@@ -28,6 +28,9 @@ _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
 _MOST_COLUMNS = 2000
 _LINE = "line number"
+_ROW_END = "\x01"
+_TYPED_BY_HAND = 6
+"""In a table this narrow a row may leave off its last cells, and no row is ever skipped."""
 _GROUPING = "[ '\u00a0\u202f]"
 _POINT_IS_DECIMAL = (
     r"^[-+]?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+|\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,})$"
@@ -172,43 +175,50 @@ def read_sheet(file: DataFile, is_header: IsHeader, *, first_is_free_text: bool 
     header = find_header(content, is_header)
     if header is None:
         raise InputError(file.path, _why_no_header(content))
-    body, warnings = _without_cut_row(content[header.end :], header, file)
+    content, warnings = _without_cut_row(content[header.end :], header, file)
     if first_is_free_text:
-        body = b"\n".join(_quote_overflow(line, header) for line in body.split(b"\n"))
-    # One spare column shows a row with more cells than the header, whose values would be misplaced.
-    numbers = [str(index) for index in range(len(header.titles) + 1)]
+        content = b"\n".join(_quote_overflow(line, header) for line in content.split(b"\n"))
+    columns: dict[str, int] = {}
+    for index, title in enumerate(header.titles):
+        if title:
+            columns.setdefault(column_key(printable(title)), index)
+    width = 1 + max(index for index, title in enumerate(header.titles) if title)
+
+    # A row with a cell too many or too few has its values under the wrong titles. A mark after each
+    # row's last cell shows where the row ends, which the parser alone would not tell.
+    numbers = [str(index) for index in range(width + 1)]
+    content = content.replace(b"\n", f"{header.separator}{_ROW_END}\n".encode())
+    content = header.separator.join(numbers).encode() + b"\n" + content
     try:
         frame = pl.read_csv(
-            header.separator.join(numbers).encode() + b"\n" + body,
+            content,
             separator=header.separator,
             infer_schema=False,
             truncate_ragged_lines=True,
             encoding="utf8-lossy",
         )
     except pl.exceptions.PolarsError as error:
-        raise InputError(
-            file.path, f"malformed CSV, such as an unclosed quote ({str(error).splitlines()[0][:80]})"
-        ) from None
-    del content, body
-    frame = frame.select(pl.all().str.strip_chars().replace("", None)).with_row_index(_LINE, header.line + 1)
-    if len(long := frame.filter(pl.col(numbers[-1]).is_not_null())):
-        raise InputError(file.path, f"line {long[_LINE][0]} has more cells than the header")
+        reason = str(error).splitlines()[0][:80]
+        raise InputError(file.path, f"malformed CSV, such as an unclosed quote ({reason})") from None
+    del content
+    is_short = frame.select(pl.any_horizontal(pl.col(numbers[:-1]).eq_missing(_ROW_END))).to_series()
+    cells = pl.all().str.strip_chars()
+    frame = frame.select(pl.when(~cells.is_in(("", _ROW_END))).then(cells)).with_row_index(_LINE, header.line + 1)
 
-    columns: dict[str, int] = {}
-    for index, title in enumerate(header.titles):
-        if title:
-            columns.setdefault(column_key(printable(title)), index)
-    filled = pl.sum_horizontal(pl.col(numbers).is_not_null())
-    is_note = (filled == 1) & (len(columns) > 3)
-    if notes := frame.select(is_note.sum()).item():
-        message = f"Left out of {file.name}: {counted(notes, 'row')} with only one cell."
-        warnings.append(CaptureWarning("rows_skipped", printable(message), notes))
+    filled = frame.select(pl.sum_horizontal(pl.col(numbers).is_not_null())).to_series()
+    ragged = frame[numbers[-1]].is_not_null() | ((is_short | (filled == 1)) & (width > _TYPED_BY_HAND))
+    ragged &= filled > 0
+    if count := int(ragged.sum()):
+        problem = f"line {frame[_LINE].filter(ragged)[0]} does not have the header's {width} cells"
+        if count == (filled > 0).sum() or width <= _TYPED_BY_HAND:
+            raise InputError(file.path, problem)
+        message = f"Left out of {file.name}: {counted(count, 'row')}; {problem}."
+        warnings.append(CaptureWarning("rows_skipped", printable(message), count))
     repeats_header = pl.all_horizontal(pl.col(str(i)).eq_missing(header.titles[i]) for i in columns.values())
-    frame = frame.filter((filled > 0) & ~is_note & ~repeats_header)
+    kept = (filled > 0) & ~ragged & ~frame.select(repeats_header).to_series()
+    frame = frame if kept.all() else frame.filter(kept)
     frame = frame.select(_LINE, *(frame[str(index)].alias(key) for key, index in columns.items()))
-    return Sheet(
-        file, frame, {key: printable(header.titles[index]) for key, index in columns.items()}, warnings
-    )
+    return Sheet(file, frame, {key: printable(header.titles[i]) for key, i in columns.items()}, warnings)
 
 
 def _why_no_header(content: bytes) -> str:
