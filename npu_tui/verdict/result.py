@@ -9,6 +9,7 @@ from npu_tui.model.pipes import Side
 Outcome = Literal["NEEDS_OPTIMIZATION", "NEAR_LIMIT", "NO_BOUND_FOUND", "INSUFFICIENT_DATA"]
 Severity = Literal["light", "moderate", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("light", "moderate", "critical")
+Confidence = Literal["low", "medium", "high"]
 
 
 class Measurement(Struct, frozen=True):
@@ -41,19 +42,21 @@ class Finding(Struct, frozen=True, kw_only=True):
     """A few words."""
     sentence: str
     severity: Severity
-    confidence: Literal["low", "medium", "high"]
+    confidence: Confidence
     side: Side | None = None
     measurements: tuple[Measurement, ...] = ()
     ceiling: float | None = None
     """The most that removing this cause can gain, as a speed-up; None where the data sets no bound."""
     formula: str | None = None
-    """How the ceiling was worked out, with this capture's numbers in it."""
+    """How the ceiling was worked out, with this capture's numbers in it; or why there is none."""
     related: tuple[str, ...] = ()
     """Other rules that fired for the same cause."""
     notes: tuple[str, ...] = ()
     """Counter-evidence that holds."""
     first_step: str | None = None
     """The most promising change, in a few words."""
+    levers: tuple[str, ...] = ()
+    """The changes on its advice card, most promising first, by their names in `cards/levers.md`."""
     location: Location | None = None
 
 
@@ -75,6 +78,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
     outcome: Outcome
     headline: str
     """One short line that answers what limits the kernel."""
+    reason: str | None = None
+    """With INSUFFICIENT_DATA: one sentence on what is lacking."""
     findings: tuple[Finding, ...] = ()
     """The most valuable first."""
     watches: tuple[Watch, ...] = ()

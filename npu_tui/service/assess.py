@@ -1,0 +1,86 @@
+"""The verdict on a kernel or on a whole run, and the advice for a finding."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from npu_tui.analysis.kernel import KernelStats
+from npu_tui.analysis.run import RunSplit, split_run
+from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.errors import UsageError
+from npu_tui.model.progress import CancelToken, Progress
+from npu_tui.service.measure import measure
+from npu_tui.verdict.advice import advice_card
+from npu_tui.verdict.engine import judge
+from npu_tui.verdict.gather import kernel_evidence, run_evidence
+from npu_tui.verdict.packs import built_in_rules, read_rules, suggestion
+from npu_tui.verdict.result import Finding, Verdict
+from npu_tui.verdict.rules import Rules
+from npu_tui.verdict.vocabulary import ALIASES, FACTS, canonical
+
+__all__ = ["Assessment", "Rules", "RunAssessment", "advice", "assess", "assess_run", "load_rules"]
+
+_LARGEST_FACT = 1e15
+
+
+class Assessment(Struct, frozen=True, eq=False):
+    stats: KernelStats
+    verdict: Verdict
+
+
+class RunAssessment(Struct, frozen=True):
+    split: RunSplit
+    verdict: Verdict
+
+
+def load_rules(paths: Sequence[str | Path] = ()) -> Rules:
+    """The built-in rules and those of the packs at `paths`. A pack's rule replaces one with its id."""
+    return read_rules(paths)
+
+
+def assess(
+    kernel: Kernel,
+    *,
+    facts: Mapping[str, float] | None = None,
+    rules: Rules | None = None,
+    progress: Progress | None = None,
+    cancel: CancelToken | None = None,
+) -> Assessment:
+    """Measures and judges a kernel. `facts` add to those of the capture or override them."""
+    rules = rules or built_in_rules()
+    given = _checked(facts or {}, rules)
+    stats = measure(kernel, progress=progress, cancel=cancel)
+    columns = {name: column for name, column in rules.declared.items() if column}
+    evidence = kernel_evidence(stats, given, columns)
+    return Assessment(stats, judge(rules, evidence, kernel.chip))
+
+
+def assess_run(
+    capture: Capture, *, facts: Mapping[str, float] | None = None, rules: Rules | None = None
+) -> RunAssessment | None:
+    """Where a whole application's time goes; None for a capture of kernels alone."""
+    rules = rules or built_in_rules()
+    given = _checked(facts or {}, rules)
+    if (split := split_run(capture.devices)) is None:
+        return None
+    chip = next((kernel.chip for kernel in capture.kernels if kernel.chip), None)
+    return RunAssessment(split, judge(rules, run_evidence(split, given), chip))
+
+
+def advice(kernel: Kernel | None, finding: Finding) -> str:
+    """The finding's advice card as Markdown. Without a kernel it lacks the levers of an operator family."""
+    return advice_card(kernel, finding)
+
+
+def _checked(facts: Mapping[str, float], rules: Rules) -> dict[str, float]:
+    for name, value in facts.items():
+        if name == "ceiling" or not (canonical(name) in FACTS or name in rules.declared):
+            known = {*FACTS, *ALIASES, *rules.declared} - {"ceiling"}
+            raise UsageError(f"unknown fact {name!r}{suggestion(name, sorted(known))}")
+        if not math.isfinite(value) or abs(value) > _LARGEST_FACT:
+            raise UsageError(f"the fact {name} must be a finite number below 1e15, not {value}")
+        if value < 0 and name not in rules.declared:
+            raise UsageError(f"the fact {name} cannot be negative")
+    return {canonical(name): float(value) for name, value in facts.items()}

@@ -1,0 +1,166 @@
+"""Conditions on facts, and their three-valued logic: true, false, or None for unknown."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct
+
+from npu_tui.verdict.facts import Facts
+from npu_tui.verdict.vocabulary import PIPE_FACTS, canonical
+
+_OPERATORS: dict[str, Callable[[float, float], bool]] = {
+    ">": operator.gt,
+    ">=": operator.ge,
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+}
+_VENDOR_OPERATORS = {
+    "gt": ">", "gte": ">=", "lt": "<", "lte": "<=", "eq": "==", "gt_ratio": ">", "lt_ratio": "<",
+}  # fmt: skip
+_NUMBER = r"[-+]?\d+(?:\.\d+)?"
+_COMPARISON = re.compile(rf"(\w+) *(>=|<=|==|>|<) *(?:({_NUMBER})|(?:({_NUMBER}) *\* *)?([^\W\d]\w*))")
+_BUSIEST = re.compile(r"(\w+) is busiest")
+_PIPE_OF = {name: pipe for pipe, name in PIPE_FACTS.items()}
+
+
+class Test(Struct, frozen=True):
+    """`fact OPERATOR number`, or `fact OPERATOR number * other`."""
+
+    fact: str
+    operator: str
+    number: float
+    other: str | None = None
+    view: Literal["value", "max", "rank"] = "value"
+    """`max` is a pipe's share on the core where it is highest; `rank` is 1 for the busiest pipe, else 0."""
+
+    def measured(self, facts: Facts) -> float | None:
+        value = facts.values.get(self.fact)
+        if value is None or self.view == "value":
+            return value
+        if self.view == "rank":
+            busiest = facts.values.get("busiest_pct")
+            return None if busiest is None else float(value >= busiest)
+        load = facts.load
+        if load is None or facts.sources[self.fact] != load.source or self.fact not in _PIPE_OF:
+            return value
+        return 100 * float(np.nanmax(load.share[_PIPE_OF[self.fact]][load.working]))
+
+    def threshold(self, facts: Facts) -> float | None:
+        if self.other is None:
+            return self.number
+        return self.number * facts.values[self.other] if self.other in facts.values else None
+
+    def holds(self, facts: Facts) -> bool | None:
+        value, threshold = self.measured(facts), self.threshold(facts)
+        if value is not None and threshold is not None:
+            return _OPERATORS[self.operator](value, threshold)
+        return False if any(name in facts.void for name in self.missing(facts)) else None
+
+    def tests(self) -> Iterator[Test]:
+        yield self
+
+    def reasons(self, facts: Facts) -> Iterator[Test]:
+        yield self
+
+    def missing(self, facts: Facts) -> Iterator[str]:
+        names = (self.fact, self.other, "busiest_pct" if self.view == "rank" else None)
+        return (name for name in names if name and name not in facts.values)
+
+
+class Group(Struct, frozen=True):
+    """`any` of its parts if `settled_by` is true, `all` of them if it is false."""
+
+    settled_by: bool
+    parts: tuple[Test | Group, ...]
+
+    def holds(self, facts: Facts) -> bool | None:
+        result: bool | None = not self.settled_by
+        for part in self.parts:
+            if (each := part.holds(facts)) is self.settled_by:
+                return each
+            if each is None:
+                result = None
+        return result
+
+    def tests(self) -> Iterator[Test]:
+        return (test for part in self.parts for test in part.tests())
+
+    def reasons(self, facts: Facts) -> Iterator[Test]:
+        """The tests that make it true."""
+        for part in self.parts:
+            if part.holds(facts):
+                yield from part.reasons(facts)
+                if self.settled_by:
+                    return
+
+    def missing(self, facts: Facts) -> Iterator[str]:
+        """The facts that keep it unknown."""
+        return (name for part in self.parts if part.holds(facts) is None for name in part.missing(facts))
+
+
+Condition = Test | Group
+
+
+def parse_condition(written: Any) -> Condition:
+    """From our `fact > 5` or the vendor's mapping, alone or under `all` and `any`. Raises ValueError."""
+    if isinstance(written, str):
+        return _from_text(written.strip())
+    if isinstance(written, list):
+        written = {"all": written}
+    if not isinstance(written, dict):
+        raise ValueError("a condition is a comparison such as `mte2_pct > 80`, a list, `all:` or `any:`")
+    if "all" not in written and "any" not in written:
+        return _from_mapping(written)
+    (key, parts), *others = written.items()
+    if others or not isinstance(parts, list) or not parts:
+        raise ValueError("`all` or `any` stands alone in its mapping, and takes a list of conditions")
+    return Group(key == "any", tuple(map(parse_condition, parts)))
+
+
+def _from_text(text: str) -> Test:
+    if match := _BUSIEST.fullmatch(text):
+        return _checked(Test(canonical(match[1]), "==", 1, view="rank"))
+    if not (match := _COMPARISON.fullmatch(text)):
+        raise ValueError(f"cannot read the condition {text[:80]!r}: write it like `mte2_pct > 80`")
+    fact, sign, number, factor, other = match.groups()
+    return Test(canonical(fact), sign, _number(float(number or factor or 1)), other and canonical(other))
+
+
+def _from_mapping(written: dict[Any, Any]) -> Condition:
+    fact, name, value = written.get("metric"), str(written.get("op")), written.get("value")
+    if not isinstance(fact, str):
+        raise ValueError("a condition lacks `metric`")
+    view = {"mean": "value"}.get(aggregate := str(written.get("agg", "mean")), aggregate)
+    if view not in ("value", "max", "rank"):
+        raise ValueError(f"unknown agg {aggregate[:40]!r}: use mean, max, value or rank")
+
+    def test(sign: str, number: Any, other: str | None = None) -> Test:
+        return _checked(Test(canonical(fact), sign, _number(number), other, view))  # type: ignore[arg-type]
+
+    if name == "between":
+        if not isinstance(value, list) or len(value) != 2:
+            raise ValueError("`between` takes [low, high]")
+        return Group(False, (test(">=", value[0]), test("<=", value[1])))
+    if name not in _VENDOR_OPERATORS:
+        raise ValueError(f"unknown op {name[:40]!r}: use {', '.join(_VENDOR_OPERATORS)} or between")
+    if isinstance(value, dict):
+        return test(_VENDOR_OPERATORS[name], value.get("factor", 1), canonical(str(value.get("metric"))))
+    return test(_VENDOR_OPERATORS[name], value)
+
+
+def _number(value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not -1e300 < value < 1e300:
+        raise ValueError(f"the threshold {str(value)[:40]!r} is not a finite number")
+    return float(value)
+
+
+def _checked(test: Test) -> Test:
+    if test.view == "rank" and test.fact not in _PIPE_OF:
+        raise ValueError(f"{test.fact} is no pipe, so it cannot be the busiest")
+    return test

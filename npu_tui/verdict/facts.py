@@ -1,0 +1,110 @@
+"""What is known of one side of a kernel, and the facts that follow from others."""
+
+import math
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct, field
+
+from npu_tui.analysis.occupancy import SideLoad
+from npu_tui.model.pipes import Side
+from npu_tui.verdict.vocabulary import FACTS, PIPE_FACTS, Need, unset
+
+GIVEN = "--set"
+
+
+class Facts(Struct, eq=False):
+    """The facts of a whole kernel together with those of one side. A fact is known, void or missing."""
+
+    side: Side | None = None
+    values: dict[str, float] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)
+    void: set[str] = field(default_factory=set)
+    """Facts that do not apply, such as CUBE on a vector core. A test of one is false, not unknown."""
+    needs: dict[str, Need] = field(default_factory=dict)
+    """Why a fact is missing, where this capture has a reason of its own."""
+    words: dict[str, str] = field(default_factory=dict)
+    load: SideLoad | None = None
+    """Where the pipe figures come from."""
+
+    def put(self, source: str, **values: float | None) -> None:
+        """Records what is known. What the user gave stands."""
+        for name, value in values.items():
+            if value is not None and math.isfinite(value) and self.sources.get(name) != GIVEN:
+                self.values[name], self.sources[name] = float(value), source
+
+    def lack(self, need: Need, *names: str) -> None:
+        self.needs.update(dict.fromkeys(names, need))
+
+    def need(self, name: str) -> Need:
+        return self.needs.get(name) or (FACTS[name].need if name in FACTS else unset(name))
+
+    def copy_for(self, side: Side | None) -> "Facts":
+        words = self.words | ({"side": side} if side else {})
+        return Facts(side, dict(self.values), dict(self.sources), set(self.void), dict(self.needs), words)
+
+    @property
+    def pipes(self) -> dict[str, float]:
+        return {pipe: self.values[name] for pipe, name in PIPE_FACTS.items() if name in self.values}
+
+
+def given_facts(given: Mapping[str, float]) -> Facts:
+    return Facts(values=dict(given), sources=dict.fromkeys(given, GIVEN))
+
+
+def _share(part: float, whole: float) -> float:
+    return 100 * part / whole
+
+
+_FORMULAS: tuple[tuple[str, tuple[str, ...], Callable[..., float]], ...] = (
+    ("cores_used_pct", ("working_cores", "physical_cores"), _share),
+    ("waves", ("block_dim", "most_cores"), lambda blocks, cores: blocks / cores),
+    ("tail_ratio", ("time_max_us", "time_mean_us"), lambda most, mean: most / mean),
+    ("tail_us", ("time_max_us", "time_mean_us"), lambda most, mean: most - mean),
+    ("imbalance_pct", ("time_max_us", "time_min_us"), lambda most, least: _share(most - least, most)),
+    ("overhead_us", ("core_time_us", "task_duration_us"), lambda core, task: max(task - core, 0)),
+    ("overhead_pct", ("overhead_us", "task_duration_us"), _share),
+    ("host_dispatch_pct", ("host_dispatch_us", "task_duration_us"), _share),
+    ("clock_pct", ("clock_mhz", "rated_mhz"), _share),
+    ("r_value", ("t_compute_us", "t_comm_us"), lambda compute, comm: compute / comm),
+    ("mte2_pollution_gap", ("mte2_ratio_full", "mte2_ratio_pure"), lambda full, pure: full - pure),
+    ("mte2_pure_ratio_pct", ("mte2_ratio_pure", "mte2_ratio_full"), _share),
+)
+"""Each fact, what it follows from, and how. One may use those above it."""
+
+PIPE_SUMMARIES = ("busiest_pct", "top_worker_pct", "second_worker_pct", "worker_sum_pct", "pipe_sum_pct")
+
+
+def _source(facts: Facts, names: list[str] | tuple[str, ...]) -> str:
+    sources = [facts.sources[name] for name in names]
+    return GIVEN if GIVEN in sources else sources[0]
+
+
+def derive(facts: Facts) -> None:
+    for name, inputs, formula in _FORMULAS:
+        if missing := next((each for each in inputs if each not in facts.values), None):
+            facts.needs.setdefault(name, facts.need(missing))
+            continue
+        try:
+            facts.put(_source(facts, inputs), **{name: formula(*(facts.values[each] for each in inputs))})
+        except ZeroDivisionError:
+            facts.needs[name] = Need(f"it divides by 0: check {' and '.join(inputs)}")
+    _summarise_pipes(facts)
+
+
+def _summarise_pipes(facts: Facts) -> None:
+    # A counter group can hold the compute pipes alone. The busiest of those is not the busiest pipe.
+    for name in PIPE_FACTS.values():
+        if name not in facts.values and name not in facts.void:
+            facts.lack(facts.need(name), *PIPE_SUMMARIES)
+            return
+    pipes = facts.pipes
+    workers = sorted([0, 0, *(pct for pipe, pct in pipes.items() if pipe != "SCALAR")], reverse=True)
+    facts.words["busiest"] = max(pipes, key=lambda pipe: pipes[pipe])
+    facts.put(
+        _source(facts, [PIPE_FACTS[pipe] for pipe in pipes]),
+        busiest_pct=max(pipes.values()),
+        top_worker_pct=workers[0],
+        second_worker_pct=workers[1],
+        worker_sum_pct=sum(workers),
+        pipe_sum_pct=sum(pipes.values()),
+    )

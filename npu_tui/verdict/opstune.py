@@ -1,0 +1,121 @@
+"""The vendor's `opstune.rules/1.0` packs, rewritten as ours. Unknown keys are ignored, as its engine does."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from npu_tui.verdict.vocabulary import FACTS, canonical
+
+SCHEMA = "opstune.rules/1.0"
+
+_LEVERS_OF_CARD = {
+    "data-copy": ("fewer-bytes", "larger-copies", "align-copies"),
+    "memory-hierarchy": ("stay-on-chip", "l2-hints", "bank-conflicts"),
+    "pipeline": ("double-buffer", "preload", "fewer-syncs"),
+    "api-usage": ("lighter-start", "hoist-scalar", "fewer-casts"),
+    "ascendc-tiling": ("more-blocks", "even-split", "larger-tiles"),
+    "ascendc-regbase-vf": ("registers",),
+    "mc2": ("local-rank", "more-rounds"),
+    "mc2-balancing": ("round-sizes",),
+}
+
+
+class _Band(Struct):
+    level: str
+    min: float | None = None
+    max: float | None = None
+    note: str = ""
+
+
+class _Severity(Struct):
+    default: str = "light"
+    metric: str | None = None
+    bands: tuple[_Band, ...] = ()
+
+
+class _Remark(Struct):
+    condition: Any
+    note: str = ""
+
+
+class _Routing(Struct):
+    on_hit: list[str | dict[str, str]] | dict[str, str | list[str]] = []
+    note: str = ""
+
+
+class _Rule(Struct):
+    id: str
+    condition: Any
+    name: str = ""
+    watch: _Remark | None = None
+    severity: _Severity | str = "light"
+    counter_evidence: tuple[_Remark, ...] | None = None
+    confidence: str = "medium"
+    speedup_range: tuple[float, float] | None = None
+    mechanism_refs: tuple[str, ...] | None = None
+    routing: _Routing | None = None
+
+
+class _Metric(Struct):
+    columns: tuple[str, ...] = ()
+    normalize: str | None = None
+
+
+def vendor_facts(metrics: Any) -> dict[str, Any]:
+    """Our `facts:` for the vendor's `metrics:`. Those that we derive ourselves keep our definition."""
+    declared = msgspec.convert(metrics or {}, dict[str, _Metric | None])
+    return {
+        name: {"columns": each.columns, "percent": each.normalize == "ratio_to_pct"} if each else {}
+        for name, each in declared.items()
+        if canonical(name) not in FACTS
+    }
+
+
+def vendor_rule(written: Any) -> dict[str, Any]:
+    rule = msgspec.convert(written, _Rule)
+    severity = _Severity(rule.severity) if isinstance(rule.severity, str) else rule.severity
+    routing = rule.routing or _Routing()
+    notes = [*_bands(severity), *map(_note, rule.counter_evidence or ())]
+    always = [routing.note]
+    if rule.speedup_range:
+        always.append("The pack expects a gain of {:g}x to {:g}x.".format(*rule.speedup_range))
+    notes += [{"when": rule.condition, "text": _literal(text)} for text in always if text]
+    cards = (ref.rpartition("/")[2].removesuffix(".md") for ref in rule.mechanism_refs or ())
+    return {
+        "id": rule.id,
+        "title": _literal(rule.name),
+        "when": rule.condition,
+        "severity": severity.default,
+        "confidence": rule.confidence,
+        "notes": notes,
+        "watch": rule.watch and _note(rule.watch),
+        "suppresses": _disabled(routing),
+        "advice": [lever for card in cards for lever in _LEVERS_OF_CARD.get(card, ())],
+    }
+
+
+def _literal(text: str) -> str:
+    return text.replace("{", "{{")
+
+
+def _note(remark: _Remark) -> dict[str, Any]:
+    return {"when": remark.condition, "text": _literal(remark.note)}
+
+
+def _bands(severity: _Severity) -> list[dict[str, Any]]:
+    notes: list[dict[str, Any]] = []
+    for band in severity.bands:
+        low, high = -1e299 if band.min is None else band.min, 1e299 if band.max is None else band.max
+        within = {"metric": severity.metric, "op": "between", "value": [low, high]}
+        earlier = {"any": [note["when"] for note in notes]} if notes else None
+        notes.append({"when": within, "unless": earlier, "severity": band.level, "text": _literal(band.note)})
+    return notes
+
+
+def _disabled(routing: _Routing) -> list[str]:
+    ids: list[str] = []
+    for entry in routing.on_hit if isinstance(routing.on_hit, list) else [routing.on_hit]:
+        named = entry if isinstance(entry, str) else entry.get("disable_rule", [])
+        ids += [named] if isinstance(named, str) else named
+    return [each for each in ids if each != "disable_rule"]

@@ -1,0 +1,185 @@
+# Between cores: how the work is spread, and what launching it costs.
+schema: npu-tui.rules/1
+rules:
+  - id: L2_IMBALANCE_SEVERE
+    title: Work is spread unevenly over the cores
+    sentence: &uneven The slowest {side} core ({slowest}) takes {tail_ratio} the mean, and the task waits for it.
+    when: [tail_ratio > 1.25, imbalance_pct > 30]
+    # A microsecond is jitter, and evening out one side is no use while the other is the limit.
+    unless: &nothing_to_even {any: [tail_us <= 1, ceiling < 1.05, side_pct < 50]}
+    severity: critical
+    confidence: high
+    cause: cores
+    ceiling: even cores
+    show: slowest core
+    advice: [even-split, more-blocks]
+    notes:
+      - {when: ceiling < 1.4, severity: moderate}
+      - &idle_blocks
+        when: idle_blocks > 0
+        text: "Blocks that get next to no work: {idle_blocks} of {block_dim}."
+      - &halves
+        when: two_cluster_gap_pct > 10
+        unless: idle_blocks > 0
+        text: The two halves of the cores differ by {two_cluster_gap_pct}. If their work is equal, one half is farther from its data in L2.
+        advice: [even-split, block-order]
+
+  - id: L2_CORE_TAIL
+    title: A few cores finish late
+    sentence: *uneven
+    when: tail_ratio > 1.25
+    unless: *nothing_to_even
+    severity: moderate
+    confidence: high
+    cause: cores
+    ceiling: even cores
+    show: slowest core
+    advice: [even-split]
+    notes:
+      - {when: tail_ratio >= 1.6, severity: critical}
+      - *idle_blocks
+      - *halves
+
+  - id: L2_IMBALANCE_MILD
+    title: The cores are a little uneven
+    sentence: *uneven
+    when: [tail_ratio > 1.1, tail_ratio <= 1.25]
+    unless: *nothing_to_even
+    cause: cores
+    ceiling: even cores
+    show: slowest core
+    advice: [even-split]
+    notes: [*idle_blocks, *halves]
+
+  - id: L2_UNDERUTILIZATION
+    title: Much of the chip is unused
+    sentence: Work runs on only {working_cores} of the {physical_cores} {side} cores.
+    when: cores_used_pct <= 50
+    unless: {any: [task_duration_us < 10, core_time_us < 5, ceiling < 1.1, side_pct < 50]}
+    severity: moderate
+    confidence: high
+    cause: cores
+    ceiling: all cores
+    show: cores
+    advice: [more-blocks, even-split]
+    notes:
+      - when: gm_peak_pct > 70
+        confidence: low
+        text: Memory already runs at {gm_peak_pct} of its peak, so more cores would mostly wait for it.
+      - when: task_duration_us < 25
+        confidence: medium
+        severity: moderate
+        text: The task is short, and every added core costs launch time. Try a few block counts.
+      - when: most_cores > physical_cores
+        confidence: medium
+        text: The exact chip is unknown; it has {physical_cores} to {most_cores} such cores. Give --soc.
+      - {when: cores_used_pct <= 10, severity: critical}
+      - *idle_blocks
+
+  - id: L2_LAST_WAVE
+    title: The last wave of blocks leaves cores idle
+    sentence: "{block_dim} blocks on {physical_cores} {side} cores fill only {wave_fill_pct} of their waves."
+    when: wave_fill_pct < 80
+    unless: {any: [task_duration_us < 10, ceiling < 1.1, side_pct < 50]}
+    severity: moderate
+    cause: cores
+    ceiling: all cores
+    show: cores
+    advice: [block-per-core]
+
+  - id: L2_TINY_BLOCKS
+    title: Too many blocks, each too small
+    sentence: "{block_dim} blocks of about {wave_us} each repeat their set-up, and cannot overlap one another."
+    when: [waves >= 8, wave_us < 5]
+    unless: top_worker_pct > 80
+    severity: moderate
+    cause: overlap
+    absorbs: [L1_SCALAR_BOUND, L1_SERIAL_NO_OVERLAP, L1_LATENCY_SYNC_SUSPECT]
+    ceiling: full overlap without SCALAR
+    show: cores
+    advice: [block-per-core, larger-tiles, double-buffer]
+    notes:
+      - {when: ceiling >= 2, severity: critical}
+
+  - id: L2_HEAD_OVERHEAD
+    title: Launch overhead outweighs tuning
+    sentence: The cores run for {core_time_us} of a {task_duration_us} task; the other {overhead_pct} is outside them.
+    when: overhead_pct > 30
+    severity: moderate
+    cause: launch
+    ceiling: no overhead
+    show: cores
+    advice: [fuse-launches, fewer-blocks, lighter-start]
+    notes:
+      - when: [core_time_is_mean == 1, overhead_us > 21]
+        title: The average core finishes long before the task
+        text: "{overhead_us} is more than a launch costs. This profile has only the mean core, so uneven cores are the likelier cause."
+        advice: [profile-kernel, even-split]
+        futile: [fuse-launches, fewer-blocks]
+      - when: launches == 1
+        text: There is one launch only, so part of this may be a cold start.
+      - {when: overhead_pct >= 50, severity: critical}
+
+  - id: L2_HOST_DISPATCH_BLOCK
+    title: The device waits for the host between launches
+    sentence: The device idles for {host_dispatch_us} before a typical launch, which then runs for {task_duration_us}.
+    when:
+      any:
+        - host_dispatch_pct > 100
+        - [host_dispatch_us > 50, host_dispatch_pct > 30]
+    severity: moderate
+    cause: launch
+    ceiling: no gaps
+    show: launches
+    advice: [fewer-host-syncs, capture-graph, fuse-launches]
+    notes:
+      # Issuing a task takes the host some tens of microseconds.
+      - when: host_dispatch_us > 50
+        confidence: low
+        severity: moderate
+        text: A gap this long is the program's doing, such as a benchmark that waits for each launch. The kernel is no slower for it.
+      - {when: host_dispatch_pct > 100, severity: critical}
+
+  - id: L2_TINY_KERNEL
+    title: Too short to gain from tuning
+    sentence: The task lasts {task_duration_us}, so starting and stopping count for more than any pipe.
+    when: task_duration_us < 10
+    # Simulations use small shapes on purpose. In the first few microseconds SCALAR is busy setting up.
+    unless: {any: [simulated == 1, top_worker_pct > 80, [kernel_busiest_pct > 80, core_time_us >= 5]]}
+    confidence: high
+    cause: launch
+    absorbs:
+      - L1_MTE2_BOUND
+      - L1_MTE1_BOUND
+      - L1_CUBE_BOUND
+      - L1_VEC_BOUND
+      - L1_FIXP_BOUND
+      - L1_MTE3_BOUND
+      - L1_SCALAR_BOUND
+      - L1_LATENCY_SYNC_SUSPECT
+      - L0_ICACHE_MISS
+      - L0_L2_LOW_HIT
+    show: launches
+    advice: [fuse-launches, capture-graph]
+
+  - id: L2_DEPENDENCY_CHAIN
+    title: A chain of dependent tasks sets the time
+    sentence: Tasks that must run one after another fill {chain_pct} of the run, however many cores are free.
+    when: chain_pct >= 70
+    severity: moderate
+    confidence: high
+    ceiling: perfect schedule
+    show: timeline
+    advice: [shorter-chain]
+    watch:
+      when: chain_pct >= 50
+      text: The longest chain of tasks fills {chain_pct} of the run.
+
+  - id: L2_CLOCK_THROTTLED
+    title: The chip ran below its rated clock
+    sentence: The cores ran at {clock_mhz}, where {rated_mhz} is rated.
+    when: clock_pct <= 95
+    severity: moderate
+    confidence: high
+    ceiling: rated clock
+    advice: [restore-clock]

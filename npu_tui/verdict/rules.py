@@ -1,0 +1,57 @@
+"""A rule, and the set of rules that a verdict is made with."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from npu_tui.model.chips import Family
+from npu_tui.verdict.gather import Column
+from npu_tui.verdict.result import Confidence, Severity
+
+
+class Note(Struct, forbid_unknown_fields=True, kw_only=True):
+    """Counter-evidence. What it sets replaces what the rule sets; the first note to set a thing wins."""
+
+    when: Any
+    """As written until the pack is checked, then a `Condition`. So are the other conditions."""
+    unless: Any = None
+    text: str = ""
+    title: str | None = None
+    severity: Severity | None = None
+    confidence: Confidence | None = None
+    advice: tuple[str, ...] = ()
+    """Levers that move to the front."""
+    futile: tuple[str, ...] = ()
+    """Levers that cannot help."""
+    at_limit: bool = False
+    """The hardware's peak is what holds the kernel back."""
+
+
+class Rule(Struct, forbid_unknown_fields=True, kw_only=True):
+    """docs/rules.md describes the keys."""
+
+    id: str
+    when: Any
+    unless: Any = None
+    title: str = ""
+    sentence: str = ""
+    scope: Literal["kernel", "run"] = "kernel"
+    soc: tuple[Family, ...] = ()
+    severity: Severity = "light"
+    confidence: Confidence = "medium"
+    cause: str | None = None
+    absorbs: tuple[str, ...] = ()
+    suppresses: tuple[str, ...] = ()
+    ceiling: str | None = None
+    show: str | None = None
+    advice: tuple[str, ...] = ()
+    first_step: str | None = None
+    notes: tuple[Note, ...] = ()
+    watch: Note | None = None
+    informs: bool = False
+
+
+class Rules(Struct, frozen=True, eq=False):
+    rules: tuple[Rule, ...]
+    declared: dict[str, Column | None]
+    """The facts that packs add: each read from a column of the counters, or given with `--set`."""

@@ -1,0 +1,191 @@
+"""The facts that rules can test. docs/rules.md says what each one means."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from npu_tui.model.units import byte_size, figure, microseconds, percent, times
+
+Unit = Literal["%", "us", "x", "count", "bytes", "MHz", ""]
+Scope = Literal["side", "kernel", "run"]
+
+
+class Need(Struct, frozen=True):
+    """Why a fact is missing, and the profiler's metrics that would give it."""
+
+    reason: str
+    collect: tuple[str, ...] = ()
+
+
+class Fact(Struct, frozen=True):
+    label: str
+    unit: Unit
+    scope: Scope
+    need: Need
+
+    def show(self, value: float, *, precise: bool = False) -> str:
+        if precise and self.unit != "count":
+            return figure(value, 4) + (self.unit if self.unit in ("%", "x", "") else f" {self.unit}")
+        return _FORMATS[self.unit](value)
+
+
+_FORMATS: dict[Unit, Callable[[float], str]] = {
+    "%": percent,
+    "us": microseconds,
+    "x": times,
+    "count": lambda value: f"{value:,.0f}",
+    "bytes": byte_size,
+    "MHz": lambda value: f"{value:.0f} MHz",
+    "": figure,
+}
+
+
+def _uncollected(metric: str) -> Need:
+    return Need(f"{metric} was not collected", (metric,))
+
+
+def unset(*names: str) -> Need:
+    return Need("no capture holds it; give " + " ".join(f"--set {name}=..." for name in names))
+
+
+PIPE_COUNTERS = _uncollected("PipeUtilization")
+_MEMORY = Need("it needs the Memory counters and a known chip (--soc)", ("Memory",))
+_TIMELINE = Need("it needs a timeline of the pipes", ("PipeTimeline",))
+_DURATION = Need("the capture gives no task duration")
+_CORE_TIME = Need("the capture gives no time per core", ("PipeUtilization",))
+_BLOCKS = Need("the capture gives no block count")
+_CHIP = Need("the chip's core count is unknown; give --soc")
+_CLOCK = Need("the capture lacks the current or the rated clock")
+_GAPS = Need("it needs three or more launches in an application profile")
+_CHAIN = Need("it needs a PyPTO swimlane with dependencies")
+_RUN = Need("it needs a whole-application profile")
+_MC2 = unset("t_compute_us", "t_comm_us")
+_MC2_LOADS = unset("mte2_ratio_full", "mte2_ratio_pure")
+
+PIPE_FACTS = {
+    "MTE2": "mte2_pct",
+    "MTE1": "mte1_pct",
+    "CUBE": "cube_pct",
+    "VECTOR": "vector_pct",
+    "FIXP": "fixpipe_pct",
+    "MTE3": "mte3_pct",
+    "SCALAR": "scalar_pct",
+}
+PEAK_FACTS = {
+    "MTE2": "mte2_peak_pct",
+    "MTE1": "mte1_peak_pct",
+    "FIXP": "fixpipe_peak_pct",
+    "MTE3": "mte3_peak_pct",
+}
+
+FACTS: dict[str, Fact] = {
+    **{name: Fact(f"{pipe} busy", "%", "side", PIPE_COUNTERS) for pipe, name in PIPE_FACTS.items()},
+    "busiest_pct": Fact("busiest pipe", "%", "side", PIPE_COUNTERS),
+    "top_worker_pct": Fact("busiest pipe beside SCALAR", "%", "side", PIPE_COUNTERS),
+    "second_worker_pct": Fact("second pipe beside SCALAR", "%", "side", PIPE_COUNTERS),
+    "worker_sum_pct": Fact("pipes beside SCALAR add up to", "%", "side", PIPE_COUNTERS),
+    "pipe_sum_pct": Fact("all pipes add up to", "%", "side", PIPE_COUNTERS),
+    "kernel_busiest_pct": Fact("busiest pipe", "%", "kernel", PIPE_COUNTERS),
+    "side_pct": Fact("this side's time against the longer side's", "%", "side", _CORE_TIME),
+    "sides": Fact("sides at work", "count", "kernel", PIPE_COUNTERS),
+    "traced": Fact("timeline of the pipes", "count", "side", _TIMELINE),
+    "bubble_pct": Fact("main pipe idle", "%", "side", _TIMELINE),
+    "overlap_pct": Fact("main pipe and MTE2 both busy", "%", "side", _TIMELINE),
+    "hidden_pct": Fact("load or compute hidden", "%", "side", _TIMELINE),
+    "hideable_pct": Fact("shorter of load and compute", "%", "side", _TIMELINE),
+    "steady_pct": Fact("busy from its first work to its last", "%", "side", _TIMELINE),
+    "block_dim": Fact("blocks", "count", "side", _BLOCKS),
+    "working_cores": Fact("working cores", "count", "side", _BLOCKS),
+    "physical_cores": Fact("cores of the chip", "count", "side", _CHIP),
+    "most_cores": Fact("cores that the chip may have", "count", "side", _CHIP),
+    "cores_used_pct": Fact("cores at work", "%", "side", _CHIP),
+    "waves": Fact("blocks per core", "", "side", _CHIP),
+    "wave_us": Fact("time per block", "us", "side", _CORE_TIME),
+    "wave_fill_pct": Fact("waves filled", "%", "side", _CHIP),
+    "time_max_us": Fact("slowest core", "us", "side", _CORE_TIME),
+    "time_mean_us": Fact("mean core", "us", "side", _CORE_TIME),
+    "time_min_us": Fact("fastest core", "us", "side", _CORE_TIME),
+    "tail_ratio": Fact("slowest core against the mean", "x", "side", _CORE_TIME),
+    "tail_us": Fact("slowest core beyond the mean", "us", "side", _CORE_TIME),
+    "imbalance_pct": Fact("spread of core times", "%", "side", _CORE_TIME),
+    "idle_blocks": Fact("blocks without work", "count", "side", _CORE_TIME),
+    "two_cluster_gap_pct": Fact("gap between the halves of the cores", "%", "side", _CORE_TIME),
+    "task_duration_us": Fact("task", "us", "kernel", _DURATION),
+    "core_time_us": Fact("time on the core", "us", "kernel", _CORE_TIME),
+    "overhead_us": Fact("time outside the cores", "us", "kernel", _CORE_TIME),
+    "overhead_pct": Fact("time outside the cores", "%", "kernel", _CORE_TIME),
+    "launches": Fact("launches", "count", "kernel", _DURATION),
+    "core_time_is_mean": Fact("core time is a mean over cores", "count", "kernel", _CORE_TIME),
+    "simulated": Fact("simulated", "count", "kernel", _DURATION),
+    "host_dispatch_us": Fact("idle gap before a launch", "us", "kernel", _GAPS),
+    "host_dispatch_pct": Fact("gap against the task", "%", "kernel", _GAPS),
+    "clock_mhz": Fact("clock", "MHz", "kernel", _CLOCK),
+    "rated_mhz": Fact("rated clock", "MHz", "kernel", _CLOCK),
+    "clock_pct": Fact("clock against its rating", "%", "kernel", _CLOCK),
+    "chain_pct": Fact("longest chain of tasks", "%", "kernel", _CHAIN),
+    **{
+        name: Fact(f"{pipe} rate against its peak", "%", "side", _MEMORY) for pipe, name in PEAK_FACTS.items()
+    },
+    "cube_peak_pct": Fact("cube rate against its peak", "%", "side", _uncollected("MemoryL0")),
+    "gm_peak_pct": Fact("memory traffic against its peak", "%", "kernel", _MEMORY),
+    "l2_peak_pct": Fact("L2 traffic against its peak", "%", "kernel", _MEMORY),
+    "traffic_pct": Fact("the cores' traffic against the memory's peak", "%", "kernel", _MEMORY),
+    "peaks_known": Fact("peaks are this chip's own", "count", "kernel", _CHIP),
+    "mte2_copy_bytes": Fact("mean load", "bytes", "side", _uncollected("Memory")),
+    "mte3_copy_bytes": Fact("mean store", "bytes", "side", _uncollected("Memory")),
+    "l2_hit_pct": Fact("L2 hit rate", "%", "kernel", _uncollected("L2Cache")),
+    "icache_miss_pct": Fact("instruction cache misses", "%", "side", PIPE_COUNTERS),
+    "conflict_pct": Fact("vector conflicts", "%", "side", _uncollected("ResourceConflictRatio")),
+    "fp32_pct": Fact("fp32 vector work", "%", "side", _uncollected("ArithmeticUtilization")),
+    "top_stall_pct": Fact("largest stall reason", "%", "kernel", _uncollected("PCSampling")),
+    "t_compute_us": Fact("compute alone", "us", "kernel", _MC2),
+    "t_comm_us": Fact("communication alone", "us", "kernel", _MC2),
+    "r_value": Fact("compute against communication", "x", "kernel", _MC2),
+    "mask_ratio": Fact("share of the shorter that is hidden", "", "kernel", unset("mask_ratio")),
+    "rank_imbalance": Fact("slowest rank against the mean", "x", "kernel", unset("rank_imbalance")),
+    "mte2_ratio_full": Fact("MTE2 busy when fused", "%", "kernel", _MC2_LOADS),
+    "mte2_ratio_pure": Fact("MTE2 busy without communication", "%", "kernel", _MC2_LOADS),
+    "mte2_pollution_gap": Fact("MTE2 time added by communication", "%", "kernel", _MC2_LOADS),
+    "mte2_pure_ratio_pct": Fact("MTE2 time that is real loads", "%", "kernel", _MC2_LOADS),
+    "run_us": Fact("run", "us", "run", _RUN),
+    "compute_pct": Fact("compute", "%", "run", _RUN),
+    "exposed_comm_pct": Fact("communication with no compute beside it", "%", "run", _RUN),
+    "idle_pct": Fact("device idle", "%", "run", _RUN),
+    "ceiling": Fact("ceiling", "x", "kernel", Need("the rule has no ceiling here")),
+}
+
+ALIASES = {
+    "mte2_ratio": "mte2_pct",
+    "mte1_ratio": "mte1_pct",
+    "cube_ratio": "cube_pct",
+    "vec_ratio": "vector_pct",
+    "fixpipe_ratio": "fixpipe_pct",
+    "mte3_ratio": "mte3_pct",
+    "scalar_ratio": "scalar_pct",
+    "row_count": "working_cores",
+    "dominant_time_us": "time_mean_us",
+    "icache_miss_rate": "icache_miss_pct",
+    "l2_hit_rate": "l2_hit_pct",
+    "mte2_active_bw_pct_of_peak": "mte2_peak_pct",
+    "vec_total_cflt_ratio": "conflict_pct",
+    "vec_fp32_ratio": "fp32_pct",
+    "__max_pipe_mean": "busiest_pct",
+    "__pipe_sum_mean": "pipe_sum_pct",
+    "__occupancy_pct": "cores_used_pct",
+    "__head_overhead_pct": "overhead_pct",
+    "__tail_ratio": "tail_ratio",
+    "__imbalance_pct": "imbalance_pct",
+    "__two_cluster_gap_pct": "two_cluster_gap_pct",
+    "__host_dispatch_pct": "host_dispatch_pct",
+    "__mte2_pollution_gap": "mte2_pollution_gap",
+    "__mte2_pure_ratio_pct": "mte2_pure_ratio_pct",
+}
+"""The names that the vendor's ops-tune engine uses. Its ratios are percentages too."""
+
+WORDS = ("side", "busiest", "slowest", "stall")
+"""Names, not numbers, that a rule's text can hold."""
+
+
+def canonical(name: str) -> str:
+    return ALIASES.get(name, name)
