@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -10,7 +11,9 @@ from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.run import RunSplit, split_run
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import UsageError
-from npu_tui.model.progress import CancelToken, Progress
+from npu_tui.model.progress import CancelToken, Monitor, Progress
+from npu_tui.model.trace import Trace
+from npu_tui.service.dependencies import Change, critical_path, what_if
 from npu_tui.service.measure import measure
 from npu_tui.verdict.advice import advice_card
 from npu_tui.verdict.engine import judge
@@ -18,11 +21,15 @@ from npu_tui.verdict.gather import kernel_evidence, run_evidence
 from npu_tui.verdict.packs import built_in_rules, read_rules, suggestion
 from npu_tui.verdict.result import Finding, Verdict
 from npu_tui.verdict.rules import Rules
-from npu_tui.verdict.vocabulary import ALIASES, FACTS, canonical
+from npu_tui.verdict.vocabulary import AFTERWARDS, ALIASES, FACTS, canonical
 
 __all__ = ["Assessment", "Rules", "RunAssessment", "advice", "assess", "assess_run", "load_rules"]
 
 _LARGEST_FACT = 1e15
+_REPLAYED_EVENTS = 200_000
+"""A larger trace is judged without its dependency graph, so that it still opens at once."""
+_FREE = 1e6
+"""A what-if factor that makes work take no time to speak of."""
 
 
 class Assessment(Struct, frozen=True, eq=False):
@@ -53,7 +60,14 @@ def assess(
     given = _checked(facts or {}, rules)
     stats = measure(kernel, progress=progress, cancel=cancel)
     columns = {name: column for name, column in rules.declared.items() if column}
-    evidence = kernel_evidence(stats, given, columns)
+    trace, monitor = kernel.trace, Monitor(progress, cancel)
+    chain_pct, replay = None, None
+    if trace is not None and trace.dependencies and len(trace.events) <= _REPLAYED_EVENTS:
+        if trace.has_pipes:
+            replay = partial(_speedup_without, trace, monitor)
+        elif (path := critical_path(trace, progress=progress, cancel=cancel)) and path.span:
+            chain_pct = path.explained_pct
+    evidence = kernel_evidence(stats, given, columns, chain_pct=chain_pct, replay=replay)
     return Assessment(stats, judge(rules, evidence, kernel.chip))
 
 
@@ -74,10 +88,16 @@ def advice(kernel: Kernel | None, finding: Finding) -> str:
     return advice_card(kernel, finding)
 
 
+def _speedup_without(trace: Trace, monitor: Monitor, pipe: str) -> float | None:
+    if not any(lane.name == pipe and len(lane.busy) for _, lane in trace.lanes()):
+        return None
+    return what_if(trace, [Change(pipe, _FREE)], progress=monitor.progress, cancel=monitor.cancel).speedup
+
+
 def _checked(facts: Mapping[str, float], rules: Rules) -> dict[str, float]:
     for name, value in facts.items():
-        if name == "ceiling" or not (canonical(name) in FACTS or name in rules.declared):
-            known = {*FACTS, *ALIASES, *rules.declared} - {"ceiling"}
+        if name in AFTERWARDS or not (canonical(name) in FACTS or name in rules.declared):
+            known = {*FACTS, *ALIASES, *rules.declared} - {*AFTERWARDS}
             raise UsageError(f"unknown fact {name!r}{suggestion(name, sorted(known))}")
         if not math.isfinite(value) or abs(value) > _LARGEST_FACT:
             raise UsageError(f"the fact {name} must be a finite number below 1e15, not {value}")

@@ -8,10 +8,11 @@ from msgspec import Struct
 
 from npu_tui.model.pipes import PIPES
 from npu_tui.model.units import in_unit, microseconds, percent, times
+from npu_tui.verdict.cores import SideTime
 from npu_tui.verdict.facts import Facts
 from npu_tui.verdict.gather import Evidence
 
-UNBOUNDED = 20.0
+UNBOUNDED = 10.0
 """Past this, a ceiling for making a pipe's work vanish says only that nothing else is going on."""
 _LAUNCH_US = 21
 """The highest launch cost that the vendor reports: A2, all cores."""
@@ -52,10 +53,8 @@ def _budget(evidence: Evidence, facts: Facts) -> _Budget | None:
     task, fixed = facts.values.get("task_duration_us"), facts.values.get("overhead_us", 0)
     if task is None and not longest.exact:
         return None
-    # Beside a mean core time, a long remainder is the wait for slow cores, and shrinks with them.
-    if facts.values.get("core_time_is_mean") and fixed > _LAUNCH_US:
-        fixed = 0
-    return _Budget("us", max(task or 0, longest.core), fixed)
+    # A longer remainder is something else, such as the wait for slow cores, and may shrink with them.
+    return _Budget("us", max(task or 0, longest.core), fixed if fixed <= _LAUNCH_US else 0)
 
 
 def _busiest(evidence: Evidence, without: str = "") -> tuple[float, str]:
@@ -71,9 +70,20 @@ def _busiest(evidence: Evidence, without: str = "") -> tuple[float, str]:
     )
 
 
-def _overlap(evidence: Evidence, facts: Facts, without: str = "") -> Ceiling | None:
+def full_overlap(evidence: Evidence, facts: Facts, without: str = "") -> Ceiling | None:
     budget, (floor, pipe) = _budget(evidence, facts), _busiest(evidence, without)
     return budget.down_to(floor, f"of {pipe}") if budget and pipe else None
+
+
+def _replayed(pipe: str, evidence: Evidence, longest: SideTime) -> float | None:
+    stats = evidence.stats
+    trace, core = (stats.kernel.trace, stats.leading_core) if stats else (None, None)
+    if not (stats and trace and core and evidence.replay) or stats.trace_mismatch:
+        return None
+    # The trace may miss the slowest core, or come from a slower run than the counters.
+    span = trace.in_unit(core.span) if trace.unit == longest.unit else trace.in_us(core.span)
+    speedup = evidence.replay(pipe) if span and longest.unit != "%" else None
+    return min(span, longest.core) / speedup if span and speedup else None
 
 
 def _free_pipe(pipe: str, evidence: Evidence, facts: Facts) -> Ceiling | None:
@@ -85,8 +95,8 @@ def _free_pipe(pipe: str, evidence: Evidence, facts: Facts) -> Ceiling | None:
     if longest.exact:
         saved = sum(timing.busy.get(pipe, 0) for timing in evidence.times.values())
         floors.append((longest.core - saved, f"outside {pipe}"))
-    if evidence.replay and (speedup := evidence.replay(pipe)):
-        floors.append((longest.core / speedup, f"replayed without {pipe}"))
+    if replayed := _replayed(pipe, evidence, longest):
+        floors.append((replayed, f"in a replay with {pipe} free"))
     ceiling = budget.down_to(*max(floors))
     if ceiling is None or (ceiling.speedup or 0) > UNBOUNDED:
         return Ceiling(None, f"little but {pipe} runs, so the time falls in step with its work")
@@ -167,8 +177,8 @@ def _even_ranks(evidence: Evidence, facts: Facts) -> Ceiling | None:
 
 CEILINGS: dict[str, Callable[[Evidence, Facts], Ceiling | None]] = {
     **{f"free {pipe}": partial(_free_pipe, pipe) for pipe in PIPES},
-    "full overlap": _overlap,
-    "full overlap without SCALAR": partial(_overlap, without="SCALAR"),
+    "full overlap": full_overlap,
+    "full overlap without SCALAR": partial(full_overlap, without="SCALAR"),
     "even cores": _even_cores,
     "all cores": _all_cores,
     "no overhead": _no_overhead,

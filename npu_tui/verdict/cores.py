@@ -62,7 +62,7 @@ def add_core_facts(facts: Facts, kernel: Kernel, side: Side, load: SideLoad | No
     by_block = load is not None and load.rows_are == "blocks"
     times = load.time[np.isfinite(load.time)] if load else np.zeros(0)
     counted = by_block and load is not None and load.source == "counters"
-    blocks = (kernel.vector_blocks if side == "vector" else None) or kernel.blocks
+    blocks = (kernel.vector_blocks if side == "vector" and kernel.kind == "mix" else None) or kernel.blocks
     facts.put("counters" if counted else "launches", block_dim=(len(times) if counted else blocks) or None)
     blocks = int(facts.values.get("block_dim", 0)) or None
 
@@ -74,6 +74,7 @@ def add_core_facts(facts: Facts, kernel: Kernel, side: Side, load: SideLoad | No
     fewest, most = counts[0], counts[-1]
     if given or kernel.chip:
         facts.put(facts.sources.get("physical_cores", "chip"), physical_cores=fewest, most_cores=most)
+        facts.words["core_count"] = f"{fewest} to {most}" if most > fewest else str(most)
     if blocks:
         working = int(load.working.sum()) if counted and load else blocks
         facts.put(facts.sources["block_dim"], working_cores=min(working, most))
@@ -82,10 +83,12 @@ def add_core_facts(facts: Facts, kernel: Kernel, side: Side, load: SideLoad | No
         elif fewest == most:
             facts.put("chip", wave_fill_pct=100 * blocks / most / math.ceil(blocks / most))
 
-    if load is None or not len(times) or not times.max() > 0:
+    if load is None or not load.longest > 0:
         return None
     if by_block:
-        timing = _time_of_blocks(load, times, (fewest, most) if counted else (len(times), len(times)))
+        # Without a duration to check them against, blocks that could all run at once are taken to.
+        at_once = not counted or len(times) <= (fewest if task_us else most)
+        timing = _time_of_blocks(load, times, most if counted else len(times), at_once)
         partial = not counted and kernel.trace is not None and (kernel.trace.sampled or kernel.untraced_cores)
         in_waves = counted and len(times) > most
         if partial:
@@ -108,14 +111,12 @@ def add_core_facts(facts: Facts, kernel: Kernel, side: Side, load: SideLoad | No
     return timing
 
 
-def _time_of_blocks(load: SideLoad, times: Values, cores: tuple[int, int]) -> SideTime:
-    fewest, most = cores
-
+def _time_of_blocks(load: SideLoad, times: Values, most: int, at_once: bool) -> SideTime:
     def slowest_core(values: Values) -> float:
         return float(max(np.fmax.reduce(values, initial=0), np.nansum(values) / most))
 
     busy = {pipe: slowest_core(load.time * np.minimum(load.share[pipe], 1)) for pipe in load.busy_pct}
-    return SideTime(load.unit, slowest_core(times), len(times) <= fewest, float(times.sum()), busy)
+    return SideTime(load.unit, slowest_core(times), at_once, float(times.sum()), busy)
 
 
 def _time_of_launches(load: SideLoad, blocks: int | None, fewest: int) -> SideTime:

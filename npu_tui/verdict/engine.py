@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from npu_tui.model.chips import Chip
 from npu_tui.verdict.advice import levers
-from npu_tui.verdict.ceilings import CEILINGS, UNBOUNDED
+from npu_tui.verdict.ceilings import CEILINGS, UNBOUNDED, full_overlap
 from npu_tui.verdict.facts import Facts
 from npu_tui.verdict.gather import Evidence
 from npu_tui.verdict.locations import LOCATIONS
@@ -73,16 +73,23 @@ def _applies(note: Note, facts: Facts) -> bool:
 
 
 def _judge_rule(rule: Rule, evidence: Evidence) -> _Hit | Skipped | None:
-    """The most valuable hit over the sides, else why it cannot be judged on one; None if it passes on all."""
-    best, skipped = None, None
+    """The hit on the longest side that has one, else why a side cannot be judged; None if all pass."""
+    skipped = None
     for facts in evidence.sides:
         holds = rule.when.holds(facts)
-        if holds and (hit := _hit(rule, evidence, facts)) and (best is None or hit.worth > best.worth):
-            best = hit
-        elif holds is None and skipped is None and not (rule.unless and rule.unless.holds(facts)):
-            need = facts.need(next(rule.when.missing(facts)))
-            skipped = Skipped(rule.id, need.reason, need.collect)
-    return best or skipped
+        if holds and (hit := _hit(rule, evidence, facts)):
+            return hit
+        if holds is None and skipped is None and not (rule.unless and rule.unless.holds(facts)):
+            skipped = _skipped(rule, evidence, facts)
+    return skipped
+
+
+def _skipped(rule: Rule, evidence: Evidence, facts: Facts) -> Skipped:
+    need = facts.need(name := next(rule.when.missing(facts)))
+    counters = evidence.stats.kernel.counters if evidence.stats else None
+    if counters and need.collect and counters.sections.issuperset(need.collect):
+        return Skipped(rule.id, f"{need.collect[0]} was collected, but gives no {name}")
+    return Skipped(rule.id, need.reason, need.collect)
 
 
 def _hit(rule: Rule, evidence: Evidence, facts: Facts) -> _Hit | None:
@@ -90,7 +97,11 @@ def _hit(rule: Rule, evidence: Evidence, facts: Facts) -> _Hit | None:
         return None
     ceiling = CEILINGS[rule.ceiling](evidence, facts) if rule.ceiling else None
     gain = 1.0 if ceiling is None else ceiling.speedup or UNBOUNDED
-    worded = replace(facts, values=facts.values | {"ceiling": gain}) if ceiling else facts
+    worded = replace(facts, values=dict(facts.values))
+    if ceiling is not None:
+        worded.values["ceiling"] = gain
+        if (overlap := full_overlap(evidence, facts)) and overlap.speedup:
+            worded.values["overlap_ceiling"] = overlap.speedup
     if rule.unless and rule.unless.holds(worded):
         return None
 
@@ -145,10 +156,10 @@ def _one_per_cause(hits: dict[str, _Hit]) -> list[_Hit]:
 def _conclude(ranked: list[_Hit], evidence: Evidence) -> tuple[Outcome, str]:
     obstacle = evidence.obstacle
     faults = [hit for hit in ranked if not hit.rule.informs]
-    if obstacle is not None and (obstacle.decisive or not faults):
+    if obstacle and (obstacle.decisive or all(hit.finding.confidence == "low" for hit in faults)):
         return "INSUFFICIENT_DATA", obstacle.headline
     if not faults:
-        return "NO_BOUND_FOUND", "No single limit stands out"
+        return "NO_BOUND_FOUND", "No single limit stands out" if evidence.stats else "The device is kept busy"
     first, *others = faults
     minor = all(hit.finding.severity == "light" or hit.finding.confidence == "low" for hit in others)
     return "NEAR_LIMIT" if first.at_limit and minor else "NEEDS_OPTIMIZATION", first.finding.title

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.memory import EDGE_PIPES, MemoryUse, memory_use
 from npu_tui.analysis.occupancy import WORKING_SHARE, SideLoad
+from npu_tui.analysis.roofline import rooflines
 from npu_tui.analysis.run import RunSplit
 from npu_tui.model.capture import Kernel
 from npu_tui.model.pipes import SIDES, Side, pipe_named
@@ -27,6 +28,7 @@ _TRACE_FACTS = ("bubble_pct", "overlap_pct", "hidden_pct", "hideable_pct", "stea
 _NO_PIPES = {
     "aicpu": ("Runs on the AI CPU, which has no pipes", "it runs on the AI CPU, which has no pipe counters"),
     "communication": ("A communication task has no pipes", "a communication task runs on no AI core"),
+    "other": ("Runs outside the AI cores", "this kind of task has no pipe counters"),
 }
 
 
@@ -88,6 +90,8 @@ def kernel_evidence(
     by_side: dict[Side, SideLoad | None] = {load.side: load for load in loads}
     for side, load in (by_side or {side: None for side in SIDES if side == kernel.kind}).items():
         facts = shared.copy_for(side)
+        if kernel.counters and kernel.counters.shared_core:
+            facts.words["side"] = "AI"
         if timing := add_core_facts(facts, kernel, side, load):
             times[facts.side] = timing
         if load is not None:
@@ -110,13 +114,19 @@ def _has_memory_counters(kernel: Kernel) -> bool:
     return kernel.counters is not None and kernel.counters.sections != {"PipeUtilization"}
 
 
+def _runs_elsewhere(kernel: Kernel) -> Obstacle | None:
+    if kernel.kind not in _NO_PIPES or kernel.counters or kernel.trace:
+        return None
+    headline, reason = _NO_PIPES[kernel.kind]
+    return Obstacle(headline, Need(reason), True)
+
+
 def _trusted_loads(stats: KernelStats) -> tuple[tuple[SideLoad, ...], Obstacle | None]:
     kernel = stats.kernel
     if kernel.failure:
         return (), Obstacle("The profiler collected nothing", Need(kernel.failure), True)
-    if kernel.kind in _NO_PIPES:
-        headline, reason = _NO_PIPES[kernel.kind]
-        return (), Obstacle(headline, Need(reason), True)
+    if elsewhere := _runs_elsewhere(kernel):
+        return (), elsewhere
     distrust = kernel.counters.distrust if kernel.counters else None
     counted = () if distrust else stats.active("counters")
     if counted and all("MTE2" in load.busy_pct for load in counted):
@@ -129,7 +139,7 @@ def _trusted_loads(stats: KernelStats) -> tuple[tuple[SideLoad, ...], Obstacle |
     if distrust:
         return (), Obstacle("The counters cannot support a verdict", Need(distrust), True)
     if kernel.trace is not None and not counted:
-        reason = "the trace shows tasks, not pipes"
+        reason = "a task's time does not tell which pipe limits it; profile its kernel alone"
         return (), Obstacle("The trace shows tasks, not pipes", Need(reason, PIPE_COUNTERS.collect))
     return counted, None
 
@@ -152,9 +162,9 @@ def _kernel_facts(
     if obstacle is not None:
         counted = (name for name, fact in FACTS.items() if "PipeUtilization" in fact.need.collect)
         facts.lack(obstacle.need, *counted)
-    if kernel.kind in _NO_PIPES:
+    if elsewhere := _runs_elsewhere(kernel):
         # Their time is the host's or the network's, so the rules on launching a kernel do not apply.
-        facts.lack(Need(_NO_PIPES[kernel.kind][1]), *FACTS)
+        facts.lack(elsewhere.need, *FACTS)
         return facts
     gaps = kernel.gaps_us[np.isfinite(kernel.gaps_us)]
     facts.put(
@@ -163,6 +173,7 @@ def _kernel_facts(
     facts.put(
         "launches",
         launches=kernel.launches,
+        in_application=kernel.timing == "application profile",
         simulated=kernel.mode == "simulator" or kernel.timing == "trace",
         host_dispatch_us=float(np.median(gaps)) if len(gaps) >= _LEAST_GAPS and kernel.launches > 2 else None,
     )
@@ -172,6 +183,8 @@ def _kernel_facts(
     if samples := sum(kernel.stalls.values()):
         facts.words["stall"] = reason = max(kernel.stalls, key=lambda reason: kernel.stalls[reason])
         facts.put("counters", top_stall_pct=100 * kernel.stalls[reason] / samples)
+    elif kernel.chip and kernel.chip.family != "a5":
+        facts.lack(Need("only Ascend 950 can sample stalls"), "top_stall_pct")
     if memory is not None:
         peaks, l2 = kernel.chip.peaks if kernel.chip else None, memory.l2
         facts.put(
@@ -240,6 +253,10 @@ def _add_counters(
         mte2_copy_bytes=use.copy_bytes.get("MTE2"),
         mte3_copy_bytes=use.copy_bytes.get("MTE3"),
     )
+    if facts.values.get("cube_pct"):
+        roofs = (line for line in rooflines(stats.kernel, memory).lines if "cube" in line.title.lower())
+        shares = [100 * line.ops / line.peak_ops for line in roofs if line.peak_certain]
+        facts.put("counters", cube_peak_pct=max(shares, default=None))
     for pipe, name in PEAK_FACTS.items():
         # Edges of one pipe share its time, so their shares of their peaks add up.
         edges = [

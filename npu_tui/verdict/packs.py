@@ -21,7 +21,7 @@ from npu_tui.verdict.conditions import parse_condition
 from npu_tui.verdict.gather import Column
 from npu_tui.verdict.locations import LOCATIONS
 from npu_tui.verdict.rules import Note, Rule, Rules
-from npu_tui.verdict.vocabulary import FACTS, WORDS, canonical
+from npu_tui.verdict.vocabulary import AFTERWARDS, FACTS, WORDS, canonical
 from npu_tui.verdict.wording import placeholders
 
 SCHEMA = "npu-tui.rules/1"
@@ -183,8 +183,8 @@ def _checked(rule: Rule, facts: set[str]) -> Rule:
     _check_names("ceiling", [rule.ceiling], CEILINGS)
     _check_names("place to show", [rule.show], LOCATIONS)
     used = {name for test in rule.when.tests() for name in (test.fact, test.other)}
-    if "ceiling" in used:
-        raise ValueError("`when` cannot test the ceiling, which is worked out afterwards; use `unless`")
+    if used.intersection(AFTERWARDS):
+        raise ValueError("`when` cannot test a ceiling, which is worked out afterwards; use `unless`")
     if rule.scope != "run" and any(FACTS[name].scope == "run" for name in used if name in FACTS):
         raise ValueError("it tests a fact of the whole run, so it needs `scope: run`")
     return rule

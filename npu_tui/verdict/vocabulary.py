@@ -51,6 +51,7 @@ def unset(*names: str) -> Need:
 
 PIPE_COUNTERS = _uncollected("PipeUtilization")
 _MEMORY = Need("it needs the Memory counters and a known chip (--soc)", ("Memory",))
+_ROOFLINE = Need("it needs the default counters and a known chip (--soc)", ("MemoryL0",))
 _TIMELINE = Need("it needs a timeline of the pipes", ("PipeTimeline",))
 _DURATION = Need("the capture gives no task duration")
 _CORE_TIME = Need("the capture gives no time per core", ("PipeUtilization",))
@@ -58,8 +59,9 @@ _BLOCKS = Need("the capture gives no block count")
 _CHIP = Need("the chip's core count is unknown; give --soc")
 _CLOCK = Need("the capture lacks the current or the rated clock")
 _GAPS = Need("it needs three or more launches in an application profile")
-_CHAIN = Need("it needs a PyPTO swimlane with dependencies")
+_CHAIN = Need("it needs a PyPTO swimlane with dependencies and at most 200,000 tasks")
 _RUN = Need("it needs a whole-application profile")
+_NO_CEILING = Need("the rule has no ceiling here")
 _MC2 = unset("t_compute_us", "t_comm_us")
 _MC2_LOADS = unset("mte2_ratio_full", "mte2_ratio_pure")
 
@@ -92,8 +94,8 @@ FACTS: dict[str, Fact] = {
     "traced": Fact("timeline of the pipes", "count", "side", _TIMELINE),
     "bubble_pct": Fact("main pipe idle", "%", "side", _TIMELINE),
     "overlap_pct": Fact("main pipe and MTE2 both busy", "%", "side", _TIMELINE),
-    "hidden_pct": Fact("load or compute hidden", "%", "side", _TIMELINE),
-    "hideable_pct": Fact("shorter of load and compute", "%", "side", _TIMELINE),
+    "hidden_pct": Fact("overlap of load and compute", "%", "side", _TIMELINE),
+    "hideable_pct": Fact("the shorter of the two is busy", "%", "side", _TIMELINE),
     "steady_pct": Fact("busy from its first work to its last", "%", "side", _TIMELINE),
     "block_dim": Fact("blocks", "count", "side", _BLOCKS),
     "working_cores": Fact("working cores", "count", "side", _BLOCKS),
@@ -117,6 +119,7 @@ FACTS: dict[str, Fact] = {
     "overhead_pct": Fact("time outside the cores", "%", "kernel", _CORE_TIME),
     "launches": Fact("launches", "count", "kernel", _DURATION),
     "core_time_is_mean": Fact("core time is a mean over cores", "count", "kernel", _CORE_TIME),
+    "in_application": Fact("from an application profile", "count", "kernel", _DURATION),
     "simulated": Fact("simulated", "count", "kernel", _DURATION),
     "host_dispatch_us": Fact("idle gap before a launch", "us", "kernel", _GAPS),
     "host_dispatch_pct": Fact("gap against the task", "%", "kernel", _GAPS),
@@ -127,7 +130,7 @@ FACTS: dict[str, Fact] = {
     **{
         name: Fact(f"{pipe} rate against its peak", "%", "side", _MEMORY) for pipe, name in PEAK_FACTS.items()
     },
-    "cube_peak_pct": Fact("cube rate against its peak", "%", "side", _uncollected("MemoryL0")),
+    "cube_peak_pct": Fact("cube rate against its peak", "%", "side", _ROOFLINE),
     "gm_peak_pct": Fact("memory traffic against its peak", "%", "kernel", _MEMORY),
     "l2_peak_pct": Fact("L2 traffic against its peak", "%", "kernel", _MEMORY),
     "traffic_pct": Fact("the cores' traffic against the memory's peak", "%", "kernel", _MEMORY),
@@ -152,8 +155,11 @@ FACTS: dict[str, Fact] = {
     "compute_pct": Fact("compute", "%", "run", _RUN),
     "exposed_comm_pct": Fact("communication with no compute beside it", "%", "run", _RUN),
     "idle_pct": Fact("device idle", "%", "run", _RUN),
-    "ceiling": Fact("ceiling", "x", "kernel", Need("the rule has no ceiling here")),
+    "ceiling": Fact("ceiling", "x", "kernel", _NO_CEILING),
+    "overlap_ceiling": Fact("ceiling of full overlap", "x", "kernel", _NO_CEILING),
 }
+AFTERWARDS = ("ceiling", "overlap_ceiling")
+"""Known only once a rule's `when` holds."""
 
 ALIASES = {
     "mte2_ratio": "mte2_pct",
@@ -183,7 +189,7 @@ ALIASES = {
 }
 """The names that the vendor's ops-tune engine uses. Its ratios are percentages too."""
 
-WORDS = ("side", "busiest", "slowest", "stall")
+WORDS = ("side", "busiest", "slowest", "core_count", "stall")
 """Names, not numbers, that a rule's text can hold."""
 
 

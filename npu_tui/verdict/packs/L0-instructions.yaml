@@ -10,10 +10,10 @@ rules:
     show: cores
     advice: [smaller-code]
     notes:
-      - when: {any: [kernel_busiest_pct > 80, scalar_pct < 20]}
+      - when: top_worker_pct > 70
         severity: light
         confidence: low
-        text: The scalar unit is not what the kernel waits for, so the misses may cost nothing.
+        text: Another pipe is kept busy all the same, so the misses may cost nothing.
 
   - id: L0_L2_LOW_HIT
     title: Most memory requests miss L2

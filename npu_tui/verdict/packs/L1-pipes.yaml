@@ -53,6 +53,9 @@ rules:
       - when: fixpipe_pct > 15
         text: FIXP is busy {fixpipe_pct} too. Check that global addresses are aligned to 512 B.
       - {when: mte2_pct >= 85, severity: critical}
+      - &overlap
+        when: overlap_ceiling < ceiling
+        text: Better overlap alone gains at most {overlap_ceiling}. More than that takes less work on this pipe.
       - &crowded
         when: ceiling < 1.2
         text: Another pipe is nearly as busy, so both must shrink for a larger gain.
@@ -89,11 +92,13 @@ rules:
         severity: moderate
         advice: [narrower-type]
       - when: cube_peak_pct < 50
+        unless: cores_used_pct < 80
         text: It does only {cube_peak_pct} of the operations that it can, so its instructions are small or of a slow type.
       - when: cube_pct > 85
         unless: cube_peak_pct >= 0
         text: A busy cube is the aim of a matmul. Busy is not yet useful; check the FLOPS that the shapes imply.
       - {when: cube_pct >= 85, severity: critical}
+      - *overlap
       - *crowded
       - *steady
     watch:
@@ -125,6 +130,7 @@ rules:
         text: fp32 instructions take {fp32_pct} of the time. If the data is 16-bit, casts are part of that.
         advice: [fewer-casts]
       - {when: vector_pct >= 80, severity: critical}
+      - *overlap
       - *crowded
       - *steady
     watch:
@@ -162,6 +168,7 @@ rules:
         text: A store instruction moves {mte3_copy_bytes} on average; 16 KiB or more is efficient.
         advice: [larger-copies]
       - {when: mte3_pct >= 85, severity: critical}
+      - *overlap
       - *crowded
       - *steady
 
@@ -188,6 +195,7 @@ rules:
         at_limit: true
         severity: moderate
       - {when: mte1_pct >= 85, severity: critical}
+      - *overlap
       - *crowded
       - *steady
 
@@ -215,6 +223,7 @@ rules:
         severity: moderate
         futile: [align-copies]
       - {when: fixpipe_pct >= 85, severity: critical}
+      - *overlap
       - *crowded
       - *steady
     watch:
@@ -224,7 +233,7 @@ rules:
 
   - id: L1_SCALAR_BOUND
     title: Scalar code limits the kernel
-    sentence: The scalar unit of the {side} cores is busy {scalar_pct} of the time, and no other pipe of theirs more than {top_worker_pct}.
+    sentence: The scalar unit of the {side} cores is busy {scalar_pct} of the time.
     when:
       any:
         - scalar_pct > 80
@@ -238,6 +247,9 @@ rules:
     show: SCALAR
     advice: [hoist-scalar, larger-tiles, no-element-access, lighter-start]
     notes:
+      - when: top_worker_pct > 70
+        confidence: medium
+        text: Another pipe is busy {top_worker_pct}, so the scalar unit may only be waiting to issue to it.
       - when: sides == 2
         confidence: medium
         text: In a mixed kernel the scalar unit may be polling for the other side.

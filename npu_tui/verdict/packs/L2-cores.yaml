@@ -53,7 +53,7 @@ rules:
 
   - id: L2_UNDERUTILIZATION
     title: Much of the chip is unused
-    sentence: Work runs on only {working_cores} of the {physical_cores} {side} cores.
+    sentence: Work runs on only {working_cores} of the chip's {core_count} {side} cores.
     when: cores_used_pct <= 50
     unless: {any: [task_duration_us < 10, core_time_us < 5, ceiling < 1.1, side_pct < 50]}
     severity: moderate
@@ -72,7 +72,7 @@ rules:
         text: The task is short, and every added core costs launch time. Try a few block counts.
       - when: most_cores > physical_cores
         confidence: medium
-        text: The exact chip is unknown; it has {physical_cores} to {most_cores} such cores. Give --soc.
+        text: The capture does not name the exact chip. Give it with --soc.
       - {when: cores_used_pct <= 10, severity: critical}
       - *idle_blocks
 
@@ -102,7 +102,7 @@ rules:
       - {when: ceiling >= 2, severity: critical}
 
   - id: L2_HEAD_OVERHEAD
-    title: Launch overhead outweighs tuning
+    title: Launch overhead takes {overhead_pct} of the task
     sentence: The cores run for {core_time_us} of a {task_duration_us} task; the other {overhead_pct} is outside them.
     when: overhead_pct > 30
     severity: moderate
@@ -116,7 +116,10 @@ rules:
         text: "{overhead_us} is more than a launch costs. This profile has only the mean core, so uneven cores are the likelier cause."
         advice: [profile-kernel, even-split]
         futile: [fuse-launches, fewer-blocks]
-      - when: launches == 1
+      - when: [core_time_is_mean == 0, overhead_us > 21]
+        title: "{overhead_pct} of the task passes outside the cores"
+        text: "{overhead_us} is more than a launch usually costs. Blocks may start late, or the timed run was disturbed."
+      - when: [launches == 1, in_application == 1]
         text: There is one launch only, so part of this may be a cold start.
       - {when: overhead_pct >= 50, severity: critical}
 
@@ -133,11 +136,11 @@ rules:
     show: launches
     advice: [fewer-host-syncs, capture-graph, fuse-launches]
     notes:
-      # Issuing a task takes the host some tens of microseconds.
-      - when: host_dispatch_us > 50
+      # Issuing a task takes the host some tens of microseconds, so a longer kernel can hide it.
+      - when: {any: [task_duration_us >= 25, host_dispatch_us > 1000]}
         confidence: low
         severity: moderate
-        text: A gap this long is the program's doing, such as a benchmark that waits for each launch. The kernel is no slower for it.
+        text: The gap comes from the program around the kernel, such as a benchmark that waits for each launch. The kernel is no slower for it.
       - {when: host_dispatch_pct > 100, severity: critical}
 
   - id: L2_TINY_KERNEL
@@ -159,7 +162,7 @@ rules:
       - L1_LATENCY_SYNC_SUSPECT
       - L0_ICACHE_MISS
       - L0_L2_LOW_HIT
-    show: launches
+    show: cores
     advice: [fuse-launches, capture-graph]
 
   - id: L2_DEPENDENCY_CHAIN
