@@ -175,7 +175,9 @@ def _sum_known(values: list[float | None]) -> float | None:
 
 
 def _metric(sides: tuple[SideRows, ...], name: str) -> float | None:
-    return _sum_known([rows.total(rows.counters.metrics.get(name)) for rows in sides])
+    """Of the working cores. Where only hit rates were collected, an idle core would weigh as much."""
+    counted = [rows for rows in sides if name in rows.counters.metrics]
+    return _sum_known([rows.total(rows.counters.metrics[name][rows.load.working]) for rows in counted])
 
 
 def _hit_pct(sides: tuple[SideRows, ...], hits: str, requests: str) -> float | None:

@@ -1,6 +1,7 @@
 """One line on each column of the profilers' tables: what it holds, and how it misleads."""
 
 import re
+from itertools import product
 
 from npu_tui.model.pipes import PIPE_JOBS, pipe_named
 
@@ -13,7 +14,7 @@ _RATE = "in 2^30 bytes per second of the row's time (of the task's, for a mix ke
 _COUNTERS = {
     "block_id": "The logical block, not a physical core.",
     "sub_block_id": "The part of the block: cube0, vector0 or vector1. The other side's columns are NA.",
-    "(aicore_|ai_)?time": (
+    "ai(c|v|core)?_time": (
         "The row's own time. In an application's table: cycles / clock, per wave of blocks."
     ),
     "total_cycles": "Core cycles of this row. In an application's table they are summed over the blocks.",
@@ -73,7 +74,7 @@ _COUNTERS = {
     "(?P<word>(read|write)_(close|far))_(?P<outcome>hit|miss|victim)": (
         "L2 requests ({word} part of the cache) whose outcome is a {outcome}."
     ),
-    "(?P<word>read|write|total|l2_cache)_hit_rate": (
+    "((read|write|total|l2_cache)_)?hit_rate": (
         "Percent of L2 requests that hit. 0 can mean no requests; to combine rows, pool their counts."
     ),
     "main_mem_(?P<word>read|write)_bw": (
@@ -106,7 +107,7 @@ _COUNTERS = {
 }
 
 _TASKS = {
-    "(op_)?name": "The kernel's name. Communication tasks get a new one for each call.",
+    "(op_|kernel_)?name": "The kernel's name. Communication tasks get a new one for each call.",
     "(op_)?type": "The framework's operator or, for one kernel, its kind. A mix kernel may use no cube.",
     "task_type|accelerator_core|kernel_type": (
         "Where the task ran. An AI_CORE task may have only vector counters."
@@ -129,7 +130,7 @@ _TASKS = {
     "device_id": "The NPU that ran it.",
     "pid": "The host process that launched it.",
     "step(_id)?": "The training or inference step.",
-    "model_id": "The graph that the task belongs to; 4294967295 for none.",
+    "model_id": "The graph that the task belongs to.",
     "model_name": "The graph that the task belongs to.",
     "infer_id": "The iteration of the model.",
     "task_id": "The task's number in its stream. Numbers are reused.",
@@ -170,6 +171,32 @@ _SUMMARIES = {
     ),
 }
 
+_STATISTICS = {
+    "api_name": "The function that the host called.",
+    "level": "The layer of the host's software that it belongs to.",
+    "core_type": "Where these tasks ran.",
+    "count": "How many calls or tasks this row covers.",
+    "(total_)?time": "The sum of their durations. They can overlap, so it is not wall time.",
+    "avg(_time)?": "Their mean duration, warm-up included.",
+    "min(_time)?": "The shortest of their durations.",
+    "max(_time)?": "The longest of their durations, often the first.",
+    "variance": "The variance of their durations.",
+    "ratio": "Percent of the summed time of all rows, not of wall time.",
+}
+
+_VISUALIZE_DATA = {
+    "table": "The profiler's table that the row comes from.",
+    "row": "What is counted. Directions are the reverse of the CSVs': `L0A Read MTE` enters L0A.",
+    "value": "The figure, as the profiler wrote it.",
+    "(?P<word>hit|miss|total)": "L2 requests ({word}). To combine rows, pool these and not the rates.",
+    "requests": "Requests on this path. Their size in bytes differs from path to path.",
+    "throughput": "The path's bandwidth, for one core.",
+    "peak": "Percent of one core's peak on this path. The peak can differ from that of the CSVs.",
+    "instructions": "Instructions run by the pipe, set-up included.",
+    "wait_cycles": "Cycles in which the pipe is blocked.",
+    "active_rate": "Percent of the core's own cycles that the pipe is busy, even for a mix kernel.",
+}
+
 _SIMULATOR = {
     "instr": "The opcode.",
     "addr(ess)?": "The instruction's address: decimal or hexadecimal, by the profiler's version.",
@@ -193,7 +220,7 @@ _SIMULATOR = {
 
 _STAMPS = {
     "打点标识|desc_?id": "The stamp's id. Ids up to 0xffff are reserved.",
-    "cycle间隔": "System counter ticks since the row before. The first row holds the absolute counter instead.",
+    "cycle间隔": "System counter ticks since the row before; in the first row, the counter itself.",
     "pc指针|pc_?ptr": "The address of the stamp in the kernel.",
     "time_?stamp": "The system counter: 50 MHz on A2 and A3, 1 GHz on A5. It is not the core clock.",
     "entry": "The system counter when the kernel started.",
@@ -215,8 +242,10 @@ _HARDWARE = {
     "hbm_frequency": "The clock of the device's memory, in MHz.",
 }
 
-_EXPLANATIONS = _COUNTERS | _TASKS | _SUMMARIES | _SIMULATOR | _STAMPS | _HARDWARE
-_SIDES = {"aic": "Cube core. ", "aiv": "Vector core. "}
+_EXPLANATIONS = (
+    _COUNTERS | _TASKS | _STATISTICS | _SUMMARIES | _VISUALIZE_DATA | _SIMULATOR | _STAMPS | _HARDWARE
+)
+_SIDES = {"aic": "Cube core. ", "aiv": "Vector core. ", "ai": ""}
 _UNIT = re.compile(r"_?\((us|ms|ns|%|gb/s|[kmg]b|mhz|estimate)\)|_(mb|gb|mhz)$")
 
 
@@ -231,8 +260,9 @@ def explain_column(name: str) -> str:
     """Empty for a column that is not known."""
     plain = _UNIT.sub("", "_".join(name.lower().split()))
     side, _, rest = plain.partition("_")
-    for pattern, text in _EXPLANATIONS.items():
-        if match := re.fullmatch(pattern, rest if side in _SIDES else plain):
+    candidates = (plain, rest) if side in _SIDES else (plain,)
+    for candidate, (pattern, text) in product(candidates, _EXPLANATIONS.items()):
+        if match := re.fullmatch(pattern, candidate):
             words = {group: _worded(group, value) for group, value in match.groupdict().items()}
             return _SIDES.get(side, "") + text.format(**words)
     return ""

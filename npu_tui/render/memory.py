@@ -7,7 +7,6 @@ from rich.text import Text
 from npu_tui.analysis.memory import EDGE_PIPES, EdgeUse, MemoryUse
 from npu_tui.model.text import printable
 from npu_tui.model.units import byte_size, percent
-from npu_tui.render.glyphs import bar
 from npu_tui.render.memory_diagram import MIN_WIDTH, diagram
 from npu_tui.render.memory_figures import edge_name, moved, of_peak, rate
 from npu_tui.render.palette import Palette
@@ -48,15 +47,19 @@ def memory_view(
     if use and use.edges and width >= MIN_WIDTH + _GUTTER + least:
         side = min(most, max(least, width // 3))
         picture, table = traffic(main := width - _GUTTER - side)
-        return _beside((main, picture + table), (side, roofline(side) + facts(side)))
+        beside = roofline(side) + facts(side) if lines else facts(side) + roofline(side)
+        return _beside((main, picture + table), (side, beside))
     picture, table = traffic(width)
-    side = min(most, width - _GUTTER - _FACTS_WIDTH)
-    if side < least or not lines:
-        return _stack(
-            picture + facts(min(width, most)) + table + roofline(min(width, most) if lines else width)
-        )
-    rest = width - _GUTTER - side
-    return _stack([*picture, _beside((side, roofline(side)), (rest, facts(rest))), *table])
+    if width < least + _GUTTER + _FACTS_WIDTH:
+        return _stack(picture + facts(width) + table + roofline(width))
+    if lines:
+        side = min(most, width - _GUTTER - _FACTS_WIDTH)
+        rest = width - _GUTTER - side
+        return _stack([*picture, _beside((side, roofline(side)), (rest, facts(rest))), *table])
+    half = (width - _GUTTER) // 2
+    sections = facts(half)
+    pairs = [_beside((half, sections[::2]), (half, sections[1::2]))] if sections else []
+    return _stack([*picture, *pairs, *table, *roofline(width)])
 
 
 def _stack(parts: list[RenderableType]) -> Group:
@@ -103,11 +106,13 @@ def _edge_table(use: MemoryUse, palette: Palette, width: int, highlight: str | N
         table.add_column(
             f"  {header}" if not index else header, justify="right" if index > 1 else "left", no_wrap=True
         )
-    gauge = min(width - 75, 24)
-    table.add_column(no_wrap=True) if gauge >= 6 else None
-    scope = None
+    gauge = min(width - 69, 36)
+    if gauge >= 6:
+        table.add_column(no_wrap=True)
+    heading = None
     for edge in listed_edges(use):
-        if scope != (scope := f"One {edge.side} core" if edge.side else "Whole chip"):
+        if heading != (scope := f"{edge.side.capitalize()} side" if edge.side else "Whole chip"):
+            heading = scope
             table.add_row(Text(scope, f"italic {palette['muted']}"))
         name, pipe, *figures = edge_row(edge)[:shown]
         colour, marked = palette[pipe or "task"], edge.edge == highlight
@@ -121,7 +126,10 @@ def _edge_table(use: MemoryUse, palette: Palette, width: int, highlight: str | N
 
 
 def _gauge(share_pct: float, width: int, colour: str, palette: Palette) -> Text:
-    return Text.assemble((bar(share_pct / 100, width), f"{colour} on {palette['panel']}"))
+    """A line and not a block, so that the gauges of neighbouring rows stay apart."""
+    halves = max(round(2 * width * min(share_pct / 100, 1)), share_pct > 0 and width > 0)
+    filled = "━" * (halves // 2) + "╸" * (halves % 2)
+    return Text.assemble((filled, colour), ("·" * (width - len(filled)), palette["border"]))
 
 
 def fact_rows(use: MemoryUse) -> dict[str, list[tuple[str, float | None, str]]]:
@@ -130,7 +138,7 @@ def fact_rows(use: MemoryUse) -> dict[str, list[tuple[str, float | None, str]]]:
     def share(label: str, value: float | None) -> list[tuple[str, float | None, str]]:
         return [] if value is None else [(label, value, percent(value))]
 
-    several = len(use.sides) > 1
+    several = sum(side.l2_hit_pct is not None for side in use.sides) > 1
     cache = share("hits", use.l2_hit_pct) + share("  reads", use.l2_read_hit_pct)
     conflicts, mix = [], []
     copies: list[tuple[str, float | None, str]] = []

@@ -9,15 +9,17 @@ from npu_tui.analysis.memory import EDGE_PIPES, EdgeUse, MemoryUse
 from npu_tui.model.pipes import SIDES, Side
 from npu_tui.model.units import percent
 from npu_tui.render.memory_canvas import Canvas
-from npu_tui.render.memory_figures import marks, moved, of_peak, rate
+from npu_tui.render.memory_figures import SCOPES, marks, moved, of_peak, rate
 from npu_tui.render.palette import Palette
 
-MIN_WIDTH = 74
+MIN_WIDTH = 75
 _MAX_GAP = 22
 _NEAR_PEAK_PCT = 60
 
 _COLUMNS = {"GM": 0, "L2": 1, "L1": 2, "UB": 2, "L0A": 3, "L0B": 3, "CUBE": 4, "L0C": 4, "VECTOR": 4}
-_BOX_WIDTHS = (7, 7, 6, 5, 8)
+_TIGHT_BOXES = (8, 8, 6, 5, 8)
+_ROOMY_BOXES = (8, 8, 8, 7, 10)
+_ROOMY_WIDTH = 97
 
 
 class _Part(NamedTuple):
@@ -32,12 +34,12 @@ class _Part(NamedTuple):
 
 _PARTS: dict[Side, _Part] = {
     "cube": _Part(
-        11,
-        {"L1": (0, 5), "L0A": (0, 2), "L0B": (3, 5), "CUBE": (0, 5), "L0C": (8, 10)},
-        {"GM>L1": 1, "L1>GM": 4, "L1>L0A": 1, "L1>L0B": 4, "L0A>CUBE": 1, "L0B>CUBE": 4, "L0C>GM": 9},
+        12,
+        {"L1": (0, 6), "L0A": (0, 2), "L0B": (4, 6), "CUBE": (0, 6), "L0C": (9, 11)},
+        {"GM>L1": 3, "L1>L0A": 1, "L1>L0B": 5, "L0A>CUBE": 1, "L0B>CUBE": 5, "L0C>GM": 10},
     ),
     "vector": _Part(
-        7, {"UB": (0, 6), "VECTOR": (0, 6)}, {"GM>UB": 1, "UB>GM": 5, "UB>VECTOR": 1, "VECTOR>UB": 5}
+        9, {"UB": (0, 8), "VECTOR": (0, 8)}, {"GM>UB": 2, "UB>GM": 6, "UB>VECTOR": 2, "VECTOR>UB": 6}
     ),
 }
 _STAND_INS = {"GM>UB": "GM>CORE", "UB>GM": "CORE>GM", "GM>L1": "GM>CORE", "L0C>GM": "CORE>GM"}
@@ -64,12 +66,12 @@ _MARKED = _Stroke("═", "╞", "╡")
 
 
 def diagram(memory: MemoryUse, palette: Palette, width: int, highlight: str | None = None) -> Text:
-    """At most `width` wide, which must be `MIN_WIDTH` or more. Its last line is the legend."""
+    """At most `width` wide, which must be `MIN_WIDTH` or more. A legend follows it."""
     return _Diagram(memory, palette, width, highlight).draw()
 
 
 def _has_traffic(memory: MemoryUse, side: Side) -> bool:
-    return any((use := memory.edge(edge)) and use.bytes and not use.estimated for edge in _PARTS[side].arrows)
+    return any((use := memory.edge(edge)) and use.bytes for edge in _PARTS[side].arrows)
 
 
 class _Diagram:
@@ -79,11 +81,12 @@ class _Diagram:
             use.side for use in memory.sides
         ]
         columns = [column for column in range(5) if column != 3 or "cube" in self.sides]
-        gap = min(_MAX_GAP, (width - sum(_BOX_WIDTHS[column] for column in columns)) // (len(columns) - 1))
+        widths = _TIGHT_BOXES if "cube" in self.sides and width < _ROOMY_WIDTH else _ROOMY_BOXES
+        gap = min(_MAX_GAP, (width - sum(widths[column] for column in columns)) // (len(columns) - 1))
         spans, x = {}, 0
         for column in columns:
-            spans[column] = (x, x + _BOX_WIDTHS[column] - 1)
-            x += _BOX_WIDTHS[column] + gap
+            spans[column] = (x, x + widths[column] - 1)
+            x += widths[column] + gap
 
         self.boxes: dict[str, _Box] = {}
         self.arrows: dict[str, tuple[int, EdgeUse | None]] = {}
@@ -97,8 +100,9 @@ class _Diagram:
         height = top - 1
         for name in ("GM", "L2"):
             self.boxes[name] = _Box(*spans[_COLUMNS[name]], 0, height - 1)
-        self.arrows["GM>L2"] = 1, memory.edge("GM>L2")
-        self.arrows["L2>GM"] = height - 2, memory.edge("L2>GM")
+        rows = [row for edge, (row, _) in self.arrows.items() if "GM" in edge]
+        self.arrows["GM>L2"] = min(rows), memory.edge("GM>L2")
+        self.arrows["L2>GM"] = max(rows), memory.edge("L2>GM")
         self.canvas = Canvas(x - gap, height)
 
     def _use(self, edge: str, side: Side) -> EdgeUse | None:
@@ -115,8 +119,9 @@ class _Diagram:
         if "cube" in self.sides:
             self._accumulator_arrows()
         uses = [use for _, use in self.arrows.values() if use]
-        legend = ["%: of peak", "rates: per core, GM-L2 whole chip", *marks(uses)]
-        return Text.assemble(self.canvas.text(), "\n", ("  ".join(legend), self.palette["muted"]))
+        uncounted = [f"{_UNUSED.line * 2} not collected"] * (len(uses) < len(self.arrows))
+        legend = "   ".join(["% of peak", *marks(uses), *uncounted])
+        return Text.assemble(self.canvas.text(), (f"\n{SCOPES}\n{legend}", self.palette["muted"]))
 
     def _is_used(self, name: str) -> bool:
         """A box is dimmed only where the counters say that nothing reaches it."""
@@ -192,7 +197,7 @@ class _Diagram:
             return
         marked = edge == self.highlight
         above = [(moved(use), colour if marked else palette["text"])]
-        if edge in EDGE_PIPES and right - left >= 15:
+        if edge in EDGE_PIPES and right - left >= 13:
             above.insert(0, (f"{EDGE_PIPES[edge]} ", colour))
         canvas.centre(left, right, y - 1, *above)
         if use.gbps is not None:

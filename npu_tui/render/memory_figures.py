@@ -7,6 +7,7 @@ from npu_tui.model.units import UNKNOWN, byte_size, figure, percent
 
 UNCERTAIN = "~"
 ESTIMATED = "*"
+SCOPES = "Bytes are of all cores. Rates are per core, and for the whole chip at GM."
 
 _PLACES = {"CORE": "core", "CUBE": "Cube", "VECTOR": "Vector", "SCALAR": "Scalar"}
 
@@ -14,8 +15,7 @@ _PLACES = {"CORE": "core", "CUBE": "Cube", "VECTOR": "Vector", "SCALAR": "Scalar
 def edge_name(use: EdgeUse) -> str:
     if ">" not in use.edge:
         return f"{use.edge} in all"
-    places = _PLACES | {"CORE": f"{use.side} core"}
-    return " → ".join(places.get(place, place) for place in use.edge.split(">"))
+    return " → ".join(_PLACES.get(place, place) for place in use.edge.split(">"))
 
 
 def moved(use: EdgeUse) -> str:
@@ -30,7 +30,11 @@ def rate(gbps: float | None, unit: str = " GB/s") -> str:
 
 
 def of_peak(share_pct: float | None, certain: bool) -> str:
-    return UNKNOWN if share_pct is None else ("" if certain else UNCERTAIN) + percent(share_pct)
+    return (
+        percent(share_pct)
+        if share_pct is None or certain or share_pct < 1
+        else UNCERTAIN + percent(share_pct)
+    )
 
 
 def marks(uses: Iterable[EdgeUse]) -> list[str]:
@@ -53,4 +57,4 @@ def magnitude(value: float) -> tuple[float, str]:
 
 def ops_rate(ops: float) -> str:
     multiple, prefix = magnitude(ops)
-    return f"{figure(multiple)} {prefix}op/s"
+    return f"{figure(multiple)} {prefix}OPS"

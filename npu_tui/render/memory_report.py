@@ -39,7 +39,7 @@ def memory_blocks(memory: KernelMemory, level: int = 3) -> list[Block]:
     blocks: list[Block] = []
     if use and (edges := listed_edges(use)):
         rows = [(edge.side or "whole chip", *edge_row(edge)) for edge in edges]
-        legend = ["Bytes are of all cores; a side's rates are of one working core", *marks(edges)]
+        legend = ["Bytes are of all cores. A side's rates are of one working core", *marks(edges)]
         blocks += [Grid(("Side", *EDGE_HEADER), rows, 3), Paragraph("; ".join(legend) + ".")]
     for heading, facts in fact_rows(use).items() if use else ():
         blocks.append(

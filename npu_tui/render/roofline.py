@@ -19,9 +19,9 @@ _AXIS = 5
 _LISTED = 6
 
 
-def _decade(exponent: int) -> str:
+def _tick_label(exponent: float) -> str:
     multiple, prefix = magnitude(10.0**exponent)
-    return f"{multiple:g}{prefix}" if -3 <= exponent < 18 else f"1e{exponent}"
+    return f"{multiple:g}{prefix}" if -2 <= exponent < 18 else f"{10.0**exponent:.0e}".replace("e-0", "e-")
 
 
 def roofline_plot(line: Roofline, palette: Palette, width: int) -> Text:
@@ -57,27 +57,37 @@ def roofline_plot(line: Roofline, palette: Palette, width: int) -> Text:
             canvas.put(column, row, *cell(column, row))
     canvas.put(_AXIS, _ROWS, "└" + "─" * columns, palette["faint"])
     for exponent in _ticks(y_low, y_high, _ROWS // 2 + 1):
-        canvas.put(0, row_of(exponent), _decade(exponent).rjust(_AXIS - 1), palette["muted"])
+        canvas.put(0, row_of(exponent), _tick_label(exponent).rjust(_AXIS - 1), palette["muted"])
         canvas.put(_AXIS, row_of(exponent), "┤", palette["faint"])
     for exponent in _ticks(x_low, x_high, columns // 7):
         column = column_of(exponent)
         canvas.put(column, _ROWS, "┬", palette["faint"])
         if column < width - 7:
-            canvas.centre(column, column + 1, _ROWS + 1, (_decade(exponent), palette["muted"]))
+            canvas.centre(column, column + 1, _ROWS + 1, (_tick_label(exponent), palette["muted"]))
     canvas.put(width - 4, _ROWS + 1, "op/B", palette["muted"])
-    peak = ops_rate(line.peak_ops)
+    peak = "peak " + ops_rate(line.peak_ops)
     canvas.overlay(width - len(peak) - 1, 1, peak, palette["accent"])
 
-    column, row = column_of(x_point), row_of(y_point)
+    # Measured from the roof as it is drawn, so that rounding never puts the point on its wrong side.
+    column = column_of(x_point)
+    level = roof_level(column) + level_of(y_point) - level_of(y_peak + min(0, x_point - x_ridge))
+    row = _ROWS - 1 - min(max(level // 2, 0), _ROWS - 1)
     for between in range(_ROWS - roof_level(column) // 2, row):
         canvas.overlay(column, between, "┊", palette["muted"])
+    achieved = ("<= " if line.ops_are_upper_estimate else "") + ops_rate(line.ops)
+    label_at = column + 2 if column + 2 + len(achieved) <= width else column - 1 - len(achieved)
+    # Just under the flat roof the label would run into that of the peak.
+    canvas.overlay(label_at, max(row, 2), achieved, palette["moderate"])
     canvas.overlay(column, row, "●", f"bold {palette['moderate']}")
     return canvas.text()
 
 
-def _ticks(low: float, high: float, most: int) -> range:
+def _ticks(low: float, high: float, most: int) -> list[float]:
+    """Logarithms: of powers of ten and, if there is room, of three times them."""
     step = max(1, math.ceil((high - low) / max(most, 1)))
-    return range(math.ceil(low / step) * step, math.floor(high) + 1, step)
+    offsets = (0, math.log10(3)) if 2 * (high - low) <= most else (0,)
+    decades = range(math.floor(low / step) * step, math.ceil(high) + 1, step)
+    return [decade + offset for decade in decades for offset in offsets if low <= decade + offset <= high]
 
 
 def roofline_row(line: Roofline) -> tuple[str, str, str, str]:
@@ -103,7 +113,7 @@ def roofline_view(rooflines: Rooflines, palette: Palette, width: int) -> Rendera
     if not rooflines.lines:
         return Text(f"None: {rooflines.missing}. `msprof op --aic-metrics=Roofline` collects one.", muted)
     nearest = rooflines.lines[0]
-    table = Table(box=None, pad_edge=False, header_style=muted, expand=True, padding=(0, 0, 0, 1))
+    table = Table(box=None, pad_edge=False, header_style=muted, expand=True, padding=(0, 0, 0, 2))
     table.add_column("", no_wrap=True, ratio=1)
     for header in ("op/B", "reached", "roof"):
         table.add_column(header, justify="right", no_wrap=True)
@@ -112,9 +122,5 @@ def roofline_view(rooflines: Rooflines, palette: Palette, width: int) -> Rendera
         mark = ("● " if line is nearest else "  ", palette["moderate"])
         style = palette["text"] if line is nearest else muted
         table.add_row(Text.assemble(mark, title), *map(Text, figures), style=style)
-    achieved = ("at most " if nearest.ops_are_upper_estimate else "") + ops_rate(nearest.ops)
-    return Group(
-        roofline_plot(nearest, palette, width),
-        table,
-        Text(" ".join([f"The kernel does {achieved}.", *roofline_notes(rooflines)]), muted),
-    )
+    notes = (Text(note, muted) for note in roofline_notes(rooflines))
+    return Group(roofline_plot(nearest, palette, width), Text(), table, *notes)

@@ -1,0 +1,186 @@
+"""Writes what a capture holds to one file that other tools can read."""
+
+import gzip
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.errors import InputError, UsageError
+from npu_tui.model.progress import CancelToken, Monitor, Progress
+from npu_tui.model.warnings import CaptureWarning, distinct
+from npu_tui.service.captures import open_captures, select_kernels
+from npu_tui.service.export_chrome import write_chrome
+from npu_tui.service.export_tables import Timeline, counter_frames, event_frames, write_table
+
+ExportFormat = Literal["chrome", "parquet", "csv"]
+ExportWhat = Literal["events", "counters"]
+
+_FORMAT_BY_SUFFIX: dict[str, ExportFormat] = {".parquet": "parquet", ".csv": "csv"}
+_CLOCKS_MHZ = (1, 100_000)
+_CHOICES_SHOWN = 8
+
+
+class Exported(Struct, frozen=True):
+    path: str
+    format: ExportFormat
+    what: ExportWhat
+    rows: int
+    synthetic: bool
+    warnings: tuple[CaptureWarning, ...]
+    """Of the captures and kernels that were written."""
+
+
+def export(
+    path: str | Path,
+    out: str | Path,
+    *,
+    format: ExportFormat | None = None,
+    what: ExportWhat = "events",
+    kernel: str | None = None,
+    trace: str | None = None,
+    soc: str | None = None,
+    clock_mhz: float | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+    cancel: CancelToken | None = None,
+) -> Exported:
+    """Write `out` whole or not at all. Without `format`, its suffix decides."""
+    monitor = Monitor(progress, cancel)
+    format = format or _FORMAT_BY_SUFFIX.get(Path(out).suffix.lower(), "chrome")
+    _check_options(format, what, trace, clock_mhz)
+    target = _free_target(out, force)
+    captures = open_captures(path, soc=soc, progress=progress, cancel=cancel)
+    _check_apart(target, path, captures)
+    kernels = select_kernels(captures, kernel)
+
+    if what == "counters":
+        kernels = [(capture, each) for capture, each in kernels if each.counters and each.counters.sides]
+        if not kernels:
+            raise InputError(path, "has no counters; `msprof op` collects them on the device")
+        sources: list[tuple[Capture, Kernel | None]] = [*kernels]
+        write = partial(write_table, counter_frames(kernels, monitor), format)
+    else:
+        timelines = _timelines(path, captures if kernel is None else (), kernels, trace, clock_mhz)
+        sources = [(timeline.capture, timeline.kernel) for timeline in timelines]
+        if format == "chrome":
+            write = partial(_write_chrome, _only(timelines), target.suffix.lower() == ".gz", monitor)
+        else:
+            write = partial(write_table, event_frames(timelines, monitor), format)
+
+    try:
+        with TemporaryDirectory(prefix=".npu-tui-", dir=target.parent) as folder:
+            rows = write(draft := Path(folder, "draft"))
+            monitor.check()
+            os.replace(draft, _free_target(target, force))
+    except OSError as error:
+        raise InputError(out, f"cannot be written: {error.strerror or error}") from None
+    return Exported(
+        str(out),
+        format,
+        what,
+        rows,
+        any(capture.synthetic for capture, _ in sources),
+        distinct(warning for pair in sources for each in pair if each for warning in each.warnings),
+    )
+
+
+def _check_options(format: str, what: str, trace: str | None, clock_mhz: float | None) -> None:
+    low, high = _CLOCKS_MHZ
+    faults = {
+        f"unknown format {format!r}": format not in get_args(ExportFormat),
+        f"cannot export {what!r}": what not in get_args(ExportWhat),
+        "counters are a table: give --format parquet or csv": what == "counters" and format == "chrome",
+        "--trace chooses events, not counters": what == "counters" and trace is not None,
+        f"--clock-mhz must be from {low} to {high}": clock_mhz is not None and not low <= clock_mhz <= high,
+    }
+    if fault := next((message for message, found in faults.items() if found), None):
+        raise UsageError(fault)
+
+
+def _free_target(out: str | Path, force: bool) -> Path:
+    if str(out) == "-":
+        raise UsageError("an export goes to a file: give its name")
+    target = Path(os.path.realpath(out))
+    if not os.path.isdir(target.parent):
+        raise UsageError(f"{out}: its folder does not exist")
+    if os.path.lexists(target) and not os.path.isfile(target):
+        raise UsageError(f"{out}: is not a regular file")
+    if os.path.exists(target) and not force:
+        raise UsageError(f"{out}: exists; give --force to replace it")
+    return target
+
+
+def _check_apart(target: Path, path: str | Path, captures: Sequence[Capture]) -> None:
+    for capture in captures:
+        # A capture in a container has a path that runs on past the container's file.
+        root = Path(os.path.realpath(capture.path))
+        if (
+            target.is_relative_to(root)
+            or root.is_relative_to(target)
+            or str(target) == os.path.realpath(path)
+        ):
+            raise UsageError(f"{target}: is part of the capture {capture.path}; choose another place")
+
+
+def _timelines(
+    path: str | Path,
+    whole: Sequence[Capture],
+    kernels: Sequence[tuple[Capture, Kernel]],
+    label: str | None,
+    clock_mhz: float | None,
+) -> list[Timeline]:
+    """The streams of the `whole` captures, and the traces of the kernels."""
+    found = [Timeline(capture, None, capture.streams, clock_mhz) for capture in whole if capture.streams]
+    found += [
+        Timeline(capture, kernel, trace, clock_mhz or trace.clock_mhz or _clock_of(kernel))
+        for capture, kernel in kernels
+        for trace in kernel.traces
+    ]
+    if not found and any(capture.streams for capture, _ in kernels):
+        raise UsageError("an application's streams hold all its kernels: leave out --kernel")
+    if not found:
+        raise InputError(path, "has no timeline; --what counters exports its counters, if it has any")
+    chosen = [timeline for timeline in found if label in (None, timeline.trace.label)]
+    if not chosen:
+        raise UsageError(f"no trace is called {label!r}; the choices are: {_choices(found)}")
+    return chosen
+
+
+def _clock_of(kernel: Kernel) -> float | None:
+    return kernel.clock_mhz or (kernel.chip.clock_mhz if kernel.chip else None)
+
+
+def _choices(timelines: Sequence[Timeline]) -> str:
+    if len({id(timeline.capture) for timeline in timelines}) > 1:
+        names = [timeline.capture.path for timeline in timelines]
+    elif len({id(timeline.kernel) for timeline in timelines}) > 1:
+        names = [f"--kernel {timeline.kernel.label}" for timeline in timelines if timeline.kernel]
+    else:
+        names = [f"--trace {each.trace.label}" if each.trace.label else "no --trace" for each in timelines]
+    names = list(dict.fromkeys(names))
+    return ", ".join(names[:_CHOICES_SHOWN]) + (", ..." if len(names) > _CHOICES_SHOWN else "")
+
+
+def _only(timelines: Sequence[Timeline]) -> Timeline:
+    if len(timelines) > 1:
+        raise UsageError(
+            f"{len(timelines)} traces count time from different zeros, and a Chrome trace holds one. "
+            f"Choose: {_choices(timelines)}"
+        )
+    if timelines[0].trace.unit == "cycles" and not timelines[0].clock_mhz:
+        raise UsageError(
+            "this trace counts cycles and names no clock: give --clock-mhz, "
+            "or --soc with a full name such as Ascend910B3"
+        )
+    return timelines[0]
+
+
+def _write_chrome(timeline: Timeline, packed: bool, monitor: Monitor, path: Path) -> int:
+    with gzip.open(path, "wb", compresslevel=1) if packed else path.open("wb") as stream:
+        return write_chrome(timeline, stream.write, monitor)
