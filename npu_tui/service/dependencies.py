@@ -4,15 +4,35 @@ import hashlib
 from collections import deque
 from collections.abc import Sequence
 
+from npu_tui.analysis.dependencies import chains, loops
+from npu_tui.analysis.dependencies.chains import Chain, Step
 from npu_tui.analysis.dependencies.changes import Change, parse_change
 from npu_tui.analysis.dependencies.graph import Graph, build_graph
+from npu_tui.analysis.dependencies.loops import Iteration, Loop
 from npu_tui.analysis.dependencies.path import CriticalPath, find_path
 from npu_tui.analysis.dependencies.prediction import Predictor, WhatIf, bound
+from npu_tui.model.errors import UsageError
 from npu_tui.model.progress import CancelToken, Monitor, Progress
-from npu_tui.model.trace import Trace
+from npu_tui.model.text import printable
+from npu_tui.model.trace import Core, Trace
 from npu_tui.readers.cache import remember
 
-__all__ = ["Change", "CriticalPath", "WhatIf", "critical_path", "parse_change", "what_if"]
+__all__ = [
+    "Chain",
+    "Change",
+    "CriticalPath",
+    "Iteration",
+    "Loop",
+    "Step",
+    "WhatIf",
+    "cause_of",
+    "critical_path",
+    "explain",
+    "explain_bubble",
+    "find_loop",
+    "parse_change",
+    "what_if",
+]
 
 _kept: deque[tuple[Graph, Predictor]] = deque(maxlen=2)
 """The graphs of the latest traces. A graph is larger than its trace, so not all are kept."""
@@ -54,3 +74,49 @@ def what_if(
 
     key = hashlib.sha256(ascii(tuple(changes)).encode()).hexdigest()[:16]
     return remember(trace, f"what-if-{key}", WhatIf, compute)
+
+
+def explain(
+    trace: Trace, event: int, *, progress: Progress | None = None, cancel: CancelToken | None = None
+) -> Chain | None:
+    """What held an event up. None without dependencies, and for marks and lanes that are no pipe's."""
+    monitor = Monitor(progress, cancel)
+    analysed = _analysed(trace, monitor)
+    return chains.explain_event(analysed[0], event, monitor) if analysed else None
+
+
+def explain_bubble(
+    trace: Trace,
+    core_name: str,
+    start: int,
+    end: int,
+    *,
+    progress: Progress | None = None,
+    cancel: CancelToken | None = None,
+) -> Chain | None:
+    """Why a core's main pipe is idle between two times. None without dependencies or a main pipe."""
+    monitor, core = Monitor(progress, cancel), _core(trace, core_name)
+    analysed = _analysed(trace, monitor)
+    return chains.explain_gap(analysed[0], core, start, end, monitor) if analysed else None
+
+
+def cause_of(
+    trace: Trace, event: int, *, progress: Progress | None = None, cancel: CancelToken | None = None
+) -> int | None:
+    """The work that held an event up: the first step of `explain`."""
+    chain = explain(trace, event, progress=progress, cancel=cancel)
+    return chain.steps[0].cause if chain and chain.steps else None
+
+
+def find_loop(
+    trace: Trace, core_name: str, *, progress: Progress | None = None, cancel: CancelToken | None = None
+) -> Loop | None:
+    """None if nothing on the core repeats at least three times. Needs no dependencies."""
+    return loops.find_loop(trace, _core(trace, core_name), Monitor(progress, cancel))
+
+
+def _core(trace: Trace, name: str) -> Core:
+    for core in trace.cores:
+        if core.name == name:
+            return core
+    raise UsageError(f"the trace has no core '{printable(name)}'; its first is {trace.cores[0].name}")

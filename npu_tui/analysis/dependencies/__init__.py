@@ -1,1 +1,1 @@
-"""Who waits for whom: the graph, its critical path, wait chains, what-if, and loops. See docs/dependencies.md."""
+"""Who waits for whom: the graph, its critical path, wait chains, what-if and loops."""

@@ -31,7 +31,7 @@ class Change(Struct, frozen=True):
         if not _FACTORS[0] <= self.factor <= _FACTORS[1]:
             raise UsageError(
                 f"what-if {printable(self.target)}: the factor must be a positive number, "
-                f"from {_FACTORS[0]:g} to {_FACTORS[1]:g}; 2 is twice as fast"
+                f"from {_FACTORS[0]:g} to {_FACTORS[1]:g}; 2 means twice as fast"
             )
 
     def __str__(self) -> str:
@@ -43,7 +43,7 @@ def parse_change(text: str) -> Change:
     target, _, number = (part.strip() for part in text.rpartition("="))
     if not target:
         raise UsageError(
-            f"what-if '{printable(text)}': expected PIPE=FACTOR, OPCODE=FACTOR or FILE:LINE=FACTOR, like MTE2=2"
+            f"what-if '{printable(text)}': expected PIPE=FACTOR, OPCODE=FACTOR or FILE:LINE=FACTOR"
         )
     try:
         factor = float(number.lower().removesuffix("x"))

@@ -123,8 +123,13 @@ def _across_cores(trace: Trace, nodes: Nodes, by_core: dict[int, Edges], toleran
 
 
 def _are_partners(first: Core, second: Core) -> bool:
-    groups = [match and match[1] for match in map(_GROUP.match, (first.name, second.name))]
-    return groups[0] == groups[1] and first.side != second.side
+    return group_of(first) == group_of(second) and first.side != second.side
+
+
+def group_of(core: Core) -> str:
+    """`core3` for `core3.veccore1`: what a cube core shares with its vector cores."""
+    match = _GROUP.match(core.name)
+    return match[1] if match else ""
 
 
 def _links(trace: Trace, nodes: Nodes, tolerance: Tolerance) -> Edges:

@@ -93,9 +93,8 @@ def find_path(graph: Graph, monitor: Monitor = UNWATCHED) -> CriticalPath:
     pauses = {pause.name.lower(): by_pause[pause] for pause in Pause} | {"launch": launch}
     works = nodes.kind[chain] == WORK
     pauses["sync"] += (end - begin)[~works].sum()
-    pieces = ((chain[works], issuing), (begin[works], issue_start), (end[works], begin[issued]))
-    on_path, start, end = map(np.concatenate, pieces)
-    return _summarise(graph, on_path, start, end, pauses, cycles)
+    start, end = np.append(begin[works], issue_start), np.append(end[works], begin[issued])
+    return _summarise(graph, np.append(chain[works], issuing), start, end, pauses, cycles)
 
 
 def last_work(graph: Graph, done: NDArray[Any]) -> int:

@@ -56,7 +56,7 @@ class WhatIf(Struct, frozen=True, kw_only=True):
 
 def bound(trace: Trace, changes: Sequence[Change], monitor: Monitor) -> WhatIf:
     nodes = build_nodes(trace, monitor)
-    recorded, shortest, longest = span_bounds(nodes, time_scales(trace, nodes, changes), monitor)
+    recorded, shortest, longest = span_bounds(trace, nodes, time_scales(trace, nodes, changes), monitor)
     return WhatIf(
         changes=tuple(changes),
         kind="bounds",

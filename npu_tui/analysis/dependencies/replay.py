@@ -7,6 +7,7 @@ the recorded span by as much as the graph misses.
 
 import math
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from npu_tui.analysis.dependencies.graph import Graph, Pause, latest_sources
 from npu_tui.analysis.dependencies.issue import issuers
-from npu_tui.analysis.dependencies.nodes import NONE, WORK
+from npu_tui.analysis.dependencies.nodes import NONE, WAIT, WORK
 from npu_tui.analysis.dependencies.path import STEPS_PER_CHECK, last_work, split, walk_back
 from npu_tui.model.progress import Monitor
 from npu_tui.model.trace import Indexes
@@ -36,7 +37,9 @@ class Replay:
         self._graph = graph
         nodes, everything = graph.nodes, slice(None)
         self._issuer = issuers(graph, monitor)
-        self._order = np.argsort(nodes.done[:-1], kind="stable").astype(np.int32)
+        # At one instant work ends, then sets fire, then waits are released.
+        turn = 4 * (nodes.done[:-1] - graph.trace.start) + (nodes.kind != WORK) + (nodes.kind == WAIT)
+        self._order = np.argsort(turn, kind="stable").astype(np.int32)
 
         ready = graph.ready(everything)
         latest = np.maximum.reduce([ready, *(nodes.done[edge] for edge in self._edges(graph.release))])
@@ -62,11 +65,12 @@ class Replay:
         graph, nodes = self._graph, self._graph.nodes
         own, pause = (nodes.done[:-1] - nodes.begin).astype(float), self._pause.astype(float)
         issue_time = self._issue_time.astype(float)
+        floor = np.minimum(own - self._overlap, 0)
         if scale is not None:
             own *= scale
             issue_time *= scale[graph.issuing[self._issued]]
         pause[self._issued] += issue_time
-        done, cycles = self._settle(own - self._overlap, pause, monitor)
+        done, cycles = self._settle(np.maximum(own - self._overlap, floor), pause, monitor)
 
         cause, latest = graph.cause.copy(), done[graph.cause] + pause
         for edge in self._edges(latest_sources(graph.sources, graph.targets, done)):
@@ -87,11 +91,12 @@ class Replay:
         done = [unknown] * (size + 1) + [0.0]
         release = graph.release.copy()
         release[list(self._extra)] = never_known
+        inputs: list[NDArray[Any]] = [graph.cause, pause, cost, *self._edges(release)]
         cycles = 0
         for first in range(0, size, STEPS_PER_CHECK):
             monitor.step("Replaying", first / size)
             batch = self._order[first : first + STEPS_PER_CHECK]
-            columns = [column[batch].tolist() for column in (graph.cause, pause, cost, *self._edges(release))]
+            columns = [column[batch].tolist() for column in inputs]
             for node, cause, lag, own, a, b, c, d in zip(batch.tolist(), *columns, strict=True):
                 # Written out, this is twice as fast as max().
                 time = done[cause] + lag

@@ -29,7 +29,7 @@ def read_flags(
     flags, numbers = Interner(), []
     for head, detail in zip(*map(np.ndarray.tolist, np.divmod(pairs, len(raw.details))), strict=True):
         place = place_of_head[head]
-        flag = place and parse_flag(raw.heads[head].name, raw.details[detail], place.lane)
+        flag = place and parse_flag(raw.heads[head].name, raw.details[detail], place.core, place.lane)
         numbers.append(flags[flag] if flag else -1)
     flag_of_row = np.array(numbers, np.int32)[pair_of_row]
     return tuple(flags), raw.flagged[flag_of_row >= 0], flag_of_row[flag_of_row >= 0]
@@ -59,7 +59,12 @@ def read_links(
         left_out = (lane < 0) & raw.by_head([head.phase == "X" for head in raw.heads], bool) & (raw.dur >= 0)
         bind = _Binder(raw, lane, usable | left_out, kind, dialect.flow_tolerance)
         leaving, arriving = np.array(arrows).T
-        source, target = bind(leaving, leaving=True), bind(arriving, leaving=False)
+        source, target = leaving - 1, arriving - 1
+        apart = ~(bind.follows_sync(leaving) & bind.follows_sync(arriving) & (kind[source] != kind[target]))
+        source[apart], target[apart] = (
+            bind(leaving[apart], leaving=True),
+            bind(arriving[apart], leaving=False),
+        )
         # npusim starts a flag's flow at whichever of the wait and the set begins first.
         turned = (kind[source] == Kind.WAIT) & (kind[target] == Kind.SYNC) & (lane[source] != lane[target])
         source, target = np.where(turned, target, source), np.where(turned, source, target)
@@ -75,7 +80,7 @@ def read_links(
 def _bridge(
     source: NDArray[np.intp], target: NDArray[np.intp], ts: NDArray[np.float64], usable: NDArray[np.bool_]
 ) -> tuple[list[tuple[int, int]], int]:
-    """Edges from all that leads into left-out events to all that leaves them, and how many flows were too many."""
+    """Edges from what leads into left-out events to what leaves them, and the flows past the limit."""
     upstream: dict[int, set[int]] = defaultdict(set)
     edges: list[tuple[int, int]] = []
     budget, refused = _MOST_BRIDGED, 0
@@ -107,7 +112,13 @@ class _Binder:
     ) -> None:
         self._raw, self._kind, self._tolerance = raw, kind, tolerance
         self._groupings = (raw.by_head([head.track for head in raw.heads], np.int32), lane)
-        self._rows = np.flatnonzero(usable)
+        self._usable, self._rows = usable, np.flatnonzero(usable)
+
+    def follows_sync(self, flows: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """npusim writes each end straight after its instruction, with that one's track and start."""
+        track, ts, rows = self._groupings[0], self._raw.ts, flows - 1
+        is_sync = self._usable[rows] & (self._kind[rows] != Kind.WORK)
+        return is_sync & (track[rows] == track[flows]) & (ts[rows] == ts[flows])
 
     def __call__(self, flows: NDArray[np.intp], *, leaving: bool) -> NDArray[np.intp]:
         bound = np.full(len(flows), -1)
@@ -129,10 +140,7 @@ class _Binder:
         start = self._raw.ts[rows]
         end = start + self._raw.dur[rows]
         at = np.maximum(np.searchsorted(start, times + self._tolerance, "right") - 1, 0)
-        # npusim puts both ends at the start of an instruction, on its own row.
-        is_exact = (np.abs(start[at] - times) <= self._tolerance) & (self._kind[rows[at]] != Kind.WORK)
-        exact = rows[at]
-        # Otherwise, where one event ends as the next begins, the flow belongs to the set or wait among them.
+        # Where one event ends as the next begins, the flow belongs to the set or wait among them.
         before = np.maximum(at - 1, 0)
         wanted = self._kind[rows] == (Kind.SYNC if leaving else Kind.WAIT).value
         abuts = np.abs(end[before] - times) <= self._tolerance
@@ -141,4 +149,4 @@ class _Binder:
         if not leaving:
             at = np.where(end[at] < times - self._tolerance, np.minimum(at + 1, len(rows) - 1), at)
         touches = start[at] <= times + self._tolerance if leaving else end[at] >= times - self._tolerance
-        return np.where(is_exact, exact, np.where(touches, rows[at], -1))
+        return np.where(touches, rows[at], -1)

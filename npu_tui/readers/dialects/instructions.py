@@ -15,6 +15,9 @@ _KINDS = (
     (re.compile(r"MarkStamp\d|Region\d|Mark 0x|marker_|cache_time$|ccu_time$", re.IGNORECASE), Kind.MARK),
 )
 _CROSS_CORE = re.compile(r"INTRA_BLOCK|CROSS_CORE|FLAG_DEV", re.IGNORECASE)
+_SECOND_VECTOR = re.compile(r"(veccore|aiv)1$", re.IGNORECASE)
+_AS_THE_CUBE_COUNTS = {str(number): str(number + 16) for number in range(16)}
+"""Each vector core numbers its flags from 0; to the cube core, the second one's are 16 to 31."""
 _NAMED_PIPE = re.compile(r"(WAIT|SET)_FLAG_(\w+)", re.IGNORECASE)
 _FIELD = re.compile(r"([A-Za-z_ ]+)[:=]\s*(\w+)")
 
@@ -23,11 +26,13 @@ def instruction_kind(name: str, category: str = "", hint: str = "") -> Kind:
     return next((kind for pattern, kind in _KINDS if pattern.match(name)), Kind.WORK)
 
 
-def parse_flag(name: str, detail: str, lane: str) -> Flag | None:
+def parse_flag(name: str, detail: str, core: str, lane: str) -> Flag | None:
     """The flag of a set or wait on `lane`; None if the event does not say which it is."""
     fields = {re.sub("[ _]", "", key).upper(): value for key, value in _FIELD.findall(detail)}
     number = fields.get("FLAGID") or fields.get("EVENTID") or fields.get("SYNCID") or ""
     if _CROSS_CORE.search(name):
+        if "INTRA_BLOCK" in name.upper() and _SECOND_VECTOR.search(core):
+            number = _AS_THE_CUBE_COUNTS.get(number, number)
         return Flag(None, None, number, cross_core=True)
     source = fields.get("PIPE") or fields.get("PIPETYPE")
     target = fields.get("TRIGGERPIPE") or fields.get("TIGGERPIPE")  # The second is the 310P's spelling.
