@@ -1,4 +1,4 @@
-"""A terminal explorer for Huawei Ascend NPU profiler output. The Python API is `npu_tui.service`."""
+"""A terminal explorer for Huawei Ascend NPU profiler output. The Python API is `npu_tui.api`."""
 
 from npu_tui.model.host import cap_threads
 

@@ -1,0 +1,57 @@
+"""`npu-tui [PATH...]`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from npu_tui.cli.judging import judging_options
+
+DEMO = ("add-single-buffer", "add-double-buffer", "matmul-load-bound", "uneven-cores", "simulator-add")
+
+
+@click.command("explore")
+@click.argument("paths", nargs=-1, type=click.Path(readable=False), metavar="[PATH]...")
+@click.option("--demo", is_flag=True, help="Open the synthetic samples.")
+@judging_options
+@click.option("--theme", metavar="NAME", help="dark, light or colourblind. It is remembered.")
+@click.option("--no-mouse", is_flag=True, help="Leave the mouse to the terminal, for selecting text.")
+@click.pass_context
+def command(
+    context: click.Context,
+    /,
+    paths: Sequence[str],
+    demo: bool,
+    theme: str | None,
+    no_mouse: bool,
+    **judging: Any,
+) -> None:
+    """Open captures in the explorer (the default command). With no terminal, print the text report."""
+    from npu_tui.model.errors import UsageError
+    from npu_tui.model.host import shipped_folder
+
+    if demo:
+        paths = [*paths, *(str(shipped_folder("sample_data") / "captures" / name) for name in DEMO)]
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM") == "dumb":
+        from npu_tui.cli import report
+
+        if not paths:
+            raise UsageError("there is no terminal for the explorer, and no PATH to report on")
+        context.invoke(report.command, paths=paths, **judging)
+        return
+
+    from npu_tui.ui.launch import explore
+    from npu_tui.ui.request import Request
+
+    request = Request(
+        paths=tuple(paths),
+        kernel=judging["kernel"],
+        soc=judging["soc"],
+        facts=judging["facts"],
+        packs=tuple(judging["packs"]),
+        use_cache=not judging["no_cache"],
+        on_first_kernel=demo,
+    )
+    context.exit(explore(request, theme=theme, ascii_only=judging["ascii_only"], mouse=not no_mouse))

@@ -1,0 +1,46 @@
+"""The options that `explore` and `report` share: what to open, and how to judge it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _facts(context: click.Context, parameter: click.Parameter, settings: Sequence[str]) -> dict[str, float]:
+    facts = {}
+    for setting in (part for each in settings for part in each.split(",")):
+        name, _, value = setting.partition("=")
+        try:
+            facts[name.strip()] = float(value)
+        except ValueError:
+            raise click.BadParameter(f"{setting!r} is not NAME=NUMBER") from None
+    return facts
+
+
+_OPTIONS = (
+    click.option(
+        "--kernel", metavar="NAME[#N]", help="Only this kernel; #N picks one of several of that name."
+    ),
+    click.option("--soc", metavar="SOC", help="The chip: a2, a3, a5, 310p, or a name such as Ascend910B3."),
+    click.option(
+        "--set", "facts", metavar="K=V", multiple=True, callback=_facts, help="Add or override a fact."
+    ),
+    click.option(
+        "--rules",
+        "packs",
+        metavar="FILE",
+        multiple=True,
+        type=click.Path(readable=False),
+        help="Also use this rule pack.",
+    ),
+    click.option("--no-cache", is_flag=True, help="Neither read nor write the cache of big traces."),
+    click.option("--ascii", "ascii_only", is_flag=True, help="Draw with ASCII only."),
+)
+
+
+def judging_options(command: Command) -> Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

@@ -1,0 +1,80 @@
+"""`npu-tui report`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from npu_tui.cli.judging import judging_options
+
+
+@click.command("report")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(readable=False), metavar="PATH...")
+@judging_options
+@click.option(
+    "--what-if",
+    metavar="TARGET=FACTOR",
+    multiple=True,
+    help="Predict the time with a pipe, an opcode or a file:line this many times as fast, as in MTE2=2.",
+)
+@click.option(
+    "--format", "output", type=click.Choice(["text", "json", "md", "html"]), default="text", show_default=True
+)
+@click.option(
+    "--fail-on",
+    type=click.Choice(["light", "moderate", "critical"], case_sensitive=False),
+    help="Exit with 1 if a finding is at least this severe.",
+)
+def command(
+    paths: Sequence[str],
+    kernel: str | None,
+    soc: str | None,
+    facts: dict[str, float],
+    packs: Sequence[str],
+    no_cache: bool,
+    ascii_only: bool,
+    what_if: Sequence[str] = (),
+    output: str = "text",
+    fail_on: Any = None,
+) -> None:
+    """Print what limits each kernel, with the evidence."""
+    from npu_tui.cli.output import progress_line, remark, show
+    from npu_tui.model.text import counted
+    from npu_tui.service.assess import load_rules
+    from npu_tui.service.captures import open_captures
+    from npu_tui.service.dependencies import parse_change
+    from npu_tui.service.report import build_report
+
+    rules, changes = load_rules(packs), [parse_change(change) for change in what_if]
+    with progress_line() as progress:
+        captures = [
+            each
+            for path in paths
+            for each in open_captures(path, soc=soc, use_cache=not no_cache, progress=progress)
+        ]
+        report = build_report(
+            captures,
+            kernel=kernel,
+            facts=facts,
+            rules=rules,
+            changes=changes,
+            every_path=output != "text",
+            progress=progress,
+        )
+    if output == "text":
+        from npu_tui.render.palette import load_palette
+        from npu_tui.render.report_text import TextReport
+
+        show(TextReport(report, load_palette()), ascii_only=ascii_only)
+    elif output == "json":
+        from npu_tui.render.report_json import report_json
+
+        click.echo(report_json(report), nl=False)
+    else:
+        from npu_tui.render.report_blocks import report_html, report_markdown
+
+        click.echo((report_html if output == "html" else report_markdown)(report).encode(), nl=False)
+
+    if fail_on and (count := report.count_findings(fail_on)):
+        remark(f"npu-tui: {counted(count, 'finding')} at or above {fail_on}")
+        raise SystemExit(1)

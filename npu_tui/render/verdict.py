@@ -1,0 +1,105 @@
+"""A verdict, its findings and a capture's warnings, as text."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from npu_tui.model.units import times
+from npu_tui.model.warnings import CaptureWarning
+from npu_tui.render.palette import Palette
+from npu_tui.verdict.result import Finding, Verdict
+
+OUTCOME_WORDS = {
+    "NEEDS_OPTIMIZATION": "needs optimization",
+    "NEAR_LIMIT": "near the limit",
+    "NO_BOUND_FOUND": "no bound found",
+    "INSUFFICIENT_DATA": "insufficient data",
+}
+
+
+def verdict_role(verdict: Verdict) -> str:
+    if verdict.outcome == "NEEDS_OPTIMIZATION" and verdict.findings:
+        return verdict.findings[0].severity
+    return "muted" if verdict.outcome == "INSUFFICIENT_DATA" else "good"
+
+
+def headline(verdict: Verdict, palette: Palette) -> Text:
+    return Text(verdict.headline, f"bold {palette[verdict_role(verdict)]}")
+
+
+def gain(finding: Finding) -> str:
+    return f"up to {times(finding.ceiling)}" if finding.ceiling else ""
+
+
+def finding_details(finding: Finding) -> list[tuple[str, str]]:
+    """All that stands behind a finding, as labelled lines."""
+    rules = ", ".join((finding.rule_id, *finding.related))
+    return [
+        *(("Measured", f"{each.text}, from {each.source}") for each in finding.measurements),
+        *(
+            [("Ceiling", f"{times(finding.ceiling)} = {finding.formula}")]
+            if finding.ceiling and finding.formula
+            else []
+        ),
+        *(("Note", note) for note in finding.notes),
+        *([("Try", finding.first_step)] if finding.first_step else []),
+        ("Rule", f"{rules}; {finding.confidence} confidence"),
+    ]
+
+
+def finding_text(finding: Finding) -> str:
+    """For the clipboard."""
+    title = f"[{finding.severity}] {finding.title}. {finding.sentence}"
+    return "\n".join((title, *(f"{label}: {text}" for label, text in finding_details(finding))))
+
+
+def labelled(rows: Iterable[tuple[str, str]], palette: Palette) -> Table:
+    table = Table.grid(padding=(0, 1))
+    table.add_column(style=palette["muted"], no_wrap=True)
+    table.add_column(overflow="fold")
+    for label, text in rows:
+        table.add_row(Text(label), Text(text))
+    return table
+
+
+def finding_view(finding: Finding, palette: Palette, *, full: bool) -> RenderableType:
+    title = Table.grid(expand=True, padding=(0, 1))
+    title.add_column(ratio=1)
+    title.add_column(justify="right", no_wrap=True)
+    title.add_row(
+        Text.assemble((f"{finding.severity} ", palette[finding.severity]), (finding.title, "bold")),
+        Text(gain(finding), f"bold {palette['accent']}"),
+    )
+    details = [row for row in finding_details(finding) if full or row[0] == "Try"]
+    return Group(title, Text(finding.sentence), labelled(details, palette))
+
+
+def skipped_by_reason(verdict: Verdict) -> list[tuple[str, str]]:
+    """Each reason once, with the rules that it holds up."""
+    rules = defaultdict(list)
+    for skipped in verdict.skipped:
+        rules[skipped.reason].append(skipped.rule_id)
+    return [(reason, ", ".join(ids)) for reason, ids in rules.items()]
+
+
+def skipped_view(verdict: Verdict, palette: Palette) -> RenderableType:
+    return bulleted(
+        Text.assemble(reason, (f"  {ids}", palette["muted"])) for reason, ids in skipped_by_reason(verdict)
+    )
+
+
+def warnings_view(warnings: Iterable[CaptureWarning], palette: Palette) -> RenderableType:
+    lines = (Text.assemble(each.message, (f"  {each.code}", palette["muted"])) for each in warnings)
+    return bulleted(lines, Text("!", f"bold {palette['moderate']}"))
+
+
+def bulleted(lines: Iterable[Text], bullet: Text | str = "-") -> Table:
+    table = Table.grid(padding=(0, 1))
+    table.add_column()
+    table.add_column(overflow="fold")
+    for line in lines:
+        table.add_row(bullet, line)
+    return table
