@@ -98,7 +98,7 @@ def import_run(
         id="",
         saved=datetime.now(timezone.utc),
         label=label,
-        summary=summarise(root, soc=_stated_soc(stated, recipe), progress=progress, cancel=cancel),
+        summary=summarise(path, soc=_stated_soc(stated, recipe), progress=progress, cancel=cancel),
         source=str(root),
         captures=tuple(os.path.relpath(each.path, root) for each in found),
         digest=digest,
@@ -140,11 +140,17 @@ def summarise(
     progress: Progress | None = None,
     cancel: CancelToken | None = None,
 ) -> Summary:
-    """What a saved run's record would say of the captures under `path`. It reads them."""
+    """What a saved run's record would say of the captures under `path`. It reads them.
+
+    `soc` counts only where the files name no chip.
+    """
+    from npu_tui.service.assumed_chip import open_assuming
     from npu_tui.service.captures import open_captures
     from npu_tui.service.summary import summarise_captures
 
-    captures = open_captures(path, soc=soc, progress=progress, cancel=cancel)
+    captures = open_assuming(
+        soc, lambda chip: open_captures(path, soc=chip, progress=progress, cancel=cancel)
+    )
     return summarise_captures(captures, Monitor(progress, cancel))
 
 
@@ -157,28 +163,36 @@ def open_run(
     cancel: CancelToken | None = None,
 ) -> tuple[Capture, ...]:
     """Its captures, with the warnings that were saved with it and one if its files have changed."""
+    from npu_tui.service.assumed_chip import open_assuming
     from npu_tui.service.captures import open_captures
 
     run = require_run(run)
-    root, soc = data_root(run), soc or _stated_soc(run.conditions, run.recipe)
-    # Beside linked data there may now be later captures, which are no part of this run.
-    roots = [root / each for each in run.captures] if run.linked else [root]
-    if not (roots := [each for each in roots if os.path.exists(each)]):
-        kind = "linked" if run.linked else "copied"
-        raise InputError(root, f"the {kind} data of run {run.name} is gone")
+    root = data_root(run)
+    paths = [str(root / each) for each in run.captures] if run.linked else [str(root)]
+    if not (paths := list(filter(os.path.exists, paths))):
+        raise InputError(root, f"the {'linked' if run.linked else 'copied'} data of run {run.name} is gone")
     warnings = run.warnings + _change_warnings(run, Monitor(progress, cancel))
-    captures = {
-        capture.path: capture
-        for each in roots
-        for capture in open_captures(each, soc=soc, use_cache=use_cache, progress=progress, cancel=cancel)
-    }
+
+    def read(chip: str | None) -> tuple[Capture, ...]:
+        captures = {
+            capture.path: capture
+            for path in paths
+            for capture in open_captures(
+                path, soc=chip, use_cache=use_cache, progress=progress, cancel=cancel
+            )
+        }
+        # Among linked data there may be other captures, which are no part of this run.
+        own = [captures[path] for path in paths if run.linked and path in captures]
+        return tuple(own or captures.values())
+
+    captures = read(soc) if soc else open_assuming(_stated_soc(run.conditions, run.recipe), read)
     return tuple(
         replace(
             capture,
             provenance=run.provenance | capture.provenance,
             warnings=distinct(warnings + capture.warnings),
         )
-        for capture in captures.values()
+        for capture in captures
     )
 
 

@@ -13,7 +13,9 @@ def summarise_captures(captures: Sequence[Capture], monitor: Monitor) -> Summary
     kernels = [kernel for capture in captures for kernel in capture.kernels]
     leading = max(kernels, key=_weight, default=None)
     assessment = leading and assess(leading, progress=monitor.progress, cancel=monitor.cancel)
-    span = span_of(leading) if leading and leading.duration_us is None else None
+    span = (
+        span_of(leading) if leading and leading.duration_us is None and not leading.untraced_cores else None
+    )
     return Summary(
         kernel=leading.name if leading else None,
         kernels=len({(kernel.name, kernel.shapes) for kernel in kernels}),

@@ -52,6 +52,8 @@ def read_document(path: Path, shape: type[T]) -> T:
 
 def write_document(path: Path, content: msgspec.Struct) -> None:
     """Call it under the lock, or on a staged path."""
+    for left_by_a_kill in path.parent.glob(f".{path.name}.*"):
+        left_by_a_kill.unlink(missing_ok=True)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
     try:
         with draft.open("w", encoding="ascii") as stream:

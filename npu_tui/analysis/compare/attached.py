@@ -1,6 +1,6 @@
 """Conditions of measurement that captures do not record, and that people attach to a run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from npu_tui.model.chips import parse_soc
 from npu_tui.model.errors import UsageError
@@ -45,5 +45,15 @@ def checked(conditions: Mapping[str, str]) -> dict[str, str]:
 
 def for_case(conditions: Mapping[str, str], case: str) -> dict[str, str]:
     """By name: the run's conditions, overridden by those of the case."""
-    split = [(*key.rpartition("/")[::2], value) for key, value in conditions.items() if value]
-    return {name: value for scope in ("", case) for owner, name, value in split if owner == scope}
+    # The shortest owner first, so that the nearest folder has the last word.
+    split = sorted((*key.rpartition("/"), value) for key, value in conditions.items() if value)
+    return {name: value for owner, slash, name, value in split if f"{case}/".startswith(owner + slash)}
+
+
+def parsed(settings: Iterable[str]) -> dict[str, str]:
+    """`checked`, from `NAME=VALUE` arguments."""
+    split = [setting.partition("=") for setting in settings]
+    for name, equals, _ in split:
+        if not equals:
+            raise UsageError(f"a condition is written NAME=VALUE, not {name!r}")
+    return checked({name: value for name, _, value in split})

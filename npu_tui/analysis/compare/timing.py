@@ -1,31 +1,93 @@
-"""The times that two sides are compared by."""
+"""The times that two sides are compared by: always in one unit, and of one kind where that can be had."""
 
+from typing import Literal
+
+import numpy as np
 from msgspec import Struct
 
+from npu_tui.analysis.compare.pairing import Subject
 from npu_tui.model.capture import Kernel
+from npu_tui.model.counters import Values
+from npu_tui.model.errors import IncomparableError
+from npu_tui.model.trace import Unit
+
+_COARSEST_STAMP_MHZ = 50.0
 
 
 class Span(Struct, frozen=True):
-    """The length of a trace. It has both units only if its clock is known."""
+    """The length of a trace. One that counts cycles has a time only if its clock is known."""
 
     us: float | None
     cycles: float | None
 
 
+class Times(Struct, frozen=True, eq=False):
+    values: Values
+    """One per launch, in order."""
+    unit: Unit
+    kind: Literal["duration", "span"]
+    method: str
+    """How they were measured. Times of different methods are not alike."""
+    tick: float = 0.0
+    """The step of the clock that measured them."""
+
+
 def span_of(kernel: Kernel) -> Span | None:
-    """The longest core's first work to its last or, in a trace of tasks, the first task to the last."""
+    """First work to last. A board traces only a sample of its cores, so there it is the longest core's."""
     trace = kernel.trace
     if trace is None:
         return None
-    groups = (
-        [[lane.busy for lane in core.pipes.values()] for core in trace.cores]
-        if trace.has_pipes
-        else [[lane.busy for _, lane in trace.lanes()]]
-    )
+    if kernel.timing == "trace" and trace.unit == "us" and kernel.duration_us:
+        return Span(kernel.duration_us, None)
+    cores = [[lane.busy for lane in core.lanes if lane.role != "other"] for core in trace.cores]
+    groups = cores if kernel.mode == "board" and trace.has_pipes else [[b for core in cores for b in core]]
     working = filter(None, ([busy for busy in group if len(busy)] for group in groups))
-    ticks = max(
-        (max(b.end[-1] for b in group) - min(b.start[0] for b in group) for group in working), default=0
-    )
-    if not ticks:
+    spans = [max(b.end[-1] for b in group) - min(b.start[0] for b in group) for group in working]
+    if not spans:
         return None
-    return Span(trace.in_us(float(ticks)), float(ticks) if trace.unit == "cycles" else None)
+    ticks = float(max(spans))
+    return Span(trace.in_us(ticks), ticks if trace.unit == "cycles" else None)
+
+
+def _durations(subject: Subject) -> Times | None:
+    kernel = subject.kernel
+    if kernel.timing == "trace" or not len(subject.durations_us):
+        return None
+    tick = 1 / ((kernel.chip and kernel.chip.stamp_mhz) or _COARSEST_STAMP_MHZ)
+    return Times(subject.durations_us, "us", "duration", kernel.timing or "kernel profile", tick)
+
+
+def _spans(subject: Subject) -> dict[Unit, Times]:
+    spans = list(filter(None, map(span_of, subject.kernels)))
+    by_unit: dict[Unit, list[float | None]] = {
+        "cycles": [span.cycles for span in spans],
+        "us": [span.us for span in spans],
+    }
+    return {
+        unit: Times(np.array(values, np.float64), unit, "span", "trace span")
+        for unit, values in by_unit.items()
+        if values and None not in values
+    }
+
+
+def comparable_times(base: Subject, new: Subject) -> tuple[Times, Times]:
+    """Durations if both have them, else spans; as a last resort one of each, whose `method`s then differ."""
+    base_durations, new_durations = _durations(base), _durations(new)
+    if base_durations and new_durations:
+        return base_durations, new_durations
+    base_spans, new_spans = _spans(base), _spans(new)
+    for unit in base_spans:
+        if unit in new_spans:
+            return base_spans[unit], new_spans[unit]
+    for side, subject, has_time in (
+        ("baseline", base, base_durations or base_spans),
+        ("new run", new, new_durations or new_spans),
+    ):
+        if not has_time:
+            why = subject.kernel.failure or "it has neither a duration nor a trace"
+            raise IncomparableError(f"the {side} has no time: {why}")
+    base_us, new_us = base_durations or base_spans.get("us"), new_durations or new_spans.get("us")
+    if base_us is None or new_us is None:
+        side = "baseline" if base_us is None else "new run"
+        raise IncomparableError(f"the {side} counts cycles of an unknown clock, and the other microseconds")
+    return base_us, new_us

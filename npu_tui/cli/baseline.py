@@ -1,0 +1,36 @@
+"""`npu-tui baseline`."""
+
+import click
+
+
+@click.command("baseline")
+@click.argument("run", required=False, type=click.Path(readable=False))
+@click.option("--clear", is_flag=True, help="Have no baseline. The run stays.")
+def command(run: str | None, clear: bool) -> None:
+    """Show or set the run that new ones are compared with.
+
+    RUN is a saved run's id or label, or a path, which is imported first.
+    """
+    import os
+
+    from npu_tui.cli.output import progress_line, remark
+    from npu_tui.model.errors import UsageError
+    from npu_tui.model.text import printable
+    from npu_tui.render.runs import summary_cells
+    from npu_tui.service import runs
+
+    if clear and run is not None:
+        raise UsageError("give RUN or --clear, not both")
+    if clear:
+        runs.set_baseline(None)
+    elif run is not None and os.path.exists(run) and not runs.find_run(run):
+        with progress_line() as progress:
+            runs.set_baseline(runs.import_run(run, progress=progress))
+    elif run is not None:
+        runs.set_baseline(run)
+
+    if current := runs.baseline():
+        names = dict.fromkeys((current.id, current.name))
+        click.echo(printable("  ".join((*names, *summary_cells(current.summary)))))
+    else:
+        remark("There is no baseline. `npu-tui baseline RUN` sets one.")

@@ -1,0 +1,213 @@
+import pytest
+from msgspec.structs import replace
+
+from npu_tui.model.chips import find_chip
+from npu_tui.model.errors import IncomparableError, UsageError
+from npu_tui.service import runs
+from npu_tui.service.captures import open_captures
+from npu_tui.service.compare import Opened, compare
+from npu_tui.service.comparison import ceiling_of, finding_changes
+from npu_tui.verdict.result import Finding, Verdict
+from tests.workspace.tiny import capture, kernel, write_profile
+
+
+@pytest.fixture(scope="module")
+def traced(samples):
+    """A kernel with a duration, counters and a trace."""
+    return open_captures(samples / "add-single-buffer")[0].kernels[0]
+
+
+def trace_only(traced, **trace_fields):
+    bare = kernel(name=traced.name, timing=None, mode="board", chip=traced.chip)
+    return replace(bare, traces=(replace(traced.trace, **trace_fields),))
+
+
+def only_pair(base, new, **options):
+    (pair,) = compare([capture(base)], [capture(new)], **options).pairs
+    return pair
+
+
+def codes(pair):
+    return {warning.code for warning in pair.warnings}
+
+
+def test_double_buffering_is_kept_and_explained(samples):
+    (pair,) = compare(samples / "add-single-buffer", samples / "add-double-buffer").pairs
+    assert (pair.decision, pair.synthetic) == ("KEEP", True)
+    assert pair.speedup == pair.base_kernel.duration_us / pair.new_kernel.duration_us
+    assert (
+        [finding.rule_id for finding in pair.findings.went]
+        == [pair.ceiling.rule_id]
+        == ["L1_SERIAL_NO_OVERLAP"]
+    )
+    hidden = next(change for change in pair.changes.bubbles if change.name == "hidden")
+    assert hidden.base < 10 < 80 < hidden.new
+    # The same work, only overlapped.
+    loads = next(pipe for pipe in pair.changes.pipes if pipe.pipe == "MTE2")
+    assert loads.time.new == pytest.approx(loads.time.base, rel=0.02)
+    assert loads.busy_pct.new > 1.5 * loads.busy_pct.base
+
+
+def test_every_sample_against_itself_is_noise(samples):
+    comparison = compare(samples, samples)
+    assert len(comparison.pairs) >= 5
+    assert (comparison.decision, comparison.speedup, comparison.unpaired) == ("NOISE", 1, ())
+
+
+def test_a_simulator_s_span_is_the_duration_that_its_report_gives(samples):
+    (pair,) = compare(samples / "simulator-add", samples / "simulator-add").pairs
+    assert (pair.outcome.new.kind, pair.outcome.new.median) == ("span", pair.new_kernel.duration_us)
+
+
+def test_the_real_gemv_pair(corpus):
+    (pair,) = compare(corpus / "opprof__gemv-fp32-colmajor", corpus / "opprof__gemv-fp32-rowmajor").pairs
+    assert (pair.decision, round(pair.speedup, 2)) == ("KEEP", 1.84)
+    assert "names_differ" in codes(pair)
+    cores = next(change for change in pair.changes.cores if change.name == "working vector cores")
+    assert (cores.base, cores.new) == (16, 40)
+
+
+def test_the_real_serial_pair_is_really_slower(corpus):
+    first = compare(*sorted((corpus / "msprof__triton-serial-pair").rglob("*.csv"))).pairs[0]
+    assert (first.new_kernel.name, first.decision) == ("seeded_serial_kernel", "REVERT")
+    assert round(first.outcome.time_change_pct, 2) == 0.65
+
+
+def test_many_pairs_give_a_geometric_mean_and_list_the_rest():
+    base = capture(kernel(8, name="a"), kernel(1, name="b"), kernel(5, name="c"), kernel(1, name="gone"))
+    new = capture(kernel(0.5, name="a"), kernel(2, name="b"), kernel(5, name="c"))
+    comparison = compare([base], [new])
+    assert [pair.decision for pair in comparison.pairs] == ["KEEP", "REVERT", "NOISE"]
+    assert (comparison.speedup, comparison.decision, comparison.regressed) == (
+        pytest.approx(2),
+        "MIXED",
+        True,
+    )
+    assert [each.kernel for each in comparison.unpaired] == ["gone"]
+
+
+def test_a_renamed_kernel_is_paired_by_hand():
+    base, new = (capture(kernel(time, name=name), kernel(1)) for time, name in ((6, "v1"), (2, "v2")))
+    assert [pair.speedup for pair in compare([base], [new], kernel="v1=v2").pairs] == [3]
+    with pytest.raises(UsageError, match="in the new run"):
+        compare([base], [new], kernel="v1")
+
+
+def test_a_failed_case_is_refused_alone_and_stays_out_of_the_mean(tmp_path):
+    for side, times in (("base", (10, 80)), ("new", (5, 1))):
+        for case, time in zip(("small", "large"), times, strict=True):
+            write_profile(tmp_path / side / case, add=[time])
+    base = runs.import_run(tmp_path / "base", label="base")
+    new = runs.import_run(tmp_path / "new", conditions={"large/precision": "fail"})
+
+    for comparison in (compare("base", new), compare(base, Opened(runs.open_run(new), new))):
+        assert ([pair.case for pair in comparison.pairs], comparison.speedup) == (["small"], pytest.approx(2))
+        assert [(each.case, each.reason) for each in comparison.refused] == [
+            ("large", "precision failed in the new run")
+        ]
+    assert [pair.forced for pair in compare(base, new, force=True).pairs] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "reason"),
+    [
+        ({"chip": find_chip("910b3")}, {"chip": find_chip("910b4")}, "chip differs"),
+        ({"mode": "board"}, {"mode": "simulator"}, "mode differs"),
+        ({"shape": "8"}, {"shape": "16"}, "shape differs"),
+        ({}, {"timing": "application profile"}, "timing differs"),
+    ],
+)
+def test_unlike_conditions_are_refused_unless_forced(base, new, reason):
+    with pytest.raises(IncomparableError, match=reason):
+        only_pair(kernel(2, **base), kernel(1, **new))
+    assert reason in only_pair(kernel(2, **base), kernel(1, **new), force=True).warnings[0].message
+
+
+def test_a_stated_chip_does_not_overrule_a_recorded_one(samples, tmp_path):
+    sample = samples / "add-single-buffer"
+    recorded = open_captures(sample)[0].kernels[0].chip.name
+    run = runs.import_run(sample, conditions={"soc": "910b3"})
+    assert compare(run, sample, soc="910b4").pairs[0].base_kernel.chip.name == recorded
+    write_profile(tmp_path, add=[1])
+    assert compare(tmp_path, tmp_path, soc="910b4").pairs[0].base_kernel.chip.name == "Ascend910B4"
+
+
+def test_a_span_is_held_against_a_span_where_both_have_one(traced):
+    pair = only_pair(traced, trace_only(traced))
+    assert (pair.speedup, pair.outcome.base.kind) == (1, "span")
+    assert "duration_unused" in codes(pair)
+
+
+def test_a_span_against_a_duration_is_refused(traced):
+    with pytest.raises(IncomparableError, match="kernel profile against trace span"):
+        only_pair(kernel(30), trace_only(traced))
+
+
+def test_cycles_meet_microseconds_only_through_a_known_clock(traced):
+    timed = trace_only(traced, unit="us")
+    unclocked = trace_only(traced, unit="cycles", clock_mhz=None)
+    with pytest.raises(IncomparableError, match="cycles of an unknown clock"):
+        only_pair(timed, unclocked, force=True)
+    assert only_pair(unclocked, unclocked).outcome.unit == "cycles"
+    # The same ticks: picoseconds on one side, and cycles of 1000 ps on the other.
+    pair = only_pair(timed, trace_only(traced, unit="cycles", clock_mhz=1000))
+    assert pair.speedup == pytest.approx(1e-3)
+    assert "cycles_converted" in codes(pair)
+
+
+def test_a_kernel_with_no_time_is_not_compared():
+    with pytest.raises(IncomparableError, match="the new run has no time: it crashed"):
+        only_pair(kernel(1), kernel(timing=None, failure="it crashed"), force=True)
+
+
+def test_lanes_that_only_one_side_has_are_named(traced):
+    first, second, *_ = traced.trace.cores
+    lone = only_pair(
+        trace_only(traced, cores=(first, second)),
+        trace_only(traced, cores=(replace(first, lanes=first.lanes[:-1]),)),
+    ).changes.lone_lanes
+    assert (lone.base, lone.new) == ((f"{first.name}/{first.lanes[-1].name}", second.name), ())
+
+
+def test_launches_of_unlike_work_are_doubted():
+    assert "unlike_launches" in codes(only_pair(kernel(*[1, 100] * 6), kernel(*[50] * 12)))
+
+
+def test_a_finding_went_only_if_its_rule_was_judged_again():
+    def finding(rule, **fields):
+        return Finding(rule_id=rule, title=rule, sentence="", severity="light", confidence="high", **fields)
+
+    def verdict(*findings, passed):
+        return Verdict(outcome="NEEDS_OPTIMIZATION", headline="", findings=findings, passed=passed)
+
+    base = verdict(
+        finding("kept", ceiling=9), finding("fixed", ceiling=4), finding("unseen"), passed=("broke",)
+    )
+    new = verdict(finding("kept"), finding("broke"), finding("seen"), passed=("fixed",))
+    changes = finding_changes(base, new)
+    groups = (changes.went, changes.came, changes.stayed, changes.unjudged, changes.newly_judged)
+    assert [[each.rule_id for each in group] for group in groups] == [
+        ["fixed"],
+        ["broke"],
+        ["kept"],
+        ["unseen"],
+        ["seen"],
+    ]
+    # 2x saves half of the time, and 4x would save three quarters.
+    assert ceiling_of(base, changes, 2).realised_pct == pytest.approx(100 * 2 / 3)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "camodel__hgemv-dump2trace",
+        "msprof__as-strided-renamed",
+        "msprof__triton-serial-pair",
+        "npurep__example-npu-rep",
+        "opprof__msinsight-bin-mix",
+        "swimlane__ffn-dense-small",
+    ],
+)
+def test_a_real_capture_equals_its_saved_run(corpus, name):
+    comparison = compare(corpus / name, runs.import_run(corpus / name))
+    assert (comparison.decision, comparison.speedup, comparison.unpaired) == ("NOISE", 1, ())
