@@ -1,0 +1,60 @@
+"""A recipe's environment and commands, and the same as shell lines for people to read."""
+
+import os
+import re
+import shlex
+
+from npu_tui.collect.host import Host
+from npu_tui.collect.profilers.profiler import Run
+from npu_tui.model.recipe import Recipe
+from npu_tui.model.text import printable
+
+VISIBLE_DEVICES = "ASCEND_RT_VISIBLE_DEVICES"
+_VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)
+
+
+def recipe_environment(recipe: Recipe, host: Host, on_board: bool) -> dict[str, str]:
+    """The host's environment with the recipe's on top, in which `$NAME` is the host's value."""
+    own = {
+        name: _VARIABLE.sub(lambda match: host.environment.get(match[1] or match[2], ""), value)
+        for name, value in _own_variables(recipe, on_board).items()
+    }
+    return host.environment | own
+
+
+def _own_variables(recipe: Recipe, on_board: bool) -> dict[str, str]:
+    chosen = {VISIBLE_DEVICES: str(recipe.device)} if on_board and recipe.device is not None else {}
+    return recipe.environment | chosen
+
+
+def build_argv(build: str) -> tuple[str, ...]:
+    return ("bash", "-c", build)
+
+
+def preamble(recipe: Recipe) -> list[str]:
+    lines = [f"cd {_quote(recipe.folder)}"] if recipe.folder else []
+    return lines + ([shell_line(build_argv(recipe.build), recipe.environment)] if recipe.build else [])
+
+
+def command_line(run: Run, recipe: Recipe, on_board: bool) -> str:
+    line = shell_line(run.argv, _own_variables(recipe, on_board))
+    return f"{line}  # launch runs: {shell_line(recipe.command, {})}" if run.launcher else line
+
+
+def shell_line(argv: tuple[str, ...], variables: dict[str, str]) -> str:
+    assignments = [f"{name}={_quote_value(value)}" for name, value in variables.items()]
+    return " ".join((*assignments, *map(_quote, argv)))
+
+
+def _quote_value(value: str) -> str:
+    """Quoted, except for the `$NAME` in it."""
+    parts = _VARIABLE.sub(lambda match: f"\0{match[1] or match[2]}\0", value).split("\0")
+    return "".join(f'"${part}"' if index % 2 else _quote(part) for index, part in enumerate(parts) if part)
+
+
+def _quote(word: str) -> str:
+    """A line end or an escape in someone else's recipe must show, and not hide part of the command."""
+    if printable(word) == word:
+        return shlex.quote(word)
+    codes = os.fsencode(word)
+    return "$'" + "".join(chr(c) if 32 <= c < 127 and c not in b"'\\" else f"\\x{c:02x}" for c in codes) + "'"

@@ -1,0 +1,87 @@
+"""`msprof op simulator`: one kernel, cycle by cycle, with no NPU."""
+
+import re
+
+from npu_tui.collect.host import Host
+from npu_tui.collect.profilers.msopprof import SIGNS, kernel_filter
+from npu_tui.collect.profilers.profiler import SINCE_A2, Metric, Profiler, Request, Run, within
+from npu_tui.model.chips import CHIPS, find_chip
+
+_SERIES = re.compile("Ascend(950(PR|DT)?|310P)")
+_USUAL_SOC = {"310p": "Ascend310P3", "a2": "Ascend910B1", "a3": "Ascend910_9391", "a5": "Ascend950PR_9599"}
+
+
+def _installed(host: Host | None, family: str | None) -> list[str]:
+    chips = ((name, find_chip(name)) for name in (host.simulator_socs if host else ()))
+    return [name for name, chip in chips if chip and family in (None, chip.family)]
+
+
+def simulated_soc(request: Request) -> str:
+    """The SoC that was named, else the first of its family that is installed, else a usual one."""
+    installed = _installed(request.host, request.family)
+    named = request.chip.name if request.chip else None
+    for name in (*installed, *(chip.label for chip in CHIPS)):
+        if named and name.lower() == named.lower():
+            return name
+    if named and not _SERIES.fullmatch(named):
+        typed = request.recipe.soc or ""
+        return typed if typed.startswith("Ascend") else named
+    # A folder such as `dav_3510` serves every SoC of its family, and the tool wants one of their names.
+    first = find_chip(installed[0]) if installed else None
+    family = request.family or (first.family if first else "a2")
+    return next(
+        (name for name in _installed(request.host, family) if name.startswith("Ascend")), _USUAL_SOC[family]
+    )
+
+
+def _obstacle(request: Request, host: Host) -> str | None:
+    soc = simulated_soc(request)
+    shared = soc.startswith("Ascend950") and _installed(host, "a5")
+    if not host.cann_home or shared or soc in host.simulator_socs:
+        return None
+    return f"{host.cann_home} has no simulator for {soc} (it has {', '.join(host.simulator_socs) or 'none'})"
+
+
+def _runs(request: Request) -> list[Run]:
+    soc = simulated_soc(request)
+    if not request.chip or request.chip.name != soc:
+        request.notes.append(f"Simulating {soc}; name a SoC to choose another.")
+    metrics = tuple(dict.fromkeys(("PipeUtilization", *request.metrics)))
+    if "ResourceConflictRatio" not in metrics:
+        request.notes.append(
+            "Without ResourceConflictRatio the trace has no flags, so no waits or critical path."
+        )
+    flags = request.flags(
+        {
+            "--soc-version": soc,
+            "--output": request.output(),
+            "--aic-metrics": None if metrics == PROFILER.default_metrics else ",".join(metrics),
+            "--kernel-name": kernel_filter(request),
+            "--launch-count": within("launches", request.recipe.launches, 1, 5000),
+        }
+    )
+    return [
+        Run((*request.installed.program, *flags, *request.application()), request.output(), metrics, soc=soc)
+    ]
+
+
+PROFILER = Profiler(
+    name="simulator",
+    about="one kernel in the simulator: every instruction, flag and source line; needs no NPU",
+    programs=(("msprof", "op", "simulator"), ("msopprof", "simulator")),
+    remedy="It is part of the CANN toolkit, from release 8.",
+    runs=_runs,
+    on_board=False,
+    takes=("kernel", "launches"),
+    metrics=(
+        Metric("PipeUtilization", "the timeline of instructions; always collected"),
+        Metric("ResourceConflictRatio", "set and wait flags, for the critical path"),
+        Metric("PMSampling", "memory throughput over time", SINCE_A2, recent=True),
+        Metric("Overhead", "scalar overhead of each instruction", ("a2", "a3"), recent=True),
+    ),
+    default_metrics=("PipeUtilization", "ResourceConflictRatio"),
+    always_gives="timeline",
+    signs=SIGNS,
+    result="OPPROF_*",
+    obstacle=_obstacle,
+)

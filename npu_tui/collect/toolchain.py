@@ -1,0 +1,161 @@
+"""Finding CANN, its profilers, the NPUs and the simulator's SoCs."""
+
+import os
+import platform
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from npu_tui.collect.host import Host, Installed
+from npu_tui.collect.process import probe
+from npu_tui.collect.profilers import PROFILERS
+from npu_tui.collect.profilers.profiler import Profiler
+from npu_tui.collect.profilers.pypto import find_script
+from npu_tui.model.chips import FAMILIES, Chip, find_chip
+from npu_tui.model.progress import CancelToken
+from npu_tui.model.text import natural_key
+
+INSTALL_ROOTS = ("/usr/local/Ascend", "~/Ascend", "/opt/Ascend")
+DEVICE_FOLDER = Path("/dev")
+_UNDER_ROOT = ("cann", "ascend-toolkit", "ascend-toolkit/latest", ".")
+_TOOL_FOLDERS = ("bin", "tools/profiler/bin", "tools/msopprof/bin", "tools/msopt/bin")
+_SIMULATOR_FOLDERS = ("tools/simulator", "simulator", "*-linux/simulator")
+_PROGRAMS = sorted({program[0] for profiler in PROFILERS.values() for program in profiler.programs})
+
+_MARKER = b"\0npu-tui-environment\0"
+# The path is an argument, never part of the script, and `set --` keeps it from the sourced file. No `set -u`:
+# set_env.sh reads unset variables.
+_SOURCE = (
+    r'script=$1; set --; source "$script" >/dev/null 2>&1; set +ex; printf "\0npu-tui-environment\0"; env -0'
+)
+_SHELL_VARIABLES = ("_", "SHLVL", "PWD", "OLDPWD")
+_SMI_CHIP = re.compile(r"^\|\s*\d+\s+(\S*[A-Za-z]\S*)\s*\|\s*[A-Za-z]+\s*\|", re.MULTILINE)
+_NO_WORKER = re.compile("Cannot find msopprof|does not exist or permission denied|is soft link")
+
+
+def inspect(user: Mapping[str, str], cancel: CancelToken | None = None) -> Host:
+    environment = dict(user)
+    problems: list[str] = []
+    set_env = _find_set_env(user, problems)
+    ready = any(shutil.which(name, path=user.get("PATH")) for name in _PROGRAMS)
+    sourced = None
+    if set_env and (not ready or user.get("CANN_SET_ENV")):
+        sourced = _source(set_env, user, cancel)
+        if sourced is None:
+            problems.append(f"Sourcing {set_env} failed: it exits, or does not end.")
+        environment = sourced or environment
+    home = environment.get("ASCEND_HOME_PATH") or environment.get("ASCEND_TOOLKIT_HOME") or None
+    folders = [os.path.join(home, folder) for folder in _TOOL_FOLDERS] if home else []
+    search = os.pathsep.join(filter(None, (environment.get("PATH"), *folders)))
+
+    with ThreadPoolExecutor(len(PROFILERS) + 1) as pool:
+        npus = pool.submit(_find_npus, environment, problems, cancel)
+        found = pool.map(lambda one: _find_tool(one, search, environment, cancel), PROFILERS.values())
+        tools = {name: tool for name, tool in zip(PROFILERS, found, strict=True) if tool}
+    if script := find_script(environment):
+        tools["pypto"] = Installed(("python3", script))
+    devices, chip = npus.result()
+    return Host(
+        environment=environment,
+        set_env=set_env,
+        sourced=sourced is not None,
+        cann_home=home,
+        cann_version=_cann_version(Path(home)) if home else None,
+        tools=tools,
+        devices=devices,
+        chip=chip,
+        simulator_socs=_simulator_socs(Path(home)) if home else (),
+        machine=platform.machine(),
+        problems=tuple(problems),
+    )
+
+
+def _set_env_candidates(user: Mapping[str, str]) -> Iterator[str]:
+    if home := user.get("ASCEND_HOME_PATH"):
+        yield from (os.path.join(home, folder, "set_env.sh") for folder in (".", ".."))
+    for root in INSTALL_ROOTS:
+        yield from (os.path.join(os.path.expanduser(root), folder, "set_env.sh") for folder in _UNDER_ROOT)
+
+
+def _find_set_env(user: Mapping[str, str], problems: list[str]) -> str | None:
+    if chosen := user.get("CANN_SET_ENV"):
+        if os.path.isfile(chosen):
+            return os.path.abspath(chosen)
+        # Another CANN in its place would measure with a release that the user did not ask for.
+        problems.append(f"CANN_SET_ENV names {chosen}, which is not a file.")
+        return None
+    return next((os.path.abspath(path) for path in _set_env_candidates(user) if os.path.isfile(path)), None)
+
+
+def _source(script: str, user: Mapping[str, str], cancel: CancelToken | None) -> dict[str, str] | None:
+    succeeded, output = probe(("bash", "--noprofile", "--norc", "-c", _SOURCE, "bash", script), user, cancel)
+    _, marker, listing = output.rpartition(_MARKER)
+    if not (succeeded and marker):
+        return None
+    # What follows the last NUL is noise, such as an exit trap's.
+    entries = (os.fsdecode(entry).partition("=") for entry in listing.split(b"\0")[:-1])
+    environment = {name: value for name, _, value in entries if name and name not in _SHELL_VARIABLES}
+    for name in ("LD_LIBRARY_PATH", "PYTHONPATH"):
+        if name in environment and not user.get(name):
+            # `X=new:$X` with X unset leaves an empty element, which would mean the current folder.
+            environment[name] = environment[name].strip(os.pathsep)
+    return environment
+
+
+def _find_tool(
+    profiler: Profiler, search: str, environment: Mapping[str, str], cancel: CancelToken | None
+) -> Installed | None:
+    for name, *words in profiler.programs:
+        if path := shutil.which(name, path=search):
+            program = (os.path.abspath(path), *words)
+            text = probe((*program, "--help"), environment, cancel)[1].decode(errors="replace")
+            if _NO_WORKER.search(text):
+                continue
+            version = None
+            if "--version" in text:
+                answer = probe((*program, "--version"), environment, cancel)[1].decode(errors="replace")
+                version = re.search(r"\d+\.\d+\.[\w.-]+", answer)
+            return Installed(program, text, version[0] if version else None)
+    return None
+
+
+def _find_npus(
+    environment: Mapping[str, str], problems: list[str], cancel: CancelToken | None
+) -> tuple[tuple[int, ...], Chip | None]:
+    nodes = (re.fullmatch(r"davinci(\d+)", path.name) for path in DEVICE_FOLDER.glob("davinci*"))
+    devices = tuple(sorted(int(node[1]) for node in nodes if node))
+    names: list[str] = []
+    if smi := shutil.which("npu-smi", path=environment.get("PATH", "") + os.pathsep + "/usr/local/bin"):
+        succeeded, output = probe((smi, "info"), environment, cancel)
+        text = output.decode(errors="replace")
+        if succeeded:
+            names = _SMI_CHIP.findall(text)
+            devices = devices or tuple(range(len(names) or 1))
+        else:
+            problems.append(f"`npu-smi info` failed: {' '.join(text.split())[:200] or 'no output'}")
+    chip = find_chip(names[0]) if names else None
+    if devices and chip is None:
+        # On A3 npu-smi prints only `Ascend910`, and CANN's Python knows the rest.
+        answer = probe(("python3", "-c", "import acl; print(acl.get_soc_name())"), environment, cancel)[1]
+        full = re.search(r"^Ascend\w+$", answer.decode(errors="replace"), re.MULTILINE)
+        chip = find_chip(full[0]) if full else FAMILIES["a3"] if "Ascend910" in names else None
+    return devices, chip
+
+
+def _cann_version(home: Path) -> str | None:
+    with suppress(OSError):
+        text = (home / "compiler" / "version.info").read_text(errors="replace")
+        if version := re.search(r"^Version=(\S+)", text, re.MULTILINE):
+            return version[1]
+    return None
+
+
+def _simulator_socs(home: Path) -> tuple[str, ...]:
+    names = set()
+    for folder in _SIMULATOR_FOLDERS:
+        with suppress(OSError):
+            names |= {path.parent.parent.name for path in home.glob(f"{folder}/*/lib/libruntime_camodel.so")}
+    return tuple(sorted(names, key=natural_key))
