@@ -289,10 +289,9 @@ def _core_edges(kernel: Kernel, rows: SideRows) -> list[EdgeUse]:
         rates = rows.quotient(traffic, time_us), active
         listed = chip is not None and chip.peaks_listed
         # No chip counts L1>GM: the profiler derives it, and it is not 0 even on an idle cube.
+        estimated = edge == "L1>GM" or edge not in counters.traffic
         uses.append(
-            _rated(
-                edge, counters.side, moved, rates, peaks.get(edge), listed=listed, estimated=edge == "L1>GM"
-            )
+            _rated(edge, counters.side, moved, rates, peaks.get(edge), listed=listed, estimated=estimated)
         )
     return uses
 

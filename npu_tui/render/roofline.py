@@ -10,7 +10,7 @@ from npu_tui.analysis.roofline import Roofline, Rooflines
 from npu_tui.model.text import printable
 from npu_tui.model.units import figure
 from npu_tui.render.memory_canvas import Canvas
-from npu_tui.render.memory_figures import ESTIMATED, magnitude, of_peak, ops_rate
+from npu_tui.render.memory_figures import ESTIMATED, UNCERTAIN, magnitude, of_peak, ops_rate
 from npu_tui.render.palette import Palette
 
 _ROWS = 9
@@ -65,8 +65,6 @@ def roofline_plot(line: Roofline, palette: Palette, width: int) -> Text:
         if column < width - 7:
             canvas.centre(column, column + 1, _ROWS + 1, (_tick_label(exponent), palette["muted"]))
     canvas.put(width - 4, _ROWS + 1, "op/B", palette["muted"])
-    peak = "peak " + ops_rate(line.peak_ops)
-    canvas.overlay(width - len(peak) - 1, 1, peak, palette["accent"])
 
     # Measured from the roof as it is drawn, so that rounding never puts the point on its wrong side.
     column = column_of(x_point)
@@ -76,10 +74,10 @@ def roofline_plot(line: Roofline, palette: Palette, width: int) -> Text:
         canvas.overlay(column, between, "┊", palette["muted"])
     achieved = ("<= " if line.ops_are_upper_estimate else "") + ops_rate(line.ops)
     label_at = column + 2 if column + 2 + len(achieved) <= width else column - 1 - len(achieved)
-    # Just under the flat roof the label would run into that of the peak.
-    canvas.overlay(label_at, max(row, 2), achieved, palette["moderate"])
+    canvas.overlay(label_at, max(row, 1), achieved, palette["moderate"])
     canvas.overlay(column, row, "●", f"bold {palette['moderate']}")
-    return canvas.text()
+    peak = f"peak {'' if line.peak_certain else UNCERTAIN}{ops_rate(line.peak_ops)}"
+    return Text.assemble((peak.rjust(width), palette["accent"]), "\n", canvas.text(), no_wrap=True)
 
 
 def _ticks(low: float, high: float, most: int) -> list[float]:
