@@ -37,6 +37,7 @@ class Lever(Struct, frozen=True):
     """Which number should move afterwards."""
 
 
+@cache
 def _sections(name: str) -> dict[str, tuple[str, str]]:
     text = (_CARDS / name).read_text(encoding="utf-8")
     return {match[1]: (match[2], match[3]) for match in _SECTION.finditer(text)}

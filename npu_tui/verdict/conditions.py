@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from msgspec import Struct
 
-from npu_tui.verdict.facts import Facts
+from npu_tui.verdict.facts import GIVEN, Facts
 from npu_tui.verdict.vocabulary import PIPE_FACTS, canonical
 
 _OPERATORS: dict[str, Callable[[float, float], bool]] = {
@@ -37,7 +37,7 @@ class Test(Struct, frozen=True):
     number: float
     other: str | None = None
     view: Literal["value", "max", "rank"] = "value"
-    """`max` is a pipe's share on the core where it is highest; `rank` is 1 for the busiest pipe, else 0."""
+    """`max` is the value on the core where it is highest; `rank` is 1 for the busiest pipe, else 0."""
 
     def measured(self, facts: Facts) -> float | None:
         value = facts.values.get(self.fact)
@@ -46,10 +46,8 @@ class Test(Struct, frozen=True):
         if self.view == "rank":
             busiest = facts.values.get("busiest_pct")
             return None if busiest is None else float(value >= busiest)
-        load = facts.load
-        if load is None or facts.sources[self.fact] != load.source or self.fact not in _PIPE_OF:
-            return value
-        return 100 * float(np.nanmax(load.share[_PIPE_OF[self.fact]][load.working]))
+        pooled = self.fact in facts.rows and facts.sources[self.fact] != GIVEN
+        return float(np.nanmax(facts.rows[self.fact])) if pooled else value
 
     def threshold(self, facts: Facts) -> float | None:
         if self.other is None:

@@ -1,6 +1,7 @@
 """Judging rules against evidence, and making one finding of each cause."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -76,16 +77,17 @@ def _judge_rule(rule: Rule, evidence: Evidence) -> _Hit | Skipped | None:
     """The hit on the longest side that has one, else why a side cannot be judged; None if all pass."""
     skipped = None
     for facts in evidence.sides:
-        holds = rule.when.holds(facts)
+        lacking = [name for name in rule.requires if name not in facts.values and name not in facts.void]
+        holds = None if lacking else rule.when.holds(facts)
         if holds and (hit := _hit(rule, evidence, facts)):
             return hit
-        if holds is None and skipped is None and not (rule.unless and rule.unless.holds(facts)):
-            skipped = _skipped(rule, evidence, facts)
+        if holds is None and skipped is None and (lacking or not (rule.unless and rule.unless.holds(facts))):
+            skipped = _skipped(rule, next(chain(lacking, rule.when.missing(facts))), evidence, facts)
     return skipped
 
 
-def _skipped(rule: Rule, evidence: Evidence, facts: Facts) -> Skipped:
-    need = facts.need(name := next(rule.when.missing(facts)))
+def _skipped(rule: Rule, name: str, evidence: Evidence, facts: Facts) -> Skipped:
+    need = facts.need(name)
     counters = evidence.stats.kernel.counters if evidence.stats else None
     if counters and need.collect and counters.sections.issuperset(need.collect):
         return Skipped(rule.id, f"{need.collect[0]} was collected, but gives no {name}")

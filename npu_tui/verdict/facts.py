@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct, field
 
 from npu_tui.analysis.occupancy import SideLoad
+from npu_tui.model.counters import Values
 from npu_tui.model.pipes import Side
 from npu_tui.verdict.vocabulary import FACTS, PIPE_FACTS, Need, unset
 
@@ -23,6 +24,8 @@ class Facts(Struct, eq=False):
     needs: dict[str, Need] = field(default_factory=dict)
     """Why a fact is missing, where this capture has a reason of its own."""
     words: dict[str, str] = field(default_factory=dict)
+    rows: dict[str, Values] = field(default_factory=dict)
+    """For a fact that pools the working cores or the launches: its value on each."""
     load: SideLoad | None = None
     """Where the pipe figures come from."""
 

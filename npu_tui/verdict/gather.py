@@ -1,6 +1,5 @@
 """Every fact that a kernel's capture holds, from the source that can be trusted for it."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 
@@ -9,15 +8,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.analysis.kernel import KernelStats
-from npu_tui.analysis.memory import EDGE_PIPES, MemoryUse, memory_use
+from npu_tui.analysis.memory import MemoryUse, memory_use
 from npu_tui.analysis.occupancy import WORKING_SHARE, SideLoad
-from npu_tui.analysis.roofline import rooflines
 from npu_tui.analysis.run import RunSplit
 from npu_tui.model.capture import Kernel
-from npu_tui.model.pipes import SIDES, Side, pipe_named
+from npu_tui.model.pipes import SIDES, Side
 from npu_tui.verdict.cores import SideTime, add_core_facts
+from npu_tui.verdict.counted import Column, add_chip_traffic, add_counter_facts
 from npu_tui.verdict.facts import GIVEN, Facts, derive, given_facts
-from npu_tui.verdict.vocabulary import FACTS, PEAK_FACTS, PIPE_COUNTERS, PIPE_FACTS, Need
+from npu_tui.verdict.vocabulary import FACTS, PIPE_COUNTERS, PIPE_FACTS, Need
 
 Replay = Callable[[str], float | None]
 """The speed-up of the trace if a pipe's work took no time; None where it cannot be replayed."""
@@ -30,13 +29,6 @@ _NO_PIPES = {
     "communication": ("A communication task has no pipes", "a communication task runs on no AI core"),
     "other": ("Runs outside the AI cores", "this kind of task has no pipe counters"),
 }
-
-
-class Column(Struct, frozen=True):
-    """A fact that a pack reads from the counters: the first of `names` that was collected."""
-
-    names: tuple[str, ...]
-    as_percent: bool
 
 
 class Obstacle(Struct, frozen=True):
@@ -98,7 +90,7 @@ def kernel_evidence(
             _add_pipes(facts, load)
             _add_trace(facts, stats, load)
         if not (obstacle and obstacle.decisive):
-            _add_counters(facts, stats, memory, columns)
+            add_counter_facts(facts, stats, memory, columns)
         sides.append(facts)
     sides = sides or [shared]
     _relate_sides(sides, times)
@@ -186,20 +178,14 @@ def _kernel_facts(
     elif kernel.chip and kernel.chip.family != "a5":
         facts.lack(Need("only Ascend 950 can sample stalls"), "top_stall_pct")
     if memory is not None:
-        peaks, l2 = kernel.chip.peaks if kernel.chip else None, memory.l2
-        facts.put(
-            "counters",
-            l2_hit_pct=memory.l2_hit_pct,
-            gm_peak_pct=memory.gm.peak_pct if memory.gm else None,
-            l2_peak_pct=l2.peak_pct if l2 else None,
-            traffic_pct=100 * l2.gbps / peaks.gm if l2 and l2.gbps is not None and peaks else None,
-        )
+        add_chip_traffic(facts, kernel, memory)
     return facts
 
 
 def _add_pipes(facts: Facts, load: SideLoad) -> None:
     facts.load = load
     facts.put(load.source, **{PIPE_FACTS[pipe]: pct for pipe, pct in load.busy_pct.items()})
+    facts.rows = {PIPE_FACTS[pipe]: 100 * load.share[pipe][load.working] for pipe in load.busy_pct}
     if load.source == "trace" or "MTE2" in load.busy_pct:
         facts.void.update(name for pipe, name in PIPE_FACTS.items() if pipe not in load.busy_pct)
 
@@ -226,44 +212,6 @@ def _add_trace(facts: Facts, stats: KernelStats, load: SideLoad) -> None:
     if window := sum(core.active.get(busiest, 0) for core in cores):
         facts.put("trace", steady_pct=100 * sum(core.busy.get(busiest, 0) for core in cores) / window)
     facts.void.update(name for name in _TRACE_FACTS if name not in facts.values)
-
-
-def _add_counters(
-    facts: Facts, stats: KernelStats, memory: MemoryUse | None, columns: Mapping[str, Column]
-) -> None:
-    counters = stats.kernel.counters
-    load = next((load for load in stats.active("counters") if load.side == facts.side), None)
-    if counters is None or counters.distrust or load is None or (rows := counters.side(load.side)) is None:
-        return
-    for name, column in {"icache_miss_pct": Column(("icache_miss_rate",), True), **columns}.items():
-        for written in column.names:
-            key = re.sub(r"^ai[cv]?_|\(.*\)$", "", written.lower())
-            values = load.share.get(pipe_named(re.sub("_ratio$|utilization$", "", key)) or "")
-            if (values := rows.metrics.get(key) if values is None else values) is not None:
-                scale = 100 if column.as_percent or written.endswith("(%)") else 1
-                pooled = load.pool(values)
-                facts.put("counters", **{name: None if pooled is None else scale * pooled})
-                break
-    if memory is None or (use := memory.side(load.side)) is None:
-        return
-    facts.put(
-        "counters",
-        conflict_pct=use.conflict_pct,
-        fp32_pct=use.mix_pct.get("vector fp32"),
-        mte2_copy_bytes=use.copy_bytes.get("MTE2"),
-        mte3_copy_bytes=use.copy_bytes.get("MTE3"),
-    )
-    if facts.values.get("cube_pct"):
-        roofs = (line for line in rooflines(stats.kernel, memory).lines if "cube" in line.title.lower())
-        shares = [100 * line.ops / line.peak_ops for line in roofs if line.peak_certain]
-        facts.put("counters", cube_peak_pct=max(shares, default=None))
-    for pipe, name in PEAK_FACTS.items():
-        # Edges of one pipe share its time, so their shares of their peaks add up.
-        edges = [
-            edge for edge in memory.edges if edge.side == load.side and EDGE_PIPES.get(edge.edge) == pipe
-        ]
-        if shares := [edge.active_peak_pct for edge in edges if edge.active_peak_pct is not None]:
-            facts.put("counters", **{name: sum(shares)})
 
 
 def _relate_sides(sides: list[Facts], times: dict[Side | None, SideTime]) -> None:

@@ -1,6 +1,6 @@
 """The vendor's `opstune.rules/1.0` packs, rewritten as ours. Unknown keys are ignored, as its engine does."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Struct
@@ -31,7 +31,7 @@ class _Band(Struct):
 class _Severity(Struct):
     default: str = "light"
     metric: str | None = None
-    bands: tuple[_Band, ...] = ()
+    bands: Annotated[tuple[_Band, ...], msgspec.Meta(max_length=16)] = ()
 
 
 class _Remark(Struct):
@@ -48,6 +48,7 @@ class _Rule(Struct):
     id: str
     condition: Any
     name: str = ""
+    metrics_required: tuple[str, ...] | None = None
     watch: _Remark | None = None
     severity: _Severity | str = "light"
     counter_evidence: tuple[_Remark, ...] | None = None
@@ -86,6 +87,7 @@ def vendor_rule(written: Any) -> dict[str, Any]:
         "id": rule.id,
         "title": _literal(rule.name),
         "when": rule.condition,
+        "requires": rule.metrics_required or (),
         "severity": severity.default,
         "confidence": rule.confidence,
         "notes": notes,

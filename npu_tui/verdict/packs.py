@@ -18,7 +18,7 @@ from npu_tui.verdict import opstune
 from npu_tui.verdict.advice import levers
 from npu_tui.verdict.ceilings import CEILINGS
 from npu_tui.verdict.conditions import parse_condition
-from npu_tui.verdict.gather import Column
+from npu_tui.verdict.counted import Column
 from npu_tui.verdict.locations import LOCATIONS
 from npu_tui.verdict.rules import Note, Rule, Rules
 from npu_tui.verdict.vocabulary import AFTERWARDS, FACTS, WORDS, canonical
@@ -28,6 +28,7 @@ SCHEMA = "npu-tui.rules/1"
 _BUILT_IN = Path(__file__).parent / "packs"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DEPTH = 32
+_TEXT_LENGTH = 4_000
 _NODES = 200_000
 """Counted with every alias expanded."""
 
@@ -88,7 +89,7 @@ def _read_yaml(path: Path) -> Any:
         raise InputError(path, printable(f"is not valid YAML: {line}{error.problem}")) from None
     except yaml.YAMLError:
         raise InputError(path, "is not YAML text in UTF-8") from None
-    except (ValueError, LookupError, AttributeError) as error:
+    except (ValueError, ArithmeticError, LookupError, AttributeError) as error:
         # PyYAML lets these through for a date, or a tagged value, that is malformed.
         raise InputError(path, printable(str(error)[:200])) from None
 
@@ -105,6 +106,8 @@ def _check_size(data: bytes) -> None:
             size, height = sizes[event.anchor]
             nodes, deepest = nodes + size, max(deepest, len(open_nodes) + height)
         elif isinstance(event, yaml.ScalarEvent):
+            if len(event.value) > _TEXT_LENGTH:
+                raise ValueError(f"has a value of more than {_TEXT_LENGTH:,} characters")
             sizes[event.anchor] = 1 + len(event.value) // 100, 0
             nodes += sizes[event.anchor][0]
         elif isinstance(event, yaml.CollectionStartEvent):
@@ -180,6 +183,8 @@ def _checked(rule: Rule, facts: set[str]) -> Rule:
         named = (name for text in (part.title, *texts) for name in placeholders(text or ""))
         _check_names("name in braces", named, facts | set(WORDS))
         _check_names("lever", (*part.advice, *(part.futile if isinstance(part, Note) else ())), levers())
+    rule.requires = tuple(map(canonical, rule.requires))
+    _check_names("fact", rule.requires, facts)
     _check_names("ceiling", [rule.ceiling], CEILINGS)
     _check_names("place to show", [rule.show], LOCATIONS)
     used = {name for test in rule.when.tests() for name in (test.fact, test.other)}

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from npu_tui.model.chips import Family
-from npu_tui.verdict.gather import Column
+from npu_tui.verdict.counted import Column
 from npu_tui.verdict.result import Confidence, Severity
 
 
@@ -33,6 +33,7 @@ class Rule(Struct, forbid_unknown_fields=True, kw_only=True):
     id: str
     when: Any
     unless: Any = None
+    requires: tuple[str, ...] = ()
     title: str = ""
     sentence: str = ""
     scope: Literal["kernel", "run"] = "kernel"

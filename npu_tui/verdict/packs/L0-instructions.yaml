@@ -18,6 +18,7 @@ rules:
   - id: L0_L2_LOW_HIT
     title: Most memory requests miss L2
     sentence: Only {l2_hit_pct} of requests are served by L2.
+    requires: [l2_hit_pct]
     when: l2_hit_pct < 50
     unless: [mte2_pct < 30, mte3_pct < 30]
     severity: moderate

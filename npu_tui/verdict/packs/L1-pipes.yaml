@@ -279,6 +279,8 @@ rules:
     unless:
       any:
         - side_pct < 50
+        # This side waits for the other, however it is buffered.
+        - busiest_pct < 0.8 * kernel_busiest_pct
         # A timeline shows what sums only suggest.
         - [hidden_pct >= 30, mte2_pct >= 10]
         - [traced == 0, {any: [task_duration_us < 10, core_time_us < 5]}]

@@ -55,7 +55,11 @@ rules:
     title: Much of the chip is unused
     sentence: Work runs on only {working_cores} of the chip's {core_count} {side} cores.
     when: cores_used_pct <= 50
-    unless: {any: [task_duration_us < 10, core_time_us < 5, ceiling < 1.1, side_pct < 50]}
+    unless:
+      any:
+        - &pointless {any: [task_duration_us < 10, core_time_us < 5, ceiling < 1.1, side_pct < 50]}
+        # On the threshold itself, a split that is already uneven is the thing to mend first.
+        - [cores_used_pct == 50, tail_ratio > 1.25, idle_blocks == 0]
     severity: moderate
     confidence: high
     cause: cores
@@ -75,6 +79,10 @@ rules:
         text: The capture does not name the exact chip. Give it with --soc.
       - {when: cores_used_pct <= 10, severity: critical}
       - *idle_blocks
+    watch:
+      when: cores_used_pct <= 80
+      unless: {any: [*pointless, sides == 2]}
+      text: Work runs on {working_cores} of the chip's {core_count} {side} cores.
 
   - id: L2_LAST_WAVE
     title: The last wave of blocks leaves cores idle

@@ -1,0 +1,72 @@
+"""Facts from the counters beyond the pipes: caches, conflicts, and rates against their peaks."""
+
+import re
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from npu_tui.analysis.kernel import KernelStats
+from npu_tui.analysis.memory import EDGE_PIPES, MemoryUse, SideUse
+from npu_tui.analysis.roofline import rooflines
+from npu_tui.model.capture import Kernel
+from npu_tui.model.pipes import pipe_named
+from npu_tui.verdict.facts import Facts
+from npu_tui.verdict.vocabulary import PEAK_FACTS
+
+
+class Column(Struct, frozen=True):
+    """A fact that a pack reads from the counters: the first of `names` that was collected."""
+
+    names: tuple[str, ...]
+    as_percent: bool
+
+
+def add_chip_traffic(facts: Facts, kernel: Kernel, memory: MemoryUse) -> None:
+    peaks, l2 = kernel.chip.peaks if kernel.chip else None, memory.l2
+    facts.put(
+        "counters",
+        l2_hit_pct=memory.l2_hit_pct,
+        gm_peak_pct=memory.gm.peak_pct if memory.gm else None,
+        l2_peak_pct=l2.peak_pct if l2 else None,
+        traffic_pct=100 * l2.gbps / peaks.gm if l2 and l2.gbps is not None and peaks else None,
+    )
+
+
+def add_counter_facts(
+    facts: Facts, stats: KernelStats, memory: MemoryUse | None, columns: Mapping[str, Column]
+) -> None:
+    counters = stats.kernel.counters
+    load = next((load for load in stats.active("counters") if load.side == facts.side), None)
+    if counters is None or counters.distrust or load is None or (rows := counters.side(load.side)) is None:
+        return
+    for name, column in {"icache_miss_pct": Column(("icache_miss_rate",), True), **columns}.items():
+        for written in column.names:
+            key = re.sub(r"^ai[cv]?_|\(.*\)$", "", written.lower())
+            values = load.share.get(pipe_named(re.sub("_ratio$|utilization$", "", key)) or "")
+            values = rows.metrics.get(key) if values is None else values
+            if values is not None and (pooled := load.pool(values)) is not None:
+                scale = 100 if column.as_percent or written.endswith("(%)") else 1
+                facts.put("counters", **{name: scale * pooled})
+                facts.rows[name] = scale * values[load.working]
+                break
+    if memory is not None and (use := memory.side(load.side)):
+        _add_side_traffic(facts, stats.kernel, memory, use)
+
+
+def _add_side_traffic(facts: Facts, kernel: Kernel, memory: MemoryUse, use: SideUse) -> None:
+    facts.put(
+        "counters",
+        conflict_pct=use.conflict_pct,
+        fp32_pct=use.mix_pct.get("vector fp32"),
+        mte2_copy_bytes=use.copy_bytes.get("MTE2"),
+        mte3_copy_bytes=use.copy_bytes.get("MTE3"),
+    )
+    if facts.values.get("cube_pct"):
+        roofs = (line for line in rooflines(kernel, memory).lines if "cube" in line.title.lower())
+        shares = [100 * line.ops / line.peak_ops for line in roofs if line.peak_certain]
+        facts.put("counters", cube_peak_pct=max(shares, default=None))
+    for pipe, name in PEAK_FACTS.items():
+        # Edges of one pipe share its time, so their shares of their peaks add up.
+        edges = [edge for edge in memory.edges if edge.side == use.side and EDGE_PIPES.get(edge.edge) == pipe]
+        if shares := [edge.active_peak_pct for edge in edges if edge.active_peak_pct is not None]:
+            facts.put("counters", **{name: sum(shares)})

@@ -1,0 +1,103 @@
+"""Verdicts on the samples, and on real captures against their model-labelled expectations."""
+
+import json
+
+import pytest
+
+from npu_tui.service.assess import advice, assess, assess_run
+from npu_tui.service.captures import open_captures
+from npu_tui.service.dependencies import Change, what_if
+from tests.verdict.kernels import hit_ids
+
+
+def only_kernel(path):
+    (capture,) = open_captures(path)
+    (kernel,) = capture.kernels
+    return kernel
+
+
+def test_the_single_buffered_sample_is_serial_and_its_twin_stays_under_the_ceiling(samples):
+    single, double = (only_kernel(samples / f"add-{kind}-buffer") for kind in ("single", "double"))
+    finding = assess(single).verdict.findings[0]
+    assert finding.rule_id == "L1_SERIAL_NO_OVERLAP"
+    assert 1.5 < single.duration_us / double.duration_us <= finding.ceiling
+    assert "L1_SERIAL_NO_OVERLAP" in assess(double).verdict.passed
+
+
+@pytest.mark.parametrize(
+    ("sample", "rule_id"),
+    [
+        ("add-double-buffer", "L1_VEC_BOUND"),
+        ("matmul-load-bound", "L1_MTE2_BOUND"),
+        ("uneven-cores", "L2_IMBALANCE_SEVERE"),
+        ("simulator-add", "L1_SERIAL_NO_OVERLAP"),
+    ],
+)
+def test_each_sample_leads_with_the_fault_that_it_was_made_with(samples, sample, rule_id):
+    assert assess(only_kernel(samples / sample)).verdict.findings[0].rule_id == rule_id
+
+
+def test_real_captures_get_their_expected_verdicts(corpus):
+    faults = []
+    for case in json.loads((corpus / "expected.json").read_text()):
+        (capture,) = open_captures(corpus / case["path"])
+        if case["scope"] == "run":
+            verdict = assess_run(capture).verdict
+        else:
+            named = [kernel for kernel in capture.kernels if case["kernel"] in (None, kernel.name)]
+            assessment = assess(max(named, key=lambda kernel: kernel.launches))
+            verdict = assessment.verdict
+            if case["must_warn"] and not (assessment.stats.warnings or capture.warnings):
+                faults.append((case["path"], "no warning"))
+        first, hits = verdict.findings[0].rule_id if verdict.findings else None, hit_ids(verdict)
+        if first not in case["first_finding_one_of"]:
+            faults.append((case["path"], "leads with", first))
+        faults += [(case["path"], "lacks", rule) for rule in set(case["must_hit"]) - hits]
+        faults += [(case["path"], "has", rule) for rule in set(case["must_not_hit"]) & hits]
+    assert not faults
+
+
+def test_the_vendors_fixtures_get_the_vendors_results(corpus):
+    folder = corpus / "ops-tune-fixtures"
+    for name, case in json.loads((folder / "expected.json").read_text()).items():
+        (capture,) = open_captures(folder / name, soc=case["soc"])
+        (kernel,) = (kernel for kernel in capture.kernels if case["kernel"] in (None, kernel.name))
+        verdict = assess(kernel, facts=case["scalars"]).verdict
+        assert set(case["hit"]) <= hit_ids(verdict), name
+        assert set(case["not_hit"]) <= set(verdict.passed), name
+
+
+def test_the_row_major_gemv_is_load_bound_and_even(corpus):
+    (finding,) = assess(only_kernel(corpus / "opprof__gemv-fp32-rowmajor")).verdict.findings
+    assert (finding.rule_id, finding.measurements[0].text) == ("L1_MTE2_BOUND", "MTE2 busy 94% (> 80%)")
+    assert finding.ceiling == pytest.approx(269 / 131, rel=0.01)
+
+
+def test_the_column_major_gemv_leads_with_its_uneven_cores(corpus):
+    finding = assess(only_kernel(corpus / "opprof__gemv-fp32-colmajor")).verdict.findings[0]
+    assert (finding.rule_id, finding.ceiling) == ("L2_IMBALANCE_SEVERE", pytest.approx(3, rel=0.02))
+
+
+def test_a_replay_tightens_the_ceiling_of_a_bound(corpus):
+    kernel = only_kernel(corpus / "camodel__hgemv-dump2trace")
+    replayed = what_if(kernel.trace, [Change("MTE2", 1e6)]).speedup
+    # The next pipe alone, at 49% of the span, would allow 2.04x.
+    assert assess(kernel).verdict.findings[0].ceiling == pytest.approx(replayed) and replayed < 2
+
+
+def test_a_swimlanes_chain_bounds_what_scheduling_can_gain(corpus):
+    (finding,) = assess(only_kernel(corpus / "swimlane__ffn-dense-small")).verdict.findings
+    assert (finding.rule_id, finding.ceiling) == (
+        "L2_DEPENDENCY_CHAIN",
+        pytest.approx(109.5 / 87.3, rel=0.01),
+    )
+
+
+def test_real_kernels_get_short_headlines_and_cards(corpus):
+    for folder in sorted(
+        [*corpus.glob("opprof__*"), *corpus.glob("msprof__triton*"), *corpus.glob("*llm-large")]
+    ):
+        for kernel in (kernel for capture in open_captures(folder) for kernel in capture.kernels):
+            verdict = assess(kernel).verdict
+            assert 0 < len(verdict.headline) < 60
+            assert all("## What to change" in advice(kernel, finding) for finding in verdict.findings)

@@ -1,0 +1,186 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from npu_tui.model import limits
+from npu_tui.model.errors import InputError
+from npu_tui.service.assess import advice, load_rules
+from npu_tui.verdict import advice as cards
+from npu_tui.verdict import opstune
+from npu_tui.verdict.ceilings import CEILINGS
+from npu_tui.verdict.conditions import parse_condition
+from npu_tui.verdict.facts import given_facts
+from npu_tui.verdict.locations import LOCATIONS
+from npu_tui.verdict.rules import Note, Rule
+from npu_tui.verdict.vocabulary import ALIASES, FACTS
+from tests.verdict.kernels import hit_ids, kernel, rows, verdict_of
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "rules.md").read_text()
+OURS = "schema: npu-tui.rules/1\nrules:\n"
+
+VENDORS = """
+schema: opstune.rules/1.0
+layer: L1
+soc: [a2, a3, a5]
+metrics:
+  mte2_ratio: {source: pipe, columns: [aic_mte2_ratio], normalize: ratio_to_pct}
+  bank: {source: pipe, columns: [gone, aiv_vec_bank_cflt_ratio], normalize: ratio_to_pct}
+  budget_us: {source: scalar}
+rules:
+  - id: SLOW_LOADS
+    name: 搬入 {慢}
+    priority: 3
+    metrics_required: [mte2_ratio, budget_us]
+    condition:
+      - {metric: mte2_ratio, agg: rank, op: eq, value: 1}
+      - {metric: __pipe_sum_mean, op: between, value: [50, 150]}
+      - any: [{metric: time_max_us, op: gt_ratio, value: {metric: budget_us, factor: 2}}]
+    severity:
+      metric: mte2_ratio
+      bands: [{min: 85, level: critical, note: high}, {min: 70, level: moderate, note: middling}]
+    counter_evidence:
+      - {id: banks, condition: {metric: bank, agg: max, op: gte, value: 20}, note: one core conflicts}
+    routing: {on_hit: [disable_rule, L1_MTE2_BOUND]}
+    mechanism_refs: ["ops-mechanism:references/optimize/data-copy.md"]
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text):
+        path = tmp_path / "pack.yaml"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load_rules([path])
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        (["a > 0", "b > 0"], None),
+        (["a > 1", "b > 0"], False),
+        ({"any": ["a > 0", "b > 0"]}, True),
+        ({"any": ["a > 1", "b > 0"]}, None),
+        ({"any": ["a > 1", "c > 0"]}, False),
+        ("a >= 0.5 * two", True),
+        ("a > b", None),
+    ],
+)
+def test_logic_has_three_values_and_a_fact_that_does_not_apply_is_false(written, expected):
+    facts = given_facts({"a": 1, "two": 2})
+    facts.void.add("c")
+    assert parse_condition(written).holds(facts) is expected
+
+
+def test_a_vendors_pack_is_judged_as_its_engine_would(load):
+    rules = load(VENDORS)
+    subject = kernel(replace(rows(MTE2=90), metrics={"vec_bank_cflt_ratio": np.array([0.3] + [0] * 39)}))
+    (finding,) = verdict_of(subject, rules, budget_us=49).findings
+    assert (finding.rule_id, finding.title, finding.severity) == ("SLOW_LOADS", "搬入 {慢}", "critical")
+    assert finding.notes == ("high", "one core conflicts")
+    assert "Load fewer bytes" in advice(subject, finding)
+    assert hit_ids(verdict_of(subject, rules, budget_us=50)) == {"L1_MTE2_BOUND"}
+    assert "--set budget_us" in verdict_of(subject, rules).skipped[-1].reason
+
+
+def test_a_pack_for_other_chips_is_skipped(load):
+    verdict = verdict_of(kernel(rows(MTE2=90)), load(VENDORS.replace("a2, a3, ", "")), budget_us=1)
+    assert (verdict.skipped[-1].rule_id, verdict.skipped[-1].reason) == ("SLOW_LOADS", "it is for a5 only")
+
+
+def test_a_users_rule_replaces_the_built_in_one_for_that_call_only(load):
+    rules, subject = load(OURS + "- {id: L1_MTE2_BOUND, when: mte2_pct > 55}"), kernel(rows(MTE2=60))
+    assert verdict_of(subject, rules).findings[0].sentence == "MTE2 busy 60% (> 55%)."
+    assert len(rules.rules) == len(load_rules().rules)
+    assert not verdict_of(subject).findings
+
+
+def test_the_manuals_example_works(load):
+    rules = load(re.search(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)[1])
+    subject = kernel(rows(VECTOR=60, metrics={"vec_bank_cflt_ratio": 0.12}))
+    (finding,) = verdict_of(subject, rules).findings
+    assert (finding.sentence, finding.severity) == (
+        "Bank conflicts stall the vector unit for 12.0 percent of the time.",
+        "critical",
+    )
+
+
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
+LADDER = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(100))
+REFUSED = {
+    "rule A: unknown fact 'mte_pct'; did you mean mte": OURS + "- {id: A, when: mte_pct > 1}",
+    "rule A: cannot read the condition": OURS + "- {id: A, when: 1 + 1}",
+    "rule A: unknown name in braces": OURS + "- {id: A, when: sides > 1, title: '{side.__class__}'}",
+    "rule A: .*unknown field `sevrity`": OURS + "- {id: A, when: sides > 1, sevrity: light}",
+    "rule A: .*'fatal'": OURS + "- {id: A, when: sides > 1, severity: fatal}",
+    "rule A: unknown ceiling": OURS + "- {id: A, when: sides > 1, ceiling: free}",
+    "rule A: unknown lever": OURS + "- {id: A, when: sides > 1, advice: [pray]}",
+    "rule A: unknown rule 'B'": OURS + "- {id: A, when: sides > 1, suppresses: [B]}",
+    "rule A: .*two rules": OURS + "- {id: A, when: sides > 1}\n" * 2,
+    "rule A: .*scope: run": OURS + "- {id: A, when: idle_pct > 1}",
+    "rule A: .*use `unless`": OURS + "- {id: A, when: ceiling > 1}",
+    "rule A: .*stands alone": OURS + "- {id: A, when: {any: []}}",
+    "rule 1: .*`id`": OURS + "- {when: sides > 1}",
+    "rule SLOW_LOADS: unknown op 'near'": VENDORS.replace("gte", "near"),
+    "rule SLOW_LOADS: .*not a finite number": VENDORS.replace("value: 20", "value: .nan"),
+    "rule SLOW_LOADS: unknown fact 'bank'": VENDORS.replace("  bank:", "  other:"),
+    "needs `schema": "schema: other/2\nrules: [{id: A}]",
+    "no rule pack": "",
+    "not valid YAML: line 2": "a: 1\n b: [",
+    "not valid YAML: .*constructor": "rules: !!python/object/apply:builtins.len [[]]",
+    "not YAML text": b"\x80\x00",
+    "month must be": "rules: 2026-13-01",
+    "aliases expand": BOMB,
+    "no finished anchor": "rules: &a [*a]",
+    "nest": "[" * 100_000,
+    "nested more than 32": LADDER,
+    "characters": "rules: 1" + ":1" * 5000,
+    "larger than the limit": "#" * (limits.RULE_PACK_BYTES + 1),
+}
+
+
+@pytest.mark.parametrize("reason", REFUSED)
+def test_a_bad_pack_is_refused_in_one_line_with_file_rule_and_reason(load, reason):
+    with pytest.raises(InputError, match=f"pack.yaml: .*{reason}") as refusal:
+        load(REFUSED[reason])
+    assert "\n" not in str(refusal.value)
+
+
+def test_a_missing_pack_is_refused(tmp_path):
+    with pytest.raises(InputError, match="No such file"):
+        load_rules([tmp_path / "absent.yaml"])
+
+
+def test_the_built_in_packs_pass_the_checks_of_a_users():
+    packs = sorted((Path(cards.__file__).parent / "packs").glob("*.yaml"))
+    assert len(load_rules(packs).rules) == 32
+
+
+def test_cards_name_only_levers_that_exist_and_each_says_what_to_check():
+    families = (Path(cards.__file__).parent / "cards" / "families.md").read_text()
+    named = {name for tags in re.findall(r"^- \[(.*?)\]", families, re.MULTILINE) for name in tags.split()}
+    named |= {name for names in opstune._LEVERS_OF_CARD.values() for name in names}
+    assert named <= set(cards.levers())
+    assert set(re.findall(r"^## (\w+):", families, re.MULTILINE)) == set(cards._FAMILIES)
+    assert all(lever.check for lever in cards.levers().values())
+
+
+def test_the_manual_lists_exactly_the_rules_and_facts():
+    def listed(heading):
+        section = MANUAL.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+        return {
+            name
+            for cell in re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
+            for name in cell.split("`")[1::2]
+        }
+
+    assert listed("Rules") == {rule.id for rule in load_rules().rules}
+    assert listed("Facts") == set(FACTS)
+    assert listed("Ceilings") == {re.sub("^free .*", "free PIPE", name) for name in CEILINGS}
+    places = [name for name in LOCATIONS if name.islower()]
+    for name in (*ALIASES, *Rule.__struct_fields__, *Note.__struct_fields__, *places):
+        assert f"`{name}`" in MANUAL
