@@ -14,7 +14,7 @@ from npu_tui.verdict.result import Finding
 _CARDS = Path(__file__).parent / "cards"
 _SECTION = re.compile(r"^## ([\w-]+): (.+)\n((?:(?!## ).*\n)+)", re.MULTILINE)
 _FAMILY_LEVER = re.compile(r"^- \[([\w -]+)\] (.+(?:\n  .+)*)", re.MULTILINE)
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&~$@#]|^[-+=]|:(?=//)|(?<=www)\.")
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<|&~$@#]|^[-+=>]|:(?=//)|(?<=www)\.")
 
 _FAMILIES = {
     "mc2": r"matmul_?(all_?reduce|reduce_?scatter|all_?to_?all)|(all_?gather|all_?to_?all)\w*matmul|mc2",
@@ -88,8 +88,10 @@ def advice_card(kernel: Kernel | None, finding: Finding) -> str:
         steps.insert(0, f"**{_plain(finding.first_step)}**")
     if steps:
         blocks += ["## What to change", "\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1))]
-    if kernel is not None:
-        blocks += _family_section(family_of(kernel), finding)
+    family = family_of(kernel) if kernel else None
+    # A matmul's levers are about L1 and L0, which vector cores lack.
+    if (family, finding.side) != ("matmul", "vector"):
+        blocks += _family_section(family, finding)
     blocks += [
         "## Then",
         "Change one thing, collect again and compare. Keep the change if the results are still right and "

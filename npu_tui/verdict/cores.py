@@ -82,6 +82,8 @@ def add_core_facts(facts: Facts, kernel: Kernel, side: Side, load: SideLoad | No
             facts.void.add("wave_fill_pct")
         elif fewest == most:
             facts.put("chip", wave_fill_pct=100 * blocks / most / math.ceil(blocks / most))
+    else:
+        facts.lack(facts.need("block_dim"), "wave_fill_pct")
 
     if load is None or not load.longest > 0:
         return None

@@ -269,7 +269,7 @@ def test_text_from_a_file_stays_text_on_a_card():
     side = rows(times=[300] + [100] * 39)
     subject = kernel(replace(side, labels=("[x](y) <b>\x1b[2J", *side.labels[1:])))
     card = advice(None, finding_of(subject, "L2_IMBALANCE_SEVERE"))
-    assert r"\[x\](y) \<b\>?\[2J" in card
+    assert r"\[x\](y) \<b>?\[2J" in card
 
 
 _NUMBERS = st.sampled_from([0, 0.01, 1, 7, 50, 75, 99, 130, 1e6])

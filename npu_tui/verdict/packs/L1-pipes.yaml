@@ -269,6 +269,7 @@ rules:
   - id: L1_SERIAL_NO_OVERLAP
     title: The pipes take turns instead of overlapping
     sentence: The pipes of the {side} cores wait for one another, so the busiest, {busiest}, works only {busiest_pct} of the time.
+    requires: [kernel_busiest_pct]
     when:
       any:
         - [hidden_pct < 30, hideable_pct >= 10, kernel_busiest_pct <= 80]
