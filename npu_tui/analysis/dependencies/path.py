@@ -19,6 +19,7 @@ from npu_tui.model.trace import Indexes
 Key = TypeVar("Key", bound=Hashable)
 
 STEPS_PER_CHECK = 1 << 16
+_LEAP_DOUBLINGS = 3
 _TASK_NAME = re.compile(r"\d+(?:-\d+)+\((.+)\)")
 
 
@@ -104,6 +105,26 @@ def last_work(graph: Graph, done: NDArray[Any]) -> int:
 
 def walk_back(graph: Graph, causes: Indexes, node: int, monitor: Monitor) -> tuple[Indexes, int]:
     """The chain of causes that ends in `node`, earliest first, and the number of circles that were cut."""
+    # Python takes only every eighth step, and numpy fills in the others.
+    step = leap = np.append(causes, np.int32(NONE))
+    for _ in range(_LEAP_DOUBLINGS):
+        leap = leap.take(leap)
+    ahead, landings = leap.data, [node]
+    for _ in range((len(causes) >> _LEAP_DOUBLINGS) + 1):
+        if (at := ahead[landings[-1]]) == NONE:
+            break
+        landings.append(at)
+    else:
+        return _walk_cutting_circles(graph, causes, node, monitor)
+    monitor.check()
+    rows = [np.array(landings, np.int32)]
+    for _ in range(2**_LEAP_DOUBLINGS - 1):
+        rows.append(step[rows[-1]])
+    chain = np.stack(rows, axis=1).reshape(-1)[::-1]
+    return chain[chain != NONE], 0
+
+
+def _walk_cutting_circles(graph: Graph, causes: Indexes, node: int, monitor: Monitor) -> tuple[Indexes, int]:
     cause, previous = causes.data, graph.previous.data
     seen, chain, cycles = bytearray(len(causes)), [], 0
     while node != NONE:
