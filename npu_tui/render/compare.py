@@ -87,15 +87,15 @@ def pair_row(pair: Pair, palette: Palette) -> tuple[Text, ...]:
     """The cells under `compare_words.PAIRS_HEADER`."""
     colour = palette[words.DECISION_ROLES[pair.decision]]
     stressed = colour if pair.decision == "NOISE" else f"bold {colour}"
-    styles = (stressed, "", "", "", stressed, palette["muted"])
-    return tuple(map(_plain, words.pair_cells(pair), styles))
+    styles = (stressed, "", "", "", stressed, "", palette["muted"])
+    return tuple(_plain(*cell) for cell in zip(words.pair_cells(pair), styles, strict=True))
 
 
 class _Bar:
     """As wide as its column."""
 
-    def __init__(self, fraction: float | None, colour: str) -> None:
-        self._fraction, self._colour = fraction or 0, colour
+    def __init__(self, fraction: float, colour: str) -> None:
+        self._fraction, self._colour = fraction, colour
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         yield Text(bar(self._fraction, options.max_width), self._colour, no_wrap=True)
@@ -157,13 +157,13 @@ def _warnings(messages: Sequence[str], palette: Palette) -> Group | None:
 
 def _reasons(pair: Pair, palette: Palette) -> Iterator[RenderableType | None]:
     yield _section("Findings", words.verdict_lines(pair), palette)
-    yield _pipes(pair, palette) if pair.changes.pipes else None
+    yield _Pipes(pair, palette) if pair.changes.pipes else None
     yield _figures(groups, palette) if (groups := words.figure_groups(pair)) else None
     yield _section("Lanes that only one side has", words.lane_lines(pair), palette)
 
 
-def _table(palette: Palette, *, expand: bool = False) -> Table:
-    return Table(box=None, pad_edge=False, header_style=f"not bold {palette['muted']}", expand=expand)
+def _table(palette: Palette) -> Table:
+    return Table(box=None, pad_edge=False, header_style=f"not bold {palette['muted']}")
 
 
 def _figures(groups: Sequence[tuple[str, Sequence[Change]]], palette: Palette) -> Table:
@@ -183,32 +183,39 @@ def _figures(groups: Sequence[tuple[str, Sequence[Change]]], palette: Palette) -
     return table
 
 
-def _pipes(pair: Pair, palette: Palette) -> Group:
-    table = _table(palette, expand=True)
-    table.add_column(no_wrap=True)
-    for header in ("baseline", "new", "change"):
-        table.add_column(header, justify="right", no_wrap=True)
-    for header in ("was busy", "now busy"):
-        table.add_column(header, ratio=1, no_wrap=True)
-    for pipe in pair.changes.pipes:
-        _, base, new, step = words.change_cells(pipe.time)
-        table.add_row(
-            Text(words.pipe_name(pipe, pair), palette[pipe.pipe]),
-            Text(base),
-            Text(new),
-            Text(step, "bold"),
-            _meter(pipe.busy_pct.base, palette.tint(pipe.pipe, 0.5)),
-            _meter(pipe.busy_pct.new, palette[pipe.pipe]),
-        )
-    return Group(_heading(f"Pipe time per working core ({pair.changes.source})", palette), table)
+class _Pipes:
+    """The two columns of bars share what the figures leave, and always have one scale."""
 
+    _FIGURES_WIDTH = 62
+    _WIDEST_BAR = 24
 
-def _meter(busy_pct: float | None, colour: str) -> Table:
-    meter = Table.grid(expand=True)
-    meter.add_column(width=6)
-    meter.add_column(ratio=1)
-    meter.add_row(Text(percent(busy_pct).rjust(5)), _Bar(busy_pct and busy_pct / 100, colour))
-    return meter
+    def __init__(self, pair: Pair, palette: Palette) -> None:
+        self._pair, self._palette = pair, palette
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        pair, palette = self._pair, self._palette
+        width = min((options.max_width - self._FIGURES_WIDTH) // 2, self._WIDEST_BAR)
+
+        def meter(busy_pct: float | None, colour: str) -> Text:
+            return Text.assemble(f"{percent(busy_pct):>5} ", (bar((busy_pct or 0) / 100, width), colour))
+
+        table = _table(palette)
+        for header in ("", "baseline", "new", "change", "was busy", "now busy"):
+            table.add_column(
+                header, justify="left" if header.endswith("busy") or not header else "right", no_wrap=True
+            )
+        for pipe in pair.changes.pipes:
+            _, base, new, step = words.change_cells(pipe.time)
+            table.add_row(
+                Text(words.pipe_name(pipe, pair), palette[pipe.pipe]),
+                Text(base),
+                Text(new),
+                Text(step, "bold"),
+                meter(pipe.busy_pct.base, palette.tint(pipe.pipe, 0.5)),
+                meter(pipe.busy_pct.new, palette[pipe.pipe]),
+            )
+        yield _heading(f"Pipe time per working core ({pair.changes.source})", palette)
+        yield table
 
 
 class _PairsTable:

@@ -93,6 +93,7 @@ def test_a_table_of_pairs_has_its_mean_and_what_was_left_out():
     base = capture(kernel(8, name="a"), kernel(2, name="b"), kernel(1, name="lonely"))
     for text in formats(compare([base], [capture(kernel(2, name="a"), kernel(2, name="b"))])):
         assert "geometric mean 2.00x over 2 pairs" in text
+        assert "-75.00%" in text
         assert "lonely: the other side has no kernel of this name" in text
 
 

@@ -49,7 +49,8 @@ def test_double_buffering_is_kept_and_explained(samples):
 
 
 def test_every_sample_against_itself_is_noise(samples):
-    comparison = compare(samples, samples)
+    captures = open_captures(samples)
+    comparison = compare(captures, captures)
     assert len(comparison.pairs) >= 5
     assert (comparison.decision, comparison.speedup, comparison.unpaired) == ("NOISE", 1, ())
 
@@ -141,6 +142,11 @@ def test_a_span_is_held_against_a_span_where_both_have_one(traced):
 def test_a_span_against_a_duration_is_refused(traced):
     with pytest.raises(IncomparableError, match="kernel profile against trace span"):
         only_pair(kernel(30), trace_only(traced))
+
+
+def test_the_span_of_a_trace_that_lacks_working_cores_is_refused(traced):
+    with pytest.raises(IncomparableError, match="tracing of the working cores failed in the new run"):
+        only_pair(trace_only(traced), replace(trace_only(traced), untraced_cores=("core0.veccore0",)))
 
 
 def test_cycles_meet_microseconds_only_through_a_known_clock(traced):

@@ -69,7 +69,7 @@ def test_trouble_at_any_step_leaves_the_state_before_or_after(
         assert len(whole_runs()) == 1
         assert not leftovers()
         assert len(list(workspace_folder().glob("runs/*/*"))) == 2
-    assert step > 5
+    assert step > 3
     assert whole_runs() == after
     assert tree(source) == original
 

@@ -40,12 +40,13 @@ def arrange(trouble: str, step: int) -> None:
     def hook(event, arguments):
         nonlocal step
         writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-        needs_space = writes or event in ("os.mkdir", "os.rename")
+        makes_folder = event == "os.mkdir" and not os.path.isdir(arguments[0])
+        needs_space = writes or makes_folder or event == "os.rename"
         if needs_space or (trouble == "kill" and event in ("os.remove", "shutil.rmtree")):
             step -= 1
             if step < 0 and trouble == "kill":
                 os.kill(os.getpid(), signal.SIGKILL)
-            if step < 0 and trouble == "full" and not (event == "os.mkdir" and os.path.isdir(arguments[0])):
+            if step < 0 and trouble == "full":
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     sys.addaudithook(hook)

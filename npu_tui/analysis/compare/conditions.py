@@ -169,7 +169,10 @@ def check_conditions(base: Setting, new: Setting) -> tuple[Condition, ...]:
     if base.capture.synthetic != new.capture.synthetic:
         ours, theirs = ("synthetic" if s.capture.synthetic else "measured" for s in (base, new))
         shown.append(Condition("data", ours, theirs, "differs", True))
-    if base.timing == new.timing == "trace span" and base.kernel.untraced_cores != new.kernel.untraced_cores:
-        ours, theirs = (", ".join(s.kernel.untraced_cores) or "none" for s in (base, new))
-        shown.append(Condition("cores missing from the trace", ours, theirs, "differs", True))
+    # The span of a trace that lacks the cores that did the work is not the kernel's time.
+    ours, theirs = (
+        "fail" if s.timing == "trace span" and s.kernel.untraced_cores else "pass" for s in (base, new)
+    )
+    if "fail" in (ours, theirs):
+        shown.append(Condition("tracing of the working cores", ours, theirs, "failed", True))
     return (_chip(base, new), *shown, _clock(base, new), _precision(base, new))
