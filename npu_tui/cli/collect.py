@@ -87,9 +87,11 @@ def command(
             collected = service.collect_cases(recipe, restart=restart, label=label, log=_echo, cancel=cancel)
         else:
             collected = service.collect(recipe, label=label, log=_echo, cancel=cancel)
-    _show_result(collected)
     if collected.stopped == "cancelled":
+        with suppress(OSError):  # The terminal may be gone.
+            _show_result(collected)
         raise SystemExit(Cancelled.exit_code)
+    _show_result(collected)
     if failed := collected.failed_cases:
         raise CollectionError(f"{counted(len(failed), 'case')} failed. The log is {collected.log}")
     return None

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import shutil
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ from npu_tui.model.files import DataFile
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.text import counted, printable
 from npu_tui.model.warnings import CaptureWarning
+from npu_tui.readers.layout import MADE_BY_PROFILER
 from npu_tui.readers.sheets import read_sheet
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")
@@ -122,7 +124,12 @@ class Ledger:
             shutil.rmtree(self.data / name, ignore_errors=True)
 
     def add(self, case: str, fingerprint: str, outcome: Outcome) -> None:
-        shutil.move(outcome.folder, self.data / case)
+        target = self.data / case
+        if not all(map(MADE_BY_PROFILER.fullmatch, os.listdir(outcome.folder))):
+            # A comparison takes the path up to a profiler's own folder for the case, so there must be one.
+            target.mkdir()
+            target /= f"report_{time.time_ns() // 10**6}_0"
+        shutil.move(outcome.folder, target)
         (self._records / case).write_bytes(msgspec.json.encode(_Done(fingerprint, outcome.warnings)))
 
 

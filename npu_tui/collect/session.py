@@ -185,7 +185,8 @@ class Session:
         try:
             captures = self.read(_capture_of(run, profiler))
         except InputError as error:
-            raise CollectionError(f"its output cannot be read ({error.reason.rstrip('.')})") from error
+            reason = error.reason.partition("; ")[0].rstrip(".")
+            raise CollectionError(f"its output cannot be read ({reason})") from error
         wanted = None if profiler.name == "pypto" else recipe.kernel
         warnings = check_data(captures, wanted, profiler.gives(run.metrics))
         if run is not first and profiler.merge:

@@ -25,8 +25,7 @@ def _runs(request: Request) -> list[Run]:
     chosen = [word for name in sections for word in ("--section", name)]
     if set(sections) == set(_BASIC_SET):
         chosen = ["--set", "basic"]
-    # Named like the folders that profilers stamp, which a comparison does not take for the name of a case.
-    report = request.output() / "npu-compute_1.npu-rep"
+    report = request.output() / "capture.npu-rep"
     argv = (*request.installed.program, *chosen, *request.recipe.options, "--export", str(report))
     events = len(set(sections) - _OWN_PASS) * _MOST_EVENTS_PER_SECTION
     passes = math.ceil(events / _EVENTS_PER_PASS) + len(_OWN_PASS.intersection(sections))

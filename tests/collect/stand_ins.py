@@ -1,0 +1,136 @@
+"""Working stand-in profilers on PATH, with a fake NPU. Any test folder can use them:
+
+from tests.collect.stand_ins import stand_ins  # in its conftest.py
+
+def test_a_faster_kernel(stand_ins):
+    stand_ins.set(capture="add-double-buffer")
+    collect(Recipe(command=(stand_ins.app,)))
+"""
+
+import json
+import os
+import shlex
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+PROGRAMS = {"msprof": "msprof", "npu-compute": "npu_compute", "npusim": "npusim"}
+_HELP = (
+    "--output --aic-metrics --kernel-name --launch-count --warm-up --soc-version --version "
+    "pipeutilization pipetimeline instrtimeline pcsampling pmsampling overhead"
+)
+# The shell answers the questions that every look at the host asks, because Python is slow to start.
+_PROGRAM = """#!/bin/sh
+case "$*" in
+  "op --help"|*"simulator --help") exec cat {root}/help;;
+  *--help) exit;;
+  *--version) printf 'msopprof\\nmsopprof vesion is 26.1.0-abc123\\nbuilt today\\n'; exit;;
+esac
+exec {script} "$@"
+"""
+_SMI_DEVICE = """
+| {device}     {name}      | OK            | 88.2   30   0 / 0        |
+| 0     {device}           | 0000:C1:00.0  | 0    0 / 0   3416 / 65536 |"""
+_SMI = """cat <<END
+| NPU   Name   | Health        | Power(W)  |
+| Chip         | Bus-Id        | AICore(%) |{devices}
+| NPU     Chip | Process id    | Process name |
+| 0       0    | 4242          | python       | 120 |
+END
+"""
+_SMI_FAILURE = "echo dcmi module initialize failed. ret is -8005; exit 187"
+_APPLICATION = """
+import json, os, sys
+with open({log!r}, "a") as log:
+    launch = {{"argv": sys.argv[1:], "folder": os.getcwd(), "environment": dict(os.environ)}}
+    print(json.dumps(launch), file=log)
+sys.exit(int(os.environ.get("APP_STATUS", 0)))
+"""
+
+
+def write_executable(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
+    return str(path)
+
+
+def write_program(path, code):
+    return write_executable(path, f"#!{os.path.realpath(sys.executable)} -IS\n{code}\n")
+
+
+def wait_until(condition, limit_s=20):
+    deadline = time.monotonic() + limit_s
+    while not condition():
+        assert time.monotonic() < deadline, "it did not happen"
+        time.sleep(0.02)
+
+
+class StandIns:
+    def __init__(self, root):
+        self.root, self.bin = root, root / "bin"
+        self.app = write_program(root / "app", _APPLICATION.format(log=str(root / "launches")))
+        """An application that records how it was started, and exits with $APP_STATUS."""
+        for name, tool in (*PROGRAMS.items(), ("incore_profile.py", "incore_profile")):
+            self.install(self.bin / name, tool)
+        self.settings = {"samples": str(HERE.parent.parent / "sample_data" / "captures")}
+        self.set(capture="add-single-buffer", fault="", npu="Ascend950PR_957b", devices=1, lacks=[])
+
+    def install(self, path, tool):
+        start = f"import stand_in_tools; stand_in_tools.main({str(self.root)!r}, {tool!r})"
+        code = f"import sys; sys.path.insert(0, {str(HERE)!r})\n{start}"
+        if path.suffix == ".py":
+            write_program(path, code)
+        else:
+            script = write_program(self.root / "tools" / tool, code)
+            write_executable(
+                path, _PROGRAM.format(root=shlex.quote(str(self.root)), script=shlex.quote(script))
+            )
+
+    def set(self, **settings):
+        """Holds from the next start of a tool. Set `npu`, `devices` and `lacks` before the first.
+
+        capture: add-single-buffer, add-double-buffer or matmul-load-bound.
+        fault: hang (until SIGINT or `release`), hang-empty, stubborn, nothing, all-na, no-instr, incomplete,
+        flood, bytes, or empty for none.
+        npu: the name that npu-smi prints, or empty for no NPU. lacks: flags and metrics not in msopprof.
+        """
+        self.settings |= settings
+        (self.root / "settings.json").write_text(json.dumps(self.settings))
+        name, count, lacks = (self.settings[key] for key in ("npu", "devices", "lacks"))
+        (self.root / "help").write_text(" ".join(word for word in _HELP.split() if word not in lacks))
+        table = _SMI.format(devices="".join(_SMI_DEVICE.format(device=n, name=name) for n in range(count)))
+        write_executable(self.bin / "npu-smi", f"#!/bin/sh\n{table if name else _SMI_FAILURE}")
+
+    def release(self):
+        """Lets a hanging profiler finish as if nothing had happened."""
+        (self.root / "release").touch()
+
+    def recorded(self, name):
+        """`calls` of the profilers, `launches` of the application, `pids`, or the use of the `device`."""
+        path = self.root / name
+        return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+    def alive(self):
+        return [pid for pid in self.recorded("pids") if os.path.exists(f"/proc/{pid}")]
+
+
+@pytest.fixture
+def stand_ins(tmp_path_factory, monkeypatch):
+    """An Ascend950 host with every profiler on PATH, and no sight of a real CANN or NPU."""
+    from npu_tui.collect import toolchain
+
+    tools = StandIns(tmp_path_factory.mktemp("stand_ins").resolve())
+    for name in [name for name in os.environ if name.startswith(("ASCEND_", "CANN_", "PYPTO_"))]:
+        monkeypatch.delenv(name)
+    folders = (tools.bin, Path(sys.executable).parent, "/usr/bin", "/bin")
+    monkeypatch.setenv("PATH", os.pathsep.join(map(str, folders)))
+    monkeypatch.setenv("NPU_TUI_LOCKS", str(tools.root))
+    monkeypatch.setenv("NPU_TUI_STOP_GRACE", "5")
+    monkeypatch.setattr(toolchain, "INSTALL_ROOTS", (str(tools.root / "Ascend"),))
+    monkeypatch.setattr(toolchain, "DEVICE_FOLDER", tools.root / "dev")
+    yield tools
+    tools.release()
