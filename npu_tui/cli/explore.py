@@ -9,8 +9,6 @@ import click
 
 from npu_tui.cli.judging import judging_options
 
-DEMO = ("add-single-buffer", "add-double-buffer", "matmul-load-bound", "uneven-cores", "simulator-add")
-
 
 @click.command("explore")
 @click.argument("paths", nargs=-1, type=click.Path(readable=False), metavar="[PATH]...")
@@ -30,10 +28,10 @@ def command(
 ) -> None:
     """Open captures in the explorer (the default command). With no terminal, print the text report."""
     from npu_tui.model.errors import UsageError
-    from npu_tui.model.host import shipped_folder
+    from npu_tui.model.host import sample_paths
 
     if demo:
-        paths = [*paths, *(str(shipped_folder("sample_data") / "captures" / name) for name in DEMO)]
+        paths = [*paths, *sample_paths()]
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM") == "dumb":
         from npu_tui.cli import report
 

@@ -141,5 +141,11 @@ class Capture(Struct, eq=False, kw_only=True):
         return self.path.rstrip("/").rpartition("/")[2]
 
     @property
+    def title(self) -> str:
+        """For lists. A profiler's own folder name is only a stamp, so the user's folder above it is added."""
+        is_stamp = self.name.startswith(("OPPROF_", "PROF_"))
+        return "/".join(self.path.rstrip("/").split("/")[-1 - is_stamp :])
+
+    @property
     def is_application(self) -> bool:
         return bool(self.devices)

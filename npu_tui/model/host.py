@@ -21,6 +21,12 @@ def user_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _capped}
 
 
+def sample_paths() -> list[str]:
+    """The synthetic captures, in the order that the demo shows them."""
+    names = ("add-single-buffer", "add-double-buffer", "matmul-load-bound", "uneven-cores", "simulator-add")
+    return [str(shipped_folder("sample_data") / "captures" / name) for name in names]
+
+
 def shipped_folder(name: str) -> Path:
     """`themes` or `sample_data`: beside the package in a checkout, inside it in a wheel."""
     package = Path(__file__).resolve().parent.parent

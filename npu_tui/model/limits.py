@@ -8,6 +8,7 @@ GZIP_GRACE_BYTES = 64 << 20
 EVENT_BYTES = 16 << 20
 JSON_DEPTH = 200
 LANES = 20_000
+DEVICES = 256
 TABLE_BYTES = 2 << 30
 DOCUMENT_BYTES = 256 << 20
 """One JSON document that is decoded whole: a summary, or a block of visualize_data.bin."""

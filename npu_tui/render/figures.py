@@ -1,6 +1,6 @@
 """The panes of figures: bubbles and overlap, occupancy, tasks, launches, and a run's split."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,11 +17,12 @@ from npu_tui.model.capture import Kernel
 from npu_tui.model.text import counted
 from npu_tui.model.trace import Trace
 from npu_tui.model.units import microseconds, percent, ticks
-from npu_tui.render.glyphs import bar, sparkline
+from npu_tui.render.glyphs import slim_bar, sparkline
 from npu_tui.render.lanes import moment
 from npu_tui.render.palette import Palette
 
 _LONGEST_BAR = 40
+_PHASE_WORDS = {"fill": "at the start", "drain": "at the end"}
 
 
 @dataclass
@@ -39,7 +40,7 @@ class Bars:
         for label, value, role in self.rows:
             line = Text(label, no_wrap=True, overflow="crop")
             line.truncate(label_width, overflow="ellipsis", pad=True)
-            drawn = bar(value / 100, width).rstrip()
+            drawn = slim_bar(value / 100, width)
             line.append(f" {percent(value):>5} ", "bold")
             line.append(drawn, self.palette[role])
             yield line.append("·" * (width - len(drawn)), self.palette["border"])
@@ -53,12 +54,14 @@ def cause_words(cause: str) -> str:
     return "no other pipe runs" if cause == IDLE else f"while {cause} runs"
 
 
+def _of_span(core: CoreStats, times: dict[str, int], words: Callable[[str], str]) -> list[tuple[str, float, str]]:
+    ordered = sorted(times.items(), key=lambda each: -each[1])
+    return [(words(pipe), 100 * time / core.span, pipe) for pipe, time in ordered]
+
+
 def bubble_causes(core: CoreStats) -> list[tuple[str, float, str]]:
-    """What runs in the bubbles, and then what the main pipe waits for, where the trace has flags."""
-    inferred = [(cause_words(cause), time, cause) for cause, time in core.bubbles.items()]
-    known = [(f"waiting for {pipe}", time, pipe) for pipe, time in (core.waits or {}).items()]
-    ordered = (*sorted(inferred, key=lambda row: -row[1]), *sorted(known, key=lambda row: -row[1]))
-    return [(label, 100 * time / core.span, role) for label, time, role in ordered]
+    """What runs in the bubbles, and then the same time by what is waited for, where the trace has flags."""
+    return _of_span(core, core.bubbles, cause_words) + _of_span(core, core.waits or {}, "waiting for {}".format)
 
 
 def overlap_sentence(core: CoreStats) -> str | None:
@@ -71,8 +74,13 @@ def overlap_sentence(core: CoreStats) -> str | None:
 def bubbles_view(core: CoreStats, palette: Palette) -> RenderableType:
     if core.main_pipe is None:
         return Text("Neither CUBE nor VECTOR works on this core, so it has no bubbles.", palette["muted"])
-    sentence = overlap_sentence(core)
-    return Group(Bars(bubble_causes(core), palette), *([Text(sentence)] if sentence else []))
+    rows, inferred, sentence = bubble_causes(core), len(core.bubbles), overlap_sentence(core)
+    width = max((len(label) for label, _, _ in rows), default=0)
+    rows = [(label.ljust(width), share, role) for label, share, role in rows]
+    parts: list[RenderableType] = [Bars(rows[:inferred], palette)]
+    if core.waits:
+        parts += [Text("The same time, by the flags", palette["muted"]), Bars(rows[inferred:], palette)]
+    return Group(*parts, *([Text(sentence)] if sentence else []))
 
 
 def bubble_words(bubble: Bubble) -> str:
@@ -81,7 +89,7 @@ def bubble_words(bubble: Bubble) -> str:
 
 def bubble_line(trace: Trace, bubble: Bubble, palette: Palette) -> Text:
     where = (
-        f"at {moment(trace, bubble.start, bubble.length * 10)}" if bubble.phase == "inner" else bubble.phase
+        f"at {moment(trace, bubble.start, bubble.length * 10)}" if bubble.phase == "inner" else _PHASE_WORDS[bubble.phase]
     )
     return Text.assemble(
         (f"{ticks(trace, bubble.length):>8} ", "bold"),
@@ -105,7 +113,7 @@ def overlap_view(core: CoreStats, palette: Palette) -> RenderableType | None:
         table.add_row(
             Text(pipe, palette[pipe]), *(percent(core.hidden_between(pipe, other)) for other in pipes[:index])
         )
-    return Group(Text("Overlap, as a share of the shorter pipe", palette["muted"]), table)
+    return Group(Text(), Text("Overlap, as a share of the shorter pipe", palette["muted"]), table)
 
 
 def load_title(load: SideLoad) -> str:

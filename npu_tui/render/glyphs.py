@@ -12,7 +12,7 @@ _STAND_INS = {
     "=": "▌▐▍▅▄▀▒═",
     "|": "▏▎▕│┃║╎┆┊╷╵",
     "-": "─━╌┄▃▔—–╴╶╸╺",
-    "_": "▁▂",
+    "_": "▁▂▖",
     ":": "░",
     ".": "·…∙",
     "+": "┌┐└┘├┤┬┴┼╭╮╯╰┏┓┗┛┣┫┳┻╋┡┩╇╔╗╚╝╱╲╳",
@@ -37,6 +37,13 @@ def bar(fraction: float, width: int) -> str:
     """A bar padded to `width` cells. Anything above zero shows."""
     eighths = max(round(8 * width * min(fraction, 1)), 1) if fraction > 0 and width > 0 else 0
     return ("█" * (eighths // 8) + LEFT_EIGHTHS[eighths % 8].strip()).ljust(width)
+
+
+def slim_bar(fraction: float, width: int) -> str:
+    """A bar in whole cells that leaves room above it, so that a column of them does not run together."""
+    if not fraction > 0:
+        return ""
+    return "▆" * round(width * min(fraction, 1)) or "▖"
 
 
 def sparkline(values: Sequence[float] | np.ndarray, width: int) -> str:

@@ -15,7 +15,6 @@ Glyphs = NDArray[np.uint32]
 """Code points."""
 
 FULL, WAIT, BUBBLE, SYNC, DIMMED, BLANK = map(ord, "█╌·╷░ ")
-LEGEND = "█ work   ▄ partly busy   ╌ waiting for a flag   · bubble   ╷ sync or mark   ░ not highlighted"
 
 _LEFT, _LOWER, _RIGHT = (
     np.array(list(map(ord, glyphs)), np.uint32) for glyphs in (LEFT_EIGHTHS, LOWER_EIGHTHS, " ▕▕▐▐▐▐██")
@@ -80,6 +79,14 @@ def blended_glyphs(lanes: Sequence[Lane], cells: Cells, *, stretch: bool = False
     )
     scale = 7 / mean.max() if stretch and mean.any() else 7
     return _LOWER[np.minimum(np.ceil(scale * mean - 1e-9), 7).astype(np.intp)]
+
+
+def slim_glyphs(lane: Lane, cells: Cells, span: tuple[int, int] | None) -> Glyphs:
+    """A folded core's lane: heights only, and lower, so that rows of one colour stay apart."""
+    glyphs = _LOWER[np.ceil(6 * coverage(lane.busy, cells) - 1e-9).astype(np.intp)]
+    if span is not None:
+        glyphs[(glyphs == BLANK) & (cells.end > span[0]) & (cells.start < span[1])] = BUBBLE
+    return glyphs
 
 
 def as_text(glyphs: Glyphs) -> str:

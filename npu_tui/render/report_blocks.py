@@ -92,6 +92,8 @@ def _verdict(verdict: Verdict) -> Iterator[Block]:
     yield Paragraph(
         f"({OUTCOME_WORDS[verdict.outcome]})", f"Verdict: {verdict.headline}", verdict_role(verdict)
     )
+    if verdict.reason:
+        yield Paragraph(verdict.reason)
     for finding in verdict.findings:
         yield Heading(3, ", ".join(filter(None, (finding.title, gain(finding)))))
         yield Paragraph(finding.sentence, f"{finding.severity.capitalize()}.", finding.severity)

@@ -163,6 +163,7 @@ def _verdict(verdict: Verdict) -> Json:
     return {
         "verdict": verdict.outcome,
         "headline": verdict.headline,
+        "reason": verdict.reason,
         "findings": [
             {
                 "rule_id": finding.rule_id,

@@ -94,8 +94,10 @@ class TextReport:
         yield Text()
         outcome = (f"  ({OUTCOME_WORDS[verdict.outcome]})", palette["muted"])
         yield Text.assemble(("Verdict: ", "bold"), headline(verdict, palette), outcome)
+        if verdict.reason:
+            yield Padding(Text(verdict.reason), (0, 0, 0, _INDENT))
         for finding in verdict.findings:
-            yield Padding(finding_view(finding, palette, full=True), (1, 0, 0, _INDENT))
+            yield Padding(finding_view(finding, palette), (1, 0, 0, _INDENT))
         if verdict.watches:
             yield from self._section(
                 "Close to a threshold", bulleted(Text(each.note) for each in verdict.watches)

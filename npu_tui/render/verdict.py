@@ -1,7 +1,7 @@
 """A verdict, its findings and a capture's warnings, as text."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -37,13 +37,10 @@ def gain(finding: Finding) -> str:
 def finding_details(finding: Finding) -> list[tuple[str, str]]:
     """All that stands behind a finding, as labelled lines."""
     rules = ", ".join((finding.rule_id, *finding.related))
+    ceiling = f"{times(finding.ceiling)} = " if finding.ceiling else ""
     return [
         *(("Measured", f"{each.text}, from {each.source}") for each in finding.measurements),
-        *(
-            [("Ceiling", f"{times(finding.ceiling)} = {finding.formula}")]
-            if finding.ceiling and finding.formula
-            else []
-        ),
+        *([("Ceiling", ceiling + finding.formula)] if finding.formula else []),
         *(("Note", note) for note in finding.notes),
         *([("Try", finding.first_step)] if finding.first_step else []),
         ("Rule", f"{rules}; {finding.confidence} confidence"),
@@ -60,12 +57,15 @@ def labelled(rows: Iterable[tuple[str, str]], palette: Palette) -> Table:
     table = Table.grid(padding=(0, 1))
     table.add_column(style=palette["muted"], no_wrap=True)
     table.add_column(overflow="fold")
+    previous = None
     for label, text in rows:
-        table.add_row(Text(label), Text(text))
+        table.add_row(Text("" if label == previous else label), Text(text))
+        previous = label
     return table
 
 
-def finding_view(finding: Finding, palette: Palette, *, full: bool) -> RenderableType:
+def finding_view(finding: Finding, palette: Palette, only: Sequence[str] | None = None) -> RenderableType:
+    """`only` names the details to show, in order."""
     title = Table.grid(expand=True, padding=(0, 1))
     title.add_column(ratio=1)
     title.add_column(justify="right", no_wrap=True)
@@ -73,7 +73,9 @@ def finding_view(finding: Finding, palette: Palette, *, full: bool) -> Renderabl
         Text.assemble((f"{finding.severity} ", palette[finding.severity]), (finding.title, "bold")),
         Text(gain(finding), f"bold {palette['accent']}"),
     )
-    details = [row for row in finding_details(finding) if full or row[0] == "Try"]
+    details = finding_details(finding)
+    if only is not None:
+        details = [row for label in only for row in details if row[0] == label]
     return Group(title, Text(finding.sentence), labelled(details, palette))
 
 

@@ -1,15 +1,16 @@
 """Measuring a kernel, with the results for a big trace kept in the cache."""
 
-from npu_tui.analysis.bubbles import CoreStats, Window, trace_stats
+from npu_tui.analysis.bubbles import Bubble, CoreStats, Window, core_stats, trace_stats
 from npu_tui.analysis.kernel import KernelStats, measure_kernel
 from npu_tui.analysis.occupancy import SideLoad, trace_loads
+from npu_tui.analysis.tasks import TaskStats, task_stats
 from npu_tui.model.capture import Kernel
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.trace import Trace
 from npu_tui.readers.cache import remember
 from npu_tui.readers.chrome.arguments import event_arguments
 
-__all__ = ["event_arguments", "measure", "measure_range"]
+__all__ = ["describe_gap", "event_arguments", "measure", "measure_range", "measure_tasks"]
 
 
 def measure(
@@ -23,9 +24,20 @@ def measure(
     return measure_kernel(kernel, cores)
 
 
+def measure_tasks(trace: Trace) -> TaskStats | None:
+    """None for a trace without task lanes."""
+    return remember(trace, "tasks", TaskStats | None, lambda: task_stats(trace))
+
+
 def measure_range(
     trace: Trace, window: Window, *, progress: Progress | None = None, cancel: CancelToken | None = None
 ) -> tuple[tuple[CoreStats, ...], tuple[SideLoad, ...]]:
     """The figures of a trace between two times, in ticks."""
     cores = trace_stats(trace, window, Monitor(progress, cancel))
     return cores, trace_loads(trace, cores)
+
+
+def describe_gap(trace: Trace, core_name: str, gap: Window) -> Bubble | None:
+    """What runs in one gap of a core's main pipe, and what it waits for."""
+    stats = core_stats(trace, next(core for core in trace.cores if core.name == core_name), gap)
+    return stats.largest[0] if stats and stats.largest else None

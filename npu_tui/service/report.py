@@ -7,7 +7,7 @@ from msgspec import Struct
 from npu_tui.analysis.dependencies.changes import Change
 from npu_tui.analysis.dependencies.path import CriticalPath
 from npu_tui.analysis.dependencies.prediction import WhatIf
-from npu_tui.analysis.tasks import TaskStats, task_stats
+from npu_tui.analysis.tasks import TaskStats
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import UsageError
 from npu_tui.model.progress import CancelToken, Monitor, Progress
@@ -15,6 +15,7 @@ from npu_tui.model.warnings import CaptureWarning, distinct
 from npu_tui.service.assess import Assessment, Rules, RunAssessment, assess, assess_run
 from npu_tui.service.captures import select_kernels
 from npu_tui.service.dependencies import critical_path, what_if
+from npu_tui.service.measure import measure_tasks
 from npu_tui.service.views import KernelMemory, kernel_memory
 from npu_tui.verdict.result import SEVERITIES, Severity
 
@@ -84,7 +85,7 @@ def build_report(
                 refusals.append(refusal)
         reports.append(
             KernelReport(
-                capture, assessment, kernel_memory(each), trace and task_stats(trace), path, predicted
+                capture, assessment, kernel_memory(each), trace and measure_tasks(trace), path, predicted
             )
         )
     # A change need not apply to every kernel, but one that applies to none is a mistake.

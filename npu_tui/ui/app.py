@@ -1,0 +1,158 @@
+"""The application: it loads what is asked for, and moves between the screens.
+
+Heavy modules are imported by the loading worker, so that the first frame does not wait for them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from rich.text import Text
+
+from npu_tui.model.errors import NpuTuiError
+from npu_tui.model.text import printable
+from npu_tui.ui.collection import Collection
+from npu_tui.ui.commands import KeyCommands
+from npu_tui.ui.jobs import Job
+from npu_tui.ui.keys import bindings
+from npu_tui.ui.request import Request
+from npu_tui.ui.screens.dialogs import Confirm, Dialog, Reader, Waiting
+from npu_tui.ui.screens.help import help_screen
+from npu_tui.ui.settings import Settings
+from npu_tui.ui.shell import Shell
+
+if TYPE_CHECKING:
+    from npu_tui.model.recipe import Recipe
+    from npu_tui.service.collect import Collected
+    from npu_tui.ui.screens.explorer import ExplorerScreen
+    from npu_tui.ui.session import Session
+
+WIDE_FROM_COLUMNS = 110
+
+
+class ExplorerApp(Shell, inherit_bindings=False):
+    TITLE = "npu-tui"
+    CSS_PATH = "app.tcss"
+    SCOPES = ("Anywhere",)
+    BINDINGS = bindings("Anywhere")
+    COMMANDS = {KeyCommands}
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (WIDE_FROM_COLUMNS, "wide"), (150, "roomy")]
+    VERTICAL_BREAKPOINTS = [(0, "tiny"), (18, "short"), (34, "tall")]
+
+    def __init__(self, request: Request, settings: Settings | None = None, **options: Any) -> None:
+        super().__init__(settings or Settings(), **options)
+        self._request = request
+        self.explorer: ExplorerScreen | None = None
+        self.collection = Collection(self)
+
+    def on_mount(self) -> None:
+        if self._request.paths:
+            self._load(self._request, from_command_line=True)
+        else:
+            self.action_open()
+
+    def open_paths(self, *paths: str, **choices: Any) -> None:
+        """With the chip, facts and rules of the command line."""
+        self._load(
+            replace(self._request, paths=paths, **{"kernel": None, "on_first_kernel": False, **choices})
+        )
+
+    def _load(self, request: Request, *, from_command_line: bool = False) -> None:
+        def load(job: Job) -> Session:
+            from npu_tui.ui.session import open_session
+
+            session = open_session(request, job.watch)
+            import npu_tui.ui.screens.explorer  # noqa: F401
+
+            return session
+
+        def cancel() -> None:
+            self.jobs.drop(self, "load")
+            self._close_dialogs()
+            if len(self.screen_stack) == 1:
+                self.action_open()
+
+        def failed(error: NpuTuiError) -> None:
+            if from_command_line:
+                self.failure = error
+                self.exit()
+            else:
+                cancel()
+                self.report_error(error)
+
+        job = self.jobs.start(self, "load", load, self._explore, failed=failed)
+        job.stage = "Opening"
+        self.push_screen(Waiting(job, cancel))
+
+    def _close_dialogs(self) -> None:
+        while isinstance(self.screen, Dialog):
+            self.pop_screen()
+
+    def _explore(self, session: Session) -> None:
+        from npu_tui.ui.screens.explorer import ExplorerScreen
+
+        while len(self.screen_stack) > 1:
+            self.pop_screen()
+        self.explorer = ExplorerScreen(session, self.collection)
+        self.push_screen(self.explorer)
+
+    def report_error(self, error: NpuTuiError) -> None:
+        message = printable(str(error))
+        if len(message) < self.size.width - 1 and not isinstance(self.screen, Dialog):
+            self.say(message, "critical")
+        else:
+            self.push_screen(Reader("That did not work", lambda palette, width: [Text(message)]))
+
+    def action_open(self) -> None:
+        from npu_tui.ui.screens.open import OpenScreen
+
+        if not isinstance(self.screen, OpenScreen):
+            self.push_screen(
+                OpenScreen(self.collection, self.open_paths, can_close=self.explorer is not None)
+            )
+
+    def action_help(self) -> None:
+        focused: Any = self.focused or self.screen
+        self.push_screen(
+            help_screen(
+                [scope for node in focused.ancestors_with_self for scope in getattr(node, "SCOPES", ())]
+            )
+        )
+
+    def action_collect(self) -> None:
+        from npu_tui.ui.screens.collect import CollectForm
+
+        def start(recipe: Recipe | None) -> None:
+            if recipe is not None:
+                self.collection.start(recipe, self._collected)
+
+        if self.collection.is_running:
+            self.say("A collection is running; x stops it.", "moderate")
+        else:
+            session, subject = (
+                (self.explorer.session, self.explorer.subject) if self.explorer else (None, None)
+            )
+            self.push_screen(CollectForm(session, subject, self.collection.retry), start)
+
+    def _collected(self, collected: Collected) -> None:
+        against = collected.against
+        self.open_paths(collected.run.id, on_first_kernel=True, compare_with=against and against.id)
+
+    def action_cancel(self) -> None:
+        slow = [job for job in self.jobs.running if job.label]
+        for job in slow:
+            job.cancel.set()
+        if not slow:
+            self.collection.stop()
+
+    def action_log(self) -> None:
+        lines = self.collection.lines or ["Nothing has been collected since the explorer started."]
+        text = "\n".join(list(lines))
+        self.push_screen(Reader("Collection log", lambda palette, width: [Text(text)], at_end=True))
+
+    def action_ask_quit(self) -> None:
+        question = "This stops the collection. Quit?" if self.collection.is_running else "Quit npu-tui?"
+        self.push_screen(
+            Confirm("Quit", question, "q"), lambda yes: self.collection.stop(then=self.exit) if yes else None
+        )

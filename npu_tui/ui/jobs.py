@@ -1,0 +1,109 @@
+"""Work that must not run on the interface's thread."""
+
+import time
+from collections.abc import Callable
+from threading import Event, Thread
+from typing import Any, TypedDict, TypeVar
+
+from textual.message_pump import MessagePump
+
+from npu_tui.model.errors import Cancelled, NpuTuiError
+from npu_tui.model.progress import CancelToken, Progress
+
+T = TypeVar("T")
+
+
+class Watch(TypedDict):
+    progress: Progress
+    cancel: CancelToken
+
+
+class Job:
+    def __init__(self, owner: MessagePump, label: str | None) -> None:
+        self.owner = owner
+        self.label = label
+        """Shown with its progress in the footer, if it takes a while. Without one it runs unseen."""
+        self.cancel = Event()
+        self.stage = label or ""
+        self.fraction: float | None = None
+        self.started = time.monotonic()
+        self.superseded = False
+
+    @property
+    def watch(self) -> Watch:
+        """The keywords that a slow service function takes."""
+        return {"progress": self._note, "cancel": self.cancel}
+
+    def _note(self, stage: str, fraction: float | None) -> None:
+        self.stage, self.fraction = stage, fraction
+
+    def send(self, receive: Callable[..., object], *values: Any) -> None:
+        """From the worker: call `receive` on the interface's thread, unless the job was replaced."""
+        self.owner.call_later(lambda: None if self.superseded else receive(*values))
+
+
+class Jobs:
+    """Daemon threads, so that leaving never waits for one. A new job replaces its owner's of that name."""
+
+    def __init__(self, failed: Callable[[NpuTuiError], None], changed: Callable[[], None]) -> None:
+        self._failed, self._changed = failed, changed
+        self._running: dict[tuple[MessagePump, str], Job] = {}
+        self._threads: list[Thread] = []
+
+    @property
+    def running(self) -> list[Job]:
+        return [job for job in self._running.values() if job.owner.is_running]
+
+    def start(
+        self,
+        owner: MessagePump,
+        name: str,
+        work: Callable[[Job], T],
+        done: Callable[[T], object],
+        *,
+        label: str | None = None,
+        failed: Callable[[NpuTuiError], object] | None = None,
+    ) -> Job:
+        self.drop(owner, name)
+        job = self._running[owner, name] = Job(owner, label)
+
+        def finish(result: Any, error: BaseException | None) -> object:
+            del self._running[owner, name]
+            self._changed()
+            if error is None:
+                return done(result)
+            if not isinstance(error, NpuTuiError):
+                raise error
+            return (failed or self._failed)(error) if failed or not isinstance(error, Cancelled) else None
+
+        def run() -> None:
+            try:
+                result = work(job)
+            except BaseException as error:  # polars' panics are no Exception
+                job.send(finish, None, error if isinstance(error, Exception) else RuntimeError(repr(error)))
+            else:
+                job.send(finish, result, None)
+
+        self._threads = [
+            *(thread for thread in self._threads if thread.is_alive()),
+            Thread(target=run, daemon=True),
+        ]
+        self._threads[-1].start()
+        self._changed()
+        return job
+
+    def drop(self, owner: MessagePump, name: str | None = None) -> None:
+        """Cancel one job of an owner, or all, and discard the results."""
+        for key in [key for key in self._running if key[0] is owner and name in (None, key[1])]:
+            job = self._running.pop(key)
+            job.superseded = True
+            job.cancel.set()
+
+    def stop(self, within_s: float) -> bool:
+        """Cancel everything. False if a thread is still running after that long."""
+        for job in self._running.values():
+            job.cancel.set()
+        deadline = time.monotonic() + within_s
+        for thread in self._threads:
+            thread.join(max(0.0, deadline - time.monotonic()))
+        return not any(thread.is_alive() for thread in self._threads)

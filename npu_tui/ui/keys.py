@@ -1,0 +1,159 @@
+"""Every key, once. The bindings, the footer, `?` and the command palette are all made from this table."""
+
+from typing import NamedTuple
+
+from textual.binding import Binding, BindingType
+from textual.dom import DOMNode
+
+
+class Key(NamedTuple):
+    keys: str
+    """Separated by spaces: characters, or Textual's names."""
+    action: str
+    help: str
+    footer: str = ""
+    """How the footer shows it, as `KEYS words`; a pair of keys is shown by the first of them."""
+    routine: bool = False
+    """Plain movement, which the command palette leaves out."""
+
+
+KEYS: dict[str, tuple[Key, ...]] = {
+    "Timeline": (
+        Key("w + =", "zoom(0.5)", "Zoom in at the cursor", "w/s zoom", True),
+        Key("s -", "zoom(2)", "Zoom out", routine=True),
+        Key("a", "pan(-1)", "Pan left", "a/d pan", True),
+        Key("d", "pan(1)", "Pan right", routine=True),
+        Key("h left", "move(-1)", "Move the cursor left", routine=True),
+        Key("l right", "move(1)", "Move the cursor right", routine=True),
+        Key("H shift+left", "move(-10)", "Move it ten cells left", routine=True),
+        Key("L shift+right", "move(10)", "Move it ten cells right", routine=True),
+        Key("j down", "lane(1)", "Next lane", routine=True),
+        Key("k up", "lane(-1)", "Previous lane", routine=True),
+        Key("pagedown", "page(1)", "A page of lanes down", routine=True),
+        Key("pageup", "page(-1)", "A page of lanes up", routine=True),
+        Key("b", "bubble(1)", "Next bubble, largest first", "b bubble"),
+        Key("B", "bubble(-1)", "Previous bubble"),
+        Key(".", "event(1)", "Next event on the lane", ",/. event"),
+        Key(",", "event(-1)", "Previous event on the lane"),
+        Key("f", "fit", "Fit the range, event or bubble"),
+        Key("0", "fit_all", "Fit the whole trace"),
+        Key("backspace", "back", "Go back to the view before the last jump"),
+        Key("space", "fold", "Fold or unfold the core"),
+        Key("Z", "fold_all", "Fold or unfold every core"),
+        Key("z", "other_lanes", "Hide or show lanes that are no pipe, and built-in time stamps"),
+    ),
+    "Trace": (
+        Key("/", "find", "Find events by name, source line or address", "/ find"),
+        Key("n", "match(1)", "Next match"),
+        Key("N", "match(-1)", "Previous match"),
+        Key("m", "mark", "Start or end a range, which rescopes bubbles and occupancy", "m range"),
+        Key("escape", "clear", "Clear the range or the highlight"),
+        Key("[", "follow", "Follow a wait to its cause", "[ why"),
+        Key("]", "unfollow", "Go back along the wait"),
+        Key("c", "path", "Highlight the critical path; without dependencies, find the loop", "c path"),
+        Key("t", "typical", "Zoom to one typical iteration of the loop"),
+        Key("i", "what_if", "What if a pipe, an opcode or a line were faster?", "i what-if"),
+        Key("enter", "details", "Everything about the event"),
+        Key("y", "copy", "Copy the event"),
+    ),
+    "Panes": (
+        Key("j down", "move(1)", "Next entry, or scroll down", routine=True),
+        Key("k up", "move(-1)", "Previous entry, or scroll up", routine=True),
+        Key("pagedown space", "page(1)", "A page down", routine=True),
+        Key("pageup", "page(-1)", "A page up", routine=True),
+        Key("home g", "page(-100000)", "The top", routine=True),
+        Key("end G", "page(100000)", "The bottom", routine=True),
+    ),
+    "Findings": (
+        Key("enter", "choose", "Go to the evidence", "enter evidence"),
+        Key("y", "copy", "Copy the finding", "y copy"),
+    ),
+    "Lists": (
+        Key("j down", "move(1)", "Next row", routine=True),
+        Key("k up", "move(-1)", "Previous row", routine=True),
+        Key("h left", "column(-1)", "Previous column", "h/l column", True),
+        Key("l right", "column(1)", "Next column", routine=True),
+        Key("pagedown", "page(1)", "A page down", routine=True),
+        Key("pageup", "page(-1)", "A page up", routine=True),
+        Key("home g", "page(-100000000)", "The first row", routine=True),
+        Key("end G", "page(100000000)", "The last row", routine=True),
+        Key("s", "sort", "Sort by the column; again to reverse", "s sort"),
+        Key("/", "filter", "Filter the rows", "/ filter"),
+        Key("escape", "clear", "Clear the filter"),
+        Key("enter", "choose", "Open the row"),
+        Key("y", "copy", "Copy the row"),
+    ),
+    "Kernels": (Key("b", "pin", "Compare against this kernel instead of the baseline", "b compare against"),),
+    "Source": (
+        Key("i", "switch", "By line, or by instruction", "i lines/instructions"),
+        Key("c", "core", "One core, or all", "c core"),
+    ),
+    "Tables": (
+        Key("t", "pick", "Pick a table", "t table"),
+        Key("]", "step(1)", "Next table", "[/] previous/next"),
+        Key("[", "step(-1)", "Previous table"),
+    ),
+    "Compare": (
+        Key("p", "pick", "Pick the saved run to compare against", "p against"),
+        Key("F", "force", "Compare although the conditions differ"),
+    ),
+    "Explorer": (
+        Key("tab", "next_pane(1)", "Next pane", "tab pane"),
+        Key("shift+tab", "next_pane(-1)", "Previous pane", routine=True),
+        Key("e", "advice", "Explain the finding, and what to change", "e advice"),
+        Key("1", "view('Timeline')", "View: Timeline"),
+        Key("2", "view('Cores')", "View: Cores"),
+        Key("3", "view('Memory')", "View: Memory"),
+        Key("4", "view('Source')", "View: Source"),
+        Key("5", "view('Tables')", "View: Tables"),
+        Key("6", "view('Compare')", "View: Compare"),
+        Key("K", "view('Kernels')", "Pick a kernel"),
+        Key("T", "next_trace", "Next trace of the kernel, where it has several"),
+        Key("!", "warnings", "Warnings"),
+        Key("I", "save", "Import what is open as a saved run"),
+        Key("escape", "leave_pane", "Back from a pane to the view", routine=True),
+    ),
+    "Open": (
+        Key("p", "path", "Type a path to open; Tab completes it", "p path"),
+        Key("i", "save", "Import, with a label", "i import"),
+        Key("b", "baseline", "Make it the baseline, or no longer", "b baseline"),
+        Key("space", "select", "Select several", "space select"),
+        Key("n", "rename", "Rename the run", "n rename"),
+        Key("*", "star", "Star the run", "* star"),
+        Key("d delete", "delete", "Delete the run; asks first", "d delete"),
+        Key("c", "conditions", "Attach conditions of measurement", "c conditions"),
+        Key("I", "save_path", "Type a path to import"),
+        Key("D", "demo", "Open the synthetic samples"),
+        Key("escape", "close", "Back to the explorer", routine=True),
+    ),
+    "Anywhere": (
+        Key("o", "open", "Open or import runs", "o open"),
+        Key("r", "collect", "Re-collect: opens its form", "r re-collect"),
+        Key("x", "cancel", "Cancel the collection, or whatever is running"),
+        Key("X", "log", "The whole log of the collection"),
+        Key("ctrl+t", "next_theme", "Next theme"),
+        Key("ctrl+g", "toggle_ascii", "Draw with ASCII only, or not"),
+        Key("ctrl+p :", "command_palette", "The command palette", routine=True),
+        Key("?", "help", "Help", "? help"),
+        Key("q ctrl+c", "ask_quit", "Quit; asks first, since q is beside w and a"),
+    ),
+}
+
+
+def bindings(*scopes: str) -> list[BindingType]:
+    return [
+        Binding("comma" if name == "," else name, key.action, show=False)
+        for scope in scopes
+        for key in KEYS[scope]
+        for name in key.keys.split()
+    ]
+
+
+def active_keys(focused: DOMNode) -> list[tuple[DOMNode, Key]]:
+    """The keys that work now, each with the node that acts on it. A node names its own in `SCOPES`."""
+    return [
+        (node, key)
+        for node in focused.ancestors_with_self
+        for scope in getattr(node, "SCOPES", ())
+        for key in KEYS[scope]
+    ]

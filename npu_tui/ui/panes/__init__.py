@@ -1,0 +1,1 @@
+"""The panes beside the timeline, the cores and the kernel list."""

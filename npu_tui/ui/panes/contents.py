@@ -1,0 +1,73 @@
+"""What the side panes say."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from npu_tui.analysis.bubbles import Bubble, CoreStats
+from npu_tui.analysis.occupancy import SideLoad
+from npu_tui.analysis.tasks import TaskStats
+from npu_tui.model.text import counted
+from npu_tui.model.trace import Trace
+from npu_tui.model.units import ticks
+from npu_tui.render import figures
+from npu_tui.render.palette import Palette
+from npu_tui.render.verdict import OUTCOME_WORDS, finding_view, headline
+from npu_tui.ui.widgets.pane import Contents, Entry
+from npu_tui.verdict.result import Verdict
+
+_BUBBLES_LISTED = 4
+
+Parts = Iterator[RenderableType | Entry | None]
+
+
+class CoreBubble(NamedTuple):
+    core: str
+    bubble: Bubble
+
+
+def verdict_contents(verdict: Verdict) -> Contents:
+    def contents(palette: Palette, width: int) -> Parts:
+        # The first finding's title is usually the headline itself.
+        if not verdict.findings or verdict.findings[0].title != verdict.headline:
+            yield headline(verdict, palette)
+        if verdict.outcome != "NEEDS_OPTIMIZATION":
+            yield Text(f"Verdict: {OUTCOME_WORDS[verdict.outcome]}", palette["muted"])
+        yield Text(verdict.reason) if verdict.reason else None
+        for index, finding in enumerate(verdict.findings):
+            yield Text() if index else None
+            yield Entry(finding_view(finding, palette, ("Try",) if index else ("Try", "Measured", "Ceiling")), finding)
+        for watch in verdict.watches if not verdict.findings else ():
+            yield Text(f"Watch: {watch.note}", palette["muted"])
+        if verdict.skipped:
+            yield Entry(
+                Text(f"{counted(len(verdict.skipped), 'rule')} not judged", palette["muted"]), verdict
+            )
+
+    return contents
+
+
+def bubble_contents(trace: Trace, core: CoreStats) -> Contents:
+    def contents(palette: Palette, width: int) -> Parts:
+        yield figures.bubbles_view(core, palette)
+        if core.largest:
+            yield Text()
+            yield Text(
+                f"Largest of {core.bubble_count:,} in {ticks(trace, core.span)} on {core.name}",
+                palette["muted"],
+            )
+        for bubble in core.largest[:_BUBBLES_LISTED]:
+            yield Entry(figures.bubble_line(trace, bubble, palette), CoreBubble(core.name, bubble))
+        yield figures.overlap_view(core, palette)
+
+    return contents
+
+
+def occupancy_contents(loads: Sequence[SideLoad]) -> Contents:
+    return lambda palette, width: [figures.occupancy_view(loads, palette)]
+
+
+def task_contents(trace: Trace, tasks: TaskStats) -> Contents:
+    return lambda palette, width: [figures.tasks_view(trace, tasks, palette, most=40)]

@@ -1,0 +1,183 @@
+"""The side panes: a column that shares its height among them or, on a narrow screen, one pane with tabs."""
+
+from collections.abc import Sequence
+
+from textual import events, getters
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.content import Content
+
+from npu_tui.analysis.bubbles import CoreStats, Window
+from npu_tui.analysis.occupancy import SideLoad
+from npu_tui.model.units import ticks
+from npu_tui.render.figures import bubble_title, shown_loads
+from npu_tui.render.verdict import finding_text
+from npu_tui.service.measure import measure_range
+from npu_tui.ui.keys import bindings
+from npu_tui.ui.panes import contents
+from npu_tui.ui.session import Subject
+from npu_tui.ui.shell import Shell
+from npu_tui.ui.widgets.pane import Contents, Pane
+from npu_tui.verdict.result import Finding
+
+_BORDER = 2
+
+
+class SidePane(Pane):
+    SCOPES = ("Findings", "Panes")
+    BINDINGS = bindings("Findings")
+
+    def __init__(self) -> None:
+        super().__init__(classes="framed")
+        self.title = ""
+        """Empty while it has nothing to say."""
+
+    def fill(self, title: str = "", contents: Contents | None = None) -> None:
+        self.title = title if contents else ""
+        self.show(contents or (lambda palette, width: ()))
+
+    def action_copy(self) -> None:
+        if isinstance(self.selected, Finding):
+            self.app.copy(finding_text(self.selected), "the finding")
+        else:
+            self.app.copy(self.text, "the pane")
+
+
+def share_out(needs: Sequence[int], room: int, first: int | None) -> list[int]:
+    """Heights that add up to at most `room`: the small ones whole, and the rest alike. `first` gets more."""
+    heights = [min(need, _BORDER + 1) for need in needs]
+    if first is not None:
+        heights[first] = min(needs[first], max(heights[first], room * 2 // 3 if len(needs) > 1 else room))
+    while sum(heights) < room and (short := [at for at, need in enumerate(needs) if heights[at] < need]):
+        heights[min(short, key=lambda at: heights[at])] += 1
+    return heights
+
+
+class Side(Vertical):
+    app = getters.app(Shell)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.run, self.verdict, self._explained, self._bubbles, self._occupancy = self._panes = [
+            SidePane() for _ in range(5)
+        ]
+        self._subject: Subject | None = None
+        self._tab = self.verdict
+        self._range: tuple[Window, tuple[CoreStats, ...], tuple[SideLoad, ...]] | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from self._panes
+
+    @property
+    def panes(self) -> list[SidePane]:
+        """Those with something to say, in the order that Tab visits them."""
+        return [pane for pane in self._panes if pane.title]
+
+    @property
+    def finding(self) -> tuple[Finding | None, bool]:
+        """The selected finding, and whether it is the run's."""
+        pane = (
+            self.run if self.run.has_focus or not isinstance(self.verdict.selected, Finding) else self.verdict
+        )
+        return pane.selected if isinstance(pane.selected, Finding) else None, pane is self.run
+
+    def present(self, subject: Subject, *, with_run: bool) -> None:
+        """`with_run` adds the verdict on a whole application."""
+        if subject is not self._subject:
+            self._subject, self._range = subject, None
+            self.verdict.fill(
+                "Verdict", contents.verdict_contents(subject.assessment.verdict) if subject.assessment else None
+            )
+            self._explained.fill()
+            self.scope(None, None)
+        if with_run != bool(self.run.title) or with_run:
+            self.run.fill(
+                "Whole run",
+                contents.verdict_contents(subject.run.verdict) if with_run and subject.run else None,
+            )
+            self._tab = self.run if self.run.title else self.verdict
+        self._lay_out()
+
+    def explain(self, title: str, shown: Contents | None) -> None:
+        self._explained.fill(title, shown)
+        self._tab = self._explained
+        self._lay_out()
+
+    def scope(self, core: str | None, window: Window | None) -> None:
+        """Describe one core, over a range or the whole trace."""
+        subject = self._subject
+        self.app.jobs.drop(self)
+        trace = subject and subject.kernel and subject.kernel.trace
+        if window and trace and trace.has_pipes and not (self._range and self._range[0] == window):
+
+            def measured(result: tuple[tuple[CoreStats, ...], tuple[SideLoad, ...]]) -> None:
+                self._range, self._tab = (window, *result), self._bubbles
+                self._describe(core, window)
+
+            self.app.jobs.start(
+                self,
+                "range",
+                lambda job: measure_range(trace, window, **job.watch),
+                measured,
+                label="Measuring the range",
+            )
+        else:
+            self._describe(core, window)
+
+    def _describe(self, name: str | None, window: Window | None) -> None:
+        subject = self._subject
+        stats = subject.assessment.stats if subject and subject.assessment else None
+        trace = stats.kernel.trace if stats else None
+        cores, loads, scope = (stats.cores, stats.loads, "") if stats else ((), (), "")
+        if window and self._range and trace:
+            (_, cores, loads), scope = self._range, f", {ticks(trace, window[1] - window[0])} range"
+        core = (
+            next((core for core in cores if core.name == name), None)
+            if name
+            else stats and stats.leading_core
+        )
+        if trace and core:
+            self._bubbles.fill(f"Bubbles: {bubble_title(core)}{scope}", contents.bubble_contents(trace, core))
+        else:
+            self._bubbles.fill(
+                "Tasks",
+                contents.task_contents(trace, subject.tasks) if trace and subject and subject.tasks else None,
+            )
+        shown = shown_loads(loads)
+        self._occupancy.fill(
+            f"Occupancy ({shown[0].source}{scope})" if shown else "", contents.occupancy_contents(shown)
+        )
+        self._lay_out()
+
+    def bring(self, pane: SidePane) -> None:
+        self._tab = pane
+        self._lay_out()
+        pane.focus()
+
+    def _lay_out(self) -> None:
+        panes, (width, height) = self.panes, self.size
+        is_narrow = self.screen.has_class("narrow")
+        if self._tab not in panes and panes:
+            self._tab = panes[0]
+        for pane in self._panes:
+            pane.display = pane in panes and (pane is self._tab or not is_narrow)
+        if is_narrow:
+            self._tab.styles.height = "1fr"
+            self._tab.border_title = Content("  ").join(
+                Content(pane.title)
+                if pane is self._tab
+                else Content.styled(pane.title.split(":")[0].split(" (")[0], "not bold $role-muted")
+                for pane in panes
+            )
+        elif width > _BORDER:
+            needs = [pane.height_for(width - _BORDER) + _BORDER for pane in panes]
+            first = next((at for at, pane in enumerate(panes) if pane is self._tab), None)
+            for pane, own in zip(panes, share_out(needs, height, first), strict=True):
+                pane.styles.height, pane.border_title = own, Content(pane.title)
+
+    def on_resize(self) -> None:
+        self._lay_out()
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if isinstance(event.widget, SidePane) and event.widget is not self._tab:
+            self.bring(event.widget)

@@ -1,0 +1,188 @@
+"""Small boxes over the explorer: a line to type, a question, something to read, a choice, and a wait."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from rich.text import Text
+from textual import events, getters
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.strip import Strip
+from textual.widgets import Input
+
+from npu_tui.model.text import printable
+from npu_tui.render.palette import Palette
+from npu_tui.ui.jobs import Job
+from npu_tui.ui.shell import Shell
+from npu_tui.ui.widgets.canvas import Canvas
+from npu_tui.ui.widgets.footer import TICK_S, progress_text
+from npu_tui.ui.widgets.pane import Contents, Entry, Pane
+
+T = TypeVar("T")
+_COMPLETIONS_SHOWN = 24
+
+
+class Dialog(ModalScreen[T | None]):
+    """Esc gives None."""
+
+    app = getters.app(Shell)
+    BINDINGS = [Binding("escape,ctrl+c", "close")]
+
+    def box(self, title: str, keys: str, classes: str = "") -> Vertical:
+        box = Vertical(classes=f"box {classes}")
+        box.border_title, box.border_subtitle = Content(printable(title)), Content(keys)
+        return box
+
+    def close(self, result: T | None = None) -> None:
+        if self.is_active:
+            self.dismiss(result)
+
+    def action_close(self) -> None:
+        self.close()
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self:
+            self.action_close()
+
+
+class Prompt(Dialog[str]):
+    def __init__(self, title: str, value: str = "", hint: str = "", *, completes_paths: bool = False) -> None:
+        super().__init__()
+        self._title, self._value, self._hint, self._completes_paths = title, value, hint, completes_paths
+
+    def compose(self) -> ComposeResult:
+        with self.box(self._title, "tab completes  " * self._completes_paths + "enter accepts  esc cancels"):
+            yield Input(self._value, compact=True)
+            yield Pane(lambda palette, width: [Text(self._hint, palette["muted"])], disabled=True)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.close(event.value)
+
+    def key_tab(self) -> None:
+        typed = self.query_one(Input).value
+        if self._completes_paths:
+            self.app.jobs.start(
+                self,
+                "complete",
+                lambda job: _paths_beginning(typed),
+                lambda found: self._complete(typed, found),
+            )
+
+    def _complete(self, typed: str, paths: list[str]) -> None:
+        line = self.query_one(Input)
+        if paths and line.value == typed and (common := os.path.commonprefix(paths)) == printable(common):
+            line.value, line.cursor_position = common, len(common)
+        names = [printable(os.path.basename(path.rstrip("/"))) for path in paths[:_COMPLETIONS_SHOWN]]
+        listed = "  ".join(names) + ("  ..." if len(paths) > len(names) else "")
+        self.query_one(Pane).show_message(
+            listed if len(paths) > 1 else self._hint if paths else "Nothing begins like that."
+        )
+
+
+def _paths_beginning(typed: str) -> list[str]:
+    folder, start = os.path.split(typed)
+    try:
+        with os.scandir(os.path.expanduser(folder) or ".") as entries:
+            found = [
+                entry for entry in entries if entry.name.startswith(start) and (start or entry.name[0] != ".")
+            ]
+    except (OSError, ValueError):
+        return []
+    return sorted(os.path.join(folder, entry.name) + "/" * os.path.isdir(entry) for entry in found)
+
+
+class Confirm(Dialog[bool]):
+    """One key says yes, and any other no."""
+
+    def __init__(self, title: str, question: str, key: str = "y") -> None:
+        super().__init__()
+        self._title, self._question, self._key = title, question, key
+
+    def compose(self) -> ComposeResult:
+        with self.box(self._title, f"{self._key} yes  any other key no", "small"):
+            yield Pane(lambda palette, width: [Text(printable(self._question))], disabled=True)
+
+    def on_key(self, event: events.Key) -> None:
+        event.stop()
+        self.close(event.key == self._key or (self._key == "q" and event.key == "ctrl+c"))
+
+
+class Reader(Dialog[None]):
+    BINDINGS = [Binding("q,enter,?,!,e", "close"), Binding("y", "copy")]
+
+    def __init__(self, title: str, contents: Contents, *, at_end: bool = False) -> None:
+        super().__init__()
+        self._title, self._contents, self._at_end = title, contents, at_end
+
+    def compose(self) -> ComposeResult:
+        with self.box(self._title, "j/k scroll  y copy  esc closes", "wide"):
+            yield Pane(self._contents)
+
+    def on_mount(self) -> None:
+        if self._at_end:
+            self.call_after_refresh(self.query_one(Pane).action_page, 100000)
+
+    def action_copy(self) -> None:
+        self.app.copy(self.query_one(Pane).text, "the text")
+        self.close()
+
+
+class Picker(Dialog[int]):
+    """Gives the index of the choice."""
+
+    BINDINGS = [Binding("enter", "choose"), Binding("q", "close")]
+
+    def __init__(self, title: str, choices: Sequence[str]) -> None:
+        super().__init__()
+        self._title, self._choices = title, choices
+
+    def compose(self) -> ComposeResult:
+        def entries(palette: Palette, width: int) -> Iterator[Entry]:
+            for index, choice in enumerate(self._choices):
+                yield Entry(Text(printable(choice), no_wrap=True, overflow="ellipsis"), index)
+
+        with self.box(self._title, "enter picks  esc cancels"):
+            yield Pane(entries)
+
+    def action_choose(self) -> None:
+        self.query_one(Pane).action_choose()
+
+    def on_pane_chosen(self, event: Pane.Chosen) -> None:
+        self.close(event.value)
+
+
+class _Progress(Canvas):
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self._job = job
+
+    def on_mount(self) -> None:
+        self.set_interval(TICK_S, self.repaint)
+
+    def draw(self, width: int, height: int) -> Iterator[Strip]:
+        done = "" if self._job.fraction is None else f"{self._job.fraction:.0%}"
+        yield self.strip(Text(f" {printable(self._job.stage)}"))
+        yield self.strip(
+            Text.assemble(
+                " ", progress_text(self._job, max(1, width - 7), self.palette["accent"]), f"{done:>5}"
+            )
+        )
+
+
+class Waiting(Dialog[None]):
+    BINDINGS = [Binding("x", "close"), Binding("?", "app.help"), Binding("q", "app.ask_quit")]
+
+    def __init__(self, job: Job, cancel: Callable[[], None]) -> None:
+        super().__init__()
+        self._job, self._cancel = job, cancel
+
+    def compose(self) -> ComposeResult:
+        with self.box("npu-tui", "esc cancels", "small"):
+            yield _Progress(self._job)
+
+    def action_close(self) -> None:
+        self._cancel()

@@ -1,0 +1,248 @@
+"""The explorer's screen: it holds the views and the panes, and passes messages between them."""
+
+from msgspec.structs import replace
+from rich.text import Text
+from textual import getters
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.screen import Screen
+
+from npu_tui.analysis.search import find_text
+from npu_tui.model.capture import Capture, Kernel
+from npu_tui.render.verdict import warnings_view
+from npu_tui.service import runs
+from npu_tui.ui.collection import Collection, CollectionLog
+from npu_tui.ui.keys import bindings
+from npu_tui.ui.panes.contents import CoreBubble
+from npu_tui.ui.panes.side import Side, SidePane
+from npu_tui.ui.screens.advice import advice_screen, skipped_screen
+from npu_tui.ui.screens.dialogs import Prompt, Reader
+from npu_tui.ui.screens.header import Header, Headline, Showing
+from npu_tui.ui.session import Session, Subject
+from npu_tui.ui.shell import Shell
+from npu_tui.ui.views.compare import CompareView
+from npu_tui.ui.views.cores import CoresView
+from npu_tui.ui.views.kernels import KernelsView
+from npu_tui.ui.views.memory import MemoryView
+from npu_tui.ui.views.source import SourceView
+from npu_tui.ui.views.tables import TablesView
+from npu_tui.ui.views.timeline import TimelineView
+from npu_tui.ui.views.view import GoTo, ShowEvents, View
+from npu_tui.ui.widgets.footer import Footer
+from npu_tui.ui.widgets.pane import Pane
+from npu_tui.verdict.result import Finding, Location, Verdict
+
+_VIEW_OF_EVIDENCE = {
+    "timeline": "Timeline",
+    "cores": "Cores",
+    "memory": "Memory",
+    "source": "Source",
+    "launches": "Cores",
+}
+
+
+class ExplorerScreen(Screen[None], inherit_bindings=False):
+    app = getters.app(Shell)
+    SCOPES = ("Explorer",)
+    BINDINGS = bindings("Explorer")
+    AUTO_FOCUS = ""
+
+    def __init__(self, session: Session, collection: Collection) -> None:
+        super().__init__()
+        self.session, self.subject, self._collection = session, session.first, collection
+        self.timeline, self.compare = TimelineView(session), CompareView(session)
+        views = (
+            self.timeline,
+            CoresView(session),
+            MemoryView(session),
+            SourceView(session),
+            TablesView(session),
+            self.compare,
+            KernelsView(session),
+        )
+        self._views: dict[str, View] = {view.TITLE: view for view in views}
+        self.view: View = self.timeline
+        self.side, self._header, self._headline = Side(), Header(), Headline()
+
+    def compose(self) -> ComposeResult:
+        yield from (self._header, self._headline)
+        with Container(id="body"):
+            yield from self._views.values()
+            yield self.side
+        yield from (CollectionLog(self._collection), Footer())
+
+    def on_mount(self) -> None:
+        request, session = self.session.request, self.session
+        lists = len(session.kernels) != 1 or self.subject.capture.is_application
+        if request.compare_with:
+            self.action_view("Compare")
+        elif lists and request.kernel is None and not (request.on_first_kernel and self.subject.kernel):
+            self.action_view("Kernels" if session.kernels else "Timeline")
+        else:
+            self.action_view(self._best_view())
+
+    def _best_view(self) -> str:
+        kernel = self.subject.kernel
+        if kernel and (
+            kernel.untraced_cores or (kernel.instructions and not kernel.trace and not kernel.counters)
+        ):
+            return "Source"
+        return "Timeline" if kernel and kernel.trace else "Cores"
+
+    def action_view(self, title: str) -> None:
+        self.view.display = False
+        self.view = self._views[title]
+        self.view.display = True
+        self._present()
+        self.action_leave_pane()
+
+    def _present(self) -> None:
+        self.side.present(
+            self.subject, with_run=self.subject.run is not None and self.view.TITLE in ("Kernels", "Timeline")
+        )
+        self.view.present(self.subject)
+        self.side.display = self.view.HAS_PANES and bool(self.side.panes)
+        self._header.showing = self._headline.showing = Showing(
+            self.subject, list(self._views.values()), self.view
+        )
+        self._place_headline()
+        self._header.repaint()
+        self._headline.repaint()
+
+    def _place_headline(self) -> None:
+        self._headline.display = self.view is not self.compare and (
+            self.has_class("narrow") or not self.side.display
+        )
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._place_headline)
+
+    def on_screen_resume(self) -> None:
+        if self.view is self.compare:
+            self.compare.present(self.subject)
+
+    def action_leave_pane(self) -> None:
+        self.set_focus(self.view.stops[0])
+
+    def action_next_pane(self, step: int) -> None:
+        stops = [*self.view.stops, *(self.side.panes if self.side.display else ())]
+        stop = stops[(stops.index(self.focused) + step) % len(stops) if self.focused in stops else 0]
+        self.side.bring(stop) if isinstance(stop, SidePane) else self.set_focus(stop)
+
+    # Kernels
+
+    def _examine(self, capture: Capture, kernel: Kernel, opens: bool) -> None:
+        def examined(subject: Subject) -> None:
+            self.subject = subject
+            self.action_view(self._best_view()) if opens else self._present()
+
+        if kernel is self.subject.kernel:
+            self.app.jobs.drop(self, "examine")
+            examined(self.subject)
+        else:
+            self.app.jobs.start(
+                self,
+                "examine",
+                lambda job: self.session.examine(capture, kernel, job.watch),
+                examined,
+                label="Judging",
+            )
+
+    def on_kernels_view_picked(self, event: KernelsView.Picked) -> None:
+        self._examine(event.capture, event.kernel, event.opens)
+
+    def on_kernels_view_pinned(self, event: KernelsView.Pinned) -> None:
+        self.compare.pin(event.capture, event.kernel)
+        self.app.say(f"Pick another kernel, and 6 compares it against this {event.kernel.label}.")
+
+    def action_next_trace(self) -> None:
+        kernel = self.subject.kernel
+        if kernel is None or len(kernel.traces) < 2:
+            self.app.say("This kernel has no other trace.")
+        else:
+            self._examine(
+                self.subject.capture,
+                replace(kernel, traces=kernel.traces[1:] + kernel.traces[:1]),
+                opens=True,
+            )
+
+    # Evidence
+
+    def on_timeline_view_scoped(self, event: TimelineView.Scoped) -> None:
+        self.side.scope(event.core, event.window)
+
+    def on_timeline_view_explained(self, event: TimelineView.Explained) -> None:
+        self.side.explain(event.title, event.contents)
+        self.side.display = self.view.HAS_PANES and bool(self.side.panes)
+
+    def on_pane_chosen(self, event: Pane.Chosen) -> None:
+        match event.value:
+            case Finding(location=Location() as location):
+                self._go_to(location)
+            case Finding():
+                self.action_advice()
+            case Verdict() as verdict:
+                self.app.push_screen(skipped_screen(verdict))
+            case CoreBubble(core, bubble):
+                self.action_view("Timeline")
+                self.timeline.timeline.show_bubble(core, bubble)
+
+    def on_go_to(self, event: GoTo) -> None:
+        self._go_to(event.location)
+
+    def _go_to(self, location: Location) -> None:
+        kernel, is_runs = self.subject.kernel, self.side.run.has_focus
+        self.action_view("Timeline" if is_runs else _VIEW_OF_EVIDENCE[location.view])
+        self.view.locate(location)
+        if location.view == "timeline" and kernel and self.subject.capture.is_application and not is_runs:
+            self.timeline.show_events(kernel.name, lambda trace: find_text(trace, kernel.name))
+
+    def on_show_events(self, event: ShowEvents) -> None:
+        self.action_view("Timeline")
+        self.timeline.show_events(event.what, event.search)
+
+    def action_advice(self) -> None:
+        (finding, is_runs), assessment = self.side.finding, self.subject.assessment
+        if finding is None and assessment and assessment.verdict.findings:
+            finding, is_runs = assessment.verdict.findings[0], False
+        if finding is not None:
+            self.app.push_screen(advice_screen(None if is_runs else self.subject.kernel, finding))
+        elif assessment:
+            self.app.push_screen(skipped_screen(assessment.verdict))
+
+    def action_warnings(self) -> None:
+        warnings = self.subject.warnings
+        nothing = Text("Nothing was dropped, repaired, guessed or implausible.")
+        self.app.push_screen(
+            Reader(
+                "Warnings", lambda palette, width: [warnings_view(warnings, palette) if warnings else nothing]
+            )
+        )
+
+    def action_save(self) -> None:
+        if self.session.saved:
+            self.app.say(
+                f"This is the saved run {self.session.saved.name}; o renames it or makes it the baseline."
+            )
+            return
+        paths = self.session.request.paths
+        path = paths[0] if len(paths) == 1 else self.subject.capture.path
+
+        def saved(run: runs.SavedRun) -> None:
+            self.session.saved = run if len(paths) == 1 else None
+            self.app.say(f"Saved as {run.name}. b in the list of runs (o) makes it the baseline.", "good")
+            self._header.repaint()
+
+        def save(label: str | None) -> None:
+            if label is not None:
+                self.app.jobs.start(
+                    self,
+                    "save",
+                    lambda job: runs.import_run(path, label=label.strip() or None, **job.watch),
+                    saved,
+                    label="Importing",
+                )
+
+        self.app.push_screen(
+            Prompt("Import as", "", "A label, which commands take in place of a path. It may be empty."), save
+        )

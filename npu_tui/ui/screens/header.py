@@ -1,0 +1,94 @@
+"""The explorer's top lines: what is open, the views, and the verdict's headline."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.strip import Strip
+
+from npu_tui.model.text import counted, printable
+from npu_tui.render.identity import kernel_facts, synthetic_badge
+from npu_tui.render.verdict import gain, headline
+from npu_tui.ui.session import Subject
+from npu_tui.ui.views.view import View
+from npu_tui.ui.widgets.canvas import Canvas
+from npu_tui.ui.widgets.listing import shortened
+
+
+@dataclass
+class Showing:
+    subject: Subject
+    views: Sequence[View]
+    view: View
+
+
+class Header(Canvas):
+    showing: Showing | None = None
+    _tabs: list[tuple[int, View]] = []
+    """Where each tab ends."""
+
+    def draw(self, width: int, height: int) -> Iterator[Strip]:
+        if self.showing:
+            yield self.strip(self._identity(self.showing, width), style=Style(bgcolor=self.palette["panel"]))
+            yield self.strip(
+                self._view_tabs(self.showing, width), style=Style(bgcolor=self.palette["surface"])
+            )
+
+    def _identity(self, showing: Showing, width: int) -> Text:
+        palette, subject, saved = self.palette, showing.subject, showing.view.session.saved
+        count = len(subject.warnings)
+        warnings = Text(f" {counted(count, 'warning')} (!) " if count else "", f"bold {palette['moderate']}")
+        line = synthetic_badge(subject.capture, palette) or Text(" ")
+        room = width - warnings.cell_len
+        facts = kernel_facts(subject.capture, subject.kernel)
+        name = subject.kernel.label if subject.kernel else printable(subject.capture.name)
+        line.append(shortened(name, max(16, room - line.cell_len - len("   ".join(facts[:3])) - 3)), "bold")
+        if saved or (subject.kernel and subject.kernel.named):
+            facts.append(f"run {saved.name}" if saved else printable(subject.capture.title))
+        for index, fact in enumerate(facts):
+            if line.cell_len + len(fact) + 3 <= room:
+                line.append(f"   {fact}", palette["muted" if index else "text"])
+        line.truncate(max(0, room), overflow="ellipsis", pad=True)
+        return line + warnings
+
+    def _view_tabs(self, showing: Showing, width: int) -> Text:
+        palette, line, self._tabs = self.palette, Text(), []
+        gap = " " if width < 90 else "  "
+        for view in showing.views:
+            title = f" {view.title}" if width >= 74 or view is showing.view else ""
+            if view is showing.view:
+                line.append(f" {view.KEY}{title} ", f"bold reverse {palette['accent']}")
+            else:
+                has_data = view.has_data(showing.subject)
+                line.append(f" {view.KEY}", palette["accent" if has_data else "faint"])
+                line.append(f"{title}{gap}", palette["text" if has_data else "faint"])
+            self._tabs.append((line.cell_len, view))
+        return line
+
+    async def on_click(self, event: events.Click) -> None:
+        view = next((view for end, view in self._tabs if event.x < end), None)
+        if event.y == 0:
+            await self.screen.run_action("warnings" if event.x > self.size.width - 18 else "view('Kernels')")
+        elif view is not None:
+            await self.screen.run_action(f"view({view.TITLE!r})")
+
+
+class Headline(Canvas):
+    """Keeps the verdict in view where its pane is not."""
+
+    showing: Showing | None = None
+
+    def draw(self, width: int, height: int) -> Iterator[Strip]:
+        subject = self.showing and self.showing.subject
+        if subject and subject.assessment:
+            verdict, palette = subject.assessment.verdict, self.palette
+            ceiling = gain(verdict.findings[0]) if verdict.findings else ""
+            yield self.strip(
+                Text.assemble(
+                    (" Verdict: ", palette["muted"]),
+                    headline(verdict, palette),
+                    (f"  {ceiling}", palette["accent"]),
+                )
+            )

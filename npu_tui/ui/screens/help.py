@@ -1,0 +1,50 @@
+"""`?`: the keys, from their table, and what the glyphs mean."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from npu_tui import __version__
+from npu_tui.model.pipes import PIPE_JOBS
+from npu_tui.render.palette import Palette
+from npu_tui.ui.keys import KEYS
+from npu_tui.ui.screens.dialogs import Reader
+
+_GLYPHS = (
+    ("███", "work; a part of a cell is drawn where it lies"),
+    ("▂▄▆", "many events in one cell: its height is how busy it is"),
+    ("╌╌╌", "waiting for a flag"),
+    ("···", "a bubble: the main pipe, the busier of CUBE and VECTOR, is idle"),
+    ("╷", "a flag being set, a barrier or a mark"),
+    ("░░░", "work outside the highlight"),
+)
+_MOUSE = (
+    ("wheel", "zoom; over the names, scroll; with Shift, pan"),
+    ("click", "select; on a core's name, fold; on the strip at the top, go there"),
+    ("drag", "select a range"),
+)
+
+
+def help_screen(first: Sequence[str]) -> Reader:
+    """`first` are the scopes that apply where the user is."""
+
+    def contents(palette: Palette, width: int) -> Iterator[RenderableType]:
+        def section(title: str, rows: Sequence[tuple[str, str]]) -> Iterator[RenderableType]:
+            table = Table.grid(padding=(0, 1))
+            table.add_column(width=15)
+            table.add_column()
+            for name, words in rows:
+                table.add_row(
+                    Text(name, f"bold {palette[name if name in PIPE_JOBS else 'accent']}"), Text(words)
+                )
+            yield from (Text(title, "bold underline"), table, Text())
+
+        for scope in dict.fromkeys((*first, *KEYS)):
+            yield from section(scope, [(key.keys, key.help) for key in KEYS[scope]])
+        yield from section("On the timeline", _GLYPHS)
+        yield from section("The mouse", _MOUSE)
+        yield from section("Pipes", list(PIPE_JOBS.items()))
+
+    return Reader(f"Help: npu-tui {__version__}", contents)

@@ -1,0 +1,271 @@
+"""One screen to open, import and manage runs."""
+
+import os
+import shlex
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual import getters
+from textual.app import ComposeResult
+from textual.screen import Screen
+
+from npu_tui.analysis.compare import attached
+from npu_tui.model.errors import NpuTuiError, UsageError
+from npu_tui.model.host import sample_paths
+from npu_tui.model.text import counted, printable
+from npu_tui.render.palette import Palette
+from npu_tui.render.runs import summary_cells
+from npu_tui.service import runs
+from npu_tui.ui.collection import Collection, CollectionLog
+from npu_tui.ui.jobs import Job
+from npu_tui.ui.keys import bindings
+from npu_tui.ui.screens.dialogs import Confirm, Prompt
+from npu_tui.ui.screens.places import Place, find_places, listing_of, saved_places
+from npu_tui.ui.shell import Shell
+from npu_tui.ui.widgets.footer import Footer
+from npu_tui.ui.widgets.grid import Grid
+from npu_tui.ui.widgets.pane import Pane
+
+_EMPTY = "No saved runs, and no captures under this folder.\n\np types a path, D opens the synthetic samples, and r collects a run."
+_LABEL_HINT = "A label, which commands take in place of a path. It may be empty."
+
+
+class OpenScreen(Screen[None], inherit_bindings=False):
+    app = getters.app(Shell)
+    SCOPES = ("Open",)
+    BINDINGS = bindings("Open")
+    AUTO_FOCUS = "Grid"
+
+    def __init__(self, collection: Collection, open_paths: Callable[..., None], *, can_close: bool) -> None:
+        super().__init__()
+        self._collection, self._open_paths, self._can_close = collection, open_paths, can_close
+        self._saved: list[Place] = []
+        self._unsaved: list[Place] = []
+        self.places: list[Place] = []
+        self._selected: set[str] = set()
+        self._is_searching = True
+        self._grid, self._about = Grid(), Pane(id="about", disabled=True)
+
+    def compose(self) -> ComposeResult:
+        def title(palette: Palette, width: int) -> Iterator[RenderableType]:
+            where = f"   saved runs, recent paths, and captures under {printable(os.getcwd())}"
+            yield Text.assemble(
+                ("npu-tui", f"bold {palette['accent']}"),
+                (where, palette["muted"]),
+                no_wrap=True,
+                overflow="ellipsis",
+            )
+
+        yield from (
+            Pane(title, id="title", disabled=True),
+            self._grid,
+            self._about,
+            CollectionLog(self._collection),
+            Footer(),
+        )
+
+    def on_mount(self) -> None:
+        def add(places: list[Place]) -> None:
+            self._unsaved += places
+            self._list()
+
+        def searched(remark: object) -> None:
+            self._is_searching = False
+            self._list()
+            if remark:
+                self.app.say(str(remark), "moderate")
+
+        self._change(lambda job: None)
+        self.app.jobs.start(
+            self,
+            "find",
+            lambda job: find_places(job, ".", add, self._describe),
+            searched,
+            label="Searching",
+            failed=searched,
+        )
+
+    def on_unmount(self) -> None:
+        self.app.jobs.drop(self, "find")
+
+    @property
+    def _current(self) -> Place | None:
+        row = self._grid.row
+        return self.places[row] if row is not None and row < len(self.places) else None
+
+    @property
+    def _chosen(self) -> list[Place]:
+        """Those that are selected, else the one under the cursor."""
+        return [place for place in self.places if place.path in self._selected] or list(
+            filter(None, [self._current])
+        )
+
+    def _list(self, go_to: str | None = None) -> None:
+        # Rows arrive while the user looks. The cursor stays on its row, unless it never left the top.
+        current = self._current
+        wanted = go_to or (current.path if current and self._grid.row else None)
+        self.places = sorted(self._saved + self._unsaved, key=lambda place: -place.time)
+        self._grid.show(
+            listing_of(self.places, self._selected, "Searching" if self._is_searching else _EMPTY), keep=True
+        )
+        for row in (row for row, place in enumerate(self.places) if place.path == wanted):
+            self._grid.go_to(row)
+        self._describe()
+
+    def _describe(self) -> None:
+        place = self._current
+
+        def about(palette: Palette, width: int) -> Iterator[RenderableType]:
+            if place is not None:
+                yield Text(
+                    "   ".join(summary_cells(place.summary)) if place.summary else place.remark,
+                    no_wrap=True,
+                    overflow="ellipsis",
+                )
+                conditions = (
+                    [f"{name}={value}" for name, value in place.run.conditions.items()] if place.run else []
+                )
+                where = "  ".join((*conditions, place.run.source if place.run else place.path))
+                yield Text(printable(where), palette["muted"], no_wrap=True, overflow="ellipsis")
+
+        self._about.show(about)
+        self._grid.repaint()
+
+    def _change(self, change: Callable[[Job], runs.SavedRun | None], said: str = "") -> None:
+        """Changes the workspace in a worker, and lists it again. The cursor goes to the run that results."""
+
+        def changed(result: tuple[runs.SavedRun | None, list[Place]]) -> None:
+            run, self._saved = result
+            self._selected.clear()
+            self._list(run.id if run else None)
+            if said:
+                self.app.say(said.format(run.name if run else ""), "good")
+
+        def failed(error: NpuTuiError) -> None:
+            self.app.report_error(error)
+            if said:  # Of several changes, the first may have been made.
+                self._change(lambda job: None)
+
+        # Each has a name of its own, so that a quick second key does not cancel the first one's import.
+        self.app.jobs.start(
+            self,
+            f"change {id(change)}",
+            lambda job: (change(job), saved_places()),
+            changed,
+            label="Saving",
+            failed=failed,
+        )
+
+    def _ask(self, prompt: Prompt, then: Callable[[str], Any]) -> None:
+        self.app.push_screen(prompt, lambda text: None if text is None else then(text.strip()))
+
+    def _saved_run(self) -> runs.SavedRun | None:
+        run = self._current.run if self._current else None
+        if run is None:
+            self.app.say("That is for saved runs: i imports this one.", "moderate")
+        return run
+
+    def on_grid_highlighted(self) -> None:
+        self._describe()
+
+    def on_grid_chosen(self) -> None:
+        self._open_paths(*(place.path for place in self._chosen))
+
+    def action_close(self) -> None:
+        if self._can_close:
+            self.dismiss()
+
+    def action_demo(self) -> None:
+        self._open_paths(*sample_paths(), on_first_kernel=True)
+
+    def action_select(self) -> None:
+        if place := self._current:
+            self._selected ^= {place.path}
+            self._grid.action_move(1)
+
+    def _ask_path(self, title: str, then: Callable[[str], Any]) -> None:
+        prompt = Prompt(title, "", "A file, or a folder at any level of a capture.", completes_paths=True)
+        self._ask(prompt, lambda path: path and then(os.path.expanduser(path)))
+
+    def action_path(self) -> None:
+        self._ask_path("Open", self._open_paths)
+
+    def action_save_path(self) -> None:
+        self._ask_path("Import", lambda path: self._import([path]))
+
+    def action_save(self) -> None:
+        if paths := [place.path for place in self._chosen if place.kind in ("recent", "found")]:
+            self._import(paths)
+        else:
+            self.action_save_path()
+
+    def _import(self, paths: list[str]) -> None:
+        def save(job: Job, label: str) -> runs.SavedRun:
+            labels = (
+                [label]
+                if len(paths) == 1
+                else [label and f"{label}-{number}" for number in range(1, len(paths) + 1)]
+            )
+            return [
+                runs.import_run(path, label=own or None, **job.watch)
+                for path, own in zip(paths, labels, strict=True)
+            ][-1]
+
+        title = "Import as" if len(paths) == 1 else f"Import {len(paths)} runs, numbered after"
+        self._ask(
+            Prompt(title, "", _LABEL_HINT),
+            lambda label: self._change(lambda job: save(job, label), "Saved as {}."),
+        )
+
+    def action_baseline(self) -> None:
+        def choose(job: Job, place: Place) -> runs.SavedRun:
+            run = place.run or runs.import_run(place.path, **job.watch)
+            runs.set_baseline(None if place.is_baseline else run)
+            return run
+
+        if place := self._current:
+            said = (
+                "{} is no longer the baseline."
+                if place.is_baseline
+                else "{} is the baseline: open another run, and 6 compares them."
+            )
+            self._change(lambda job: choose(job, place), said)
+
+    def action_rename(self) -> None:
+        if run := self._saved_run():
+            prompt = Prompt("Rename", run.label or "", _LABEL_HINT)
+            self._ask(prompt, lambda label: self._change(lambda job: runs.rename_run(run, label or None)))
+
+    def action_star(self) -> None:
+        if run := self._saved_run():
+            self._change(lambda job: runs.star_run(run, not run.starred))
+
+    def action_conditions(self) -> None:
+        def attach(run: runs.SavedRun, text: str) -> runs.SavedRun:
+            try:
+                settings = shlex.split(text)
+            except ValueError as error:
+                raise UsageError(f"the conditions cannot be read: {error}") from None
+            return runs.set_conditions(run, dict.fromkeys(run.conditions, "") | attached.parsed(settings))
+
+        if run := self._saved_run():
+            typed = shlex.join(f"{name}={value}" for name, value in run.conditions.items())
+            prompt = Prompt("Conditions", typed, f"NAME=VALUE, for any of {', '.join(attached.NAMES)}.")
+            self._ask(prompt, lambda text: self._change(lambda job: attach(run, text)))
+
+    def action_delete(self) -> None:
+        def delete(job: Job) -> None:
+            for run in doomed:
+                runs.delete_run(run)
+
+        doomed = [place.run for place in self._chosen if place.run]
+        if not doomed:
+            self.app.say("Only saved runs can be deleted; a capture itself is never touched.", "moderate")
+            return
+        question = (
+            f"Delete {', '.join(run.name for run in doomed[:8])}? The saved copy cannot be brought back."
+        )
+        confirm = Confirm(f"Delete {counted(len(doomed), 'run')}", question)
+        self.app.push_screen(confirm, lambda yes: self._change(delete, "Deleted.") if yes else None)

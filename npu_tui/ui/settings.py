@@ -1,0 +1,38 @@
+"""The choices that the explorer remembers."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import platformdirs
+
+from npu_tui.render.palette import DEFAULT_THEME
+
+
+class Settings(msgspec.Struct):
+    """A stored format: a new field needs a default."""
+
+    theme: str = DEFAULT_THEME
+    ascii: bool = False
+    other_lanes: bool = True
+
+
+def _path() -> Path:
+    return platformdirs.user_config_path("npu-tui") / "settings.json"
+
+
+def load_settings() -> Settings:
+    try:
+        return msgspec.json.decode(_path().read_bytes(), type=Settings)
+    except (OSError, ValueError, msgspec.DecodeError):
+        return Settings()
+
+
+def save_settings(settings: Settings) -> None:
+    """A home that cannot be written only means that the choice is forgotten."""
+    with suppress(OSError):
+        _path().parent.mkdir(parents=True, exist_ok=True)
+        staged = _path().with_suffix(f".{os.getpid()}")
+        staged.write_bytes(msgspec.json.format(msgspec.json.encode(settings)) + b"\n")
+        staged.replace(_path())

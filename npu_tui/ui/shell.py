@@ -1,0 +1,106 @@
+"""What every widget can ask of the application: the palette, workers, the footer's message, the clipboard."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from textual import events
+from textual.app import App
+from textual.filter import LineFilter, NoColor
+from textual.signal import Signal
+
+from npu_tui.model.errors import NpuTuiError
+from npu_tui.model.text import printable
+from npu_tui.render.palette import DEFAULT_THEME, Palette, load_palette, theme_names
+from npu_tui.ui.jobs import Jobs
+from npu_tui.ui.pacing import ByteBudget
+from npu_tui.ui.settings import Settings, save_settings
+from npu_tui.ui.theme import textual_theme
+
+EXIT_HANG_UP = 129
+_NO_COLOR = NoColor()
+
+
+class Shell(App[None]):
+    ALLOW_SELECT = False
+
+    def __init__(self, settings: Settings, *, ascii_only: bool = False, **options: Any) -> None:
+        super().__init__(**options)
+        self.settings = settings
+        self.ascii_only = ascii_only or settings.ascii
+        self.animation_level = "none"
+        self.budget = ByteBudget()
+        self.status_changed = Signal[None](self, "status")
+        """The footer's message or the set of running jobs has changed."""
+        self.jobs = Jobs(self.report_error, lambda: self.status_changed.publish(None))
+        self.message: tuple[str, str] | None = None
+        """Its text and role. It stays until the next key."""
+        self.failure: BaseException | None = None
+        """What ended the explorer, to be reported once the terminal is restored."""
+        self._event_loop: asyncio.AbstractEventLoop | None = None
+
+        built_in = list(self.available_themes)
+        for name in theme_names():
+            self.register_theme(textual_theme(name))
+        self.theme = settings.theme if settings.theme in theme_names() else DEFAULT_THEME
+        for name in set(built_in) - set(theme_names()):
+            self.unregister_theme(name)
+
+    @property
+    def palette(self) -> Palette:
+        return load_palette(self.theme)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        # Textual's answer to NO_COLOR is shades of grey, which are still colours to a terminal.
+        return [*super().get_line_filters(), _NO_COLOR] if self.no_color else super().get_line_filters()
+
+    def on_load(self) -> None:
+        self._event_loop = asyncio.get_running_loop()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and not event.is_forwarded and self.message:
+            self.message = None
+            self.status_changed.publish(None)
+        await super().on_event(event)
+
+    def say(self, text: str, role: str = "accent") -> None:
+        self.message = (printable(text), role)
+        self.status_changed.publish(None)
+
+    def report_error(self, error: NpuTuiError) -> None:
+        self.say(str(error), "critical")
+
+    def copy(self, text: str, what: str) -> None:
+        """Through OSC 52, which reaches the user's own clipboard over SSH."""
+        self.copy_to_clipboard(text)
+        self.say(f"Copied {what}. (tmux needs `set -g set-clipboard on`.)")
+
+    def use_theme(self, name: str) -> None:
+        self.theme = self.settings.theme = name
+        save_settings(self.settings)
+
+    def action_next_theme(self) -> None:
+        names = theme_names()
+        self.use_theme(names[(names.index(self.theme) + 1) % len(names)])
+        self.say(f"Theme: {self.theme}")
+
+    def action_toggle_ascii(self) -> None:
+        self.ascii_only = self.settings.ascii = not self.ascii_only
+        save_settings(self.settings)
+        self.screen.refresh()
+
+    def leave(self, status: int) -> None:
+        """Exit, from any thread or a signal handler."""
+        if self._event_loop is None:
+            raise SystemExit(status)
+        with suppress(RuntimeError):  # The loop has already closed.
+            self._event_loop.call_soon_threadsafe(lambda: self.exit(return_code=status))
+
+    def hang_up(self) -> None:
+        self.leave(EXIT_HANG_UP)
+
+    def _fatal_error(self) -> None:
+        """Textual would print a traceback. The command reports `failure` in one line instead."""
+        self.failure = self.failure or self._exception
+        self._close_messages_no_wait()

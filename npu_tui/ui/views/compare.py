@@ -1,0 +1,172 @@
+"""View 6: what is open against the baseline, with both timelines on one axis."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+from textual.app import ComposeResult
+
+from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.errors import IncomparableError, NpuTuiError, UsageError
+from npu_tui.model.text import printable
+from npu_tui.render import compare as drawn
+from npu_tui.render.compare_words import PAIRS_HEADER
+from npu_tui.render.runs import summary_cells
+from npu_tui.service import runs
+from npu_tui.service.compare import compare
+from npu_tui.service.comparison import Comparison, Opened, Pair
+from npu_tui.ui.jobs import Job
+from npu_tui.ui.keys import bindings
+from npu_tui.ui.screens.dialogs import Picker
+from npu_tui.ui.session import Session, Subject
+from npu_tui.ui.timeline.state import TimelineState, Track
+from npu_tui.ui.timeline.widget import Timeline
+from npu_tui.ui.views.timeline import first_core
+from npu_tui.ui.views.view import View
+from npu_tui.ui.widgets.grid import Grid
+from npu_tui.ui.widgets.listing import Column, Listing
+from npu_tui.ui.widgets.pane import Pane
+
+_NO_BASELINE = (
+    "There is nothing to compare against yet. o lists the runs, and b there makes one the baseline; p picks a "
+    "saved run for now; and b in the kernel list (K) picks one of the open kernels."
+)
+
+
+def _alone(capture: Capture, kernel: Kernel) -> Opened:
+    return Opened((replace(capture, kernels=(kernel,)),))
+
+
+def _pairs(pairs: Sequence[Pair]) -> Listing:
+    """The first row is the overview."""
+
+    def column(index: int, title: str) -> Column:
+        is_name = title == "kernel"
+        return Column(
+            title,
+            {"kernel": 20, "interval": 14}.get(title, 9),
+            lambda cell: (
+                drawn.pair_row(pairs[cell.row - 1], cell.palette)[index]
+                if cell.row
+                else "all pairs" * is_name
+            ),
+            (lambda row: pairs[row - 1].speedup if row else None) if title == "speed-up" else None,
+            right=index > 1,
+            grow=50 * is_name,
+        )
+
+    return Listing([column(*each) for each in enumerate(PAIRS_HEADER)], len(pairs) + 1)
+
+
+class CompareView(View):
+    TITLE, KEY = "Compare", "6"
+    SCOPES = ("Compare",)
+    BINDINGS = bindings("Compare")
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._grid, self._pane, self._timeline = Grid(), Pane(classes="fills"), Timeline(classes="ruled")
+        self._against: str | Opened | None = session.request.compare_with
+        """None means the baseline."""
+        self._compared: object = None
+        self.comparison: Comparison | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (self._grid, self._pane, self._timeline)
+
+    def pin(self, capture: Capture, kernel: Kernel) -> None:
+        self._against = _alone(capture, kernel)
+
+    def present(self, subject: Subject) -> None:
+        # The baseline can change while another screen is in front.
+        against = self._against or runs.baseline()
+        compared = (against, subject if self._is_one_kernel() else None)
+        self.subject = subject
+        if compared != self._compared:
+            self._compared = compared
+            self._compare(force=False)
+
+    def _is_one_kernel(self) -> bool:
+        """Unrelated captures that were opened together are compared one at a time."""
+        return isinstance(self._against, Opened) or (
+            len(self.session.captures) > 1 and self.session.saved is None
+        )
+
+    def _compare(self, force: bool) -> None:
+        session, subject, against = self.session, self.subject, self._against
+        new = Opened(session.captures, session.saved)
+        if self._is_one_kernel():
+            is_pinned = isinstance(against, Opened) and subject.kernel
+            new = (
+                _alone(subject.capture, subject.kernel)
+                if is_pinned and subject.kernel
+                else Opened((subject.capture,))
+            )
+
+        def work(job: Job) -> Comparison:
+            base = against or runs.baseline()
+            if base is None:
+                raise UsageError(_NO_BASELINE)
+            return compare(base, new, force=force, soc=session.request.soc, **job.watch)
+
+        def failed(error: NpuTuiError) -> None:
+            more = "\n\nF compares them anyway, and p picks another run." * isinstance(
+                error, IncomparableError
+            )
+            self._pane.show_message(f"\n{printable(str(error))}{more}", "moderate" if more else "muted")
+
+        self.comparison, self._grid.display, self._timeline.display = None, False, False
+        self._pane.show_message("\nComparing")
+        self._pane.focus()
+        self.app.jobs.start(self, "compare", work, self._show, label="Comparing", failed=failed)
+
+    def _show(self, comparison: Comparison) -> None:
+        self.comparison = comparison
+        self._grid.display = len(comparison.pairs) > 1
+        if self._grid.display:
+            self._grid.show(_pairs(comparison.pairs))
+            if self.has_focus_within:
+                self._grid.focus()
+        self._show_overview(comparison)
+
+    def _show_overview(self, comparison: Comparison) -> None:
+        self._pane.show(lambda palette, width: [drawn.comparison_view(comparison, palette)])
+        self._stack(comparison.pairs[0] if len(comparison.pairs) == 1 else None)
+
+    def on_grid_highlighted(self, event: Grid.Highlighted) -> None:
+        if self.comparison and event.row == 0:
+            self._show_overview(self.comparison)
+        elif self.comparison:
+            pair = self.comparison.pairs[event.row - 1]
+            self._pane.show(lambda palette, width: [drawn.pair_view(pair, palette)])
+            self._stack(pair)
+
+    def _stack(self, pair: Pair | None) -> None:
+        sides = {"base": pair.base.stats, "new": pair.new.stats} if pair else {}
+        traced = [(title, stats, trace) for title, stats in sides.items() if (trace := stats.kernel.trace)]
+        # Cycles and microseconds cannot share an axis.
+        self._timeline.display = len({trace.unit for _, _, trace in traced}) == 1
+        if self._timeline.display:
+            tracks, cores = [], []
+            for title, stats, trace in traced:
+                core = first_core(trace, stats)
+                tracks.append(Track(trace, {each.name: each for each in stats.cores}, title, trace.start))
+                cores.append(core)
+            self._timeline.show(TimelineState(tracks, cores, other_lanes=False), fill=False)
+
+    def action_force(self) -> None:
+        self._compare(force=True)
+
+    def action_pick(self) -> None:
+        def offer(listed: runs.RunList) -> None:
+            def picked(index: int | None) -> None:
+                if index is not None:
+                    self._against = (None, *(run.id for run in listed.runs))[index]
+                    self.present(self.subject)
+
+            choices = [
+                "The baseline",
+                *("   ".join((run.name, *summary_cells(run.summary)[:3])) for run in listed.runs),
+            ]
+            self.app.push_screen(Picker("Compare against", choices), picked)
+
+        self.app.jobs.start(self, "runs", lambda job: runs.list_runs(), offer)

@@ -1,0 +1,218 @@
+"""View 4: time by source line and by instruction."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rich.text import Text
+from textual.app import ComposeResult
+
+from npu_tui.analysis.dependencies.path import CriticalPath
+from npu_tui.analysis.search import find_address, find_codes
+from npu_tui.analysis.source import SourceProfile
+from npu_tui.model.units import UNKNOWN, in_unit, percent
+from npu_tui.render.glyphs import slim_bar
+from npu_tui.service import views
+from npu_tui.service.dependencies import critical_path
+from npu_tui.ui.jobs import Job
+from npu_tui.ui.keys import bindings
+from npu_tui.ui.screens.dialogs import Picker
+from npu_tui.ui.session import Session, Subject
+from npu_tui.ui.views.view import ShowEvents, View
+from npu_tui.ui.widgets.grid import Grid
+from npu_tui.ui.widgets.listing import Cell, Column, Listing, shortened
+from npu_tui.ui.widgets.pane import Pane
+
+
+def _time_columns(rows: Sequence[Any], profile: SourceProfile) -> list[Column]:
+    """Lines and instructions both have `busy`, `wait` and `calls`."""
+    longest = max((row.busy or 0 for row in rows), default=0) or 1
+    width = 8 if profile.unit == "us" else 13
+
+    def timed(title: str, about: str) -> Column:
+        def value(row: int) -> float | None:
+            return getattr(rows[row], title)
+
+        return Column(
+            title,
+            width,
+            lambda cell: in_unit(value(cell.row), profile.unit) if value(cell.row) != 0 else "",
+            value,
+            about,
+            True,
+        )
+
+    def heat(cell: Cell) -> Text:
+        row = rows[cell.row]
+        pipe = row.pipes[0] if getattr(row, "pipes", None) else getattr(row, "pipe", "")
+        return Text(slim_bar((row.busy or 0) / longest, cell.width), cell.palette[pipe])
+
+    def calls(row: int) -> int | None:
+        return rows[row].calls
+
+    return [
+        timed(
+            "busy",
+            "how long its work runs; rows overlap in time, so they do not add up",
+        ),
+        Column("", 4, heat, lambda row: rows[row].busy, "busy time against the longest row", grow=10),
+        timed("wait", "how long it is blocked on flags"),
+        Column(
+            "calls",
+            6,
+            lambda cell: UNKNOWN if (count := calls(cell.row)) is None else f"{count:,}",
+            calls,
+            "instructions executed",
+            True,
+        ),
+    ]
+
+
+def _place(frame: Callable[[int], str], title: str) -> Column:
+    def draw(cell: Cell) -> str:
+        return shortened(frame(cell.row).rpartition("/")[2], cell.width) or UNKNOWN
+
+    return Column(
+        title,
+        17,
+        draw,
+        frame,
+        "the user's line, with vendor headers folded in; Enter shows its events",
+        grow=8,
+    )
+
+
+def _lines(profile: SourceProfile, path: CriticalPath | None) -> Listing:
+    rows = profile.lines
+
+    def on_path(row: int) -> float | None:
+        return (
+            100 * sum(path.by_code.get(code, 0) for code in rows[row].codes) / path.span
+            if path and path.span
+            else None
+        )
+
+    def pipes(cell: Cell) -> Text:
+        return Text(" ").join(Text(pipe, cell.palette[pipe]) for pipe in rows[cell.row].pipes)
+
+    busy, heat, wait, calls = _time_columns(rows, profile)
+    about = "its share of the critical path; a busy line with none is hidden behind other work"
+    columns = [
+        _place(lambda row: rows[row].frame, "line"),
+        busy,
+        heat,
+        *(
+            [Column("on path", 7, lambda cell: percent(on_path(cell.row)), on_path, about, True)]
+            if path
+            else []
+        ),
+        wait,
+        Column(
+            "text",
+            24,
+            lambda cell: (rows[cell.row].text or "").strip(),
+            help="the line, where its file was found",
+            grow=70,
+        ),
+        Column("pipes", 13, pipes, help="the pipes that it works on"),
+        calls,
+    ]
+    return Listing(columns, len(rows))
+
+
+def _instructions(profile: SourceProfile) -> Listing:
+    rows = profile.instructions
+    columns = [
+        Column("opcode", 16, lambda cell: rows[cell.row].opcode, help="Enter shows its events", grow=14),
+        Column("pipe", 8, lambda cell: Text(rows[cell.row].pipe, cell.palette[rows[cell.row].pipe])),
+        *_time_columns(rows, profile),
+        Column("address", 11, lambda cell: rows[cell.row].address),
+        _place(lambda row: rows[row].frame, "line"),
+    ]
+    return Listing(columns, len(rows))
+
+
+class SourceView(View):
+    TITLE, KEY = "Source", "4"
+    SCOPES = ("Source",)
+    BINDINGS = bindings("Source")
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._banner, self._grid = Pane(classes="banner"), Grid()
+        self._banner.can_focus = False
+        self._source: views.SourceView | None = None
+        self._path: CriticalPath | None = None
+        self._by_line = True
+
+    def compose(self) -> ComposeResult:
+        yield from (self._banner, self._grid)
+
+    @classmethod
+    def has_data(cls, subject: Subject) -> bool:
+        kernel = subject.kernel
+        return bool(
+            kernel and (kernel.instructions or kernel.lines or (kernel.trace and len(kernel.trace.pcs) > 1))
+        )
+
+    def fill(self) -> None:
+        self._load(None)
+
+    def _load(self, core: str | None) -> None:
+        kernel, self._source = self.subject.kernel, None
+        self._grid.show(Listing((), 0))
+        self._banner.show_message("Adding up the source lines" if kernel else "No kernel ran.")
+        if kernel is None:
+            return
+
+        def load(job: Job) -> tuple[views.SourceView, CriticalPath | None]:
+            source = views.source_view(kernel, core=core, **job.watch)
+            trace = kernel.trace if source.profile.source == "trace" and source.profile.lines else None
+            return source, critical_path(trace, **job.watch) if trace else None
+
+        def loaded(result: tuple[views.SourceView, CriticalPath | None]) -> None:
+            self._source, self._path = result
+            self._by_line = bool(self._source.profile.lines)
+            self._show()
+
+        self.app.jobs.start(self, "source", load, loaded, label="Adding up the source lines")
+
+    def _show(self) -> None:
+        if (source := self._source) is None:
+            return
+        profile = source.profile
+        listing = _lines(profile, self._path) if self._by_line else _instructions(profile)
+        cores = profile.cores[0] if len(profile.cores) == 1 else f"the sum of {len(profile.cores)} cores"
+        title = (
+            f"By {'line' if self._by_line else 'instruction'}: {cores}, from the {profile.source}."
+            if listing.count
+            else ""
+        )
+        self._banner.show_message(" ".join(filter(None, (title, source.missing, *source.notes))))
+        self._grid.show(listing)
+
+    def action_switch(self) -> None:
+        self._by_line = not self._by_line
+        self._show()
+
+    def action_core(self) -> None:
+        if self._source is not None and (cores := self._source.cores):
+            choices = (None, *cores)
+            picker = Picker("Core", [choice or "All cores" for choice in choices])
+            self.app.push_screen(picker, lambda index: None if index is None else self._load(choices[index]))
+
+    def on_grid_chosen(self, event: Grid.Chosen) -> None:
+        if self._source is None:
+            return
+        profile = self._source.profile
+        if profile.source != "trace":
+            self.app.say(
+                "These are the profiler's totals: this core has no events on the timeline.", "moderate"
+            )
+        elif self._by_line:
+            line = profile.lines[event.row]
+            self.post_message(ShowEvents(line.frame, lambda trace: find_codes(trace, line.codes)))
+        else:
+            instruction = profile.instructions[event.row]
+            self.post_message(
+                ShowEvents(instruction.address, lambda trace: find_address(trace, instruction.pc or 0))
+            )

@@ -1,0 +1,70 @@
+"""What the explorer asks of a view, and what a view may ask of the explorer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from textual import getters
+from textual.containers import Vertical
+from textual.message import Message
+from textual.widget import Widget
+
+from npu_tui.analysis.search import Matches
+from npu_tui.model.trace import Trace
+from npu_tui.ui.session import Session, Subject
+from npu_tui.ui.shell import Shell
+from npu_tui.verdict.result import Location
+
+
+@dataclass
+class GoTo(Message):
+    location: Location
+
+
+@dataclass
+class ShowEvents(Message):
+    """Highlight some events on the timeline. `search` runs in a worker."""
+
+    what: str
+    search: Callable[[Trace], Matches]
+
+
+class View(Vertical):
+    app = getters.app(Shell)
+
+    TITLE = ""
+    KEY = ""
+    HAS_PANES = False
+
+    subject: Subject
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self._shown: Subject | None = None
+        self.display = False
+
+    @property
+    def title(self) -> str:
+        return self.TITLE
+
+    def present(self, subject: Subject) -> None:
+        """Called whenever it comes into view. A view that is never looked at computes nothing."""
+        if subject is not self._shown:
+            self._shown = self.subject = subject
+            self.app.jobs.drop(self)
+            self.fill()
+
+    def fill(self) -> None:
+        raise NotImplementedError
+
+    def locate(self, location: Location) -> None:
+        """Bring a finding's evidence into view."""
+
+    @classmethod
+    def has_data(cls, subject: Subject) -> bool:
+        return True
+
+    @property
+    def stops(self) -> list[Widget]:
+        """Where Tab stops in it. The first takes the focus."""
+        return [child for child in self.children if child.can_focus and child.display and not child.disabled]

@@ -1,0 +1,92 @@
+"""A widget drawn as lines, which sends only those that changed and no faster than the link allows."""
+
+from collections.abc import Iterable
+
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual import getters
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from npu_tui.render.palette import Palette
+from npu_tui.ui.shell import Shell
+
+
+class Canvas(Widget):
+    app = getters.app(Shell)
+
+    _strips: list[Strip] = []
+    _drawn_for: object = None
+    _is_due = False
+
+    @property
+    def palette(self) -> Palette:
+        return self.app.palette
+
+    def draw(self, width: int, height: int) -> Iterable[Strip]:
+        raise NotImplementedError
+
+    def repaint(self) -> None:
+        """Calls that come before the frame is due make one frame."""
+        if self._is_due or not self.is_running:
+            return
+        self._is_due = True
+        if wait_s := self.app.budget.wait_s():
+            self.set_timer(wait_s, self._paint)
+        else:
+            self.call_later(self._paint)
+
+    def _paint(self) -> None:
+        self._is_due = False
+        if not self.size:
+            self._drawn_for = None
+            self.refresh()
+            return
+        before, self._strips = self._strips, self._draw()
+        changed = [y for y, strip in enumerate(self._strips) if y >= len(before) or strip != before[y]]
+        if changed:
+            self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
+
+    def _draw(self) -> list[Strip]:
+        (width, height), style = self.size, self.rich_style
+        self._drawn_for = (self.size, style)
+        strips = [strip.adjust_cell_length(width, style) for strip in self.draw(width, height)][:height]
+        return strips + [Strip.blank(width, style)] * (height - len(strips))
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self.size and self._drawn_for != (self.size, self.rich_style):
+            self._strips = self._draw()
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        return self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width)
+
+    def strip(self, text: Text, width: int | None = None, style: Style | None = None) -> Strip:
+        """One line of text on the widget's background, ending in an ellipsis if it is too long."""
+        text = text.copy()
+        text.truncate(self.size.width if width is None else width, overflow="ellipsis", pad=True)
+        base = self.rich_style + style + self.app.console.get_style(text.style)
+        return Strip(Segment.apply_style(text.render(self.app.console, end=""), base))
+
+    def scroll_bar(self, top: int, total: int, height: int) -> list[Strip]:
+        """A column of cells, blank if everything fits."""
+        thumb = range(0)
+        if total > height > 0:
+            length = max(1, height * height // total)
+            first = round((height - length) * top / (total - height))
+            thumb = range(first, first + length)
+        style = self.rich_style + Style(color=self.palette["muted"])
+        return [Strip([Segment("▐" if y in thumb else " ", style)], 1) for y in range(height)]
+
+    def on_focus(self) -> None:
+        self.repaint()
+
+    def on_blur(self) -> None:
+        self.repaint()
+
+
+def scrolled(top: int, first: int, stop: int, total: int, height: int) -> int:
+    """The top line that is nearest to `top` and shows the lines from `first` to `stop`."""
+    return max(0, min(max(top, stop - height), first, total - height))

@@ -1,0 +1,67 @@
+"""The last line: a message if there is one, else a slow job's progress, else the keys that work here."""
+
+import time
+from collections.abc import Iterator
+
+from rich.text import Text
+from textual.strip import Strip
+
+from npu_tui.model.text import printable
+from npu_tui.render.glyphs import bar
+from npu_tui.ui.jobs import Job
+from npu_tui.ui.keys import active_keys
+from npu_tui.ui.widgets.canvas import Canvas
+
+TICK_S = 0.1
+_SLOW_AFTER_S = 0.25
+
+
+def progress_text(job: Job, width: int, colour: str) -> Text:
+    """A bar, which sweeps while the amount of work is unknown."""
+    if job.fraction is None:
+        lead = int((time.monotonic() - job.started) / TICK_S) % width
+        return Text(("·" * lead + "███").ljust(width, "·")[:width], colour)
+    return Text(bar(job.fraction, width).rstrip().ljust(width, "·"), colour)
+
+
+class Footer(Canvas):
+    def on_mount(self) -> None:
+        self._ticker = self.set_interval(TICK_S, self._status_changed, pause=True)
+        self.app.status_changed.subscribe(self, self._status_changed)
+        self.watch(self.screen, "focused", self._status_changed)
+
+    def _status_changed(self, _: object = None) -> None:
+        # An idle explorer must not wake up.
+        (self._ticker.resume if any(job.label for job in self.app.jobs.running) else self._ticker.pause)()
+        self.repaint()
+
+    def draw(self, width: int, height: int) -> Iterator[Strip]:
+        slow = [
+            job
+            for job in self.app.jobs.running
+            if job.label and time.monotonic() - job.started > _SLOW_AFTER_S
+        ]
+        if self.app.message:
+            text, role = self.app.message
+            yield self.strip(Text(f" {text}", self.palette[role]))
+        elif slow:
+            bar = progress_text(slow[0], 16, self.palette["accent"])
+            yield self.strip(Text.assemble(" ", bar, ("  x", "bold"), " cancel  ", printable(slow[0].stage)))
+        else:
+            yield self.strip(self._keys(width))
+
+    def _keys(self, width: int) -> Text:
+        """As many as fit. The last, which is help, always does."""
+        hints = [
+            key.footer.partition(" ")
+            for _, key in active_keys(self.screen.focused or self.screen)
+            if key.footer
+        ]
+        shown = [
+            Text.assemble(" ", (keys, f"bold {self.palette['accent']}"), f" {words} ")
+            for keys, _, words in hints
+        ]
+        # The keys of the view give way before those of the whole explorer do, down to its first few.
+        while len(shown) > 1 and sum(map(len, shown)) > width:
+            del shown[-6 if len(shown) > 8 else -2]
+        return Text.assemble(*shown, style=self.palette["muted"])
