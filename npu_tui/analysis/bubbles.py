@@ -10,12 +10,13 @@ from npu_tui.analysis.intervals import clip, gaps, shared, union
 from npu_tui.model.intervals import Intervals, Ticks
 from npu_tui.model.pipes import BUBBLE_CAUSES, COMPUTE_PIPES, Side
 from npu_tui.model.progress import UNWATCHED, Monitor
-from npu_tui.model.trace import Core, Kind, Lane, Trace
+from npu_tui.model.trace import Core, Indexes, Kind, Lane, Trace
 
 Window = tuple[int, int]
 IDLE = "idle"
 OTHER_CORE = "another core"
 LARGEST_KEPT = 100
+_SIDE_OF: dict[str | None, Side] = {"CUBE": "cube", "VECTOR": "vector"}
 
 
 class Bubble(Struct, frozen=True):
@@ -100,6 +101,7 @@ def core_stats(trace: Trace, core: Core, window: Window | None = None) -> CoreSt
     if not whole:
         return None
     start, end = min(int(b.start[0]) for b in whole.values()), max(int(b.end[-1]) for b in whole.values())
+    span = (start, end)
     # The main pipe is the core's, so that a range over a bubble still calls it one.
     main = max((pipe for pipe in COMPUTE_PIPES if pipe in whole), key=lambda p: whole[p].total, default=None)
     busy = whole
@@ -113,10 +115,10 @@ def core_stats(trace: Trace, core: Core, window: Window | None = None) -> CoreSt
     overlaps: dict[str, dict[str, int]] = {pipe: {} for pipe in busy}
     for first, second in combinations(busy, 2):
         overlaps[first][second] = overlaps[second][first] = shared(busy[first], busy[second])
-    idle = _Idle(trace, core.pipes[main], busy, start, end) if main else None
+    idle = _Idle(trace, core.pipes[main], busy, (start, end), span) if main else None
     return CoreStats(
         name=core.name,
-        side=core.side or {"CUBE": "cube", "VECTOR": "vector", None: None}[main],  # type: ignore[arg-type]
+        side=core.side or _SIDE_OF.get(main),
         start=start,
         end=end,
         busy={pipe: intervals.total for pipe, intervals in busy.items()},
@@ -133,9 +135,11 @@ def core_stats(trace: Trace, core: Core, window: Window | None = None) -> CoreSt
 class _Idle:
     """The gaps of a main pipe, and what happens in them."""
 
-    def __init__(self, trace: Trace, main: Lane, busy: dict[str, Intervals], start: int, end: int) -> None:
+    def __init__(
+        self, trace: Trace, main: Lane, busy: dict[str, Intervals], window: Window, span: Window
+    ) -> None:
         self._main = main
-        self.gaps = gaps(busy[main.name], start, end)
+        self.gaps = gaps(busy[main.name], *window)
         # Each cause takes what it adds to the union of the main pipe and the causes before it.
         self._taken: dict[str, Ticks] = {}
         covered, taken_before = busy[main.name], np.zeros(len(self.gaps), np.int64)
@@ -144,7 +148,11 @@ class _Idle:
             taken = covered.covered_until(self.gaps.end) - covered.covered_until(self.gaps.start)
             self._taken[pipe], taken_before = taken - taken_before, taken
         self._taken[IDLE] = self.gaps.end - self.gaps.start - taken_before
-        self._sources, self._awaited = _awaited_pipes(trace, main, self.gaps)
+        # A bubble that the window cuts is still ended by the wait that ends all of it.
+        whole = gaps(main.busy, *span)
+        first = int(np.searchsorted(whole.end, window[0], "right"))
+        own = slice(first, first + len(self.gaps))
+        self._sources, self._awaited = _awaited_pipes(trace, main, whole.start[own], whole.end[own])
 
     def by_cause(self) -> dict[str, int]:
         totals = {cause: int(taken.sum()) for cause, taken in self._taken.items()}
@@ -174,35 +182,41 @@ class _Idle:
         )
 
 
-def _awaited_pipes(trace: Trace, main: Lane, idle: Intervals) -> tuple[list[str], Ticks]:
-    """The pipes that waits can name, and for each gap the index of its last wait's pipe, or -1."""
-    dependencies, events = trace.dependencies, trace.events
+def _waits_of(trace: Trace, main: Lane) -> tuple[list[str], Indexes, Ticks]:
+    """The pipes that waits can name, the lane's waits, and the index of each one's pipe."""
+    dependencies = trace.dependencies
     named = [OTHER_CORE if flag.cross_core else flag.source or "" for flag in dependencies.flags]
-    lanes = list(trace.lanes()) if len(dependencies.link_source) else []
-    sources = sorted({*named, *(lane.name for _, lane in lanes)})
+    lanes = [lane for _, lane in trace.lanes()] if len(dependencies.link_source) else []
+    sources = sorted({*named, *(lane.name for lane in lanes)})
+    index = {pipe: at for at, pipe in enumerate(sources)}
 
     first, stop = np.searchsorted(dependencies.flagged, np.array([main.first, main.stop], np.int32))
     waits = dependencies.flagged[first:stop]
-    source = np.array([sources.index(pipe) for pipe in named], np.intp)[dependencies.flag[first:stop]]
+    source = np.array([index[pipe] for pipe in named], np.int64)[dependencies.flag[first:stop]]
     if lanes:
         linked = (dependencies.link_target >= main.first) & (dependencies.link_target < main.stop)
-        lane = (
-            np.searchsorted([lane.first for _, lane in lanes], dependencies.link_source[linked], "right") - 1
-        )
+        of_lane = np.searchsorted([lane.first for lane in lanes], dependencies.link_source[linked], "right")
         waits = np.append(waits, dependencies.link_target[linked])
-        source = np.append(source, np.array([sources.index(lane.name) for _, lane in lanes])[lane])
+        source = np.append(source, np.array([index[lane.name] for lane in lanes])[of_lane - 1])
+    blocked = trace.events.kind[waits] == Kind.WAIT.value
+    # Edges that join only work, as the viewer's do, say nothing of waiting.
+    return sources if named or blocked.any() else [], waits[blocked], source[blocked]
 
-    blocked = events.kind[waits] == Kind.WAIT.value
-    waits, source = waits[blocked], source[blocked]
-    awaited = np.full(len(idle), -1)
+
+def _awaited_pipes(trace: Trace, main: Lane, start: Ticks, end: Ticks) -> tuple[list[str], Ticks]:
+    """The pipes that waits can name, and for each gap the index of its last wait's pipe, or -1."""
+    sources, waits, source = _waits_of(trace, main)
+    awaited = np.full(len(start), -1)
     if len(waits):
-        order = np.argsort(events.end[waits], kind="stable")
-        released = events.end[waits][order]
-        # Rounded times can put a release just after the work that it lets start.
-        last = (
-            np.searchsorted(released, idle.end + (2 * int(trace.cycle) if trace.unit == "us" else 0), "right")
-            - 1
-        )
-        inside = (last >= 0) & (released[last] > idle.start)
+        order = np.argsort(trace.events.end[waits], kind="stable")
+        released = trace.events.end[waits][order]
+        last = np.searchsorted(released, end, "right") - 1
+        inside = (last >= 0) & (released[last] > start)
+        if trace.unit == "us":
+            # Rounded times can put a release just after the work that it lets start.
+            late = np.minimum(last + 1, len(released) - 1)
+            is_late = (late > last) & (released[late] <= end + 2 * int(trace.cycle))
+            is_late &= trace.events.start[waits][order][late] <= end
+            last, inside = np.where(is_late, late, last), inside | is_late
         awaited[inside] = source[order][last[inside]]
     return sources, awaited

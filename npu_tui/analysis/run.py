@@ -21,7 +21,7 @@ class RunSplit(Struct, frozen=True):
 
 
 def split_run(devices: Sequence[DeviceTime]) -> RunSplit | None:
-    """Each device is measured over its own span. With several, the shares pool them; the span is the longest."""
+    """Each device is measured over its own span. The shares pool the devices; the span is the longest."""
     spans, compute, active = [], 0, 0
     for device in devices:
         both = union((device.compute, device.communication))

@@ -35,8 +35,9 @@ BUDGET_BYTES = 4 << 30
 _GZIP_GAIN = 16
 _SAMPLE_BYTES = 1 << 16
 _ABANDONED_AFTER_S = 3600
+_BLOCK_BYTES = 1 << 20
 _FOOTER = struct.Struct("<QI")
-"""The index's offset, and a checksum of it."""
+"""The index's offset, and a checksum of everything before the footer."""
 _DAMAGE = (OSError, ValueError, TypeError, struct.error, msgspec.MsgspecError)
 
 
@@ -55,10 +56,8 @@ def _code_version() -> bytes:
 
 def key_for(files: Sequence[DataFile]) -> str | None:
     """None for traces that are quicker to read than to cache, or that cannot be examined."""
-    if (
-        sum(file.size * (_GZIP_GAIN if file.name.endswith(".gz") else 1) for file in files)
-        < SMALLEST_CACHED_BYTES
-    ):
+    unpacked = sum(file.size * (_GZIP_GAIN if file.name.endswith(".gz") else 1) for file in files)
+    if unpacked < SMALLEST_CACHED_BYTES:
         return None
     digest = hashlib.sha256(_code_version())
     try:
@@ -102,10 +101,17 @@ def remember(trace: Trace, name: str, shape: Any, compute: Callable[[], T]) -> T
     return result
 
 
-def _sample_checksum(array: np.ndarray[Any, Any]) -> int:
-    """Of one value in every few pages, which finds a hole or a block of noise without reading it all."""
-    values = array.reshape(-1)
-    return zlib.crc32(values[:: max(1, len(values) // 16)].tobytes() + values[-1:].tobytes())
+def _checksum(descriptor: int, length: int) -> int:
+    """Of the sum of each page's words, which is several times quicker than a CRC of the bytes.
+
+    The file is read, not mapped, so that it does not count as this process's memory.
+    """
+    block, checksum = np.zeros(_BLOCK_BYTES, np.uint8), length & 0xFFFFFFFF
+    for at in range(0, length, _BLOCK_BYTES):
+        count = os.preadv(descriptor, [block[: length - at].data], at)
+        block[count:] = 0
+        checksum = zlib.crc32(block.view(np.uint64).reshape(-1, 512).sum(axis=1).tobytes(), checksum)
+    return checksum
 
 
 def _load(key: str, shape: Any) -> Any:
@@ -113,17 +119,14 @@ def _load(key: str, shape: Any) -> Any:
     try:
         with path.open("rb") as stream:
             content = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-        offset, checksum = _FOOTER.unpack(content[-_FOOTER.size :])
+            offset, checksum = _FOOTER.unpack(content[-_FOOTER.size :])
+            if _checksum(stream.fileno(), len(content) - _FOOTER.size) != checksum:
+                return None
         index = content[offset : -_FOOTER.size]
-        if zlib.crc32(index) != checksum:
-            return None
 
         def restore(_: type, where: Any) -> Any:
-            start, dtype, dimensions, sampled = where
-            array = np.ndarray(dimensions, np.dtype(dtype), content, start)
-            if _sample_checksum(array) != sampled:
-                raise ValueError("damaged array")
-            return array
+            start, dtype, dimensions = where
+            return np.ndarray(dimensions, np.dtype(dtype), content, start)
 
         value = msgspec.msgpack.decode(index, type=shape, dec_hook=restore)
     except _DAMAGE:
@@ -153,19 +156,21 @@ def _write(stream: IO[bytes], value: Any) -> None:
         stream.write(bytes(-stream.tell() % 8))
         start = stream.tell()
         stream.write(np.ascontiguousarray(array).reshape(-1).data)
-        return start, array.dtype.str, array.shape, _sample_checksum(array)
+        return start, array.dtype.str, array.shape
 
     index = msgspec.msgpack.encode(value, enc_hook=put)
-    stream.write(index + _FOOTER.pack(stream.tell(), zlib.crc32(index)))
+    offset = stream.tell()
+    stream.write(index)
+    stream.flush()
+    stream.write(_FOOTER.pack(offset, _checksum(stream.fileno(), stream.tell())))
     stream.flush()
 
 
 def _evict(folder: Path) -> None:
     """Keep the most recently used entries that fit the budget, and drop what killed writers left."""
     kept = 0
-    for status, path in sorted(
-        ((path.stat(), path) for path in folder.iterdir()), key=lambda e: -e[0].st_mtime
-    ):
+    entries = [(path.stat(), path) for path in folder.iterdir()]
+    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
         abandoned = path.name.startswith(".") and time.time() - status.st_mtime > _ABANDONED_AFTER_S
         if abandoned or kept + status.st_size > BUDGET_BYTES:
             path.unlink(missing_ok=True)

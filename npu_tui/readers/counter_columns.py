@@ -114,7 +114,8 @@ def own_columns(columns: Columns, side: Side, *, borrow: bool = False) -> Column
 def is_used(own: Columns, rows: int) -> NDArray[np.bool_]:
     """The rows on which this side ran. An unused side is 0 or missing; old files give it a time even so."""
     sign = own.get("total_cycles", own.get("time"))
-    return np.zeros(rows, bool) if sign is None else sign > 0
+    signs = own.values() if sign is None else [sign]
+    return np.logical_or.reduce([np.zeros(rows, bool), *(values > 0 for values in signs)])
 
 
 def divide(top: Values, bottom: Values) -> Values:

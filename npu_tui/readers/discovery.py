@@ -5,26 +5,23 @@ the parent folder, the capture and any one file in it lead to the same capture.
 """
 
 import os
-import re
 import stat
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from npu_tui.model import limits
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.found import Found
 from npu_tui.model.progress import UNWATCHED, Monitor
-from npu_tui.model.text import counted, natural_key
+from npu_tui.model.text import natural_key
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers import layout
 from npu_tui.readers.isolation import Log
-from npu_tui.readers.roles import Member, Role, role_by_name
-from npu_tui.readers.sniffing import WORTH_SNIFFING, role_by_content
+from npu_tui.readers.roles import Member, Role, files_of
+from npu_tui.readers.search import classify, search
 
-_NEVER_SEARCHED = re.compile(r"\..*|dump|tmp_dump|raw_simulator|node_modules|__pycache__|site-packages")
 _ANCESTORS_TRIED = 6
 _LOOSE_FORMATS = {
     Role.CONTAINER: "container",
@@ -54,113 +51,68 @@ class Discovery(NamedTuple):
 def discover(path: str | os.PathLike[str], monitor: Monitor = UNWATCHED) -> Discovery:
     """Raises `InputError` only if `path` itself cannot be examined."""
     path, log = os.path.abspath(path), Log()
+    file = _file_at(path)
+    named, loose = classify([file], monitor, given=True) if file else search(path, monitor, log)
+    if named:
+        named = _completed(named, path, monitor, log)
+    elif not loose:
+        named = _around(path, monitor, log)
+    if file and not (named or loose) and ".json" in file.name.lower():
+        # Its events may begin too late to be seen. If not, the trace reader says what is wrong.
+        loose = [Member(Role.TRACE, file)]
+
+    found = _found(_group(dict.fromkeys(named)), loose)
+    if file:
+        holding = [each for each in found if path in each.files]
+        found = holding or [each for each in found if _within(path, each.path)]
+    return Discovery(tuple(sorted(found, key=lambda each: natural_key(each.path))), log.warnings)
+
+
+def _file_at(path: str) -> DataFile | None:
+    """None for a folder that can be listed."""
     try:
         status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):
             os.scandir(path).close()
+            return None
     except OSError as error:
         raise InputError(path, error.strerror or "cannot be examined") from None
-    if stat.S_ISDIR(status.st_mode):
-        named, loose = _walk(path, monitor, log)
-    elif stat.S_ISREG(status.st_mode):
-        named, loose = _classify([DataFile.on_disk(path)], given=True)
-    else:
+    if not stat.S_ISREG(status.st_mode):
         raise InputError(path, "is not a regular file or a folder")
-
-    roots = {root for _, root in _group(named)}
-    if not (named or loose):
-        ancestors = list(PurePosixPath(path).parents)[:_ANCESTORS_TRIED]
-        roots = {str(each) for each in ancestors if layout.MADE_BY_PROFILER.fullmatch(each.name)}
-    # What was named is only a part of these captures.
-    for root in (root for root in roots if not _within(root, path)):
-        whole = layout.MADE_BY_PROFILER.fullmatch(os.path.basename(root)) or any(
-            os.path.basename(layout.launch_folder(member)).isdigit() for member in named
-        )
-        is_manifest = any(member.role == Role.MANIFEST for member in named)
-        around, _ = _walk(root, monitor, log, only=None if whole or is_manifest else layout.STRUCTURAL)
-        named += [
-            member for (_, each), members in _group(around).items() if each == root for member in members
-        ]
-
-    found = _found(_group(dict.fromkeys(named)), loose)
-    if stat.S_ISREG(status.st_mode):
-        found = [each for each in found if path in each.files] or [
-            each for each in found if _within(path, each.path)
-        ]
-    return Discovery(tuple(sorted(found, key=lambda each: natural_key(each.path))), log.warnings)
+    return DataFile(path, path, 0, status.st_size)
 
 
 def _within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
-def _walk(
-    top: str, monitor: Monitor, log: Log, only: re.Pattern[str] | None = None
-) -> tuple[list[Member], list[Member]]:
-    """Breadth first, so that the limit cuts off what is deepest. `only` restricts the folders entered."""
-    named: list[Member] = []
-    loose: list[Member] = []
-    pending, links, seen = deque([(top, 0)]), deque[tuple[str, int]](), set()
-    unreadable = too_deep = 0
-    while pending or links:
-        # Linked folders come last, so that a capture is listed under its own name.
-        folder, depth = (pending or links).popleft()
-        monitor.step(f"Searching {folder}")
-        if len(seen) >= limits.FOLDERS_SEARCHED:
-            log.warn(
-                "search_stopped", f"The search stopped at the limit of {limits.FOLDERS_SEARCHED:,} folders."
+def _completed(members: list[Member], path: str, monitor: Monitor, log: Log) -> list[Member]:
+    """With the rest of each capture of which `path` holds only a part."""
+    searched = {path}
+    # A launch's other files can show that it is one of several, and so move the root further up.
+    while roots := {root for _, root in _group(members) if not any(_within(root, top) for top in searched)}:
+        for root in roots:
+            is_whole = layout.MADE_BY_PROFILER.fullmatch(os.path.basename(root)) or any(
+                member.role == Role.MANIFEST or os.path.basename(layout.launch_folder(member)).isdigit()
+                for member in members
             )
-            break
-        files = []
-        try:
-            status = os.stat(folder)
-            if (status.st_dev, status.st_ino) in seen:
-                continue
-            seen.add((status.st_dev, status.st_ino))
-            with os.scandir(folder) as entries:
-                for entry in entries:
-                    if os.path.isdir(entry):
-                        if not _NEVER_SEARCHED.fullmatch(entry.name) and (
-                            only is None or only.fullmatch(entry.name)
-                        ):
-                            too_deep += depth >= limits.FOLDER_DEPTH
-                            if depth < limits.FOLDER_DEPTH:
-                                (links if entry.is_symlink() else pending).append((entry.path, depth + 1))
-                    elif _is_candidate(entry, sniff=only is None) and os.path.isfile(entry):
-                        files.append(DataFile(entry.path, entry.path, 0, entry.stat().st_size))
-        except OSError:
-            unreadable += 1
-        for group, more in zip((named, loose), _classify(files, monitor=monitor), strict=True):
-            group += more
-    if unreadable:
-        log.warn("folders_unreadable", f"{counted(unreadable, 'folder')} could not be searched.", unreadable)
-    if too_deep:
-        message = (
-            f"{counted(too_deep, 'folder')} deeper than the limit of {limits.FOLDER_DEPTH} went unsearched."
-        )
-        log.warn("search_stopped", message, too_deep)
-    return named, loose
+            around = search(root, monitor, log, None if is_whole else layout.STRUCTURAL).named
+            own = [group for (_, each), group in _group(around).items() if _within(root, each)]
+            members = list(dict.fromkeys(members + [member for group in own for member in group]))
+        searched |= roots
+    return members
 
 
-def _is_candidate(entry: os.DirEntry[str], sniff: bool) -> bool:
-    # `._x` is what macOS leaves beside every file that it copies.
-    known = role_by_name(entry.path) or (sniff and WORTH_SNIFFING.fullmatch(entry.name))
-    return bool(known) and not entry.name.startswith(".")
-
-
-def _classify(
-    files: Iterable[DataFile], given: bool = False, monitor: Monitor = UNWATCHED
-) -> tuple[list[Member], list[Member]]:
-    """Files under a profiler's own names, and files that are a capture each."""
-    named, loose = [], []
-    for file in files:
-        monitor.check()
-        role = role_by_name(file.path)
-        if role is not None and role != Role.CONTAINER:
-            named.append(Member(role, file))
-        elif role := role_by_content(file, named=given) or (role if given else None):
-            loose.append(Member(role, file))
-    return named, loose
+def _around(path: str, monitor: Monitor, log: Log) -> list[Member]:
+    """The capture that `path` lies in, though it holds no data itself."""
+    parents = list(PurePosixPath(path).parents)[:_ANCESTORS_TRIED]
+    root = next((str(each) for each in parents if layout.MADE_BY_PROFILER.fullmatch(each.name)), None)
+    if root is not None:
+        return search(root, monitor, log).named
+    if not layout.BY_PRODUCTS.fullmatch(os.path.basename(path)):
+        return []
+    beside = search(os.path.dirname(path), monitor, log, layout.STRUCTURAL).named
+    return _completed(beside, os.path.dirname(path), monitor, log)
 
 
 def _group(members: Iterable[Member]) -> dict[tuple[str, str], list[Member]]:
@@ -180,38 +132,32 @@ def _group(members: Iterable[Member]) -> dict[tuple[str, str], list[Member]]:
     runs = [root for kind, root in groups if kind == "in-core run"]
     for folder, launch in launches.items():
         run = next((root for root in runs if _within(folder, root)), None)
-        groups[("in-core run", run) if run else ("kernel profile", layout.kernel_root(folder, launch))] += (
-            launch
-        )
+        key = ("in-core run", run) if run else ("kernel profile", layout.kernel_root(folder, launch))
+        groups[key] += launch
     return groups
 
 
 def _found(groups: dict[tuple[str, str], list[Member]], loose: list[Member]) -> list[Found]:
     markers = {root: members for (kind, root), members in groups.items() if kind == "marker"}
-    captures = []
+    captures, loose = [], list(loose)
     for (kind, root), members in groups.items():
-        roles = {member.role for member in members}
-        if kind == "marker" or roles <= _ONLY_COMPANIONS:
+        if kind == "marker" or {member.role for member in members} <= _ONLY_COMPANIONS:
             continue
-        tables = [member for member in members if member.role == Role.TASKS]
-        beside = all(os.path.dirname(member.file.path) == root for member in members)
-        if beside and sum("_slice_" not in member.file.name for member in tables) > 1:
-            loose += tables  # Exports of several runs, copied side by side.
-        elif beside and len(members) == 1 and roles <= {Role.TRACE, Role.OTHER_TRACE} and root not in markers:
-            loose.append(Member(Role.TRACE, members[0].file))
+        if apart := _unrelated(root, members, is_marked=root in markers):
+            loose += apart
         else:
             captures.append((kind, root, members + markers.get(root, [])))
     # Whatever else lies in a profiler's own folder is a by-product or a copy of that capture.
-    owned = [
-        root
-        for kind, root, _ in captures
+    owned = {
+        root: any(member.role == Role.TASKS for member in members)
+        for kind, root, members in captures
         if kind == "in-core run" or layout.MADE_BY_PROFILER.fullmatch(os.path.basename(root))
-    ]
-    captures += [
-        (_LOOSE_FORMATS.get(member.role, "kernel profile"), member.file.path, [member])
-        for member in loose
-        if not any(_within(member.file.path, root) for root in owned)
-    ]
+    }
+    for member in loose:
+        path = member.file.path
+        owners = [has_tasks for root, has_tasks in owned.items() if _within(path, root)]
+        if not owners or (member.role == Role.TASKS and not any(owners)):
+            captures.append((_LOOSE_FORMATS.get(member.role, "kernel profile"), path, [member]))
     return [
         Found(
             root,
@@ -222,6 +168,20 @@ def _found(groups: dict[tuple[str, str], list[Member]], loose: list[Member]) -> 
         )
         for kind, root, members in captures
     ]
+
+
+def _unrelated(root: str, members: list[Member], is_marked: bool) -> list[Member]:
+    """Files that merely lie in one folder, and are a capture each."""
+    if any(os.path.dirname(member.file.path) != root for member in members):
+        return []
+    tables = [member for member in members if member.role == Role.TASKS]
+    if sum("_slice_" not in member.file.name for member in tables) > 1:
+        return tables  # Exports of several runs, copied side by side.
+    if is_marked or not {member.role for member in members} <= {Role.TRACE, Role.OTHER_TRACE}:
+        return []
+    traces = [member for member in members if member.role == Role.TRACE]
+    are_rivals = len(files_of(traces, Role.TRACE)) > 1 and len(layout.by_launch(traces)) == 1
+    return [Member(Role.TRACE, member.file) for member in members] if len(members) == 1 or are_rivals else []
 
 
 def _modified(file: DataFile) -> float:

@@ -9,17 +9,19 @@ from npu_tui.model.found import Found
 from npu_tui.readers.application.profile import capture_of_timeline, read_application
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.dialects import BY_NAME
+from npu_tui.readers.isolation import Log
 from npu_tui.readers.kernel.container import read_container
 from npu_tui.readers.kernel.manifest import read_manifest
 from npu_tui.readers.kernel.profile import read_loose_metrics, read_profile
 from npu_tui.readers.roles import Member, Role, role_by_name
 from npu_tui.readers.sniffing import role_by_content
-from npu_tui.readers.stamps import read_stamps
+from npu_tui.readers.stamps.profile import read_stamps
 from npu_tui.readers.task_list import read_task_list
 
 LOOKED_FOR = (
     "a pipe trace or other Chrome trace, OpBasicInfo or metric CSVs, summary.jsonl, visualize_data.bin, "
-    "a .npu-rep or .rep container, op_summary or kernel_details, simulator CSVs, manifest_export.csv, or time stamps"
+    "a .npu-rep or .rep container, op_summary or kernel_details, simulator CSVs, manifest_export.csv, "
+    "or time stamps"
 )
 
 
@@ -45,14 +47,20 @@ READERS: dict[str, Callable[[str, Sequence[Member], ReadContext], Capture]] = {
 
 
 def read_capture(found: Found, context: ReadContext) -> Capture:
-    members = []
-    for path in found.files:
-        try:
-            file = DataFile.on_disk(path)
-        except OSError as error:
-            raise InputError(path, error.strerror or "cannot be examined") from None
-        members.append(Member(role_by_name(path) or role_by_content(file, named=True) or Role.TRACE, file))
+    log = Log()
+    members = [member for path in found.files if (member := log.attempt(_member, path))]
     data = [member for member in members if member.role != Role.SYNTHETIC]
+    if not data:
+        raise log.errors[0]
     capture = READERS[found.format](found.path, data, context)
     capture.synthetic |= len(data) < len(members)
+    capture.warnings += log.warnings
     return capture
+
+
+def _member(path: str) -> Member:
+    try:
+        file = DataFile.on_disk(path)
+    except OSError as error:
+        raise InputError(path, error.strerror or "cannot be examined") from None
+    return Member(role_by_name(path) or role_by_content(file, named=True) or Role.TRACE, file)

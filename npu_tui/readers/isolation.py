@@ -1,5 +1,6 @@
 """One broken file must not hide the rest of a capture."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import ParamSpec, TypeVar
 
@@ -9,6 +10,8 @@ from npu_tui.model.warnings import CaptureWarning, distinct
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_MOST_OF_ONE_CODE = 20
 
 
 def unreadable(error: InputError) -> CaptureWarning:
@@ -24,7 +27,16 @@ class Log:
 
     @property
     def warnings(self) -> tuple[CaptureWarning, ...]:
-        return distinct(self._warnings)
+        """Each once. A flood of one kind ends in a count."""
+        kept, seen = [], Counter[str]()
+        for warning in distinct(self._warnings):
+            seen[warning.code] += 1
+            if seen[warning.code] <= _MOST_OF_ONE_CODE:
+                kept.append(warning)
+        for code, count in seen.items():
+            if (more := count - _MOST_OF_ONE_CODE) > 0:
+                kept.append(CaptureWarning(code, f"And {more:,} more of this kind ({code}).", more))
+        return tuple(kept)
 
     def warn(self, code: str, message: str, count: int = 1) -> None:
         self._warnings.append(CaptureWarning(code, printable(message), count))
@@ -35,6 +47,10 @@ class Log:
     def skip(self, error: InputError) -> None:
         self.errors.append(error)
         self._warnings.append(unreadable(error))
+
+    def first_error(self, path: str, otherwise: str) -> InputError:
+        """What to raise when nothing could be read."""
+        return self.errors[0] if self.errors else InputError(path, otherwise)
 
     def attempt(self, read: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
         try:

@@ -50,6 +50,7 @@ class Member(NamedTuple):
 
 _STAMP = r"(_\d{14,17})?"
 _JSON = r"\.json(\.gz)?"
+_STATISTICS = r"(api|op|hccl|communication)_statistic|step_trace(_time)?|l2_cache"
 _NAMES = {
     Role.BASIC_INFO: rf"OpBasicInfo{_STAMP}\.csv",
     Role.METRICS: rf"({'|'.join(SECTIONS)}){_STAMP}\.csv",
@@ -67,7 +68,7 @@ _NAMES = {
     Role.TASKS: rf"(op_summary(_slice_\d+)?{_STAMP}|kernel_details)\.csv",
     Role.TASK_TYPES: rf"task_time(_slice_\d+)?{_STAMP}\.csv",
     Role.TIMELINE: rf"(msprof(_slice_\d+)?{_STAMP}|trace_view){_JSON}",
-    Role.STATISTICS: rf"(api_statistic|op_statistic|step_trace(_time)?|(hccl|communication)_statistic|l2_cache){_STAMP}\.csv",
+    Role.STATISTICS: rf"({_STATISTICS}){_STAMP}\.csv",
     Role.PROFILER_INFO: r"profiler_info(_\d+)?\.json",
     Role.STAMP_TABLE: r"time_stamp_core_.+\.csv",
     Role.SYNTHETIC: "SYNTHETIC",

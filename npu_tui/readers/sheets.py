@@ -1,11 +1,9 @@
-"""The one place where CSV is read, as profilers write it and as people save it again."""
+"""Tables of text, and the numbers in them, as profilers write them and as people save them again."""
 
 from __future__ import annotations
 
-import csv
-import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,24 +11,19 @@ from npu_tui.model import limits
 from npu_tui.model.counters import Values
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
+from npu_tui.model.progress import Monitor
 from npu_tui.model.tables import Table
-from npu_tui.model.text import counted, printable
-from npu_tui.model.warnings import CaptureWarning
-from npu_tui.readers.streams import BOM, read_all
+from npu_tui.model.text import printable
+from npu_tui.readers.cells import LINE, Cells, IsHeader, read_cells
 
 if TYPE_CHECKING:
     import polars as pl
 
-IsHeader = Callable[[set[str]], bool]
-
 MISSING = ("", "na", "n/a", "#n/a", "null", "none", "nan", "-nan", "inf", "-inf", "-", "--")
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN_LINES = 50
-_MOST_COLUMNS = 2000
-_LINE = "line number"
-_ROW_END = "\x01"
-_TYPED_BY_HAND = 6
-"""In a table this narrow a row may leave off its last cells, and no row is ever skipped."""
+BATCH_BYTES = 8 << 20
+_LONGEST_MISSING = max(map(len, MISSING))
+_LARGEST = 1e30
+"""No profiler counts this far, or this finely. Within it, no product or quotient of figures overflows."""
 _GROUPING = "[ '\u00a0\u202f]"
 _POINT_IS_DECIMAL = (
     r"^[-+]?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+|\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,})$"
@@ -38,58 +31,13 @@ _POINT_IS_DECIMAL = (
 _COMMA_IS_DECIMAL = r"^[-+]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|\d{1,3}(\.\d{3})+,\d+|\d{1,3}(\.\d{3}){2,})$"
 
 
-def column_key(title: str) -> str:
-    """`Task Duration (μs)` and `task_duration(us)` are one column."""
-    key = re.sub(r"\s*\(\s*", "(", title.strip().lower().replace("μ", "u").replace("µ", "u"))
-    return re.sub(r"[\s_-]+", "_", key)
-
-
-class Header(NamedTuple):
-    titles: list[str]
-    separator: str
-    line: int
-    """From 1."""
-    end: int
-    """The offset of the first row."""
-
-
-def _unix_lines(content: bytes) -> bytes:
-    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    try:
-        return [
-            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-        ]
-    except csv.Error:
-        return []
-
-
-def find_header(content: bytes, is_header: IsHeader) -> Header | None:
-    """The first line that `is_header` accepts under some separator. Titles and blank rows may precede it."""
-    end = 0
-    lines = _unix_lines(content[: 1 << 18].removeprefix(BOM)).split(b"\n", _HEADER_WITHIN_LINES)
-    for number, line in enumerate(lines[:_HEADER_WITHIN_LINES], 1):
-        end += len(line) + 1
-        text = line.decode(errors="replace")
-        for separator in sorted(_SEPARATORS, key=text.count, reverse=True):
-            titles = _cells(text, separator) if separator in text or separator == "," else []
-            if 0 < len(titles) <= _MOST_COLUMNS and is_header(set(map(column_key, titles))):
-                return Header(titles, separator, number, end)
-    return None
-
-
 class Sheet:
     """A table of text. Columns are found by `column_key`."""
 
-    def __init__(
-        self, file: DataFile, frame: pl.DataFrame, titles: dict[str, str], warnings: list[CaptureWarning]
-    ):
+    def __init__(self, file: DataFile, cells: Cells) -> None:
         self.file = file
-        self.names = tuple(titles)
-        self.warnings = warnings
-        self._frame, self._titles = frame, titles
+        self._frame, self._titles, self.warnings = cells
+        self.names = tuple(self._titles)
 
     def __len__(self) -> int:
         return self._frame.height
@@ -103,24 +51,25 @@ class Sheet:
 
         if name is None or name not in self._titles:
             return pl.repeat(None, len(self), dtype=pl.String, eager=True)
-        cell = pl.col(name)
-        return self._frame.select(pl.when(~cell.str.to_lowercase().is_in(MISSING)).then(cell)).to_series()
+        cells = self._frame[name]
+        short = cells.filter(cells.str.len_bytes() <= _LONGEST_MISSING).unique()
+        missing = short.filter(short.str.to_lowercase().is_in(MISSING)).to_list()
+        return cells.replace(missing, None) if missing else cells
 
     def texts(self, name: str | None) -> list[str]:
         """The cells as printable text, empty where missing."""
         return [printable(cell or "") for cell in self.column(name)]
 
     def numbers(self, names: Iterable[str]) -> dict[str, Values]:
-        """Those of the columns that exist, NaN where missing. Ask for all at once: they share a decimal mark."""
+        """The columns that exist, NaN where missing. Ask for all at once: they share a decimal mark."""
         import polars as pl
 
         wanted = [name for name in dict.fromkeys(names) if name in self._titles]
-        parsed = self._frame.select(pl.col(name).cast(pl.Float64, strict=False) for name in wanted)
-        if any(self._unparsed(name, parsed[name]) is not None for name in wanted if parsed[name].has_nulls()):
+        parsed = self._frame.select(pl.col(wanted).cast(pl.Float64, strict=False))
+        if any(self._unparsed(name, parsed[name]) is not None for name in wanted):
             spelled = self.plain_digits(wanted)
             parsed = pl.DataFrame([self._parse(name, spelled[name]) for name in wanted])
-        values = {name: parsed[name].to_numpy() for name in wanted}
-        return {name: np.where(np.isfinite(column), column, np.nan) for name, column in values.items()}
+        return {name: _plausible(parsed[name].to_numpy()) for name in wanted}
 
     def plain_digits(self, names: Sequence[str]) -> dict[str, pl.Series]:
         """Numeric columns as text with a decimal point and no grouping."""
@@ -144,11 +93,11 @@ class Sheet:
         }
 
     def error(self, row: int, name: str, problem: str) -> InputError:
-        where = f"line {self._frame[_LINE][row]}, column {self._titles[name]}"
+        where = f"line {self._frame[LINE][row]}, column {self._titles[name]}"
         return InputError(self.file.path, f"{where}: {(self._frame[name][row] or '')[:40]!r} {problem}")
 
     def table(self, title: str | None = None) -> Table:
-        return Table(printable(title or self.file.name), lambda: self._frame.drop(_LINE).rename(self._titles))
+        return Table(printable(title or self.file.name), lambda: self._frame.drop(LINE).rename(self._titles))
 
     def _parse(self, name: str, cells: pl.Series) -> pl.Series:
         import polars as pl
@@ -162,94 +111,29 @@ class Sheet:
 
     def _unparsed(self, name: str, parsed: pl.Series) -> int | None:
         """The first row that holds something other than a number or a word for missing."""
-        rows = parsed.is_null().arg_true()
-        rows = rows.filter(~self._frame[name].gather(rows).fill_null("").str.to_lowercase().is_in(MISSING))
-        return int(rows[0]) if len(rows) else None
+        if not parsed.has_nulls():
+            return None
+        cells = self._frame[name]
+        spellings = cells.filter(parsed.is_null()).unique().drop_nulls()
+        wrong = spellings.filter(~spellings.str.to_lowercase().is_in(MISSING))
+        return int(cells.is_in(wrong.to_list()).arg_true()[0]) if len(wrong) else None
+
+
+def _plausible(values: Values) -> Values:
+    size = np.abs(values)
+    return np.where(size < _LARGEST, np.where(size < 1 / _LARGEST, 0, values), np.nan)
 
 
 def read_sheet(file: DataFile, is_header: IsHeader, *, first_is_free_text: bool = False) -> Sheet:
     """`first_is_free_text`: the profiler does not quote the first column, which may hold commas."""
-    import polars as pl
-
-    content = _unix_lines(read_all(file, limits.TABLE_BYTES))
-    header = find_header(content, is_header)
-    if header is None:
-        raise InputError(file.path, _why_no_header(content))
-    content, warnings = _without_cut_row(content[header.end :], header, file)
-    if first_is_free_text:
-        content = b"\n".join(_quote_overflow(line, header) for line in content.split(b"\n"))
-    columns: dict[str, int] = {}
-    for index, title in enumerate(header.titles):
-        if title:
-            columns.setdefault(column_key(printable(title)), index)
-    width = 1 + max(index for index, title in enumerate(header.titles) if title)
-
-    # A row with a cell too many or too few has its values under the wrong titles. A mark after each
-    # row's last cell shows where the row ends, which the parser alone would not tell.
-    numbers = [str(index) for index in range(width + 1)]
-    content = content.replace(b"\n", f"{header.separator}{_ROW_END}\n".encode())
-    content = header.separator.join(numbers).encode() + b"\n" + content
-    try:
-        frame = pl.read_csv(
-            content,
-            separator=header.separator,
-            infer_schema=False,
-            truncate_ragged_lines=True,
-            encoding="utf8-lossy",
-        )
-    except pl.exceptions.PolarsError as error:
-        reason = str(error).splitlines()[0][:80]
-        raise InputError(file.path, f"malformed CSV, such as an unclosed quote ({reason})") from None
-    del content
-    is_short = frame.select(pl.any_horizontal(pl.col(numbers[:-1]).eq_missing(_ROW_END))).to_series()
-    cells = pl.all().str.strip_chars()
-    frame = frame.select(pl.when(~cells.is_in(("", _ROW_END))).then(cells)).with_row_index(_LINE, header.line + 1)
-
-    filled = frame.select(pl.sum_horizontal(pl.col(numbers).is_not_null())).to_series()
-    ragged = frame[numbers[-1]].is_not_null() | ((is_short | (filled == 1)) & (width > _TYPED_BY_HAND))
-    ragged &= filled > 0
-    if count := int(ragged.sum()):
-        problem = f"line {frame[_LINE].filter(ragged)[0]} does not have the header's {width} cells"
-        if count == (filled > 0).sum() or width <= _TYPED_BY_HAND:
-            raise InputError(file.path, problem)
-        message = f"Left out of {file.name}: {counted(count, 'row')}; {problem}."
-        warnings.append(CaptureWarning("rows_skipped", printable(message), count))
-    repeats_header = pl.all_horizontal(pl.col(str(i)).eq_missing(header.titles[i]) for i in columns.values())
-    kept = (filled > 0) & ~ragged & ~frame.select(repeats_header).to_series()
-    frame = frame if kept.all() else frame.filter(kept)
-    frame = frame.select(_LINE, *(frame[str(index)].alias(key) for key, index in columns.items()))
-    return Sheet(file, frame, {key: printable(header.titles[i]) for key, i in columns.items()}, warnings)
+    return Sheet(file, next(read_cells(file, is_header, limits.TABLE_BYTES, first_is_free_text)))
 
 
-def _why_no_header(content: bytes) -> str:
-    if not content.strip():
-        return "the file is empty"
-    if b"\0" in content[:1000]:
-        return "it is not UTF-8 text (UTF-16, or binary); save it as UTF-8"
-    return f"none of its first {_HEADER_WITHIN_LINES} lines is the header that this table should have"
-
-
-def _without_cut_row(body: bytes, header: Header, file: DataFile) -> tuple[bytes, list[CaptureWarning]]:
-    start = body.rfind(b"\n") + 1
-    last = body[start:].decode(errors="replace")
-    needed = len(header.titles) - (header.titles[-1] == "")
-    if last.strip() and (len(_cells(last, header.separator)) < needed or last.count('"') % 2):
-        return body[:start], [
-            CaptureWarning(
-                "table_truncated",
-                f"{printable(file.name)} is cut off inside its last row, which is left out.",
-            )
-        ]
-    return body, []
-
-
-def _quote_overflow(line: bytes, header: Header) -> bytes:
-    separator = header.separator.encode()
-    first, *rest = line.rsplit(separator, len(header.titles) - 1)
-    # A demangled name or a path holds the comma; a row with surplus separators at its end does not.
-    if separator not in first or b'"' in line or not re.search(rb"[<(/]", first):
-        return line
-    return separator.join((b'"' + first + b'"', *rest))
+def read_batches(file: DataFile, is_header: IsHeader, monitor: Monitor) -> Iterator[Sheet]:
+    """A long table in runs of rows, since its cells as text take several times its size."""
+    for index, cells in enumerate(read_cells(file, is_header, BATCH_BYTES)):
+        monitor.step(f"Reading {file.name}", min(1.0, index * BATCH_BYTES / file.size))
+        yield Sheet(file, cells)
 
 
 def text_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
@@ -275,4 +159,4 @@ def number(value: object) -> float | None:
         result = float(value) if isinstance(value, str | int | float) else np.nan
     except (ValueError, OverflowError):
         return None
-    return result if np.isfinite(result) else None
+    return (result if abs(result) >= 1 / _LARGEST else 0.0) if abs(result) < _LARGEST else None

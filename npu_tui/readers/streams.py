@@ -13,6 +13,7 @@ import msgspec
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
+from npu_tui.model.units import byte_size
 
 T = TypeVar("T")
 
@@ -67,14 +68,16 @@ def read_head(file: DataFile, size: int = 16384) -> bytes:
         return stream.read1(size) if isinstance(stream, gzip.GzipFile) else stream.read(size)
 
 
-def read_all(file: DataFile, limit: int = limits.DOCUMENT_BYTES) -> bytes:
+def read_all(file: DataFile, limit: int | None = None) -> bytes:
     """The whole content without a byte-order mark, refused if it is longer than `limit`."""
+    limit = limit or limits.DOCUMENT_BYTES
     with open_bytes(file) as stream:
         packed = isinstance(stream, gzip.GzipFile)
         most = min(limit, max(limits.GZIP_GRACE_BYTES, file.size * limits.GZIP_RATIO)) if packed else limit
         content = stream.read(most + 1 if packed else file.size) if file.size <= most else None
     if content is None or len(content) > most:
-        raise InputError(file.path, f"larger than the limit of {most >> 20} MiB")
+        verb = "unpacks to more" if packed else "is larger"
+        raise InputError(file.path, f"{verb} than the limit of {byte_size(most)}")
     return content.removeprefix(BOM)
 
 
@@ -99,15 +102,10 @@ _FOREIGN_SIGNS = (
 )
 
 
-def why_foreign(path: str | os.PathLike[str]) -> str:
-    """For a path at which no capture was found: what is there instead."""
-    if not os.path.isfile(path):
-        return "no capture in this folder"
-    head = read_head(DataFile.on_disk(os.fspath(path)))
+def foreign_kind(head: bytes) -> str | None:
+    """What a file that cannot be read is instead, if its first bytes tell."""
     if not head.strip():
         return "the file is empty"
     if head[257:262] == b"ustar":
         return "a tar archive, which must be unpacked"
-    return next(
-        (reason for signs, reason in _FOREIGN_SIGNS if head.startswith(signs)), "not a profiler's file"
-    )
+    return next((reason for signs, reason in _FOREIGN_SIGNS if head.startswith(signs)), None)

@@ -17,6 +17,7 @@ from npu_tui.readers.roles import Member
 from npu_tui.readers.streams import read_json
 
 _LONGEST_US = 1e12
+_LARGEST_TIME = 1e20
 
 
 class _Task(Struct, rename="camel"):
@@ -41,6 +42,8 @@ def read_task_list(root: str, members: Sequence[Member], context: ReadContext) -
     if not tasks:
         raise InputError(file.path, "lists no task")
     times = np.array([(task.exec_start, task.exec_end) for _, task in tasks])
+    if not np.abs(times).max() < _LARGEST_TIME:
+        raise InputError(file.path, "its times cannot be true")
     times -= times.min()
     if not (times[:, 0] <= times[:, 1]).all() or not times.max() < _LONGEST_US:
         raise InputError(file.path, "a task ends before it starts, or its times cannot be true")

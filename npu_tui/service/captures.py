@@ -1,6 +1,7 @@
 """Finding and opening captures."""
 
 import os
+import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -14,7 +15,7 @@ from npu_tui.readers.context import ReadContext
 from npu_tui.readers.discovery import Discovery, discover
 from npu_tui.readers.formats import LOOKED_FOR, read_capture
 from npu_tui.readers.isolation import Log
-from npu_tui.readers.streams import why_foreign
+from npu_tui.readers.sniffing import why_foreign
 
 __all__ = ["Discovery", "find_captures", "open_captures", "sample_folder", "select_kernels"]
 
@@ -57,12 +58,10 @@ def open_captures(
         capture for found in discovery.found if (capture := log.attempt(read_capture, found, context))
     ]
     if not captures:
+        if log.errors:
+            raise log.errors[0]
         unsearched = "".join(f" {warning.message}" for warning in discovery.warnings)
-        raise (
-            log.errors[0]
-            if log.errors
-            else InputError(path, f"{why_foreign(path)}; looked for {LOOKED_FOR}.{unsearched}")
-        )
+        raise InputError(path, f"{why_foreign(path)}; looked for {LOOKED_FOR}.{unsearched}")
     captures[0].warnings += discovery.warnings + log.warnings
     return tuple(captures)
 
@@ -75,13 +74,14 @@ def select_kernels(captures: Sequence[Capture], wanted: str | None) -> list[tupl
     if chosen := [each for each in kernels if wanted in (each[1].name, each[1].label, f"{each[1].label}#0")]:
         return chosen
     names = list(dict.fromkeys(kernel.name for _, kernel in kernels))
-    part, _, ordinal = wanted.partition("#")
+    numbered = re.fullmatch(r"(.*)(#[0-9]+)", wanted)
+    part, ordinal = numbered.groups() if numbered else (wanted, "")
     containing = [name for name in names if part and part.lower() in name.lower()]
     if part in names:
-        count = sum(kernel.name == part for _, kernel in kernels)
-        raise UsageError(f"no kernel {wanted!r}: those of that name are numbered #0 to #{count - 1}")
+        last = max(kernel.ordinal or 0 for _, kernel in kernels if kernel.name == part)
+        raise UsageError(f"no kernel {wanted!r}: those of that name are numbered #0 to #{last}")
     if len(containing) == 1:
-        return select_kernels(captures, containing[0] + (f"#{ordinal}" if ordinal else ""))
+        return select_kernels(captures, containing[0] + ordinal)
     offered = containing or get_close_matches(wanted, names) or names
     listed = ", ".join(offered[:5]) + (", ..." if len(offered) > 5 else "")
     problem = "matches several kernels" if containing else "is no kernel of this capture; it has"

@@ -51,18 +51,11 @@ def _by_utilization(tasks: Tasks, cube: SideCounters, mhz: float) -> int | None:
 
 def _by_waves(sides: list[SideCounters], rates: list[Values], blocks: Values, mhz: float) -> int | None:
     def fits(cube_cores: int) -> bool:
-        agree = [
-            (
-                np.abs(
-                    mhz
-                    / rate[rate > 0]
-                    / np.ceil(blocks[rate > 0] / (cube_cores * (1 + (side.side == "vector"))))
-                    - 1
-                )
-                < 0.02
-            )
-            for side, rate in zip(sides, rates, strict=True)
-        ]
+        agree = []
+        for side, rate in zip(sides, rates, strict=True):
+            known = rate > 0
+            waves = np.ceil(blocks[known] / (cube_cores * (2 if side.side == "vector" else 1)))
+            agree.append(np.abs(divide(mhz / rate[known], waves) - 1) < 0.02)
         rows = np.concatenate(agree)
         return bool(len(rows)) and rows.mean() >= _AGREEING
 

@@ -49,6 +49,12 @@ def kernels_of(tasks: Tasks, chip: Chip | None) -> tuple[Kernel, ...]:
     # Every call of a collective has a name of its own: hcom_allReduce__868_0_1.
     stem = pl.col("name").str.replace(r"_+\d+(_\d+)*$", "")
     texts = tasks.texts.with_columns(pl.when(pl.Series(is_communication(tasks))).then(stem).otherwise("name"))
+    is_pypto = pl.col("name").str.starts_with(_PYPTO)
+    if texts.select(is_pypto.any()).item():
+        # A launch's AI CPU rows may lack the tensors of its AI core row.
+        tensors = pl.col(_GROUPED_BY[1:])
+        filled = tensors.backward_fill().forward_fill().over("name")
+        texts = texts.with_columns(pl.when(is_pypto).then(filled).otherwise(tensors))
     group = texts.with_row_index().select(pl.col("index").min().over(_GROUPED_BY)).to_series().to_numpy()
     tasks.texts, tasks.numbers["gap_us"] = texts, _gaps_us(tasks)
     order = np.argsort(group, kind="stable") if tasks.start is None else np.lexsort((tasks.start, group))
@@ -98,22 +104,17 @@ class _Builder:
         self._garbage = np.zeros(len(tasks), bool)
         for side in SIDES[:1] if self._shared else SIDES:
             own = vocabulary.own_columns(tasks.counters, side)
-            counters, used = (
-                vocabulary.side_counters(side, own, len(tasks)),
-                vocabulary.is_used(own, len(tasks)),
-            )
-            self._garbage |= used & (
-                counters.time_us > vocabulary.TOO_LONG * self._duration_us + _ROUNDING_SLACK_US
-            )
+            counters = vocabulary.side_counters(side, own, len(tasks))
+            used = vocabulary.is_used(own, len(tasks))
+            longest_us = vocabulary.TOO_LONG * self._duration_us + _ROUNDING_SLACK_US
+            self._garbage |= used & (counters.time_us > longest_us)
             self._sides.append(counters)
             self._used.append(used)
         has_sides = tasks.counters and not self._shared
         inferred, self._mhz = infer_hardware(tasks, self._sides) if has_sides else (None, None)
-        self._chip = (
-            replace(chip, cube_cores=chip.cube_cores or inferred.cube_cores)
-            if chip and inferred
-            else chip or inferred
-        )
+        self._chip = chip or inferred
+        if chip and inferred and not chip.cube_cores:
+            self._chip = replace(chip, cube_cores=inferred.cube_cores)
 
     def kernel(self, rows: slice, fields: dict[str, Any]) -> Kernel:
         log, numbers = Log(), self._tasks.numbers
@@ -132,13 +133,13 @@ class _Builder:
         if counters and not is_pypto and blocks.max() == 0:
             log.warn(
                 "no_task_details",
-                "Block count and pipe times are 0, as at the lowest profiling level: only ratios are known, and "
-                "no core count or shape. Collect with --task-time=l1.",
+                "Block count and pipe times are 0, as at the lowest profiling level: only ratios are known, "
+                "and no core count or shape. Collect with --task-time=l1.",
             )
         durations = self._duration_us[chosen]
         return Kernel(
             name=printable(fields["name"]),
-            kind=_kind(fields["task_type"], fields["name"], counters),
+            kind="mix" if is_pypto else _kind(fields["task_type"], fields["name"], counters),
             operator=fields["operator"] and printable(fields["operator"]),
             tensors=_tensors("input", fields) + _tensors("output", fields),
             chip=self._chip,
@@ -162,19 +163,28 @@ class _Builder:
         if not on_core.any():
             on_core = tasks.texts["task_type"][rows].str.contains("(?i)MIX|CORE").fill_null(False).to_numpy()
         if not on_core.any():
-            on_core = np.arange(len(indexes)) % 3 == min(2, len(indexes) - 1)
+            on_core = self._last_of_each_launch(rows)
         chosen = indexes[on_core]
         if len(chosen) < len(indexes):
             log.warn(
                 "pypto_rows",
-                f"PyPTO: {len(indexes):,} overlapping rows are {len(chosen):,} launches. The duration is the AI "
-                "core task's, which includes waiting for the scheduler.",
+                f"PyPTO: {len(indexes):,} overlapping rows are {len(chosen):,} launches. The duration is "
+                "the AI core task's, which includes waiting for the scheduler.",
             )
+        if tasks.start is None:
+            return chosen, np.full(len(chosen), np.nan)
         # The device's idle time before a launch is that before the first of its rows.
         idle = np.nancumsum(tasks.numbers["gap_us"][rows])[on_core]
-        return chosen, np.diff(idle, prepend=np.nan) if tasks.start is not None else np.full(
-            len(chosen), np.nan
-        )
+        return chosen, np.diff(idle, prepend=np.nan)
+
+    def _last_of_each_launch(self, rows: slice) -> NDArray[np.bool_]:
+        """Where nothing says which row ran on an AI core: it is the last of those that overlap."""
+        count = rows.stop - rows.start
+        if self._tasks.start is None:
+            return np.arange(count) % 3 == min(2, count - 1)
+        start = self._tasks.start[rows]
+        end = np.maximum.accumulate(start + self._duration_us[rows] * PS_PER_US)
+        return np.append(start[1:] >= end[:-1], True)
 
     def _counters(self, rows: slice | Ticks, is_pypto: bool, log: Log) -> Counters | None:
         garbage, distrust = self._garbage[rows], None

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,19 +13,23 @@ from npu_tui.model.files import DataFile
 from npu_tui.model.intervals import NO_INTERVALS, Intervals
 from npu_tui.model.tables import Table
 from npu_tui.model.text import printable
-from npu_tui.model.trace import PS_PER_US, Kind, Trace
+from npu_tui.model.trace import PS_PER_US, Indexes, Kind, Trace
 from npu_tui.model.units import byte_size
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.application.kernels import is_communication, kernels_of, rows_by_device
 from npu_tui.readers.application.tasks import TEXT_COLUMNS, Tasks, is_task_table, read_tasks, with_task_types
+from npu_tui.readers.cells import find_header
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.dialects.application import COMMUNICATION, DEVICE
 from npu_tui.readers.isolation import Log
-from npu_tui.readers.lanes import Place, trace_of_tasks
+from npu_tui.readers.lanes import Place, check_lane_count, trace_of_tasks
 from npu_tui.readers.roles import Member, Role, files_of
 from npu_tui.readers.sheets import read_sheet
-from npu_tui.readers.streams import read_json
+from npu_tui.readers.streams import read_head, read_json
 from npu_tui.readers.traces import read_traces
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _LARGEST_TIMELINE_BESIDE_TABLE = 64 << 20
 """The table has every device task. The timeline adds the host's threads, which are not worth a long wait."""
@@ -33,32 +37,27 @@ _LARGEST_TIMELINE_BESIDE_TABLE = 64 << 20
 
 def read_application(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
     log = Log()
-    context.monitor.step("Reading tasks")
-    files = _one_export(files_of(members, Role.TASKS), log)
-    sheets = [sheet for file in files if (sheet := log.attempt(read_sheet, file, is_task_table))]
-    log.extend(warning for sheet in sheets for warning in sheet.warnings)
-    tasks = log.attempt(read_tasks, sheets, log) if sheets else None
-    streams = _read_timeline(
-        _one_export(files_of(members, Role.TIMELINE), log), tasks is not None, context, log
-    )
+    tasks, tables = None, []
+    for files in _exports(files_of(members, Role.TASKS), log):
+        if tasks := log.attempt(read_tasks, files, context.monitor, log):
+            tables = files
+            break
+    streams = _read_timeline(files_of(members, Role.TIMELINE), tasks is not None, context, log)
     if tasks is not None:
         if tasks.texts["task_type"].has_nulls():
-            for file in _one_export(files_of(members, Role.TASK_TYPES), log):
+            for file in next(_exports(files_of(members, Role.TASK_TYPES), log), []):
                 log.attempt(with_task_types, tasks, file)
         context.monitor.step("Grouping launches")
-        devices, streams = _device_times(tasks), streams or _streams_of(root, tasks)
-        capture = Capture(
-            path=root,
-            producer="msprof",
-            devices=devices,
-            streams=streams,
-            kernels=kernels_of(tasks, context.chip),
-        )
+        devices, streams = _device_times(tasks), streams or log.attempt(_streams_of, root, tasks)
+        kernels = kernels_of(tasks, context.chip)
+        capture = Capture(path=root, producer="msprof", devices=devices, streams=streams, kernels=kernels)
     elif streams is not None:
         capture = capture_of_timeline(root, streams, (), context)
     else:
-        raise log.errors[0]
-    if any("accelerator_core" in sheet.names for sheet in sheets) or files_of(members, Role.PROFILER_INFO):
+        raise log.first_error(root, "holds neither a table of tasks nor a timeline")
+    if files_of(members, Role.PROFILER_INFO) or any(
+        log.attempt(_is_torch_table, file) for file in tables[:1]
+    ):
         capture.producer = "torch_npu"
     for file in files_of(members, Role.PROFILER_INFO)[:1]:
         info = log.attempt(read_json, file, dict[str, Any]) or {}
@@ -66,75 +65,85 @@ def read_application(root: str, members: Sequence[Member], context: ReadContext)
             key: printable(str(info[key])) for key in ("cann_version", "torch_npu_version") if info.get(key)
         }
     others = files_of(members, Role.TASK_TYPES) + files_of(members, Role.STATISTICS)
-    capture.tables = (*(sheet.table() for sheet in sheets), *map(_table_on_demand, others))
+    capture.tables = tuple(map(_table_on_demand, tables + others))
     capture.warnings += log.warnings
     return capture
 
 
-def _one_export(files: Sequence[DataFile], log: Log) -> list[DataFile]:
-    """torch_npu's own file if there is one, else all slices of msprof's newest export."""
-    if own := [file for file in files if file.name.lower().startswith(("kernel_details", "trace_view"))]:
-        return own[:1]
-    newest = {re.sub(r"_\d{14,17}", "", file.name): file for file in files}
-    if len(newest) < len(files):
-        log.warn(
-            "older_export",
-            f"The folder was exported more than once; {files[-1].name} is the newest, and is read.",
-        )
-    sliced = [file for file in newest.values() if "_slice_" in file.name]
-    return sliced or list(newest.values())[:1]
+def _is_torch_table(file: DataFile) -> bool:
+    return find_header(read_head(file), lambda names: "accelerator_core" in names) is not None
+
+
+def _exports(files: Sequence[DataFile], log: Log) -> Iterator[list[DataFile]]:
+    """In order of preference: torch_npu's own file, then all slices of msprof's newest export."""
+    own = [file for file in files if file.name.lower().startswith(("kernel_details", "trace_view"))]
+    if own:
+        yield own[:1]
+    others = [file for file in files if file not in own]
+    newest = {re.sub(r"_\d{14,17}", "", file.name): file for file in others}
+    if len(newest) < len(others):
+        message = f"The folder was exported more than once; {others[-1].name} is the newest, and is read."
+        log.warn("older_export", message)
+    if newest:
+        yield [file for file in newest.values() if "_slice_" in file.name] or list(newest.values())[:1]
 
 
 def _read_timeline(
-    files: Sequence[DataFile], has_table: bool, context: ReadContext, log: Log
+    found: Sequence[DataFile], has_table: bool, context: ReadContext, log: Log
 ) -> Trace | None:
-    size = sum(file.size for file in files)
-    if has_table and size > _LARGEST_TIMELINE_BESIDE_TABLE:
-        log.warn(
-            "timeline_not_read",
-            f"Streams come from the task table, since {files[0].name} is large ({byte_size(size)}). For its host "
-            "threads, open a link to it from another folder.",
-        )
-        return None
-    read = log.attempt(read_traces, files, context) if files else None
-    if read is None:
-        return None
-    log.extend(warning for warning in read.warnings if warning.code != "no_pipes")
-    return read.traces[0]
+    for files in _exports(found, log):
+        size = sum(file.size for file in files)
+        if has_table and size > _LARGEST_TIMELINE_BESIDE_TABLE:
+            log.warn(
+                "timeline_not_read",
+                f"Streams come from the task table, since {files[0].name} is large ({byte_size(size)}). "
+                "For its host threads, open a link to it from another folder.",
+            )
+            return None
+        if read := log.attempt(read_traces, files, context):
+            log.extend(warning for warning in read.warnings if warning.code != "no_pipes")
+            return read.traces[0]
+    return None
 
 
 def _table_on_demand(file: DataFile) -> Table:
-    return Table(
-        printable(file.name), lambda: read_sheet(file, lambda names: len(names - {""}) > 2).table().load()
-    )
+    def is_header(names: set[str]) -> bool:
+        return is_task_table(names) or len(names - {""}) > 2
+
+    return Table(printable(file.name), lambda: read_sheet(file, is_header).table().load())
 
 
 def _device_times(tasks: Tasks) -> tuple[DeviceTime, ...]:
     if tasks.start is None:
         return (DeviceTime(None, NO_INTERVALS, NO_INTERVALS),)
     start, end, communicates = tasks.start, tasks.start + tasks.length, is_communication(tasks)
-    return tuple(
-        DeviceTime(
-            device,
-            *(
-                Intervals.merged(start[own], end[own])
-                for own in (rows[~communicates[rows]], rows[communicates[rows]])
-            ),
-        )
-        for device, rows in rows_by_device(tasks).items()
+    devices = []
+    for device, rows in rows_by_device(tasks).items():
+        compute, communication = rows[~communicates[rows]], rows[communicates[rows]]
+        busy = [Intervals.merged(start[own], end[own]) for own in (compute, communication)]
+        devices.append(DeviceTime(device, busy[0], busy[1]))
+    return tuple(devices)
+
+
+def _numbered(texts: pl.Series) -> tuple[list[str], Indexes]:
+    """The distinct texts, and each row's index among them."""
+    distinct = texts.unique(maintain_order=True)
+    return distinct.to_list(), texts.replace_strict(distinct, range(len(distinct))).to_numpy().astype(
+        np.int32
     )
 
 
 def _streams_of(root: str, tasks: Tasks) -> Trace | None:
+    import polars as pl
+
     if tasks.start is None:
         return None
     devices = rows_by_device(tasks)
-    stream = ("Stream " + tasks.texts["stream"]).fill_null("Communication")
-    streams, names = stream.unique().sort().to_list(), tasks.texts["name"].unique().sort().to_list()
-    lane, name = (
-        column.rank("dense").to_numpy().astype(np.int32) - 1 for column in (stream, tasks.texts["name"])
-    )
-    places = []
+    unnamed = pl.when(pl.Series(is_communication(tasks))).then(pl.lit("Communication"))
+    stream = tasks.texts.select(pl.coalesce("Stream " + pl.col("stream"), unnamed, pl.lit("Tasks")))
+    (streams, lane), (names, name) = _numbered(stream.to_series()), _numbered(tasks.texts["name"])
+    check_lane_count(len(devices) * len(streams), root)
+    places: list[Place] = []
     for device, rows in devices.items():
         lane[rows] += len(places)
         places += [

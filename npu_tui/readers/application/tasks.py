@@ -4,22 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from npu_tui.model import limits
 from npu_tui.model.counters import Values
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.intervals import Ticks
+from npu_tui.model.progress import Monitor
 from npu_tui.model.text import counted
 from npu_tui.model.trace import PS_PER_US
 from npu_tui.readers.counter_columns import Columns, counter_names
 from npu_tui.readers.isolation import Log
-from npu_tui.readers.sheets import Sheet, read_sheet
+from npu_tui.readers.sheets import Sheet, read_batches, read_sheet
 
 if TYPE_CHECKING:
     import polars as pl
+
+Mask = NDArray[np.bool_]
 
 _NAME, _DURATION = ("op_name", "name"), ("task_duration(us)", "duration(us)")
 _START = ("task_start_time(us)", "start_time(us)")
@@ -82,70 +87,95 @@ def is_task_table(names: set[str]) -> bool:
     return bool(names & set(_NAME) and names & set(_DURATION) and has_tasks and "block_id" not in names)
 
 
-def read_tasks(sheets: Sequence[Sheet], log: Log) -> Tasks:
+class _Batch(NamedTuple):
+    texts: pl.DataFrame
+    start: pl.DataFrame
+    """Whole microseconds, and the picoseconds after them or null where no fraction is written."""
+    numbers: Columns
+
+
+def read_tasks(files: Sequence[DataFile], monitor: Monitor, log: Log) -> Tasks | None:
+    """The slices of one table. None if none of them can be read."""
     import polars as pl
 
-    texts = pl.concat(
-        pl.DataFrame({key: sheet.column(sheet.first_of(*names)) for key, names in _TEXTS.items()})
-        for sheet in sheets
-    )
-    parsed = [
-        sheet.numbers([*(name for names in _NUMBERS.values() for name in names), *counter_names(sheet.names)])
-        for sheet in sheets
-    ]
+    batches = [batch for file in files for batch in log.attempt(_batches, file, monitor, log) or ()]
+    if not batches:
+        return None
 
     def joined(*names: str) -> Values:
-        own = [next((each.pop(name) for name in names if name in each), None) for each in parsed]
-        return np.concatenate(
-            [np.full(len(s), np.nan) if v is None else v for s, v in zip(sheets, own, strict=True)]
-        )
+        pieces = []
+        for batch in batches:
+            name = next((name for name in names if name in batch.numbers), None)
+            pieces.append(batch.numbers.pop(name) if name else np.full(batch.texts.height, np.nan))
+        return np.concatenate(pieces)
 
     numbers = {key: joined(*names) for key, names in _NUMBERS.items()}
-    counters = {name: joined(name) for name in dict.fromkeys(name for each in parsed for name in each)}
-    start, is_timed = _start_times(sheets, log)
-    tasks = Tasks(texts, numbers, counters, start)
-    usable = (
-        (tasks.duration_us >= 0)
-        & (tasks.duration_us < _FARTHEST_US)
-        & texts["name"].is_not_null().to_numpy()
-        & is_timed
-    )
+    counters = {name: joined(name) for name in dict.fromkeys(n for batch in batches for n in batch.numbers)}
+    duration = numbers["duration_us"]
+    start, is_timed = _start_times(pl.concat(batch.start for batch in batches), duration, log)
+    tasks = Tasks(pl.concat(batch.texts for batch in batches), numbers, counters, start)
+    is_named = tasks.texts["name"].is_not_null().to_numpy()
+    usable = is_named & is_timed & (duration >= 0) & (duration < _FARTHEST_US)
     if not usable.any():
-        raise InputError(sheets[0].file.path, "lists no task with a name and a duration")
+        raise InputError(files[0].path, "lists no task with a name and a duration")
     if dropped := int((~usable).sum()):
-        log.warn(
-            "tasks_dropped",
-            f"Left out: {counted(dropped, 'task')} without a name or a plausible time.",
-            dropped,
-        )
-        return tasks.take(np.flatnonzero(usable))
+        message = f"Left out: {counted(dropped, 'task')} without a name or a plausible time."
+        log.warn("tasks_dropped", message, dropped)
+        tasks = tasks.take(np.flatnonzero(usable))
+    if (devices := len(np.unique(tasks.numbers["device"]))) > limits.DEVICES:
+        raise InputError(files[0].path, f"names {devices:,} devices, more than the limit of {limits.DEVICES}")
     return tasks
 
 
-def _start_times(sheets: Sequence[Sheet], log: Log) -> tuple[Ticks | None, np.ndarray | bool]:
+def _batches(file: DataFile, monitor: Monitor, log: Log) -> list[_Batch]:
+    import polars as pl
+
+    batches = []
+    for sheet in read_batches(file, is_task_table, monitor):
+        log.extend(sheet.warnings)
+        texts = pl.DataFrame({key: sheet.column(sheet.first_of(*names)) for key, names in _TEXTS.items()})
+        wanted = [*(name for names in _NUMBERS.values() for name in names), *counter_names(sheet.names)]
+        batches.append(_Batch(texts, _start_digits(sheet), sheet.numbers(wanted)))
+    return batches
+
+
+def _start_digits(sheet: Sheet) -> pl.DataFrame:
     """Epoch microseconds lose their fraction as floats, so the digits are parsed as integers."""
     import polars as pl
 
-    columns = []
-    for sheet in sheets:
-        name = sheet.first_of(*_START)
-        spelled = sheet.plain_digits([name, sheet.first_of(*_DURATION) or name]) if name else {}
-        columns.append(spelled[name].alias("start") if name else sheet.column(None).alias("start"))
-    parts = pl.concat(columns).str.extract_groups(r"^(\d{1,18})(?:\.(\d*))?$").struct.unnest()
-    whole = parts["1"].cast(pl.Int64)
-    fraction = parts["2"].fill_null("").str.pad_end(6, "0").str.slice(0, 6).cast(pl.Int64)
-    # A spreadsheet keeps 15 digits, or shows 1.78E+15: either way tasks can no longer be placed.
-    rounded = (
-        len(whole) >= _FEWEST_TO_JUDGE_ROUNDING
-        and ((whole % 10 == 0) & (whole > 10**15) & (fraction == 0)).all()
+    name = sheet.first_of(*_START)
+    text = (
+        sheet.plain_digits([name, sheet.first_of(*_DURATION) or name])[name] if name else sheet.column(None)
     )
-    if whole.null_count() > len(whole) / 2 or rounded:
-        message = "Start times are missing or were rounded, as by a spreadsheet: there is no timeline, and no idle time."
-        log.warn("start_times_unusable", message)
-        return None, True
-    offset = (whole - whole.drop_nulls().sort()[whole.count() // 2]).fill_null(2 * _FARTHEST_US).to_numpy()
+    parts = pl.col("text").str.split_exact(".", 1).struct
+    is_plain = pl.col("text").str.contains(r"^[0-9]{1,18}(\.[0-9]*)?$")
+    return pl.DataFrame({"text": text}).select(
+        whole=pl.when(is_plain).then(parts[0]).cast(pl.Int64),
+        fraction=pl.when(is_plain).then(parts[1]).str.pad_end(6, "0").str.slice(0, 6).cast(pl.Int64),
+    )
+
+
+def _start_times(digits: pl.DataFrame, duration_us: Values, log: Log) -> tuple[Ticks | None, Mask]:
+    """From the first task, and which rows have one."""
+    whole, fraction = digits["whole"], digits["fraction"]
+    # A spreadsheet keeps 15 digits, or shows 1.78E+15: either way tasks can no longer be placed.
+    is_rounded = (
+        len(whole) >= _FEWEST_TO_JUDGE_ROUNDING
+        and not fraction.count()
+        and ((whole % 10 == 0) & (whole > 10**15)).all()
+        and (duration_us % 1 > 0).any()
+    )
+    if whole.count() <= whole.null_count() or is_rounded:
+        log.warn(
+            "start_times_unusable",
+            "Start times are missing or were rounded, as by a spreadsheet: there is no timeline, and no idle "
+            "time.",
+        )
+        return None, np.ones(len(whole), bool)
+    median = whole.drop_nulls().sort()[whole.count() // 2]
+    offset = (whole - median).fill_null(2 * _FARTHEST_US).to_numpy()
     is_timed = np.abs(offset) < _FARTHEST_US
-    start = np.where(is_timed, offset, 0) * PS_PER_US + fraction.to_numpy()
+    start = np.where(is_timed, offset, 0) * PS_PER_US + fraction.fill_null(0).to_numpy()
     return start - start[is_timed].min(), is_timed
 
 

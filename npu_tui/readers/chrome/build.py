@@ -55,7 +55,9 @@ def build_traces(raw: RawEvents, dialect: Dialect) -> tuple[list[Trace], list[Ca
         start -= start.min()
     end = _ticks(take("dur"), dialect)
     end += start
-    columns = (start, end, kind[order], name_of_head[take("head")], take("pc"), take("code"))
+    kind, name, pc, code = kind[order], name_of_head[take("head")], take("pc"), take("code")
+    name_texts, pcs = tuple(names), tuple(map(printable, raw.pcs))
+    codes = tuple("\n".join(map(printable, stack.strip().splitlines())) for stack in raw.codes)
 
     traces = []
     for origin, members in groupby(range(len(places)), key=lambda index: places[index].origin):
@@ -63,8 +65,8 @@ def build_traces(raw: RawEvents, dialect: Dialect) -> tuple[list[Trace], list[Ca
         first, stop = bounds[lanes[0]], bounds[lanes[-1] + 1]
         if first == stop:
             continue
-        cover = np.zeros(stop - first, np.int32)
-        events = Events(*(column[first:stop] for column in columns), cover, order[first:stop])  # type: ignore[call-arg]
+        own, cover = slice(first, stop), np.zeros(stop - first, np.int32)
+        events = Events(start[own], end[own], kind[own], name[own], pc[own], code[own], cover, order[own])
         own_flags = (flagged >= first) & (flagged < stop)
         own_links: Indexes = links[((links >= first) & (links < stop)).all(axis=1)] - first
         own_bounds = [bound - first for bound in bounds[lanes[0] : lanes[-1] + 2]]
@@ -75,9 +77,9 @@ def build_traces(raw: RawEvents, dialect: Dialect) -> tuple[list[Trace], list[Ca
                 unit="cycles" if dialect.unit == "cycles" else "us",
                 cores=build_cores([places[index] for index in lanes], own_bounds, events),
                 events=events,
-                names=tuple(names),
-                pcs=tuple(map(printable, raw.pcs)),
-                codes=tuple("\n".join(map(printable, code.strip().splitlines())) for code in raw.codes),
+                names=name_texts,
+                pcs=pcs,
+                codes=codes,
                 dependencies=Dependencies(
                     flags,
                     flagged[own_flags] - first,
@@ -89,7 +91,7 @@ def build_traces(raw: RawEvents, dialect: Dialect) -> tuple[list[Trace], list[Ca
                 start=int(events.start.min()),
                 end=int(events.end.max()),
                 sampled=dialect.sampled,
-                clock_mhz=dialect.clock(events, tuple(names)),
+                clock_mhz=dialect.clock(events, name_texts),
                 chunks=raw.chunks,
             )
         )

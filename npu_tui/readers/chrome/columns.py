@@ -20,7 +20,7 @@ _HEAD = attrgetter("ph", "pid", "tid", "name", "cat")
 _TS, _DUR, _ARGS = attrgetter("ts"), attrgetter("dur"), attrgetter("args")
 _PC, _CODE, _DETAIL = attrgetter("pc_addr"), attrgetter("code"), attrgetter("detail")
 _SLOT = re.compile(r"_SLOT\d+$")
-_FARTHEST = Decimal(10) ** 18
+_FARTHEST = Decimal(10) ** 20
 
 _ORDINARY, _METADATA, _FLAG, _FLOW = range(4)
 
@@ -65,12 +65,8 @@ class PartBuilder:
     def __init__(self, decoder: ChunkDecoder) -> None:
         self._decoder = decoder
         self._part = Part()
-        self._heads, self._pcs, self._codes, self._details = (
-            Interner(),
-            Interner(""),
-            Interner(""),
-            Interner(""),
-        )
+        self._heads = Interner()
+        self._pcs, self._codes, self._details = Interner(""), Interner(""), Interner("")
         self._roles = bytearray()
 
     @property
@@ -110,11 +106,12 @@ class PartBuilder:
             decoded = self._decoder.exact(decoded, np.fmax.reduce(np.abs(times), initial=0))
             if decoded.tier != EXACT:
                 return decoded, 0, times
-        exact = [
-            ts if ts.is_finite() and ts.copy_abs() < _FARTHEST else None for ts in map(_TS, decoded.events)
-        ]
-        known = sorted(ts for ts in exact if ts is not None)
-        base = int(known[len(known) // 2]) if known else 0
+        times_written = map(_TS, decoded.events)
+        exact = [max(-_FARTHEST, min(ts, _FARTHEST)) if ts.is_finite() else None for ts in times_written]
+        # Metadata may say 0 among epoch times, and of two times the larger is the likelier to be damaged.
+        timed = zip(exact, decoded.events, strict=True)
+        known = sorted((ts for ts, event in timed if ts is not None and event.ph != "M"), key=abs)
+        base = int(known[(len(known) - 1) // 2]) if known else 0
         return decoded, base, np.array([np.nan if ts is None else float(ts - base) for ts in exact])
 
     def _intern(self, events: list[Any], args: list[Any], tier: int) -> tuple[NDArray[np.int32], ...]:
@@ -155,7 +152,7 @@ class PartBuilder:
             part.successors += [
                 (part.rows + row, str(each.event_id), tuple(map(str, each.dependencies)))
                 for row, each in enumerate(args)
-                if each.event_id not in ("", None)
+                if each.event_id not in ("", None) or each.dependencies
             ]
 
 

@@ -11,7 +11,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
-from npu_tui.readers.streams import BOM
+from npu_tui.readers.streams import BOM, foreign_kind
 
 T = TypeVar("T")
 
@@ -59,7 +59,7 @@ def find_event_array(stream: io.BufferedIOBase, path: str) -> int:
         if text.startswith(b"["):
             return len(head) - len(text) + 1
         if text and not text.startswith(b"{") and not BOM.startswith(head):
-            raise InputError(path, "not a trace: it does not begin like UTF-8 JSON")
+            raise InputError(path, foreign_kind(head) or "not a trace: it does not begin like UTF-8 JSON")
         depth = 0
         for token in _TOKEN.finditer(head):
             depth += (token[0] in b"{[") - (token[0] in b"}]")
@@ -68,9 +68,7 @@ def find_event_array(stream: io.BufferedIOBase, path: str) -> int:
             is_key = depth == 1 and token[0].lower() == b'"traceevents"'
             if is_key and (bracket := _ARRAY_FOLLOWS.match(head, token.end())):
                 return bracket.end()
-    raise InputError(
-        path, "not a trace: it has no traceEvents array" if head.strip() else "the file is empty"
-    )
+    raise InputError(path, foreign_kind(head) or "not a trace: it has no traceEvents array")
 
 
 class Cutter(Generic[T]):

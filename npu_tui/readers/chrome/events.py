@@ -27,6 +27,8 @@ class PlainArgs(Struct, frozen=True, gc=False):
     source: None = None
     task_id: None = None
     event_id: None = None
+    dependencies: None = None
+    task_type: None = msgspec.field(default=None, name="Task Type")
 
 
 class FullArgs(Struct, frozen=True, gc=False):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
+from npu_tui.model.text import printable
 from npu_tui.model.trace import Chunks, Indexes
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.chrome.columns import Interner, Part
@@ -62,8 +63,7 @@ def join(decoded: Sequence[tuple[DataFile, list[Part]]]) -> RawEvents:
         raise InputError(decoded[0][0].path, f"has more than the limit of {limits.TRACE_EVENTS:,} events")
     heads, tracks, pcs, codes, details = Interner(), Interner(), Interner(""), Interner(""), Interner("")
     names = [{key: name for part in each for key, name in part.names.items()} for _, each in decoded]
-    bases = sorted(base for _, part in parts for *_, base in part.chunks if base)
-    origin = bases[len(bases) // 2] if bases and abs(bases[len(bases) // 2]) >= _SMALL_TIME else 0
+    origin = _origin([part for _, part in parts])
 
     for (index, part), first in zip(parts, firsts, strict=False):
         known = [_head(key, decoded[index][0], names[index], tracks) for key in part.heads]
@@ -106,6 +106,21 @@ def join(decoded: Sequence[tuple[DataFile, list[Part]]]) -> RawEvents:
     )
 
 
+def _origin(parts: Sequence[Part]) -> int:
+    """The whole number to take off every time: near the median event's, or 0 if that is small."""
+    if all(abs(base) < _SMALL_TIME for part in parts for *_, base in part.chunks):
+        return 0
+    bases: list[tuple[int, int]] = []
+    for part in parts:
+        is_event = np.array([head[0] != "M" for head in part.heads], bool)
+        chunks = zip(part.chunks, part.columns.get("head", ()), part.columns.get("ts", ()), strict=True)
+        bases += [(base, int((is_event[head] & ~np.isnan(ts)).sum())) for (*_, base), head, ts in chunks]
+    bases.sort(key=lambda each: abs(each[0]))
+    events = np.cumsum([count for _, count in bases])
+    median = bases[np.searchsorted(events, events[-1] / 2)][0]
+    return median if abs(median) >= _SMALL_TIME else 0
+
+
 def ending_warnings(file: DataFile, parts: list[Part]) -> list[CaptureWarning]:
     """Says where reading stopped, if it was not at the end of a whole trace."""
     last, events = parts[-1], sum(part.rows for part in parts)
@@ -114,11 +129,11 @@ def ending_warnings(file: DataFile, parts: list[Part]) -> list[CaptureWarning]:
             f"{file.name} is cut off {last.ending}: reading stopped at byte {last.position:,}, after "
             f"{events:,} complete events. Figures cover only those."
         )
-        return [CaptureWarning("trace_truncated", message)]
+        return [CaptureWarning("trace_truncated", printable(message))]
     after = last.rest.partition(b"]")[2].strip().removeprefix(b"}").lstrip()
     if after.startswith((b"{", b"[")) or after.lstrip(b", \r\n\t").startswith(b"{"):
-        message = f"{file.name} goes on after its event array closes at byte {last.position:,}; the rest is not read."
-        return [CaptureWarning("trace_trailing_data", message)]
+        message = f"{file.name} goes on after its events end at byte {last.position:,}; the rest is not read."
+        return [CaptureWarning("trace_trailing_data", printable(message))]
     return []
 
 

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from npu_tui.model.text import counted
+from npu_tui.model.text import counted, printable
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.chrome.events import MALFORMED
+from npu_tui.readers.chrome.outliers import absurd_rows
 from npu_tui.readers.chrome.raw import RawEvents
 from npu_tui.readers.dialects.dialect import Dialect
 
@@ -13,13 +14,6 @@ Mask = NDArray[np.bool_]
 
 SPAN_PHASES = ("X", "B", "i", "I")
 _ASYNC_PHASES = ("b", "e", "n", "S", "T", "F")
-
-_FAR_START = 100
-"""A few events that begin this many times the others' extent away from them are taken for damage."""
-_FAR_END = 10_000
-"""One long copy after a short prologue is real, so an end must lie much farther."""
-_FEWEST_TO_JUDGE = 6
-_LARGEST_TICK = 2.0**61
 
 
 def settle_spans(raw: RawEvents, placed: Mask, dialect: Dialect) -> tuple[Mask, list[CaptureWarning]]:
@@ -38,7 +32,7 @@ def settle_spans(raw: RawEvents, placed: Mask, dialect: Dialect) -> tuple[Mask, 
     spans[unpaired] = False
     usable = spans & np.isfinite(raw.ts) & np.isfinite(raw.dur) & (raw.dur >= 0)
     untimed = int(spans.sum() - usable.sum())
-    absurd = _absurd(raw, usable, dialect)
+    absurd = absurd_rows(raw, usable, dialect)
     usable[absurd] = False
 
     dropped = (
@@ -48,7 +42,7 @@ def settle_spans(raw: RawEvents, placed: Mask, dialect: Dialect) -> tuple[Mask, 
         ("events_absurd_time", len(absurd), "lay implausibly far in time from all the others"),
         ("events_async", int((phase(*_ASYNC_PHASES) & placed).sum()), "belonged to no lane (async)"),
     )
-    name = raw.chunks.files[0].name
+    name = printable(raw.chunks.files[0].name)
     return usable, [
         CaptureWarning(code, f"Left out of {name}: {counted(count, 'event')} that {what}.", count)
         for code, count, what in dropped
@@ -78,24 +72,3 @@ def _pair(raw: RawEvents, begins: Mask, ends: Mask, in_file_order: bool) -> NDAr
     left = np.ones(len(rows), bool)
     left[first] = left[first + 1] = False
     return rows[left]
-
-
-def _absurd(raw: RawEvents, usable: Mask, dialect: Dialect) -> NDArray[np.intp]:
-    start = raw.ts[usable]
-    with np.errstate(over="ignore"):
-        end = start + raw.dur[usable]
-    largest = _LARGEST_TICK / dialect.ticks_per_unit
-    earliest, latest, latest_end = -largest, largest, largest
-    if len(start) >= _FEWEST_TO_JUDGE:
-        few = max(1, len(start) // 100)
-        # A sample settles the usual case, in which nothing is far, without ordering every event.
-        step = max(1, len(start) // 1000)
-        low, high = np.quantile(start[::step], (0.25, 0.75), method="nearest")
-        if max(low - start.min(), end.max() - high) > _FAR_START * (high - low):
-            low, high = np.partition(start, few)[few], np.partition(end, -few - 1)[-few - 1]
-            if high > low:
-                earliest = max(earliest, low - max(_FAR_START * (high - low), dialect.real_gap))
-                latest = min(latest, high + max(_FAR_START * (high - low), dialect.real_gap))
-                latest_end = min(latest_end, high + max(_FAR_END * (high - low), dialect.real_gap))
-    far = (start < earliest) | (start > latest) | (end > latest_end)
-    return np.flatnonzero(usable)[far] if far.any() else np.zeros(0, np.intp)

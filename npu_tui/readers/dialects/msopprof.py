@@ -7,6 +7,7 @@ from npu_tui.readers.dialects.instructions import instruction_kind
 from npu_tui.readers.lanes import Place
 
 _CORE = re.compile(r"core\d+\.(cubecore|veccore\d)", re.IGNORECASE)
+_ONLY_SIMULATOR_HAS = re.compile(r"core\d+\.cubecore\d+", re.IGNORECASE)
 _BLOCKS = re.compile(r"(AI[CV] )?BLOCK")
 _NO_SIMULATOR_HAS = re.compile(r"core\d+\.cubecore|(AI[CV] )?BLOCK|AI CORE|warp\.core.*")
 
@@ -14,12 +15,13 @@ _NO_SIMULATOR_HAS = re.compile(r"core\d+\.cubecore|(AI[CV] )?BLOCK|AI CORE|warp\
 def _recognises(survey: Survey) -> bool:
     if survey.has_process(_NO_SIMULATOR_HAS):
         return True
+    has_flags = any(name.upper().endswith(("_FLAG", "_EVENT")) for name in survey.names)
+    if has_flags or survey.has_process(_ONLY_SIMULATOR_HAS) or not survey.has_process(_CORE):
+        return False
     # Vector cores are named as in the simulator, which alone has a scalar lane beside addresses.
     has_scalar = any(track.thread.upper().startswith("SCALAR") for track in survey.tracks)
-    has_flags = any(name.upper().endswith(("_FLAG", "_EVENT")) for name in survey.names)
     is_busy_bits = not survey.has_addresses and any(track.thread in survey.names for track in survey.tracks)
-    is_instructions = not (has_scalar or has_flags) and any(name.startswith("Instr") for name in survey.names)
-    return survey.has_process(_CORE) and (is_busy_bits or is_instructions)
+    return is_busy_bits or (not has_scalar and any(name.startswith("Instr") for name in survey.names))
 
 
 def _place(track: Track, hint: str) -> Place:

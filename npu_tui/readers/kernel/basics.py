@@ -12,9 +12,10 @@ from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.tables import Table
 from npu_tui.model.text import printable
+from npu_tui.readers.cells import column_key
 from npu_tui.readers.counter_columns import SECTIONS, Columns, counter_names
 from npu_tui.readers.isolation import Log
-from npu_tui.readers.sheets import MISSING, Sheet, column_key, number, read_sheet, text_table
+from npu_tui.readers.sheets import MISSING, Sheet, number, read_sheet, text_table
 from npu_tui.readers.streams import decode_json, read_all
 
 _KINDS = {"vector": "vector", "cube": "cube", "matrix": "cube", "mix": "mix"}
@@ -119,7 +120,8 @@ class Summary(NamedTuple):
 
 def read_summary(file: DataFile, log: Log) -> Summary:
     records = _records(file, log)
-    basics, totals = Basics(), {}
+    basics = Basics()
+    totals: Columns = {}
     for record in records:
         fields = {column_key(key): value for key, value in record.items()}
         category = str(fields.get("category")).lower()

@@ -23,6 +23,11 @@ Block = tuple[int, str]
 _REPLAY_SLACK_US = 1.0
 _SHARE_SLACK = 1.5
 """Counters come from separate replays, so a pipe's time may pass its row's. Not by this much."""
+_NOT_ONLY_OF = {
+    "cube": re.compile(r"(read|write)_main_memory|gm_to_ub|ub_to_"),
+    "vector": re.compile(r"(read|write)_main_memory|gm_to_l1|l1_to_|l0c_to_"),
+}
+"""In one row for both sides, these columns have no prefix, and would count twice."""
 
 
 class Rows(NamedTuple):
@@ -46,8 +51,8 @@ def rows_of(sheet: Sheet) -> Rows:
         return Rows(None, columns)
     if ids is not None and np.isnan(ids).any() and len(sheet) > 1:
         raise sheet.error(int(np.flatnonzero(np.isnan(ids))[0]), "block_id", "is not a block id")
-    ids = np.arange(len(sheet)) if ids is None else np.nan_to_num(ids)
-    return Rows(list(zip(map(int, ids), map(str.lower, sheet.texts("sub_block_id")), strict=True)), columns)
+    numbers = range(len(sheet)) if ids is None else map(int, np.nan_to_num(ids))
+    return Rows(list(zip(numbers, map(str.lower, sheet.texts("sub_block_id")), strict=True)), columns)
 
 
 def join_rows(tables: Sequence[Rows]) -> Rows:
@@ -76,12 +81,14 @@ def counters_of(rows: Rows, basics: Basics, *, own_ratios: bool = False) -> Coun
     shared = not vocabulary.has_sides(rows.columns) and vocabulary.family_of(rows.columns) == "310p"
     shared = shared or (rows.blocks is None and basics.chip is not None and basics.chip.family == "310p")
     if rows.blocks is None:
-        sides = [_whole_task(side, rows.columns, shared) for side in (SIDES[:1] if shared else SIDES)]
+        sides = [_shared_core(rows.columns)] if shared else _whole_task(rows.columns)
     else:
         sides = [_blocks(side, rows.blocks, rows.columns, basics, own_ratios) for side in SIDES]
     filled = tuple(side for side in sides if side is not None)
     if not filled:
         return None
+    # Rows of nothing but zeros are a side that was not launched.
+    filled = tuple(filter(_ran, filled)) or filled
     known = [name for name, values in rows.columns.items() if np.isfinite(values).any()]
     return Counters(
         rows_are="launches" if rows.blocks is None else "blocks",
@@ -92,14 +99,33 @@ def counters_of(rows: Rows, basics: Basics, *, own_ratios: bool = False) -> Coun
     )
 
 
-def _whole_task(side: Side, columns: Columns, shared: bool) -> SideCounters | None:
-    own = own_columns(columns, side)
-    if not own or not (shared or vocabulary.is_used(own, 1)[0]):
-        return None
-    if shared:
-        return main_side(side_counters(side, own, 1, bandwidth_us=own.get("time")))
-    # The time is a sum or a mean over cores, depending on the version: good for shares and no more.
-    return replace(side_counters(side, own, 1), time_us=np.full(1, np.nan))
+def _ran(side: SideCounters) -> bool:
+    columns = (
+        side.time_us,
+        side.cycles,
+        *side.share.values(),
+        *side.traffic.values(),
+        *side.metrics.values(),
+    )
+    return any((values > 0).any() for values in columns)
+
+
+def _shared_core(columns: Columns) -> SideCounters | None:
+    own = own_columns(columns, "cube")
+    return main_side(side_counters("cube", own, 1, bandwidth_us=own.get("time"))) if own else None
+
+
+def _whole_task(columns: Columns) -> list[SideCounters | None]:
+    owned = {side: own_columns(columns, side) for side in SIDES}
+    used = [side for side in SIDES if vocabulary.is_used(owned[side], 1)[0]]
+    sides: list[SideCounters | None] = []
+    for side in used:
+        own = owned[side]
+        if len(used) > 1:
+            own = {name: values for name, values in own.items() if not _NOT_ONLY_OF[side].match(name)}
+        # The time is a sum or a mean over cores, depending on the version: good for shares and no more.
+        sides.append(replace(side_counters(side, own, 1), time_us=np.full(1, np.nan)))
+    return sides
 
 
 def main_side(counters: SideCounters) -> SideCounters:

@@ -4,7 +4,7 @@ Every offset and length is checked against its archive. A name only labels a mem
 """
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from npu_tui.model import limits
@@ -17,6 +17,7 @@ from npu_tui.readers.isolation import Log
 from npu_tui.readers.kernel.profile import read_profile
 from npu_tui.readers.layout import KERNEL_ROLES
 from npu_tui.readers.roles import CONTAINER_MAGICS, Member, Role, role_by_name
+from npu_tui.readers.sniffing import role_by_content
 from npu_tui.readers.streams import open_bytes, read_head
 
 _NPU_REP, _CANN_REP = CONTAINER_MAGICS
@@ -39,15 +40,18 @@ _CANN_REP_LAYOUT = _Layout(struct.Struct("<8s128sHHIQQ"), None)
 
 def read_container(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
     log = Log()
-    named = [(role_by_name(file.path), file) for file in list_members(members[0].file, log)]
-    known = [Member(role, file) for role, file in named if role in KERNEL_ROLES and role != Role.PRODUCER]
+    files = list_members(members[0].file, log)
+    known = _with_roles(files, lambda file: role_by_name(file.path)) or _with_roles(files, role_by_content)
     if not known:
-        raise (
-            log.errors[0] if log.errors else InputError(root, "the container holds no trace and no counters")
-        )
+        raise log.first_error(root, "the container holds no trace and no counters")
     capture = read_profile(root, known, context)
     capture.warnings = log.warnings + capture.warnings
     return capture
+
+
+def _with_roles(files: Sequence[DataFile], role_of: Callable[[DataFile], Role | None]) -> list[Member]:
+    roles = ((role_of(file), file) for file in files)
+    return [Member(role, file) for role, file in roles if role in KERNEL_ROLES and role != Role.PRODUCER]
 
 
 def list_members(container: DataFile, log: Log) -> list[DataFile]:
@@ -63,7 +67,7 @@ def list_members(container: DataFile, log: Log) -> list[DataFile]:
             list(_entries(archive, log)) if depth == 1 else log.attempt(list, _entries(archive, log)) or []
         )
         entries += len(listed)
-        if entries > limits.ARCHIVE_ENTRIES:
+        if entries + len(log.errors) > limits.ARCHIVE_ENTRIES:
             raise InputError(container.path, f"has more than the limit of {limits.ARCHIVE_ENTRIES:,} entries")
         pending += [(file, depth + 1) for file, nested in listed if nested]
         files += [file for file, nested in listed if not nested]
@@ -113,5 +117,6 @@ def _entries(archive: DataFile, log: Log) -> Iterator[tuple[DataFile, bool]]:
             continue
         names.add(name)
         free_from = max(free_from, offset + length)
-        member = archive.part(name, offset, length)
-        yield member, kind == layout.nested_type and role_by_name(member.path) in (None, Role.CONTAINER)
+        is_nested = kind == layout.nested_type and role_by_name(name) in (None, Role.CONTAINER)
+        # An archive stands for the folder that it was packed from.
+        yield archive.part(name.removesuffix(".npu.rep") if is_nested else name, offset, length), is_nested

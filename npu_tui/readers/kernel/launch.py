@@ -13,7 +13,7 @@ from npu_tui.model.tables import Instruction, LineTotal, Table
 from npu_tui.model.text import counted, natural_key, printable
 from npu_tui.model.trace import Trace
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.counter_columns import family_of
+from npu_tui.readers.counter_columns import divide, family_of
 from npu_tui.readers.dialects import BY_NAME
 from npu_tui.readers.isolation import Log
 from npu_tui.readers.kernel.basics import Basics, read_basic_info, read_summary
@@ -50,7 +50,7 @@ class Launch:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.tables or self.traces or self._has_bin or self._visualized.sources)
+        return not (self.tables or self.traces or self._has_bin)
 
     def _read_tables(self, members: Sequence[Member]) -> None:
         log = self.log
@@ -70,7 +70,7 @@ class Launch:
                 self.tables.append(summary.table)
         for file in files_of(members, Role.VISUALIZE)[:1]:
             if visualized := log.attempt(read_visualize_data, file, log):
-                self._visualized, self._has_bin = visualized, visualized.trace is None
+                self._visualized, self._has_bin = visualized, visualized.trace is None or visualized.has_code
                 self.basics = self.basics.filled_from(visualized.basics)
                 self.tables += visualized.counters.tables(file.name)
         for file in files_of(members, Role.INSTRUCTIONS):
@@ -97,23 +97,29 @@ class Launch:
 
     def _read_traces(self, members: Sequence[Member]) -> list[Trace]:
         """The merged trace, the cores' own and the one in the bin repeat each other: the first will do."""
-        embedded = [self._visualized.trace] if self._visualized.trace else []
-        choices = [
-            *([file] for file in files_of(members, Role.TRACE)),
-            files_of(members, Role.CORE_TRACE),
-            embedded,
-        ]
-        traces: list[Trace] = []
-        for files in filter(None, choices):
-            if read := self.log.attempt(read_traces, files, self._context):
-                self.log.extend(read.warnings)
-                traces += read.traces
-                break
+        whole = files_of(members, Role.TRACE)
+        traces = [trace for file in whole for trace in self._traces_in([file], labelled=len(whole) > 1)]
+        traces = traces or self._traces_in(files_of(members, Role.CORE_TRACE))
+        traces = traces or self._traces_in([self._visualized.trace] if self._visualized.trace else [])
         for file in files_of(members, Role.OTHER_TRACE):
-            if read := self.log.attempt(read_traces, [file], self._context):
-                self.log.extend(warning for warning in read.warnings if warning.code != "no_pipes")
-                traces += [replace(trace, label=printable(file.name)) for trace in read.traces]
+            traces += self._traces_in([file], labelled=True)
+        if self._is_measured:
+            traces = [_on_board(trace) for trace in traces]
         return sorted(traces, key=lambda trace: not trace.has_pipes)
+
+    def _traces_in(self, files: Sequence[DataFile], labelled: bool = False) -> list[Trace]:
+        """`labelled`: they are one of the launch's several files, and are called by its name."""
+        read = self.log.attempt(read_traces, files, self._context) if files else None
+        if read is None:
+            return []
+        self.log.extend(each for each in read.warnings if not (labelled and each.code == "no_pipes"))
+        name = printable(files[0].name) if labelled else ""
+        return [replace(trace, label=trace.label or name) for trace in read.traces]
+
+    @property
+    def _is_measured(self) -> bool:
+        """Only a board has counters, and a duration that does not come from a trace."""
+        return bool(self.rows or self.basics.duration_us)
 
     def kernel(self, hardware: Chip | None = None) -> Kernel:
         basics = replace(self.basics, chip=self._chip(hardware))
@@ -131,12 +137,19 @@ class Launch:
         spans_kernel = dialect is not None and dialect.spans_kernel and not untraced
         duration = basics.duration_us or (_work_extent_us(traces[0]) if spans_kernel else None)
         failure = self._failure(counters)
+        if (origins := sum(trace.has_pipes for trace in traces)) > 1:
+            message = (
+                f"There are {origins} traces, each with its own zero of time. They are never overlaid: "
+                f"the figures are those of {traces[0].label}."
+            )
+            self.log.warn("several_traces", message, origins)
+        mode = dialect.mode if dialect else "simulator" if self._instructions else "board"
         return Kernel(
             name=basics.name or printable(self.name),
             named=basics.name is not None,
             kind=basics.kind,
             chip=basics.chip,
-            mode=dialect.mode if dialect else "simulator" if self._instructions else "board",
+            mode="board" if self.rows else mode,
             device=basics.device,
             blocks=basics.blocks,
             vector_blocks=basics.vector_blocks,
@@ -151,6 +164,7 @@ class Launch:
             lines=tuple(self._lines or self._visualized.lines),
             sources=self._visualized.sources,
             rooflines=tuple(self._visualized.rooflines),
+            stalls=self._visualized.stalls,
             tables=tuple(self.tables),
             failure=failure,
             warnings=self.log.warnings,
@@ -196,14 +210,13 @@ class Launch:
             names = ", ".join(cores[:4]) + (", ..." if len(cores) > 4 else "")
             idle = traced and not any(each.core in traced and does_work(each) for each in self._instructions)
             rest = "Every core on the timeline is idle" if idle else "The timeline lacks them"
-            message = f"{counted(len(cores), 'working core')} without a trace ({names}). {rest}; Source has their totals."
+            which = f"{counted(len(cores), 'working core')} without a trace ({names})"
+            message = f"{which}. {rest}; Source has their totals."
             self.log.warn("working_cores_untraced", message, len(cores))
         return cores
 
     def _failure(self, counters: Counters | None) -> str | None:
-        has_code = (
-            self._instructions or self._lines or self._visualized.instructions or self._visualized.sources
-        )
+        has_code = self._instructions or self._lines or self._visualized.has_code
         if counters or self.traces or has_code or (self.basics.duration_us and not self.rows):
             return None
         failure = "the profiler wrote only NA" if not self.log.errors else "its counter files cannot be read"
@@ -211,11 +224,19 @@ class Launch:
         return failure
 
 
+def _on_board(trace: Trace) -> Trace:
+    """A board's instruction timeline of vector cores looks like a simulator's with no scalar lane or flag."""
+    has_scalar = any("SCALAR" in core.pipes for core in trace.cores)
+    if trace.dialect != "simulator" or has_scalar or trace.dependencies:
+        return trace
+    return replace(trace, dialect="msopprof", sampled=True)
+
+
 def _counted_clock(counters: Counters | None) -> float | None:
     """The clock that the profiler turned cycles into time with."""
     if counters is None or counters.rows_are != "blocks":
         return None
-    rates = np.concatenate([side.cycles / side.time_us for side in counters.sides])
+    rates = np.concatenate([divide(side.cycles, side.time_us) for side in counters.sides])
     rates = rates[(rates > 0) & (rates < 1e5)]
     return float(round(np.median(rates))) or None if len(rates) else None
 

@@ -21,6 +21,7 @@ _COVERED = (
 )
 _LARGEST_NOTE = 1 << 20
 _LARGEST_HASHED = 128 << 20
+"""The wrapper writes no note for a larger file."""
 
 
 class _Entry(Struct):

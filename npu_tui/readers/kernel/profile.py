@@ -1,7 +1,7 @@
 """A kernel-level profile: its launches, and what they share."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import PurePosixPath
@@ -10,7 +10,6 @@ import numpy as np
 from msgspec import Struct
 
 from npu_tui.model.capture import Capture, Kernel
-from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.progress import Monitor
 from npu_tui.model.text import natural_key
@@ -21,12 +20,14 @@ from npu_tui.readers.kernel.basics import basics_by_row, read_hardware
 from npu_tui.readers.kernel.blocks import Rows, is_metric_table, rows_of
 from npu_tui.readers.kernel.launch import Launch
 from npu_tui.readers.kernel.producer import read_producer
-from npu_tui.readers.layout import launch_folder
+from npu_tui.readers.layout import by_launch
 from npu_tui.readers.roles import Member, Role, files_of
 from npu_tui.readers.sheets import read_sheet
 from npu_tui.readers.streams import read_json
 
 _SHARED = (Role.HARDWARE, Role.STATUS, Role.PRODUCER, Role.SYNTHETIC)
+_EXTENSION = re.compile(r"((\.trace)?\.(json|csv|bin)(\.gz)?|\.(npu[.-]|nc)?rep)$", re.IGNORECASE)
+_LATER_COLLECTION = re.compile(r"(.*)/collection-p\d+-(\d{1,9})")
 
 
 def read_profile(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
@@ -38,7 +39,7 @@ def read_profile(root: str, members: Sequence[Member], context: ReadContext) -> 
         if (read := log.attempt(read_hardware, file, log))
     ]
     if not launches:
-        raise log.errors[0] if log.errors else InputError(root, "holds hardware information and no launch")
+        raise log.first_error(root, "holds hardware information and no launch")
     provenance: dict[str, str] = {}
     for file in files_of(members, Role.PRODUCER):
         provenance |= log.attempt(read_producer, file, log) or {}
@@ -60,10 +61,7 @@ def read_profile(root: str, members: Sequence[Member], context: ReadContext) -> 
 
 def read_launches(root: str, members: Sequence[Member], context: ReadContext, log: Log) -> dict[str, Launch]:
     """By folder, in launch order. One of which nothing can be read is left out, with a warning."""
-    by_folder: dict[str, list[Member]] = defaultdict(list)
-    for member in members:
-        if member.role not in _SHARED:
-            by_folder[launch_folder(member)].append(member)
+    by_folder = by_launch(member for member in members if member.role not in _SHARED)
     launches = {}
     for index, folder in enumerate(sorted(by_folder, key=natural_key)):
         own = context
@@ -77,36 +75,39 @@ def read_launches(root: str, members: Sequence[Member], context: ReadContext, lo
         else:
             launches[folder] = launch
     _deal_traces(launches, context)
-    return launches
+    return {folder: launch for folder, launch in launches.items() if not launch.is_empty}
 
 
 def _name_from_path(root: str, folder: str) -> str:
     """For files that name no kernel: the kernel's folder, else the capture's own name."""
     path = PurePosixPath(folder)
     if not folder.startswith(root.rstrip("/") + "/"):
-        return re.sub(
-            r"(\.trace)?\.(json|csv|bin)(\.gz)?$", "", PurePosixPath(root).name, flags=re.IGNORECASE
-        )
+        return _EXTENSION.sub("", PurePosixPath(root).name)
     name = path.parent.name if path.name.isdigit() else path.name
-    return re.sub(r"^op-|^\d{4}_|_reports$|\.npu[.-]rep$", "", name)
+    return re.sub(r"^op-|^\d{4}_|_reports$", "", name)
 
 
 def _deal_traces(launches: dict[str, Launch], context: ReadContext) -> None:
     """One trace file may hold every launch. Each time origin goes to its launch, or becomes one."""
-    ordered = list(launches.values())
-    for folder, holder in list(launches.items()):
-        mixed = [trace for trace in holder.traces if re.search(r"result\d|KERNEL\d", trace.label)]
+    collections = {
+        (match[1], f"process0.result{int(match[2])}"): launch
+        for folder, launch in launches.items()
+        if (match := _LATER_COLLECTION.fullmatch(folder))
+    }
+    held = [
+        (folder, launch, [trace for trace in launch.traces if re.search(r"result\d|KERNEL\d", trace.label)])
+        for folder, launch in launches.items()
+    ]
+    for folder, holder, mixed in held:
         holder.traces = [trace for trace in holder.traces if trace not in mixed]
         groups = groupby(mixed, key=lambda trace: re.sub(r"\.device\d+\.replay\d+$", "", trace.label))
         for index, (label, traces) in enumerate(groups):
-            match = re.fullmatch(r"process0\.result(\d+)", label)
-            number = int(match[1]) if match and holder.tables else index
-            if number == 0 or (match and number < len(ordered)):
-                target = holder if number == 0 else ordered[number]
-            else:
-                target = launches[f"{folder}/{label}"] = Launch(
-                    [], holder.basics.name or holder.name, context
-                )
+            # The tables beside the trace are those of result 0, and of no other.
+            is_later = holder.tables and re.search(r"result0*[1-9]", label)
+            target = collections.get((folder, label)) or (holder if index == 0 and not is_later else None)
+            if target is None:
+                name = holder.basics.name or holder.name
+                target = launches[f"{folder}/{label}"] = Launch([], name, context)
             target.traces = sorted([*target.traces, *traces], key=lambda trace: not trace.has_pipes)
 
 
@@ -122,7 +123,8 @@ def numbered(kernels: Sequence[Kernel]) -> tuple[Kernel, ...]:
 
 def _producer(members: Sequence[Member], of_traces: Sequence[str]) -> str:
     roles = {member.role for member in members}
-    if Role.SUMMARY in roles:
+    is_its_folder = Role.HARDWARE in roles or "npu-compute" in of_traces
+    if Role.SUMMARY in roles or (is_its_folder and Role.BASIC_INFO not in roles):
         return "npu-compute"
     if roles & {Role.BASIC_INFO, Role.METRICS} or not (of_traces or roles & {Role.INSTRUCTIONS, Role.LINES}):
         return "msprof op"

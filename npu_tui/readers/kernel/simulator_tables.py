@@ -12,6 +12,7 @@ from npu_tui.readers.dialects.instructions import instruction_kind
 from npu_tui.readers.isolation import Log
 from npu_tui.readers.sheets import Sheet, read_sheet
 
+_CORE = re.compile(r"core\d+([._](cube|vec)core\d+)?")
 _SET_UP = re.compile(r"MOV_SPR|MOVEMASK|MOVEVA|SET_")
 """Instructions that only configure a pipe. An idle core runs them too."""
 
@@ -25,9 +26,7 @@ def is_line_table(names: set[str]) -> bool:
 
 
 def _core(file: DataFile) -> str:
-    match = re.search(r"core\d+(\.(cube|vec)core\d+)?", file.name) or re.search(
-        r"core[\w.]+(?=/[^/]*$)", file.path
-    )
+    match = _CORE.search(file.name) or re.search(r"core[\w.]+(?=/[^/]*$)", file.path)
     return match[0] if match else "core"
 
 
@@ -43,7 +42,8 @@ def _totals(sheet: Sheet) -> list[tuple[int | None, float | None, float | None]]
     )
     # Some versions write a running time of 0 for whatever ran once: that is unknown, not nothing.
     return [
-        (a and int(a), b, None if b and not c else c) for a, b, c in zip(calls, cycles, time, strict=True)
+        (None if count is None else int(count), latency, None if latency and not us else us)
+        for count, latency, us in zip(calls, cycles, time, strict=True)
     ]
 
 
@@ -51,18 +51,12 @@ def read_instructions(file: DataFile, log: Log) -> tuple[list[Instruction], Tabl
     sheet, core = read_sheet(file, is_instruction_table), _core(file)
     log.extend(sheet.warnings)
     rows = zip(*map(sheet.texts, ("instr", "addr", "pipe", "detail")), _totals(sheet), strict=True)
-    return [
-        Instruction(
-            core,
-            hex(int(address)) if re.fullmatch("[0-9]{1,20}", address) else address.lower(),
-            opcode,
-            pipe_named(pipe) or pipe,
-            instruction_kind(opcode),
-            *totals,
-            detail,
-        )
-        for opcode, address, pipe, detail, totals in rows
-    ], sheet.table()
+    instructions = []
+    for opcode, address, pipe, detail, (calls, cycles, time_us) in rows:
+        address = hex(int(address)) if re.fullmatch("[0-9]{1,20}", address) else address.lower()
+        pipe, kind = pipe_named(pipe) or pipe, instruction_kind(opcode)
+        instructions.append(Instruction(core, address, opcode, pipe, kind, calls, cycles, time_us, detail))
+    return instructions, sheet.table()
 
 
 def read_lines(file: DataFile, log: Log) -> tuple[list[LineTotal], Table]:

@@ -1,4 +1,4 @@
-"""visualize_data.bin: its framing, and the blocks that hold the chip, source, trace and rooflines.
+"""visualize_data.bin: its framing, and the blocks that hold the chip, source, trace, rooflines and stalls.
 
 Ignored: the profiler's advice, per-physical-core load (12), cache lines (14) and unknown block types.
 """
@@ -48,6 +48,11 @@ class Visualized:
     instructions: list[Instruction] = field(default_factory=list)
     lines: list[LineTotal] = field(default_factory=list)
     rooflines: list[RooflinePoint] = field(default_factory=list)
+    stalls: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def has_code(self) -> bool:
+        return bool(self.sources or self.instructions or self.lines or self.stalls)
 
 
 def read_visualize_data(file: DataFile, log: Log) -> Visualized:
@@ -112,7 +117,11 @@ class _Measured(Struct):
         """The simulator gives an array with a value per core, -1 for none; a board gives one value."""
         calls, cycles = (value if isinstance(value, list) else [value] for value in (self.calls, self.cycles))
         rows = zip(cores, map(number, calls), map(number, cycles + [None] * len(cores)), strict=False)
-        return [(printable(core), int(count), time) for core, count, time in rows if count and count > 0]
+        return [
+            (printable(core), int(count), None if time is None or time < 0 else time)
+            for core, count, time in rows
+            if count and count > 0
+        ]
 
 
 class _Line(_Measured, rename="pascal"):
@@ -147,23 +156,10 @@ def _code(payload: DataFile, result: Visualized) -> None:
     ]
     for each in code.instructions or ():
         opcode, _, detail = printable(each.source).strip().partition(" ")
-        pipe, frames = (
-            pipe_named(each.pipe) or printable(each.pipe),
-            "\n".join(map(printable, each.code.splitlines())),
-        )
+        pipe, kind = pipe_named(each.pipe) or printable(each.pipe), instruction_kind(opcode)
+        address, frames = printable(each.address), "\n".join(map(printable, each.code.splitlines()))
         result.instructions += [
-            Instruction(
-                core,
-                printable(each.address),
-                opcode,
-                pipe,
-                instruction_kind(opcode),
-                calls,
-                cycles,
-                None,
-                detail,
-                frames,
-            )
+            Instruction(core, address, opcode, pipe, kind, calls, cycles, None, detail, frames)
             for core, calls, cycles in each.by_core(code.cores)
         ]
 
@@ -194,6 +190,17 @@ def _rooflines(payload: DataFile, result: Visualized) -> None:
                 result.rooflines.append(point)
 
 
+class _Stalls(Struct):
+    top_stall_reason_table: dict[str, Any] = {}
+
+
+def _stalls(payload: DataFile, result: Visualized) -> None:
+    """PC samples by the reason of the stall, over all cores. Samples that issued are not among them."""
+    table = read_json(payload, _Stalls).top_stall_reason_table
+    counts = {printable(reason): number(count) or 0 for reason, count in table.items()}
+    result.stalls = {reason: count for reason, count in counts.items() if count > 0}
+
+
 _READERS: dict[int, Callable[[DataFile, Visualized], None]] = {
     3: _code,
     4: _code,
@@ -203,4 +210,5 @@ _READERS: dict[int, Callable[[DataFile, Visualized], None]] = {
     8: lambda payload, result: result.counters.add_cycles(read_json(payload, MemoryMaps)),
     9: lambda payload, result: result.counters.add_tables(read_json(payload, Tables)),
     13: _rooflines,
+    15: _stalls,
 }

@@ -9,8 +9,9 @@ from msgspec import Struct, field
 
 from npu_tui.model.pipes import pipe_named
 from npu_tui.model.tables import Table
+from npu_tui.readers.cells import column_key
 from npu_tui.readers.kernel.blocks import Block, Rows
-from npu_tui.readers.sheets import column_key, number, text_table
+from npu_tui.readers.sheets import number, text_table
 
 
 class _Row(Struct):
@@ -114,6 +115,13 @@ _BANDWIDTH_COLUMNS = {
 _PIPES_OF = {"cube": ("MTE1", "MTE2", "MTE3", "FIXP", "SCALAR"), "vect": ("MTE2", "MTE3", "SCALAR")}
 
 
+def _with_ratios(values: dict[str, float]) -> dict[str, float]:
+    cycles = {name for name in values if name.endswith("_cycles") and name != "total_cycles"}
+    total = values.get("total_cycles")
+    ratios = {name.replace("_cycles", "_ratio"): values[name] / total for name in cycles if total}
+    return {name: value for name, value in values.items() if name not in cycles} | ratios
+
+
 class BinCounters:
     def __init__(self) -> None:
         self._values: dict[Block, dict[str, float]] = defaultdict(dict)
@@ -141,7 +149,8 @@ class BinCounters:
     def add_tables(self, tables: Tables) -> None:
         self._tables += tables.table_per_block or ()
 
-    def rows(self) -> Rows | None:
+    def _restate(self) -> None:
+        """Loads and tables name their cores by the kernel's type, whose block may come after theirs."""
         for load in self._loads:
             column = _LOAD_COLUMNS.get((load.name.rstrip("01"), int(number(load.unit) or 0)))
             value = number(load.value)
@@ -155,20 +164,17 @@ class BinCounters:
                         zip(map(column_key, table.header_name[1:]), map(number, row.value), strict=False)
                     )
                     self._add_row(block.block_id, table.table_name, row.name.replace("HBM", "GM"), cells)
+
+    def rows(self) -> Rows | None:
+        self._restate()
         blocks = sorted(
             block for block, values in self._values.items() if {"time(us)", "total_cycles"} & set(values)
         )
         columns: dict[str, Any] = defaultdict(lambda: np.full(len(blocks), np.nan))
         for index, block in enumerate(blocks):
-            prefix, values = "aic_" if block[1].startswith("cube") else "aiv_", self._values[block]
-            for name, value in values.items():
-                if name == "total_cycles" or not name.endswith("_cycles"):
-                    columns[prefix + name][index] = value
-            for name in (name for name in values if name.endswith("_cycles") and name != "total_cycles"):
-                if values.get("total_cycles"):
-                    columns[prefix + name.replace("_cycles", "_ratio")][index] = (
-                        values[name] / values["total_cycles"]
-                    )
+            prefix = "aic_" if block[1].startswith("cube") else "aiv_"
+            for name, value in _with_ratios(self._values[block]).items():
+                columns[prefix + name][index] = value
         return Rows(blocks, dict(columns)) if blocks else None
 
     def tables(self, file_name: str) -> list[Table]:
@@ -179,15 +185,16 @@ class BinCounters:
                     [block.block_id, table.table_name, row.name, *row.value] for row in table.row or ()
                 ]
         loads = [[load.block_id, load.block_type, load.name, load.value] for load in self._loads]
-        return [
+        tables = [
             text_table(f"{file_name}: {rows[0][1]}", ("block_id", "table", "row", *header), rows)
             for header, rows in grouped.items()
             if rows
-        ] + (
-            [text_table(f"{file_name}: Compute", ("block_id", "sub_block_id", "row", "value"), loads)]
-            if loads
-            else []
-        )
+        ]
+        if loads:
+            tables.append(
+                text_table(f"{file_name}: Compute", ("block_id", "sub_block_id", "row", "value"), loads)
+            )
+        return tables
 
     def _add_row(self, block: Any, table: str, name: str, cells: dict[str, float | None]) -> None:
         sub_block = self._sub_block(table)

@@ -1,0 +1,1 @@
+"""Ascend C time stamps."""

@@ -1,0 +1,99 @@
+"""What the fuzzers check: any bytes open, or are refused with `InputError`, without a numpy warning."""
+
+import gzip
+import json
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+from npu_tui.analysis.run import split_run
+from npu_tui.model.errors import InputError
+from npu_tui.readers.context import ReadContext
+from npu_tui.readers.discovery import discover
+from npu_tui.readers.formats import read_capture
+from npu_tui.service.measure import measure
+from tests.readers import profiles
+from tests.readers.traces import AWKWARD_ARGS, FORMS, LOAD_THEN_ADD, Span, envelope, event
+
+
+class Target(NamedTuple):
+    file_name: str
+    seeds: list[bytes]
+
+
+def _target(file_name, *seeds):
+    return Target(file_name, [seed if isinstance(seed, bytes) else seed.encode() for seed in seeds])
+
+
+_SPANS = [*LOAD_THEN_ADD, Span("VECTOR", 0, 300, "MTE2")]
+_TRACE = envelope(FORMS["simulator"].events(_SPANS))
+_SUMMARY = profiles.summary({"category": "Memory", "aiv_total_cycles": 9, "aiv_mte2_ratio": 0.5})
+_LAUNCH = {"summary.jsonl": _SUMMARY, "op.npu.rep": {"trace.json": _TRACE}}
+_MEMORY = {
+    "read_main_memory_datas(KB)": 2,
+    "aiv_main_mem_read_bw(GB/s)": 1.5,
+    "Op Name": "k",
+    "Op Type": "mix",
+}
+_COUNTERS = {"aicore_time(us)": 8, "aic_total_cycles": 115200, "aic_mac_ratio": 0.5, "aiv_total_cycles": 0}
+_TASKS = [
+    profiles.task_row(name, 9 * n, 10, **_COUNTERS) for n, name in enumerate(("k", "PYPTO_k", "hcom_a_1"))
+]
+
+TARGETS = {
+    "trace": _target(
+        "trace.json",
+        *(envelope(form.events(_SPANS)) for form in FORMS.values()),
+        json.dumps([event(1, 1, "f", "1784177144514943.513", 1, args=AWKWARD_ARGS)] * 3),
+        gzip.compress(_TRACE.encode(), mtime=0),
+    ),
+    "container": _target("a.npu-rep", *(profiles.container(_LAUNCH, form) for form in (160, 164))),
+    "bin": _target(
+        "visualize_data.bin",
+        b"".join(profiles.counter_blocks()),
+        b"".join([*profiles.code_blocks()[1:], profiles.bin_block(2, _TRACE)]),
+    ),
+    "stamps": _target(
+        "out.log",
+        "DumpHead: AIV-0\n" + "".join(profiles.stamp_line(n, 100 + n, 90) for n in (0, 11, 48, 70)),
+        profiles.stamp_table(("TIME_STAMP_TPIPE", 5), (70, 9), (71, 12)),
+    ),
+    "sheet": _target(
+        "table.csv",
+        profiles.table([row | _MEMORY for row in profiles.ADD_ROWS]),
+        profiles.table([profiles.basic_row()]),
+        profiles.task_table(_TASKS),
+        profiles.INSTRUCTIONS,
+        profiles.LINES,
+    ),
+}
+
+
+def _read(path: Path, chunk_bytes: int) -> list[int]:
+    """The number of events of each trace."""
+    events = []
+    for found in discover(path).found:
+        try:
+            capture = read_capture(found, ReadContext(use_cache=False, chunk_bytes=chunk_bytes))
+            split_run(capture.devices)
+            for kernel in capture.kernels:
+                measure(kernel)
+                events += [len(trace.events) for trace in kernel.traces]
+                assert all(trace.start <= trace.end for trace in kernel.traces)
+                assert all(table.load() is not None for table in kernel.tables)
+        except InputError as error:
+            assert "\n" not in error.reason
+    return events
+
+
+def check(name: str, content: bytes, folder: Path) -> None:
+    path = folder / TARGETS[name].file_name
+    path.write_bytes(content)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", RuntimeWarning)
+        try:
+            events = _read(path, 1 << 18)
+        except InputError:
+            return
+        if name == "trace" and content[:1] != b"\x1f":
+            assert _read(path, 1 + len(content) % 97) == events, "the chunk size changed the result"
