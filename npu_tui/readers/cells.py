@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from npu_tui.model import limits
@@ -36,9 +38,11 @@ class Cells(NamedTuple):
     warnings: list[CaptureWarning]
 
 
+@lru_cache(4096)
 def column_key(title: str) -> str:
     """`Task Duration (μs)` and `task_duration(us)` are one column."""
-    key = re.sub(r"\s*\(\s*", "(", title.strip().lower().replace("μ", "u").replace("µ", "u"))
+    plain = unicodedata.normalize("NFKC", title).strip().lower().replace("μ", "u")
+    key = re.sub(r"\s*\(\s*", "(", plain)
     return re.sub(r"[\s_-]+", "_", key)
 
 
@@ -153,20 +157,32 @@ def _parse(rows: bytes, header: Header, file: DataFile) -> pl.DataFrame:
     except pl.exceptions.PolarsError as error:
         reason = printable(str(error).splitlines()[0][:80])
         raise InputError(file.path, f"malformed CSV, such as an unclosed quote ({reason})") from None
-    return frame.select(pl.all().str.strip_chars().replace("", None)) if may_be_padded else frame
+    stripped = pl.all().str.strip_chars()
+    return frame.select(pl.when(stripped != "").then(stripped)) if may_be_padded else frame
 
 
 def _fit(frame: pl.DataFrame, header: Header, first_line: int, file: DataFile) -> Cells:
     """Without empty rows, repeated headers and rows of another width."""
     import polars as pl
 
+    columns: dict[str, int] = {}
+    for index, title in enumerate(header.titles):
+        if title:
+            columns.setdefault(column_key(printable(title)), index)
+    sampled = list(columns.values())[:3] or [0]
     positions, width, warnings = frame.columns, header.width, []
-    is_short = frame.select(pl.any_horizontal(pl.col(positions[:-1]).eq_missing(_ROW_END))).to_series()
-    marked = positions if is_short.any() else positions[-1:]
-    frame = frame.with_columns(pl.col(marked).replace(_ROW_END, None)).with_row_index(LINE, first_line)
+    cells, surplus = pl.col(positions[:-1]), pl.col(positions[-1])
+    is_short, filled, is_long, is_header = frame.select(
+        is_short=pl.any_horizontal(cells.eq_missing(_ROW_END)),
+        filled=pl.sum_horizontal(pl.all() != _ROW_END),
+        is_long=(surplus != _ROW_END).fill_null(False),
+        is_header=pl.all_horizontal(pl.col(str(at)).eq_missing(header.titles[at]) for at in sampled),
+    ).get_columns()
+    if is_short.any():
+        frame = frame.select(pl.when(cells != _ROW_END).then(cells))
+    frame = frame.with_row_index(LINE, first_line)
 
-    filled = frame.select(pl.sum_horizontal(pl.col(positions).is_not_null())).to_series()
-    ragged = frame[positions[-1]].is_not_null() | ((is_short | (filled == 1)) & (width > _TYPED_BY_HAND))
+    ragged = is_long | ((is_short | (filled == 1)) & (width > _TYPED_BY_HAND))
     ragged &= filled > 0
     if count := int(ragged.sum()):
         problem = f"line {frame[LINE].filter(ragged)[0]} does not have the header's {width} cells"
@@ -175,12 +191,7 @@ def _fit(frame: pl.DataFrame, header: Header, first_line: int, file: DataFile) -
         message = f"Left out of {file.name}: {counted(count, 'row')}; {problem}."
         warnings.append(CaptureWarning("rows_skipped", printable(message), count))
 
-    columns: dict[str, int] = {}
-    for index, title in enumerate(header.titles):
-        if title:
-            columns.setdefault(column_key(printable(title)), index)
-    repeats_header = pl.all_horizontal(pl.col(str(i)).eq_missing(header.titles[i]) for i in columns.values())
-    kept = (filled > 0) & ~ragged & ~frame.select(repeats_header).to_series()
+    kept = (filled > 0) & ~ragged & ~is_header
     frame = frame if kept.all() else frame.filter(kept)
     frame = pl.DataFrame({LINE: frame[LINE]} | {key: frame[str(index)] for key, index in columns.items()})
     return Cells(frame, {key: printable(header.titles[index]) for key, index in columns.items()}, warnings)

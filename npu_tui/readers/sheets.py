@@ -52,24 +52,30 @@ class Sheet:
         if name is None or name not in self._titles:
             return pl.repeat(None, len(self), dtype=pl.String, eager=True)
         cells = self._frame[name]
-        short = cells.filter(cells.str.len_bytes() <= _LONGEST_MISSING).unique()
-        missing = short.filter(short.str.to_lowercase().is_in(MISSING)).to_list()
-        return cells.replace(missing, None) if missing else cells
+        short = cells.filter(cells.str.len_bytes() <= _LONGEST_MISSING).unique().drop_nulls().to_list()
+        missing = [text for text in short if text.lower() in MISSING]
+        return cells.set(cells.is_in(missing).fill_null(False), None) if missing else cells
 
     def texts(self, name: str | None) -> list[str]:
         """The cells as printable text, empty where missing."""
-        return [printable(cell or "") for cell in self.column(name)]
+        cells = self._frame[name].to_list() if name in self._titles else [None] * len(self)
+        return ["" if cell is None or cell.lower() in MISSING else printable(cell) for cell in cells]
 
     def numbers(self, names: Iterable[str]) -> dict[str, Values]:
         """The columns that exist, NaN where missing. Ask for all at once: they share a decimal mark."""
         import polars as pl
 
         wanted = [name for name in dict.fromkeys(names) if name in self._titles]
-        parsed = self._frame.select(pl.col(wanted).cast(pl.Float64, strict=False))
-        if any(self._unparsed(name, parsed[name]) is not None for name in wanted):
+        if not wanted:
+            return {}
+        # As one long column: on a table of a few rows, the time goes into calling polars at all.
+        cells = pl.concat([self._frame[name] for name in wanted])
+        parsed = cells.cast(pl.Float64, strict=False)
+        if _first_unparsed(cells, parsed) is not None:
             spelled = self.plain_digits(wanted)
-            parsed = pl.DataFrame([self._parse(name, spelled[name]) for name in wanted])
-        return {name: _plausible(parsed[name].to_numpy()) for name in wanted}
+            parsed = pl.concat([self._parse(name, spelled[name]) for name in wanted])
+        columns = parsed.to_numpy().reshape(len(wanted), -1)
+        return {name: _plausible(column) for name, column in zip(wanted, columns, strict=True)}
 
     def plain_digits(self, names: Sequence[str]) -> dict[str, pl.Series]:
         """Numeric columns as text with a decimal point and no grouping."""
@@ -103,20 +109,20 @@ class Sheet:
         import polars as pl
 
         parsed = cells.str.strip_chars_end("%").cast(pl.Float64, strict=False)
-        if (row := self._unparsed(name, parsed)) is not None:
+        if (row := _first_unparsed(self._frame[name], parsed)) is not None:
             raise self.error(row, name, "is not a number")
         if "(%)" not in name:
             parsed = parsed / (1 + 99 * cells.str.ends_with("%").cast(pl.Float64))
-        return parsed.alias(name)
+        return parsed
 
-    def _unparsed(self, name: str, parsed: pl.Series) -> int | None:
-        """The first row that holds something other than a number or a word for missing."""
-        if not parsed.has_nulls():
-            return None
-        cells = self._frame[name]
-        spellings = cells.filter(parsed.is_null()).unique().drop_nulls()
-        wrong = spellings.filter(~spellings.str.to_lowercase().is_in(MISSING))
-        return int(cells.is_in(wrong.to_list()).arg_true()[0]) if len(wrong) else None
+
+def _first_unparsed(cells: pl.Series, parsed: pl.Series) -> int | None:
+    """The first row that holds something other than a number or a word for missing."""
+    if parsed.null_count() == cells.null_count():
+        return None
+    spellings = cells.filter(parsed.is_null()).unique().drop_nulls().to_list()
+    wrong = [text for text in spellings if text.lower() not in MISSING]
+    return int(cells.is_in(wrong).arg_true()[0]) if wrong else None
 
 
 def _plausible(values: Values) -> Values:

@@ -205,3 +205,10 @@ def test_any_other_trace_is_plain_lanes(tmp_path):
     kernel = kernel_at(write_trace(tmp_path / "t.json", [thread(1, 2, "main"), event(1, 2, "paint", 3, 4)]))
     assert (busy(kernel.trace), codes(kernel)) == ({"process 1": {"main": 4}}, ["no_pipes"])
     assert (measure(kernel).loads, kernel.duration_us) == ((), None)
+
+
+def test_totals_added_to_simulator_tables_are_left_out(tmp_path):
+    write(tmp_path / "core0_instr_exe.csv", INSTRUCTIONS + "Total,,,65,7300,3.2,\n")
+    write(tmp_path / "core0_code_exe.csv", LINES + "Total,64,6400,3.2\n")
+    kernel = kernel_at(tmp_path)
+    assert (len(kernel.instructions), len(kernel.lines), codes(kernel).count("rows_skipped")) == (2, 1, 2)

@@ -31,6 +31,7 @@ TWO_DEVICES = task_table([task_row("k", 0, 1, Device_id=device) for device in (0
         ("TRACE_BYTES", 999, "t.json.gz", gzip.compress(TRACE)),
         ("TRACE_EVENTS", 49, "t.json", TRACE),
         ("LANES", 49, "t.json", TRACE),
+        ("LANES", 9, "t.json", TRACE),
         ("EVENT_BYTES", 1 << 17, "t.json", envelope([event(1, 1, "f" * (1 << 20), 0, 1)])),
         ("JSON_DEPTH", 3, "t.json", envelope([event(1, 1, "f", 0, 1, args={"a": [[[]]]})])),
         ("TABLE_BYTES", 99, "Memory.csv", table(ADD_ROWS)),

@@ -21,7 +21,7 @@ def sheet_of(tmp_path, content):
         "My run\n\nname;time(us)\n;\nx;1.234,5\ny;\n\n",
         'name\ttime(us)\r x \t"1,234.5"\ry\t""\r',
         "time(us), name\n1.2345E3, x\ntime(us), name\n-, y\n",
-        "name,time(us)\nx,1234.5\ny,1e300\n",
+        "name,time（us）\nx,1234.5\ny,1e300\n",
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):

@@ -51,3 +51,14 @@ def test_tables_keep_every_digit_of_the_counter(tmp_path):
 def test_one_stamp_is_no_interval(tmp_path):
     with pytest.raises(InputError, match="fewer than two"):
         kernel_at(write(tmp_path / "out.txt", stamp_line(70, 100)))
+
+
+def test_a_garbled_line_is_counted(tmp_path):
+    lines = stamp_line(70, 100) + stamp_line(71, 120)[:30] + "\n" + stamp_line(72, 150)
+    kernel = kernel_at(write(tmp_path / "out.txt", lines), soc="a2")
+    assert (intervals(kernel), codes(kernel)) == ([("core 0", "70 > 72", 1)], ["rows_skipped"])
+
+
+def test_a_row_of_totals_is_no_stamp(tmp_path):
+    with pytest.raises(InputError, match=r"line 4.*'Total' is not the id"):
+        kernel_at(write(tmp_path / "t.csv", stamp_table((70, 1), (71, 2), ("Total", 3))))

@@ -68,6 +68,7 @@ class PartBuilder:
         self._heads = Interner()
         self._pcs, self._codes, self._details = Interner(""), Interner(""), Interner("")
         self._roles = bytearray()
+        self.tracks: set[tuple[Any, Any]] = set()
 
     @property
     def rows(self) -> int:
@@ -132,7 +133,9 @@ class PartBuilder:
         if len(self._heads) > len(self._roles):
             rows = np.flatnonzero(head >= len(self._roles))
             _, first = np.unique(head[rows], return_index=True)
-            self._roles.extend(_role(events[row]) for row in rows[first].tolist())
+            new = [events[row] for row in rows[first].tolist()]
+            self._roles.extend(map(_role, new))
+            self.tracks.update((event.pid, event.tid) for event in new)
         return np.frombuffer(self._roles, np.uint8)[head]
 
     def _note_rare(self, events: list[Any], args: list[Any], roles: NDArray[np.uint8], tier: int) -> None:

@@ -25,6 +25,8 @@ from npu_tui.readers.context import ReadContext
 from npu_tui.readers.streams import open_bytes, stored_position
 
 _MOST_PROCESSES = 8
+_TRACKS_PER_LANE = 5
+"""Lanes are counted once the dialect is known, and may join several threads. This stops a flood sooner."""
 _POLL_S = 0.05
 
 
@@ -69,7 +71,7 @@ def decode_range(
 
         def read(size: int) -> bytes:
             report(stored_position(stream))
-            _check_limits(file, stream, builder.rows)
+            _check_limits(file, stream, builder)
             return _read_available(stream, size if stop is None else min(size, stop - stream.tell()))
 
         cutter = Cutter(read, start, file.path, decoder.decode, decoder.salvage, chunk_bytes)
@@ -93,7 +95,7 @@ def _read_available(stream: io.BufferedIOBase, size: int) -> bytes:
     return b"".join(blocks)
 
 
-def _check_limits(file: DataFile, stream: io.BufferedIOBase, rows: int) -> None:
+def _check_limits(file: DataFile, stream: io.BufferedIOBase, builder: PartBuilder) -> None:
     unpacked = stream.tell()
     if unpacked > limits.TRACE_BYTES:
         raise InputError(file.path, f"unpacks to more than the limit of {limits.TRACE_BYTES >> 30} GiB")
@@ -102,7 +104,9 @@ def _check_limits(file: DataFile, stream: io.BufferedIOBase, rows: int) -> None:
             file.path,
             f"unpacks to more than the limit of {limits.GZIP_RATIO} times its size; gunzip it first",
         )
-    if rows > limits.TRACE_EVENTS:
+    if len(builder.tracks) > _TRACKS_PER_LANE * limits.LANES:
+        raise InputError(file.path, f"has far more threads than the limit of {limits.LANES:,} lanes")
+    if builder.rows > limits.TRACE_EVENTS:
         raise InputError(file.path, f"has more than the limit of {limits.TRACE_EVENTS:,} events")
 
 

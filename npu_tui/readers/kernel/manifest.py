@@ -33,13 +33,16 @@ def is_manifest(names: set[str]) -> bool:
 
 def read_manifest(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
     sheet, log = read_sheet(files_of(members, Role.MANIFEST)[0], is_manifest), Log()
-    if not len(sheet):
+    if not any(sheet.texts("status")):
         raise InputError(sheet.file.path, "lists no kernel")
     below = [member for member in members if member.role != Role.MANIFEST]
     kernels = []
     for name, status, message, *paths in zip(
         *map(sheet.texts, ("func", "status", "message", "export_dir", "trace_json")), strict=True
     ):
+        if not status:
+            log.warn("rows_skipped", f"Left out of {sheet.file.name}: {name!r}, which has no status.")
+            continue
         kernel = _profiled(root, _files_of_kernel(root, below, name, paths), context, log)
         if kernel is None:
             reason = (

@@ -39,7 +39,7 @@ def read_profile(root: str, members: Sequence[Member], context: ReadContext) -> 
         if (read := log.attempt(read_hardware, file, log))
     ]
     if not launches:
-        raise log.first_error(root, "holds hardware information and no launch")
+        raise log.first_error(root, "holds no launch: its tables are empty")
     provenance: dict[str, str] = {}
     for file in files_of(members, Role.PRODUCER):
         provenance |= log.attempt(read_producer, file, log) or {}

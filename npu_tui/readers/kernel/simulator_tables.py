@@ -1,16 +1,21 @@
 """The simulator's totals per core: `*_instr_exe.csv` and `*_code_exe.csv`."""
 
 import re
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
 from npu_tui.model.files import DataFile
 from npu_tui.model.pipes import pipe_named
 from npu_tui.model.tables import Instruction, LineTotal, Table
+from npu_tui.model.text import counted
 from npu_tui.model.trace import Kind
 from npu_tui.readers.dialects.instructions import instruction_kind
 from npu_tui.readers.isolation import Log
 from npu_tui.readers.sheets import Sheet, read_sheet
+
+T = TypeVar("T")
 
 _CORE = re.compile(r"core\d+([._](cube|vec)core\d+)?")
 _SET_UP = re.compile(r"MOV_SPR|MOVEMASK|MOVEVA|SET_")
@@ -56,14 +61,24 @@ def read_instructions(file: DataFile, log: Log) -> tuple[list[Instruction], Tabl
         address = hex(int(address)) if re.fullmatch("[0-9]{1,20}", address) else address.lower()
         pipe, kind = pipe_named(pipe) or pipe, instruction_kind(opcode)
         instructions.append(Instruction(core, address, opcode, pipe, kind, calls, cycles, time_us, detail))
-    return instructions, sheet.table()
+    return _kept(instructions, lambda each: bool(each.pipe), file, log), sheet.table()
 
 
 def read_lines(file: DataFile, log: Log) -> tuple[list[LineTotal], Table]:
     sheet, core = read_sheet(file, is_line_table, first_is_free_text=True), _core(file)
     log.extend(sheet.warnings)
     rows = zip(sheet.texts(sheet.first_of("code", "line")), _totals(sheet), strict=True)
-    return [LineTotal(core, code, *totals) for code, totals in rows], sheet.table()
+    lines = [LineTotal(core, code, *totals) for code, totals in rows]
+    return _kept(lines, lambda each: bool(re.search("[0-9]", each.code)), file, log), sheet.table()
+
+
+def _kept(rows: list[T], is_data: Callable[[T], bool], file: DataFile, log: Log) -> list[T]:
+    """Without the totals and notes that people add."""
+    kept = list(filter(is_data, rows))
+    if count := len(rows) - len(kept):
+        message = f"Left out of {file.name}: {counted(count, 'row')} without a pipe or a line number."
+        log.warn("rows_skipped", message, count)
+    return kept
 
 
 def does_work(instruction: Instruction) -> bool:

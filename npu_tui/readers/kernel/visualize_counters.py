@@ -159,11 +159,13 @@ class BinCounters:
                 self._set(load.block_id, self._sub_block(load.block_type), column, value)
         for block in self._tables:
             for table in block.table_detail or ():
+                keys, sub_block = (
+                    list(map(column_key, table.header_name[1:])),
+                    self._sub_block(table.table_name),
+                )
                 for row in table.row or ():
-                    cells = dict(
-                        zip(map(column_key, table.header_name[1:]), map(number, row.value), strict=False)
-                    )
-                    self._add_row(block.block_id, table.table_name, row.name.replace("HBM", "GM"), cells)
+                    name, cells = row.name.replace("HBM", "GM"), dict(zip(keys, row.value, strict=False))
+                    self._add_row((block.block_id, sub_block), table.table_name, name, cells)
 
     def rows(self) -> Rows | None:
         self._restate()
@@ -196,27 +198,27 @@ class BinCounters:
             )
         return tables
 
-    def _add_row(self, block: Any, table: str, name: str, cells: dict[str, float | None]) -> None:
-        sub_block = self._sub_block(table)
+    def _add_row(self, where: tuple[Any, str], table: str, name: str, cells: dict[str, Any]) -> None:
+        block, sub_block = where
         if table.startswith("Pipe") and (pipe := pipe_named(name)) in _PIPES_OF[sub_block[:4]]:
-            column, rate = str(pipe).lower(), cells.get("active_rate(%)")
+            column, rate = str(pipe).lower(), number(cells.get("active_rate(%)"))
             # The rate reads 0 where it would pass 100, so the cycles are preferred.
             self._set(block, sub_block, f"{column}_ratio", None if rate is None else rate / 100)
-            self._set(block, sub_block, f"{column}_cycles", cells.get("cycle"))
+            self._set(block, sub_block, f"{column}_cycles", number(cells.get("cycle")))
             if column.startswith("mte"):
-                self._set(block, sub_block, f"{column}_instructions", cells.get("instructions"))
+                self._set(block, sub_block, f"{column}_instructions", number(cells.get("instructions")))
         elif name in _BANDWIDTH_COLUMNS:
-            self._set(block, sub_block, _BANDWIDTH_COLUMNS[name], cells.get("throughput(gb/s)"))
+            self._set(block, sub_block, _BANDWIDTH_COLUMNS[name], number(cells.get("throughput(gb/s)")))
         elif table == "Cache":
             self._add_cache_row(block, name, cells)
 
-    def _add_cache_row(self, block: Any, name: str, cells: dict[str, float | None]) -> None:
+    def _add_cache_row(self, block: Any, name: str, cells: dict[str, Any]) -> None:
         """The counts are the whole block's. They go to its longest row, so that pooling counts them once."""
         subs = [sub for sub in ("cube0", "vector0", "vector1") if (number(block), sub) in self._values]
         longest = max(
             subs, key=lambda sub: self._values[int(number(block) or 0), sub].get("time(us)", 0), default=""
         )
-        hits, misses = cells.get("hit"), cells.get("miss")
+        hits, misses = number(cells.get("hit")), number(cells.get("miss"))
         if hits is None or misses is None:
             return
         for sub_block in subs:

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from npu_tui.model.files import DataFile
+from npu_tui.model.text import counted
 from npu_tui.readers.isolation import Log
 from npu_tui.readers.sheets import read_sheet
 from npu_tui.readers.streams import read_all
@@ -15,6 +16,7 @@ STAMP_LINE = re.compile(
 )
 _LOG_ITEM = re.compile(STAMP_LINE.pattern + rb"|DumpHead:\s*(\w+-\d+)", re.IGNORECASE)
 _ID_COLUMN = "打点标识"
+_ID = re.compile(r"[0-9]{1,10}|TIME_STAMP_\w+", re.IGNORECASE)
 _ENTRY = "entry"
 
 _BUILT_IN_RUNS = {
@@ -62,21 +64,26 @@ def table_runs(file: DataFile, log: Log) -> list[Run]:
     sheet = read_sheet(file, is_stamp_table)
     log.extend(sheet.warnings)
     counters = [cell or "" for cell in sheet.plain_digits(["cycle"])["cycle"]]
-    for row, counter in enumerate(counters):
+    stamps = []
+    for row, (name, counter) in enumerate(zip(sheet.texts(_ID_COLUMN), counters, strict=True)):
         if not re.fullmatch(r"[0-9]{1,20}(\.0*)?", counter):
             raise sheet.error(row, "cycle", "is not a whole number")
+        if not (_ID.fullmatch(name) or name.upper() in _BUILT_IN.values()):
+            raise sheet.error(row, _ID_COLUMN, "is not the id of a time stamp")
+        stamps.append(_stamp(name, int(counter.split(".")[0])))
     match = re.fullmatch(r"time_stamp_core_(.+)\.csv", file.name, re.IGNORECASE)
-    stamps = [
-        _stamp(name, int(text.split(".")[0]))
-        for name, text in zip(sheet.texts(_ID_COLUMN), counters, strict=True)
-    ]
     return [Run(f"core {match[1]}" if match else "core", stamps)]
 
 
 def log_runs(file: DataFile, log: Log) -> list[Run]:
     runs: list[Run] = []
     heading, entry, unnamed = None, b"", 0
-    for identifier, counter, own_entry, core in _LOG_ITEM.findall(read_all(file) + b"\n"):
+    content = read_all(file) + b"\n"
+    items = _LOG_ITEM.findall(content)
+    if (garbled := content.count(b"descId") - sum(not core for *_, core in items)) > 0:
+        message = f"Left out of {file.name}: {counted(garbled, 'time stamp')} with a cut or garbled line."
+        log.warn("rows_skipped", message, garbled)
+    for identifier, counter, own_entry, core in items:
         if core:
             heading = core.decode()
             runs.append(Run(heading, []))
