@@ -63,6 +63,18 @@ def stored_position(stream: io.BufferedIOBase) -> int:
     return stored.tell()
 
 
+def read_available(stream: io.BufferedIOBase, size: int) -> bytes:
+    """Like `read`, but a gzip stream that was cut off gives what it holds."""
+    blocks = []
+    try:
+        while size > 0 and (block := stream.read1(size)):
+            blocks.append(block)
+            size -= len(block)
+    except EOFError:
+        pass
+    return b"".join(blocks)
+
+
 def read_head(file: DataFile, size: int = 16384) -> bytes:
     with open_bytes(file) as stream:
         return stream.read1(size) if isinstance(stream, gzip.GzipFile) else stream.read(size)

@@ -51,25 +51,39 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, limit, value, name
         open_captures(path)
 
 
+def assert_refused_within(memory_bytes, path, reason):
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=reason):
+            open_captures(path)
+        assert tracemalloc.get_traced_memory()[1] < memory_bytes
+    finally:
+        tracemalloc.stop()
+
+
 @pytest.mark.parametrize(("name", "head"), [("trace.json", b'{"traceEvents":['), ("summary.jsonl", b"{")])
 def test_a_gzip_bomb_is_refused_in_little_memory(tmp_path, monkeypatch, name, head):
     monkeypatch.setattr(limits, "GZIP_GRACE_BYTES", 1 << 20)
     path = write(
         tmp_path / name, gzip.compress(head + b" " * (1 << 20)) + gzip.compress(b" " * (1 << 20)) * 40
     )
-    tracemalloc.start()
-    try:
-        with pytest.raises(InputError, match="unpacks to more than the limit"):
-            open_captures(path)
-        assert tracemalloc.get_traced_memory()[1] < 30 << 20
-    finally:
-        tracemalloc.stop()
+    assert_refused_within(30 << 20, path, "unpacks to more than the limit")
 
 
 @pytest.mark.parametrize("head", ['{"a":', '{"traceEvents":[{"args":'])
 def test_endless_nesting_is_refused(tmp_path, head):
     with pytest.raises(InputError, match="nested deeper"):
         open_captures(write(tmp_path / "trace.json", head + "[" * 200_000 + "{},{}"))
+
+
+@pytest.mark.parametrize(
+    ("head", "filler"), [('[{"name":"', "\\n"), ('[{"name":[', "{},"), ('{"a":[', "{},")]
+)
+def test_a_value_that_never_ends_is_refused_in_little_memory(tmp_path, monkeypatch, head, filler):
+    monkeypatch.setattr(limits, "EVENT_BYTES", 1 << 20)
+    assert_refused_within(
+        30 << 20, write(tmp_path / "trace.json", head + filler * (2 << 20)), "limit of 1.00 MiB"
+    )
 
 
 @pytest.mark.parametrize(("limit", "value"), [("FOLDERS_SEARCHED", 3), ("FOLDER_DEPTH", 1)])

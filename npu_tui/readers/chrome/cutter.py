@@ -9,15 +9,19 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Generic, Literal, NamedTuple, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
-from npu_tui.readers.streams import BOM, foreign_kind
+from npu_tui.model.units import byte_size
+from npu_tui.readers.chrome.brackets import brackets
+from npu_tui.readers.streams import BOM, foreign_kind, read_available
 
 T = TypeVar("T")
 
 BOUNDARY = re.compile(rb"\}\s*,\s*(?=\{)")
-_TOKEN = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"?|[{}\[\]]', re.DOTALL)
-_ARRAY_FOLLOWS = re.compile(rb"\s*:\s*\[")
+_EVENTS_KEY = re.compile(rb'"traceEvents"\s*:\s*\[', re.IGNORECASE)
 _SEPARATORS = b", \t\r\n"
 _GUESS_WINDOW = 4096
 
@@ -32,42 +36,40 @@ class Scan(NamedTuple):
 
 def scan(data: bytes, path: str) -> Scan:
     """Find the events in `data`, which begins between two of them."""
-    spans, depth, opened = [], 0, 0
-    for token in _TOKEN.finditer(data):
-        at = token.start()
-        if data[at] in b"{[":
-            if depth == 0:
-                opened = at
-            depth += 1
-            if depth > limits.JSON_DEPTH:
-                raise InputError(path, f"its JSON is nested deeper than the limit of {limits.JSON_DEPTH}")
-        elif data[at] in b"}]":
-            if depth == 1:
-                spans.append((opened, at + 1))
-            elif depth == 0 and data[at] == ord("]"):
-                return Scan(spans, True)
-            depth = max(0, depth - 1)
-    return Scan(spans, False)
+    found = brackets(data)
+    before = np.concatenate((np.zeros(1, np.int32), found.depth))[:-1]
+    closing = np.flatnonzero((before == 0) & (found.char == ord("]")))
+    inside = slice(closing[0] if len(closing) else None)
+    offset, depth, before = found.offset[inside], found.depth[inside], before[inside]
+    _check_depth(depth, path)
+    starts, ends = offset[(before == 0) & (depth == 1)], offset[(before == 1) & (depth == 0)] + 1
+    return Scan(list(zip(starts.tolist(), ends.tolist(), strict=False)), bool(len(closing)))
+
+
+def _check_depth(depth: NDArray[np.int32], path: str) -> None:
+    if depth.max(initial=0) > limits.JSON_DEPTH:
+        raise InputError(path, f"its JSON is nested deeper than the limit of {limits.JSON_DEPTH}")
 
 
 def find_event_array(stream: io.BufferedIOBase, path: str) -> int:
     """The offset just after the `[` that opens the events, in a bare array or under `traceEvents`."""
     head = b""
-    while len(head) < limits.EVENT_BYTES and (block := stream.read1(max(65536, len(head)))):
+    while len(head) < limits.EVENT_BYTES and (block := read_available(stream, max(4096, len(head)))):
         head += block
         text = head.removeprefix(BOM).lstrip()
         if text.startswith(b"["):
             return len(head) - len(text) + 1
         if text and not text.startswith(b"{") and not BOM.startswith(head):
             raise InputError(path, foreign_kind(head) or "not a trace: it does not begin like UTF-8 JSON")
-        depth = 0
-        for token in _TOKEN.finditer(head):
-            depth += (token[0] in b"{[") - (token[0] in b"}]")
-            if depth > limits.JSON_DEPTH:
-                raise InputError(path, f"its JSON is nested deeper than the limit of {limits.JSON_DEPTH}")
-            is_key = depth == 1 and token[0].lower() == b'"traceevents"'
-            if is_key and (bracket := _ARRAY_FOLLOWS.match(head, token.end())):
-                return bracket.end()
+        found = brackets(head)
+        for key in _EVENTS_KEY.finditer(head):
+            if found.depth_at(key.end() - 1) == 2:
+                return key.end()
+        _check_depth(found.depth, path)
+    if len(head) >= limits.EVENT_BYTES:
+        raise InputError(
+            path, f"has no traceEvents array within the limit of {byte_size(limits.EVENT_BYTES)}"
+        )
     raise InputError(path, foreign_kind(head) or "not a trace: it has no traceEvents array")
 
 
@@ -98,7 +100,7 @@ class Cutter(Generic[T]):
         data = b""
         while True:
             # Doubling keeps the rescans of one long event linear.
-            block = self._read(max(self._chunk_bytes, len(data)))
+            block = self._read(max(self._chunk_bytes, min(len(data), limits.EVENT_BYTES - len(data))))
             data = self._skip_separators(data + block)
             end, events = self._guess(data)
             closed = False
@@ -114,10 +116,8 @@ class Cutter(Generic[T]):
                 self.rest = data
                 return
             if len(data) > limits.EVENT_BYTES:
-                limit = limits.EVENT_BYTES >> 20
-                raise InputError(
-                    self._path, f"the event at byte {self.position:,} exceeds the limit of {limit} MiB"
-                )
+                limit = f"the limit of {byte_size(limits.EVENT_BYTES)}"
+                raise InputError(self._path, f"the event at byte {self.position:,} exceeds {limit}")
             if not block and events is None:
                 self.rest = data
                 self.ending = "inside an event" if data else "between events"

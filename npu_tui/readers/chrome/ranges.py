@@ -22,7 +22,7 @@ from npu_tui.readers.chrome.columns import Part, PartBuilder
 from npu_tui.readers.chrome.cutter import BOUNDARY, Cutter, find_event_array
 from npu_tui.readers.chrome.events import ChunkDecoder
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.streams import open_bytes, stored_position
+from npu_tui.readers.streams import open_bytes, read_available, stored_position
 
 _MOST_PROCESSES = 8
 _TRACKS_PER_LANE = 5
@@ -72,7 +72,7 @@ def decode_range(
         def read(size: int) -> bytes:
             report(stored_position(stream))
             _check_limits(file, stream, builder)
-            return _read_available(stream, size if stop is None else min(size, stop - stream.tell()))
+            return read_available(stream, size if stop is None else min(size, stop - stream.tell()))
 
         cutter = Cutter(read, start, file.path, decoder.decode, decoder.salvage, chunk_bytes)
         for offset, length, decoded in cutter:
@@ -81,18 +81,6 @@ def decode_range(
         part.position, part.ending = cutter.position, cutter.ending
         part.rest = cutter.rest[:256] + (read(256) if cutter.ending == "closed" else b"")
     return part
-
-
-def _read_available(stream: io.BufferedIOBase, size: int) -> bytes:
-    """Like `read`, but a gzip stream that was cut off gives what it holds."""
-    blocks = []
-    try:
-        while size > 0 and (block := stream.read1(size)):
-            blocks.append(block)
-            size -= len(block)
-    except EOFError:
-        pass
-    return b"".join(blocks)
 
 
 def _check_limits(file: DataFile, stream: io.BufferedIOBase, builder: PartBuilder) -> None:
