@@ -60,6 +60,7 @@ def test_a_cut_gzip_keeps_what_it_holds(tmp_path):
         ("[A,\nB,\n", ["trace_truncated"]),
         ('{"traceEvents":[A,B]}{"traceEvents":[A]}', ["trace_trailing_data"]),
         ('[A,{"ph":"X","ts":oops},B]', ["events_malformed"]),
+        ('[A,{"PH":"X","ts":NaN},B]', ["events_malformed"]),
     ],
 )
 def test_sloppy_json_is_read(tmp_path, form, warned):

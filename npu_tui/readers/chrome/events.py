@@ -151,7 +151,6 @@ def _scalars(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _lenient(event: dict[str, Any]) -> ExactEvent:
     """Keeps the fields that have a usable type."""
-    event = {key.lower(): value for key, value in event.items()}
     fields = _scalars(event)
     if isinstance(args := event.get("args"), dict):
         fields["args"] = _scalars(args)
