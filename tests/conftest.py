@@ -15,6 +15,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).resolve().parent.parent
+CORPUS = Path(os.environ.get("NPU_TUI_CORPUS", ROOT.parent / "shared" / "corpus"))
 
 
 @pytest.fixture(autouse=True)
@@ -31,10 +32,9 @@ def private_home(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def corpus():
     """Real captures, which their licences keep out of this repository."""
-    folder = Path(os.environ.get("NPU_TUI_CORPUS", ROOT.parent / "shared" / "corpus"))
-    if not folder.is_dir():
+    if not CORPUS.is_dir():
         pytest.skip("the corpus of real captures is absent; NPU_TUI_CORPUS names its folder")
-    return folder
+    return CORPUS
 
 
 @pytest.fixture(scope="session")

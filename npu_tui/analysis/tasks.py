@@ -44,7 +44,7 @@ def task_stats(trace: Trace) -> TaskStats | None:
     lanes = [lane for own in by_core.values() for lane in own]
     if not lanes:
         return None
-    span = int(max(lane.busy.end[-1] for lane in lanes) - min(lane.busy.start[0] for lane in lanes))
+    span = trace.work_span
     groups = tuple(
         TaskGroup(name, len(own), 100 * sum(lane.busy.total for lane in own) / (span * len(own)))
         for name, own in by_core.items()

@@ -5,20 +5,21 @@ from pathlib import Path
 
 # On a 192-core host polars and OpenBLAS would each start hundreds of threads that nothing here can use.
 _THREAD_CAPS = {"POLARS_MAX_THREADS": str(min(8, os.cpu_count() or 1)), "OPENBLAS_NUM_THREADS": "1"}
-_capped: set[str] = set()
+_ours: set[str] = set()
+"""The variables that this process added to its own environment."""
 
 
 def cap_threads() -> None:
     """Cap the libraries' thread pools, unless the user has. Must run before they are imported."""
+    # polars sets its allocator's options when it is imported.
+    _ours.update(name for name in (*_THREAD_CAPS, "_RJEM_MALLOC_CONF") if name not in os.environ)
     for name, value in _THREAD_CAPS.items():
-        if name not in os.environ:
-            os.environ[name] = value
-            _capped.add(name)
+        os.environ.setdefault(name, value)
 
 
 def user_environment() -> dict[str, str]:
     """The environment as the user set it, for a profiler or a build: without our thread caps."""
-    return {name: value for name, value in os.environ.items() if name not in _capped}
+    return {name: value for name, value in os.environ.items() if name not in _ours}
 
 
 def sample_paths() -> list[str]:

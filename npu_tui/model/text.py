@@ -4,11 +4,19 @@ import re
 
 # Control characters, lone surrogates (file names that are not UTF-8) and the marks that reorder text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
+# An underscore inside a word is no emphasis, and kernel names are full of them.
+_MARKDOWN_SYNTAX = re.compile(
+    r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)](?= )|:(?=//)|@"
+)
 
 
 def printable(text: str) -> str:
     """One line with nothing in it that a terminal would act on."""
     return _UNPRINTABLE.sub(lambda match: " " if match[0].isspace() else "?", text)
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(text).strip())
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

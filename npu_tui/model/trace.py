@@ -141,6 +141,12 @@ class Trace(Struct, frozen=True, eq=False, kw_only=True):
         return any(lane.role == "pipe" for _, lane in self.lanes())
 
     @property
+    def work_span(self) -> int:
+        """From the first work on any pipe or task lane to the last; 0 if there is none."""
+        busy = [lane.busy for _, lane in self.lanes() if lane.role != "other" and len(lane.busy)]
+        return int(max(each.end[-1] for each in busy) - min(each.start[0] for each in busy)) if busy else 0
+
+    @property
     def cycle(self) -> float:
         """Ticks per core cycle; a typical clock stands in for an unknown one. For zoom and tolerances."""
         return 1.0 if self.unit == "cycles" else PS_PER_US / (self.clock_mhz or 1800)
@@ -156,6 +162,9 @@ class Trace(Struct, frozen=True, eq=False, kw_only=True):
     def lanes(self) -> Iterator[tuple[Core, Lane]]:
         """Every lane, in the order of the event columns."""
         return ((core, lane) for core in self.cores for lane in core.lanes)
+
+    def core_named(self, name: str) -> Core:
+        return next(core for core in self.cores if core.name == name)
 
     def lane_of(self, event: int) -> tuple[Core, Lane]:
         core = self.cores[bisect_right(self.cores, event, key=lambda core: core.lanes[0].first) - 1]

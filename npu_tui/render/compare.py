@@ -13,7 +13,7 @@ from npu_tui.analysis.compare.changes import Change
 from npu_tui.model.text import printable
 from npu_tui.model.units import percent
 from npu_tui.render import compare_words as words
-from npu_tui.render.glyphs import bar
+from npu_tui.render.glyphs import slim_bar
 from npu_tui.render.palette import Palette
 from npu_tui.service.comparison import Comparison, Pair
 
@@ -98,7 +98,7 @@ class _Bar:
         self._fraction, self._colour = fraction, colour
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield Text(bar(self._fraction, options.max_width), self._colour, no_wrap=True)
+        yield Text(slim_bar(self._fraction, options.max_width), self._colour, no_wrap=True)
 
     def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
         return Measurement(1, options.max_width)
@@ -197,7 +197,7 @@ class _Pipes:
         width = min((options.max_width - self._FIGURES_WIDTH) // 2, self._WIDEST_BAR)
 
         def meter(busy_pct: float | None, colour: str) -> Text:
-            return Text.assemble(f"{percent(busy_pct):>5} ", (bar((busy_pct or 0) / 100, width), colour))
+            return Text.assemble(f"{percent(busy_pct):>5} ", (slim_bar((busy_pct or 0) / 100, width), colour))
 
         table = _table(palette)
         for header in ("", "baseline", "new", "change", "was busy", "now busy"):

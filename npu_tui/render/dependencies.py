@@ -19,7 +19,7 @@ from npu_tui.render.dependencies_words import (
     what_if_facts,
     what_if_headline,
 )
-from npu_tui.render.glyphs import bar
+from npu_tui.render.glyphs import slim_bar
 from npu_tui.render.palette import Palette
 from npu_tui.service.dependencies import Chain, CriticalPath, Loop, WhatIf
 
@@ -56,7 +56,10 @@ class _Shares:
                 name.truncate(label_width, overflow="ellipsis", pad=True)
                 yield Text.assemble(
                     name,
-                    (f" {bar(time / self._whole, bar_width)} ", self._palette[role]),
+                    (
+                        f" {slim_bar(time / self._whole, bar_width):<{max(0, bar_width)}} ",
+                        self._palette[role],
+                    ),
                     (ticks(self._trace, time).rjust(time_width), self._palette["text"]),
                     (percent(100 * time / self._whole).rjust(6), self._palette["muted"]),
                     no_wrap=True,

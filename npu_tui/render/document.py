@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from npu_tui.model.text import printable
+from npu_tui.model.text import markdown_text, printable
 from npu_tui.render.palette import Palette, load_palette
 
 
@@ -43,15 +43,6 @@ class Picture(Struct):
 
 Block = Heading | Paragraph | Bullets | Grid | Picture
 
-# An underscore inside a word is no emphasis, and kernel names are full of them.
-_MARKDOWN_SYNTAX = re.compile(
-    r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)](?= )|:(?=//)|@"
-)
-
-
-def markdown_text(text: str) -> str:
-    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(text).strip())
-
 
 def html_text(text: str) -> str:
     return html.escape(printable(text))
@@ -79,8 +70,8 @@ def _markdown(block: Block) -> str:
 
 
 _STYLE = """
-body { margin: 2rem auto; max-width: 62rem; padding: 0 1rem; background: var(--background); color: var(--text);
-  font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere }
+body { margin: 2rem auto; max-width: 62rem; padding: 0 1rem; background: var(--background);
+  color: var(--text); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere }
 h1, h2, h3, h4 { line-height: 1.2; margin: 1.6em 0 .5em }
 h2 { border-top: 1px solid var(--border); padding-top: 1em }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
@@ -93,10 +84,12 @@ svg { display: block; max-width: 100%; height: auto; margin: 1em 0; font: 12px u
 
 def to_html(title: str, blocks: Sequence[Block]) -> str:
     """A page that runs no script and loads nothing. It follows the reader's light or dark setting."""
-    colours = f"{_variables(load_palette('light'))}@media (prefers-color-scheme: dark) {{{_variables(load_palette())}}}"
+    light, dark = (_variables(load_palette(name)) for name in ("light", "dark"))
+    colours = f"{light}@media (prefers-color-scheme: dark) {{{dark}}}"
+    policy = "default-src 'none'; style-src 'unsafe-inline'"
     return (
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
-        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         f"<title>{html_text(title)}</title>\n<style>\n{colours}{_STYLE}</style>\n</head>\n<body>\n"
         + "\n".join(map(_html, blocks))

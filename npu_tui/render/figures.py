@@ -54,14 +54,18 @@ def cause_words(cause: str) -> str:
     return "no other pipe runs" if cause == IDLE else f"while {cause} runs"
 
 
-def _of_span(core: CoreStats, times: dict[str, int], words: Callable[[str], str]) -> list[tuple[str, float, str]]:
+def _of_span(
+    core: CoreStats, times: dict[str, int], words: Callable[[str], str]
+) -> list[tuple[str, float, str]]:
     ordered = sorted(times.items(), key=lambda each: -each[1])
     return [(words(pipe), 100 * time / core.span, pipe) for pipe, time in ordered]
 
 
 def bubble_causes(core: CoreStats) -> list[tuple[str, float, str]]:
     """What runs in the bubbles, and then the same time by what is waited for, where the trace has flags."""
-    return _of_span(core, core.bubbles, cause_words) + _of_span(core, core.waits or {}, "waiting for {}".format)
+    return _of_span(core, core.bubbles, cause_words) + _of_span(
+        core, core.waits or {}, "waiting for {}".format
+    )
 
 
 def overlap_sentence(core: CoreStats) -> str | None:
@@ -89,7 +93,9 @@ def bubble_words(bubble: Bubble) -> str:
 
 def bubble_line(trace: Trace, bubble: Bubble, palette: Palette) -> Text:
     where = (
-        f"at {moment(trace, bubble.start, bubble.length * 10)}" if bubble.phase == "inner" else _PHASE_WORDS[bubble.phase]
+        f"at {moment(trace, bubble.start, bubble.length * 10)}"
+        if bubble.phase == "inner"
+        else _PHASE_WORDS[bubble.phase]
     )
     return Text.assemble(
         (f"{ticks(trace, bubble.length):>8} ", "bold"),

@@ -14,7 +14,9 @@ def duration_words(kernel: Kernel) -> str | None:
     if kernel.duration_us is not None:
         return microseconds(kernel.duration_us, 4)
     trace = kernel.trace
-    return f"{ticks(trace, trace.end - trace.start)} traced" if trace and not kernel.untraced_cores else None
+    if trace is None or kernel.untraced_cores:
+        return None
+    return f"{ticks(trace, trace.work_span or trace.end - trace.start)} traced"
 
 
 def kernel_facts(capture: Capture, kernel: Kernel | None) -> list[str]:

@@ -21,7 +21,7 @@ _WIDTH, _ROW, _SHADES = 960, 22, 5
 def _scene(trace: Trace, core: CoreStats | None) -> tuple[list[tuple[str, Lane]], int, int]:
     """The labelled lanes of a core or, without one, of the trace's tasks; their start and their length."""
     if core is not None:
-        pipes = next(each for each in trace.cores if each.name == core.name).pipes
+        pipes = trace.core_named(core.name).pipes
         return (
             [(f"{pipe:<6} {percent(core.busy_pct(pipe)):>5}", pipes[pipe]) for pipe in core.busy],
             core.start,

@@ -57,6 +57,8 @@ def _run(run: RunAssessment) -> Json:
 def _kernel(report: KernelReport) -> Json:
     kernel, stats, trace = report.kernel, report.assessment.stats, report.kernel.trace
     durations = kernel.durations_us
+    predicted = what_if_json(trace, report.what_if) if trace else None
+    is_bounded = report.what_if is not None and report.what_if.kind == "bounds"
     pooled = stats.active("counters") + stats.active("trace")
     return {
         "name": kernel.name,
@@ -88,8 +90,9 @@ def _kernel(report: KernelReport) -> Json:
         "trace": trace and _trace(trace, stats.cores, report.tasks),
         "other_traces": [other.label for other in kernel.traces[1:]],
         "memory": memory_json(report.memory),
-        "critical_path": trace and report.path and path_json(trace, report.path),
-        "what_if": trace and report.what_if and what_if_json(trace, report.what_if),
+        "critical_path": path_json(trace, report.path) if trace else None,
+        "what_if": None if is_bounded else predicted,
+        "what_if_bounds": predicted if is_bounded else None,
         "verdict": _verdict(report.assessment.verdict),
     }
 

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-from rich.console import Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
@@ -38,8 +39,13 @@ def finding_details(finding: Finding) -> list[tuple[str, str]]:
     """All that stands behind a finding, as labelled lines."""
     rules = ", ".join((finding.rule_id, *finding.related))
     ceiling = f"{times(finding.ceiling)} = " if finding.ceiling else ""
+    sources = list(dict.fromkeys(each.source for each in finding.measurements))
+    measured = [
+        f"{each.text}, from {each.source}" if len(sources) > 1 else each.text for each in finding.measurements
+    ]
     return [
-        *(("Measured", f"{each.text}, from {each.source}") for each in finding.measurements),
+        *(("Measured", text) for text in measured),
+        *([("Source", sources[0])] if len(sources) == 1 else []),
         *([("Ceiling", ceiling + finding.formula)] if finding.formula else []),
         *(("Note", note) for note in finding.notes),
         *([("Try", finding.first_step)] if finding.first_step else []),
@@ -64,19 +70,32 @@ def labelled(rows: Iterable[tuple[str, str]], palette: Palette) -> Table:
     return table
 
 
+@dataclass
+class _Title:
+    """Severity, title and gain on one line or, where that would wrap, the title on its own."""
+
+    finding: Finding
+    palette: Palette
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        severity = Text(f"{self.finding.severity} ", self.palette[self.finding.severity])
+        title, gained = (
+            Text(self.finding.title, "bold"),
+            Text(gain(self.finding), f"bold {self.palette['accent']}"),
+        )
+        fits = severity.cell_len + title.cell_len + gained.cell_len < options.max_width
+        line = Text.assemble(severity, title if fits else "")
+        yield Text.assemble(line, " " * (options.max_width - line.cell_len - gained.cell_len), gained)
+        if not fits:
+            yield title
+
+
 def finding_view(finding: Finding, palette: Palette, only: Sequence[str] | None = None) -> RenderableType:
     """`only` names the details to show, in order."""
-    title = Table.grid(expand=True, padding=(0, 1))
-    title.add_column(ratio=1)
-    title.add_column(justify="right", no_wrap=True)
-    title.add_row(
-        Text.assemble((f"{finding.severity} ", palette[finding.severity]), (finding.title, "bold")),
-        Text(gain(finding), f"bold {palette['accent']}"),
-    )
     details = finding_details(finding)
     if only is not None:
         details = [row for label in only for row in details if row[0] == label]
-    return Group(title, Text(finding.sentence), labelled(details, palette))
+    return Group(_Title(finding, palette), Text(finding.sentence), labelled(details, palette))
 
 
 def skipped_by_reason(verdict: Verdict) -> list[tuple[str, str]]:

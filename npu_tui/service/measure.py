@@ -39,5 +39,5 @@ def measure_range(
 
 def describe_gap(trace: Trace, core_name: str, gap: Window) -> Bubble | None:
     """What runs in one gap of a core's main pipe, and what it waits for."""
-    stats = core_stats(trace, next(core for core in trace.cores if core.name == core_name), gap)
+    stats = core_stats(trace, trace.core_named(core_name), gap)
     return stats.largest[0] if stats and stats.largest else None

@@ -82,7 +82,6 @@ class ExplorerApp(Shell, inherit_bindings=False):
                 self.report_error(error)
 
         job = self.jobs.start(self, "load", load, self._explore, failed=failed)
-        job.stage = "Opening"
         self.push_screen(Waiting(job, cancel))
 
     def _close_dialogs(self) -> None:

@@ -68,7 +68,7 @@ class Collection:
         )
 
     def stop(self, then: Callable[[], None] | None = None) -> None:
-        """The profiler is given time to parse what it has. With nothing running, a failure's log is closed."""
+        """The profiler gets time to parse what it has. If none runs, a failure's log is closed."""
         self._when_stopped, self.failure = then, None
         if self.job is not None:
             self.job.cancel.set()

@@ -17,6 +17,12 @@ class Key(NamedTuple):
     """Plain movement, which the command palette leaves out."""
 
 
+FOOTER_ORDER = (
+    "?", "w/s", "enter", "p", "i", "b", "tab", "a/d", "o", "r", "/", "e", "t", "s", "c", "[", "m", "space",
+)  # fmt: skip
+"""Where the footer has no room for every key, those that are not here go first, and then the last."""
+
+
 KEYS: dict[str, tuple[Key, ...]] = {
     "Timeline": (
         Key("w + =", "zoom(0.5)", "Zoom in at the cursor", "w/s zoom", True),
@@ -48,13 +54,15 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("N", "match(-1)", "Previous match"),
         Key("m", "mark", "Start or end a range, which rescopes bubbles and occupancy", "m range"),
         Key("escape", "clear", "Clear the range or the highlight"),
+        Key("enter", "details", "Everything about the event"),
+        Key("y", "copy", "Copy the event"),
+    ),
+    "Causes": (
         Key("[", "follow", "Follow a wait to its cause", "[ why"),
         Key("]", "unfollow", "Go back along the wait"),
         Key("c", "path", "Highlight the critical path; without dependencies, find the loop", "c path"),
         Key("t", "typical", "Zoom to one typical iteration of the loop"),
-        Key("i", "what_if", "What if a pipe, an opcode or a line were faster?", "i what-if"),
-        Key("enter", "details", "Everything about the event"),
-        Key("y", "copy", "Copy the event"),
+        Key("W", "what_if", "What if a pipe, an opcode or a line were faster?", "W what-if"),
     ),
     "Panes": (
         Key("j down", "move(1)", "Next entry, or scroll down", routine=True),
@@ -114,6 +122,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("escape", "leave_pane", "Back from a pane to the view", routine=True),
     ),
     "Open": (
+        Key("enter", "open", "Open the selected rows", "enter open"),
         Key("p", "path", "Type a path to open; Tab completes it", "p path"),
         Key("i", "save", "Import, with a label", "i import"),
         Key("b", "baseline", "Make it the baseline, or no longer", "b baseline"),
@@ -127,7 +136,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("escape", "close", "Back to the explorer", routine=True),
     ),
     "Anywhere": (
-        Key("o", "open", "Open or import runs", "o open"),
+        Key("o", "open", "Open or import runs", "o runs"),
         Key("r", "collect", "Re-collect: opens its form", "r re-collect"),
         Key("x", "cancel", "Cancel the collection, or whatever is running"),
         Key("X", "log", "The whole log of the collection"),

@@ -7,14 +7,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from npu_tui.model.capture import Kernel
-from npu_tui.model.text import printable
-from npu_tui.model.units import times
+from npu_tui.model.text import markdown_text
 from npu_tui.verdict.result import Finding
 
 _CARDS = Path(__file__).parent / "cards"
 _SECTION = re.compile(r"^## ([\w-]+): (.+)\n((?:(?!## ).*\n)+)", re.MULTILINE)
 _FAMILY_LEVER = re.compile(r"^- \[([\w -]+)\] (.+(?:\n  .+)*)", re.MULTILINE)
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<|&~$@#]|^[-+=>]|:(?=//)|(?<=www)\.")
 
 _FAMILIES = {
     "mc2": r"matmul_?(all_?reduce|reduce_?scatter|all_?to_?all)|(all_?gather|all_?to_?all)\w*matmul|mc2",
@@ -70,22 +68,13 @@ def _family_section(family: str | None, finding: Finding) -> list[str]:
     return [f"## {title}", "\n".join(f"- {text}" for _, text in ranked)] if ranked else []
 
 
-def _plain(text: str) -> str:
-    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(text).strip())
-
-
 def advice_card(kernel: Kernel | None, finding: Finding) -> str:
-    blocks = [f"# {_plain(finding.title)}", _plain(finding.sentence)]
-    evidence = [f"{each.text}, from {each.source}" for each in finding.measurements]
-    if finding.formula:
-        gain = f"Ceiling {times(finding.ceiling)} =" if finding.ceiling else "No ceiling:"
-        evidence.append(f"{gain} {finding.formula}")
-    blocks.append("\n".join(f"- {_plain(line)}" for line in (*evidence, *finding.notes)))
-
+    """What to do about the finding. It does not repeat the finding itself."""
+    blocks = []
     chosen = [levers()[name] for name in finding.levers if name in levers()]
     steps = [f"**{lever.title}.** {lever.text} *Afterwards:* {lever.check}" for lever in chosen]
     if finding.first_step and finding.first_step not in (lever.title for lever in chosen):
-        steps.insert(0, f"**{_plain(finding.first_step)}**")
+        steps.insert(0, f"**{markdown_text(finding.first_step)}**")
     if steps:
         blocks += ["## What to change", "\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1))]
     family = family_of(kernel) if kernel else None

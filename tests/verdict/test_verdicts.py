@@ -262,14 +262,13 @@ def test_a_card_leads_with_the_counter_evidence_and_adds_the_familys_levers():
     assert "1. **Remove UB bank conflicts.**" in card
     assert "*Afterwards:* the conflict share falls" in card
     assert "## For a reduction or softmax" in card
-    assert "Ceiling 3.33x = 100 us / 30.0 us of MTE2" in card
+    assert finding_of(subject, "L1_VEC_BOUND").formula == "100 us / 30.0 us of MTE2"
 
 
 def test_text_from_a_file_stays_text_on_a_card():
-    side = rows(times=[300] + [100] * 39)
-    subject = kernel(replace(side, labels=("[x](y) <b>\x1b[2J", *side.labels[1:])))
-    card = advice(None, finding_of(subject, "L2_IMBALANCE_SEVERE"))
-    assert r"\[x\](y) \<b>?\[2J" in card
+    finding = finding_of(kernel(rows(times=[300] + [100] * 39)), "L2_IMBALANCE_SEVERE")
+    card = advice(None, replace(finding, first_step="[x](y) <b>\x1b[2J"))
+    assert r"\[x\](y) \<b\>?\[2J" in card
 
 
 _NUMBERS = st.sampled_from([0, 0.01, 1, 7, 50, 75, 99, 130, 1e6])

@@ -38,7 +38,12 @@ def verdict_contents(verdict: Verdict) -> Contents:
         yield Text(verdict.reason) if verdict.reason else None
         for index, finding in enumerate(verdict.findings):
             yield Text() if index else None
-            yield Entry(finding_view(finding, palette, ("Try",) if index else ("Try", "Measured", "Ceiling")), finding)
+            yield Entry(
+                finding_view(
+                    finding, palette, ("Try",) if index else ("Try", "Measured", "Source", "Ceiling")
+                ),
+                finding,
+            )
         for watch in verdict.watches if not verdict.findings else ():
             yield Text(f"Watch: {watch.note}", palette["muted"])
         if verdict.skipped:

@@ -86,7 +86,8 @@ class Side(Vertical):
         if subject is not self._subject:
             self._subject, self._range = subject, None
             self.verdict.fill(
-                "Verdict", contents.verdict_contents(subject.assessment.verdict) if subject.assessment else None
+                "Verdict",
+                contents.verdict_contents(subject.assessment.verdict) if subject.assessment else None,
             )
             self._explained.fill()
             self.scope(None, None)

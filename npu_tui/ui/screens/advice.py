@@ -12,6 +12,8 @@ from npu_tui.service.assess import advice
 from npu_tui.ui.screens.dialogs import Reader
 from npu_tui.verdict.result import Finding, Verdict
 
+_DETAILS = ("Measured", "Source", "Ceiling", "Note", "Rule")
+
 
 class _Card:
     """Markdown in the theme's colours."""
@@ -32,7 +34,7 @@ def advice_screen(kernel: Kernel | None, finding: Finding) -> Reader:
     card = advice(kernel, finding)
     return Reader(
         "Advice",
-        lambda palette, width: [finding_view(finding, palette), Text(), _Card(card, palette)],
+        lambda palette, width: [finding_view(finding, palette, _DETAILS), Text(), _Card(card, palette)],
     )
 
 

@@ -74,13 +74,17 @@ class Prompt(Dialog[str]):
 
     def _complete(self, typed: str, paths: list[str]) -> None:
         line = self.query_one(Input)
-        if paths and line.value == typed and (common := os.path.commonprefix(paths)) == printable(common):
+        if paths and line.value == typed and (common := _common_start(paths)) == printable(common):
             line.value, line.cursor_position = common, len(common)
         names = [printable(os.path.basename(path.rstrip("/"))) for path in paths[:_COMPLETIONS_SHOWN]]
         listed = "  ".join(names) + ("  ..." if len(paths) > len(names) else "")
         self.query_one(Pane).show_message(
             listed if len(paths) > 1 else self._hint if paths else "Nothing begins like that."
         )
+
+
+def _common_start(paths: list[str]) -> str:
+    return os.path.commonprefix(paths)  # noqa: RUF071 (completion does go by characters)
 
 
 def _paths_beginning(typed: str) -> list[str]:
@@ -165,7 +169,7 @@ class _Progress(Canvas):
 
     def draw(self, width: int, height: int) -> Iterator[Strip]:
         done = "" if self._job.fraction is None else f"{self._job.fraction:.0%}"
-        yield self.strip(Text(f" {printable(self._job.stage)}"))
+        yield self.strip(Text(f" {printable(self._job.stage) or 'Opening'}"))
         yield self.strip(
             Text.assemble(
                 " ", progress_text(self._job, max(1, width - 7), self.palette["accent"]), f"{done:>5}"

@@ -20,6 +20,7 @@ from npu_tui.ui.screens.dialogs import Prompt, Reader
 from npu_tui.ui.screens.header import Header, Headline, Showing
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.shell import Shell
+from npu_tui.ui.views.causes import CausesView, Explained
 from npu_tui.ui.views.compare import CompareView
 from npu_tui.ui.views.cores import CoresView
 from npu_tui.ui.views.kernels import KernelsView
@@ -50,7 +51,7 @@ class ExplorerScreen(Screen[None], inherit_bindings=False):
     def __init__(self, session: Session, collection: Collection) -> None:
         super().__init__()
         self.session, self.subject, self._collection = session, session.first, collection
-        self.timeline, self.compare = TimelineView(session), CompareView(session)
+        self.timeline, self.compare = CausesView(session), CompareView(session)
         views = (
             self.timeline,
             CoresView(session),
@@ -171,7 +172,7 @@ class ExplorerScreen(Screen[None], inherit_bindings=False):
     def on_timeline_view_scoped(self, event: TimelineView.Scoped) -> None:
         self.side.scope(event.core, event.window)
 
-    def on_timeline_view_explained(self, event: TimelineView.Explained) -> None:
+    def on_explained(self, event: Explained) -> None:
         self.side.explain(event.title, event.contents)
         self.side.display = self.view.HAS_PANES and bool(self.side.panes)
 

@@ -28,7 +28,10 @@ from npu_tui.ui.widgets.footer import Footer
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.pane import Pane
 
-_EMPTY = "No saved runs, and no captures under this folder.\n\np types a path, D opens the synthetic samples, and r collects a run."
+_EMPTY = (
+    "No saved runs, and no captures under this folder.\n\n"
+    "p types a path, D opens the synthetic samples, and r collects a run."
+)
 _LABEL_HINT = "A label, which commands take in place of a path. It may be empty."
 
 
@@ -107,9 +110,9 @@ class OpenScreen(Screen[None], inherit_bindings=False):
         current = self._current
         wanted = go_to or (current.path if current and self._grid.row else None)
         self.places = sorted(self._saved + self._unsaved, key=lambda place: -place.time)
-        self._grid.show(
-            listing_of(self.places, self._selected, "Searching" if self._is_searching else _EMPTY), keep=True
-        )
+        listing = listing_of(self.places, self._selected, "Searching" if self._is_searching else _EMPTY)
+        # A filter could hide the run that was just made.
+        self._grid.show(listing, keep=go_to is None or (current is not None and current.path == go_to))
         for row in (row for row, place in enumerate(self.places) if place.path == wanted):
             self._grid.go_to(row)
         self._describe()
@@ -171,7 +174,11 @@ class OpenScreen(Screen[None], inherit_bindings=False):
         self._describe()
 
     def on_grid_chosen(self) -> None:
-        self._open_paths(*(place.path for place in self._chosen))
+        self.action_open()
+
+    def action_open(self) -> None:
+        if chosen := self._chosen:
+            self._open_paths(*(place.path for place in chosen))
 
     def action_close(self) -> None:
         if self._can_close:

@@ -1,6 +1,7 @@
 """The rows of the open screen: saved runs, recent paths, and the captures found under the working folder."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -113,7 +114,10 @@ def listing_of(places: Sequence[Place], selected: set[str], empty: str) -> Listi
             ("✓ " * (place.path in selected), f"bold {palette['good']}"),
             ("* " * bool(place.run and place.run.starred), palette["moderate"]),
         )
-        return marks + Text(shortened(place.name, cell.width - len(marks)), "bold" if place.run else "")
+        # A profiler's stamp is the least telling part of a path.
+        name, room = place.name, cell.width - len(marks)
+        name = name if len(name) <= room else re.sub(r"(?<=/)((?:OP)?PROF)_\d+_\w+$", r"\1…", name)
+        return marks + Text(shortened(name, room), "bold" if place.run else "")
 
     def kind(cell: Cell) -> Text:
         place = places[cell.row]
@@ -135,7 +139,7 @@ def listing_of(places: Sequence[Place], selected: set[str], empty: str) -> Listi
         Column("run or path", 20, name, lambda row: places[row].name, "Enter opens it", grow=30),
         Column("kind", 8, kind),
         Column("age", 6, lambda cell: _age(places[cell.row].time), lambda row: places[row].time, right=True),
-        Column("kernel", 16, told(0), grow=14),
+        Column("kernel", 13, told(0), grow=14),
         Column("duration", 9, told(2), duration, right=True),
         Column("verdict", 14, told(3), grow=44),
         Column("chip", 16, told(1)),

@@ -113,7 +113,7 @@ class Details(Canvas):
             if spot.gap is None:
                 return line.append(f"nothing at {moment(trace, state.time, state.step)}", palette["muted"])
             length = spot.gap[1] - spot.gap[0]
-            return line.append(f"a {ticks(trace, length)} bubble", "bold").append(
+            return line.append(f"bubble of {ticks(trace, length)}", "bold").append(
                 f" at {moment(trace, spot.gap[0], min(length, state.step))}{cause}"
             )
         (start, end), name = state.extent_of(spot.event), trace.name_of(spot.event)
@@ -125,8 +125,9 @@ class Details(Canvas):
             f" at {moment(trace, start, min(state.step, max(1, end - start)))}"
         )
         if spot.gap:
+            length_words = ticks(trace, spot.gap[1] - spot.gap[0])
             line.append(
-                f"  {'in' if spot.in_gap else 'after'} a {ticks(trace, spot.gap[1] - spot.gap[0])} bubble{cause}",
+                f"  {'in' if spot.in_gap else 'after'} a bubble of {length_words}{cause}",
                 palette["muted"],
             )
         return line

@@ -61,20 +61,29 @@ class Drawing:
         self._rows: dict[Row, tuple[Glyphs, dict[int, str]]] = {}
         self._overview: tuple[int, str] = (0, "")
 
-    def strips(self, palette: Palette, gutter: int, top: int, height: int, focused: bool) -> Iterator[Strip]:
+    def strips(
+        self, palette: Palette, gutter: int, rows: range, pitch: int, focused: bool
+    ) -> Iterator[Strip]:
+        """`pitch` is the lines per row: 2 leaves a blank one after each."""
         state = self._state
         view = (state.start, state.length, state.width, id(state.spotlight))
         if view != self._view:
             self._view, self._rows = view, {}
             self._cells = {
-                t: Cells.across(state.start + t.shift, state.step, state.width) for t in state.tracks
+                track: Cells.across(state.start + track.shift, state.step, state.width)
+                for track in state.tracks
             }
         yield self._overview_strip(palette, gutter)
         yield self._ruler_strip(palette, gutter)
-        for index, row in enumerate(state.rows[top : top + height - HEADER_ROWS], top):
+        for index in rows:
             is_current = index == state.at
             mark = Segment("▌" if is_current else " ", _style(palette, "accent" if focused else "faint"))
-            yield Strip([mark, *self._row(row, palette, gutter - 1, is_current)], gutter + state.width)
+            yield Strip(
+                [mark, *self._row(state.rows[index], palette, gutter - 1, is_current)], gutter + state.width
+            )
+            if pitch > 1:
+                blank = self._segments(palette, "faint", np.full(state.width, lanes.BLANK, np.uint32), {}, {})
+                yield Strip([Segment(" " * gutter, _style(palette, "faint")), *blank], gutter + state.width)
 
     def _overview_strip(self, palette: Palette, gutter: int) -> Strip:
         state, whole = self._state, self._state.last - self._state.first
@@ -94,7 +103,7 @@ class Drawing:
                 (f"[{glyphs[first + 1 : stop - 1]}]", "accent"),
                 (glyphs[stop:], "faint"),
             ]
-        label = set_cell_size(f" {ticks(state.trace, whole)} in all", gutter)
+        label = set_cell_size(f" all {ticks(state.trace, whole)}", gutter)
         return Strip(
             [Segment(text, _style(palette, role)) for text, role in [(label, "muted"), *parts] if text]
         )
@@ -102,7 +111,7 @@ class Drawing:
     def _ruler_strip(self, palette: Palette, gutter: int) -> Strip:
         state = self._state
         is_zoomed = state.length < state.last - state.first
-        label = set_cell_size(f" {ticks(state.trace, state.length)} shown" if is_zoomed else "", gutter)
+        label = set_cell_size(f" view {ticks(state.trace, state.length)}" if is_zoomed else "", gutter)
         line = lanes.ruler(state.trace, state.start, state.step, state.width)
         first, stop = self._range_columns()
         parts = ((label + line[:first], 0), (line[first:stop], _LABEL), (line[stop:], 0))
@@ -160,15 +169,27 @@ class Drawing:
         if row not in self._rows:
             self._rows[row] = self._glyphs(row, lane)
         glyphs, labels = self._rows[row]
+        extents = {
+            mark: self._columns(*(time - row.track.shift for time in state.extent_of(event)))
+            for event, mark in ((state.event if is_current else None, _SELECTED), (state.marked, _MARKED))
+            if row.track is state.row.track and event is not None and lane.first <= event < lane.stop
+        }
+        return self._segments(palette, lane_role(lane), glyphs, labels, extents)
+
+    def _segments(
+        self,
+        palette: Palette,
+        role: str,
+        glyphs: Glyphs,
+        labels: dict[int, str],
+        extents: dict[int, tuple[int, int]],
+    ) -> Iterator[Segment]:
+        """With the range and the cursor over them. `extents` has the columns of further marks."""
+        state = self._state
         marks = np.zeros(state.width, np.uint8)
         marks[list(labels)] = _LABEL
-        marks[slice(*self._range_columns())] |= _IN_RANGE
-        if row.track is state.row.track:
-            for event, mark in ((state.event if is_current else None, _SELECTED), (state.marked, _MARKED)):
-                if event is not None and lane.first <= event < lane.stop:
-                    marks[
-                        slice(*self._columns(*(time - row.track.shift for time in state.extent_of(event))))
-                    ] |= mark
+        for mark, (first, stop) in {_IN_RANGE: self._range_columns(), **extents}.items():
+            marks[first:stop] |= mark
         if state.is_touched:
             column, glyphs = state.cursor_column, glyphs.copy()
             marks[column] |= _AT_CURSOR | (_LABEL if glyphs[column] in (lanes.FULL, _EVENT_EDGE) else 0)
@@ -178,7 +199,7 @@ class Drawing:
             cells = [labels.get(column, glyph) for column, glyph in enumerate(cells)]
         edges = [0, *(np.flatnonzero(marks[1:] != marks[:-1]) + 1).tolist(), state.width]
         for first, stop in pairwise(edges):
-            yield Segment("".join(cells[first:stop]), _style(palette, lane_role(lane), int(marks[first])))
+            yield Segment("".join(cells[first:stop]), _style(palette, role, int(marks[first])))
 
     def _glyphs(self, row: Row, lane: Lane) -> tuple[Glyphs, dict[int, str]]:
         track, cells, spotlight = row.track, self._cells[row.track], self._state.spotlight
@@ -187,7 +208,11 @@ class Drawing:
                 [each for each in row.core.lanes if each.role == lane.role], cells
             ), {}
         span = track.bubble_span(row.core, lane)
-        glyphs = lanes.lane_glyphs(track.trace, lane, cells, span) if row.lane else lanes.slim_glyphs(lane, cells, span)
+        glyphs = (
+            lanes.lane_glyphs(track.trace, lane, cells, span)
+            if row.lane
+            else lanes.slim_glyphs(lane, cells, span)
+        )
         if spotlight is not None:
             unlit = lanes.coverage(spotlight.get(lane.first, NO_INTERVALS), cells) == 0
             glyphs[unlit & (glyphs > ord("▀"))] = lanes.DIMMED

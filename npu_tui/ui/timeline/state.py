@@ -7,6 +7,7 @@ from typing import NamedTuple
 from npu_tui.analysis.bubbles import CoreStats, Window
 from npu_tui.analysis.search import event_in, gap_at, next_event
 from npu_tui.model.intervals import Intervals
+from npu_tui.model.text import natural_key
 from npu_tui.model.trace import Core, Lane, Trace
 
 _CELLS_PER_CYCLE = 8
@@ -58,6 +59,14 @@ class _Position(NamedTuple):
     event: int | None
 
 
+def _interleaved(tracks: Sequence[Track], first_cores: Sequence[Core]) -> list[tuple[Track, Core]]:
+    """With two tracks, the first cores lead, and the cores of one name follow each other."""
+    cores = [(track, core) for track in tracks for core in track.trace.cores]
+    if len(tracks) == 1:
+        return cores
+    return sorted(cores, key=lambda each: () if each[1] in first_cores else natural_key(each[1].name))
+
+
 class TimelineState:
     def __init__(
         self, tracks: Sequence[Track], first_cores: Sequence[Core], other_lanes: bool = True
@@ -81,6 +90,7 @@ class TimelineState:
         """The event that waits for the selected one."""
         self._history: list[_Position] = []
         self.unfolded = set(first_cores)
+        self._cores = _interleaved(tracks, first_cores)
         self.rows: list[Row] = []
         self.at = 0
         self._list_rows(Row(tracks[0], first_cores[0], tracks[0].lead_lane(first_cores[0])))
@@ -103,7 +113,7 @@ class TimelineState:
         return [lane for lane in core.lanes if self.other_lanes or lane.role != "other"]
 
     def _list_rows(self, current: Row) -> None:
-        cores = [(track, core) for track in self.tracks for core in track.trace.cores]
+        cores = self._cores
         if not any(self.lanes_of(core) for _, core in cores):
             self.other_lanes = True
         self.rows = [

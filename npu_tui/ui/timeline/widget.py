@@ -35,7 +35,7 @@ class Timeline(Canvas, can_focus=True):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._drawing: Drawing | None = None
-        self._top = self._gutter = 0
+        self._top, self._gutter, self._pitch = 0, 0, 1
         self._laid_out_for: int | None = None
         self._fills = False
         self._hop: tuple[str, int] | None = None
@@ -68,7 +68,9 @@ class Timeline(Canvas, can_focus=True):
         if len(lanes) < body:
             self._top = scrolled(self._top, first, first + len(lanes) + 1, len(state.rows), body)
         self._top = scrolled(self._top, state.at, state.at + 1, len(state.rows), body)
-        strips = self._drawing.strips(self.palette, self._gutter, self._top, height, self.has_focus)
+        self._pitch = 2 if 2 * len(state.rows) <= body else 1
+        rows = range(self._top, min(len(state.rows), self._top + body))
+        strips = self._drawing.strips(self.palette, self._gutter, rows, self._pitch, self.has_focus)
         bars = self.scroll_bar(0, 0, HEADER_ROWS) + self.scroll_bar(self._top, len(state.rows), body)
         return [Strip.join(parts) for parts in zip(strips, bars, strict=False)]
 
@@ -108,13 +110,12 @@ class Timeline(Canvas, can_focus=True):
         bubble = stats.largest[rank]
         self.show_bubble(core.name, bubble)
         self._hop = (core.name, rank)
-        self.app.say(
-            f"Bubble {rank + 1} of {stats.bubble_count:,}: {ticks(track.trace, bubble.length)}, {bubble_words(bubble)}"
-        )
+        described = f"{ticks(track.trace, bubble.length)}, {bubble_words(bubble)}"
+        self.app.say(f"Bubble {rank + 1} of {stats.bubble_count:,}: {described}")
 
     def show_bubble(self, core_name: str, bubble: Bubble) -> None:
         track = self.state.row.track
-        core = next(core for core in track.trace.cores if core.name == core_name)
+        core = track.trace.core_named(core_name)
         self.state.show_gap(core, track.lead_lane(core), bubble.start, bubble.end)
         self.changed()
 
@@ -162,8 +163,8 @@ class Timeline(Canvas, can_focus=True):
         state, column, y = self.state, self._column(event), event.get_content_offset_capture(self).y
         if y == 0 and column >= 0:
             state.centre(state.first + (state.last - state.first) * (column + 0.5) / state.width)
-        elif HEADER_ROWS <= y < HEADER_ROWS + len(state.rows) - self._top:
-            state.move_row(self._top + y - HEADER_ROWS - state.at)
+        elif y >= HEADER_ROWS and (row := self._top + (y - HEADER_ROWS) // self._pitch) < len(state.rows):
+            state.move_row(row - state.at)
             if column < 0 and state.row.lane is None:
                 state.fold()
         if y > 0 and 0 <= column < state.width:

@@ -27,8 +27,8 @@ from npu_tui.ui.widgets.listing import Column, Listing
 from npu_tui.ui.widgets.pane import Pane
 
 _NO_BASELINE = (
-    "There is nothing to compare against yet. o lists the runs, and b there makes one the baseline; p picks a "
-    "saved run for now; and b in the kernel list (K) picks one of the open kernels."
+    "There is nothing to compare against yet. o lists the runs, and b there makes one the baseline; "
+    "p picks a saved run for now; and b in the kernel list (K) picks one of the open kernels."
 )
 
 

@@ -40,8 +40,8 @@ def _listing(kernels: list[tuple[Capture, Kernel]]) -> Listing:
     def share_cell(cell: Cell) -> Text:
         value = share(cell.row)
         return Text.assemble(
-            f"{percent(value):>5} ",
-            (slim_bar((value or 0) / 100, cell.width - 6), cell.palette["accent"]),
+            f"{UNKNOWN:>6} " if value is None else f"{value:5.1f}% ",
+            (slim_bar((value or 0) / 100, cell.width - 7), cell.palette["accent"]),
         )
 
     @cache

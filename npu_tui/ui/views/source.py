@@ -181,12 +181,7 @@ class SourceView(View):
             return
         profile = source.profile
         listing = _lines(profile, self._path) if self._by_line else _instructions(profile)
-        cores = profile.cores[0] if len(profile.cores) == 1 else f"the sum of {len(profile.cores)} cores"
-        title = (
-            f"By {'line' if self._by_line else 'instruction'}: {cores}, from the {profile.source}."
-            if listing.count
-            else ""
-        )
+        title = f"By {'line' if self._by_line else 'instruction'}." if listing.count else ""
         self._banner.show_message(" ".join(filter(None, (title, source.missing, *source.notes))))
         self._grid.show(listing)
 

@@ -35,7 +35,11 @@ class FrameListing(Listing):
     """A table of text. polars sorts and filters it, so a million rows are no harder than ten."""
 
     def __init__(self, frame: pl.DataFrame) -> None:
-        self._frame = frame
+        # Half of a counter table is the other side's, and empty. That half goes last.
+        is_empty = {each.name: bool(each.drop_nulls().is_in(_MISSING).all()) for each in frame}
+        self._frame = frame = frame.select(
+            frame[name] for name in sorted(frame.columns, key=is_empty.__getitem__)
+        )
         super().__init__(
             [self._column(frame[name]) for name in frame.columns], frame.height, "This table has no rows."
         )

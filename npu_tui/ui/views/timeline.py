@@ -1,4 +1,4 @@
-"""View 1: the timeline, with find, ranges, wait chains, the critical path and what-if."""
+"""View 1: the timeline, with find and ranges."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,17 +8,10 @@ from textual.app import ComposeResult
 from textual.message import Message
 
 from npu_tui.analysis.bubbles import CoreStats, Window
-from npu_tui.analysis.dependencies.chains import Chain
-from npu_tui.analysis.dependencies.loops import Loop
-from npu_tui.analysis.dependencies.path import CriticalPath
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.search import Matches, find_text
 from npu_tui.model.trace import Core, Trace
-from npu_tui.model.units import ticks
-from npu_tui.render import dependencies as drawn
 from npu_tui.render.verdict import labelled
-from npu_tui.service import dependencies
-from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Prompt, Reader
 from npu_tui.ui.session import Session, Subject
@@ -26,12 +19,13 @@ from npu_tui.ui.timeline.details import Details, Insight, Spot, event_fields, lo
 from npu_tui.ui.timeline.state import TimelineState, Track
 from npu_tui.ui.timeline.widget import Timeline
 from npu_tui.ui.views.view import View
-from npu_tui.ui.widgets.pane import Contents, Pane
+from npu_tui.ui.widgets.pane import Pane
 from npu_tui.verdict.result import Location
 
 NO_TIMELINE = (
     "This capture has no timeline. On an A5, collect with --aic-metrics=PipeTimeline (msprof op) or the "
-    "Pipeline section (npu-compute). On any chip, `msprof op simulator` gives one, with flags. r opens the form."
+    "Pipeline section (npu-compute). On any chip, `msprof op simulator` gives one, with flags. "
+    "r opens the form."
 )
 _RESTING_S = 0.08
 _NEARLY_AS_LONG = 0.9
@@ -44,12 +38,12 @@ def first_core(trace: Trace, stats: KernelStats | None) -> Core:
         return trace.cores[0]
     alike = (core for core in stats.working_cores if core.main_pipe == leader.main_pipe)
     name = next(core.name for core in alike if core.span >= _NEARLY_AS_LONG * leader.span)
-    return next(core for core in trace.cores if core.name == name)
+    return trace.core_named(name)
 
 
 class TimelineView(View):
     TITLE, KEY, HAS_PANES = "Timeline", "1", True
-    SCOPES = ("Trace",)
+    SCOPES: tuple[str, ...] = ("Trace",)
     BINDINGS = bindings("Trace")
 
     @dataclass
@@ -59,13 +53,6 @@ class TimelineView(View):
         core: str
         window: Window | None
 
-    @dataclass
-    class Explained(Message):
-        """For the pane of the critical path, the loop or a prediction."""
-
-        title: str
-        contents: Contents | None
-
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.timeline, self._details, self._absent = Timeline(), Details(), Pane(classes="fills")
@@ -73,10 +60,8 @@ class TimelineView(View):
         self._spot: Spot | None = None
         self._scope: tuple[str, Window | None] | None = None
         self._matches: Matches | None = None
-        self._walked: list[tuple[int | None, Window | None]] = []
-        self._found = self._change = ""
+        self._found = ""
         self._match = 0
-        self._shows_path = False
 
     def compose(self) -> ComposeResult:
         yield from (self.timeline, self._details, self._absent)
@@ -99,7 +84,7 @@ class TimelineView(View):
         trace, assessment = self.subject.trace, self.subject.assessment
         self.timeline.display = self._details.display = trace is not None
         self._absent.display = trace is None
-        self._scope, self._shows_path = None, False
+        self._scope = None
         if trace is None:
             self._absent.show_message(f"\n{NO_TIMELINE}")
         elif trace is not self._trace:
@@ -110,7 +95,7 @@ class TimelineView(View):
                     [Track(trace, cores)], [first_core(trace, stats)], self.app.settings.other_lanes
                 )
             )
-            self._details.state, self._matches, self._walked = self.state, None, []
+            self._details.state, self._matches = self.state, None
         self._trace = trace
         self.on_timeline_moved()
 
@@ -129,8 +114,6 @@ class TimelineView(View):
                 self.state.fit_all()
                 self.state.put_cursor(self.state.cursor)
             self.timeline.changed()
-        elif self._trace and self._trace.dependencies and not self._shows_path:
-            self.action_path()
 
     def on_timeline_moved(self) -> None:
         if self._trace is None:
@@ -139,7 +122,7 @@ class TimelineView(View):
         if (spot := Spot.of(state)) != self._spot:
             self._spot, self._details.insight = spot, None
             if state.marked is None:
-                self._details.note, self._walked = None, []
+                self._details.note = None
             self._rest.reset()
         if (scope := (state.row.core.name, state.window)) != self._scope:
             self._scope = scope
@@ -200,7 +183,7 @@ class TimelineView(View):
     def show_events(self, what: str, search: Callable[[Trace], Matches]) -> None:
         def found(matches: Matches) -> None:
             if len(matches.events):
-                self._matches, self.state.spotlight, self._shows_path = matches, matches.lanes, False
+                self._matches, self.state.spotlight = matches, matches.lanes
                 self.state.event = None
                 self.action_match(1)
             else:
@@ -245,142 +228,8 @@ class TimelineView(View):
         state = self.state
         if state.selection:
             state.anchor = state.window = None
-        elif state.spotlight is not None or self._shows_path:
-            state.spotlight, self._matches, self._shows_path = None, None, False
-            self.post_message(self.Explained("", None))
+        elif state.spotlight is not None:
+            state.spotlight = self._matches = None
         else:
             raise SkipAction
         self.timeline.changed()
-
-    # Dependencies
-
-    def action_follow(self) -> None:
-        spot = Spot.of(self.state)
-        if not spot.trace.dependencies:
-            self.app.say("This trace records no dependencies. A simulator trace has them.", "moderate")
-            return
-
-        def explain(job: Job) -> Chain | None:
-            if spot.in_gap and spot.gap:
-                return dependencies.explain_bubble(spot.trace, spot.core, *spot.gap, **job.watch)
-            return None if spot.event is None else dependencies.explain(spot.trace, spot.event, **job.watch)
-
-        def follow(chain: Chain | None) -> None:
-            if chain is None or not chain.steps:
-                self.app.say(chain.sentence if chain else "Put the cursor on a bubble or an event first.")
-                return
-            state, step = self.state, chain.steps[0]
-            self._walked.append((spot.event, spot.gap))
-            ends = (*state.extent_of(step.cause), state.extent_of(step.waiting)[1])
-            if (
-                not state.start <= min(ends) <= max(ends) <= state.start + state.length
-                or max(ends) - min(ends) < 4 * state.step
-            ):
-                state.fit(min(ends), max(ends), margin=1)
-            state.go_to_lane(*spot.trace.lane_of(step.waiting))
-            state.select(step.cause)
-            state.marked, self._details.note = step.waiting, f"{len(self._walked)}. {chain.sentence}"
-            self.timeline.changed()
-
-        self.app.jobs.start(self, "follow", explain, follow, label="Following the wait")
-
-    def action_unfollow(self) -> None:
-        state, waiting = self.state, self.state.marked
-        if not self._walked or waiting is None:
-            self.app.say("No wait is being followed: [ follows one to its cause.")
-            return
-        event, gap = self._walked.pop()
-        cause = state.event
-        if event is None and gap:
-            state.show_gap(*state.trace.lane_of(waiting), *gap)
-        else:
-            state.select(waiting if event is None else event)
-        state.marked, self._details.note = cause if self._walked else None, None
-        self.timeline.changed()
-
-    def action_path(self) -> None:
-        trace, state = self.state.trace, self.state
-        if self._shows_path:
-            state.anchor = state.window = None
-            self.action_clear()
-            return
-
-        def found(path: CriticalPath | None) -> None:
-            self._shows_path = True
-            if path is not None:
-                state.spotlight, self._matches = path.lanes, None
-                if state.row.core.name not in path.cores and path.cores:
-                    self.locate(Location("timeline", core=path.cores[0]))
-                self.timeline.changed()
-            self.post_message(
-                self.Explained(
-                    "Critical path", lambda palette, width: [drawn.path_view(trace, path, palette)]
-                )
-            )
-
-        if trace.dependencies:
-            self.app.jobs.start(
-                self,
-                "path",
-                lambda job: dependencies.critical_path(trace, **job.watch),
-                found,
-                label="Finding the path",
-            )
-        else:
-            self._find_loop(
-                lambda loop: self.app.say(
-                    "No dependencies are recorded, so there is no path. t zooms to one iteration."
-                )
-            )
-
-    def action_typical(self) -> None:
-        def zoom(loop: Loop | None) -> None:
-            if loop is not None:
-                self.state.fit(loop.typical.start, loop.typical.end, margin=0.1)
-                self.app.say(
-                    f"Iteration {loop.typical.number} of {loop.iterations:,}: {ticks(self.state.trace, loop.typical.length)}"
-                )
-                self.timeline.changed()
-
-        self._find_loop(zoom)
-
-    def _find_loop(self, then: Callable[[Loop | None], None]) -> None:
-        trace, core = self.state.trace, self.state.row.core.name
-
-        def found(loop: Loop | None) -> None:
-            self._shows_path = not trace.dependencies
-            self.post_message(
-                self.Explained("Loop", lambda palette, width: [drawn.loop_view(trace, loop, palette)])
-            )
-            then(loop)
-
-        self.app.jobs.start(
-            self,
-            "path",
-            lambda job: dependencies.find_loop(trace, core, **job.watch),
-            found,
-            label="Finding the loop",
-        )
-
-    def action_what_if(self) -> None:
-        trace = self.state.trace
-
-        def predict(text: str | None) -> None:
-            if text and text.strip():
-                self._change = text
-                self.app.jobs.start(
-                    self,
-                    "path",
-                    lambda job: dependencies.what_if(
-                        trace, list(map(dependencies.parse_change, text.split())), **job.watch
-                    ),
-                    lambda result: self.post_message(
-                        self.Explained(
-                            "What if", lambda palette, width: [drawn.what_if_view(trace, result, palette)]
-                        )
-                    ),
-                    label="Replaying",
-                )
-
-        hint = "A pipe, an opcode or file:line, and how many times as fast: MTE2=2 VADD=1.5 add.cpp:41=4"
-        self.app.push_screen(Prompt("What if", self._change or f"{self.state.lane.name}=2", hint), predict)

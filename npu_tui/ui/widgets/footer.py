@@ -9,7 +9,7 @@ from textual.strip import Strip
 from npu_tui.model.text import printable
 from npu_tui.render.glyphs import bar
 from npu_tui.ui.jobs import Job
-from npu_tui.ui.keys import active_keys
+from npu_tui.ui.keys import FOOTER_ORDER, active_keys
 from npu_tui.ui.widgets.canvas import Canvas
 
 TICK_S = 0.1
@@ -51,17 +51,18 @@ class Footer(Canvas):
             yield self.strip(self._keys(width))
 
     def _keys(self, width: int) -> Text:
-        """As many as fit. The last, which is help, always does."""
+        keys = [key for _, key in active_keys(self.screen.focused or self.screen) if key.footer]
+        # A screen's own action hides the application's of that name: there is no `o` among the runs.
         hints = [
             key.footer.partition(" ")
-            for _, key in active_keys(self.screen.focused or self.screen)
-            if key.footer
+            for at, key in enumerate(keys)
+            if all(key.action != each.action for each in keys[:at])
         ]
-        shown = [
-            Text.assemble(" ", (keys, f"bold {self.palette['accent']}"), f" {words} ")
-            for keys, _, words in hints
-        ]
-        # The keys of the view give way before those of the whole explorer do, down to its first few.
-        while len(shown) > 1 and sum(map(len, shown)) > width:
-            del shown[-6 if len(shown) > 8 else -2]
-        return Text.assemble(*shown, style=self.palette["muted"])
+        rank = {name: -index for index, name in enumerate(FOOTER_ORDER)}
+        while len(hints) > 1 and sum(len(name) + len(words) + 3 for name, _, words in hints) > width:
+            hints.remove(min(reversed(hints), key=lambda hint: rank.get(hint[0], -len(rank))))
+        bold = f"bold {self.palette['accent']}"
+        return Text.assemble(
+            *(part for name, _, words in hints for part in (" ", (name, bold), f" {words} ")),
+            style=self.palette["muted"],
+        )

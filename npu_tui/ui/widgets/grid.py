@@ -124,7 +124,11 @@ class Grid(Canvas, can_focus=True):
             if position < self.shown:
                 row, is_current = self._row_at(position), position == self._at
                 cells = [
-                    (index, size, listing.columns[index].draw(Cell(row, size - self._is_indented(index), palette)))
+                    (
+                        index,
+                        size,
+                        listing.columns[index].draw(Cell(row, size - self._is_indented(index), palette)),
+                    )
                     for index, size in placed
                 ]
                 line = self._joined("▌" if is_current else " ", cells)

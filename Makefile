@@ -1,0 +1,52 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# CANN's images export a PYTHONPATH whose packages would shadow the virtual environment's.
+unexport PYTHONPATH
+
+.PHONY: demo test lint bench samples screenshot wheelhouse clean
+
+demo: $(VENV)/.run
+	$(BIN)/npu-tui --demo
+
+test: $(VENV)/.test
+	$(BIN)/python -m pytest -n auto --maxprocesses 8 $(ARGS)
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.run
+	$(BIN)/python -m benchmarks $(ARGS)
+
+samples: $(VENV)/.run
+	$(BIN)/python -m sample_data
+
+screenshot: $(VENV)/.test
+	$(BIN)/python -m tests.ui.screenshot docs/explorer.svg
+
+# Everything that an offline host needs. HOST_PYTHON and HOST_ARCH describe that host.
+HOST_PYTHON ?= 3.10
+HOST_ARCH ?= aarch64
+WHEELHOUSE ?= wheelhouse
+GLIBC := manylinux2014 manylinux_2_17 manylinux_2_24 manylinux_2_26 manylinux_2_27 manylinux_2_28
+wheelhouse: $(BIN)/python
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir $(WHEELHOUSE) .
+	$(BIN)/python -m pip download --quiet --dest $(WHEELHOUSE) --only-binary :all: \
+		--python-version $(HOST_PYTHON) $(GLIBC:%=--platform %_$(HOST_ARCH)) $(WHEELHOUSE)/npu_tui-*.whl
+
+clean:
+	rm -rf $(VENV) $(WHEELHOUSE) dist
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.run: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	touch $@
