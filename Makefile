@@ -18,7 +18,9 @@ lint: $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# An installed package has its bytecode, whatever PYTHONDONTWRITEBYTECODE says.
 bench: $(VENV)/.run
+	$(BIN)/python -m compileall -q npu_tui
 	$(BIN)/python -m benchmarks $(ARGS)
 
 samples: $(VENV)/.run

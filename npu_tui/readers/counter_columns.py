@@ -53,7 +53,7 @@ BYTES_PER_US_AT_1_GBS = 2**30 / 1e6
 
 _SECTION_SIGNS = {
     "PipeUtilization": r"scalar(_exe)?_ratio|scalar(utilization)?\(%\)",
-    "ArithmeticUtilization": r"_fops|_fp(16|32)?_ratio|instr_number",
+    "ArithmeticUtilization": r"_fops|_fp(16|32)?_ratio|_vf_ratio|instr_number",
     "L2Cache": r"hit_rate|cache_hit",
     "Memory": r"main_mem",
     "MemoryL0": r"l0[ab]_",

@@ -52,9 +52,9 @@ def read_task_list(root: str, members: Sequence[Member], context: ReadContext) -
     lanes = (
         task_lane(core.core_type) or Place("other", core.core_type, "other", rank=1) for core, _ in tasks
     )
-    lane = places.column(lanes, len(tasks))
+    lane = places.column(lanes)
     name = names.column(
-        (task.task_name or task.semantic_label or f"task {task.task_id}" for _, task in tasks), len(tasks)
+        (task.task_name or task.semantic_label or f"task {task.task_id}" for _, task in tasks)
     )
     trace = trace_of_tasks(file.path, "task-list", "us", list(places), lane, start, end, list(names), name)
     kernel = Kernel(

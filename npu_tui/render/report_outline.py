@@ -30,7 +30,8 @@ def kernels_of(report: Report, capture: Capture) -> list[KernelReport]:
 
 def kernel_rows(kernels: Sequence[KernelReport]) -> list[tuple[str, ...]]:
     """Under `KERNEL_HEADER`. The kernels are of one capture."""
-    total, rows = total_us(kernels[0].capture), []
+    total = total_us(kernels[0].capture)
+    rows: list[tuple[str, ...]] = []
     for each in kernels[:LISTED]:
         kernel = each.kernel
         busiest = (

@@ -1,1 +1,1 @@
-"""The use cases. All are synchronous; slow ones take `progress` and `cancel`. `npu_tui.api` is the public part."""
+"""The use cases: synchronous, with `progress` and `cancel`. `npu_tui.api` is the public part."""

@@ -4,12 +4,10 @@ import os
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
-from pathlib import Path
 
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.chips import parse_soc
 from npu_tui.model.errors import InputError, UsageError
-from npu_tui.model.host import shipped_folder
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.discovery import Discovery, discover
@@ -17,12 +15,7 @@ from npu_tui.readers.formats import LOOKED_FOR, read_capture
 from npu_tui.readers.isolation import Log
 from npu_tui.readers.sniffing import why_foreign
 
-__all__ = ["Discovery", "find_captures", "open_captures", "sample_folder", "select_kernels"]
-
-
-def sample_folder() -> Path:
-    """The synthetic captures that ship with the program."""
-    return shipped_folder("sample_data") / "captures"
+__all__ = ["Discovery", "find_captures", "open_captures", "select_kernels"]
 
 
 def find_captures(

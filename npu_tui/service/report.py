@@ -76,6 +76,7 @@ def build_report(
         monitor.step("Judging", index / len(chosen))
         assessment = assess(each, facts=facts, rules=rules, cancel=cancel)
         trace, path, predicted = each.trace, None, None
+        tasks = measure_tasks(trace) if trace else None
         if trace and (every_path or changes or len(trace.events) <= _PATH_UNASKED_UP_TO_EVENTS):
             path = critical_path(trace, progress=progress, cancel=cancel)
         if trace and changes:
@@ -85,7 +86,7 @@ def build_report(
                 refusals.append(refusal)
         reports.append(
             KernelReport(
-                capture, assessment, kernel_memory(each), trace and measure_tasks(trace), path, predicted
+                capture, assessment, kernel_memory(each), tasks, path, predicted
             )
         )
     # A change need not apply to every kernel, but one that applies to none is a mistake.

@@ -37,7 +37,7 @@ def build_traces(raw: RawEvents, dialect: Dialect) -> tuple[list[Trace], list[Ca
     del lane, usable
 
     names = Interner()
-    name_of_head = names.column((printable(head.name) for head in raw.heads), len(raw.heads))
+    name_of_head = names.column(printable(head.name) for head in raw.heads)
     position = np.full(len(raw.head), -1, np.int32)
     position[order] = np.arange(len(order), dtype=np.int32)
     flagged, links = position[flagged], position[np.array(edges, np.intp).reshape(-1, 2)]

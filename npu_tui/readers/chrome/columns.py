@@ -1,12 +1,12 @@
 """Turns decoded chunks into columns. Nothing here knows the dialect; it is chosen from the result."""
 
 import re
+import struct
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import count
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,24 +16,35 @@ from npu_tui.readers.chrome.events import EXACT, NO_ARGS, PLAIN, ChunkDecoder, D
 from npu_tui.readers.dialects import is_dependency_flow
 from npu_tui.readers.dialects.instructions import FLAG_OPCODE
 
-_HEAD = attrgetter("ph", "pid", "tid", "name", "cat")
-_TS, _DUR, _ARGS = attrgetter("ts"), attrgetter("dur"), attrgetter("args")
-_PC, _CODE, _DETAIL = attrgetter("pc_addr"), attrgetter("code"), attrgetter("detail")
 _SLOT = re.compile(r"_SLOT\d+$")
 _FARTHEST = Decimal(10) ** 20
 
 _ORDINARY, _METADATA, _FLAG, _FLOW = range(4)
 
 
-class Interner(defaultdict[Any, int]):
-    """Numbers each new key, without a Python call per lookup."""
+class Interner:
+    """Numbers each new key. `numbers[key]` does so without a Python call."""
 
     def __init__(self, *first: Any) -> None:
-        super().__init__(count().__next__)
-        self.column(first, len(first))
+        self.numbers: defaultdict[Any, int] = defaultdict(count().__next__)
+        self.column(first)
 
-    def column(self, keys: Iterable[Any], length: int) -> NDArray[np.int32]:
-        return np.fromiter(map(self.__getitem__, keys), np.int32, length)
+    def __getitem__(self, key: Any) -> int:
+        return self.numbers[key]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.numbers)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def column(self, keys: Iterable[Any]) -> NDArray[np.int32]:
+        return np.fromiter(map(self.numbers.__getitem__, keys), np.int32)
+
+
+def _packed(code: str, values: list[Any]) -> NDArray[Any]:
+    """The quickest way from a list of numbers to an array. `code` is `i` or `d`."""
+    return np.frombuffer(bytearray(struct.pack(f"{len(values)}{code}", *values)), code)
 
 
 @dataclass
@@ -85,7 +96,7 @@ class PartBuilder:
         part, size = self._part, len(decoded.events)
         decoded, base, times = self._times(decoded)
         events = decoded.events
-        args = list(map(_ARGS, events))
+        args = [event.args for event in events]
         try:
             head, pc, code = self._intern(events, args, decoded.tier)
         except AttributeError:  # "args": null
@@ -93,7 +104,7 @@ class PartBuilder:
             head, pc, code = self._intern(events, args, decoded.tier)
         part.columns["head"].append(head)
         part.columns["ts"].append(times)
-        part.columns["dur"].append(_floats(map(_DUR, events), size, decoded.tier))
+        part.columns["dur"].append(_floats([event.dur for event in events], decoded.tier))
         part.columns["pc"].append(pc)
         part.columns["code"].append(code)
         self._note_rare(events, args, self._roles_of(events, head), decoded.tier)
@@ -103,11 +114,11 @@ class PartBuilder:
     def _times(self, decoded: Decoded) -> tuple[Decoded, int, NDArray[np.float64]]:
         """The times as floats, less a whole number near them so that no digit is lost."""
         if decoded.tier != EXACT:
-            times = _floats(map(_TS, decoded.events), len(decoded.events), decoded.tier)
+            times = _floats([event.ts for event in decoded.events], decoded.tier)
             decoded = self._decoder.exact(decoded, np.fmax.reduce(np.abs(times), initial=0))
             if decoded.tier != EXACT:
                 return decoded, 0, times
-        times_written = map(_TS, decoded.events)
+        times_written = (event.ts for event in decoded.events)
         exact = [max(-_FARTHEST, min(ts, _FARTHEST)) if ts.is_finite() else None for ts in times_written]
         # Metadata may say 0 among epoch times, and of two times the larger is the likelier to be damaged.
         timed = zip(exact, decoded.events, strict=True)
@@ -116,18 +127,19 @@ class PartBuilder:
         return decoded, base, np.array([np.nan if ts is None else float(ts - base) for ts in exact])
 
     def _intern(self, events: list[Any], args: list[Any], tier: int) -> tuple[NDArray[np.int32], ...]:
-        size = len(events)
-        heads: Iterable[Any] = map(_HEAD, events)
-        pcs: Iterable[Any] = map(_PC, args)
-        codes: Iterable[Any] = map(_CODE, args)
-        if tier != PLAIN:
-            heads = [(*head, _hint(each)) for head, each in zip(heads, args, strict=True)]
-            pcs = [each.pc_addr or each.addr or each.pc for each in args]
-            codes = [each.code or (each.source and f"{each.source}:{each.line}") for each in args]
-        elif args and args[-1] is NO_ARGS and args.count(NO_ARGS) == size:
-            return self._heads.column(heads, size), np.zeros(size, np.int32), np.zeros(size, np.int32)
-        pc, code = self._pcs.column(pcs, size), self._codes.column(codes, size)
-        return self._heads.column(heads, size), pc, code
+        """The hot loop of loading. Comprehensions are a fifth faster here than `map` and `attrgetter`."""
+        heads, pcs, codes = self._heads.numbers, self._pcs.numbers, self._codes.numbers
+        if tier == PLAIN:
+            head = [heads[each.ph, each.pid, each.tid, each.name, each.cat] for each in events]
+            if args and args[-1] is NO_ARGS and args.count(NO_ARGS) == len(args):
+                return _packed("i", head), np.zeros(len(args), np.int32), np.zeros(len(args), np.int32)
+            pc, code = [pcs[each.pc_addr] for each in args], [codes[each.code] for each in args]
+        else:
+            hinted = zip(events, map(_hint, args), strict=True)
+            head = [heads[each.ph, each.pid, each.tid, each.name, each.cat, hint] for each, hint in hinted]
+            pc = [pcs[each.pc_addr or each.addr or each.pc] for each in args]
+            code = [codes[each.code or (each.source and f"{each.source}:{each.line}")] for each in args]
+        return _packed("i", head), _packed("i", pc), _packed("i", code)
 
     def _roles_of(self, events: list[Any], head: NDArray[np.int32]) -> NDArray[np.uint8]:
         if len(self._heads) > len(self._roles):
@@ -142,9 +154,11 @@ class PartBuilder:
         part = self._part
         if roles.any():
             flagged = np.flatnonzero(roles == _FLAG)
-            details = map(_DETAIL, map(args.__getitem__, flagged.tolist()))
+            details = self._details.numbers
             part.columns["flagged"].append((flagged + part.rows).astype(np.int32))
-            part.columns["detail"].append(self._details.column(details, len(flagged)))
+            part.columns["detail"].append(
+                _packed("i", [details[args[row].detail] for row in flagged.tolist()])
+            )
             for row in np.flatnonzero(roles == _METADATA).tolist():
                 event = events[row]
                 tid = str(event.tid) if event.name == "thread_name" else None
@@ -159,10 +173,10 @@ class PartBuilder:
             ]
 
 
-def _floats(values: Iterable[Any], size: int, tier: int) -> NDArray[np.float64]:
-    if tier == EXACT:
-        values = (value if value.is_finite() else np.nan for value in values)
-    return np.fromiter(values, np.float64, size)
+def _floats(values: list[Any], tier: int) -> NDArray[np.float64]:
+    return _packed(
+        "d", [value if value.is_finite() else np.nan for value in values] if tier == EXACT else values
+    )
 
 
 def _hint(args: Any) -> str:

@@ -150,6 +150,6 @@ def _head(
 
 
 def _renumber(part: Part, name: str, interner: Interner, keys: list[Any]) -> None:
-    numbers = interner.column(keys, len(keys))
+    numbers = interner.column(keys)
     if not np.array_equal(numbers, np.arange(len(keys))):
         part.columns[name] = [numbers[piece] for piece in part.columns.get(name, ())]

@@ -19,6 +19,7 @@ _SECOND_VECTOR = re.compile(r"(veccore|aiv)1$", re.IGNORECASE)
 _AS_THE_CUBE_COUNTS = {str(number): str(number + 16) for number in range(16)}
 """Each vector core numbers its flags from 0; to the cube core, the second one's are 16 to 31."""
 _NAMED_PIPE = re.compile(r"(WAIT|SET)_FLAG_(\w+)", re.IGNORECASE)
+_LONGEST_DETAIL = 1000
 _FIELD = re.compile(r"([A-Za-z_ ]+)[:=]\s*(\w+)")
 
 
@@ -28,7 +29,9 @@ def instruction_kind(name: str, category: str = "", hint: str = "") -> Kind:
 
 def parse_flag(name: str, detail: str, core: str, lane: str) -> Flag | None:
     """The flag of a set or wait on `lane`; None if the event does not say which it is."""
-    fields = {re.sub("[ _]", "", key).upper(): value for key, value in _FIELD.findall(detail)}
+    fields = {
+        re.sub("[ _]", "", key).upper(): value for key, value in _FIELD.findall(detail[:_LONGEST_DETAIL])
+    }
     number = fields.get("FLAGID") or fields.get("EVENTID") or fields.get("SYNCID") or ""
     if _CROSS_CORE.search(name):
         if "INTRA_BLOCK" in name.upper() and _SECOND_VECTOR.search(core):

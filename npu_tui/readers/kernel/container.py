@@ -45,6 +45,7 @@ def read_container(root: str, members: Sequence[Member], context: ReadContext) -
     if not known:
         raise log.first_error(root, "the container holds no trace and no counters")
     capture = read_profile(root, known, context)
+    capture.synthetic |= any(role_by_name(file.path) == Role.SYNTHETIC for file in files)
     capture.warnings = log.warnings + capture.warnings
     return capture
 

@@ -135,7 +135,7 @@ class Launch:
         )
         untraced = self._untraced_cores()
         spans_kernel = dialect is not None and dialect.spans_kernel and not untraced
-        duration = basics.duration_us or (_work_extent_us(traces[0]) if spans_kernel else None)
+        duration = basics.duration_us or (traces[0].in_us(traces[0].work_span) if spans_kernel else None)
         failure = self._failure(counters)
         if (origins := sum(trace.has_pipes for trace in traces)) > 1:
             message = (
@@ -174,6 +174,14 @@ class Launch:
         """The user's word, then a SoC name that the columns do not contradict, then a family."""
         by_columns = family_of(name for rows in self.rows for name in rows.columns)
         named = self._context.chip or self.basics.chip or hardware
+        given, recorded = self._context.chip, self.basics.chip or hardware
+        if given and recorded and recorded.name:
+            if given.name not in (None, recorded.name):
+                self.log.warn(
+                    "soc_conflict", f"--soc says {given.name}, but the capture names {recorded.name}."
+                )
+            elif given.family == recorded.family:
+                named = recorded  # It agrees with the user, and knows more.
         if named and by_columns and {"a3": "a2"}.get(named.family, named.family) != by_columns:
             columns = FAMILIES[by_columns].label
             if self._context.chip:
@@ -239,8 +247,3 @@ def _counted_clock(counters: Counters | None) -> float | None:
     rates = np.concatenate([divide(side.cycles, side.time_us) for side in counters.sides])
     rates = rates[(rates > 0) & (rates < 1e5)]
     return float(round(np.median(rates))) or None if len(rates) else None
-
-
-def _work_extent_us(trace: Trace) -> float | None:
-    busy = [lane.busy for _, lane in trace.lanes() if lane.role != "other" and len(lane.busy)]
-    return trace.in_us(int(max(b.end[-1] for b in busy) - min(b.start[0] for b in busy))) if busy else None

@@ -20,7 +20,7 @@ from npu_tui.readers.kernel.basics import basics_by_row, read_hardware
 from npu_tui.readers.kernel.blocks import Rows, is_metric_table, rows_of
 from npu_tui.readers.kernel.launch import Launch
 from npu_tui.readers.kernel.producer import read_producer
-from npu_tui.readers.layout import by_launch
+from npu_tui.readers.layout import MADE_BY_PROFILER, by_launch
 from npu_tui.readers.roles import Member, Role, files_of
 from npu_tui.readers.sheets import read_sheet
 from npu_tui.readers.streams import read_json
@@ -82,7 +82,8 @@ def _name_from_path(root: str, folder: str) -> str:
     """For files that name no kernel: the kernel's folder, else the capture's own name."""
     path = PurePosixPath(folder)
     if not folder.startswith(root.rstrip("/") + "/"):
-        return _EXTENSION.sub("", PurePosixPath(root).name)
+        name = PurePosixPath(root).name
+        return "unnamed" if MADE_BY_PROFILER.fullmatch(name) else _EXTENSION.sub("", name)
     name = path.parent.name if path.name.isdigit() else path.name
     return re.sub(r"^op-|^\d{4}_|_reports$", "", name)
 

@@ -85,8 +85,8 @@ def _trace(root: str, intervals: Sequence[_Interval], mhz: float | None) -> Trac
     counts = np.array([(each.first.counter - origin, each.second.counter - origin) for each in intervals])
     start, end = counts.T * (round(PS_PER_US / mhz) if mhz else 1)
     places, names = Interner(), Interner()
-    lane = places.column((each.place for each in intervals), len(intervals))
-    name = names.column((f"{each.first.name} > {each.second.name}" for each in intervals), len(intervals))
+    lane = places.column(each.place for each in intervals)
+    name = names.column(f"{each.first.name} > {each.second.name}" for each in intervals)
     unit: Unit = "us" if mhz else "cycles"
     return trace_of_tasks(root, "time-stamps", unit, list(places), lane, start, end, list(names), name)
 

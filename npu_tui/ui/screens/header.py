@@ -45,7 +45,7 @@ class Header(Canvas):
         facts = kernel_facts(subject.capture, subject.kernel)
         name = subject.kernel.label if subject.kernel else printable(subject.capture.name)
         line.append(shortened(name, max(16, room - line.cell_len - len("   ".join(facts[:3])) - 3)), "bold")
-        if saved or (subject.kernel and subject.kernel.named):
+        if saved or not subject.capture.name.startswith(name):
             facts.append(f"run {saved.name}" if saved else printable(subject.capture.title))
         for index, fact in enumerate(facts):
             if line.cell_len + len(fact) + 3 <= room:
