@@ -5,6 +5,7 @@ import math
 import numpy as np
 from msgspec import Struct
 
+from npu_tui.analysis.cores import side_blocks
 from npu_tui.analysis.occupancy import SideLoad, counter_loads
 from npu_tui.model.capture import Kernel
 from npu_tui.model.counters import SideCounters, Values
@@ -65,6 +66,7 @@ class SideUse(Struct, frozen=True, kw_only=True):
     side: Side
     busy_pct: dict[str, float]
     l2_hit_pct: float | None
+    """None also where the counts do not tell the sides apart."""
     copy_bytes: dict[str, float]
     """By pipe: bytes per instruction. Set-up instructions count too, so copies are at least this large."""
     conflict_pct: float | None
@@ -151,8 +153,9 @@ def memory_use(kernel: Kernel) -> MemoryUse | None:
     sides = working_sides(kernel)
     chip_edges = [use for edge in _CHIP_EDGES if (use := _chip_edge(kernel, sides, edge))]
     core_edges = [use for rows in sides for use in _core_edges(kernel, rows)]
-    uses = tuple(map(_side_use, sides))
-    hit_pct = _hit_pct(sides, "l2_hits", "l2_requests")
+    l2_by_side = _l2_is_counted_by_side(sides)
+    uses = tuple(_side_use(rows, l2_by_side) for rows in sides)
+    hit_pct = _hit_pct(sides, "l2")
     if not (chip_edges or core_edges or hit_pct is not None) and not any(
         use.mix_pct or use.conflict_pct is not None for use in uses
     ):
@@ -165,7 +168,7 @@ def memory_use(kernel: Kernel) -> MemoryUse | None:
         gm=_level(kernel, "GM", chip_edges, peaks.gm if peaks else None),
         l2=_level(kernel, "L2", core_traffic, peaks.l2 if peaks else None),
         l2_hit_pct=hit_pct,
-        l2_read_hit_pct=_hit_pct(sides, "l2_read_hits", "l2_read_requests"),
+        l2_read_hit_pct=_hit_pct(sides, "l2_read"),
     )
 
 
@@ -174,15 +177,33 @@ def _sum_known(values: list[float | None]) -> float | None:
     return sum(known) if known else None
 
 
-def _metric(sides: tuple[SideRows, ...], name: str) -> float | None:
-    """Of the working cores. Where only hit rates were collected, an idle core would weigh as much."""
-    counted = [rows for rows in sides if name in rows.counters.metrics]
-    return _sum_known([rows.total(rows.counters.metrics[name][rows.load.working]) for rows in counted])
+def _l2_counts(sides: tuple[SideRows, ...], kind: str) -> tuple[float, float] | None:
+    """Hits and requests, of the working cores that have both. `kind` is `l2` or `l2_read`.
+
+    Where only hit rates were collected every row has one request, so an idle core would weigh as much.
+    """
+    totals = []
+    for rows in sides:
+        hits, requests = (rows.counters.metrics.get(f"{kind}_{what}") for what in ("hits", "requests"))
+        if hits is not None and requests is not None:
+            known = rows.load.working & np.isfinite(hits) & np.isfinite(requests)
+            if known.any():
+                totals.append((rows.total(hits[known]) or 0, rows.total(requests[known]) or 0))
+    return (sum(hits for hits, _ in totals), sum(asked for _, asked in totals)) if totals else None
 
 
-def _hit_pct(sides: tuple[SideRows, ...], hits: str, requests: str) -> float | None:
-    hit, asked = _metric(sides, hits), _metric(sides, requests)
-    return min(100 * hit / asked, 100) if hit is not None and asked else None
+def _hit_pct(sides: tuple[SideRows, ...], kind: str) -> float | None:
+    hits, requests = _l2_counts(sides, kind) or (0, 0)
+    return min(100 * hits / requests, 100) if requests else None
+
+
+def _l2_is_counted_by_side(sides: tuple[SideRows, ...]) -> bool:
+    """visualize_data.bin counts whole blocks: one core of each has all the requests, and the others none."""
+    return len(sides) == 1 or not any(
+        (requests[rows.load.working] == 0).any()
+        for rows in sides
+        if (requests := rows.counters.metrics.get("l2_requests")) is not None
+    )
 
 
 def _rated(
@@ -231,14 +252,14 @@ def _level(kernel: Kernel, name: str, parts: list[EdgeUse], peak: float | None) 
 
 
 def _miss_share(sides: tuple[SideRows, ...], edge: str) -> float | None:
-    hits, requests = _metric(sides, "l2_read_hits"), _metric(sides, "l2_read_requests")
-    if hits is None or requests is None:
+    reads, both = _l2_counts(sides, "l2_read"), _l2_counts(sides, "l2")
+    if reads is None:
         return None
+    hits, requests = reads
     if edge == "L2>GM":
-        all_hits, all_requests = _metric(sides, "l2_hits"), _metric(sides, "l2_requests")
-        if all_hits is None or all_requests is None:
+        if both is None:
             return None
-        hits, requests = all_hits - hits, all_requests - requests
+        hits, requests = both[0] - hits, both[1] - requests
     return min(max(1 - hits / requests, 0), 1) if requests > 0 else None
 
 
@@ -265,8 +286,7 @@ def _core_time_us(kernel: Kernel, counters: SideCounters, by_launch: bool) -> Va
         return counters.time_us
     if clock and (counters.cycles > 0).any():
         return counters.cycles / clock
-    mixed = counters.side == "vector" and kernel.vector_blocks
-    blocks = kernel.vector_blocks if mixed else kernel.blocks
+    blocks = side_blocks(kernel, counters.side)
     if by_launch and blocks and chip:
         cores = chip.fewest_cores(counters.side)
         if blocks <= cores or chip.cube_cores:
@@ -296,7 +316,7 @@ def _core_edges(kernel: Kernel, rows: SideRows) -> list[EdgeUse]:
     return uses
 
 
-def _side_use(rows: SideRows) -> SideUse:
+def _side_use(rows: SideRows, l2_by_side: bool) -> SideUse:
     metrics = rows.counters.metrics
     copies = {
         pipe: rows.quotient(
@@ -310,7 +330,7 @@ def _side_use(rows: SideRows) -> SideUse:
     return SideUse(
         side=rows.counters.side,
         busy_pct=rows.load.busy_pct,
-        l2_hit_pct=_hit_pct((rows,), "l2_hits", "l2_requests"),
+        l2_hit_pct=_hit_pct((rows,), "l2") if l2_by_side else None,
         copy_bytes={pipe: size for pipe, size in copies.items() if size},
         conflict_pct=sum(conflicts.values()) if total is None and conflicts else total,
         conflicts_pct=conflicts,

@@ -9,13 +9,14 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from npu_tui.analysis.cores import core_span
 from npu_tui.model.capture import Kernel
 from npu_tui.model.intervals import Ticks
 from npu_tui.model.pipes import PIPES, Side
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.tables import Instruction, LineTotal
 from npu_tui.model.text import natural_key, printable
-from npu_tui.model.trace import Core, Indexes, Kind, Trace, Unit
+from npu_tui.model.trace import Indexes, Kind, Trace, Unit
 
 _VENDOR_PATH = re.compile(
     r"(^|/)(ascend-toolkit|tikcpp|tikcfw|(ccec|bisheng)_compiler|cann-\d[^/]*|(aarch64|x86_64|arm64)-linux)/"
@@ -145,11 +146,6 @@ def _heaviest_first(row: LineRow | InstructionRow) -> tuple[float, ...]:
     return -(row.busy or 0), -(row.wait or 0), -(row.calls or 0)
 
 
-def _span(core: Core) -> int:
-    worked = [lane.busy for lane in core.pipes.values() if len(lane.busy)]
-    return int(max(busy.end[-1] for busy in worked) - min(busy.start[0] for busy in worked)) if worked else 0
-
-
 def _records_waits(trace: Trace) -> bool:
     """Some traces have no waits, and some only the cycle in which each is released."""
     events = trace.events
@@ -205,7 +201,7 @@ def trace_profile(trace: Trace, core_name: str | None = None, monitor: Monitor =
         source="trace",
         unit=trace.unit,
         cores=tuple(core.name for core in cores),
-        span=trace.in_unit(sum(map(_span, cores))) or None,
+        span=trace.in_unit(sum(map(core_span, cores))) or None,
         lines=tuple(sorted(lines, key=_heaviest_first)),
         instructions=tuple(sorted(instructions, key=_heaviest_first)),
     )

@@ -104,8 +104,11 @@ def _side_columns(capture: Capture, kernel: Kernel, counters: Counters, side: Si
         **{f"{pipe.lower()}_busy_pct": 100 * share for pipe, share in side.share.items()},
         **{f"{edge.lower().replace('>', '_to_')}_bytes": moved for edge, moved in side.traffic.items()},
     }
+    # Without counts of reads the files gave only a hit rate, and these two are the weights that pool it.
+    weights = () if "l2_read_requests" in side.metrics else ("l2_hits", "l2_requests")
     for name, values in side.metrics.items():
-        columns.setdefault(re.sub(r"\W", "_", name), values)
+        if name not in weights:
+            columns.setdefault(re.sub(r"\W", "_", name), values)
     return columns
 
 

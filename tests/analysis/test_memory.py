@@ -154,3 +154,24 @@ def test_a_real_gemv_reads_its_matrix_once(corpus):
     # 16 cores load 16927.125 KB each.
     assert use.edge("GM>UB").bytes == approx(16 * 16927.125 * 1024, rel=0.01)
     assert use.side("cube") is None
+
+
+def test_vector_blocks_count_only_for_a_mix_kernel():
+    def gbps(kind):
+        launches = replace(side("vector", [10], (), {"GM>UB": [400 * PER_US]}), cycles=np.array([np.nan]))
+        subject = kernel(
+            launches, rows_are="launches", duration_us=11.0, kind=kind, blocks=10, vector_blocks=20
+        )
+        return memory_use(subject).edge("GM>UB").gbps
+
+    assert (gbps("vector"), gbps("mix")) == approx((4, 2))
+
+
+def test_a_core_without_a_hit_rate_is_not_taken_to_miss():
+    assert memory_use(kernel(loading(l2_hits=[0.8, np.nan, 0], l2_requests=[1] * 3))).l2_hit_pct == approx(80)
+
+
+def test_l2_counts_of_whole_blocks_give_no_rate_for_a_side(corpus):
+    use = memory_use(open_captures(corpus / "opprof__msinsight-bin-mix")[0].kernels[0])
+    assert use.l2_hit_pct == approx(93.45, abs=0.01)
+    assert [each.l2_hit_pct for each in use.sides] == [None, None]

@@ -198,3 +198,14 @@ def test_real_streams_and_dependencies_are_written(corpus, tmp_path):
     export(corpus / "swimlane__ffn-dense-small", out := tmp_path / "tasks.json")
     links = open_captures(corpus / "swimlane__ffn-dense-small")[0].kernels[0].trace.dependencies.link_source
     assert len(of_phase(out, "s")) == len(of_phase(out, "f")) == len(links)
+
+
+def test_a_hit_rate_without_counts_is_exported_as_a_rate_only(tmp_path):
+    (folder := tmp_path / "capture").mkdir()
+    (folder / "PipeUtilization.csv").write_text(
+        "block_id,sub_block_id,aiv_time(us),aiv_vec_ratio,aiv_total_hit_rate(%)\n0,vector0,10,0.5,75\n"
+    )
+    export(folder, out := tmp_path / "out.parquet", what="counters")
+    table = pl.read_parquet(out)
+    assert table["total_hit_rate"].to_list() == [0.75]
+    assert not {"l2_hits", "l2_requests"} & set(table.columns)

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from npu_tui.analysis.bubbles import IDLE
+from npu_tui.analysis.cores import cores_at_work
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.memory import memory_use
 from npu_tui.analysis.occupancy import SideLoad, Source
@@ -82,11 +83,16 @@ def _shared_source(base: KernelStats, new: KernelStats) -> Source | None:
 
 def _working_cores(kernel: Kernel, load: SideLoad) -> float | None:
     sampled = load.source == "trace" and kernel.trace and (kernel.trace.sampled or kernel.untraced_cores)
-    if load.rows_are == "launches" or sampled:
-        return None
-    # More blocks than cores run in waves.
-    cores = kernel.chip.cores(load.side) if kernel.chip else None
-    return float(min(int(load.working.sum()), cores or len(load.working)))
+    cores = None if sampled else cores_at_work(kernel, load)
+    return None if cores is None else float(cores)
+
+
+def _rows_per_core(kernel: Kernel, load: SideLoad) -> float | None:
+    """Above 1 where blocks run in waves: a row's time is then not a core's."""
+    if load.rows_are == "launches":
+        return 1
+    cores = cores_at_work(kernel, load)
+    return int(load.working.sum()) / cores if cores else None
 
 
 def _core_figures(stats: KernelStats, source: Source | None) -> Figures:
@@ -94,19 +100,20 @@ def _core_figures(stats: KernelStats, source: Source | None) -> Figures:
     figures: Figures = {("blocks", "count"): kernel.blocks or None}
     for side, load in _loads(stats, source).items():
         figures[f"working {side} cores", "count"] = _working_cores(kernel, load)
-        figures[f"longest {side} core", load.unit] = load.longest or None
+        row = "core" if _rows_per_core(kernel, load) == 1 else "block"
+        figures[f"longest {side} {row}", load.unit] = load.longest or None
     return figures
 
 
-def _busy_time(load: SideLoad | None, pipe: str) -> float | None:
-    if load is None or not load.longest:
+def _busy_time(kernel: Kernel, load: SideLoad | None, pipe: str) -> float | None:
+    if load is None or not load.longest or (waves := _rows_per_core(kernel, load)) is None:
         return None
     if pipe not in load.share:
         return _busy_pct(load, pipe)
     times = (load.share[pipe] * load.time)[load.working]
     if not len(times := times[np.isfinite(times)]):
         return None
-    return float(np.median(times) if load.rows_are == "launches" else times.mean())
+    return float(np.median(times) if load.rows_are == "launches" else waves * times.mean())
 
 
 def _busy_pct(load: SideLoad | None, pipe: str) -> float | None:
@@ -114,17 +121,18 @@ def _busy_pct(load: SideLoad | None, pipe: str) -> float | None:
     return None if load is None else load.busy_pct.get(pipe, 0.0 if load.source == "trace" else None)
 
 
-def _pipes(base: dict[Side, SideLoad], new: dict[Side, SideLoad]) -> Iterator[PipeChange]:
+def _pipes(base: KernelStats, new: KernelStats, source: Source | None) -> Iterator[PipeChange]:
     for side in SIDES:
-        ours, theirs = base.get(side), new.get(side)
+        ours, theirs = _loads(base, source).get(side), _loads(new, source).get(side)
         if (first := ours or theirs) is None:
             continue
         alike = theirs is None or (theirs.unit, theirs.rows_are) == (first.unit, first.rows_are)
         for pipe in PIPES:
             busy = Change(pipe, "pct", _busy_pct(ours, pipe), _busy_pct(theirs, pipe))
-            times = (_busy_time(ours, pipe), _busy_time(theirs, pipe)) if alike else (None, None)
+            before = _busy_time(base.kernel, ours, pipe) if alike else None
+            after = _busy_time(new.kernel, theirs, pipe) if alike else None
             if busy.base or busy.new:
-                yield PipeChange(side, pipe, Change(pipe, first.unit, *times), busy)
+                yield PipeChange(side, pipe, Change(pipe, first.unit, before, after), busy)
 
 
 def _bubble_figures(stats: KernelStats, main: str) -> Figures:
@@ -170,7 +178,7 @@ def explain(base: KernelStats, new: KernelStats) -> Changes:
     return Changes(
         source=source,
         cores=_side_by_side(_core_figures(base, source), _core_figures(new, source)),
-        pipes=tuple(_pipes(_loads(base, source), _loads(new, source))),
+        pipes=tuple(_pipes(base, new, source)),
         bubbles=_side_by_side(_bubble_figures(base, main), _bubble_figures(new, main)),
         memory=_side_by_side(_memory_figures(base.kernel), _memory_figures(new.kernel)),
         lone_lanes=LoneLanes(_lone(ours, theirs), _lone(theirs, ours)) if ours and theirs else LoneLanes(),

@@ -76,7 +76,8 @@ def _of_tensors(field: str) -> Reading:
 
 
 def _blocks(setting: Setting) -> str | None:
-    counts = filter(None, (setting.kernel.blocks, setting.kernel.vector_blocks))
+    kernel = setting.kernel
+    counts = filter(None, (kernel.blocks, kernel.vector_blocks if kernel.kind == "mix" else None))
     return " + ".join(map(str, counts)) or None
 
 

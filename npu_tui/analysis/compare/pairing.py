@@ -154,7 +154,7 @@ def pair_subjects(base: Sequence[Subject], new: Sequence[Subject]) -> Pairing:
     def case(subject: Subject) -> str:
         return subject.case if has_cases else ""
 
-    for depth in (4, 3, 1, 0):
+    for depth in (4, 3, 1, 0):  # Of `_variant`: all of it, then without the device, the blocks, the tensors.
         match(lambda s: (case(s), _identity(s), _variant(s)[:depth]), among_all=False)  # noqa: B023
     match(_identity, among_all=True)  # In one case only on each side, whatever that is called.
     match(case, among_all=True)  # A lone kernel on each side, whatever its name.

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from npu_tui.analysis.compare.pairing import Subject
+from npu_tui.analysis.cores import core_span
 from npu_tui.model.capture import Kernel
 from npu_tui.model.counters import Values
 from npu_tui.model.errors import IncomparableError
@@ -39,13 +40,10 @@ def span_of(kernel: Kernel) -> Span | None:
         return None
     if kernel.timing == "trace" and trace.unit == "us" and kernel.duration_us:
         return Span(kernel.duration_us, None)
-    cores = [[lane.busy for lane in core.lanes if lane.role != "other"] for core in trace.cores]
-    groups = cores if kernel.mode == "board" and trace.has_pipes else [[b for core in cores for b in core]]
-    working = filter(None, ([busy for busy in group if len(busy)] for group in groups))
-    spans = [max(b.end[-1] for b in group) - min(b.start[0] for b in group) for group in working]
-    if not spans:
+    by_core = kernel.mode == "board" and trace.has_pipes
+    ticks = float(max(map(core_span, trace.cores)) if by_core else trace.work_span)
+    if not ticks:
         return None
-    ticks = float(max(spans))
     return Span(trace.in_us(ticks), ticks if trace.unit == "cycles" else None)
 
 
