@@ -27,7 +27,7 @@ __all__ = ["Assessment", "Rules", "RunAssessment", "advice", "assess", "assess_r
 
 _LARGEST_FACT = 1e15
 _REPLAYED_EVENTS = 200_000
-"""A larger trace is judged without its dependency graph, so that it still opens at once."""
+"""A larger trace of pipes gets its ceilings without a replay, so that it still opens at once."""
 _FREE = 1e6
 """A what-if factor that makes work take no time to speak of."""
 
@@ -62,11 +62,12 @@ def assess(
     columns = {name: column for name, column in rules.declared.items() if column}
     trace, monitor = kernel.trace, Monitor(progress, cancel)
     chain_pct, replay = None, None
-    if trace is not None and trace.dependencies and len(trace.events) <= _REPLAYED_EVENTS:
-        if trace.has_pipes:
+    if trace is not None and trace.dependencies:
+        if not trace.has_pipes:
+            path = critical_path(trace, progress=progress, cancel=cancel)
+            chain_pct = path.explained_pct if path and path.span else None
+        elif len(trace.events) <= _REPLAYED_EVENTS:
             replay = partial(_speedup_without, trace, monitor)
-        elif (path := critical_path(trace, progress=progress, cancel=cancel)) and path.span:
-            chain_pct = path.explained_pct
     evidence = kernel_evidence(stats, given, columns, chain_pct=chain_pct, replay=replay)
     return Assessment(stats, judge(rules, evidence, kernel.chip))
 

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from npu_tui.analysis.cores import side_blocks
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import CHIPS, FAMILIES, Chip
@@ -62,7 +63,7 @@ def add_core_facts(facts: Facts, kernel: Kernel, side: Side, load: SideLoad | No
     by_block = load is not None and load.rows_are == "blocks"
     times = load.time[np.isfinite(load.time)] if load else np.zeros(0)
     counted = by_block and load is not None and load.source == "counters"
-    blocks = (kernel.vector_blocks if side == "vector" and kernel.kind == "mix" else None) or kernel.blocks
+    blocks = side_blocks(kernel, side)
     facts.put("counters" if counted else "launches", block_dim=(len(times) if counted else blocks) or None)
     blocks = int(facts.values.get("block_dim", 0)) or None
 

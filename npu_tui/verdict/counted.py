@@ -13,6 +13,9 @@ from npu_tui.model.pipes import pipe_named
 from npu_tui.verdict.facts import Facts
 from npu_tui.verdict.vocabulary import PEAK_FACTS
 
+_LARGEST_L2_BYTES = 192 << 20
+"""That of the larger A2 and A3 chips."""
+
 
 class Column(Struct, frozen=True):
     """A fact that a pack reads from the counters: the first of `names` that was collected."""
@@ -22,14 +25,26 @@ class Column(Struct, frozen=True):
 
 
 def add_chip_traffic(facts: Facts, kernel: Kernel, memory: MemoryUse) -> None:
-    peaks, l2 = kernel.chip.peaks if kernel.chip else None, memory.l2
+    peaks, gm, l2 = kernel.chip.peaks if kernel.chip else None, memory.gm, memory.l2
     facts.put(
         "counters",
         l2_hit_pct=memory.l2_hit_pct,
-        gm_peak_pct=memory.gm.peak_pct if memory.gm else None,
+        gm_peak_pct=gm.peak_pct if gm else None,
         l2_peak_pct=l2.peak_pct if l2 else None,
-        traffic_pct=100 * l2.gbps / peaks.gm if l2 and l2.gbps is not None and peaks else None,
     )
+    if gm and gm.peak_pct is not None:
+        facts.put("counters", gm_least_pct=gm.peak_pct * _share_past_l2(memory), traffic_pct=gm.peak_pct)
+    elif l2 and l2.gbps is not None and peaks:
+        # Without a hit rate all of the cores' traffic may reach the memory, up to what that can serve.
+        facts.put("counters", traffic_pct=min(100 * l2.gbps / peaks.gm, 100))
+
+
+def _share_past_l2(memory: MemoryUse) -> float:
+    """The least share of the estimated traffic that reaches memory: a write that misses can stay in L2."""
+    written = memory.edge("L2>GM")
+    if not (memory.gm and memory.gm.bytes and written and written.estimated):
+        return 1
+    return 1 - min(written.bytes, _LARGEST_L2_BYTES) / memory.gm.bytes
 
 
 def add_counter_facts(

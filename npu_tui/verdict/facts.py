@@ -58,8 +58,13 @@ def _share(part: float, whole: float) -> float:
     return 100 * part / whole
 
 
+def _capped_share(part: float, whole: float) -> float:
+    """For a `whole` that is only the least that it can be."""
+    return min(_share(part, whole), 100)
+
+
 _FORMULAS: tuple[tuple[str, tuple[str, ...], Callable[..., float]], ...] = (
-    ("cores_used_pct", ("working_cores", "physical_cores"), _share),
+    ("cores_used_pct", ("working_cores", "physical_cores"), _capped_share),
     ("waves", ("block_dim", "most_cores"), lambda blocks, cores: blocks / cores),
     ("tail_ratio", ("time_max_us", "time_mean_us"), lambda most, mean: most / mean),
     ("tail_us", ("time_max_us", "time_mean_us"), lambda most, mean: most - mean),

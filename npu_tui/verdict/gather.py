@@ -170,6 +170,7 @@ def _kernel_facts(
         host_dispatch_us=float(np.median(gaps)) if len(gaps) >= _LEAST_GAPS and kernel.launches > 2 else None,
     )
     facts.put("chip", clock_mhz=kernel.clock_mhz or None, rated_mhz=kernel.rated_mhz or None)
+    facts.put(GIVEN, gm_least_pct=given.get("gm_peak_pct"), traffic_pct=given.get("gm_peak_pct"))
     vouched = any(name.endswith("_peak_pct") for name in given)
     facts.put("chip", peaks_known=vouched or (kernel.chip is not None and kernel.chip.peaks_listed))
     if samples := sum(kernel.stalls.values()):

@@ -59,7 +59,7 @@ _BLOCKS = Need("the capture gives no block count")
 _CHIP = Need("the chip's core count is unknown; give --soc")
 _CLOCK = Need("the capture lacks the current or the rated clock")
 _GAPS = Need("it needs three or more launches in an application profile")
-_CHAIN = Need("it needs a PyPTO swimlane with dependencies and at most 200,000 tasks")
+_CHAIN = Need("it needs a PyPTO swimlane with dependencies")
 _RUN = Need("it needs a whole-application profile")
 _NO_CEILING = Need("the rule has no ceiling here")
 _MC2 = unset("t_compute_us", "t_comm_us")
@@ -133,7 +133,8 @@ FACTS: dict[str, Fact] = {
     "cube_peak_pct": Fact("cube rate against its peak", "%", "side", _ROOFLINE),
     "gm_peak_pct": Fact("memory traffic against its peak", "%", "kernel", _MEMORY),
     "l2_peak_pct": Fact("L2 traffic against its peak", "%", "kernel", _MEMORY),
-    "traffic_pct": Fact("the cores' traffic against the memory's peak", "%", "kernel", _MEMORY),
+    "gm_least_pct": Fact("memory traffic against its peak, at least", "%", "kernel", _MEMORY),
+    "traffic_pct": Fact("memory traffic against its peak, at most", "%", "kernel", _MEMORY),
     "peaks_known": Fact("peaks are this chip's own", "count", "kernel", _CHIP),
     "mte2_copy_bytes": Fact("mean load", "bytes", "side", _uncollected("Memory")),
     "mte3_copy_bytes": Fact("mean store", "bytes", "side", _uncollected("Memory")),

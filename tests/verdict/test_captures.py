@@ -101,3 +101,10 @@ def test_real_kernels_get_short_headlines_and_cards(corpus):
             verdict = assess(kernel).verdict
             assert 0 < len(verdict.headline) < 60
             assert all("## What to change" in advice(kernel, finding) for finding in verdict.findings)
+
+
+def test_a_swimlane_too_large_to_replay_still_has_its_chain_judged(corpus, monkeypatch):
+    monkeypatch.setattr("npu_tui.service.assess._REPLAYED_EVENTS", 1)
+    assert hit_ids(assess(only_kernel(corpus / "swimlane__ffn-dense-small")).verdict) == {
+        "L2_DEPENDENCY_CHAIN"
+    }

@@ -295,3 +295,38 @@ def test_any_counters_and_facts_give_every_rule_one_status(sides, rows_are, soc,
     statuses = [*hit_ids(verdict), *verdict.passed, *skipped(verdict)]
     assert sorted(statuses) == sorted(rule.id for rule in load_rules().rules if rule.scope == "kernel")
     assert all(each.ceiling is None or 1 <= each.ceiling < math.inf for each in verdict.findings)
+
+
+def through_l2(gbps, hit_pct):
+    counts = {"l2_hits": hit_pct, "l2_requests": 100, "l2_read_hits": hit_pct, "l2_read_requests": 100}
+    return kernel(loading(gbps, metrics=counts))
+
+
+def test_loads_that_hit_l2_are_not_held_back_by_the_memory():
+    # 40 cores at 35 GB/s ask for 77% of the memory's peak. With 95% of hits, it serves 4%.
+    hitting, missing = (finding_of(through_l2(35, hit_pct), "L1_MTE2_BOUND") for hit_pct in (95, 0))
+    assert hitting.first_step == "Make copies larger"
+    assert missing.first_step == "Load fewer bytes"
+    assert "Memory, which the cores share, runs at up to 77% of its peak." in missing.notes
+
+
+def test_near_limit_rests_on_what_reaches_the_memory():
+    assert verdict_of(through_l2(42, 0)).outcome == "NEAR_LIMIT"
+    assert verdict_of(through_l2(42, 95)).outcome == "NEEDS_OPTIMIZATION"
+    assert verdict_of(kernel(loading(42))).outcome == "NEEDS_OPTIMIZATION"
+    assert verdict_of(kernel(rows(MTE2=90, VECTOR=40)), gm_peak_pct=90).outcome == "NEAR_LIMIT"
+
+
+@pytest.mark.parametrize(("task_us", "outcome"), [(100, "NEEDS_OPTIMIZATION"), (10_000, "NEAR_LIMIT")])
+def test_stores_that_fit_in_l2_do_not_use_up_the_memory(task_us, outcome):
+    # 93% of the memory's peak: 155 MiB in the short task, and 15 GiB in the long one.
+    missed = {"l2_hits": 0, "l2_requests": 101, "l2_read_hits": 0, "l2_read_requests": 1}
+    stored = {"UB>GM": 38 * GB * task_us * 1e-6}
+    subject = kernel(rows(times=[task_us] * 40, MTE3=90, VECTOR=40, traffic=stored, metrics=missed))
+    assert verdict_of(subject).outcome == outcome
+
+
+def test_an_uneven_half_of_the_chip_is_an_imbalance_with_a_watch_on_the_rest():
+    verdict = verdict_of(kernel(rows(times=[100, 200] * 10, VECTOR=60)))
+    assert hit_ids(verdict) == {"L2_IMBALANCE_SEVERE", "L2_CORE_TAIL"}
+    assert "Work runs on 20 of the chip's 40 vector cores." in [watch.note for watch in verdict.watches]

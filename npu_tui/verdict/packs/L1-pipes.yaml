@@ -20,7 +20,7 @@ rules:
     show: MTE2
     advice: [fewer-bytes, larger-copies, align-copies, l2-hints]
     notes:
-      - when: [gm_peak_pct > 80, gm_peak_pct <= 105, peaks_known == 1]
+      - when: [gm_least_pct > 80, gm_peak_pct <= 105, peaks_known == 1]
         title: Memory bandwidth is nearly used up
         text: Memory runs at {gm_peak_pct} of the chip's peak. Only moving fewer bytes helps.
         <<: &saturated
@@ -38,12 +38,12 @@ rules:
         <<: *saturated
       # With every core loading, the chip's memory holds each to about a fifth of its own peak.
       - when: mte2_peak_pct < 40
-        unless: traffic_pct >= 50
+        unless: {any: [traffic_pct >= 50, l2_peak_pct >= 50, mte2_copy_bytes >= 16384]}
         text: While busy, MTE2 moves only {mte2_peak_pct} of what a core can, which points to small or unaligned copies.
         advice: [larger-copies, align-copies]
-      - when: traffic_pct >= 50
-        unless: {any: [gm_peak_pct > 80, l2_peak_pct > 80, mte2_peak_pct > 80]}
-        text: The cores' traffic, L2 hits included, is {traffic_pct} of the memory's peak.
+      - when: [traffic_pct >= 50, traffic_pct <= 105]
+        unless: {any: [[gm_least_pct > 80, peaks_known == 1], l2_peak_pct > 80, mte2_peak_pct > 80]}
+        text: Memory, which the cores share, runs at up to {traffic_pct} of its peak.
       - when: mte2_copy_bytes < 4096
         unless: {any: [gm_peak_pct > 80, mte2_peak_pct > 80]}
         text: A load instruction moves {mte2_copy_bytes} on average; 16 KiB or more is efficient.
@@ -150,12 +150,13 @@ rules:
     severity: moderate
     confidence: high
     cause: pipe
+    absorbs: [L0_L2_LOW_HIT]
     suppresses: *polling
     ceiling: free MTE3
     show: MTE3
     advice: [stay-on-chip, larger-copies, align-copies, narrower-type]
     notes:
-      - when: [gm_peak_pct > 80, gm_peak_pct <= 105, peaks_known == 1]
+      - when: [gm_least_pct > 80, gm_peak_pct <= 105, peaks_known == 1]
         title: Memory bandwidth is nearly used up
         text: Memory runs at {gm_peak_pct} of the chip's peak. Only moving fewer bytes helps.
         <<: *saturated

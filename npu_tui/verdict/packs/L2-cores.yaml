@@ -58,7 +58,7 @@ rules:
     unless:
       any:
         - &pointless {any: [task_duration_us < 10, core_time_us < 5, ceiling < 1.1, side_pct < 50]}
-        # On the threshold itself, a split that is already uneven is the thing to mend first.
+        # ops-tune, whose threshold is a third, calls an uneven half an imbalance. The watch names the idle cores.
         - [cores_used_pct == 50, tail_ratio > 1.25, idle_blocks == 0]
     severity: moderate
     confidence: high
