@@ -15,6 +15,7 @@ from npu_tui.model.units import percent
 from npu_tui.render import compare_words as words
 from npu_tui.render.glyphs import slim_bar
 from npu_tui.render.palette import Palette
+from npu_tui.render.spacing import spaced
 from npu_tui.service.comparison import Comparison, Pair
 
 LISTED = 25
@@ -32,7 +33,7 @@ def comparison_view(comparison: Comparison, palette: Palette) -> RenderableType:
         lead, body = decision_panel(pair, palette), list(_reasons(pair, palette))
     else:
         lead, body = overview_panel(comparison, palette), [_pairs_table(comparison, palette)]
-    return _spaced(
+    return spaced(
         Group(lead, _lines(sides, palette)),
         *body,
         _figures([("Whole run", comparison.run_changes)], palette) if comparison.run_changes else None,
@@ -43,17 +44,12 @@ def comparison_view(comparison: Comparison, palette: Palette) -> RenderableType:
 
 
 def pair_view(pair: Pair, palette: Palette) -> RenderableType:
-    return _spaced(
+    return spaced(
         decision_panel(pair, palette),
         *_reasons(pair, palette),
         _section("Conditions", words.condition_lines([pair]), palette),
         _warnings([warning.message for warning in pair.warnings], palette),
     )
-
-
-def decision_line(pair: Pair, palette: Palette) -> Text:
-    """Such as ` KEEP  1.84x faster`, for a status line."""
-    return _badge(pair.decision, words.headline(pair), palette)
 
 
 def decision_panel(pair: Pair, palette: Palette) -> RenderableType:
@@ -72,7 +68,8 @@ def decision_panel(pair: Pair, palette: Palette) -> RenderableType:
             Text(words.launches(sample), palette["muted"]),
         )
     forced = [_plain(each.message, palette["critical"]) for each in pair.warnings if each.code == "forced"]
-    body = Group(decision_line(pair, palette), *forced, Text(), bars, Text(), Text(words.grounds(outcome)))
+    badge = _badge(pair.decision, words.headline(pair), palette)
+    body = Group(badge, *forced, Text(), bars, Text(), Text(words.grounds(outcome)))
     return _panel(words.pair_title(pair), body, role, pair.synthetic, palette)
 
 
@@ -123,10 +120,6 @@ def _panel(title: str, body: Group, role: str, synthetic: bool, palette: Palette
         subtitle_align="right",
         border_style=palette[role],
     )
-
-
-def _spaced(*parts: RenderableType | None) -> Group:
-    return Group(*[each for part in parts if part is not None for each in (Text(), part)][1:])
 
 
 def _heading(title: str, palette: Palette) -> Text:

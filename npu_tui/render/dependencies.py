@@ -1,4 +1,4 @@
-"""The critical path, what-if, a wait chain and a loop, for the terminal. They fit any width from 42."""
+"""The critical path, what-if and a loop, for the terminal. They fit any width from 42."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -21,7 +21,7 @@ from npu_tui.render.dependencies_words import (
 )
 from npu_tui.render.glyphs import slim_bar
 from npu_tui.render.palette import Palette
-from npu_tui.service.dependencies import Chain, CriticalPath, Loop, WhatIf
+from npu_tui.service.dependencies import CriticalPath, Loop, WhatIf
 
 NO_PATH = "This trace records no dependencies, so it has no critical path. A simulator trace has them."
 NO_LOOP = "Nothing on this core repeats three times or more."
@@ -125,26 +125,6 @@ def what_if_view(trace: Trace, result: WhatIf, palette: Palette) -> RenderableTy
         _Shares(trace, result.predicted or 1, after, palette),
         *_notes(result.caveats, palette["muted"]),
     )
-
-
-def chain_view(trace: Trace, chain: Chain, palette: Palette, current: int | None = None) -> RenderableType:
-    """The sentence, then the steps with the length of each cause. `current` marks one, from 0."""
-    steps = Table.grid(padding=(0, 1))
-    steps.add_column(no_wrap=True)
-    steps.add_column(overflow="fold")
-    for index, step in enumerate(chain.steps):
-        lane = trace.lane_of(step.cause)[1]
-        length = ticks(trace, int(trace.events.end[step.cause] - trace.events.start[step.cause]))
-        phrase = Text(printable(step.phrase), f"{'bold ' * (index == current)}{palette['text']}")
-        steps.add_row(
-            Text(
-                f"{'▸' if index == current else ' '}{index + 1}",
-                palette["task" if lane.role == "task" else lane.name],
-            ),
-            phrase + Text(f" ({length})", f"not bold {palette['muted']}"),
-        )
-    sentence = Text(printable(chain.sentence), f"bold {palette['text']}")
-    return Group(sentence, Text(), steps) if chain.steps else sentence
 
 
 def loop_view(trace: Trace, loop: Loop | None, palette: Palette) -> RenderableType:

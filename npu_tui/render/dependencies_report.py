@@ -1,4 +1,4 @@
-"""The critical path, what-if and loop for reports: as JSON, and as blocks for Markdown and HTML."""
+"""The critical path and what-if for reports: as JSON, and as blocks for Markdown and HTML."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -6,21 +6,18 @@ from typing import Any
 
 import msgspec
 
-from npu_tui.model.text import counted
 from npu_tui.model.trace import Trace
 from npu_tui.model.units import percent, ticks
 from npu_tui.render.dependencies_words import (
     PAUSES,
     by_line,
-    loop_parts,
     matching_notes,
-    outlier_note,
     path_summary,
     what_if_facts,
     what_if_headline,
 )
 from npu_tui.render.document import Block, Bullets, Grid, Heading, Paragraph
-from npu_tui.service.dependencies import CriticalPath, Iteration, Loop, WhatIf
+from npu_tui.service.dependencies import CriticalPath, WhatIf
 
 _ROWS = 10
 
@@ -64,29 +61,6 @@ def what_if_json(trace: Trace, result: WhatIf | None) -> dict[str, Any] | None:
     }
 
 
-def loop_json(trace: Trace, loop: Loop | None) -> dict[str, Any] | None:
-    if loop is None:
-        return None
-
-    def iteration(each: Iteration) -> dict[str, float]:
-        return {
-            "number": each.number,
-            "start": trace.in_unit(each.start),
-            "length": trace.in_unit(each.length),
-        }
-
-    return {
-        "core": loop.core,
-        "pipe": loop.pipe,
-        "period": trace.in_unit(loop.period),
-        "iterations": loop.iterations,
-        **{label.replace(" ", "_"): trace.in_unit(time) for label, time in loop_parts(loop)},
-        "typical": {**iteration(loop.typical), "busy": _in_unit(trace, loop.busy)},
-        "outlier_count": loop.outlier_count,
-        "outliers": list(map(iteration, loop.outliers)),
-    }
-
-
 def _shares(trace: Trace, title: str, times: Iterable[tuple[str, int]], whole: float) -> list[Block]:
     rows = [(label, ticks(trace, time), percent(100 * time / whole)) for label, time in times]
     return [Grid((title, "Time", "Share"), rows)] if rows else []
@@ -115,18 +89,4 @@ def what_if_blocks(trace: Trace, result: WhatIf | None, level: int = 3) -> list[
         Paragraph(" ".join(result.caveats), f"{what_if_headline(result)}.", "accent"),
         Bullets([f"{label}: {value}" for label, value in what_if_facts(trace, result)]),
         *_shares(trace, "Predicted critical path", result.by_pipe.items(), result.predicted or 1),
-    ]
-
-
-def loop_blocks(trace: Trace, loop: Loop | None, level: int = 3) -> list[Block]:
-    if loop is None:
-        return []
-    outliers = [f"no. {each.number:,}: {ticks(trace, each.length)}" for each in loop.outliers[:_ROWS]]
-    summary = f"{counted(loop.iterations, 'iteration')} of {ticks(trace, loop.period)} on {loop.core}"
-    return [
-        Heading(level, "Loop"),
-        Paragraph(f"{summary}, inferred from the rhythm of {loop.pipe}."),
-        *_shares(trace, "Part", loop_parts(loop), loop.tail[1] - loop.prologue[0]),
-        Paragraph(outlier_note(loop)),
-        *([Bullets(outliers)] if outliers else []),
     ]

@@ -7,10 +7,12 @@ from rich.text import Text
 from npu_tui.analysis.memory import EDGE_PIPES, EdgeUse, MemoryUse
 from npu_tui.model.text import printable
 from npu_tui.model.units import byte_size, percent
+from npu_tui.render.glyphs import slim_bar
 from npu_tui.render.memory_diagram import MIN_WIDTH, diagram
 from npu_tui.render.memory_figures import edge_name, moved, of_peak, rate
 from npu_tui.render.palette import Palette
 from npu_tui.render.roofline import roofline_view
+from npu_tui.render.spacing import spaced
 from npu_tui.service.views import KernelMemory
 
 _GUTTER = 3
@@ -51,19 +53,15 @@ def memory_view(
         return _beside((main, picture + table), (side, beside))
     picture, table = traffic(width)
     if width < least + _GUTTER + _FACTS_WIDTH:
-        return _stack(picture + facts(width) + table + roofline(width))
+        return spaced(*picture, *facts(width), *table, *roofline(width))
     if lines:
         side = min(most, width - _GUTTER - _FACTS_WIDTH)
         rest = width - _GUTTER - side
-        return _stack([*picture, _beside((side, roofline(side)), (rest, facts(rest))), *table])
+        return spaced(*picture, _beside((side, roofline(side)), (rest, facts(rest))), *table)
     half = (width - _GUTTER) // 2
     sections = facts(half)
     pairs = [_beside((half, sections[::2]), (half, sections[1::2]))] if sections else []
-    return _stack([*picture, *pairs, *table, *roofline(width)])
-
-
-def _stack(parts: list[RenderableType]) -> Group:
-    return Group(*[each for part in parts for each in (Text(), part)][1:])
+    return spaced(*picture, *pairs, *table, *roofline(width))
 
 
 def _beside(*columns: tuple[int, list[RenderableType]]) -> Table:
@@ -71,7 +69,7 @@ def _beside(*columns: tuple[int, list[RenderableType]]) -> Table:
     (left_width, left), (right_width, right) = columns
     for width in (left_width, _GUTTER, right_width):
         grid.add_column(width=width)
-    grid.add_row(_stack(left), "", _stack(right))
+    grid.add_row(spaced(*left), "", spaced(*right))
     return grid
 
 
@@ -126,9 +124,7 @@ def _edge_table(use: MemoryUse, palette: Palette, width: int, highlight: str | N
 
 
 def _gauge(share_pct: float, width: int, colour: str, palette: Palette) -> Text:
-    """A line and not a block, so that the gauges of neighbouring rows stay apart."""
-    halves = max(round(2 * width * min(share_pct / 100, 1)), share_pct > 0 and width > 0)
-    filled = "━" * (halves // 2) + "╸" * (halves % 2)
+    filled = slim_bar(share_pct / 100, width)[:width]
     return Text.assemble((filled, colour), ("·" * (width - len(filled)), palette["border"]))
 
 

@@ -25,7 +25,6 @@ __all__ = [
     "Loop",
     "Step",
     "WhatIf",
-    "cause_of",
     "critical_path",
     "explain",
     "explain_bubble",
@@ -98,14 +97,6 @@ def explain_bubble(
     monitor, core = Monitor(progress, cancel), _core(trace, core_name)
     analysed = _analysed(trace, monitor)
     return chains.explain_gap(analysed[0], core, start, end, monitor) if analysed else None
-
-
-def cause_of(
-    trace: Trace, event: int, *, progress: Progress | None = None, cancel: CancelToken | None = None
-) -> int | None:
-    """The work that held an event up: the first step of `explain`."""
-    chain = explain(trace, event, progress=progress, cancel=cancel)
-    return chain.steps[0].cause if chain and chain.steps else None
 
 
 def find_loop(

@@ -1,21 +1,20 @@
 import io
 import json
+import re
 
 import pytest
 from rich.console import Console
 
-from npu_tui.render.dependencies import chain_view, loop_view, path_view, what_if_view
+from npu_tui.render.dependencies import loop_view, path_view, what_if_view
 from npu_tui.render.dependencies_report import (
-    loop_blocks,
-    loop_json,
     path_blocks,
     path_json,
     what_if_blocks,
     what_if_json,
 )
-from npu_tui.render.document import to_html, to_markdown
+from npu_tui.render.document import to_html
 from npu_tui.render.palette import load_palette
-from npu_tui.service.dependencies import Change, critical_path, explain_bubble, find_loop, what_if
+from npu_tui.service.dependencies import Change, critical_path, find_loop, what_if
 from tests.analysis.dependencies.handmade import TWO_TILES, Op, pipe_trace, trace_of
 
 FASTER = [Change("MTE2", 2)]
@@ -71,17 +70,11 @@ def test_a_what_if_says_whether_it_is_a_prediction(tmp_path, trace, looping):
     assert refused.startswith("MTE2=2: no prediction")
 
 
-def test_the_current_step_of_a_chain_is_marked(trace):
-    chain = explain_bubble(trace, trace.cores[0].name, 1401, 2403)
-    assert "▸2 MTE2 waits for VECTOR to free its buffer" in _words(chain_view(trace, chain, PALETTE, 1))
-
-
-def test_a_loop_is_shown_in_every_format(looping):
+def test_a_loop_is_shown_with_its_parts(looping):
     loop = find_loop(looping, looping.cores[0].name)
-    assert _words(loop_view(looping, loop, PALETTE)).startswith("5 iterations of 1.00 us")
-    assert "| prologue | 0.400 us | 8% |" in to_markdown(loop_blocks(looping, loop))
-    described = json.loads(json.dumps(loop_json(looping, loop)))
-    assert (described["period"], described["steady_state"], described["tail"]) == (1, 4.4, 0)
+    shown = _words(loop_view(looping, loop, PALETTE))
+    assert shown.startswith("5 iterations of 1.00 us")
+    assert re.search(r"prologue \S+ 0.400 us 8% steady state \S+ 4.40 us 92%", shown)
 
 
 def test_json_is_in_the_unit_of_the_trace(tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
 from npu_tui.model.errors import UsageError
-from npu_tui.service.dependencies import cause_of, explain, explain_bubble
+from npu_tui.service.dependencies import explain, explain_bubble
 from tests.analysis.dependencies.handmade import (
     DIALECTS,
     TWO_TILES,
@@ -35,7 +35,8 @@ def test_a_bubble_is_told_as_a_chain_of_waits(tmp_path, dialect):
 def test_causes_lead_back_to_the_first_work(tmp_path):
     trace = trace_of(tmp_path, TWO_TILES)
     event, ends = event_at(trace, "WAIT_FLAG", 2403), []
-    while (event := cause_of(trace, event)) is not None:
+    while steps := explain(trace, event).steps:
+        event = steps[0].cause
         ends.append(int(trace.events.end[event]))
     assert ends == [2402, 1401, 1000]
 
@@ -78,7 +79,7 @@ def test_no_cause_is_invented(tmp_path):
 
 def test_without_dependencies_there_is_no_chain(tmp_path):
     trace = pipe_trace(tmp_path, [op for op in TWO_TILES if not op.flag])
-    assert (explain(trace, 1), cause_of(trace, 1), _bubble(trace, 1401, 2403)) == (None, None, None)
+    assert (explain(trace, 1), _bubble(trace, 1401, 2403)) == (None, None)
 
 
 def test_an_unknown_core_is_a_usage_error(tmp_path):
