@@ -2,7 +2,6 @@
 
 import math
 import sys
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 from benchmarks.inputs import Input
 from benchmarks.loading import NPU_TUI
-from benchmarks.processes import MeasurementError, fresh_home
+from benchmarks.processes import fresh_home
 from benchmarks.results import Results
 from benchmarks.terminal import FRAME_END, Output, Terminal, on_terminal
 
@@ -26,6 +25,7 @@ Empty().run()
 _FIRST_FRAME = rb"\[\?1049h(?:(?!\[\?1049l).)*(?:npu-tui|Timeline)"
 """On the alternate screen, because an error message names the program too."""
 _LOADED, _HELP = b"Verdict", rb"(?i)zoom.*" + FRAME_END
+_SCROLLED = rb"(?i)(?:zoom|Verdict).*" + FRAME_END
 _ZOOM_IN, _KEYS = "ww", "wdljahks"
 """From two steps in, each of these keys changes the screen, and together they return to the start."""
 _QUIET_S = 0.2
@@ -64,28 +64,40 @@ def measure_first_frame(results: Results, source: Input, folder: Path) -> None:
         results.add(source, "first frame", "s", _first_frame(terminal).ended - terminal.started)
 
 
-def _press_keys(terminal: Terminal, rounds: int) -> tuple[float, float]:
-    """The 95th percentile of the time to a repaint's last byte in ms, and the heaviest key's KB."""
+class Response(NamedTuple):
+    painted_ms: float
+    """Until the end of the first frame that the key causes."""
+    settled_ms: float
+    """Until the last byte: the details of a newly selected event follow, from a worker."""
+    size: int
+
+
+def _press(terminal: Terminal, key: str) -> Response:
+    pressed = terminal.press(key)
+    frame = terminal.read_until(f"a frame for the key {key}", FRAME_END, _PAINT_TIMEOUT_S)
+    rest = terminal.read_burst(_QUIET_S, _QUIET_S)
+    settled, data = rest.ended if rest.data else frame.ended, frame.data + rest.data
+    return Response(1000 * (frame.ended - pressed), 1000 * (settled - pressed), len(data))
+
+
+def _press_keys(terminal: Terminal, rounds: int) -> tuple[list[Response], float]:
+    """The responses, and the heaviest key's KB."""
     terminal.read_until("the verdict", _LOADED, _LOAD_TIMEOUT_S)
     terminal.read_burst(1, 1)
     for key in _ZOOM_IN:
-        terminal.press(key)
-        terminal.read_burst(_PAINT_TIMEOUT_S, _QUIET_S)
-    delays_ms, sizes = [], defaultdict(list)
-    for key in _KEYS * rounds:
-        pressed = terminal.press(key)
-        repaint = terminal.read_burst(_PAINT_TIMEOUT_S, _QUIET_S)
-        if not repaint.data:
-            raise MeasurementError(f"the key {key} painted nothing")
-        delays_ms.append(1000 * (repaint.ended - pressed))
-        sizes[key].append(len(repaint.data))
-    return percentile_95(delays_ms), max(median(repaints) for repaints in sizes.values()) / 1000
+        _press(terminal, key)
+    responses = [_press(terminal, key) for key in _KEYS * rounds]
+    sizes = (median(each.size for each in responses[at :: len(_KEYS)]) for at in range(len(_KEYS)))
+    return responses, max(sizes) / 1000
 
 
 def measure_keys(results: Results, source: Input, folder: Path, effort: Effort) -> None:
     with results.attempt(source, "keys and idling"), _explorer(source, folder) as terminal:
-        delay_ms, size_kb = _press_keys(terminal, effort.key_rounds)
-        results.add(source, "key to paint, p95", "ms", delay_ms)
+        responses, size_kb = _press_keys(terminal, effort.key_rounds)
+        results.add(source, "key to paint, p95", "ms", percentile_95([each.painted_ms for each in responses]))
+        results.add(
+            source, "key to details, p95", "ms", percentile_95([each.settled_ms for each in responses])
+        )
         results.add(source, "heaviest key", "KB", size_kb)
         terminal.read_for(1)
         before_s = terminal.session.processor_s()
@@ -101,18 +113,21 @@ def measure_ascii_keys(results: Results, source: Input, folder: Path) -> None:
 
 
 def measure_keys_during_load(results: Results, source: Input, folder: Path, effort: Effort) -> None:
-    """Opens and closes help until the load ends. A press counts only if the load outlasts it."""
+    """Opens help over the progress bar, and scrolls it until the load ends."""
     with results.attempt(source, "keys during a load"), _explorer(source, folder) as terminal:
-        shown = _first_frame(terminal).data + terminal.read_for(_QUIET_S)
+        _first_frame(terminal)
+        pressed = terminal.press("?")
+        opened = terminal.read_until("help", _HELP, _PAINT_TIMEOUT_S)
+        shown = opened.data + terminal.read_burst(_QUIET_S, _QUIET_S / 2).data
         delays_ms: list[float] = []
+        # The explorer replaces help when the load ends. A press counts only if the load outlasts it.
         while _LOADED not in shown and len(delays_ms) < effort.key_rounds * len(_KEYS):
-            pressed = terminal.press("?")
-            painted = terminal.read_until("help", _HELP, _PAINT_TIMEOUT_S).ended
-            terminal.read_for(_QUIET_S / 2)
-            terminal.press("\x1b")
-            shown = terminal.read_for(2 * _QUIET_S)
+            scrolled = terminal.press("jk"[len(delays_ms) % 2])
+            frame = terminal.read_until("a scrolled frame", _SCROLLED, _PAINT_TIMEOUT_S)
+            shown = frame.data + terminal.read_for(_QUIET_S)
             if _LOADED not in shown:
-                delays_ms.append(1000 * (painted - pressed))
+                delays_ms.append(1000 * (frame.ended - scrolled))
         if delays_ms:
+            results.add(source, "opening help during a load", "ms", 1000 * (opened.ended - pressed))
             results.add(source, "key to paint during a load, p95", "ms", percentile_95(delays_ms))
             results.add(source, "keys pressed during a load", "keys", len(delays_ms))

@@ -31,7 +31,8 @@ class SideCounters(Struct, frozen=True, eq=False, kw_only=True):
 
     Every `_ratio` and `_rate` is a fraction, and a `_ratio` is of the row's own time. The readers add
     `l2_hits` and `l2_requests` (reads and writes; pool these, not the rates), `l2_read_hits`,
-    `l2_read_requests`, and `cube_ops`, the operations really done, which `cube_fops` is not.
+    `l2_read_requests`, and `cube_ops`, the operations really done, which `cube_fops` is not. Where a file
+    has only a rate, `l2_requests` is a weight of 1 per row, and `l2_read_requests` is absent.
     """
 
     def __len__(self) -> int:

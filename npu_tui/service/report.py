@@ -4,9 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from npu_tui.analysis.dependencies.changes import Change
-from npu_tui.analysis.dependencies.path import CriticalPath
-from npu_tui.analysis.dependencies.prediction import WhatIf
 from npu_tui.analysis.tasks import TaskStats
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import UsageError
@@ -14,7 +11,7 @@ from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.warnings import CaptureWarning, distinct
 from npu_tui.service.assess import Assessment, Rules, RunAssessment, assess, assess_run
 from npu_tui.service.captures import select_kernels
-from npu_tui.service.dependencies import critical_path, what_if
+from npu_tui.service.dependencies import Change, CriticalPath, WhatIf, critical_path, what_if
 from npu_tui.service.measure import measure_tasks
 from npu_tui.service.views import KernelMemory, kernel_memory
 from npu_tui.verdict.result import SEVERITIES, Severity
@@ -84,11 +81,7 @@ def build_report(
                 predicted = what_if(trace, changes, progress=progress, cancel=cancel)
             except UsageError as refusal:
                 refusals.append(refusal)
-        reports.append(
-            KernelReport(
-                capture, assessment, kernel_memory(each), tasks, path, predicted
-            )
-        )
+        reports.append(KernelReport(capture, assessment, kernel_memory(each), tasks, path, predicted))
     # A change need not apply to every kernel, but one that applies to none is a mistake.
     if refusals and len(refusals) == len(traced):
         raise refusals[0]

@@ -11,6 +11,7 @@ from npu_tui.model.errors import Cancelled, NpuTuiError
 from npu_tui.model.progress import CancelToken, Progress
 
 T = TypeVar("T")
+_ANSWER_S = 0.03
 
 
 class Watch(TypedDict):
@@ -19,8 +20,8 @@ class Watch(TypedDict):
 
 
 class Job:
-    def __init__(self, owner: MessagePump, label: str | None) -> None:
-        self.owner = owner
+    def __init__(self, owner: MessagePump, label: str | None, give_way: Callable[[], None]) -> None:
+        self.owner, self._give_way = owner, give_way
         self.label = label
         """Shown with its progress in the footer, if it takes a while. Without one it runs unseen."""
         self.cancel = Event()
@@ -36,6 +37,7 @@ class Job:
 
     def _note(self, stage: str, fraction: float | None) -> None:
         self.stage, self.fraction = stage, fraction
+        self._give_way()
 
     def send(self, receive: Callable[..., object], *values: Any) -> None:
         """From the worker: call `receive` on the interface's thread, unless the job was replaced."""
@@ -49,10 +51,23 @@ class Jobs:
         self._failed, self._changed = failed, changed
         self._running: dict[tuple[MessagePump, str], Job] = {}
         self._threads: list[Thread] = []
+        self._pressed_at = 0.0
+
+    def note_key(self) -> None:
+        """Workers share the GIL with the interface, so they pause while it answers a key."""
+        if time.monotonic() - self._pressed_at > 2 * _ANSWER_S:
+            self._pressed_at = time.monotonic()
+
+    def _give_way(self) -> None:
+        if (left_s := self._pressed_at + _ANSWER_S - time.monotonic()) > 0:
+            time.sleep(left_s)
 
     @property
     def running(self) -> list[Job]:
         return [job for job in self._running.values() if job.owner.is_running]
+
+    def is_running(self, owner: MessagePump, name: str) -> bool:
+        return (owner, name) in self._running
 
     def start(
         self,
@@ -65,7 +80,7 @@ class Jobs:
         failed: Callable[[NpuTuiError], object] | None = None,
     ) -> Job:
         self.drop(owner, name)
-        job = self._running[owner, name] = Job(owner, label)
+        job = self._running[owner, name] = Job(owner, label, self._give_way)
 
         def finish(result: Any, error: BaseException | None) -> object:
             del self._running[owner, name]

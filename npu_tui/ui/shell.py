@@ -59,9 +59,11 @@ class Shell(App[None]):
         self._event_loop = asyncio.get_running_loop()
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and not event.is_forwarded and self.message:
-            self.message = None
-            self.status_changed.publish(None)
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            self.jobs.note_key()
+            if self.message:
+                self.message = None
+                self.status_changed.publish(None)
         await super().on_event(event)
 
     def say(self, text: str, role: str = "accent") -> None:

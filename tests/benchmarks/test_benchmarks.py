@@ -21,22 +21,24 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 class Help(Screen):
-    BINDINGS = [("escape", "app.pop_screen")]
+    scrolled = 0
     def compose(self):
         yield Static("w zoom")
+    def on_key(self, event):
+        event.stop()
+        self.scrolled += 1
+        self.query_one(Static).update("Verdict" if self.scrolled == 3 else f"zoom {self.scrolled}")
 
 class StandIn(App):
-    helped = 0
+    presses = 0
     def compose(self):
         yield Static("npu-tui " + TEXT)
     def on_key(self, event):
+        self.presses += 1
         if event.character == "?":
-            self.helped += 1
-            if self.helped == 3:
-                self.query_one(Static).update("Verdict")
             self.push_screen(Help())
-        elif event.key != "escape":
-            self.query_one(Static).update(event.key * (8000 if event.key == "d" else 10))
+        else:
+            self.query_one(Static).update(str(self.presses) + event.key * (8000 if event.key == "d" else 10))
 StandIn().run()
 """
 

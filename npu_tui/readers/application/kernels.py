@@ -137,16 +137,17 @@ class _Builder:
                 "and no core count or shape. Collect with --task-time=l1.",
             )
         durations = self._duration_us[chosen]
+        kind = "mix" if is_pypto else _kind(fields["task_type"], fields["name"], counters)
         return Kernel(
             name=printable(fields["name"]),
-            kind="mix" if is_pypto else _kind(fields["task_type"], fields["name"], counters),
+            kind=kind,
             operator=fields["operator"] and printable(fields["operator"]),
             tensors=_tensors("input", fields) + _tensors("output", fields),
             chip=self._chip,
             mode="board",
             device=int(devices[0]) if devices.min() == devices.max() else None,
             blocks=_typical(blocks),
-            vector_blocks=_typical(vector_blocks),
+            vector_blocks=_typical(vector_blocks) if kind == "mix" else None,
             clock_mhz=self._mhz,
             launches=len(durations),
             durations_us=durations,

@@ -165,7 +165,7 @@ class _Progress(Canvas):
         self._job = job
 
     def on_mount(self) -> None:
-        self.set_interval(TICK_S, self.repaint)
+        self.set_interval(TICK_S, lambda: self.screen.is_active and self.repaint())
 
     def draw(self, width: int, height: int) -> Iterator[Strip]:
         done = "" if self._job.fraction is None else f"{self._job.fraction:.0%}"

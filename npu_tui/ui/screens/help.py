@@ -1,9 +1,9 @@
 """`?`: the keys, from their table, and what the glyphs mean."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from npu_tui import __version__
@@ -12,6 +12,7 @@ from npu_tui.render.palette import Palette
 from npu_tui.ui.keys import KEYS
 from npu_tui.ui.screens.dialogs import Reader
 
+_KEYS_WIDTH = 16
 _GLYPHS = (
     ("███", "work; a part of a cell is drawn where it lies"),
     ("▂▄▆", "many events in one cell: its height is how busy it is"),
@@ -32,14 +33,13 @@ def help_screen(first: Sequence[str]) -> Reader:
 
     def contents(palette: Palette, width: int) -> Iterator[RenderableType]:
         def section(title: str, rows: Sequence[tuple[str, str]]) -> Iterator[RenderableType]:
-            table = Table.grid(padding=(0, 1))
-            table.add_column(width=15)
-            table.add_column()
+            # Plain lines, because laying out tables this long would delay the key by a tenth of a second.
+            yield Text(title, "bold underline")
             for name, words in rows:
-                table.add_row(
-                    Text(name, f"bold {palette[name if name in PIPE_JOBS else 'accent']}"), Text(words)
-                )
-            yield from (Text(title, "bold underline"), table, Text())
+                style = f"bold {palette[name if name in PIPE_JOBS else 'accent']}"
+                for at, line in enumerate(textwrap.wrap(words, max(8, width - _KEYS_WIDTH))):
+                    yield Text.assemble((("" if at else name).ljust(_KEYS_WIDTH), style), line)
+            yield Text()
 
         for scope in dict.fromkeys((*first, *KEYS)):
             yield from section(scope, [(key.keys, key.help) for key in KEYS[scope]])

@@ -7,7 +7,6 @@ from rich.text import Text
 from textual.strip import Strip
 
 from npu_tui.analysis.bubbles import Bubble, Window
-from npu_tui.analysis.dependencies.chains import Chain
 from npu_tui.analysis.search import gap_at
 from npu_tui.model.errors import InputError
 from npu_tui.model.trace import Kind, Trace
@@ -15,7 +14,7 @@ from npu_tui.model.units import ticks
 from npu_tui.render.figures import bubble_words
 from npu_tui.render.lanes import lane_role, moment
 from npu_tui.render.palette import Palette
-from npu_tui.service.dependencies import explain, explain_bubble
+from npu_tui.service.dependencies import Chain, explain, explain_bubble
 from npu_tui.service.measure import describe_gap, event_arguments
 from npu_tui.ui.jobs import Watch
 from npu_tui.ui.timeline.state import TimelineState

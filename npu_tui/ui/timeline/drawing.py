@@ -82,7 +82,9 @@ class Drawing:
                 [mark, *self._row(state.rows[index], palette, gutter - 1, is_current)], gutter + state.width
             )
             if pitch > 1:
-                blank = self._segments(palette, "faint", np.full(state.width, lanes.BLANK, np.uint32), {}, {})
+                blank = self._segments(
+                    state.rows[index], palette, "faint", np.full(state.width, lanes.BLANK, np.uint32), {}, {}
+                )
                 yield Strip([Segment(" " * gutter, _style(palette, "faint")), *blank], gutter + state.width)
 
     def _overview_strip(self, palette: Palette, gutter: int) -> Strip:
@@ -114,6 +116,8 @@ class Drawing:
         label = set_cell_size(f" view {ticks(state.trace, state.length)}" if is_zoomed else "", gutter)
         line = lanes.ruler(state.trace, state.start, state.step, state.width)
         first, stop = self._range_columns()
+        if state.is_touched and not state.selection:
+            first, stop = state.cursor_column, state.cursor_column + 1
         parts = ((label + line[:first], 0), (line[first:stop], _LABEL), (line[stop:], 0))
         return Strip(
             [
@@ -174,10 +178,11 @@ class Drawing:
             for event, mark in ((state.event if is_current else None, _SELECTED), (state.marked, _MARKED))
             if row.track is state.row.track and event is not None and lane.first <= event < lane.stop
         }
-        return self._segments(palette, lane_role(lane), glyphs, labels, extents)
+        return self._segments(row, palette, lane_role(lane), glyphs, labels, extents)
 
     def _segments(
         self,
+        row: Row,
         palette: Palette,
         role: str,
         glyphs: Glyphs,
@@ -190,7 +195,9 @@ class Drawing:
         marks[list(labels)] = _LABEL
         for mark, (first, stop) in {_IN_RANGE: self._range_columns(), **extents}.items():
             marks[first:stop] |= mark
-        if state.is_touched:
+        # A line through every core would resend the whole screen at each step of the cursor.
+        is_near = row.core is state.row.core or (len(state.tracks) > 1 and row.core in state.unfolded)
+        if state.is_touched and is_near:
             column, glyphs = state.cursor_column, glyphs.copy()
             marks[column] |= _AT_CURSOR | (_LABEL if glyphs[column] in (lanes.FULL, _EVENT_EDGE) else 0)
             glyphs[column] = _CURSOR

@@ -5,13 +5,10 @@ from dataclasses import dataclass
 
 from textual.message import Message
 
-from npu_tui.analysis.dependencies.chains import Chain
-from npu_tui.analysis.dependencies.loops import Loop
-from npu_tui.analysis.dependencies.path import CriticalPath
-from npu_tui.analysis.dependencies.prediction import WhatIf
 from npu_tui.model.units import ticks
 from npu_tui.render import dependencies as drawn
 from npu_tui.service import dependencies
+from npu_tui.service.dependencies import Chain, CriticalPath, Loop, WhatIf
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Prompt

@@ -6,13 +6,12 @@ from typing import Any
 from rich.text import Text
 from textual.app import ComposeResult
 
-from npu_tui.analysis.dependencies.path import CriticalPath
 from npu_tui.analysis.search import find_address, find_codes
 from npu_tui.analysis.source import SourceProfile
 from npu_tui.model.units import UNKNOWN, in_unit, percent
 from npu_tui.render.glyphs import slim_bar
 from npu_tui.service import views
-from npu_tui.service.dependencies import critical_path
+from npu_tui.service.dependencies import CriticalPath, critical_path
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Picker

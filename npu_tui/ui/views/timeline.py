@@ -27,7 +27,6 @@ NO_TIMELINE = (
     "Pipeline section (npu-compute). On any chip, `msprof op simulator` gives one, with flags. "
     "r opens the form."
 )
-_RESTING_S = 0.08
 _NEARLY_AS_LONG = 0.9
 
 
@@ -65,9 +64,6 @@ class TimelineView(View):
 
     def compose(self) -> ComposeResult:
         yield from (self.timeline, self._details, self._absent)
-
-    def on_mount(self) -> None:
-        self._rest = self.set_interval(_RESTING_S, self._inspect, pause=True)
 
     @classmethod
     def has_data(cls, subject: Subject) -> bool:
@@ -123,23 +119,25 @@ class TimelineView(View):
             self._spot, self._details.insight = spot, None
             if state.marked is None:
                 self._details.note = None
-            self._rest.reset()
+            self.call_after_refresh(self._inspect)
         if (scope := (state.row.core.name, state.window)) != self._scope:
             self._scope = scope
             self.post_message(self.Scoped(*scope))
         self._details.repaint()
 
     def _inspect(self) -> None:
-        """Once the cursor rests: reading arguments and following waits can take a while."""
-        self._rest.pause()
+        """Arguments and waits need a worker. One runs at a time; spots passed meanwhile are skipped."""
         spot = self._spot
 
         def found(insight: Insight) -> None:
             if spot == self._spot:
                 self._details.insight = insight
                 self._details.repaint()
+            else:
+                self._inspect()
 
-        if spot and self.state.is_touched and (spot.event is not None or spot.gap):
+        is_due = self._details.insight is None and not self.app.jobs.is_running(self, "inspect")
+        if is_due and spot and self.state.is_touched and (spot.event is not None or spot.gap):
             self.app.jobs.start(self, "inspect", lambda job: look_into(spot, job.watch), found)
 
     def _with_event(self, use: Callable[[list[tuple[str, str]]], object]) -> None:

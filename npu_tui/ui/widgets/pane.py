@@ -77,7 +77,16 @@ class Pane(Canvas, can_focus=True):
             options = console.options.update(width=inner, height=None, markup=False, highlight=False)
             for part in (part for part in self._contents(self.palette, inner) if part is not None):
                 first, renderable = len(self._lines), part.renderable if isinstance(part, Entry) else part
-                self._lines += map(Strip, console.render_lines(renderable, options, style=self.rich_style))
+                if (
+                    isinstance(renderable, Text)
+                    and renderable.cell_len <= inner
+                    and "\n" not in renderable.plain
+                ):
+                    self._lines.append(self.strip(renderable, inner))
+                else:
+                    self._lines += map(
+                        Strip, console.render_lines(renderable, options, style=self.rich_style)
+                    )
                 if isinstance(part, Entry):
                     self._choices.append(_Choice(first, len(self._lines), part.value))
         return len(self._lines)
