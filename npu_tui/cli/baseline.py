@@ -33,4 +33,5 @@ def command(run: str | None, clear: bool) -> None:
         names = dict.fromkeys((current.id, current.name))
         click.echo(printable("  ".join((*names, *summary_cells(current.summary)))))
     else:
+        runs.check_baseline()
         remark("There is no baseline. `npu-tui baseline RUN` sets one.")

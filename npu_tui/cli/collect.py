@@ -115,6 +115,9 @@ def _recipe(
     recipe = last_recipe() if again else Recipe(command=())
     if recipe is None:
         raise UsageError("there is no last recipe: nothing has been collected in this workspace")
+    if rest["tool"] not in (None, recipe.tool):
+        # These belong to the last profiler, and no option could take them out again.
+        recipe = replace(recipe, metrics=(), offered=(), options=(), launches=None, warm_up=None)
     if malformed := [variable for variable in variables if "=" not in variable]:
         raise UsageError(f"--env takes NAME=VALUE, not {malformed[0]!r}")
     given = rest | {
@@ -204,7 +207,8 @@ def _show_result(collected: Collected) -> None:
     for warning in collected.warnings:
         _echo(f"warning: {printable(warning.message)}")
     duration = microseconds(summary.duration_us) if summary.duration_us else None
-    facts = filter(None, (summary.kernel, summary.chip, duration, "synthetic" * summary.synthetic))
+    among = f"the longest of {summary.captures} captures" if summary.captures > 1 else None
+    facts = filter(None, (summary.kernel, summary.chip, duration, among, "synthetic" * summary.synthetic))
     click.echo(printable(f"Saved run {run.name}: {', '.join(facts)}"))
     if summary.headline:
         click.echo(printable(summary.headline))

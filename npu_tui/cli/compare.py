@@ -60,12 +60,13 @@ def command(
     from npu_tui.render.compare import comparison_view
     from npu_tui.render.palette import load_palette
     from npu_tui.service.compare import compare
-    from npu_tui.service.runs import baseline
+    from npu_tui.service.runs import baseline, check_baseline
 
     if len(sides) > 2:
         raise UsageError(f"compare takes BASE and NEW, not {len(sides)} arguments")
     base = sides[0] if len(sides) == 2 else baseline()
     if base is None:
+        check_baseline()
         raise UsageError("there is no baseline: give BASE and NEW, or set one with `npu-tui baseline RUN`")
 
     with progress_line() as progress:

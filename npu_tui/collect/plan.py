@@ -89,6 +89,8 @@ def _candidates(recipe: Recipe, chip: Chip | None, host: Host | None) -> list[Pr
 
 
 def offered_metrics(profiler: Profiler, chip: Chip | None, host: Host | None) -> tuple[Metric, ...]:
+    if chip and chip.family not in profiler.families:
+        return ()
     return tuple(metric for metric in profiler.metrics if not _refusal(profiler, metric, chip, host))
 
 
@@ -167,8 +169,11 @@ def _plan(profiler: Profiler, recipe: Recipe, named: Chip | None, host: Host | N
     chip = named or (
         present if profiler.on_board or (present and present.family in profiler.families) else None
     )
+    notes: list[str] = []
     if profiler.on_board and named and present and _alike(named, present):
         chip = present
+        if named.name and present.name and named.name.lower() != present.name.lower():
+            notes.append(f"This host's NPU is {present.name}, so that is measured, and not {named.name}.")
     if chip and chip.family not in profiler.families:
         chips = ", ".join(family.upper() for family in profiler.families)
         raise UsageError(f"{profiler.name} does not support {chip.label}, only {chips}")
@@ -176,7 +181,6 @@ def _plan(profiler: Profiler, recipe: Recipe, named: Chip | None, host: Host | N
         if getattr(recipe, field) is not None and field not in profiler.takes:
             raise UsageError(f"{profiler.name} takes no {words}: leave it out")
 
-    notes: list[str] = []
     metrics = _resolve_metrics(profiler, recipe, chip, host, notes)
     installed = _installed(profiler, recipe, host)
     assumed = Installed(profiler.programs[0] if profiler.programs else ("python3", SCRIPT))
@@ -223,7 +227,7 @@ def _devices(
     recipe: Recipe, named: Chip | None, host: Host, obstacles: list[str], notes: list[str]
 ) -> tuple[int, ...]:
     if not host.devices:
-        obstacles.append(NO_NPU)
+        obstacles.append(NO_NPU + " (the profiler `simulator` needs none)" * ("simulator" in host.tools))
         return ()
     if named and host.chip and not _alike(named, host.chip):
         obstacles.append(f"this host's NPU is {host.chip.label}, not {named.label}")

@@ -16,7 +16,7 @@ from npu_tui.verdict.result import Verdict
 
 _TIMELINES = ("Pipeline", "PipeTimeline", "InstrTimeline", "TimelineDetail")
 _SECTIONS_OF_VIEWS = ("PipeUtilization", "Memory")
-_TOOLS_OF_KIND: dict[str, tuple[str | None, ...]] = {
+TOOLS_OF_KIND: dict[str, tuple[str | None, ...]] = {
     "board": (None, "msopprof", "npu-compute"),
     "simulator": ("simulator", "npusim", "pypto"),
     "application": ("msprof",),
@@ -76,8 +76,8 @@ def _aimed_at(kernel: Kernel, last: Recipe, host: Host | None) -> Recipe:
         aimed = replace(aimed, kernel=_filter_for(kernel.name))
     # Only a run by the same kind of profiler can be compared with this capture.
     kind = "application" if kernel.timing == "application profile" else kernel.mode
-    if kind and last.tool not in _TOOLS_OF_KIND[kind]:
-        tool = _TOOLS_OF_KIND[kind][0]
+    if kind and last.tool not in TOOLS_OF_KIND[kind]:
+        tool = TOOLS_OF_KIND[kind][0]
         aimed = replace(aimed, tool=tool, metrics=(), launches=None, warm_up=None, options=())
     plain = replace(aimed, metrics=(), options=())
     fallbacks = (aimed, plain, replace(plain, tool=None, launches=None, warm_up=None))

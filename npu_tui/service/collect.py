@@ -24,7 +24,7 @@ from npu_tui.collect.profilers import PROFILERS, pypto
 from npu_tui.collect.profilers.profiler import Metric
 from npu_tui.collect.profilers.pypto import PyptoKernel
 from npu_tui.collect.session import Session
-from npu_tui.collect.suggest import suggest
+from npu_tui.collect.suggest import TOOLS_OF_KIND, suggest
 from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import Chip
 from npu_tui.model.errors import Cancelled, CollectionError, InputError, UsageError
@@ -277,13 +277,18 @@ def _save(
 
 
 def _against(run: SavedRun, earlier: Sequence[SavedRun]) -> SavedRun | None:
-    def same_application(other: SavedRun) -> bool:
+    def likeness(other: SavedRun) -> tuple[bool, ...]:
+        """Runs by another kind of profiler, or of other cases, seldom compare, so they come last."""
         ours, theirs = run.recipe, other.recipe
-        return bool(ours and theirs and (ours.command, ours.folder) == (theirs.command, theirs.folder))
+        assert ours is not None
+        return (
+            bool(theirs and theirs.cases) == bool(ours.cases),
+            theirs is None or any({ours.tool, theirs.tool} <= set(kind) for kind in TOOLS_OF_KIND.values()),
+            other.summary.kernel == run.summary.kernel,
+            bool(theirs and (ours.command, ours.folder) == (theirs.command, theirs.folder)),
+        )
 
     baseline = runs.baseline()
     if baseline and baseline.id != run.id:
         return baseline
-    same_kernel = [other for other in earlier if other.summary.kernel == run.summary.kernel]
-    ranked = (*filter(same_application, same_kernel), *same_kernel, *filter(same_application, earlier))
-    return ranked[0] if ranked else None
+    return max((other for other in earlier if any(likeness(other)[2:])), key=likeness, default=None)

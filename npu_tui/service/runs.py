@@ -32,10 +32,10 @@ if TYPE_CHECKING:
     from npu_tui.model.found import Found
 
 __all__ = [
-    "RunList", "SavedRun", "Summary", "UnreadableRun", "baseline", "check_label", "data_root", "delete_run",
-    "find_run", "import_run", "last_recipe", "list_runs", "open_run", "recent_paths", "remember_path",
-    "remember_recipe", "rename_run", "require_run", "run_log", "set_baseline", "set_conditions", "star_run",
-    "summarise", "workspace_folder",
+    "RunList", "SavedRun", "Summary", "UnreadableRun", "baseline", "check_baseline", "check_label",
+    "data_root", "delete_run", "find_run", "import_run", "last_recipe", "list_runs", "open_run",
+    "recent_paths", "remember_path", "remember_recipe", "rename_run", "require_run", "run_log",
+    "set_baseline", "set_conditions", "star_run", "summarise", "workspace_folder",
 ]  # fmt: skip
 
 
@@ -252,6 +252,14 @@ def delete_run(run: SavedRun | str) -> None:
 def baseline() -> SavedRun | None:
     run_id = state.baseline_id()
     return next((run for run in list_runs().runs if run.id == run_id), None) if run_id else None
+
+
+def check_baseline() -> None:
+    """InputError if a baseline is set and its record cannot be read, for which `baseline` gives None."""
+    run_id = state.baseline_id()
+    for unreadable in list_runs().unreadable:
+        if unreadable.folder.name == run_id:
+            raise InputError(unreadable.folder, f"the baseline cannot be read: {unreadable.reason}")
 
 
 def set_baseline(run: SavedRun | str | None) -> None:

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from npu_tui.cli import main
+from npu_tui.service.runs import workspace_folder
 from tests.workspace.tiny import write_profile
 
 
@@ -31,6 +32,16 @@ def test_from_import_through_baseline_to_compare(run):
     pairs = json.loads(run("compare fast --format json")[1])["pairs"]
     assert [(pair["speedup"], pair["decision"]) for pair in pairs] == [(2, "KEEP"), (1, "NOISE")]
     assert "Already saved as before" in run("import slow")[2]
+
+
+def test_a_damaged_baseline_is_not_taken_for_none(run):
+    run_id = run("import slow --baseline")[1].strip()
+    (workspace_folder() / "runs" / run_id / "run.json").write_text("{")
+    for line in ("baseline", "compare fast"):
+        status, _, message = run(line)
+        assert status == 3
+        assert "the baseline cannot be read: run.json: damaged" in message
+    assert run("baseline --clear")[0] == 0
 
 
 def test_a_run_is_renamed_starred_and_deleted_only_when_confirmed(run):

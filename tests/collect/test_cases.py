@@ -41,6 +41,7 @@ def test_cases_become_one_run_that_compares_case_by_case(stand_ins, tmp_path):
         ("odd", "KEEP"),
         ("small", "KEEP"),
     ]
+    assert "arguments" not in {condition.name for pair in pairs for condition in pair.conditions}
 
 
 @pytest.mark.parametrize(("change", "measured"), [("nothing", 1), ("restart", 3), ("application", 3)])

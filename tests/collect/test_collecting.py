@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from npu_tui.model.errors import CollectionError, UsageError
 from npu_tui.model.recipe import Recipe
@@ -67,6 +68,18 @@ def test_a_run_is_set_against_the_baseline_or_else_the_previous_run(stand_ins):
     assert (first.against, second.against) == (None, first.run)
     runs.set_baseline(first.run)
     assert collect(Recipe(command=(stand_ins.app,))).against == first.run
+
+
+def test_the_previous_run_is_one_that_can_be_compared(stand_ins, tmp_path):
+    (tmp_path / "cases.csv").write_text("case_id\na\n")
+    single = Recipe(command=(stand_ins.app,), tool="msopprof", folder=str(tmp_path))
+    batch = replace(single, cases="cases.csv")
+    stand_ins.set(capture="matmul-load-bound")
+    board, cases = collect(single), collect(batch)
+    collect(replace(single, tool="simulator"))
+    stand_ins.set(capture="add-double-buffer")
+    assert collect(single).against == board.run
+    assert collect(batch).against == cases.run
 
 
 def test_the_suggestion_for_a_capture_collects_a_run_that_compares_with_it(stand_ins, samples):

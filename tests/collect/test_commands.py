@@ -65,10 +65,19 @@ def test_the_second_round_is_compared_with_the_first(run, stand_ins):
     assert "KEEP" in out
 
 
+def test_again_with_another_profiler_drops_what_only_the_last_one_takes(run, bare_host):
+    run("collect", "--tool", "msopprof", "--metrics", "Roofline", "--warm-up", "2", "--kernel", "k", "./app")
+    assert "--warm-up=2" in run("collect", "--again", "--dry-run", "--tool", "msopprof")[1]
+    status, out, _ = run("collect", "--again", "--dry-run", "--tool", "simulator")
+    assert status == 0
+    assert out.endswith("--output=npu-tui-out/run1 --kernel-name=k ./app\n")
+
+
 def test_metrics_are_listed_for_a_chip(run, bare_host):
     _, out, _ = run("collect", "--list-metrics", "--tool", "msopprof", "--soc", "a2")
     assert "Occupancy" in out
     assert "PipeTimeline" not in out
+    assert "L2Cache" not in run("collect", "--list-metrics", "--tool", "npu-compute", "--soc", "a2")[1]
 
 
 def test_the_doctor_says_what_it_found(run, stand_ins):

@@ -66,7 +66,7 @@ def plan(host=None, command=("./app", "-n", "4"), **fields):
         (
             {"tool": "pypto", "soc": "a5", "command": ("/b",), "kernel": "f|g", "time_limit_s": 90},
             "python3 incore_profile.py --build-dir /b --target a5 --aicore-arch dav-c310 "
-            "--output-root npu-tui-out/run1 --msprof-timeout 90 --func f --func g",
+            "--output-root npu-tui-out/run1 --msprof-timeout 90 --no-auto-msopprof --func f --func g",
         ),
         (
             {"command": ("./app", "a b", "")},
@@ -107,6 +107,14 @@ def test_each_profiler_gets_the_command_line_that_it_takes(fields, expected):
             "cannot be collected with",
         ),
         ({"options": ("--replay-mode=range",)}, "needs --mstx=on"),
+        ({"options": ("--replay-mode=all",)}, "takes kernel, application or range"),
+        ({"options": ("--launch-skip-before-match=1001",)}, "takes 0 to 1000"),
+        ({"options": ("--mstx-include=a",)}, "needs --mstx=on"),
+        ({"options": ("--core-id=0",)}, "needs the metric TimelineDetail"),
+        ({"options": ("--timeout=5",)}, "a flag of simulator"),
+        ({"tool": "simulator", "options": ("--warm-up=3",)}, "a flag of msopprof"),
+        ({"tool": "simulator", "options": ("--core-id=0|50",)}, "takes 0 to 49"),
+        ({"tool": "simulator", "soc": "a5", "options": ("--dump=on",)}, "only on A2 and A3"),
     ],
 )
 def test_what_a_profiler_would_refuse_is_refused_first(fields, reason):
@@ -128,6 +136,19 @@ def test_metrics_that_do_not_work_together_get_runs_of_their_own(soc, metrics, r
     made = plan(tool="msopprof", soc=soc, metrics=tuple(metrics.split(",")))
     assert [",".join(run.metrics) for run in made.runs] == runs
     assert made.passes == passes
+
+
+def test_an_option_goes_only_to_the_run_whose_metric_it_needs():
+    options = ("--instr-timeline-pipe=cube|mte2", "--kill=on", "--of-a-later-release=1")
+    first, second = plan(soc="a5", metrics=("Default", "InstrTimeline"), options=options).runs
+    assert [word for word in first.argv if word in options] == list(options[1:])
+    assert [word for word in second.argv if word in options] == list(options)
+
+
+def test_a_soc_that_the_host_overrules_is_named():
+    made = plan(host_with("910B4"), soc="910B3")
+    assert made.soc == "Ascend910B4"
+    assert "so that is measured, and not Ascend910B3" in made.notes[0]
 
 
 def test_passes_that_are_not_known_exactly_are_given_as_a_bound():

@@ -86,7 +86,9 @@ def _megahertz(value: float | None) -> str | None:
 
 
 def _arguments(setting: Setting) -> str | None:
-    return (shlex.join(setting.recipe.command[1:]) or "none") if setting.recipe else None
+    """A batch's recipe has only the template, which is the same whatever its rows held."""
+    recipe = setting.recipe
+    return (shlex.join(recipe.command[1:]) or "none") if recipe and not recipe.cases else None
 
 
 _CHECKS = (

@@ -3,6 +3,7 @@
 import re
 
 from npu_tui.collect.merge import merge_launches
+from npu_tui.collect.profilers.op_flags import checked_options, suits_run
 from npu_tui.collect.profilers.profiler import (
     COUNTER_GROUPS,
     SINCE_A2,
@@ -102,15 +103,13 @@ def _work_together(names: list[str], request: Request) -> bool:
 
 
 def _replay_mode(request: Request) -> str:
-    options = dict(option.partition("=")[::2] for option in request.recipe.options)
+    options = checked_options(request, "msopprof")
     mode = options.get("--replay-mode", "kernel")
     refused = {
         "kernel": set(),
         "application": {"TimelineDetail"},
         "range": _NOT_WITH_RANGE | (_NOT_WITH_RANGE_ON_A5 if request.family == "a5" else set()),
     }
-    if mode not in refused:
-        raise UsageError(f"--replay-mode is kernel, application or range, not {mode!r}")
     if clash := refused[mode] & PROFILER.covered(request.metrics):
         raise UsageError(f"{min(clash)} cannot be collected with --replay-mode={mode}")
     if mode == "range" and (options.get("--mstx") != "on" or request.family == "310p"):
@@ -135,6 +134,7 @@ def _runs(request: Request) -> list[Run]:
                 "--warm-up": within("warm-up", recipe.warm_up, 0, 500),
             }
         )
+        flags = [flag for flag in flags if suits_run(flag, metrics)]
         passes = 1 if metrics == ["BasicInfo"] else _KERNEL_REPLAY_PASSES.get(request.family or "")
         runs.append(
             Run(

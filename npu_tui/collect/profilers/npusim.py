@@ -11,7 +11,10 @@ def _runs(request: Request) -> list[Run]:
         program, arguments = request.launcher, []
     if request.host and not request.host.environment.get("ASCEND_TOOLKIT_HOME"):
         request.notes.append("npusim needs ASCEND_TOOLKIT_HOME, which CANN's set_env.sh sets.")
-    request.notes.append("npusim reports core 0 only.")
+    if not request.recipe.options:
+        request.notes.append(
+            "npusim reports core 0 only; from CANN 9.2, the options `-n all` give every core."
+        )
     argv = (*request.installed.program, program, "-s", "Ascend950", "-o", str(request.output()), "-g")
     passed_on = ("-u", " ".join(arguments)) if arguments else ()
     return [Run((*argv, *passed_on, *request.recipe.options), request.output())]

@@ -93,6 +93,8 @@ def _runs(request: Request) -> list[Run]:
         "--msprof-timeout": min(math.ceil(recipe.time_limit_s or _LONGEST_TIMEOUT), _LONGEST_TIMEOUT),
     }
     argv = [word for flag, value in flags.items() if value is not None for word in (flag, str(value))]
+    # By default the script copies a missing msopprof into the CANN installation.
+    argv.append("--no-auto-msopprof")
     argv += [word for name in chosen_kernels(recipe) for word in ("--func", name)]
     return [Run((*request.installed.program, *argv, *recipe.options), request.output(), soc=soc)]
 

@@ -4,6 +4,7 @@ import re
 
 from npu_tui.collect.host import Host
 from npu_tui.collect.profilers.msopprof import SIGNS, kernel_filter
+from npu_tui.collect.profilers.op_flags import checked_options
 from npu_tui.collect.profilers.profiler import SINCE_A2, Metric, Profiler, Request, Run, within
 from npu_tui.model.chips import CHIPS, find_chip
 
@@ -43,6 +44,7 @@ def _obstacle(request: Request, host: Host) -> str | None:
 
 
 def _runs(request: Request) -> list[Run]:
+    checked_options(request, "simulator")
     soc = simulated_soc(request)
     if not request.chip or request.chip.name != soc:
         request.notes.append(f"Simulating {soc}; name a SoC to choose another.")

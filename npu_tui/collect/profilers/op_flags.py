@@ -1,0 +1,79 @@
+"""The further flags of `msprof op` and its simulator, which a recipe gives as options.
+
+`msprof op` exits 0 when it refuses one, so they are checked first. An unknown flag is passed on.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from npu_tui.collect.profilers.profiler import Request
+from npu_tui.model.errors import UsageError
+
+Mode = Literal["msopprof", "simulator"]
+
+
+class _Flag(Struct, frozen=True):
+    takes: str
+    pattern: str
+    bounds: tuple[int, int] | None = None
+    only_in: Mode | None = None
+    needs: str | None = None
+    """The metric without which a run on the NPU refuses it."""
+
+    def accepts(self, value: str) -> bool:
+        if not re.fullmatch(self.pattern, value, re.ASCII):
+            return False
+        return not self.bounds or all(self.bounds[0] <= int(n) <= self.bounds[1] for n in value.split("|"))
+
+
+def _joined(part: str) -> str:
+    return rf"({part})(\|({part}))*"
+
+
+_NUMBER = r"\d{1,9}"
+_FLAGS = {
+    "--launch-skip-before-match": _Flag("0 to 1000", _NUMBER, (0, 1000), "msopprof"),
+    "--warm-up": _Flag("0 to 500", _NUMBER, (0, 500), "msopprof"),
+    "--replay-mode": _Flag("kernel, application or range", "kernel|application|range", only_in="msopprof"),
+    "--kill": _Flag("on or off", "on|off", only_in="msopprof"),
+    "--mstx": _Flag("on or off", "on|off"),
+    "--mstx-include": _Flag("names of letters, digits and _, joined by |", _joined(r"\w+")),
+    "--instr-timeline-pipe": _Flag(
+        "cube, fixp, vector, mte1, mte2 or mte3, joined by |",
+        _joined("(?i:cube|fixp|vector|mte[123])"),
+        only_in="msopprof",
+        needs="InstrTimeline",
+    ),
+    "--core-id": _Flag("0 to 49, joined by |", _joined(_NUMBER), (0, 49), needs="TimelineDetail"),
+    "--dump": _Flag("on or off", "on|off", needs="TimelineDetail"),
+    "--timeout": _Flag("1 to 2880 minutes", _NUMBER, (1, 2880), "simulator"),
+}
+
+
+def checked_options(request: Request, mode: Mode) -> dict[str, str]:
+    """The recipe's `--flag=value` options, by flag."""
+    split = (option.partition("=") for option in request.recipe.options)
+    options = {name: value for name, equals, value in split if equals}
+    for name, value in options.items():
+        if (flag := _FLAGS.get(name)) is None:
+            continue
+        if flag.only_in not in (None, mode):
+            raise UsageError(f"{name} is a flag of {flag.only_in}, not of {mode}")
+        if not flag.accepts(value):
+            raise UsageError(f"{name} takes {flag.takes}, not {value!r}")
+        if mode == "msopprof" and flag.needs and flag.needs not in request.metrics and value != "off":
+            raise UsageError(f"{name} needs the metric {flag.needs}")
+    if "--mstx-include" in options and options.get("--mstx") != "on":
+        raise UsageError("--mstx-include needs --mstx=on")
+    if options.get("--dump") == "on" and request.family not in ("a2", "a3", None):
+        raise UsageError("--dump works only on A2 and A3")
+    return options
+
+
+def suits_run(option: str, metrics: Sequence[str]) -> bool:
+    """Where metrics take several runs, one that lacks a flag's metric would refuse the flag."""
+    flag = _FLAGS.get(option.partition("=")[0])
+    return flag is None or flag.needs in (None, *metrics)
