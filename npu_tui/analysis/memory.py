@@ -264,19 +264,13 @@ def _miss_share(sides: tuple[SideRows, ...], edge: str) -> float | None:
 
 
 def _chip_edge(kernel: Kernel, sides: tuple[SideRows, ...], edge: str) -> EdgeUse | None:
-    moved = _sum_known([rows.total(rows.traffic(edge)) for rows in sides])
+    """Always an estimate: what the profiler files under these edges includes the hits in some versions."""
     asked = _sum_known([rows.total(rows.traffic(_CHIP_EDGES[edge])) for rows in sides])
     missed = _miss_share(sides, edge)
-    estimated = False
-    if asked is not None and missed is not None:
-        # Some versions of the profiler file all of the cores' traffic here, hits included.
-        includes_hits = moved is not None and missed < 0.95 and math.isclose(moved, asked, rel_tol=0.02)
-        if moved is None or includes_hits:
-            moved, estimated = asked * missed, True
-    if moved is None:
+    if asked is None or missed is None:
         return None
     peaks = kernel.chip.peaks if kernel.chip else None
-    return _whole_chip(kernel, edge, moved, peaks.gm if peaks else None, estimated)
+    return _whole_chip(kernel, edge, asked * missed, peaks.gm if peaks else None, estimated=True)
 
 
 def _core_time_us(kernel: Kernel, counters: SideCounters, by_launch: bool) -> Values | None:

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from msgspec.structs import replace
 from pytest import approx
 
@@ -66,11 +65,10 @@ def test_gm_traffic_is_estimated_from_pooled_misses():
     assert use.gm.estimated and not use.gm.peak_certain
 
 
-@pytest.mark.parametrize(("written", "expected", "estimated"), [(30, 30, False), (100, 25, True)])
-def test_counted_gm_traffic_is_used_unless_it_includes_the_hits(written, expected, estimated):
-    traffic = {"GM>CORE": [100], "GM>L2": [written]}
-    use = memory_use(kernel(side("vector", [100], (), traffic, l2_read_hits=[3], l2_read_requests=[4])))
-    assert (use.edge("GM>L2").bytes, use.edge("GM>L2").estimated) == (expected, estimated)
+def test_reads_and_writes_reach_gm_by_their_own_share_of_misses():
+    counts = {"l2_read_hits": [3], "l2_read_requests": [4], "l2_hits": [4], "l2_requests": [6]}
+    use = memory_use(kernel(side("vector", [100], (), {"GM>CORE": [100], "CORE>GM": [60]}, **counts)))
+    assert (use.edge("GM>L2").bytes, use.edge("L2>GM").bytes) == (25, 30)
 
 
 def test_a_borrowed_or_beaten_peak_is_not_certain():
