@@ -14,7 +14,7 @@ from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.trace import Indexes, Trace
 
 _NEGLIGIBLE = 20
-"""A pause is not blamed on the scalar unit if the work after it is this many times as long."""
+"""A pause is not blamed on the scalar unit if the work before or after it is this many times as long."""
 
 
 class Why(IntEnum):
@@ -203,12 +203,23 @@ def _blame_issue(graph: Graph, scalar: Queue, queues: list[Queue]) -> None:
         idle = np.where(running, nodes.begin[following], start) - since
 
         chosen = (resumes | (idle <= tolerance.handover)) & (begin - start <= tolerance.handover)
-        is_slight = (start - ready) * _NEGLIGIBLE <= nodes.done[late] - begin
+        is_slight = (start - ready) * _NEGLIGIBLE <= _work_beside(nodes, queue, late)
+        # What goes on just after its flag was waiting for that, however busy the scalar unit is.
+        cause, is_released = graph.cause[late], graph.why[late] == Why.RELEASE
+        is_slight |= is_released | ((nodes.kind[cause] == WAIT) & (graph.why[cause] == Why.RELEASE))
         chosen &= (start - ready > tolerance.handover) | (~is_slight & (running | (since > ready)))
         late, idle = late[chosen], idle[chosen]
         graph.cause[late], graph.why[late] = last[chosen], Why.ISSUE
         graph.issuing[late] = np.where(running, following, NONE)[chosen]
         graph.pause[late] = np.searchsorted((tolerance.handover, tolerance.miss), idle)
+
+
+def _work_beside(nodes: Nodes, queue: Queue, members: NDArray[np.intp]) -> Ticks:
+    """The longer of the work before each node and the work that it is, or that comes next."""
+    work = nodes.work_in(queue)
+    lengths = np.append(nodes.done[work] - nodes.begin[work], 0)
+    following = np.searchsorted(work, members)
+    return np.maximum(lengths[following - 1], lengths[following])
 
 
 def _blame_backlog(graph: Graph, scalar: Queue, queues: list[Queue]) -> None:

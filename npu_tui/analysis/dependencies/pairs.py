@@ -7,7 +7,18 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from npu_tui.analysis.dependencies.nodes import EVERY_PIPE, NONE, SYNC, WAIT, Nodes, Tolerance, runs_of
+from npu_tui.analysis.dependencies.nodes import (
+    EVERY_PIPE,
+    NONE,
+    SYNC,
+    WAIT,
+    WORK,
+    Mask,
+    Nodes,
+    Queue,
+    Tolerance,
+    runs_of,
+)
 from npu_tui.model.progress import Monitor
 from npu_tui.model.trace import Core, Indexes, Trace
 
@@ -28,7 +39,7 @@ class Matching(Struct, frozen=True):
     unmatched_waits: int = 0
     unmatched_sets: int = 0
     inferred_waits: int = 0
-    """Those of the unmatched waits that were tied to work of the pipe they name, which ended just then."""
+    """Those of the unmatched waits that were tied to work of the pipe they name."""
     unmatched_links: int = 0
     """Links that lack an end, or run backwards in time."""
 
@@ -52,10 +63,10 @@ def pair_up(
         if which.cross_core:
             crossing[which.id][number] = (sets, waits)
             continue
-        source, found = _first_in_first_out(nodes, sets, waits, tolerance)
+        source, found = _take_sets(nodes, sets, waits, tolerance)
         paired.append((source, waits[found]))
         if not found.all() and (queue := work_of.get((number, which.source or ""))):
-            inferred.append(_ended_just_before(nodes, nodes.work_in(queue), waits[~found], tolerance))
+            inferred.append(_without_sets(nodes, queue, waits[~found], tolerance, in_turn=not len(sets)))
     for by_core in crossing.values():
         monitor.check()
         paired += _across_cores(trace, nodes, by_core, tolerance)
@@ -82,27 +93,42 @@ def _by_time(nodes: Nodes, members: Indexes) -> Indexes:
     return members[np.argsort(nodes.done[members], kind="stable")]
 
 
-def _first_in_first_out(
-    nodes: Nodes, sets: Numbers, waits: Numbers, tolerance: Tolerance
-) -> tuple[Numbers, NDArray[np.bool_]]:
+def _take_sets(nodes: Nodes, sets: Numbers, waits: Numbers, tolerance: Tolerance) -> tuple[Numbers, Mask]:
+    fired = np.maximum.accumulate(nodes.start[sets])
+    return _first_in_first_out(sets, fired, nodes.done[waits] + tolerance.rounding)
+
+
+def _first_in_first_out(sets: Numbers, fired: Numbers, released: Numbers) -> tuple[Numbers, Mask]:
     """The sets that are taken, and which waits take one.
 
     A wait takes the oldest set that is left, if that has happened by its release. So a set that is lost
     leaves one wait unmatched, and does not shift all the later pairs.
     """
-    fired = np.maximum.accumulate(nodes.start[sets])
-    available = np.searchsorted(fired, nodes.done[waits] + tolerance.rounding, "right")
-    turn = np.arange(len(waits))
+    available = np.searchsorted(fired, released, "right")
+    turn = np.arange(len(released))
     taken = turn + np.minimum(np.minimum.accumulate(available - turn), 1)
     found = np.diff(taken, prepend=0) > 0
     return sets[taken[found] - 1], found
 
 
-def _ended_just_before(nodes: Nodes, work: Numbers, waits: Numbers, tolerance: Tolerance) -> Edges:
-    ended = np.searchsorted(nodes.done[work], nodes.done[waits] + tolerance.rounding, "right")
-    source = np.append(work, NONE)[ended - 1]
-    near = nodes.done[source] >= nodes.done[waits] - tolerance.handover
-    return source[near], waits[near]
+def _without_sets(
+    nodes: Nodes, named: Queue, waits: Numbers, tolerance: Tolerance, *, in_turn: bool
+) -> Edges:
+    """Ties waits to the work of the pipe that they name, if it ended just then.
+
+    With `in_turn`, the others take that pipe's batches of work in order. They did not block, but a replay
+    that lacked them would let a faster pipe run ahead of its buffers.
+    """
+    work, released = nodes.work_in(named), nodes.done[waits] + tolerance.rounding
+    source = np.append(work, NONE)[np.searchsorted(nodes.done[work], released, "right") - 1]
+    source[nodes.done[source] < nodes.done[waits] - tolerance.handover] = NONE
+    if in_turn:
+        kind = nodes.kind[named.nodes]
+        batch = np.cumsum(kind == WAIT)[kind == WORK]
+        last = work[np.diff(batch, append=-1) != 0] if batch.any() else work
+        taken, found = _first_in_first_out(last, nodes.done[last], released)
+        source[found] = np.maximum(source[found], taken)
+    return source[source != NONE], waits[source != NONE]
 
 
 def _across_cores(trace: Trace, nodes: Nodes, by_core: dict[int, Edges], tolerance: Tolerance) -> list[Edges]:
@@ -116,7 +142,7 @@ def _across_cores(trace: Trace, nodes: Nodes, by_core: dict[int, Edges], toleran
     for number, (_, waits) in by_core.items():
         partners = [other for other in setters if _are_partners(trace.cores[number], trace.cores[other])]
         for other in partners or setters:
-            source, found = _first_in_first_out(nodes, setters[other], waits, tolerance)
+            source, found = _take_sets(nodes, setters[other], waits, tolerance)
             if partners or found[: len(setters[other])].all():
                 edges.append((source, waits[found]))
     return edges

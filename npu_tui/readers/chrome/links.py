@@ -140,13 +140,20 @@ class _Binder:
         start = self._raw.ts[rows]
         end = start + self._raw.dur[rows]
         at = np.maximum(np.searchsorted(start, times + self._tolerance, "right") - 1, 0)
-        # Where one event ends as the next begins, the flow belongs to the set or wait among them.
-        before = np.maximum(at - 1, 0)
-        wanted = self._kind[rows] == (Kind.SYNC if leaving else Kind.WAIT).value
-        abuts = np.abs(end[before] - times) <= self._tolerance
-        is_better = ~wanted[at] & (wanted[before] | (leaving & (start[at] >= times - self._tolerance)))
-        at = np.where(abuts & is_better, before, at)
-        if not leaving:
+        if leaving:
+            # Where one event ends as the next begins, the flow leaves the first.
+            before = np.maximum(at - 1, 0)
+            abuts = np.abs(end[before] - times) <= self._tolerance
+            at = np.where(abuts & (start[at] >= times - self._tolerance), before, at)
+        else:
             at = np.where(end[at] < times - self._tolerance, np.minimum(at + 1, len(rows) - 1), at)
         touches = start[at] <= times + self._tolerance if leaving else end[at] >= times - self._tolerance
-        return np.where(touches, rows[at], -1)
+        bound = np.where(touches, rows[at], -1)
+
+        # Of the events that meet at an instant, the flow belongs to the set or the wait.
+        syncs = np.flatnonzero(self._kind[rows] == (Kind.SYNC if leaving else Kind.WAIT).value)
+        if not len(syncs):
+            return bound
+        begun = np.searchsorted(start[syncs], times + self._tolerance, "right")
+        sync = syncs[begun - 1]
+        return np.where((begun > 0) & (end[sync] >= times - self._tolerance), rows[sync], bound)
