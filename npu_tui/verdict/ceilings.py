@@ -41,7 +41,8 @@ class _Budget(Struct, frozen=True):
             return None
         left = f"{self.show(floor)} {what}"
         if self.fixed >= 0.005 * self.total:
-            left = f"({left} + {self.show(self.fixed)} launch)"
+            outside = "launch" if self.fixed <= _LAUNCH_US else "outside the cores"
+            left = f"({left} + {self.show(self.fixed)} {outside})"
         return Ceiling(max(self.total / (floor + self.fixed), 1.0), f"{self.show(self.total)} / {left}")
 
 
@@ -53,8 +54,9 @@ def _budget(evidence: Evidence, facts: Facts) -> _Budget | None:
     task, fixed = facts.values.get("task_duration_us"), facts.values.get("overhead_us", 0)
     if task is None and not longest.exact:
         return None
-    # A longer remainder is something else, such as the wait for slow cores, and may shrink with them.
-    return _Budget("us", max(task or 0, longest.core), fixed if fixed <= _LAUNCH_US else 0)
+    # Beside the mean core, a longer remainder may be the wait for slow cores, and shrink with them.
+    may_shrink = fixed > _LAUNCH_US and facts.values.get("core_time_is_mean") != 0
+    return _Budget("us", max(task or 0, longest.core), 0 if may_shrink else fixed)
 
 
 def _busiest(evidence: Evidence, without: str = "") -> tuple[float, str]:

@@ -142,8 +142,8 @@ def _from_mapping(written: dict[Any, Any]) -> Condition:
         return _checked(Test(canonical(fact), sign, _number(number), other, view))  # type: ignore[arg-type]
 
     if name == "between":
-        if not isinstance(value, list) or len(value) != 2:
-            raise ValueError("`between` takes [low, high]")
+        if not isinstance(value, list) or len(value) != 2 or _number(value[0]) > _number(value[1]):
+            raise ValueError("`between` takes [low, high], in that order")
         return Group(False, (test(">=", value[0]), test("<=", value[1])))
     if name not in _VENDOR_OPERATORS:
         raise ValueError(f"unknown op {name[:40]!r}: use {', '.join(_VENDOR_OPERATORS)} or between")

@@ -39,10 +39,11 @@ class SideTime(Struct, frozen=True):
     """By pipe: its time on the core where that is longest."""
 
 
-def _core_counts(chip: Chip | None, side: Side) -> list[int]:
-    """How many cores of this side the chip may have, ascending."""
+def _core_counts(chip: Chip | None, side: Side, *, by_block: bool = False) -> list[int]:
+    """How many cores of this side the chip may have, ascending. A 310P has no counters by block."""
     if chip is None:
-        return sorted({count for family in FAMILIES.values() for count in _core_counts(family, side)})
+        families = (each for each in FAMILIES.values() if not (by_block and each.family == "310p"))
+        return sorted({count for family in families for count in _core_counts(family, side)})
     listed = {each.cube_cores for each in CHIPS if each.family == chip.family and each.cube_cores}
     counts = [chip.cube_cores] if chip.cube_cores else sorted(listed or _310P_CORES)
     return [replace(chip, cube_cores=count).fewest_cores(side) for count in counts]
@@ -68,12 +69,13 @@ def add_core_facts(facts: Facts, kernel: Kernel, side: Side, load: SideLoad | No
     blocks = int(facts.values.get("block_dim", 0)) or None
 
     given = facts.values.get("physical_cores")
-    counts = [max(int(given), 1)] if given else _core_counts(kernel.chip, side)
+    counts = [max(int(given), 1)] if given else _core_counts(kernel.chip, side, by_block=counted)
     task_us = facts.values.get("task_duration_us")
     if counted and load and load.unit == "us" and task_us and len(times):
         counts = _fitting(counts, times, task_us)
     fewest, most = counts[0], counts[-1]
-    if given or kernel.chip:
+    fills_no_chip = counted and blocks is not None and 2 * blocks <= fewest
+    if given or kernel.chip or fills_no_chip:
         facts.put(facts.sources.get("physical_cores", "chip"), physical_cores=fewest, most_cores=most)
         facts.words["core_count"] = f"{fewest} to {most}" if most > fewest else str(most)
     if blocks:

@@ -7,14 +7,17 @@ from msgspec import Struct
 
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.memory import EDGE_PIPES, MemoryUse, SideUse
+from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.analysis.roofline import rooflines
 from npu_tui.model.capture import Kernel
+from npu_tui.model.counters import SideCounters, Values
 from npu_tui.model.pipes import pipe_named
 from npu_tui.verdict.facts import Facts
 from npu_tui.verdict.vocabulary import PEAK_FACTS
 
 _LARGEST_L2_BYTES = 192 << 20
 """That of the larger A2 and A3 chips."""
+_OTHER_SIDES_PREFIX = {"cube": "aiv_", "vector": "aic_"}
 
 
 class Column(Struct, frozen=True):
@@ -42,7 +45,7 @@ def add_chip_traffic(facts: Facts, kernel: Kernel, memory: MemoryUse) -> None:
 def _share_past_l2(memory: MemoryUse) -> float:
     """The least share of the estimated traffic that reaches memory: a write that misses can stay in L2."""
     written = memory.edge("L2>GM")
-    if not (memory.gm and memory.gm.bytes and written and written.estimated):
+    if not (memory.gm and memory.gm.bytes and written):
         return 1
     return 1 - min(written.bytes, _LARGEST_L2_BYTES) / memory.gm.bytes
 
@@ -56,9 +59,9 @@ def add_counter_facts(
         return
     for name, column in {"icache_miss_pct": Column(("icache_miss_rate",), True), **columns}.items():
         for written in column.names:
-            key = re.sub(r"^ai[cv]?_|\(.*\)$", "", written.lower())
-            values = load.share.get(pipe_named(re.sub("_ratio$|utilization$", "", key)) or "")
-            values = rows.metrics.get(key) if values is None else values
+            if not counters.shared_core and written.lower().startswith(_OTHER_SIDES_PREFIX[load.side]):
+                continue
+            values = _column(rows, load, re.sub(r"^ai(?:[cv]|core)?_|\(.*\)$", "", written.lower()))
             if values is not None and (pooled := load.pool(values)) is not None:
                 scale = 100 if column.as_percent or written.endswith("(%)") else 1
                 facts.put("counters", **{name: scale * pooled})
@@ -66,6 +69,14 @@ def add_counter_facts(
                 break
     if memory is not None and (use := memory.side(load.side)):
         _add_side_traffic(facts, stats.kernel, memory, use)
+
+
+def _column(rows: SideCounters, load: SideLoad, key: str) -> Values | None:
+    """The readers keep times and pipes apart from the other metrics."""
+    stem = re.sub("_ratio$|_time$|utilization$", "", key)
+    if (share := load.share.get(pipe_named(stem) or "")) is not None:
+        return share * rows.time_us if key.endswith("_time") else share
+    return {"time": rows.time_us, "total_cycles": rows.cycles, **rows.metrics}.get(key)
 
 
 def _add_side_traffic(facts: Facts, kernel: Kernel, memory: MemoryUse, use: SideUse) -> None:

@@ -108,6 +108,7 @@ def _summarise_pipes(facts: Facts) -> None:
     pipes = facts.pipes
     workers = sorted([0, 0, *(pct for pipe, pct in pipes.items() if pipe != "SCALAR")], reverse=True)
     facts.words["busiest"] = max(pipes, key=lambda pipe: pipes[pipe])
+    facts.words["top_worker"] = max(pipes, key=lambda pipe: (pipe != "SCALAR", pipes[pipe]))
     facts.put(
         _source(facts, [PIPE_FACTS[pipe] for pipe in pipes]),
         busiest_pct=max(pipes.values()),

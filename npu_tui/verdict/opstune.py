@@ -5,10 +5,17 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Struct
 
+from npu_tui.verdict.conditions import parse_condition
+from npu_tui.verdict.result import Severity
 from npu_tui.verdict.vocabulary import FACTS, canonical
 
 SCHEMA = "opstune.rules/1.0"
+LACKED_KEYS = ("scope", "cause", "absorbs", "ceiling", "show", "informs")
+"""What this schema cannot say. A rule keeps these from the one that it replaces."""
 
+_EVERY_SOC = {"a2", "a3", "a5"}
+_BUSIEST_PIPE = "__max_pipe_name"
+"""A name, not a number. It is known whenever the pipes are."""
 _LEVERS_OF_CARD = {
     "data-copy": ("fewer-bytes", "larger-copies", "align-copies"),
     "memory-hierarchy": ("stay-on-chip", "l2-hints", "bank-conflicts"),
@@ -22,7 +29,7 @@ _LEVERS_OF_CARD = {
 
 
 class _Band(Struct):
-    level: str
+    level: Severity = "light"
     min: float | None = None
     max: float | None = None
     note: str = ""
@@ -48,13 +55,14 @@ class _Rule(Struct):
     id: str
     condition: Any
     name: str = ""
-    metrics_required: tuple[str, ...] | None = None
+    metrics_required: tuple[str, ...] = ()
+    metrics_optional: tuple[str, ...] = ()
     watch: _Remark | None = None
     severity: _Severity | str = "light"
-    counter_evidence: tuple[_Remark, ...] | None = None
+    counter_evidence: tuple[_Remark, ...] = ()
     confidence: str = "medium"
     speedup_range: tuple[float, float] | None = None
-    mechanism_refs: tuple[str, ...] | None = None
+    mechanism_refs: tuple[str, ...] = ()
     routing: _Routing | None = None
 
 
@@ -63,31 +71,57 @@ class _Metric(Struct):
     normalize: str | None = None
 
 
-def vendor_facts(metrics: Any) -> dict[str, Any]:
-    """Our `facts:` for the vendor's `metrics:`. Those that we derive ourselves keep our definition."""
-    declared = msgspec.convert(metrics or {}, dict[str, _Metric | None])
-    return {
-        name: {"columns": each.columns, "percent": each.normalize == "ratio_to_pct"} if each else {}
+class _Pack(Struct):
+    rules: list[Any]
+    soc: tuple[str, ...] | str = ()
+    metrics: dict[str, _Metric] = {}
+
+
+def _without_blanks(written: Any) -> Any:
+    """A key with nothing after it is a key that is left out."""
+    if isinstance(written, dict):
+        return {key: _without_blanks(value) for key, value in written.items() if value is not None}
+    return list(map(_without_blanks, written)) if isinstance(written, list) else written
+
+
+def vendor_pack(document: dict[Any, Any]) -> dict[str, Any]:
+    """Its rules are left for `vendor_rule`. Metrics that we derive ourselves keep our definition."""
+    pack = msgspec.convert(_without_blanks(document), _Pack)
+    soc = [name.lower() for name in ([pack.soc] if isinstance(pack.soc, str) else pack.soc)]
+    declared = dict.fromkeys(document.get("metrics") or (), _Metric()) | pack.metrics
+    facts = {
+        name: {"columns": each.columns, "percent": each.normalize == "ratio_to_pct"}
         for name, each in declared.items()
-        if canonical(name) not in FACTS
+        if canonical(str(name)) not in FACTS
+    }
+    return {
+        "schema": SCHEMA,
+        "rules": pack.rules,
+        "facts": facts,
+        "soc": () if set(soc) == _EVERY_SOC else soc,
     }
 
 
 def vendor_rule(written: Any) -> dict[str, Any]:
     rule = msgspec.convert(written, _Rule)
     severity = _Severity(rule.severity) if isinstance(rule.severity, str) else rule.severity
+    if severity.bands and severity.metric is None:
+        raise ValueError("`severity` has `bands`, but no `metric` to put in them")
+    tested = {name for test in parse_condition(rule.condition).tests() for name in (test.fact, test.other)}
+    if optional := next((name for name in rule.metrics_optional if canonical(name) in tested), None):
+        raise ValueError(f"`condition` needs {optional}, which is listed as optional")
     routing = rule.routing or _Routing()
-    notes = [*_bands(severity), *map(_note, rule.counter_evidence or ())]
+    notes = [*_bands(severity), *map(_note, rule.counter_evidence)]
     always = [routing.note]
     if rule.speedup_range:
         always.append("The pack expects a gain of {:g}x to {:g}x.".format(*rule.speedup_range))
     notes += [{"when": rule.condition, "text": _literal(text)} for text in always if text]
-    cards = (ref.rpartition("/")[2].removesuffix(".md") for ref in rule.mechanism_refs or ())
+    cards = (ref.rpartition("/")[2].removesuffix(".md") for ref in rule.mechanism_refs)
     return {
         "id": rule.id,
         "title": _literal(rule.name),
         "when": rule.condition,
-        "requires": rule.metrics_required or (),
+        "requires": [name for name in rule.metrics_required if name != _BUSIEST_PIPE],
         "severity": severity.default,
         "confidence": rule.confidence,
         "notes": notes,

@@ -4,11 +4,12 @@ import difflib
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 import yaml
 from msgspec import Struct
+from msgspec.structs import replace
 
 from npu_tui.model import limits
 from npu_tui.model.chips import Family
@@ -134,17 +135,19 @@ def _add_pack(rules: Rules, path: Path, document: Any) -> tuple[Rules, list[Rule
                 raise ValueError(f"the fact {name} is built in, and cannot be declared")
             declared[name] = Column(each.columns, each.percent) if each and each.columns else None
         own: dict[str, Rule] = {}
+        earlier = {rule.id: rule for rule in rules.rules}
         for number, written in enumerate(pack.rules, 1):
             where = f"rule {str(written.get('id', number))[:80] if isinstance(written, dict) else number}: "
             rule = msgspec.convert(opstune.vendor_rule(written) if is_vendors else written, Rule)
             if rule.id in own:
                 raise ValueError("the pack has two rules with this id")
+            if is_vendors and rule.id in earlier:
+                rule = replace(rule, **{key: getattr(earlier[rule.id], key) for key in opstune.LACKED_KEYS})
             rule.soc = rule.soc or pack.soc
             own[rule.id] = _checked(rule, {*FACTS, *declared})
     except (ValueError, msgspec.ValidationError) as error:
         raise InputError(path, printable(f"{where}{str(error)[:300]}")) from None
-    merged = {rule.id: rule for rule in rules.rules} | own
-    return Rules(tuple(merged.values()), declared), list(own.values())
+    return Rules(tuple((earlier | own).values()), declared), list(own.values())
 
 
 def _parse_pack(document: Any) -> tuple[_Pack, bool]:
@@ -153,11 +156,7 @@ def _parse_pack(document: Any) -> tuple[_Pack, bool]:
     # The vendor's engine does not read `schema`, so its packs may lack it.
     schema = document.get("schema", opstune.SCHEMA if "layer" in document or "metrics" in document else None)
     if schema == opstune.SCHEMA:
-        facts = opstune.vendor_facts(document.get("metrics"))
-        soc = msgspec.convert(document.get("soc") or (), tuple[Family, ...])
-        every_chip = set(soc) >= set(get_args(Family)) - {"310p"}
-        document = {"schema": schema, "rules": document["rules"], "facts": facts}
-        document["soc"] = () if every_chip else soc
+        document = opstune.vendor_pack(document)
     elif schema != SCHEMA:
         raise ValueError(f"needs `schema: {SCHEMA}` or `schema: {opstune.SCHEMA}`")
     return msgspec.convert(document, _Pack), schema != SCHEMA

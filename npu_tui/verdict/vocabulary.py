@@ -190,7 +190,7 @@ ALIASES = {
 }
 """The names that the vendor's ops-tune engine uses. Its ratios are percentages too."""
 
-WORDS = ("side", "busiest", "slowest", "core_count", "stall")
+WORDS = ("side", "busiest", "top_worker", "slowest", "core_count", "stall")
 """Names, not numbers, that a rule's text can hold."""
 
 

@@ -11,7 +11,13 @@ from npu_tui.verdict.result import Measurement
 from npu_tui.verdict.vocabulary import FACTS, Fact, canonical, unset
 
 _PLACEHOLDER = re.compile(r"\{\{|\{([^{}]*)\}")
-_UNNAMED = {"side": "AI", "busiest": "one pipe", "slowest": "one core", "stall": "one reason"}
+_UNNAMED = {
+    "side": "AI",
+    "busiest": "one pipe",
+    "top_worker": "one pipe",
+    "slowest": "one core",
+    "stall": "one reason",
+}
 
 
 def placeholders(text: str) -> list[str]:

@@ -184,3 +184,44 @@ def test_the_manual_lists_exactly_the_rules_and_facts():
     places = [name for name in LOCATIONS if name.islower()]
     for name in (*ALIASES, *Rule.__struct_fields__, *Note.__struct_fields__, *places):
         assert f"`{name}`" in MANUAL
+
+
+def vendors_pack(rest="", metrics="{}", condition="{metric: mte2_ratio, op: gt, value: 50}", name="MINE"):
+    head = f"schema: opstune.rules/1.0\nsoc: A2\nmetrics: {metrics}\n"
+    return f"{head}rules:\n- {{id: {name}, condition: {condition}, {rest}}}\n"
+
+
+def test_a_vendors_key_with_no_value_is_left_out(load):
+    blanks = "name: ~, severity: ~, routing: {on_hit: ~, note: ~}, metrics_required: [__max_pipe_name]"
+    rules = load(vendors_pack(blanks, "{one: ~, other: {columns: ~}}"))
+    assert "MINE" in hit_ids(verdict_of(kernel(rows(MTE2=60)), rules, one=1, other=2))
+
+
+@pytest.mark.parametrize(
+    ("pack", "reason"),
+    [
+        (vendors_pack("metrics_optional: [mte2_ratio]"), "needs mte2_ratio, which is listed as optional"),
+        (vendors_pack("severity: {bands: [{min: 1}]}"), "has `bands`, but no `metric`"),
+        (vendors_pack(condition="{metric: vec_ratio, op: between, value: [9, 1]}"), "in that order"),
+    ],
+)
+def test_a_vendors_rule_that_contradicts_itself_is_refused(load, pack, reason):
+    with pytest.raises(InputError, match=f"rule MINE: .*{reason}"):
+        load(pack)
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [("aiv_time(us)", [200]), ("aiv_mte2_time(us)", [120]), ("ai_mte2_ratio", [0.6]), ("aic_mte2_ratio", [])],
+)
+def test_a_declared_column_is_read_on_its_own_side(load, column, expected):
+    rules = load(vendors_pack("", f"{{x: {{columns: ['{column}']}}}}", "{metric: x, op: gt, value: 0}"))
+    findings = verdict_of(kernel(rows("vector", [200] * 40, MTE2=60)), rules).findings
+    measured = [each.measurements[0].value for each in findings if each.rule_id == "MINE"]
+    assert measured == pytest.approx(expected)
+
+
+def test_a_vendors_rule_keeps_the_ceiling_of_the_rule_that_it_replaces(load):
+    rules = load(vendors_pack(name="L1_MTE2_BOUND"))
+    (finding,) = verdict_of(kernel(rows(MTE2=75, VECTOR=50)), rules).findings
+    assert (finding.rule_id, finding.ceiling) == ("L1_MTE2_BOUND", pytest.approx(2))

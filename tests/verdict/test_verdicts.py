@@ -330,3 +330,23 @@ def test_an_uneven_half_of_the_chip_is_an_imbalance_with_a_watch_on_the_rest():
     verdict = verdict_of(kernel(rows(times=[100, 200] * 10, VECTOR=60)))
     assert hit_ids(verdict) == {"L2_IMBALANCE_SEVERE", "L2_CORE_TAIL"}
     assert "Work runs on 20 of the chip's 40 vector cores." in [watch.note for watch in verdict.watches]
+
+
+def test_time_outside_cores_that_were_all_timed_does_not_shrink_with_a_pipe():
+    first, second = verdict_of(kernel(rows("vector", [40] * 40, VECTOR=90, MTE2=30), task_us=100)).findings
+    assert (first.rule_id, first.ceiling) == ("L2_HEAD_OVERHEAD", pytest.approx(100 / 40))
+    assert (second.rule_id, second.ceiling) == ("L1_VEC_BOUND", pytest.approx(100 / (12 + 60)))
+
+
+@pytest.mark.parametrize(("blocks", "unused"), [(8, True), (9, False)])
+def test_blocks_that_would_fill_no_chip_need_no_chip_to_be_named(blocks, unused):
+    verdict = verdict_of(kernel(rows("vector", [100] * blocks, VECTOR=90), soc=None))
+    assert ("L2_UNDERUTILIZATION" in hit_ids(verdict)) == unused
+
+
+@pytest.mark.parametrize(("period", "rule_id"), [(10, "L1_SERIAL_NO_OVERLAP"), (20, "L1_SCALAR_BOUND")])
+def test_a_busy_scalar_unit_is_no_limit_while_other_pipes_fill_the_time_by_turns(period, rule_id):
+    starts = range(0, 8 * period, period)
+    loads, adds = [(at, at + 5) for at in starts], [(at + 5, at + 9) for at in starts]
+    (finding,) = verdict_of(traced(SCALAR=[(0, 8 * period)], MTE2=loads, VECTOR=adds)).findings
+    assert (finding.rule_id, finding.related) == (rule_id, ())

@@ -239,7 +239,17 @@ rules:
       any:
         - scalar_pct > 80
         - [scalar_pct > 70, scalar_pct is busiest]
-    unless: *short_side
+    unless:
+      any:
+        - *short_side
+        # Other pipes that take turns fill the time, so the scalar unit is only waiting for them.
+        - &filled_by_turns
+          - hidden_pct < 30
+          - hideable_pct >= 10
+          - top_worker_pct <= 80
+          - worker_sum_pct >= 85
+          - worker_sum_pct <= 105
+          - sides == 1
     severity: moderate
     confidence: high
     cause: pipe
@@ -269,11 +279,12 @@ rules:
 
   - id: L1_SERIAL_NO_OVERLAP
     title: The pipes take turns instead of overlapping
-    sentence: The pipes of the {side} cores wait for one another, so the busiest, {busiest}, works only {busiest_pct} of the time.
+    sentence: The pipes of the {side} cores wait for one another, so {top_worker} works only {top_worker_pct} of the time.
     requires: [kernel_busiest_pct]
     when:
       any:
         - [hidden_pct < 30, hideable_pct >= 10, kernel_busiest_pct <= 80]
+        - *filled_by_turns
         - - kernel_busiest_pct < 70
           - second_worker_pct >= 10
           - pipe_sum_pct >= 50
@@ -297,6 +308,8 @@ rules:
       - when: hidden_pct < 30
         title: Load and compute take turns
         confidence: high
+      - when: [scalar_pct > 70, worker_sum_pct >= 85]
+        text: SCALAR is busy {scalar_pct}, but it also counts as busy while it waits for the other pipes.
       - when: traced == 0
         text: Counters only suggest this. A timeline shows the overlap itself.
       - when: sides == 2
