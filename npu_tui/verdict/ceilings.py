@@ -16,6 +16,8 @@ UNBOUNDED = 10.0
 """Past this, a ceiling for making a pipe's work vanish says only that nothing else is going on."""
 _LAUNCH_US = 21
 """The highest launch cost that the vendor reports: A2, all cores."""
+_REPLAY_SHARE = 0.3
+"""Past this share of the task, time outside the cores is a finding of its own."""
 _POLLING_SHARE = 0.7
 """A scalar unit this busy may be polling, and would then shrink with whatever it waits for."""
 
@@ -54,8 +56,9 @@ def _budget(evidence: Evidence, facts: Facts) -> _Budget | None:
     task, fixed = facts.values.get("task_duration_us"), facts.values.get("overhead_us", 0)
     if task is None and not longest.exact:
         return None
-    # Beside the mean core, a longer remainder may be the wait for slow cores, and shrink with them.
-    may_shrink = fixed > _LAUNCH_US and facts.values.get("core_time_is_mean") != 0
+    # A longer remainder may be the wait for cores slower than the mean, or a difference between replays.
+    is_certain = facts.values.get("core_time_is_mean") == 0 and fixed > _REPLAY_SHARE * (task or 0)
+    may_shrink = fixed > _LAUNCH_US and not is_certain
     return _Budget("us", max(task or 0, longest.core), 0 if may_shrink else fixed)
 
 

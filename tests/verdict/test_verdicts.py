@@ -350,3 +350,8 @@ def test_a_busy_scalar_unit_is_no_limit_while_other_pipes_fill_the_time_by_turns
     loads, adds = [(at, at + 5) for at in starts], [(at + 5, at + 9) for at in starts]
     (finding,) = verdict_of(traced(SCALAR=[(0, 8 * period)], MTE2=loads, VECTOR=adds)).findings
     assert (finding.rule_id, finding.related) == (rule_id, ())
+
+
+def test_a_small_share_of_a_long_task_outside_the_cores_may_shrink_with_them():
+    subject = kernel(rows("vector", [250] * 40, VECTOR=90, MTE2=30), task_us=300)
+    assert verdict_of(subject).findings[0].ceiling == pytest.approx(300 / 75)
