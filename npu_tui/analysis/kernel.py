@@ -9,6 +9,7 @@ from npu_tui.model.units import microseconds, ticks
 from npu_tui.model.warnings import CaptureWarning
 
 _SOURCES_DISAGREE = 0.25
+_ABOUT_THE_LONGEST = 0.9
 
 
 class KernelStats(Struct, frozen=True, eq=False):
@@ -32,8 +33,21 @@ class KernelStats(Struct, frozen=True, eq=False):
 
     @property
     def leading_core(self) -> CoreStats | None:
-        """The longest working core, preferring one that computes: the one to look at first."""
+        """The longest working core, preferring one that computes."""
         return max(self.working_cores, key=lambda core: (core.main_pipe is not None, core.span), default=None)
+
+    @property
+    def shown_core(self) -> CoreStats | None:
+        """The core to draw first: on the side with the busiest pipe, the first that is about the longest."""
+
+        def pressure(load: SideLoad) -> float:
+            return max((share for pipe, share in load.busy_pct.items() if pipe != "SCALAR"), default=0)
+
+        side = max(self.active("trace"), key=pressure, default=None)
+        cores = [core for core in self.working_cores if side and core.name in side.labels]
+        cores = [core for core in cores if core.main_pipe] or cores
+        longest = max((core.span for core in cores), default=0)
+        return next((core for core in cores if core.span >= _ABOUT_THE_LONGEST * longest), None)
 
 
 def measure_kernel(kernel: Kernel, cores: tuple[CoreStats, ...]) -> KernelStats:

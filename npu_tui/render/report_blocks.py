@@ -61,7 +61,7 @@ def _kernel(report: KernelReport) -> Iterator[Block]:
             yield Heading(3, f"Occupancy ({load.source}), {figures.load_title(load)}")
             yield bars_picture("Occupancy", [(pipe, share, pipe) for pipe, share in load.busy_pct.items()])
     if trace:
-        core = stats.leading_core
+        core = stats.shown_core
         yield Heading(3, f"Timeline of {core.name}: {ticks(trace, core.span)}" if core else "Timeline")
         yield timeline_picture(trace, core)
         if core and core.main_pipe:

@@ -71,7 +71,7 @@ class TextReport:
         yield from self._verdict(report.assessment.verdict)
         if loads := figures.shown_loads(stats.loads):
             yield from self._section(f"Occupancy ({loads[0].source})", figures.occupancy_view(loads, palette))
-        if trace and (core := stats.leading_core):
+        if trace and (core := stats.shown_core):
             title = f"Timeline of {core.name}: {ticks(trace, core.span)}"
             yield from self._section(title, timeline_text(trace, core, palette, width))
             largest = [figures.bubble_line(trace, each, palette) for each in core.largest[:_BUBBLES_LISTED]]

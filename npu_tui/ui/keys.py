@@ -54,8 +54,8 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("N", "match(-1)", "Previous match"),
         Key("m", "mark", "Start or end a range, which rescopes bubbles and occupancy", "m range"),
         Key("escape", "clear", "Clear the range or the highlight"),
-        Key("enter", "details", "Everything about the event"),
-        Key("y", "copy", "Copy the event"),
+        Key("enter", "details", "Everything about the event or bubble"),
+        Key("y", "copy", "Copy that"),
     ),
     "Causes": (
         Key("[", "follow", "Follow a wait to its cause", "[ why"),
@@ -103,6 +103,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
     ),
     "Compare": (
         Key("p", "pick", "Pick the saved run to compare against", "p against"),
+        Key("escape", "list", "Back to the list of pairs"),
         Key("F", "force", "Compare although the conditions differ"),
     ),
     "Explorer": (
@@ -123,7 +124,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
     ),
     "Open": (
         Key("enter", "open", "Open the selected rows", "enter open"),
-        Key("p", "path", "Type a path to open; Tab completes it", "p path"),
+        Key("p", "ask_path", "Type a path to open; Tab completes it", "p path"),
         Key("i", "save", "Import, with a label", "i import"),
         Key("b", "baseline", "Make it the baseline, or no longer", "b baseline"),
         Key("space", "select", "Select several", "space select"),
@@ -149,9 +150,13 @@ KEYS: dict[str, tuple[Key, ...]] = {
 }
 
 
+_PROMPTING = {"find", "filter", "what_if", "save", "save_path", "ask_path", "rename", "conditions"}
+"""These act before the next key is read, so that text that arrives in the same burst reaches their prompt."""
+
+
 def bindings(*scopes: str) -> list[BindingType]:
     return [
-        Binding("comma" if name == "," else name, key.action, show=False)
+        Binding("comma" if name == "," else name, key.action, show=False, priority=key.action in _PROMPTING)
         for scope in scopes
         for key in KEYS[scope]
         for name in key.keys.split()
@@ -159,10 +164,14 @@ def bindings(*scopes: str) -> list[BindingType]:
 
 
 def active_keys(focused: DOMNode) -> list[tuple[DOMNode, Key]]:
-    """The keys that work now, each with the node that acts on it. A node names its own in `SCOPES`."""
+    """The keys that work now, each with the node that acts on it.
+
+    A node names its own in `SCOPES`, and in `idle_actions` those that have nothing to act on.
+    """
     return [
         (node, key)
         for node in focused.ancestors_with_self
         for scope in getattr(node, "SCOPES", ())
         for key in KEYS[scope]
+        if key.action.partition("(")[0] not in getattr(node, "idle_actions", ())
     ]

@@ -9,6 +9,7 @@ from textual import events
 from textual.app import App
 from textual.filter import LineFilter, NoColor
 from textual.signal import Signal
+from textual.widget import AwaitMount
 
 from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.text import printable
@@ -61,6 +62,9 @@ class Shell(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key) and not event.is_forwarded:
             self.jobs.note_key()
+            # A dialog that the last key opened must be there to receive this one.
+            if not self.screen.is_mounted:
+                await AwaitMount(self.screen, [self.screen])
             if self.message:
                 self.message = None
                 self.status_changed.publish(None)

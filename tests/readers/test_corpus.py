@@ -18,7 +18,8 @@ def test_durations_launches_and_warnings_are_the_expected(corpus):
             capture = capture_at(corpus / case["path"])
             kernel = next(each for each in capture.kernels if case["kernel"] in (None, each.name))
             assert kernel.launches == case["launches"], case["path"]
-            assert kernel.duration_us == pytest.approx(case["duration_us"], rel=1e-3), case["path"]
+            duration = case["duration_us"] and pytest.approx(case["duration_us"], rel=1e-3)
+            assert kernel.duration_us == duration, case["path"]
             assert measure(kernel).warnings or not case["must_warn"], case["path"]
 
 

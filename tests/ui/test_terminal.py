@@ -125,6 +125,15 @@ def test_chinese_names_stay_aligned_and_are_copied_by_osc_52(tmp_path):
         assert "event: 向量加法" in base64.b64decode(copied).decode()
 
 
+def test_text_that_arrives_with_the_key_for_its_prompt_is_not_lost(samples):
+    with Terminal(samples / "simulator-add") as terminal:
+        terminal.sees("Verdict")
+        terminal.send("/vadd\r")
+        terminal.sees("Match 1 of 32")
+        terminal.send("Iquick\r")
+        terminal.sees("Saved as quick")
+
+
 def test_a_crash_restores_the_terminal_and_names_its_log(sample):
     fault = "from npu_tui.ui.timeline.state import TimelineState\nTimelineState.zoom = lambda *_: 1 / 0"
     with Terminal(sample, before=fault) as terminal:

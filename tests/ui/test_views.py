@@ -6,6 +6,7 @@ import pytest
 
 from npu_tui.model.errors import InputError
 from npu_tui.model.host import sample_paths
+from npu_tui.service import runs
 from npu_tui.ui import session
 from npu_tui.ui.keys import KEYS
 from npu_tui.ui.settings import load_settings
@@ -99,6 +100,26 @@ async def test_two_open_kernels_are_compared_from_the_list():
         assert "KEEP" in user.screen
         assert "1.84x faster" in user.screen
         assert user.screen.index("▾ base group0") < user.screen.index("▾ new group0")
+
+
+async def test_a_mix_kernel_opens_on_the_side_that_limits_it(samples):
+    async with exploring(samples / "matmul-load-bound", size=SMALL) as user:
+        assert user.timeline.row.core.name == "group0.cubecore"
+        await user.press("W")
+        assert user.app.focused.value == "MTE2=2"
+
+
+async def test_many_pairs_are_listed_and_enter_opens_one(tmp_path):
+    (tmp_path / "old.csv").write_text(OP_SUMMARY)
+    (tmp_path / "new.csv").write_text(OP_SUMMARY.replace("1095,5,", "1095,10,"))
+    runs.set_baseline(runs.import_run(tmp_path / "old.csv"))
+    async with exploring(tmp_path / "new.csv", size=SMALL) as user:
+        await user.press("6", "/")
+        await user.type("ant", "enter", "enter")
+        assert "REVERT" in user.screen
+        assert "all pairs" not in user.screen
+        await user.press("escape", "escape")
+        assert "all pairs" in user.screen
 
 
 async def test_warnings_are_counted_and_listed(samples, tmp_path):

@@ -76,9 +76,7 @@ class Side(Vertical):
     @property
     def finding(self) -> tuple[Finding | None, bool]:
         """The selected finding, and whether it is the run's."""
-        pane = (
-            self.run if self.run.has_focus or not isinstance(self.verdict.selected, Finding) else self.verdict
-        )
+        pane = self.run if self._tab is self.run else self.verdict
         return pane.selected if isinstance(pane.selected, Finding) else None, pane is self.run
 
     def present(self, subject: Subject, *, with_run: bool) -> None:
@@ -133,9 +131,7 @@ class Side(Vertical):
         if window and self._range and trace:
             (_, cores, loads), scope = self._range, f", {ticks(trace, window[1] - window[0])} range"
         core = (
-            next((core for core in cores if core.name == name), None)
-            if name
-            else stats and stats.leading_core
+            next((core for core in cores if core.name == name), None) if name else stats and stats.shown_core
         )
         if trace and core:
             self._bubbles.fill(f"Bubbles: {bubble_title(core)}{scope}", contents.bubble_contents(trace, core))

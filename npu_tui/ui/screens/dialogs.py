@@ -59,6 +59,9 @@ class Prompt(Dialog[str]):
             yield Input(self._value, compact=True)
             yield Pane(lambda palette, width: [Text(self._hint, palette["muted"])], disabled=True)
 
+    def on_mount(self) -> None:
+        self.set_focus(self.query_one(Input))
+
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.close(event.value)
 
@@ -165,7 +168,7 @@ class _Progress(Canvas):
         self._job = job
 
     def on_mount(self) -> None:
-        self.set_interval(TICK_S, lambda: self.screen.is_active and self.repaint())
+        self.set_interval(TICK_S, lambda: self.repaint() if self.screen.is_active else None)
 
     def draw(self, width: int, height: int) -> Iterator[Strip]:
         done = "" if self._job.fraction is None else f"{self._job.fraction:.0%}"

@@ -84,10 +84,12 @@ class Headline(Canvas):
         subject = self.showing and self.showing.subject
         if subject and subject.assessment:
             verdict, palette = subject.assessment.verdict, self.palette
-            ceiling = gain(verdict.findings[0]) if verdict.findings else ""
+            leading = [finding for finding in verdict.findings[:1] if finding.title == verdict.headline]
+            ceiling = gain(leading[0]) if leading else ""
+            label = " This kernel: " if subject.capture.is_application else " Verdict: "
             yield self.strip(
                 Text.assemble(
-                    (" Verdict: ", palette["muted"]),
+                    (label, palette["muted"]),
                     headline(verdict, palette),
                     (f"  {ceiling}", palette["accent"]),
                 )

@@ -196,7 +196,7 @@ class OpenScreen(Screen[None], inherit_bindings=False):
         prompt = Prompt(title, "", "A file, or a folder at any level of a capture.", completes_paths=True)
         self._ask(prompt, lambda path: path and then(os.path.expanduser(path)))
 
-    def action_path(self) -> None:
+    def action_ask_path(self) -> None:
         self._ask_path("Open", self._open_paths)
 
     def action_save_path(self) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from rich.text import Text
 
 from npu_tui.model.errors import Cancelled, NpuTuiError
+from npu_tui.model.found import Found
 from npu_tui.model.text import printable
 from npu_tui.render.runs import summary_cells
 from npu_tui.service import runs
@@ -66,7 +67,9 @@ def find_places(
     recent = [Place(str(path), "recent", _modified(str(path))) for path in runs.recent_paths()]
     job.send(add, recent)
     discovery, workspace = find_captures(folder, **job.watch), str(runs.workspace_folder())
-    known = {place.path for place in recent}
+    # A recent path that leads to just one capture stands for it.
+    below = [[each.path for each in discovery.found if _leads_to(place.path, each)] for place in recent]
+    known = {paths[0] for paths in below if len(paths) == 1}
     found = [
         Place(each.path, "found", each.modified)
         for each in sorted(discovery.found, key=lambda each: -each.modified)
@@ -90,6 +93,10 @@ def find_places(
             place.remark = printable(getattr(error, "reason", str(error)))
         job.send(changed)
     return " ".join(warning.message for warning in discovery.warnings)
+
+
+def _leads_to(path: str, found: Found) -> bool:
+    return any(f"{each}/".startswith(path.rstrip("/") + "/") for each in (found.path, *found.files))
 
 
 def _modified(path: str) -> float:

@@ -67,7 +67,21 @@ def look_into(spot: Spot, watch: Watch) -> Insight:
     return Insight(arguments, spot.gap and describe_gap(trace, spot.core, spot.gap), chain)
 
 
-def event_fields(trace: Trace, event: int, arguments: dict[str, str]) -> list[tuple[str, str]]:
+def spot_fields(spot: Spot, insight: Insight) -> list[tuple[str, str]]:
+    """Everything that is known of it, as names and values."""
+    fields = [] if spot.event is None else _event_fields(spot.trace, spot.event, insight.arguments)
+    if bubble := insight.bubble:
+        where = f"from {moment(spot.trace, bubble.start, 1)} on {spot.core}"
+        fields.append(
+            (
+                "bubble" if spot.in_gap else "after",
+                f"{ticks(spot.trace, bubble.length)} {where}, {bubble_words(bubble)}",
+            )
+        )
+    return [*fields, *([("why", insight.chain.sentence)] if insight.chain else [])]
+
+
+def _event_fields(trace: Trace, event: int, arguments: dict[str, str]) -> list[tuple[str, str]]:
     (core, lane), events = trace.lane_of(event), trace.events
     start, end = int(events.start[event]), int(events.end[event])
     return [
@@ -97,7 +111,9 @@ class Details(Canvas):
             yield from (self.strip(Text(f" {hint}", palette["muted"])) for hint in hints)
             return
         yield self.strip(Text.assemble(" ", self._summary(state, palette)))
-        for line in self._more(palette).wrap(self.app.console, max(1, width - 2))[: height - 1]:
+        lines = list(self._more(palette).wrap(self.app.console, max(1, width - 2)))
+        # What does not fit runs on in the last line, which then ends in an ellipsis.
+        for line in (*lines[: height - 2], Text(" ").join(lines[height - 2 :])):
             yield self.strip(Text.assemble(" ", line))
 
     def _summary(self, state: TimelineState, palette: Palette) -> Text:

@@ -105,7 +105,7 @@ class Drawing:
                 (f"[{glyphs[first + 1 : stop - 1]}]", "accent"),
                 (glyphs[stop:], "faint"),
             ]
-        label = set_cell_size(f" all {ticks(state.trace, whole)}", gutter)
+        label = set_cell_size(" whole trace", gutter)
         return Strip(
             [Segment(text, _style(palette, role)) for text, role in [(label, "muted"), *parts] if text]
         )

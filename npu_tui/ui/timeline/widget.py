@@ -48,6 +48,10 @@ class Timeline(Canvas, can_focus=True):
         self._top, self._laid_out_for, self._hop = 0, None, None
         self.repaint()
 
+    @property
+    def idle_actions(self) -> tuple[str, ...]:
+        return () if self._drawing and self.state.row.track.stats else ("bubble",)
+
     def changed(self) -> None:
         self.repaint()
         self.post_message(self.Moved())

@@ -10,7 +10,7 @@ from npu_tui.render import dependencies as drawn
 from npu_tui.service import dependencies
 from npu_tui.service.dependencies import Chain, CriticalPath, Loop, WhatIf
 from npu_tui.ui.jobs import Job
-from npu_tui.ui.keys import bindings
+from npu_tui.ui.keys import KEYS, bindings
 from npu_tui.ui.screens.dialogs import Prompt
 from npu_tui.ui.session import Session
 from npu_tui.ui.timeline.details import Spot
@@ -43,6 +43,22 @@ class CausesView(TimelineView):
     def fill(self) -> None:
         self._explains = ""
         super().fill()
+
+    @property
+    def idle_actions(self) -> list[str]:
+        if self._trace is None:
+            return [key.action.partition("(")[0] for scope in self.SCOPES for key in KEYS[scope]]
+        idle = [] if self._trace.dependencies else ["follow", "unfollow"]
+        return (
+            idle
+            if self._trace.dependencies or self.state.row.track.stats
+            else [*idle, "path", "typical", "what_if"]
+        )
+
+    def _likely_change(self) -> str:
+        """Doubling the core's busiest pipe."""
+        stats = self.state.row.track.stats.get(self.state.row.core.name)
+        return f"{max(stats.busy, key=lambda pipe: (pipe != 'SCALAR', stats.busy[pipe]))}=2" if stats else ""
 
     def locate(self, location: Location) -> None:
         super().locate(location)
@@ -175,6 +191,4 @@ class CausesView(TimelineView):
                 self._change = text
                 self.app.jobs.start(self, "explain", replay, show, label="Replaying")
 
-        self.app.push_screen(
-            Prompt("What if", self._change or f"{self.state.lane.name}=2", _WHAT_IF_HINT), predict
-        )
+        self.app.push_screen(Prompt("What if", self._change or self._likely_change(), _WHAT_IF_HINT), predict)

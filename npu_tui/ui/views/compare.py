@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from msgspec.structs import replace
+from rich.text import Text
+from textual.actions import SkipAction
 from textual.app import ComposeResult
 
 from npu_tui.model.capture import Capture, Kernel
@@ -23,7 +25,7 @@ from npu_tui.ui.timeline.widget import Timeline
 from npu_tui.ui.views.timeline import first_core
 from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.grid import Grid
-from npu_tui.ui.widgets.listing import Column, Listing
+from npu_tui.ui.widgets.listing import Cell, Column, Listing, shortened
 from npu_tui.ui.widgets.pane import Pane
 
 _NO_BASELINE = (
@@ -41,15 +43,19 @@ def _pairs(pairs: Sequence[Pair]) -> Listing:
 
     def column(index: int, title: str) -> Column:
         is_name = title == "kernel"
+
+        def draw(cell: Cell) -> Text | str:
+            if not cell.row:
+                return "all pairs, in full" * is_name
+            text = drawn.pair_row(pairs[cell.row - 1], cell.palette)[index]
+            return shortened(text.plain, cell.width) if is_name else text
+
         return Column(
             title,
-            {"kernel": 20, "interval": 14}.get(title, 9),
-            lambda cell: (
-                drawn.pair_row(pairs[cell.row - 1], cell.palette)[index]
-                if cell.row
-                else "all pairs" * is_name
-            ),
+            {"kernel": 20, "interval": 14}.get(title, 8),
+            draw,
             (lambda row: pairs[row - 1].speedup if row else None) if title == "speed-up" else None,
+            "Enter opens the pair, and Esc comes back",
             right=index > 1,
             grow=50 * is_name,
         )
@@ -64,6 +70,8 @@ class CompareView(View):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
+        self._summary = Pane(classes="banner")
+        self._summary.can_focus = False
         self._grid, self._pane, self._timeline = Grid(), Pane(classes="fills"), Timeline(classes="ruled")
         self._against: str | Opened | None = session.request.compare_with
         """None means the baseline."""
@@ -71,7 +79,7 @@ class CompareView(View):
         self.comparison: Comparison | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._grid, self._pane, self._timeline)
+        yield from (self._summary, self._grid, self._pane, self._timeline)
 
     def pin(self, capture: Capture, kernel: Kernel) -> None:
         self._against = _alone(capture, kernel)
@@ -105,43 +113,58 @@ class CompareView(View):
         def work(job: Job) -> Comparison:
             base = against or runs.baseline()
             if base is None:
+                runs.check_baseline()
                 raise UsageError(_NO_BASELINE)
             return compare(base, new, force=force, soc=session.request.soc, **job.watch)
 
         def failed(error: NpuTuiError) -> None:
-            more = "\n\nF compares them anyway, and p picks another run." * isinstance(
-                error, IncomparableError
-            )
-            self._pane.show_message(f"\n{printable(str(error))}{more}", "moderate" if more else "muted")
+            message = printable(str(error))
+            if isinstance(error, IncomparableError):
+                keys = "F compares them anyway, and " * ("--force" in message) + "p picks another run."
+                self._pane.show_message(f"\n{message}\n\n{keys}", "moderate")
+            else:
+                self._pane.show_message(f"\n{message}")
 
-        self.comparison, self._grid.display, self._timeline.display = None, False, False
+        self.comparison = None
         self._pane.show_message("\nComparing")
-        self._pane.focus()
+        self._turn_to(self._pane)
         self.app.jobs.start(self, "compare", work, self._show, label="Comparing", failed=failed)
+
+    def _turn_to(self, page: Grid | Pane) -> None:
+        """The list of pairs, or one page of figures."""
+        self._summary.display = self._grid.display = page is self._grid
+        self._pane.display, self._timeline.display = page is self._pane, False
+        if self.display:
+            page.focus()
 
     def _show(self, comparison: Comparison) -> None:
         self.comparison = comparison
-        self._grid.display = len(comparison.pairs) > 1
-        if self._grid.display:
+        if len(comparison.pairs) > 1:
+            self._summary.show(lambda palette, width: [drawn.overview_panel(comparison, palette)])
             self._grid.show(_pairs(comparison.pairs))
-            if self.has_focus_within:
-                self._grid.focus()
-        self._show_overview(comparison)
+            self._turn_to(self._grid)
+        else:
+            self._pane.show(lambda palette, width: [drawn.comparison_view(comparison, palette)])
+            self._stack(comparison.pairs[0])
 
-    def _show_overview(self, comparison: Comparison) -> None:
-        self._pane.show(lambda palette, width: [drawn.comparison_view(comparison, palette)])
-        self._stack(comparison.pairs[0] if len(comparison.pairs) == 1 else None)
-
-    def on_grid_highlighted(self, event: Grid.Highlighted) -> None:
-        if self.comparison and event.row == 0:
-            self._show_overview(self.comparison)
-        elif self.comparison:
-            pair = self.comparison.pairs[event.row - 1]
+    def on_grid_chosen(self, event: Grid.Chosen) -> None:
+        if (comparison := self.comparison) is None:
+            return
+        self._turn_to(self._pane)
+        if event.row == 0:
+            self._pane.show(lambda palette, width: [drawn.comparison_view(comparison, palette)])
+        else:
+            pair = comparison.pairs[event.row - 1]
             self._pane.show(lambda palette, width: [drawn.pair_view(pair, palette)])
             self._stack(pair)
 
-    def _stack(self, pair: Pair | None) -> None:
-        sides = {"base": pair.base.stats, "new": pair.new.stats} if pair else {}
+    def action_list(self) -> None:
+        if self.comparison is None or len(self.comparison.pairs) < 2:
+            raise SkipAction
+        self._turn_to(self._grid)
+
+    def _stack(self, pair: Pair) -> None:
+        sides = {"base": pair.base.stats, "new": pair.new.stats}
         traced = [(title, stats, trace) for title, stats in sides.items() if (trace := stats.kernel.trace)]
         # Cycles and microseconds cannot share an axis.
         self._timeline.display = len({trace.unit for _, _, trace in traced}) == 1

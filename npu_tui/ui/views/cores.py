@@ -24,9 +24,15 @@ from npu_tui.verdict.result import Location
 _SLOW = 1.15
 """A core stands out once it takes this many times the median of its side's working cores."""
 _NO_TIMELINE = "No timeline: --aic-metrics=PipeTimeline (A5) or the simulator gives one."
-_NO_COUNTERS = (
-    "This kernel has no counters per core and no pipe trace. --aic-metrics=PipeUtilization collects them."
-)
+_OVER_100 = "A share can pass 100%, since counters come from separate replays."
+
+
+def _why_no_rows(kernel: Kernel) -> str:
+    if kernel.kind in ("communication", "aicpu", "other"):
+        return "This task runs on no AI core, so it has no pipes."
+    if kernel.trace and not kernel.trace.has_pipes:
+        return "This trace has no pipes. 1 shows its lanes, and the Tasks pane how busy they are."
+    return kernel.failure or "There are no counters per core. --aic-metrics=PipeUtilization collects them."
 
 
 class _Rows:
@@ -72,7 +78,7 @@ class _Rows:
 
     def _heat(self, cell: Cell, pipe: str) -> Text:
         share, palette = self.share(cell.row, pipe), cell.palette
-        text = f"{percent(share)} ".rjust(cell.width)
+        text = (f"{share:.0f}% " if share >= 1 else f"{percent(share)} ").rjust(cell.width)
         if not share > 0 or self.standing(cell.row) == "idle":
             return Text(text, palette["faint"])
         # A few steps of colour cost fewer bytes than a scale, and read as well.
@@ -82,56 +88,57 @@ class _Rows:
         about = f"{pipe}'s busy time as a share of the row's own time"
         return Column(
             pipe,
-            7,
+            5,
             lambda cell: self._heat(cell, pipe),
             lambda row: self.share(row, pipe),
             about,
             True,
-            2,
+            3,
             pipe,
         )
 
+    def _task_us(self, row: int) -> float:
+        durations, own = self._kernel.durations_us, self.at(row)[1]
+        return float(durations[own]) if own < len(durations) else np.nan
+
     def listing(self) -> Listing:
         if not self.loads:
-            return Listing((), 0, self._kernel.failure or _NO_COUNTERS)
+            return Listing((), 0, _why_no_rows(self._kernel))
         first = self.loads[0]
-        title = "launch" if first.rows_are == "launches" else "core" if first.source == "trace" else "block"
-        working = [load for load in self.loads if not load.idle]
+        are_launches = first.rows_are == "launches"
+        title = "launch" if are_launches else "core" if first.source == "trace" else "block"
         width = max(len(self.label(int(row) - 1)) for row in self._firsts[1:])
-        about = f"slow is over {_SLOW}x its side's median, idle under 10% of the longest"
+        standing = f"slow is over {_SLOW}x its side's median, idle under 10% of the longest"
+        # Without a block count a launch has only its cycles, which are a sum over its cores.
+        is_sum = are_launches and first.unit == "cycles"
+        time = Column(
+            "all cores" if is_sum else "on a core" if are_launches else "time",
+            8 if first.unit == "us" else 15,
+            lambda cell: in_unit(self.time(cell.row), first.unit),
+            self.time,
+            "cycles, summed over the cores" if is_sum else "the core's own time",
+            right=True,
+        )
+        task = Column(
+            "task",
+            8,
+            lambda cell: microseconds(self._task_us(cell.row)),
+            self._task_us,
+            "the launch's duration",
+            True,
+        )
+        working = [load for load in self.loads if not load.idle]
         columns = [
-            Column(title, width, lambda cell: self.label(cell.row), self.label, about),
-            Column(
-                "time",
-                9 if first.unit == "us" else 15,
-                lambda cell: in_unit(self.time(cell.row), first.unit),
-                self.time,
-                "the core's own time",
-                True,
-            ),
-            Column("", 12, self._time_bar, self.time, "the core's time against the longest", grow=30),
+            Column(title, width, lambda cell: self.label(cell.row), self.label, standing),
+            task if are_launches else time,
+            Column("", 8, self._time_bar, self.time, "time on the cores, against the longest", grow=34),
             *(
                 self._pipe_column(pipe)
                 for pipe in PIPES
                 if any(load.busy_pct.get(pipe, 0) >= 0.05 for load in working)
             ),
+            *([time] if are_launches else []),
         ]
-        if len(durations := self._kernel.durations_us) > 1 and title == "launch":
-
-            def duration(row: int) -> float:
-                return float(durations[self.at(row)[1]])
-
-            columns.insert(
-                1,
-                Column(
-                    "task",
-                    9,
-                    lambda cell: microseconds(duration(cell.row)),
-                    duration,
-                    "the launch's duration",
-                    True,
-                ),
-            )
         return Listing(columns, int(self._firsts[-1]))
 
 
@@ -171,6 +178,8 @@ class CoresView(View):
             notes = ["; ".join(sides) + "." if sides else "", "" if has_timeline else _NO_TIMELINE]
             if kernel and kernel.trace and kernel.trace.sampled and loads and loads[0].source == "trace":
                 notes.append("The trace samples only some of the cores.")
+            if any((share > 1.005).any() for load in loads for share in load.share.values()):
+                notes.append(_OVER_100)
             if any(notes):
                 yield Text(" ".join(filter(None, notes)), palette["muted"])
 

@@ -56,9 +56,12 @@ def _listing(kernels: list[tuple[Capture, Kernel]]) -> Listing:
             return Text(flag, f"bold {cell.palette['critical' if flag == 'failed' else 'moderate']}")
         if pipe := busiest(cell.row):
             return Text.assemble((f"{pipe[0]:<6}", cell.palette[pipe[0]]), f" {percent(pipe[1]):>5}")
-        kind = kernel(cell.row).kind
+        kind = "traced" if kernel(cell.row).trace else kernel(cell.row).kind
         return Text(
-            {"communication": "collective", "aicpu": "AI CPU"}.get(kind or "", UNKNOWN), cell.palette["muted"]
+            {"traced": "see the pane", "communication": "collective", "aicpu": "AI CPU"}.get(
+                kind or "", UNKNOWN
+            ),
+            cell.palette["muted"],
         )
 
     def name_cell(cell: Cell) -> Text:

@@ -15,7 +15,7 @@ from npu_tui.render.verdict import labelled
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Prompt, Reader
 from npu_tui.ui.session import Session, Subject
-from npu_tui.ui.timeline.details import Details, Insight, Spot, event_fields, look_into
+from npu_tui.ui.timeline.details import Details, Insight, Spot, look_into, spot_fields
 from npu_tui.ui.timeline.state import TimelineState, Track
 from npu_tui.ui.timeline.widget import Timeline
 from npu_tui.ui.views.view import View
@@ -27,17 +27,11 @@ NO_TIMELINE = (
     "Pipeline section (npu-compute). On any chip, `msprof op simulator` gives one, with flags. "
     "r opens the form."
 )
-_NEARLY_AS_LONG = 0.9
 
 
 def first_core(trace: Trace, stats: KernelStats | None) -> Core:
-    """The first core that is about as long as the longest, so that the list need not start scrolled."""
-    leader = stats.leading_core if stats else None
-    if stats is None or leader is None:
-        return trace.cores[0]
-    alike = (core for core in stats.working_cores if core.main_pipe == leader.main_pipe)
-    name = next(core.name for core in alike if core.span >= _NEARLY_AS_LONG * leader.span)
-    return trace.core_named(name)
+    shown = stats.shown_core if stats else None
+    return trace.core_named(shown.name) if shown else trace.cores[0]
 
 
 class TimelineView(View):
@@ -93,6 +87,7 @@ class TimelineView(View):
             )
             self._details.state, self._matches = self.state, None
         self._trace = trace
+        self._details.set_class(bool(trace and trace.dependencies), "explains")
         self.on_timeline_moved()
 
     def locate(self, location: Location) -> None:
@@ -140,30 +135,28 @@ class TimelineView(View):
         if is_due and spot and self.state.is_touched and (spot.event is not None or spot.gap):
             self.app.jobs.start(self, "inspect", lambda job: look_into(spot, job.watch), found)
 
-    def _with_event(self, use: Callable[[list[tuple[str, str]]], object]) -> None:
+    def _with_fields(self, use: Callable[[list[tuple[str, str]]], object]) -> None:
         spot = Spot.of(self.state)
-        if (event := spot.event) is None:
-            self.app.say("No event is selected: , and . step through those of the lane.")
-            return
-        plain = spot._replace(gap=None, in_gap=False)
-        self.app.jobs.start(
-            self,
-            "event",
-            lambda job: event_fields(spot.trace, event, look_into(plain, job.watch).arguments),
-            use,
-            label="Reading the event",
-        )
+        if spot.event is None and spot.gap is None:
+            self.app.say("Nothing is at the cursor: , and . step through the events of the lane.")
+        else:
+            self.app.jobs.start(
+                self,
+                "event",
+                lambda job: spot_fields(spot, look_into(spot, job.watch)),
+                use,
+                label="Reading the event",
+            )
 
     def action_details(self) -> None:
-        self._with_event(
-            lambda fields: self.app.push_screen(
-                Reader("Event", lambda palette, width: [labelled(fields, palette)])
-            )
-        )
+        def show(fields: list[tuple[str, str]]) -> None:
+            self.app.push_screen(Reader("At the cursor", lambda palette, width: [labelled(fields, palette)]))
+
+        self._with_fields(show)
 
     def action_copy(self) -> None:
-        self._with_event(
-            lambda fields: self.app.copy("\n".join(f"{name}: {value}" for name, value in fields), "the event")
+        self._with_fields(
+            lambda fields: self.app.copy("\n".join(map(": ".join, fields)), f"the {fields[0][0]}")
         )
 
     # Find
