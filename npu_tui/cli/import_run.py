@@ -32,12 +32,14 @@ def command(
         raise UsageError("--label and --baseline take one PATH")
     conditions = parsed(settings)
     for path in paths:
-        known = {run.id for run in runs.list_runs().runs}
+        known = {run.id: run.name for run in runs.list_runs().runs}
         with progress_line() as progress:
             run = runs.import_run(path, label=label, link=link, conditions=conditions, progress=progress)
         if as_baseline:
             runs.set_baseline(run)
         done = "Already saved" if run.id in known else "Linked" if run.linked else "Saved"
+        if known.get(run.id, run.name) != run.name:
+            done = f"Already saved as {known[run.id]}; now also known"
         kernel, _, duration, headline = summary_cells(run.summary)
         remark(
             f"{done} as {run.name}{', the baseline' if as_baseline else ''}: {kernel}, {duration}. {headline}"

@@ -206,7 +206,7 @@ def verdict_lines(pair: Pair) -> Iterator[Line]:
     ):
         yield from (Line(lead, f"{each.title} ({each.rule_id}){remark}", role) for each in group)
     if ceiling := pair.ceiling:
-        got = f"This change saved {percent(ceiling.realised_pct)} of that time."
+        got = f"This change saved {percent(ceiling.realised_pct)} of the time at stake."
         if pair.decision != "KEEP":
             got = "This change shows no gain."
         elif ceiling.realised_pct > 100:

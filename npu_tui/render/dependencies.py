@@ -140,7 +140,7 @@ def loop_view(trace: Trace, loop: Loop | None, palette: Palette) -> RenderableTy
     ]
     return Group(
         Text(
-            f"{counted(loop.iterations, 'iteration')} of {ticks(trace, loop.period)}",
+            f"{counted(loop.iterations, 'iteration')}, one every {ticks(trace, loop.period)}",
             f"bold {palette['text']}",
         ),
         Text(f"Inferred from the rhythm of {loop.pipe}.", palette["muted"]),

@@ -7,7 +7,7 @@ from npu_tui.model.units import UNKNOWN, byte_size, figure, percent
 
 UNCERTAIN = "~"
 ESTIMATED = "*"
-SCOPES = "Bytes are of all cores. Rates are per core, and for the whole chip at GM."
+SCOPES = "Bytes: all cores. GB/s (2^30 B/s): per core, but the whole chip at GM."
 
 _PLACES = {"CORE": "core", "CUBE": "Cube", "VECTOR": "Vector", "SCALAR": "Scalar"}
 

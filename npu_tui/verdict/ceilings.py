@@ -56,10 +56,19 @@ def _budget(evidence: Evidence, facts: Facts) -> _Budget | None:
     task, fixed = facts.values.get("task_duration_us"), facts.values.get("overhead_us", 0)
     if task is None and not longest.exact:
         return None
+    total = max(task or _both_sides_us(evidence), longest.core)
     # A longer remainder may be the wait for cores slower than the mean, or a difference between replays.
-    is_certain = facts.values.get("core_time_is_mean") == 0 and fixed > _REPLAY_SHARE * (task or 0)
-    may_shrink = fixed > _LAUNCH_US and not is_certain
-    return _Budget("us", max(task or 0, longest.core), 0 if may_shrink else fixed)
+    every_core_timed = facts.values.get("core_time_is_mean") == 0
+    if fixed <= _LAUNCH_US or (every_core_timed and fixed > _REPLAY_SHARE * total):
+        return _Budget("us", total, fixed)
+    # A difference between replays shrinks with the cores' time, and no faster.
+    return _Budget("us", longest.core if every_core_timed and longest.exact else total, 0)
+
+
+def _both_sides_us(evidence: Evidence) -> float:
+    """Without a duration: where one side starts after the other, the task outlasts every core."""
+    trace = evidence.stats.kernel.trace if evidence.stats else None
+    return (trace.in_us(trace.work_span) or 0) if trace and len(evidence.times) > 1 else 0
 
 
 def _busiest(evidence: Evidence, without: str = "") -> tuple[float, str]:

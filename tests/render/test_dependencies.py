@@ -73,7 +73,7 @@ def test_a_what_if_says_whether_it_is_a_prediction(tmp_path, trace, looping):
 def test_a_loop_is_shown_with_its_parts(looping):
     loop = find_loop(looping, looping.cores[0].name)
     shown = _words(loop_view(looping, loop, PALETTE))
-    assert shown.startswith("5 iterations of 1.00 us")
+    assert shown.startswith("5 iterations, one every 1.00 us")
     assert re.search(r"prologue \S+ 0.400 us 8% steady state \S+ 4.40 us 92%", shown)
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from threading import Event
 
@@ -12,6 +13,7 @@ from npu_tui.ui.keys import KEYS
 from npu_tui.ui.settings import load_settings
 from tests.conftest import CORPUS
 from tests.ui.driving import LARGE, SMALL, exploring
+from tests.ui.traces import write_trace
 
 OP_SUMMARY = '''Op Name,OP Type,Task Type,Task Start Time(us),Task Duration(us),Block Dim,Stream ID,Input Shapes,Input Data Types,Input Formats,aiv_time(us),aiv_total_cycles,aiv_mte2_ratio
 big,Add,AI_VECTOR_CORE,1000,20,40,1,"""8,64""",FLOAT,ND,19,1368000,0.9
@@ -65,6 +67,29 @@ async def test_enter_on_a_source_line_shows_its_events(samples):
         trace = user.timeline.trace
         assert "add_custom.cpp:47" in trace.codes[trace.events.code[user.timeline.event]]
         assert "Match 1 of 32" in user.screen
+
+
+async def test_instructions_show_their_time_on_the_critical_path(tmp_path):
+    flag = {"detail": "PIPE:MTE2, TRIGGER PIPE:VEC, FLAG ID:0,"}
+    path = write_trace(
+        tmp_path,
+        [
+            ("MTE2", "LOAD", 0, 299),
+            ("MTE2", "SET_FLAG", 298, 1),
+            ("VECTOR", "WAIT_FLAG", 299, 1),
+            ("VECTOR", "VADD", 300, 100),
+            ("MTE3", "HIDDEN", 0, 350),
+        ],
+        args=flag,
+    )
+    async with exploring(path) as user:
+        await user.press("4")
+        shares = {
+            line.strip("▌ ").split()[0]: re.findall(r"\d+%", line)
+            for line in user.screen.splitlines()[3:]
+            if line.strip()
+        }
+        assert (shares["LOAD"], shares["VADD"], shares["HIDDEN"]) == (["75%"], ["25%"], ["0%"])
 
 
 async def test_tables_sort_filter_and_explain(samples):

@@ -3,7 +3,7 @@
 import json
 
 
-def write_trace(folder, events, name="kernel.json"):
+def write_trace(folder, events, name="kernel.json", args=None):
     """Events are (pipe, name, start, length), on one vector core of the older simulator."""
     written = [
         {
@@ -13,7 +13,7 @@ def write_trace(folder, events, name="kernel.json"):
             "name": opcode,
             "ts": start,
             "dur": length,
-            "args": {"addr": hex(4 * at), "note": f"n{at}"},
+            "args": {"addr": hex(4 * at), "note": f"n{at}", **(args or {})},
         }
         for at, (pipe, opcode, start, length) in enumerate(events)
     ]

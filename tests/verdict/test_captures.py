@@ -108,3 +108,9 @@ def test_a_swimlane_too_large_to_replay_still_has_its_chain_judged(corpus, monke
     assert hit_ids(assess(only_kernel(corpus / "swimlane__ffn-dense-small")).verdict) == {
         "L2_DEPENDENCY_CHAIN"
     }
+
+
+def test_ten_times_the_cores_gain_at_most_ten_times(corpus):
+    (capture,) = open_captures(corpus / "opprof__msinsight-bin-mix")
+    ceilings = {each.rule_id: each.ceiling for each in assess(capture.kernels[0]).verdict.findings}
+    assert ceilings["L2_UNDERUTILIZATION"] == pytest.approx(10, abs=0.02)

@@ -352,6 +352,6 @@ def test_a_busy_scalar_unit_is_no_limit_while_other_pipes_fill_the_time_by_turns
     assert (finding.rule_id, finding.related) == (rule_id, ())
 
 
-def test_a_small_share_of_a_long_task_outside_the_cores_may_shrink_with_them():
+def test_a_small_share_of_a_long_task_outside_the_cores_shrinks_in_step_with_them():
     subject = kernel(rows("vector", [250] * 40, VECTOR=90, MTE2=30), task_us=300)
-    assert verdict_of(subject).findings[0].ceiling == pytest.approx(300 / 75)
+    assert verdict_of(subject).findings[0].ceiling == pytest.approx(250 / 75)

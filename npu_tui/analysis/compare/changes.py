@@ -95,18 +95,23 @@ def _rows_per_core(kernel: Kernel, load: SideLoad) -> float | None:
     return int(load.working.sum()) / cores if cores else None
 
 
+def _core_time(load: SideLoad) -> float | None:
+    """A launch's cycles are a sum over its cores, and so are no time of any core."""
+    return None if (load.rows_are, load.unit) == ("launches", "cycles") else load.longest or None
+
+
 def _core_figures(stats: KernelStats, source: Source | None) -> Figures:
     kernel = stats.kernel
     figures: Figures = {("blocks", "count"): kernel.blocks or None}
     for side, load in _loads(stats, source).items():
         figures[f"working {side} cores", "count"] = _working_cores(kernel, load)
         row = "core" if _rows_per_core(kernel, load) == 1 else "block"
-        figures[f"longest {side} {row}", load.unit] = load.longest or None
+        figures[f"longest {side} {row}", load.unit] = _core_time(load)
     return figures
 
 
 def _busy_time(kernel: Kernel, load: SideLoad | None, pipe: str) -> float | None:
-    if load is None or not load.longest or (waves := _rows_per_core(kernel, load)) is None:
+    if load is None or not _core_time(load) or (waves := _rows_per_core(kernel, load)) is None:
         return None
     if pipe not in load.share:
         return _busy_pct(load, pipe)

@@ -35,6 +35,8 @@ class CriticalPath(Struct, frozen=True, eq=False, kw_only=True):
     by_opcode: dict[str, int]
     by_code: dict[int, int]
     """By index into `Trace.codes`; 0 is work with no source line."""
+    by_pc: dict[int, int]
+    """By index into `Trace.pcs`."""
     pauses: dict[str, int]
     """The rest of the span: `sync`, `stall`, `launch`, `scheduling` and `unexplained`."""
     lanes: dict[int, Intervals]
@@ -185,6 +187,7 @@ def _summarise(
         by_pipe=split([queue.pipe for queue in nodes.queues], nodes.queue_numbers(on_path), time),
         by_opcode=split(list(map(opcode, trace.names)), trace.events.name[event], time),
         by_code=split(range(len(trace.codes)), trace.events.code[event], time),
+        by_pc=split(range(len(trace.pcs)), trace.events.pc[event], time),
         pauses={name: int(ticks) for name, ticks in Counter(pauses).most_common() if ticks > 0},
         lanes={lanes[lane[run[0]]][1].first: Intervals.merged(start[run], end[run]) for run in runs},
         matching=graph.matching,

@@ -80,30 +80,29 @@ def _place(frame: Callable[[int], str], title: str) -> Column:
     )
 
 
+def _path_columns(path: CriticalPath | None, time_on: Callable[[CriticalPath, int], int]) -> list[Column]:
+    if path is None or not path.span:
+        return []
+
+    def share(row: int) -> float:
+        return 100 * time_on(path, row) / path.span
+
+    about = "its share of the critical path; a busy row with none is hidden behind other work"
+    return [Column("on path", 7, lambda cell: percent(share(cell.row)), share, about, True)]
+
+
 def _lines(profile: SourceProfile, path: CriticalPath | None) -> Listing:
     rows = profile.lines
-
-    def on_path(row: int) -> float | None:
-        return (
-            100 * sum(path.by_code.get(code, 0) for code in rows[row].codes) / path.span
-            if path and path.span
-            else None
-        )
 
     def pipes(cell: Cell) -> Text:
         return Text(" ").join(Text(pipe, cell.palette[pipe]) for pipe in rows[cell.row].pipes)
 
     busy, heat, wait, calls = _time_columns(rows, profile)
-    about = "its share of the critical path; a busy line with none is hidden behind other work"
     columns = [
         _place(lambda row: rows[row].frame, "line"),
         busy,
         heat,
-        *(
-            [Column("on path", 7, lambda cell: percent(on_path(cell.row)), on_path, about, True)]
-            if path
-            else []
-        ),
+        *_path_columns(path, lambda path, row: sum(path.by_code.get(code, 0) for code in rows[row].codes)),
         wait,
         Column(
             "text",
@@ -118,12 +117,17 @@ def _lines(profile: SourceProfile, path: CriticalPath | None) -> Listing:
     return Listing(columns, len(rows))
 
 
-def _instructions(profile: SourceProfile) -> Listing:
+def _instructions(profile: SourceProfile, path: CriticalPath | None) -> Listing:
     rows = profile.instructions
+    busy, heat, wait, calls = _time_columns(rows, profile)
     columns = [
         Column("opcode", 16, lambda cell: rows[cell.row].opcode, help="Enter shows its events", grow=14),
         Column("pipe", 8, lambda cell: Text(rows[cell.row].pipe, cell.palette[rows[cell.row].pipe])),
-        *_time_columns(rows, profile),
+        busy,
+        heat,
+        *_path_columns(path, lambda path, row: path.by_pc.get(rows[row].pc or 0, 0)),
+        wait,
+        calls,
         Column("address", 11, lambda cell: rows[cell.row].address),
         _place(lambda row: rows[row].frame, "line"),
     ]
@@ -165,7 +169,7 @@ class SourceView(View):
 
         def load(job: Job) -> tuple[views.SourceView, CriticalPath | None]:
             source = views.source_view(kernel, core=core, **job.watch)
-            trace = kernel.trace if source.profile.source == "trace" and source.profile.lines else None
+            trace = kernel.trace if source.profile.source == "trace" else None
             return source, critical_path(trace, **job.watch) if trace else None
 
         def loaded(result: tuple[views.SourceView, CriticalPath | None]) -> None:
@@ -179,7 +183,7 @@ class SourceView(View):
         if (source := self._source) is None:
             return
         profile = source.profile
-        listing = _lines(profile, self._path) if self._by_line else _instructions(profile)
+        listing = _lines(profile, self._path) if self._by_line else _instructions(profile, self._path)
         title = f"By {'line' if self._by_line else 'instruction'}." if listing.count else ""
         self._banner.show_message(" ".join(filter(None, (title, source.missing, *source.notes))))
         self._grid.show(listing)
