@@ -19,6 +19,6 @@ colours:
   CUBE: "#b392f0"
   VECTOR: "#4fd1a5"
   FIXP: "#ee85c0"
-  MTE3: "#5aaef5"
+  MTE3: "#5b8ff9"
   SCALAR: "#9aa7bd"
   task: "#62c6d9"

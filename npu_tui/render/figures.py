@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 from rich.cells import cell_len
@@ -175,22 +176,24 @@ def spread_pct(durations_us: np.ndarray) -> float | None:
 
 
 def launch_lines(kernel: Kernel, palette: Palette, width: int) -> list[Text]:
-    """Its tensors, and its launches' durations in order."""
-    lines = []
-    for role in ("input", "output"):
-        tensors = [
-            tensor for tensor in kernel.tensors if tensor.role == role and "UNDEFINED" not in tensor.dtype
-        ]
-        described = (
-            Text.assemble(each.shape or "scalar", (f" {each.dtype} {each.format}", palette["muted"]))
-            for each in tensors
-        )
-        if tensors:
-            lines.append(Text.assemble((f"{role:<9}", palette["muted"]), Text(",  ").join(described)))
+    """Its launches' durations in order, and its tensors."""
+    lines, muted = [], palette["muted"]
     if len(durations := kernel.durations_us) > 1:
         extremes = f" {microseconds(durations.min())} to {microseconds(durations.max())}"
         drawn = sparkline(durations, max(8, width - len(extremes) - 9))
-        lines.append(Text.assemble(("launches ", palette["muted"]), (drawn, palette["accent"]), extremes))
+        lines.append(Text.assemble(("launches ", muted), (drawn, palette["accent"]), extremes))
+    for role in ("input", "output"):
+        tensors = (each for each in kernel.tensors if each.role == role and "UNDEFINED" not in each.dtype)
+        runs = [(tensor, len(list(alike))) for tensor, alike in groupby(tensors)]
+        described = [
+            Text.assemble(
+                each.shape or "scalar",
+                (f" {each.dtype} {each.format}" + f" ({count} alike)" * (count > 1), muted),
+            )
+            for each, count in runs
+        ]
+        if described:
+            lines.append(Text.assemble((f"{role:<9}", muted), Text(",  ").join(described)))
     return lines
 
 

@@ -34,7 +34,7 @@ def verdict_contents(verdict: Verdict) -> Contents:
         if not verdict.findings or verdict.findings[0].title != verdict.headline:
             yield headline(verdict, palette)
         if verdict.outcome != "NEEDS_OPTIMIZATION":
-            yield Text(f"Verdict: {OUTCOME_WORDS[verdict.outcome]}", palette["muted"])
+            yield Text(OUTCOME_WORDS[verdict.outcome].capitalize(), palette["muted"])
         yield Text(verdict.reason) if verdict.reason else None
         for index, finding in enumerate(verdict.findings):
             yield Text() if index else None

@@ -26,7 +26,7 @@ from npu_tui.ui.views.timeline import first_core
 from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.listing import Cell, Column, Listing, shortened
-from npu_tui.ui.widgets.pane import Pane
+from npu_tui.ui.widgets.pane import Banner, Pane
 
 _NO_BASELINE = (
     "There is nothing to compare against yet. o lists the runs, and b there makes one the baseline; "
@@ -70,8 +70,7 @@ class CompareView(View):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._summary = Pane(classes="banner")
-        self._summary.can_focus = False
+        self._summary = Banner()
         self._grid, self._pane, self._timeline = Grid(), Pane(classes="fills"), Timeline(classes="ruled")
         self._against: str | Opened | None = session.request.compare_with
         """None means the baseline."""

@@ -18,7 +18,7 @@ from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.views.view import GoTo, View
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.listing import Cell, Column, Listing
-from npu_tui.ui.widgets.pane import Pane
+from npu_tui.ui.widgets.pane import Banner
 from npu_tui.verdict.result import Location
 
 _SLOW = 1.15
@@ -152,8 +152,7 @@ class CoresView(View):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._banner, self._grid = Pane(classes="banner"), Grid()
-        self._banner.can_focus = False
+        self._banner, self._grid = Banner(), Grid()
         self._rows: _Rows | None = None
 
     def compose(self) -> ComposeResult:

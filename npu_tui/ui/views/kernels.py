@@ -22,7 +22,7 @@ from npu_tui.ui.session import Session
 from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.listing import Cell, Column, Listing, shortened
-from npu_tui.ui.widgets.pane import Pane
+from npu_tui.ui.widgets.pane import Banner
 
 _FLAGS = {"collection_failed": "failed", "near_empty": "near-empty", "counters_implausible": "corrupt"}
 
@@ -160,8 +160,7 @@ class KernelsView(View):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._banner, self._grid = Pane(classes="banner"), Grid()
-        self._banner.can_focus = False
+        self._banner, self._grid = Banner(), Grid()
         self._capture: Capture | None = None
 
     def compose(self) -> ComposeResult:

@@ -19,7 +19,7 @@ from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.views.view import ShowEvents, View
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.listing import Cell, Column, Listing, shortened
-from npu_tui.ui.widgets.pane import Pane
+from npu_tui.ui.widgets.pane import Banner
 
 
 def _time_columns(rows: Sequence[Any], profile: SourceProfile) -> list[Column]:
@@ -141,8 +141,7 @@ class SourceView(View):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._banner, self._grid = Pane(classes="banner"), Grid()
-        self._banner.can_focus = False
+        self._banner, self._grid = Banner(), Grid()
         self._source: views.SourceView | None = None
         self._path: CriticalPath | None = None
         self._by_line = True

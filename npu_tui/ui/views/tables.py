@@ -21,7 +21,7 @@ from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.listing import Cell, Column, Listing, Order
-from npu_tui.ui.widgets.pane import Pane
+from npu_tui.ui.widgets.pane import Banner
 
 if TYPE_CHECKING:
     import polars as pl
@@ -87,8 +87,7 @@ class TablesView(View):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._banner, self._grid = Pane(classes="banner"), Grid(help_lines=2)
-        self._banner.can_focus = False
+        self._banner, self._grid = Banner(), Grid(help_lines=2)
         self._index = 0
 
     def compose(self) -> ComposeResult:

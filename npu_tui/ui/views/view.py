@@ -12,6 +12,7 @@ from npu_tui.analysis.search import Matches
 from npu_tui.model.trace import Trace
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.shell import Shell
+from npu_tui.ui.widgets.pane import Banner
 from npu_tui.verdict.result import Location
 
 
@@ -67,4 +68,5 @@ class View(Vertical):
     @property
     def stops(self) -> list[Widget]:
         """Where Tab stops in it. The first takes the focus."""
-        return [child for child in self.children if child.can_focus and child.display and not child.disabled]
+        stops = [child for child in self.children if child.display and child.allow_focus()]
+        return sorted(stops, key=lambda child: isinstance(child, Banner))

@@ -146,3 +146,10 @@ class Pane(Canvas, can_focus=True):
                 self._selected = index
                 self.action_choose()
                 self.repaint()
+
+
+class Banner(Pane):
+    """A few lines above a view. Tab stops here only if they do not all fit."""
+
+    def allow_focus(self) -> bool:
+        return len(self._lines) > self.size.height > 0
