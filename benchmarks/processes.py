@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-_SAMPLE_EVERY_S = 0.02
+_SAMPLE_EVERY_S = 0.05
 
 
 class MeasurementError(Exception):

@@ -1,5 +1,6 @@
 """The `npu-tui` command: finds the subcommand, and turns every failure into one line and an exit status."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -65,6 +66,8 @@ def npu_tui() -> None:
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, and the default has them searched hundreds of times.
+    gc.set_threshold(50_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -75,3 +78,5 @@ def main() -> None:
         sys.exit(error.exit_code)
     except Exception as error:
         sys.exit(report_crash(error))
+    finally:
+        gc.freeze()  # Nor is any worth finding on the way out.

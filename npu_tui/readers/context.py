@@ -14,7 +14,7 @@ class ReadContext:
     use_cache: bool = True
     chunk_bytes: int = 256 << 10
     """Small enough for a chunk's decoded events to stay in the processor's cache."""
-    bytes_per_process: int = 64 << 20
+    bytes_per_process: int = 40 << 20
     """A process costs about a third of a second to start, so each must get at least this much."""
 
     def with_monitor(self, monitor: Monitor) -> "ReadContext":

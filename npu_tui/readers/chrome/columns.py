@@ -17,6 +17,7 @@ from npu_tui.readers.dialects import is_dependency_flow
 from npu_tui.readers.dialects.instructions import FLAG_OPCODE
 
 _SLOT = re.compile(r"_SLOT\d+$")
+_SETTLED_CHUNKS, _VALUES_PER_CHUNK = 8, 500
 _FARTHEST = Decimal(10) ** 20
 
 _ORDINARY, _METADATA, _FLAG, _FLOW = range(4)
@@ -79,6 +80,7 @@ class PartBuilder:
         self._heads = Interner()
         self._pcs, self._codes, self._details = Interner(""), Interner(""), Interner("")
         self._roles = bytearray()
+        self._settled = self._known = 0
         self.tracks: set[tuple[Any, Any]] = set()
 
     @property
@@ -110,6 +112,14 @@ class PartBuilder:
         self._note_rare(events, args, self._roles_of(events, head), decoded.tier)
         part.chunks.append((part.rows, offset, length, base))
         part.rows += size
+        self._narrow_when_settled()
+
+    def _narrow_when_settled(self) -> None:
+        """Once nothing new has come for some chunks. Building the decoder must cost less than it saves."""
+        known = len(self._heads) + len(self._pcs) + len(self._codes)
+        self._settled, self._known = self._settled + 1 if known == self._known else 0, known
+        if self._settled == _SETTLED_CHUNKS + known // _VALUES_PER_CHUNK:
+            self._decoder.narrow(self._heads.numbers, self._pcs.numbers, self._codes.numbers)
 
     def _times(self, decoded: Decoded) -> tuple[Decoded, int, NDArray[np.float64]]:
         """The times as floats, less a whole number near them so that no digit is lost."""

@@ -111,7 +111,7 @@ class Cutter(Generic[T]):
             if events is not None:
                 yield self.position, end, events
                 self.position += end
-                data = data[end:]
+                data = self._skip_separators(data[end:])  # Now, while it is short to copy.
             if closed:
                 self.rest = data
                 return

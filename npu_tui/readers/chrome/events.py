@@ -1,6 +1,7 @@
 """Decodes one chunk into event structs, with the fastest decoder that the chunk's content allows."""
 
 import json
+from collections.abc import Collection
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from npu_tui.readers.chrome.cutter import scan
+from npu_tui.readers.chrome.vocabulary import narrowed_decoder
 
 Scalar = str | int | float | None
 NAN = float("nan")
@@ -92,9 +94,24 @@ class ChunkDecoder:
     def __init__(self, path: str) -> None:
         self._path = path
         self._tier = PLAIN
+        self._narrowed: msgspec.json.Decoder[Any] | None = None
+
+    def narrow(
+        self, heads: Collection[tuple[Any, ...]], pcs: Collection[Any], codes: Collection[Any]
+    ) -> None:
+        """Expect only these values, until a chunk has another."""
+        if self._tier == PLAIN and heads:
+            self._narrowed = narrowed_decoder(PlainEvent, PlainArgs, heads, pcs, codes)
 
     def decode(self, array: bytes) -> Decoded | None:
         """None if `array` is not JSON."""
+        if self._narrowed is not None and self._tier == PLAIN:
+            try:
+                return Decoded(self._narrowed.decode(array), PLAIN, array)
+            except msgspec.ValidationError:
+                self._narrowed = None
+            except _NOT_JSON:
+                return None
         for tier in range(self._tier, len(_DECODERS)):
             try:
                 events = _DECODERS[tier].decode(array)

@@ -102,7 +102,7 @@ def _guess_range_starts(stream: io.BufferedIOBase, first: int, size: int, contex
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     processes = min(cores, _MOST_PROCESSES, size // context.bytes_per_process)
     # This process reads while the others start, so its range is the longest.
-    head_start = context.bytes_per_process // 2
+    head_start = context.bytes_per_process * 3 // 4
     starts: list[int] = []
     for index in range(1, processes):
         near = max(first, head_start + (size - head_start) * index // processes)

@@ -1,0 +1,46 @@
+import json
+
+import pytest
+
+from npu_tui.model.files import DataFile
+from npu_tui.readers.chrome import events
+from npu_tui.readers.context import ReadContext
+from npu_tui.readers.traces import read_traces
+
+
+@pytest.mark.parametrize(
+    "late",
+    [
+        {"name": "VMUL"},
+        {"tid": "MTE2"},
+        {"args": {"code": "new.cpp:1"}},
+        {"args": None},
+        {"ts": "300.0"},
+        {"name": 1.5},
+    ],
+)
+def test_a_new_value_after_a_long_repetition_is_read(tmp_path, monkeypatch, late):
+    usual = {
+        "ph": "X",
+        "pid": "core0.veccore0",
+        "tid": "VECTOR",
+        "name": "VADD",
+        "dur": 1,
+        "args": {"pc_addr": "0x4", "code": "a.cpp:1"},
+    }
+    written = [{**usual, "ts": at, **(late if at == 300 else {})} for at in range(600)]
+    (tmp_path / "trace.json").write_text(json.dumps(written))
+    built, build = [], events.narrowed_decoder
+    monkeypatch.setattr(events, "narrowed_decoder", lambda *seen: built.append(seen) or build(*seen))
+
+    read = read_traces([DataFile.on_disk(tmp_path / "trace.json")], ReadContext(chunk_bytes=1000))
+    (trace,) = read.traces
+    assert built
+    assert (len(trace.events), read.warnings) == (600, ())
+    event = int((trace.events.start == 300 * 10**6).argmax())
+    found = (trace.name_of(event), trace.lane_of(event)[1].name, trace.codes[trace.events.code[event]])
+    assert found == (
+        str(written[300]["name"]),
+        written[300]["tid"],
+        (written[300]["args"] or {}).get("code", ""),
+    )
