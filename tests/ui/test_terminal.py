@@ -46,8 +46,9 @@ def test_stray_bytes_neither_kill_it_nor_act_as_keys(sample):
 def test_a_hang_up_in_the_middle_of_a_repaint_ends_it(sample, controlling, private_home):
     with Terminal(sample, controlling=controlling) as terminal:
         terminal.sees("Verdict")
-        terminal.send("ws" * 50)
-        terminal.until(lambda: terminal.read(0.01))
+        before = len(terminal.output)
+        terminal.send("ws" * 50 + "w")
+        terminal.until(lambda: len(terminal.output) > before)
         terminal.hang_up()
         assert terminal.process.wait(30) == 129
     assert not list(private_home.rglob("crash-*"))
