@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from npu_tui.analysis.occupancy import SideLoad
-from npu_tui.model.capture import Capture
-from npu_tui.model.units import UNKNOWN, microseconds, percent
+from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.units import UNKNOWN, percent
 from npu_tui.render.figures import shown_loads, spread_pct
 from npu_tui.render.identity import duration_words
 from npu_tui.service.report import KernelReport, Report
@@ -15,13 +15,20 @@ _DETAILED = 3
 _DETAILED_WHEN_SELECTED = 20
 
 
-def busiest_pipe(loads: Sequence[SideLoad]) -> tuple[str, float] | None:
+def busiest_pipe(kernel: Kernel, loads: Sequence[SideLoad]) -> tuple[str, float] | None:
+    if kernel.counters and kernel.counters.distrust:
+        return None
     shares = [each for load in shown_loads(loads) if not load.idle for each in load.busy_pct.items()]
     return max(shares, key=lambda each: each[1], default=None)
 
 
 def total_us(capture: Capture) -> float:
     return sum(float(kernel.durations_us.sum()) for kernel in capture.kernels)
+
+
+def share_pct(kernel: Kernel, capture_us: float) -> float | None:
+    """Of its capture's `total_us`."""
+    return 100 * float(kernel.durations_us.sum()) / capture_us if capture_us and kernel.timing else None
 
 
 def kernels_of(report: Report, capture: Capture) -> list[KernelReport]:
@@ -34,18 +41,14 @@ def kernel_rows(kernels: Sequence[KernelReport]) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = []
     for each in kernels[:LISTED]:
         kernel = each.kernel
-        busiest = (
-            None
-            if kernel.counters and kernel.counters.distrust
-            else busiest_pipe(each.assessment.stats.loads)
-        )
+        busiest = busiest_pipe(kernel, each.assessment.stats.loads)
         rows.append(
             (
                 kernel.label,
                 each.assessment.verdict.headline,
-                percent(100 * kernel.durations_us.sum() / total) if total and kernel.timing else UNKNOWN,
+                percent(share_pct(kernel, total)),
                 f"{kernel.launches:,}",
-                duration_words(kernel) or microseconds(None),
+                duration_words(kernel) or UNKNOWN,
                 percent(spread_pct(kernel.durations_us)),
                 f"{busiest[0]} {percent(busiest[1])}" if busiest else UNKNOWN,
             )

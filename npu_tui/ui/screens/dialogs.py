@@ -23,6 +23,7 @@ from npu_tui.ui.widgets.footer import TICK_S, progress_text
 from npu_tui.ui.widgets.pane import Contents, Entry, Pane
 
 T = TypeVar("T")
+LABEL_HINT = "A label, which commands take in place of a path. It may be empty."
 _COMPLETIONS_SHOWN = 24
 
 

@@ -16,7 +16,7 @@ from npu_tui.ui.keys import bindings
 from npu_tui.ui.panes.contents import CoreBubble
 from npu_tui.ui.panes.side import Side, SidePane
 from npu_tui.ui.screens.advice import advice_screen, skipped_screen
-from npu_tui.ui.screens.dialogs import Prompt, Reader
+from npu_tui.ui.screens.dialogs import LABEL_HINT, Prompt, Reader
 from npu_tui.ui.screens.header import Header, Headline, Showing
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.shell import Shell
@@ -244,6 +244,4 @@ class ExplorerScreen(Screen[None], inherit_bindings=False):
                     label="Importing",
                 )
 
-        self.app.push_screen(
-            Prompt("Import as", "", "A label, which commands take in place of a path. It may be empty."), save
-        )
+        self.app.push_screen(Prompt("Import as", "", LABEL_HINT), save)

@@ -21,7 +21,7 @@ from npu_tui.service import runs
 from npu_tui.ui.collection import Collection, CollectionLog
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
-from npu_tui.ui.screens.dialogs import Confirm, Prompt
+from npu_tui.ui.screens.dialogs import LABEL_HINT, Confirm, Prompt
 from npu_tui.ui.screens.places import Place, find_places, listing_of, saved_places
 from npu_tui.ui.shell import Shell
 from npu_tui.ui.widgets.footer import Footer
@@ -32,7 +32,6 @@ _EMPTY = (
     "No saved runs, and no captures under this folder.\n\n"
     "p types a path, D opens the synthetic samples, and r collects a run."
 )
-_LABEL_HINT = "A label, which commands take in place of a path. It may be empty."
 
 
 class OpenScreen(Screen[None], inherit_bindings=False):
@@ -222,7 +221,7 @@ class OpenScreen(Screen[None], inherit_bindings=False):
 
         title = "Import as" if len(paths) == 1 else f"Import {len(paths)} runs, numbered after"
         self._ask(
-            Prompt(title, "", _LABEL_HINT),
+            Prompt(title, "", LABEL_HINT),
             lambda label: self._change(lambda job: save(job, label), "Saved as {}."),
         )
 
@@ -242,7 +241,7 @@ class OpenScreen(Screen[None], inherit_bindings=False):
 
     def action_rename(self) -> None:
         if run := self._saved_run():
-            prompt = Prompt("Rename", run.label or "", _LABEL_HINT)
+            prompt = Prompt("Rename", run.label or "", LABEL_HINT)
             self._ask(prompt, lambda label: self._change(lambda job: runs.rename_run(run, label or None)))
 
     def action_star(self) -> None:

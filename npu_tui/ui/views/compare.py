@@ -101,13 +101,10 @@ class CompareView(View):
     def _compare(self, force: bool) -> None:
         session, subject, against = self.session, self.subject, self._against
         new = Opened(session.captures, session.saved)
-        if self._is_one_kernel():
-            is_pinned = isinstance(against, Opened) and subject.kernel
-            new = (
-                _alone(subject.capture, subject.kernel)
-                if is_pinned and subject.kernel
-                else Opened((subject.capture,))
-            )
+        if isinstance(against, Opened) and subject.kernel:
+            new = _alone(subject.capture, subject.kernel)
+        elif self._is_one_kernel():
+            new = Opened((subject.capture,))
 
         def work(job: Job) -> Comparison:
             base = against or runs.baseline()

@@ -16,7 +16,7 @@ from npu_tui.model.units import UNKNOWN, microseconds, percent
 from npu_tui.render.figures import split_lines, spread_pct
 from npu_tui.render.glyphs import slim_bar
 from npu_tui.render.palette import Palette
-from npu_tui.render.report_outline import busiest_pipe, total_us
+from npu_tui.render.report_outline import busiest_pipe, share_pct, total_us
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.session import Session
 from npu_tui.ui.views.view import View
@@ -34,8 +34,7 @@ def _listing(kernels: list[tuple[Capture, Kernel]]) -> Listing:
         return kernels[row][1]
 
     def share(row: int) -> float | None:
-        whole = total(kernels[row][0])
-        return 100 * float(kernel(row).durations_us.sum()) / whole if whole and kernel(row).timing else None
+        return share_pct(kernel(row), total(kernels[row][0]))
 
     def share_cell(cell: Cell) -> Text:
         value = share(cell.row)
@@ -46,8 +45,7 @@ def _listing(kernels: list[tuple[Capture, Kernel]]) -> Listing:
 
     @cache
     def busiest(row: int) -> tuple[str, float] | None:
-        counters = kernel(row).counters
-        return None if counters and counters.distrust else busiest_pipe(counter_loads(kernel(row)))
+        return busiest_pipe(kernel(row), counter_loads(kernel(row)))
 
     def busiest_cell(cell: Cell) -> Text:
         if flag := next(
