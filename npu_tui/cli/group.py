@@ -67,7 +67,7 @@ def npu_tui() -> None:
 
 def main() -> None:
     # Imports make many objects and no garbage, and the default has them searched hundreds of times.
-    gc.set_threshold(50_000)
+    gc.set_threshold(300_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

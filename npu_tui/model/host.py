@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
+_MOST_CORES = 8
 # On a 192-core host polars and OpenBLAS would each start hundreds of threads that nothing here can use.
-_THREAD_CAPS = {"POLARS_MAX_THREADS": str(min(8, os.cpu_count() or 1)), "OPENBLAS_NUM_THREADS": "1"}
+_THREAD_CAPS = {"POLARS_MAX_THREADS": str(min(_MOST_CORES, os.cpu_count() or 1)), "OPENBLAS_NUM_THREADS": "1"}
 _ours: set[str] = set()
 """The variables that this process added to its own environment."""
 
@@ -15,6 +16,12 @@ def cap_threads() -> None:
     _ours.update(name for name in (*_THREAD_CAPS, "_RJEM_MALLOC_CONF") if name not in os.environ)
     for name, value in _THREAD_CAPS.items():
         os.environ.setdefault(name, value)
+
+
+def usable_cores() -> int:
+    """How many processes one piece of work may take."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MOST_CORES)
 
 
 def user_environment() -> dict[str, str]:

@@ -5,7 +5,7 @@ import io
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -63,16 +63,18 @@ def stored_position(stream: io.BufferedIOBase) -> int:
     return stored.tell()
 
 
+def fill_available(stream: io.BufferedIOBase, buffer: memoryview) -> int:
+    """Like `readinto`, but a gzip stream that was cut off gives what it holds."""
+    filled = 0
+    with suppress(EOFError):
+        while filled < len(buffer) and (count := stream.readinto1(buffer[filled:])):
+            filled += count
+    return filled
+
+
 def read_available(stream: io.BufferedIOBase, size: int) -> bytes:
-    """Like `read`, but a gzip stream that was cut off gives what it holds."""
-    blocks = []
-    try:
-        while size > 0 and (block := stream.read1(size)):
-            blocks.append(block)
-            size -= len(block)
-    except EOFError:
-        pass
-    return b"".join(blocks)
+    buffer = memoryview(bytearray(size))
+    return bytes(buffer[: fill_available(stream, buffer)])
 
 
 def read_head(file: DataFile, size: int = 16384) -> bytes:

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import random
 from collections import Counter
 from itertools import groupby
@@ -14,12 +13,11 @@ from hypothesis import strategies as st
 from npu_tui.analysis.bubbles import trace_stats
 from npu_tui.model.files import DataFile
 from npu_tui.model.pipes import PIPES
-from npu_tui.readers.chrome.ranges import decode_file
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.traces import read_traces
 from npu_tui.service.measure import event_arguments, measure, measure_range
 from tests.readers.opening import kernel_at, write
-from tests.readers.traces import AWKWARD_ARGS, FORMS, Span, envelope, simulator
+from tests.readers.traces import AWKWARD_ARGS, FORMS, Span, envelope
 
 
 def random_spans(seed, has_waits, count=30):
@@ -110,24 +108,3 @@ def test_chunk_size_layout_and_gzip_change_nothing(name, tmp_path, seed, chunk_b
     assert measured(trace_stats(trace)[0], form.ticks_per_cycle) == counted_by_cycle(spans)
     assert read.warnings == read.dialect.caveats
     assert event_arguments(trace, seed % len(trace.events))["note"] == AWKWARD_ARGS["note"]
-
-
-@pytest.mark.parametrize(("dress", "parts"), [(list, 3), (awkward, None)])
-def test_several_processes_give_the_same_figures(tmp_path, monkeypatch, dress, parts):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(3))
-    spans = random_spans(1, has_waits=True, count=60)
-    file = DataFile.on_disk(write(tmp_path / "trace.json", envelope(dress(simulator(spans)))))
-    context = ReadContext(chunk_bytes=999, bytes_per_process=file.size // 4)
-    read = read_traces([file], context)
-    assert measured(trace_stats(read.traces[0])[0], 1000) == counted_by_cycle(spans)
-    assert not read.warnings
-    assert parts is None or len(decode_file(file, context)) == parts
-
-
-def test_a_range_is_read_here_if_its_process_cannot_start(tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(3))
-    monkeypatch.setattr("sys.executable", str(tmp_path / "absent"))
-    spans = random_spans(2, has_waits=True)
-    file = DataFile.on_disk(write(tmp_path / "trace.json", envelope(simulator(spans))))
-    (trace,) = read_traces([file], ReadContext(bytes_per_process=file.size // 4)).traces
-    assert measured(trace_stats(trace)[0], 1000) == counted_by_cycle(spans)

@@ -71,7 +71,8 @@ class Graph(Struct, frozen=True, eq=False, kw_only=True):
         ready = self.nodes.done[cause]
         roots = np.flatnonzero(cause == NONE)
         if len(roots):
-            numbers = self.nodes.queue_numbers(np.arange(len(self.nodes), dtype=np.int32)[nodes][roots])
+            own = roots + (nodes.start or 0) if isinstance(nodes, slice) else nodes[roots]
+            numbers = self.nodes.queue_numbers(own.astype(np.int32))
             ready[roots] = [self.core_start[self.nodes.queues[number].core] for number in numbers]
         return ready
 

@@ -46,7 +46,7 @@ def build_traces(raw: RawEvents, dialect: Dialect) -> tuple[list[Trace], list[Ca
     flagged, flag = flagged[by_event], flag[by_event]
 
     def take(column: str) -> NDArray[Any]:
-        values = getattr(raw, column)[order]
+        values = getattr(raw, column).take(order)
         setattr(raw, column, values[:0].copy())
         return values
 
@@ -55,7 +55,9 @@ def build_traces(raw: RawEvents, dialect: Dialect) -> tuple[list[Trace], list[Ca
         start -= start.min()
     end = _ticks(take("dur"), dialect)
     end += start
-    kind, name, pc, code = kind[order], name_of_head[take("head")], take("pc"), take("code")
+    kind, name, site = kind.take(order), name_of_head.take(take("head")), take("site")
+    pc, code = raw.pc_of_site.take(site), raw.code_of_site.take(site)
+    del site
     name_texts, pcs = tuple(names), tuple(map(printable, raw.pcs))
     codes = tuple("\n".join(map(printable, stack.strip().splitlines())) for stack in raw.codes)
 

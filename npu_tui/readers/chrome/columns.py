@@ -3,9 +3,10 @@
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -17,10 +18,12 @@ from npu_tui.readers.dialects import is_dependency_flow
 from npu_tui.readers.dialects.instructions import FLAG_OPCODE
 
 _SLOT = re.compile(r"_SLOT\d+$")
-_SETTLED_CHUNKS, _VALUES_PER_CHUNK = 8, 500
+_SETTLED_CHUNKS, _VALUES_PER_CHUNK = 4, 200
 _FARTHEST = Decimal(10) ** 20
 
 _ORDINARY, _METADATA, _FLAG, _FLOW = range(4)
+_Numbers = tuple[NDArray[np.int32], NDArray[np.int32]]
+"""The head and the site of each event."""
 
 
 class Interner:
@@ -43,6 +46,17 @@ class Interner:
         return np.fromiter(map(self.numbers.__getitem__, keys), np.int32)
 
 
+def _tree(depth: int, number: Callable[[], int]) -> Any:
+    """Dictionaries inside each other, which give each new path of `depth` keys the next number.
+
+    Looking up five short strings in turn is faster than making and hashing a tuple of them.
+    """
+    make: Callable[[], Any] = number
+    for _ in range(depth):
+        make = partial(defaultdict, make)
+    return make()
+
+
 def _packed(code: str, values: list[Any]) -> NDArray[Any]:
     """The quickest way from a list of numbers to an array. `code` is `i` or `d`."""
     return np.frombuffer(bytearray(struct.pack(f"{len(values)}{code}", *values)), code)
@@ -53,12 +67,12 @@ class Part:
     """The events of one byte range of one file. Every event has a row, metadata too."""
 
     heads: list[tuple[Any, ...]] = field(default_factory=list)
-    """The distinct (ph, pid, tid, name, cat), followed by a hint from the arguments where there is one."""
-    pcs: list[Any] = field(default_factory=list)
-    codes: list[Any] = field(default_factory=list)
+    """The distinct (ph, pid, tid, cat, name, hint). The hint is from the arguments, and mostly empty."""
+    sites: list[tuple[Any, Any]] = field(default_factory=list)
+    """The distinct (source stack, address)."""
     details: list[Any] = field(default_factory=list)
     columns: dict[str, list[NDArray[Any]]] = field(default_factory=lambda: defaultdict(list))
-    """By chunk: `head`, `ts`, `dur`, `pc`, `code`; and for flag events only, `flagged` and `detail`."""
+    """By chunk: `head`, `ts`, `dur`, `site`; and for flag events only, `flagged` and `detail`."""
     chunks: list[tuple[int, int, int, int]] = field(default_factory=list)
     """First row, byte offset, byte length, and the whole number that was taken off its times."""
     names: dict[tuple[str, str | None], str] = field(default_factory=dict)
@@ -77,8 +91,10 @@ class PartBuilder:
     def __init__(self, decoder: ChunkDecoder) -> None:
         self._decoder = decoder
         self._part = Part()
-        self._heads = Interner()
-        self._pcs, self._codes, self._details = Interner(""), Interner(""), Interner("")
+        number = count().__next__
+        self._plain_heads, self._hinted_heads = _tree(5, number), _tree(6, number)
+        self._sites, self._details = _tree(2, count().__next__), Interner("")
+        self._last_site: int = self._sites[""][""]
         self._roles = bytearray()
         self._settled = self._known = 0
         self.tracks: set[tuple[Any, Any]] = set()
@@ -89,8 +105,8 @@ class PartBuilder:
 
     def finish(self) -> Part:
         part = self._part
-        part.heads, part.pcs = list(self._heads), list(self._pcs)
-        part.codes, part.details = list(self._codes), list(self._details)
+        sites = self._site_numbers()
+        part.sites, part.details = sorted(sites, key=sites.__getitem__), list(self._details)
         part.columns = dict(part.columns)
         return part
 
@@ -98,28 +114,26 @@ class PartBuilder:
         part, size = self._part, len(decoded.events)
         decoded, base, times = self._times(decoded)
         events = decoded.events
-        args = [event.args for event in events]
-        try:
-            head, pc, code = self._intern(events, args, decoded.tier)
-        except AttributeError:  # "args": null
-            args = [NO_ARGS if each is None else each for each in args]
-            head, pc, code = self._intern(events, args, decoded.tier)
+        head, site = self._known_numbers(decoded) or self._numbers(events, decoded.tier)
         part.columns["head"].append(head)
+        part.columns["site"].append(site)
         part.columns["ts"].append(times)
         part.columns["dur"].append(_floats([event.dur for event in events], decoded.tier))
-        part.columns["pc"].append(pc)
-        part.columns["code"].append(code)
-        self._note_rare(events, args, self._roles_of(events, head), decoded.tier)
+        self._note_rare(events, np.frombuffer(self._roles, np.uint8).take(head), decoded.tier)
         part.chunks.append((part.rows, offset, length, base))
         part.rows += size
         self._narrow_when_settled()
 
     def _narrow_when_settled(self) -> None:
         """Once nothing new has come for some chunks. Building the decoder must cost less than it saves."""
-        known = len(self._heads) + len(self._pcs) + len(self._codes)
+        known = len(self._part.heads) + self._last_site
         self._settled, self._known = self._settled + 1 if known == self._known else 0, known
         if self._settled == _SETTLED_CHUNKS + known // _VALUES_PER_CHUNK:
-            self._decoder.narrow(self._heads.numbers, self._pcs.numbers, self._codes.numbers)
+            heads = {head[:-1]: number for number, head in enumerate(self._part.heads) if not head[-1]}
+            self._decoder.narrow(heads, self._site_numbers())
+
+    def _site_numbers(self) -> dict[tuple[Any, ...], int]:
+        return {(code, pc): number for code, pcs in self._sites.items() for pc, number in pcs.items()}
 
     def _times(self, decoded: Decoded) -> tuple[Decoded, int, NDArray[np.float64]]:
         """The times as floats, less a whole number near them so that no digit is lost."""
@@ -136,50 +150,66 @@ class PartBuilder:
         base = int(known[(len(known) - 1) // 2]) if known else 0
         return decoded, base, np.array([np.nan if ts is None else float(ts - base) for ts in exact])
 
-    def _intern(self, events: list[Any], args: list[Any], tier: int) -> tuple[NDArray[np.int32], ...]:
+    def _known_numbers(self, decoded: Decoded) -> _Numbers | None:
         """The hot loop of loading. Comprehensions are a fifth faster here than `map` and `attrgetter`."""
-        heads, pcs, codes = self._heads.numbers, self._pcs.numbers, self._codes.numbers
+        if decoded.vocabulary is None:
+            return None
+        events, heads, sites = decoded.events, decoded.vocabulary.heads, decoded.vocabulary.sites
+        try:
+            head = _packed("i", [heads[each.ph][each.pid][each.tid][each.cat][each.name] for each in events])
+            if not decoded.vocabulary.has_sites:
+                return head, np.zeros(len(events), np.int32)
+            return head, _packed("i", [sites[each.args.code][each.args.pc_addr] for each in events])
+        except KeyError:  # Known values in a new combination.
+            self._decoder.widen()
+            return None
+
+    def _numbers(self, events: list[Any], tier: int) -> _Numbers:
+        """Of heads and sites, noting those that are new."""
+        args = [NO_ARGS if each.args is None else each.args for each in events]
+        sites = self._sites
         if tier == PLAIN:
-            head = [heads[each.ph, each.pid, each.tid, each.name, each.cat] for each in events]
-            if args and args[-1] is NO_ARGS and args.count(NO_ARGS) == len(args):
-                return _packed("i", head), np.zeros(len(args), np.int32), np.zeros(len(args), np.int32)
-            pc, code = [pcs[each.pc_addr] for each in args], [codes[each.code] for each in args]
+            heads, hints = self._plain_heads, [""] * len(events)
+            found = [heads[each.ph][each.pid][each.tid][each.cat][each.name] for each in events]
+            site = [sites[each.code][each.pc_addr] for each in args]
         else:
-            hinted = zip(events, map(_hint, args), strict=True)
-            head = [heads[each.ph, each.pid, each.tid, each.name, each.cat, hint] for each, hint in hinted]
-            pc = [pcs[each.pc_addr or each.addr or each.pc] for each in args]
-            code = [codes[each.code or (each.source and f"{each.source}:{each.line}")] for each in args]
-        return _packed("i", head), _packed("i", pc), _packed("i", code)
+            heads, hints = self._hinted_heads, list(map(_hint, args))
+            hinted = zip(events, hints, strict=True)
+            found = [heads[each.ph][each.pid][each.tid][each.cat][hint][each.name] for each, hint in hinted]
+            site = [
+                sites[each.code or (each.source and f"{each.source}:{each.line}")][
+                    each.pc_addr or each.addr or each.pc
+                ]
+                for each in args
+            ]
+        head, site_column = _packed("i", found), _packed("i", site)
+        self._last_site = int(site_column.max(initial=self._last_site))
+        for row in np.flatnonzero(head >= len(self._roles)).tolist():
+            if found[row] == len(self._roles):
+                event = events[row]
+                self._part.heads.append((event.ph, event.pid, event.tid, event.cat, event.name, hints[row]))
+                self._roles.append(_role(event))
+                self.tracks.add((event.pid, event.tid))
+        return head, site_column
 
-    def _roles_of(self, events: list[Any], head: NDArray[np.int32]) -> NDArray[np.uint8]:
-        if len(self._heads) > len(self._roles):
-            rows = np.flatnonzero(head >= len(self._roles))
-            _, first = np.unique(head[rows], return_index=True)
-            new = [events[row] for row in rows[first].tolist()]
-            self._roles.extend(map(_role, new))
-            self.tracks.update((event.pid, event.tid) for event in new)
-        return np.frombuffer(self._roles, np.uint8)[head]
-
-    def _note_rare(self, events: list[Any], args: list[Any], roles: NDArray[np.uint8], tier: int) -> None:
+    def _note_rare(self, events: list[Any], roles: NDArray[np.uint8], tier: int) -> None:
         part = self._part
         if roles.any():
-            flagged = np.flatnonzero(roles == _FLAG)
-            details = self._details.numbers
+            (flagged,), details = (roles == _FLAG).nonzero(), self._details.numbers
             part.columns["flagged"].append((flagged + part.rows).astype(np.int32))
-            part.columns["detail"].append(
-                _packed("i", [details[args[row].detail] for row in flagged.tolist()])
-            )
-            for row in np.flatnonzero(roles == _METADATA).tolist():
+            detail = [details[(events[row].args or NO_ARGS).detail] for row in flagged.tolist()]
+            part.columns["detail"].append(_packed("i", detail))
+            for row in (roles == _METADATA).nonzero()[0].tolist():
                 event = events[row]
                 tid = str(event.tid) if event.name == "thread_name" else None
-                part.names[str(event.pid), tid] = str(args[row].name).strip()
-            flows = np.flatnonzero(roles == _FLOW).tolist()
+                part.names[str(event.pid), tid] = str((event.args or NO_ARGS).name).strip()
+            flows = (roles == _FLOW).nonzero()[0].tolist()
             part.flows += [(part.rows + row, str(events[row].id)) for row in flows]
         if tier != PLAIN:
             part.successors += [
-                (part.rows + row, str(each.event_id), tuple(map(str, each.dependencies)))
-                for row, each in enumerate(args)
-                if each.event_id not in ("", None) or each.dependencies
+                (part.rows + row, str(args.event_id), tuple(map(str, args.dependencies)))
+                for row, each in enumerate(events)
+                if (args := each.args) and (args.event_id not in ("", None) or args.dependencies)
             ]
 
 

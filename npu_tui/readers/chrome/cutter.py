@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 BOUNDARY = re.compile(rb"\}\s*,\s*(?=\{)")
 _EVENTS_KEY = re.compile(rb'"traceEvents"\s*:\s*\[', re.IGNORECASE)
-_SEPARATORS = b", \t\r\n"
+_SEPARATORS = re.compile(rb"[, \t\r\n]+")
 _GUESS_WINDOW = 4096
 
 Ending = Literal["closed", "between events", "inside an event"]
@@ -76,64 +76,90 @@ def find_event_array(stream: io.BufferedIOBase, path: str) -> int:
 class Cutter(Generic[T]):
     """Yields (offset, length, decoded events) from `position` until the array or the data ends.
 
-    `decode` gets a JSON array and returns None if it is malformed. `salvage` gets the bytes of whole
-    events, of which some are malformed.
+    `fill` reads into a buffer, and returns how many bytes there were. `decode` gets a JSON array, which is
+    valid until the next chunk is asked for, and returns None if it is malformed. `salvage` gets the bytes of
+    whole events, of which some are malformed.
     """
 
     def __init__(
         self,
-        read: Callable[[int], bytes],
+        fill: Callable[[memoryview], int],
         position: int,
         path: str,
-        decode: Callable[[bytes], T | None],
+        decode: Callable[[bytes | memoryview], T | None],
         salvage: Callable[[bytes], T],
         chunk_bytes: int,
     ) -> None:
-        self._read, self._path, self._chunk_bytes = read, path, chunk_bytes
+        self._fill, self._path, self._chunk_bytes = fill, path, chunk_bytes
         self._decode, self._salvage = decode, salvage
         self.position = position
         self.ending: Ending = "closed"
-        self.rest = b""
+        # One buffer serves every chunk: fresh memory for each costs a tenth of the load in page faults.
+        self._buffer = bytearray(1)
+        self._first = self._stop = 1
+        """The bytes from `position` on. There is always room for a `[` before them."""
+
+    @property
+    def rest(self) -> bytes:
         """What was read but is no event."""
+        return bytes(self._buffer[self._first : self._stop])
 
     def __iter__(self) -> Iterator[tuple[int, int, T]]:
-        data = b""
         while True:
-            # Doubling keeps the rescans of one long event linear.
-            block = self._read(max(self._chunk_bytes, min(len(data), limits.EVENT_BYTES - len(data))))
-            data = self._skip_separators(data + block)
-            end, events = self._guess(data)
-            closed = False
+            has_more = self._read_on()
+            self._advance(0)
+            length, events = self._guess()
+            closed, closing_bracket = False, 1
             if events is None:
+                data = self.rest
                 spans, closed = scan(data, self._path)
-                end = spans[-1][1] if spans else 0
-                events = self._decode_whole(data[:end]) if spans else None
+                length, closing_bracket = spans[-1][1] if spans else 0, 0
+                events = self._decode_whole(data[:length]) if spans else None
             if events is not None:
-                yield self.position, end, events
-                self.position += end
-                data = self._skip_separators(data[end:])  # Now, while it is short to copy.
+                yield self.position, length, events
+                self._advance(length + closing_bracket)
             if closed:
-                self.rest = data
                 return
-            if len(data) > limits.EVENT_BYTES:
+            if self._stop - self._first > limits.EVENT_BYTES:
                 limit = f"the limit of {byte_size(limits.EVENT_BYTES)}"
                 raise InputError(self._path, f"the event at byte {self.position:,} exceeds {limit}")
-            if not block and events is None:
-                self.rest = data
-                self.ending = "inside an event" if data else "between events"
+            if not has_more and events is None:
+                self.ending = "inside an event" if self._stop > self._first else "between events"
                 return
 
-    def _skip_separators(self, data: bytes) -> bytes:
-        rest = data.lstrip(_SEPARATORS)
-        self.position += len(data) - len(rest)
-        return rest
+    def _read_on(self) -> bool:
+        """Moves what is left to the front, and reads after it. False at the end of the data."""
+        rest = self.rest
+        # Doubling keeps the rescans of one long event linear.
+        wanted = max(self._chunk_bytes, min(len(rest), limits.EVENT_BYTES - len(rest)))
+        kept = 1 + len(rest)
+        if len(self._buffer) < kept + wanted:
+            self._buffer = bytearray(kept + wanted + _GUESS_WINDOW)
+        self._buffer[1:kept] = rest
+        self._first, self._stop = 1, kept + self._fill(memoryview(self._buffer)[kept : kept + wanted])
+        return self._stop > kept
 
-    def _guess(self, data: bytes) -> tuple[int, T | None]:
-        end = data.rfind(b"},{") + 1
-        if not end or end < len(data) - _GUESS_WINDOW:
-            tail = list(BOUNDARY.finditer(data, max(0, len(data) - _GUESS_WINDOW)))
+    def _advance(self, length: int) -> None:
+        """Past that many bytes, and the separators after them."""
+        separators = _SEPARATORS.match(self._buffer, self._first + length, self._stop)
+        first = separators.end() if separators else self._first + length
+        self.position, self._first = self.position + first - self._first, first
+
+    def _guess(self) -> tuple[int, T | None]:
+        """If it succeeds, a `]` has replaced the separator after the events."""
+        buffer, first, window = self._buffer, self._first, max(self._first, self._stop - _GUESS_WINDOW)
+        end = buffer.rfind(b"},{", first, self._stop) + 1
+        if end < window:
+            tail = list(BOUNDARY.finditer(buffer, window, self._stop))
             end = tail[-1].start() + 1 if tail else end
-        return end, self._decode(b"".join((b"[", memoryview(data)[:end], b"]"))) if end else None
+        if not end:
+            return 0, None
+        separator = buffer[end]
+        buffer[first - 1], buffer[end] = b"[]"
+        events = self._decode(memoryview(buffer)[first - 1 : end + 1])
+        if events is None:
+            buffer[end] = separator
+        return end - first, events
 
     def _decode_whole(self, data: bytes) -> T:
         events = self._decode(b"[" + data + b"]")

@@ -1,7 +1,7 @@
 """Decodes one chunk into event structs, with the fastest decoder that the chunk's content allows."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from npu_tui.readers.chrome.cutter import scan
-from npu_tui.readers.chrome.vocabulary import narrowed_decoder
+from npu_tui.readers.chrome.vocabulary import Vocabulary
 
 Scalar = str | int | float | None
 NAN = float("nan")
@@ -85,7 +85,9 @@ _NOT_JSON = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
 class Decoded(NamedTuple):
     events: list[Any]
     tier: int
-    array: bytes
+    array: bytes | memoryview
+    vocabulary: Vocabulary | None = None
+    """If every value of the events is in it."""
 
 
 class ChunkDecoder:
@@ -94,22 +96,23 @@ class ChunkDecoder:
     def __init__(self, path: str) -> None:
         self._path = path
         self._tier = PLAIN
-        self._narrowed: msgspec.json.Decoder[Any] | None = None
+        self._vocabulary: Vocabulary | None = None
 
-    def narrow(
-        self, heads: Collection[tuple[Any, ...]], pcs: Collection[Any], codes: Collection[Any]
-    ) -> None:
+    def narrow(self, heads: Mapping[tuple[Any, ...], int], sites: Mapping[tuple[Any, ...], int]) -> None:
         """Expect only these values, until a chunk has another."""
         if self._tier == PLAIN and heads:
-            self._narrowed = narrowed_decoder(PlainEvent, PlainArgs, heads, pcs, codes)
+            self._vocabulary = Vocabulary(PlainEvent, PlainArgs, heads, sites)
 
-    def decode(self, array: bytes) -> Decoded | None:
+    def widen(self) -> None:
+        self._vocabulary = None
+
+    def decode(self, array: bytes | memoryview) -> Decoded | None:
         """None if `array` is not JSON."""
-        if self._narrowed is not None and self._tier == PLAIN:
+        if self._vocabulary is not None and self._tier == PLAIN:
             try:
-                return Decoded(self._narrowed.decode(array), PLAIN, array)
+                return Decoded(self._vocabulary.decoder.decode(array), PLAIN, array, self._vocabulary)
             except msgspec.ValidationError:
-                self._narrowed = None
+                self.widen()
             except _NOT_JSON:
                 return None
         for tier in range(self._tier, len(_DECODERS)):
@@ -125,7 +128,7 @@ class ChunkDecoder:
             _RAW.decode(array)
         except _NOT_JSON:
             return None
-        return self.salvage(array[1:-1])
+        return self.salvage(bytes(array[1:-1]))
 
     def salvage(self, data: bytes) -> Decoded:
         return Decoded([_lenient(parse_event(piece)) for piece in split(data, self._path)], EXACT, b"")

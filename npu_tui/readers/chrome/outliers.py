@@ -38,7 +38,8 @@ def _may_have_outliers(start: Values, end: Values) -> bool:
     """A sample settles the usual case, in which nothing is far, without ordering every event."""
     if len(start) < 1000:
         return True
-    low, high = np.quantile(start[:: len(start) // 1000], (0.25, 0.75), method="nearest")
+    sample = np.sort(start[:: len(start) // 1000])
+    low, high = sample[len(sample) // 4], sample[3 * len(sample) // 4]
     return bool(max(low - start.min(), end.max() - high) > _FAR_START_EXTENTS * (high - low))
 
 

@@ -40,8 +40,9 @@ class RawEvents:
     head: Indexes
     ts: NDArray[np.float64]
     dur: NDArray[np.float64]
-    pc: Indexes
-    code: Indexes
+    site: Indexes
+    pc_of_site: Indexes
+    code_of_site: Indexes
     flagged: Indexes
     detail: Indexes
     flows: list[tuple[int, str]]
@@ -52,7 +53,7 @@ class RawEvents:
 
     def by_head(self, values: Sequence[Any], dtype: type) -> NDArray[Any]:
         """A value per head, spread over the events."""
-        return np.array(values, dtype)[self.head]
+        return np.array(values, dtype).take(self.head)
 
 
 def join(decoded: Sequence[tuple[DataFile, list[Part]]]) -> RawEvents:
@@ -61,15 +62,15 @@ def join(decoded: Sequence[tuple[DataFile, list[Part]]]) -> RawEvents:
     firsts = np.cumsum([0] + [part.rows for _, part in parts]).tolist()
     if firsts[-1] > limits.TRACE_EVENTS:
         raise InputError(decoded[0][0].path, f"has more than the limit of {limits.TRACE_EVENTS:,} events")
-    heads, tracks, pcs, codes, details = Interner(), Interner(), Interner(""), Interner(""), Interner("")
+    heads, tracks, sites = Interner(), Interner(), Interner()
+    pcs, codes, details = Interner(""), Interner(""), Interner("")
     names = [{key: name for part in each for key, name in part.names.items()} for _, each in decoded]
     origin = _origin([part for _, part in parts])
 
     for (index, part), first in zip(parts, firsts, strict=False):
         known = [_head(key, decoded[index][0], names[index], tracks) for key in part.heads]
         _renumber(part, "head", heads, known)
-        _renumber(part, "pc", pcs, list(map(_text, part.pcs)))
-        _renumber(part, "code", codes, list(map(_text, part.codes)))
+        _renumber(part, "site", sites, [(pcs[_text(pc)], codes[_text(code)]) for code, pc in part.sites])
         _renumber(part, "detail", details, list(map(_text, part.details)))
         for rows in part.columns.get("flagged", ()):
             rows += first
@@ -93,8 +94,9 @@ def join(decoded: Sequence[tuple[DataFile, list[Part]]]) -> RawEvents:
         head=column("head", np.int32),
         ts=column("ts", np.float64),
         dur=column("dur", np.float64),
-        pc=column("pc", np.int32),
-        code=column("code", np.int32),
+        site=column("site", np.int32),
+        pc_of_site=np.array([pc for pc, _ in sites], np.int32),
+        code_of_site=np.array([code for _, code in sites], np.int32),
         flagged=column("flagged", np.int32),
         detail=column("detail", np.int32),
         flows=[(first + row, key) for (_, part), first in numbered for row, key in part.flows],
@@ -144,7 +146,7 @@ def _text(value: Any) -> str:
 def _head(
     key: tuple[Any, ...], file: DataFile, names: dict[tuple[str, str | None], str], tracks: Interner
 ) -> Head:
-    phase, pid, tid, name, category, hint = (*(_text(value).strip() for value in key), "")[:6]
+    phase, pid, tid, category, name, hint = (_text(value).strip() for value in key)
     track = Track(file.path, pid, tid, names.get((pid, None), pid), names.get((pid, tid), tid))
     return Head(phase, tracks[track], name, category, hint)
 
@@ -152,4 +154,4 @@ def _head(
 def _renumber(part: Part, name: str, interner: Interner, keys: list[Any]) -> None:
     numbers = interner.column(keys)
     if not np.array_equal(numbers, np.arange(len(keys))):
-        part.columns[name] = [numbers[piece] for piece in part.columns.get(name, ())]
+        part.columns[name] = [numbers.take(piece) for piece in part.columns.get(name, ())]
