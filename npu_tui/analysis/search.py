@@ -1,6 +1,6 @@
 """Finding events: by text, by source line, and by where the cursor is."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -52,18 +52,18 @@ def _matches(trace: Trace, chosen: NDArray[np.bool_]) -> Matches:
     return Matches(rows[order], start[order], lanes)
 
 
-def events_at(trace: Trace, lane: Lane, times: Ticks) -> NDArray[np.intp]:
-    """For each time, the lane's event that runs then, or -1. Of several, the latest to start or to end."""
-    events = trace.events
-    last = lane.first + events.start[lane.first : lane.stop].searchsorted(times, "right") - 1
-    known = np.maximum(last, lane.first)
-    chosen = np.where(events.end[known] > times, known, events.cover[known])
-    return np.where((last >= lane.first) & (events.end[chosen] > times), chosen, -1)
+def events_at(trace: Trace, lanes: Sequence[Lane], times: Ticks) -> NDArray[np.intp]:
+    """By lane and time, the event that runs then, or -1. Of several, the latest to start or to end."""
+    events, first = trace.events, np.array([[lane.first] for lane in lanes])
+    begun = np.array([events.start[lane.first : lane.stop].searchsorted(times, "right") for lane in lanes])
+    known = first + np.maximum(begun - 1, 0)
+    chosen = np.where(events.end.take(known) > times, known, events.cover.take(known))
+    return np.where((begun > 0) & (events.end.take(chosen) > times), chosen, -1)
 
 
 def event_in(trace: Trace, lane: Lane, start: int, end: int, near: int) -> int | None:
     """The event that runs at `near`, else any that touches the time from `start` to `end`."""
-    running = events_at(trace, lane, np.array([near, start], np.int64))
+    (running,) = events_at(trace, [lane], np.array([near, start], np.int64))
     following = next_event(trace, lane, start)
     inside = following if following is not None and trace.events.start[following] < end else -1
     return next((int(event) for event in (running[0], inside, running[1]) if event >= 0), None)

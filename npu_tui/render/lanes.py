@@ -1,4 +1,7 @@
-"""Lanes as rows of glyphs. Every cell is a binary search, so the cost follows the width, not the events."""
+"""Lanes as rows of glyphs. Every cell is a binary search, so the cost follows the width, not the events.
+
+A screenful of lanes is drawn at once, because on rows this short numpy costs by the call.
+"""
 
 import math
 from collections.abc import Sequence
@@ -13,6 +16,8 @@ from npu_tui.render.glyphs import LEFT_EIGHTHS, LOWER_EIGHTHS
 
 Glyphs = NDArray[np.uint32]
 """Code points."""
+Span = tuple[int, int] | None
+"""Given for a main pipe, whose gaps inside it are drawn as bubbles."""
 
 FULL, WAIT, BUBBLE, SYNC, DIMMED, BLANK = map(ord, "█╌·╷░ ")
 
@@ -35,35 +40,59 @@ class Cells(NamedTuple):
         return cls(edges[:-1], np.maximum(edges[1:], edges[:-1] + 1))
 
 
-def coverage(intervals: Intervals, cells: Cells) -> NDArray[np.float64]:
-    """The busy fraction of each cell."""
-    covered = intervals.covered_until(np.concatenate(cells)).reshape(2, -1)
-    return (covered[1] - covered[0]) / (cells.end - cells.start)
+class _Filling(NamedTuple):
+    """By row and cell."""
+
+    fraction: NDArray[np.float64]
+    rises: NDArray[np.int64]
+    """How many intervals begin inside the cell."""
+    falls: NDArray[np.int64]
 
 
-def lane_glyphs(trace: Trace, lane: Lane, cells: Cells, span: tuple[int, int] | None = None) -> Glyphs:
-    """`span` is given for a main pipe, whose gaps inside it are drawn as bubbles."""
-    glyphs = np.full(len(cells.start), BLANK, np.uint32)
-    if span is not None:
-        glyphs[(cells.end > span[0]) & (cells.start < span[1])] = BUBBLE
-    starts = trace.events.start[lane.first : lane.stop]
-    first = starts.searchsorted(cells.start)
+def _filling(rows: Sequence[Intervals], cells: Cells) -> _Filling:
+    """From what has begun, and what still runs, at the first and the last tick of each cell."""
+    times = np.stack((cells.start, cells.end - 1))
+    begun, before, latest_end = np.zeros((3, len(rows), *times.shape), np.int64)
+    for row, intervals in enumerate(rows):
+        if len(intervals.start):
+            begun[row] = count = intervals.start.searchsorted(times, "right")
+            before[row], latest_end[row] = intervals.before.take(count), intervals.end.take(count - 1)
+    runs = (begun > 0) & (latest_end > times)
+    covered = before - (latest_end - times) * runs
+    rises = begun[:, 1] - begun[:, 0]
+    fraction = (covered[:, 1] + runs[:, 1] - covered[:, 0]) / (cells.end - cells.start)
+    return _Filling(fraction, rises, rises + runs[:, 0] - runs[:, 1])
+
+
+def coverage(rows: Sequence[Intervals], cells: Cells) -> NDArray[np.float64]:
+    """By row, the busy fraction of each cell."""
+    return _filling(rows, cells).fraction
+
+
+def _gaps(spans: Sequence[Span], cells: Cells) -> Glyphs:
+    glyphs = np.full((len(spans), len(cells.start)), BLANK, np.uint32)
+    for row, span in enumerate(spans):
+        if span is not None:
+            glyphs[row, (cells.end > span[0]) & (cells.start < span[1])] = BUBBLE
+    return glyphs
+
+
+def lane_glyphs(trace: Trace, lanes: Sequence[Lane], cells: Cells, spans: Sequence[Span]) -> Glyphs:
+    """A row for each lane."""
+    glyphs, edges = _gaps(spans, cells), np.stack(cells)
     # An event that is too short to cover anything must still show.
-    begins = np.flatnonzero(starts.searchsorted(cells.end) > first)
-    glyphs[begins] = np.where(
-        trace.events.kind[lane.first + first[begins]] == Kind.WORK.value, _LEFT[1], SYNC
-    )
-    if len(lane.waiting):
-        glyphs[coverage(lane.waiting, cells) > 0.5] = WAIT
-    return _with_work(glyphs, lane.busy, cells) if len(lane.busy) else glyphs
+    before = np.array([trace.events.start[lane.first : lane.stop].searchsorted(edges) for lane in lanes])
+    begins = before[:, 1] > before[:, 0]
+    first = (before[:, 0] + np.array([[lane.first] for lane in lanes]))[begins]
+    glyphs[begins] = np.where(trace.events.kind.take(first) == Kind.WORK.value, _LEFT[1], SYNC)
+    glyphs[coverage([lane.waiting for lane in lanes], cells) > 0.5] = WAIT
+    return _with_work(glyphs, _filling([lane.busy for lane in lanes], cells))
 
 
-def _with_work(glyphs: Glyphs, busy: Intervals, cells: Cells) -> Glyphs:
+def _with_work(glyphs: Glyphs, busy: _Filling) -> Glyphs:
     """One edge in a cell is drawn where it lies. Several become a height: how busy the cell is."""
-    fraction = coverage(busy, cells)
+    fraction, rises, falls = busy
     eighths = np.maximum(np.rint(8 * fraction), 1).astype(np.intp)
-    rises = busy.start.searchsorted(cells.end) - busy.start.searchsorted(cells.start, "right")
-    falls = busy.end.searchsorted(cells.end) - busy.end.searchsorted(cells.start, "right")
     # A sliver of a gap must not vanish either, unless gaps are too many to tell apart.
     work = np.where(rises + falls > 2, _LOWER[eighths], _LEFT[np.minimum(eighths, 8 - (falls > 0))])
     work = np.where((rises == 1) & (falls == 0), _RIGHT[eighths], work)
@@ -72,21 +101,17 @@ def _with_work(glyphs: Glyphs, busy: Intervals, cells: Cells) -> Glyphs:
 
 def blended_glyphs(lanes: Sequence[Lane], cells: Cells, *, stretch: bool = False) -> Glyphs:
     """Many lanes as one row of heights: their mean. `stretch` makes the busiest cell full."""
-    chosen = [lane for lane in lanes if len(lane.busy)]
+    chosen = [lane.busy for lane in lanes if len(lane.busy)]
     chosen = chosen[:: math.ceil(len(chosen) / _MOST_LANES_BLENDED) or 1]
-    mean = sum((coverage(lane.busy, cells) for lane in chosen), np.zeros(len(cells.start))) / max(
-        1, len(chosen)
-    )
+    mean = coverage(chosen, cells).sum(axis=0) / max(1, len(chosen))
     scale = 7 / mean.max() if stretch and mean.any() else 7
     return _LOWER[np.minimum(np.ceil(scale * mean - 1e-9), 7).astype(np.intp)]
 
 
-def slim_glyphs(lane: Lane, cells: Cells, span: tuple[int, int] | None) -> Glyphs:
-    """A folded core's lane: heights only, and lower, so that rows of one colour stay apart."""
-    glyphs = _LOWER[np.ceil(6 * coverage(lane.busy, cells) - 1e-9).astype(np.intp)]
-    if span is not None:
-        glyphs[(glyphs == BLANK) & (cells.end > span[0]) & (cells.start < span[1])] = BUBBLE
-    return glyphs
+def slim_glyphs(lanes: Sequence[Lane], cells: Cells, spans: Sequence[Span]) -> Glyphs:
+    """The rows of folded cores: heights only, and lower, so that rows of one colour stay apart."""
+    glyphs = _LOWER[np.ceil(6 * coverage([lane.busy for lane in lanes], cells) - 1e-9).astype(np.intp)]
+    return np.where(glyphs == BLANK, _gaps(spans, cells), glyphs)
 
 
 def as_text(glyphs: Glyphs) -> str:

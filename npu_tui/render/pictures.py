@@ -52,7 +52,7 @@ def timeline_text(
         span = (core.start, core.end) if core and lane.name == core.main_pipe else None
         line = Text(label, palette[lane_role(lane)])
         line.truncate(gutter, pad=True)
-        lines.append(line.append(as_text(lane_glyphs(trace, lane, cells, span))))
+        lines.append(line.append(as_text(lane_glyphs(trace, [lane], cells, [span]))))
     if len(lanes) > most:
         lines.append(Text("... more lanes in the explorer", palette["muted"]))
     return Text("\n", no_wrap=True, overflow="crop").join(lines)
@@ -85,7 +85,7 @@ def timeline_picture(trace: Trace, core: CoreStats | None) -> Picture:
     for row, (label, lane) in enumerate(lanes, 1):
         shapes += [_label(0, row, label), _box(gutter, row, pixels, "surface")]
         x = gutter
-        for shade, run in groupby(np.ceil(coverage(lane.busy, cells) * _SHADES).tolist()):
+        for shade, run in groupby(np.ceil(coverage([lane.busy], cells)[0] * _SHADES).tolist()):
             width = len(list(run))
             if shade:
                 shapes.append(_box(x, row, width, lane_role(lane), round(shade / _SHADES, 2)))

@@ -5,6 +5,7 @@ Heavy modules are imported by the loading worker, so that the first frame does n
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -40,9 +41,17 @@ class ExplorerApp(Shell, inherit_bindings=False):
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (WIDE_FROM_COLUMNS, "wide"), (150, "roomy")]
     VERTICAL_BREAKPOINTS = [(0, "tiny"), (18, "short"), (34, "tall")]
 
-    def __init__(self, request: Request, settings: Settings | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        request: Request,
+        settings: Settings | None = None,
+        *,
+        imported: Callable[[], None] = lambda: None,
+        **options: Any,
+    ) -> None:
+        """`imported` is called before a load, once the modules that it needs are there."""
         super().__init__(settings or Settings(), **options)
-        self._request = request
+        self._request, self._imported = request, imported
         self.explorer: ExplorerScreen | None = None
         self.collection = Collection(self)
 
@@ -60,12 +69,11 @@ class ExplorerApp(Shell, inherit_bindings=False):
 
     def _load(self, request: Request, *, from_command_line: bool = False) -> None:
         def load(job: Job) -> Session:
+            import npu_tui.ui.screens.explorer  # noqa: F401
             from npu_tui.ui.session import open_session
 
-            session = open_session(request, job.watch)
-            import npu_tui.ui.screens.explorer  # noqa: F401
-
-            return session
+            self._imported()
+            return open_session(request, job.watch)
 
         def cancel() -> None:
             self.jobs.drop(self, "load")

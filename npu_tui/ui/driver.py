@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, cast
 
+from textual._ansi_sequences import SYNC_END, SYNC_START
 from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
 
@@ -51,8 +52,22 @@ class SshDriver(LinuxDriver):
         super().__init__(app, **options)
         self._shell = app
         self._file = cast(Any, _Output(app.hang_up))
+        self._frame: list[str] | None = None
+
+    def start_application_mode(self) -> None:
+        """Also after a suspension, which has cleared the screen."""
+        self._shell.shown.forget()
+        super().start_application_mode()  # type: ignore[no-untyped-call]
 
     def write(self, data: str) -> None:
+        # A frame goes in one piece: the writer's thread must wait for the GIL before each.
+        if data == SYNC_START:
+            self._frame = []
+        if self._frame is not None:
+            self._frame.append(data)
+            if data != SYNC_END:
+                return
+            data, self._frame = "".join(self._frame), None
         # Filtering what leaves catches the glyphs of borders and scroll bars too, which CSS does not.
         data = data.translate(TO_ASCII) if self._shell.ascii_only else data
         self._shell.budget.spend(len(data.encode(errors="replace")))

@@ -11,7 +11,7 @@ from npu_tui.model.errors import Cancelled, NpuTuiError
 from npu_tui.model.progress import CancelToken, Progress
 
 T = TypeVar("T")
-_ANSWER_S = 0.03
+_ANSWER_WITHIN_S = 0.1
 
 
 class Watch(TypedDict):
@@ -51,16 +51,23 @@ class Jobs:
         self._failed, self._changed = failed, changed
         self._running: dict[tuple[MessagePump, str], Job] = {}
         self._threads: list[Thread] = []
-        self._pressed_at = 0.0
+        self._pressed_at, self._answered = 0.0, Event()
+        self._answered.set()
 
     def note_key(self) -> None:
-        """Workers share the GIL with the interface, so they pause while it answers a key."""
-        if time.monotonic() - self._pressed_at > 2 * _ANSWER_S:
+        """Workers share the GIL with the interface, so they pause until it has answered a key.
+
+        A key may have no answer, and be held down. Workers then get half of the time.
+        """
+        if self._answered.is_set() or time.monotonic() - self._pressed_at > 2 * _ANSWER_WITHIN_S:
             self._pressed_at = time.monotonic()
+            self._answered.clear()
+
+    def note_frame(self) -> None:
+        self._answered.set()
 
     def _give_way(self) -> None:
-        if (left_s := self._pressed_at + _ANSWER_S - time.monotonic()) > 0:
-            time.sleep(left_s)
+        self._answered.wait(max(0.0, self._pressed_at + _ANSWER_WITHIN_S - time.monotonic()))
 
     @property
     def running(self) -> list[Job]:

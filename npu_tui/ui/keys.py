@@ -143,6 +143,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("X", "log", "The whole log of the collection"),
         Key("ctrl+t", "next_theme", "Next theme"),
         Key("ctrl+g", "toggle_ascii", "Draw with ASCII only, or not"),
+        Key("ctrl+l", "redraw", "Draw the screen again, if another program has written on it"),
         Key("ctrl+p :", "command_palette", "The command palette", routine=True),
         Key("?", "help", "Help", "? help"),
         Key("q ctrl+c", "ask_quit", "Quit; asks first, since q is beside w and a"),

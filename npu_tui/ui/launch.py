@@ -1,9 +1,11 @@
 """Runs the explorer on the real terminal, and leaves the terminal and the process clean."""
 
+import gc
 import os
 import signal
 import sys
 from contextlib import suppress
+from functools import cache
 
 from npu_tui.model.errors import UsageError
 from npu_tui.render.palette import theme_names
@@ -17,6 +19,13 @@ _SWITCH_INTERVAL_S = 0.0005
 _WORKERS_STOP_WITHIN_S = 0.3
 
 
+@cache
+def _shorten_collections() -> None:
+    """A pause to collect garbage delays a key, so it must be short, and pass over what the imports made."""
+    gc.freeze()
+    gc.set_threshold(3000)
+
+
 def explore(request: Request, *, theme: str | None, ascii_only: bool, mouse: bool) -> int:
     """Returns the exit status. Raises what ended the explorer, if anything did."""
     settings = load_settings()
@@ -27,7 +36,13 @@ def explore(request: Request, *, theme: str | None, ascii_only: bool, mouse: boo
         save_settings(settings)
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     is_unicode = sys.stdout.encoding.lower().startswith("utf")
-    app = ExplorerApp(request, settings, ascii_only=ascii_only or not is_unicode, driver_class=SshDriver)
+    app = ExplorerApp(
+        request,
+        settings,
+        ascii_only=ascii_only or not is_unicode,
+        imported=_shorten_collections,
+        driver_class=SshDriver,
+    )
     signal.signal(signal.SIGHUP, lambda *_: app.hang_up())
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda received, _: app.leave(128 + received))

@@ -3,17 +3,20 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
+from rich.console import RenderableType
 from textual import events
 from textual.app import App
 from textual.filter import LineFilter, NoColor
+from textual.screen import Screen
 from textual.signal import Signal
 from textual.widget import AwaitMount
 
 from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.text import printable
 from npu_tui.render.palette import DEFAULT_THEME, Palette, load_palette, theme_names
+from npu_tui.ui.frames import Shown, Update
 from npu_tui.ui.jobs import Jobs
 from npu_tui.ui.pacing import ByteBudget
 from npu_tui.ui.settings import Settings, save_settings
@@ -31,7 +34,7 @@ class Shell(App[None]):
         self.settings = settings
         self.ascii_only = ascii_only or settings.ascii
         self.animation_level = "none"
-        self.budget = ByteBudget()
+        self.budget, self.shown = ByteBudget(), Shown()
         self.status_changed = Signal[None](self, "status")
         """The footer's message or the set of running jobs has changed."""
         self.jobs = Jobs(self.report_error, lambda: self.status_changed.publish(None))
@@ -70,6 +73,25 @@ class Shell(App[None]):
                 self.status_changed.publish(None)
         await super().on_event(event)
 
+    def on_resize(self) -> None:
+        self.action_redraw()
+
+    def action_redraw(self) -> None:
+        self.shown.forget()
+        if self.screen_stack:
+            self.screen.refresh()
+
+    def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
+        if isinstance(renderable, Update) and not self._batch_count and not self.is_headless:
+            super()._display(
+                screen, cast(Any, self.shown.changes(renderable, screen.outer_size, self.console))
+            )
+        else:
+            super()._display(screen, renderable)
+
+    def post_display_hook(self) -> None:
+        self.jobs.note_frame()
+
     def say(self, text: str, role: str = "accent") -> None:
         self.message = (printable(text), role)
         self.status_changed.publish(None)
@@ -94,7 +116,7 @@ class Shell(App[None]):
     def action_toggle_ascii(self) -> None:
         self.ascii_only = self.settings.ascii = not self.ascii_only
         save_settings(self.settings)
-        self.screen.refresh()
+        self.action_redraw()
 
     def leave(self, status: int) -> None:
         """Exit, from any thread or a signal handler."""

@@ -19,7 +19,7 @@ def test_a_cell_shows_edges_density_waits_and_bubbles(tmp_path):
     dense = [("V", 240 + 20 * at, 10) for at in range(4)]
     events = [("V", 40, 160), *dense, ("WAIT_FLAG", 320, 80), ("SET_FLAG", 490, 1), ("V", 570, 0)]
     trace, lane = vector_lane(tmp_path, events)
-    assert as_text(lane_glyphs(trace, lane, Cells.across(0, 80, 9), (0, 480))) == "▐█▌▄╌·╷▏ "
+    assert as_text(lane_glyphs(trace, [lane], Cells.across(0, 80, 9), [(0, 480)])) == "▐█▌▄╌·╷▏ "
 
 
 @given(
@@ -28,7 +28,7 @@ def test_a_cell_shows_edges_density_waits_and_bubbles(tmp_path):
 def test_a_short_event_never_vanishes(tmp_path_factory, events, width):
     trace, lane = vector_lane(tmp_path_factory.mktemp("short"), [("V", *event) for event in events])
     cells = Cells.across(0, 10_004 / width, width)
-    drawn = as_text(lane_glyphs(trace, lane, cells))
+    drawn = as_text(lane_glyphs(trace, [lane], cells, [None]))
     assert all(drawn[cells.end.searchsorted(start, "right")] != " " for start, _ in events)
 
 

@@ -17,6 +17,7 @@ from npu_tui.ui.keys import bindings
 from npu_tui.ui.panes import contents
 from npu_tui.ui.session import Subject
 from npu_tui.ui.shell import Shell
+from npu_tui.ui.widgets.flat import Flat
 from npu_tui.ui.widgets.pane import Contents, Pane
 from npu_tui.verdict.result import Finding
 
@@ -53,7 +54,7 @@ def share_out(needs: Sequence[int], room: int, first: int | None) -> list[int]:
     return heights
 
 
-class Side(Vertical):
+class Side(Vertical, Flat):
     app = getters.app(Shell)
 
     def __init__(self) -> None:

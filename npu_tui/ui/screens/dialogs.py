@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
+from textual.geometry import Size
 from textual.screen import ModalScreen
 from textual.strip import Strip
 from textual.widgets import Input
@@ -19,6 +20,7 @@ from npu_tui.render.palette import Palette
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.shell import Shell
 from npu_tui.ui.widgets.canvas import Canvas
+from npu_tui.ui.widgets.flat import Flat
 from npu_tui.ui.widgets.footer import TICK_S, progress_text
 from npu_tui.ui.widgets.pane import Contents, Entry, Pane
 
@@ -27,11 +29,18 @@ LABEL_HINT = "A label, which commands take in place of a path. It may be empty."
 _COMPLETIONS_SHOWN = 24
 
 
-class Dialog(ModalScreen[T | None]):
+class Dialog(ModalScreen[T | None], Flat):
     """Esc gives None."""
 
     app = getters.app(Shell)
     BINDINGS = [Binding("escape,ctrl+c", "close")]
+
+    def lines(self, size: Size) -> list[Strip]:
+        """The screen below, as its lines are. Textual would print them and parse them again."""
+        stack = self.app.screen_stack
+        below = stack[stack.index(self) - 1]._compositor.render_strips() if self in stack else []
+        below += [Strip([])] * (size.height - len(below))
+        return [strip.adjust_cell_length(size.width, self.rich_style) for strip in below]
 
     def box(self, title: str, keys: str, classes: str = "") -> Vertical:
         box = Vertical(classes=f"box {classes}")

@@ -4,8 +4,9 @@ from msgspec.structs import replace
 from rich.text import Text
 from textual import getters
 from textual.app import ComposeResult
-from textual.containers import Container
+from textual.geometry import Size
 from textual.screen import Screen
+from textual.strip import Strip
 
 from npu_tui.analysis.search import find_text
 from npu_tui.model.capture import Capture, Kernel
@@ -29,6 +30,7 @@ from npu_tui.ui.views.source import SourceView
 from npu_tui.ui.views.tables import TablesView
 from npu_tui.ui.views.timeline import TimelineView
 from npu_tui.ui.views.view import GoTo, ShowEvents, View
+from npu_tui.ui.widgets.flat import Flat
 from npu_tui.ui.widgets.footer import Footer
 from npu_tui.ui.widgets.pane import Pane
 from npu_tui.verdict.result import Finding, Location, Verdict
@@ -42,7 +44,7 @@ _VIEW_OF_EVIDENCE = {
 }
 
 
-class ExplorerScreen(Screen[None], inherit_bindings=False):
+class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
     app = getters.app(Shell)
     SCOPES = ("Explorer",)
     BINDINGS = bindings("Explorer")
@@ -67,10 +69,13 @@ class ExplorerScreen(Screen[None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self._headline)
-        with Container(id="body"):
+        with Flat(id="body"):
             yield from self._views.values()
             yield self.side
         yield from (CollectionLog(self._collection), Footer())
+
+    def lines(self, size: Size) -> list[Strip]:
+        return [Strip.blank(size.width, self.rich_style)] * size.height
 
     def on_mount(self) -> None:
         request, session = self.session.request, self.session

@@ -37,7 +37,8 @@ def help_screen(first: Sequence[str]) -> Reader:
             yield Text(title, "bold underline")
             for name, words in rows:
                 style = f"bold {palette[name if name in PIPE_JOBS else 'accent']}"
-                for at, line in enumerate(textwrap.wrap(words, max(8, width - _KEYS_WIDTH))):
+                room = max(8, width - _KEYS_WIDTH)
+                for at, line in enumerate([words] if len(words) <= room else textwrap.wrap(words, room)):
                     yield Text.assemble((("" if at else name).ljust(_KEYS_WIDTH), style), line)
             yield Text()
 

@@ -1,31 +1,29 @@
-"""Draws a timeline's state as strips: the overview, the ruler and the rows."""
+"""Draws a timeline's state as lines: the overview, the ruler and the rows."""
 
+import re
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import pairwise
+from functools import cache, lru_cache
 
-import numpy as np
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
-from textual.strip import Strip
 
-from npu_tui.analysis.search import events_at
-from npu_tui.model.intervals import NO_INTERVALS
-from npu_tui.model.trace import Kind, Lane
 from npu_tui.model.units import percent, ticks
 from npu_tui.render import lanes
 from npu_tui.render.figures import bubble_title
-from npu_tui.render.lanes import Cells, Glyphs, as_text, lane_role
+from npu_tui.render.lanes import Cells, as_text, lane_role
 from npu_tui.render.palette import Palette
-from npu_tui.ui.timeline.state import Row, TimelineState, Track
+from npu_tui.ui.timeline.rows import EVENT_EDGE, Picture, pictures
+from npu_tui.ui.timeline.state import Row, TimelineState
 from npu_tui.ui.widgets.listing import shortened
 
+Line = list[Segment]
+"""As wide as the gutter and the cells together."""
+
 HEADER_ROWS = 2
-_NAME_FITS_FROM = 9
-"""A longer name is shown cut short once this many of its characters fit."""
 _SHARE_WIDTH = 6
-_EVENT_EDGE, _CURSOR = ord("▉"), ord("│")
+_SOLID, _CURSOR = (chr(lanes.FULL), chr(EVENT_EDGE)), "│"
+_RUN = re.compile(rb"(.)\1*", re.DOTALL)
 
 # What a cell is, as bits. Each combination is one style, so a row is a few long runs.
 _LABEL, _SELECTED, _MARKED, _IN_RANGE, _AT_CURSOR = 1, 2, 4, 8, 16
@@ -58,36 +56,36 @@ class Drawing:
     def __init__(self, state: TimelineState) -> None:
         self._state = state
         self._view: object = None
-        self._rows: dict[Row, tuple[Glyphs, dict[int, str]]] = {}
+        self._pictures: dict[Row, Picture] = {}
         self._overview: tuple[int, str] = (0, "")
+        self._look: object = None
+        self._titles: dict[tuple[Row, bool, bool], list[Segment]] = {}
 
-    def strips(
-        self, palette: Palette, gutter: int, rows: range, pitch: int, focused: bool
-    ) -> Iterator[Strip]:
+    def lines(self, palette: Palette, gutter: int, rows: range, pitch: int, focused: bool) -> Iterator[Line]:
         """`pitch` is the lines per row: 2 leaves a blank one after each."""
         state = self._state
-        view = (state.start, state.length, state.width, id(state.spotlight))
-        if view != self._view:
-            self._view, self._rows = view, {}
-            self._cells = {
-                track: Cells.across(state.start + track.shift, state.step, state.width)
-                for track in state.tracks
-            }
-        yield self._overview_strip(palette, gutter)
-        yield self._ruler_strip(palette, gutter)
-        for index in rows:
-            is_current = index == state.at
-            mark = Segment("▌" if is_current else " ", _style(palette, "accent" if focused else "faint"))
-            yield Strip(
-                [mark, *self._row(state.rows[index], palette, gutter - 1, is_current)], gutter + state.width
-            )
-            if pitch > 1:
-                blank = self._segments(
-                    state.rows[index], palette, "faint", np.full(state.width, lanes.BLANK, np.uint32), {}, {}
-                )
-                yield Strip([Segment(" " * gutter, _style(palette, "faint")), *blank], gutter + state.width)
+        if (view := (state.start, state.length, state.width, id(state.spotlight))) != self._view:
+            self._view, self._pictures = view, {}
+        if (look := (palette, gutter, state.width)) != self._look:
+            self._look, self._titles = look, {}
+        shown = state.rows[rows.start : rows.stop]
+        drawn = [row for row in shown if row.lane or row.core not in state.unfolded]
+        self._pictures |= pictures(state, [row for row in drawn if row not in self._pictures])
 
-    def _overview_strip(self, palette: Palette, gutter: int) -> Strip:
+        yield self._overview_line(palette, gutter)
+        yield self._ruler_line(palette, gutter)
+        mark, blank = _style(palette, "accent" if focused else "faint"), Picture(" " * state.width, ())
+        for index, row in zip(rows, shown, strict=True):
+            is_current, is_open = index == state.at, row.core in state.unfolded
+            if (key := (row, is_current, is_open)) not in self._titles:
+                self._titles[key] = list(self._title(row, palette, gutter - 1, is_current))
+            line = [Segment("▌" if is_current else " ", mark), *self._titles[key]]
+            yield [*line, *self._track(row, palette, is_current)] if row.lane or not is_open else line
+            if pitch > 1:
+                spacer = self._segments(row, palette, "faint", blank, {})
+                yield [Segment(" " * gutter, _style(palette, "faint")), *spacer]
+
+    def _overview_line(self, palette: Palette, gutter: int) -> Line:
         state, whole = self._state, self._state.last - self._state.first
         if self._overview[0] != state.width:
             track = max(state.tracks, key=lambda track: track.trace.end - track.trace.start)
@@ -106,11 +104,9 @@ class Drawing:
                 (glyphs[stop:], "faint"),
             ]
         label = set_cell_size(" whole trace", gutter)
-        return Strip(
-            [Segment(text, _style(palette, role)) for text, role in [(label, "muted"), *parts] if text]
-        )
+        return [Segment(text, _style(palette, role)) for text, role in [(label, "muted"), *parts] if text]
 
-    def _ruler_strip(self, palette: Palette, gutter: int) -> Strip:
+    def _ruler_line(self, palette: Palette, gutter: int) -> Line:
         state = self._state
         is_zoomed = state.length < state.last - state.first
         label = set_cell_size(f" view {ticks(state.trace, state.length)}" if is_zoomed else "", gutter)
@@ -119,13 +115,11 @@ class Drawing:
         if state.is_touched and not state.selection:
             first, stop = state.cursor_column, state.cursor_column + 1
         parts = ((label + line[:first], 0), (line[first:stop], _LABEL), (line[stop:], 0))
-        return Strip(
-            [
-                Segment(text, _style(palette, "accent" if marks else "muted", marks))
-                for text, marks in parts
-                if text
-            ]
-        )
+        return [
+            Segment(text, _style(palette, "accent" if marks else "muted", marks))
+            for text, marks in parts
+            if text
+        ]
 
     def _range_columns(self) -> tuple[int, int]:
         selection = self._state.selection
@@ -138,7 +132,7 @@ class Drawing:
         stop = max(first + 1, -int((state.start - end) // state.step))
         return max(0, min(first, state.width)), max(0, min(stop, state.width))
 
-    def _row(self, row: Row, palette: Palette, gutter: int, is_current: bool) -> Iterator[Segment]:
+    def _title(self, row: Row, palette: Palette, gutter: int, is_current: bool) -> Iterator[Segment]:
         state, (track, core, lane) = self._state, row
         stats, is_open = track.stats.get(core.name), core in state.unfolded
         if lane is not None:
@@ -165,90 +159,42 @@ class Drawing:
                 set_cell_size(f"▸ {shortened(name, gutter - 3)}", gutter),
                 _style(palette, "text", bold=is_current),
             )
-        yield from self._track(row, palette, is_current)
 
     def _track(self, row: Row, palette: Palette, is_current: bool) -> Iterator[Segment]:
         state = self._state
         lane = row.lane or row.track.lead_lane(row.core)
-        if row not in self._rows:
-            self._rows[row] = self._glyphs(row, lane)
-        glyphs, labels = self._rows[row]
         extents = {
             mark: self._columns(*(time - row.track.shift for time in state.extent_of(event)))
             for event, mark in ((state.event if is_current else None, _SELECTED), (state.marked, _MARKED))
             if row.track is state.row.track and event is not None and lane.first <= event < lane.stop
         }
-        return self._segments(row, palette, lane_role(lane), glyphs, labels, extents)
+        return self._segments(row, palette, lane_role(lane), self._pictures[row], extents)
 
     def _segments(
-        self,
-        row: Row,
-        palette: Palette,
-        role: str,
-        glyphs: Glyphs,
-        labels: dict[int, str],
-        extents: dict[int, tuple[int, int]],
+        self, row: Row, palette: Palette, role: str, picture: Picture, extents: dict[int, tuple[int, int]]
     ) -> Iterator[Segment]:
         """With the range and the cursor over them. `extents` has the columns of further marks."""
-        state = self._state
-        marks = np.zeros(state.width, np.uint8)
-        marks[list(labels)] = _LABEL
-        for mark, (first, stop) in {_IN_RANGE: self._range_columns(), **extents}.items():
-            marks[first:stop] |= mark
+        state, marks = self._state, bytearray(self._state.width)
+        cells: list[str] | str = picture.glyphs
         # A line through every core would resend the whole screen at each step of the cursor.
         is_near = row.core is state.row.core or (len(state.tracks) > 1 and row.core in state.unfolded)
         if state.is_touched and is_near:
-            column, glyphs = state.cursor_column, glyphs.copy()
-            marks[column] |= _AT_CURSOR | (_LABEL if glyphs[column] in (lanes.FULL, _EVENT_EDGE) else 0)
-            glyphs[column] = _CURSOR
-        cells: list[str] | str = as_text(glyphs)
-        if labels:
-            cells = [labels.get(column, glyph) for column, glyph in enumerate(cells)]
-        edges = [0, *(np.flatnonzero(marks[1:] != marks[:-1]) + 1).tolist(), state.width]
-        for first, stop in pairwise(edges):
-            yield Segment("".join(cells[first:stop]), _style(palette, role, int(marks[first])))
-
-    def _glyphs(self, row: Row, lane: Lane) -> tuple[Glyphs, dict[int, str]]:
-        track, cells, spotlight = row.track, self._cells[row.track], self._state.spotlight
-        if row.lane is None and lane.role != "pipe" and len(row.core.lanes) > 1:
-            return lanes.blended_glyphs(
-                [each for each in row.core.lanes if each.role == lane.role], cells
-            ), {}
-        span = track.bubble_span(row.core, lane)
-        glyphs = (
-            lanes.lane_glyphs(track.trace, lane, cells, span)
-            if row.lane
-            else lanes.slim_glyphs(lane, cells, span)
-        )
-        if spotlight is not None:
-            unlit = lanes.coverage(spotlight.get(lane.first, NO_INTERVALS), cells) == 0
-            glyphs[unlit & (glyphs > ord("▀"))] = lanes.DIMMED
-        return glyphs, _name_events(track, lane, cells, glyphs) if row.lane else {}
+            column = state.cursor_column
+            marks[column] = _AT_CURSOR | (_LABEL if cells[column] in _SOLID else 0)
+            cells = f"{cells[:column]}{_CURSOR}{cells[column + 1 :]}"
+        spans = [(*columns, mark) for mark, columns in {_IN_RANGE: self._range_columns(), **extents}.items()]
+        if picture.labels:
+            cells = list(cells)
+            for first, label in picture.labels:
+                cells[first : first + len(label)] = label
+                spans.append((first, first + len(label), _LABEL))
+        for first, stop, mark in spans:
+            marks[first:stop] = marks[first:stop].translate(_adding(mark))
+        for run in _RUN.finditer(marks):
+            yield Segment("".join(cells[run.start() : run.end()]), _style(palette, role, marks[run.start()]))
 
 
-def _name_events(track: Track, lane: Lane, cells: Cells, glyphs: Glyphs) -> dict[int, str]:
-    """By column, the characters of the names that fit. Also parts events that touch, in `glyphs`."""
-    is_solid = glyphs == lanes.FULL
-    if not is_solid.any():
-        return {}
-    trace = track.trace
-    events = np.where(is_solid, events_at(trace, lane, (cells.start + cells.end) // 2), -1)
-    firsts = np.flatnonzero(np.diff(events, prepend=-2))
-    lengths = np.diff(firsts, append=len(events))
-    wide = (events[firsts] >= 0) & (lengths >= 2)
-    labels: dict[int, str] = {}
-    for first, length in zip(firsts[wide].tolist(), lengths[wide].tolist(), strict=True):
-        if first + length < len(events) and events[first + length] >= 0:
-            glyphs[first + length - 1] = _EVENT_EDGE
-        name = trace.name_of(int(events[first]))
-        is_work = trace.events.kind[events[first]] == Kind.WORK.value
-        if is_work and name != lane.name and length - 1 >= min(cell_len(name), _NAME_FITS_FROM):
-            labels |= _spell(name, first, length - 1)
-    return labels
-
-
-def _spell(name: str, first: int, room: int) -> dict[int, str]:
-    """A wide character's second cell is empty, so that the row keeps its width."""
-    text = name if cell_len(name) <= room else set_cell_size(name, room - 1) + "…"
-    cells = [part for character in text for part in (character, "")[: cell_len(character)]]
-    return dict(enumerate(cells[:room], first))
+@cache
+def _adding(mark: int) -> bytes:
+    """A table for `translate` that sets this bit."""
+    return bytes(marks | mark for marks in range(256))

@@ -74,9 +74,9 @@ class Timeline(Canvas, can_focus=True):
         self._top = scrolled(self._top, state.at, state.at + 1, len(state.rows), body)
         self._pitch = 2 if 2 * len(state.rows) <= body else 1
         rows = range(self._top, min(len(state.rows), self._top + body))
-        strips = self._drawing.strips(self.palette, self._gutter, rows, self._pitch, self.has_focus)
+        lines = self._drawing.lines(self.palette, self._gutter, rows, self._pitch, self.has_focus)
         bars = self.scroll_bar(0, 0, HEADER_ROWS) + self.scroll_bar(self._top, len(state.rows), body)
-        return [Strip.join(parts) for parts in zip(strips, bars, strict=False)]
+        return [Strip([*line, *bar]) for line, bar in zip(lines, bars, strict=False)]
 
     def action_zoom(self, factor: float) -> None:
         if not self.state.is_touched:

@@ -12,6 +12,7 @@ from npu_tui.analysis.search import Matches
 from npu_tui.model.trace import Trace
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.shell import Shell
+from npu_tui.ui.widgets.flat import Flat
 from npu_tui.ui.widgets.pane import Banner
 from npu_tui.verdict.result import Location
 
@@ -29,7 +30,7 @@ class ShowEvents(Message):
     search: Callable[[Trace], Matches]
 
 
-class View(Vertical):
+class View(Vertical, Flat):
     app = getters.app(Shell)
 
     TITLE = ""

@@ -6,15 +6,15 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import getters
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.strip import Strip
-from textual.widget import Widget
 
 from npu_tui.render.palette import Palette
 from npu_tui.ui.shell import Shell
+from npu_tui.ui.widgets.flat import Flat
 
 
-class Canvas(Widget):
+class Canvas(Flat):
     app = getters.app(Shell)
 
     _strips: list[Strip] = []
@@ -44,10 +44,15 @@ class Canvas(Widget):
             self._drawn_for = None
             self.refresh()
             return
-        before, self._strips = self._strips, self._draw()
-        changed = [y for y, strip in enumerate(self._strips) if y >= len(before) or strip != before[y]]
+        before, self._strips, width = self._strips, self._draw(), self.size.width
+        changed = []
+        for y, strip in enumerate(self._strips):
+            if y < len(before) and strip == before[y]:
+                self._strips[y] = before[y]  # It remembers its filtered and rendered forms.
+            else:
+                changed.append(Region(0, y, width, 1))
         if changed:
-            self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
+            self.refresh(*changed)
 
     def _draw(self) -> list[Strip]:
         (width, height), style = self.size, self.rich_style
@@ -55,10 +60,10 @@ class Canvas(Widget):
         strips = [strip.adjust_cell_length(width, style) for strip in self.draw(width, height)][:height]
         return strips + [Strip.blank(width, style)] * (height - len(strips))
 
-    def render_lines(self, crop: Region) -> list[Strip]:
-        if self.size and self._drawn_for != (self.size, self.rich_style):
+    def lines(self, size: Size) -> list[Strip]:
+        if size and self._drawn_for != (size, self.rich_style):
             self._strips = self._draw()
-        return super().render_lines(crop)
+        return self._strips
 
     def render_line(self, y: int) -> Strip:
         return self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width)
@@ -78,7 +83,8 @@ class Canvas(Widget):
             first = round((height - length) * top / (total - height))
             thumb = range(first, first + length)
         style = self.rich_style + Style(color=self.palette["muted"])
-        return [Strip([Segment("▐" if y in thumb else " ", style)], 1) for y in range(height)]
+        track, bar = (Strip([Segment(glyph, style)], 1) for glyph in " ▐")
+        return [bar if y in thumb else track for y in range(height)]
 
     def on_focus(self) -> None:
         self.repaint()

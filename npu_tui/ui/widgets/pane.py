@@ -34,6 +34,10 @@ class _Choice(NamedTuple):
     value: Any
 
 
+def _inner(width: int) -> int:
+    return max(8, width - MARGINS)
+
+
 class Pane(Canvas, can_focus=True):
     SCOPES: tuple[str, ...] = ("Panes",)
     BINDINGS = bindings("Panes")
@@ -46,7 +50,8 @@ class Pane(Canvas, can_focus=True):
         super().__init__(**options)
         self._contents: Contents = contents or (lambda palette, width: ())
         self._laid_out_for: object = None
-        self._lines: list[Strip] = []
+        self._lines: list[Strip | Text] = []
+        """A text that fits on one line becomes a strip only when it is scrolled into view."""
         self._choices: list[_Choice] = []
         self._top = self._selected = 0
 
@@ -57,7 +62,9 @@ class Pane(Canvas, can_focus=True):
     @property
     def text(self) -> str:
         """All of it as last laid out, also what is scrolled away."""
-        return "\n".join(line.text.rstrip() for line in self._lines)
+        return "\n".join(
+            (line.plain if isinstance(line, Text) else line.text).rstrip() for line in self._lines
+        )
 
     def show(self, contents: Contents) -> None:
         self._contents, self._laid_out_for, self._choices = contents, None, []
@@ -73,7 +80,7 @@ class Pane(Canvas, can_focus=True):
         """The lines that it needs at a content width."""
         if self._laid_out_for != (width, self.rich_style):
             self._laid_out_for, self._lines, self._choices = (width, self.rich_style), [], []
-            inner, console = max(8, width - MARGINS), self.app.console
+            inner, console = _inner(width), self.app.console
             options = console.options.update(width=inner, height=None, markup=False, highlight=False)
             for part in (part for part in self._contents(self.palette, inner) if part is not None):
                 first, renderable = len(self._lines), part.renderable if isinstance(part, Entry) else part
@@ -82,7 +89,7 @@ class Pane(Canvas, can_focus=True):
                     and renderable.cell_len <= inner
                     and "\n" not in renderable.plain
                 ):
-                    self._lines.append(self.strip(renderable, inner))
+                    self._lines.append(renderable)
                 else:
                     self._lines += map(
                         Strip, console.render_lines(renderable, options, style=self.rich_style)
@@ -102,7 +109,9 @@ class Pane(Canvas, can_focus=True):
         for line, bar in zip(
             range(self._top, total), self.scroll_bar(self._top, total, height), strict=False
         ):
-            yield Strip.join((mark if line in marked else blank, self._lines[line], bar))
+            if isinstance(shown := self._lines[line], Text):
+                shown = self._lines[line] = self.strip(shown, _inner(width))
+            yield Strip([*(mark if line in marked else blank), *shown, *bar])
 
     def action_move(self, step: int) -> None:
         """To the next entry if it is near, else a line on, so that the text between entries can be read."""
