@@ -30,6 +30,9 @@ class InputError(NpuTuiError):
 class IncomparableError(NpuTuiError):
     """Two runs were measured under conditions that make a speed-up meaningless."""
 
+    can_force = False
+    """They would be compared with `force`."""
+
 
 class CollectionError(NpuTuiError):
     """A profiler run produced no readable data."""

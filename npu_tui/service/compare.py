@@ -80,7 +80,9 @@ def compare(
         else:
             pairs.append(_pair(ours, theirs, case, decide(*times, noise, min_change), conditions, cancel))
     if not pairs:
-        raise IncomparableError(_why_none(refused, untimed, pairing.unpaired))
+        refusal = IncomparableError(_why_none(refused, untimed, pairing.unpaired))
+        refusal.can_force = bool(refused)
+        raise refusal
     return Comparison(
         base=_origin(sides[0]),
         new=_origin(sides[1]),

@@ -21,6 +21,7 @@ from npu_tui.ui.jobs import Jobs
 from npu_tui.ui.pacing import ByteBudget
 from npu_tui.ui.settings import Settings, save_settings
 from npu_tui.ui.theme import textual_theme
+from npu_tui.ui.widgets.flat import Flat
 
 EXIT_HANG_UP = 129
 _NO_COLOR = NoColor()
@@ -71,6 +72,11 @@ class Shell(App[None]):
             if self.message:
                 self.message = None
                 self.status_changed.publish(None)
+            # Our widgets have only bindings. Through their queues, the keys of a burst would go astray.
+            if isinstance(self.focused, Flat):
+                if not await self._check_bindings(event.key, priority=True):
+                    await self._check_bindings(event.key)
+                return
         await super().on_event(event)
 
     def on_resize(self) -> None:

@@ -83,7 +83,7 @@ def settled(terminal):
 def test_after_many_keys_a_redraw_changes_nothing_and_repairs_the_screen(samples):
     with Terminal(samples / "simulator-add") as terminal:
         terminal.sees("Verdict")
-        for key in "wwdlj?jq2\x1431b\tZ":
+        for key in "wwdlj?jq2\x1431bZ":
             terminal.send(key)
             terminal.read(0.1)
         terminal.send("/")

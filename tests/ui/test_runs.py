@@ -67,9 +67,22 @@ async def test_a_refused_comparison_says_why_and_can_be_forced(samples):
     async with exploring(samples / "add-double-buffer") as user:
         await user.press("6")
         assert "precision" in user.screen
+        assert "F compares them anyway" in user.screen
         assert "1.84x" not in user.screen
         await user.press("F")
         assert "1.84x" in user.screen
+
+
+async def test_compare_follows_a_baseline_that_changes_while_another_view_is_in_front(samples):
+    runs.set_baseline(runs.import_run(samples / "add-single-buffer"))
+    async with exploring(samples / "add-double-buffer") as user:
+        await user.press("6")
+        await user.sees("1.84x")
+        await user.press("1")
+        runs.set_baseline(runs.import_run(samples / "add-double-buffer"))
+        await user.press("6")
+        await user.sees("1.00x")
+        assert "1.84x" not in user.screen
 
 
 async def test_from_r_to_compare_while_the_timeline_answers_keys(samples, stand_ins):

@@ -135,6 +135,15 @@ def test_text_that_arrives_with_the_key_for_its_prompt_is_not_lost(samples):
         terminal.sees("Saved as quick")
 
 
+def test_the_keys_of_a_burst_go_where_the_keys_before_them_put_the_focus(samples):
+    with Terminal(samples / "simulator-add") as terminal:
+        terminal.sees("Verdict")
+        terminal.send("\ty")
+        terminal.sees("Copied the finding")
+        terminal.send("21b")
+        terminal.sees("Bubble 1 of")
+
+
 def test_a_crash_restores_the_terminal_and_names_its_log(sample):
     fault = "from npu_tui.ui.timeline.state import TimelineState\nTimelineState.zoom = lambda *_: 1 / 0"
     with Terminal(sample, before=fault) as terminal:

@@ -150,7 +150,7 @@ class Side(Vertical, Flat):
     def bring(self, pane: SidePane) -> None:
         self._tab = pane
         self._lay_out()
-        pane.focus()
+        self.screen.set_focus(pane)
 
     def _lay_out(self) -> None:
         panes, (width, height) = self.panes, self.size

@@ -75,6 +75,8 @@ class CompareView(View):
         self._against: str | Opened | None = session.request.compare_with
         """None means the baseline."""
         self._compared: object = None
+        self._baseline: runs.SavedRun | None = None
+        """As the last comparison found it."""
         self.comparison: Comparison | None = None
 
     def compose(self) -> ComposeResult:
@@ -84,13 +86,18 @@ class CompareView(View):
         self._against = _alone(capture, kernel)
 
     def present(self, subject: Subject) -> None:
-        # The baseline can change while another screen is in front.
-        against = self._against or runs.baseline()
-        compared = (against, subject if self._is_one_kernel() else None)
+        def found(baseline: runs.SavedRun | None) -> None:
+            if baseline != self._baseline:
+                self._compare(force=False)
+
         self.subject = subject
+        compared = (self._against, subject if self._is_one_kernel() else None)
         if compared != self._compared:
             self._compared = compared
             self._compare(force=False)
+        elif self._against is None:
+            # The baseline can change while another screen is in front.
+            self.app.jobs.start(self, "baseline", lambda job: runs.baseline(), found)
 
     def _is_one_kernel(self) -> bool:
         """Unrelated captures that were opened together are compared one at a time."""
@@ -107,7 +114,9 @@ class CompareView(View):
             new = Opened((subject.capture,))
 
         def work(job: Job) -> Comparison:
-            base = against or runs.baseline()
+            base: str | Opened | runs.SavedRun | None = against
+            if base is None:
+                base = self._baseline = runs.baseline()
             if base is None:
                 runs.check_baseline()
                 raise UsageError(_NO_BASELINE)
@@ -116,11 +125,12 @@ class CompareView(View):
         def failed(error: NpuTuiError) -> None:
             message = printable(str(error))
             if isinstance(error, IncomparableError):
-                keys = "F compares them anyway, and " * ("--force" in message) + "p picks another run."
+                keys = "F compares them anyway, and " * error.can_force + "p picks another run."
                 self._pane.show_message(f"\n{message}\n\n{keys}", "moderate")
             else:
                 self._pane.show_message(f"\n{message}")
 
+        self.app.jobs.drop(self, "baseline")
         self.comparison = None
         self._pane.show_message("\nComparing")
         self._turn_to(self._pane)
@@ -131,7 +141,7 @@ class CompareView(View):
         self._summary.display = self._grid.display = page is self._grid
         self._pane.display, self._timeline.display = page is self._pane, False
         if self.display:
-            page.focus()
+            self.screen.set_focus(page)
 
     def _show(self, comparison: Comparison) -> None:
         self.comparison = comparison
