@@ -26,13 +26,13 @@ from msgspec.structs import replace
 from npu_tui.model.files import DataFile
 from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning
+from npu_tui.readers.streams import likely_unpacked_bytes
 
 T = TypeVar("T")
 Stored = tuple[tuple[Trace, ...], tuple[CaptureWarning, ...]]
 
 SMALLEST_CACHED_BYTES = 32 << 20
 BUDGET_BYTES = 4 << 30
-_GZIP_GAIN = 16
 _SAMPLE_BYTES = 1 << 16
 _ABANDONED_AFTER_S = 3600
 _BLOCK_BYTES = 1 << 20
@@ -56,8 +56,7 @@ def _code_version() -> bytes:
 
 def key_for(files: Sequence[DataFile]) -> str | None:
     """None for traces that are quicker to read than to cache, or that cannot be examined."""
-    unpacked = sum(file.size * (_GZIP_GAIN if file.name.endswith(".gz") else 1) for file in files)
-    if unpacked < SMALLEST_CACHED_BYTES:
+    if likely_unpacked_bytes(files) < SMALLEST_CACHED_BYTES:
         return None
     digest = hashlib.sha256(_code_version())
     try:

@@ -15,7 +15,7 @@ class ReadContext:
     chunk_bytes: int = 256 << 10
     """Small enough for a chunk's decoded events to stay in the processor's cache."""
     bytes_per_process: int = 40 << 20
-    """A process costs about a third of a second to start, so each must get at least this much."""
+    """A process can cost a third of a second to start, so each must get at least this much."""
 
     def with_monitor(self, monitor: Monitor) -> "ReadContext":
         return replace(self, monitor=monitor)

@@ -4,7 +4,7 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -18,6 +18,7 @@ from npu_tui.model.units import byte_size
 T = TypeVar("T")
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_GAIN = 16
 BOM = b"\xef\xbb\xbf"
 
 
@@ -55,6 +56,11 @@ def open_bytes(file: DataFile) -> Iterator[io.BufferedIOBase]:
         raise InputError(file.path, f"damaged gzip data ({error})") from None
     except OSError as error:
         raise InputError(file.path, error.strerror or str(error)) from None
+
+
+def likely_unpacked_bytes(files: Iterable[DataFile]) -> int:
+    """A guess from names and sizes, for deciding what is worth the trouble."""
+    return sum(file.size * (_GZIP_GAIN if file.name.endswith(".gz") else 1) for file in files)
 
 
 def stored_position(stream: io.BufferedIOBase) -> int:

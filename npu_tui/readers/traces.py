@@ -9,7 +9,7 @@ from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers import cache
 from npu_tui.readers.chrome.build import build_traces
-from npu_tui.readers.chrome.ranges import decode_file
+from npu_tui.readers.chrome.ranges import decode_files
 from npu_tui.readers.chrome.raw import RawEvents, ending_warnings, join
 from npu_tui.readers.chrome.spans import SPAN_PHASES
 from npu_tui.readers.context import ReadContext
@@ -40,11 +40,9 @@ def read_traces(files: Sequence[DataFile], context: ReadContext) -> Traces:
 
 def _decode(files: Sequence[DataFile], context: ReadContext) -> Traces:
     decoded, warnings, errors = [], [], []
-    for file in files:
-        try:
-            parts = decode_file(file, context)
-        except InputError as error:
-            errors.append(error)
+    for file, parts in zip(files, decode_files(files, context), strict=True):
+        if isinstance(parts, InputError):
+            errors.append(parts)
         else:
             decoded.append((file, parts))
             warnings += ending_warnings(file, parts)

@@ -33,7 +33,7 @@ def test_a_second_opening_decodes_nothing_and_the_capture_is_untouched(path, mon
     expected = result(path, use_cache=False)
     assert not entries()
     assert result(path) == expected
-    monkeypatch.delattr(traces, "decode_file")
+    monkeypatch.delattr(traces, "decode_files")
     assert result(path) == expected
     assert list(path.parent.iterdir()) == [path]
 

@@ -1,5 +1,6 @@
 """A trace that is shared among processes gives what one process gives."""
 
+import gzip
 import json
 import os
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 
 from npu_tui.analysis.bubbles import trace_stats
 from npu_tui.model import limits
-from npu_tui.model.errors import Cancelled, InputError
+from npu_tui.model.errors import Cancelled
 from npu_tui.model.files import DataFile
 from npu_tui.model.progress import Monitor
 from npu_tui.readers.chrome import processes, ranges
@@ -47,10 +48,26 @@ def leave_every_task_to_the_others(monkeypatch):
 
 def test_the_other_processes_can_read_all_of_it(tmp_path, monkeypatch, started):
     leave_every_task_to_the_others(monkeypatch)
-    starts_here, decode = [], ranges.decode_range
-    monkeypatch.setattr(ranges, "decode_range", lambda *given: starts_here.append(given[1]) or decode(*given))
+    read_here, decode = [], ranges._decode_range
+    monkeypatch.setattr(ranges, "_decode_range", lambda *given: read_here.append(given[0]) or decode(*given))
     assert is_right(read(tmp_path, envelope(simulator(SPANS))))
-    assert starts_here == []
+    assert read_here == []
+
+
+def test_the_files_of_one_trace_are_shared_too_and_a_broken_one_is_named(tmp_path, monkeypatch, started):
+    leave_every_task_to_the_others(monkeypatch)
+    shards = [envelope(simulator(SPANS[at::6])).encode() for at in range(6)]
+    contents = [gzip.compress(shards[0]), b"no trace", *shards[1:]]
+    files = [DataFile.on_disk(write(tmp_path / f"{at}.json", each)) for at, each in enumerate(contents)]
+    context = ReadContext(bytes_per_process=len(shards[0]))
+    alone = read_traces(files, ReadContext())
+    read_here, decode = [], ranges._decode_range
+    monkeypatch.setattr(ranges, "_decode_range", lambda *given: read_here.append(given[0]) or decode(*given))
+    shared = read_traces(files, context)
+    assert read_here == []
+    assert trace_stats(shared.traces[0]) == trace_stats(alone.traces[0])
+    assert shared.traces[0].events.serial.tolist() == alone.traces[0].events.serial.tolist()
+    assert ["1.json" in warning.message for warning in shared.warnings] == [True]
 
 
 def test_a_range_that_begins_inside_an_event_is_read_again(tmp_path, started):
@@ -84,8 +101,8 @@ def test_a_limit_counts_over_the_ranges(tmp_path, monkeypatch, started, limit, r
     monkeypatch.setattr(limits, limit, 20)
     events = [{"ph": "X", "pid": 1, "tid": at, "ts": at, "dur": 1} for at in range(300)]
     file = DataFile.on_disk(write(tmp_path / "trace.json", json.dumps(events)))
-    with pytest.raises(InputError, match=reason):
-        ranges.decode_file(file, ReadContext(chunk_bytes=999, bytes_per_process=file.size // 4))
+    (refusal,) = ranges.decode_files([file], ReadContext(chunk_bytes=999, bytes_per_process=file.size // 4))
+    assert reason in refusal.reason
 
 
 def read_or_empty(path):

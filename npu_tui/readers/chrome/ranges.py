@@ -1,15 +1,15 @@
-"""Decodes a trace file by byte ranges, which for a big file are shared with other processes.
+"""Decodes the files of a trace by byte ranges, which for a big trace are shared with other processes.
 
 msgspec holds the GIL, so threads would not help. Run as a module, this is such a process.
 """
 
 import gzip
-import io
 import os
 import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
+from typing import NamedTuple, TypeVar
 
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
@@ -20,7 +20,15 @@ from npu_tui.readers.chrome.columns import Part, PartBuilder
 from npu_tui.readers.chrome.cutter import BOUNDARY, Cutter, find_event_array
 from npu_tui.readers.chrome.events import ChunkDecoder
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.streams import fill_available, open_bytes, read_available, stored_position
+from npu_tui.readers.streams import (
+    fill_available,
+    likely_unpacked_bytes,
+    open_bytes,
+    read_available,
+    stored_position,
+)
+
+T = TypeVar("T")
 
 _TRACKS_PER_LANE = 5
 """Lanes are counted once the dialect is known, and may join several threads. This stops a flood sooner."""
@@ -29,69 +37,108 @@ Report = Callable[[int], None]
 """Told how many more of the stored bytes have been read."""
 
 
-def decode_file(file: DataFile, context: ReadContext) -> list[Part]:
-    """The file's events, in order."""
-    if file.size > limits.TRACE_BYTES:
-        raise InputError(file.path, f"larger than the limit of {limits.TRACE_BYTES >> 30} GiB")
-    with open_bytes(file) as stream:
-        wanted = 1 if isinstance(stream, gzip.GzipFile) else file.size // context.bytes_per_process
-        count = max(1, min(wanted, usable_cores()))
-        starts = [find_event_array(stream, file.path)]
-        if count > 1:
-            starts += _guess_later_starts(stream, starts[0], file.size, count, context)
-    read_bytes = 0
+class Range(NamedTuple):
+    file: DataFile
+    start: int
+    stop: int | None
+
+
+def decode_files(files: Sequence[DataFile], context: ReadContext) -> list[list[Part] | InputError]:
+    """For each file, its events in order, or why it cannot be read."""
+    count = max(1, min(likely_unpacked_bytes(files) // context.bytes_per_process, usable_cores()))
+    plans, left = [], sum(file.size for file in files)
+    for file in files:
+        context.monitor.check()
+        left -= file.size
+        plans.append(_or_error(partial(_plan, file, left, count, context)))
+    ranges = [each for plan in plans if isinstance(plan, list) for each in plan][: processes.MOST_TASKS]
+    count = max(1, min(count, len(ranges)))
+    read_bytes, stored_bytes = 0, sum(file.size for file in files)
 
     def report(size: int) -> None:
         nonlocal read_bytes
         read_bytes += size * count  # The other processes read about as much meanwhile.
-        context.monitor.step(f"Reading {file.name}", min(1.0, read_bytes / file.size))
+        context.monitor.step(f"Reading {files[0].name}", min(1.0, read_bytes / stored_bytes))
 
-    if len(starts) == 1:
-        return [decode_range(file, starts[0], None, context.chunk_bytes, report)]
     with ExitStack() as stack:
-        tasks = processes.task_pipe(stack, len(starts))
-        work = partial(_decode_tasks, file, starts, context.chunk_bytes, tasks)
-        numbers = (file.offset, file.size, context.chunk_bytes, *starts)
-        command = [__name__, os.path.abspath(file.disk), *map(str, numbers)]
-        others = [other for _ in range(1, count) if (other := processes.start(stack, work, command, tasks))]
-        decoded = work(report)
+        ahead = _read_ahead(stack, ranges, count, context, report) if count > 1 else lambda wanted: None
+        return [
+            _or_error(partial(_chain, plan, ahead, context, report)) if isinstance(plan, list) else plan
+            for plan in plans
+        ]
 
-        parts: list[Part] = []
-        position = starts[0]
-        for start, stop in zip(starts, [*starts[1:], None], strict=True):
-            # A range counts only if the one before it ended exactly where it begins.
-            while position == start and start not in decoded and others:
-                decoded |= processes.receive(others.pop(), context.monitor) or {}
-            part = decoded.pop(start, None) if position == start else None
-            parts.append(part or decode_range(file, position, stop, context.chunk_bytes, report, parts))
-            position = parts[-1].position
-            if parts[-1].ending == "closed":
-                break
-    return parts
+
+def _or_error(work: Callable[[], T]) -> T | InputError:
+    try:
+        return work()
+    except InputError as error:
+        # Its traceback would keep what has been read of the file.
+        return error.with_traceback(None)
+
+
+def _plan(file: DataFile, later_bytes: int, count: int, context: ReadContext) -> list[Range]:
+    """The ranges get shorter, so that they are few and yet `count` processes finish together."""
+    if file.size > limits.TRACE_BYTES:
+        raise InputError(file.path, f"larger than the limit of {limits.TRACE_BYTES >> 30} GiB")
+    with open_bytes(file) as stream:
+        starts, shortest = [find_event_array(stream, file.path)], context.bytes_per_process // 8 + 1
+        near = starts[0] if count > 1 and not isinstance(stream, gzip.GzipFile) else file.size
+        while (near := near + max(shortest, (file.size - near + later_bytes) // (2 * count))) < file.size:
+            stream.seek(near)
+            if (boundary := BOUNDARY.search(stream.read(65536))) and near + boundary.end() > starts[-1]:
+                starts.append(near + boundary.end())
+    return [Range(file, start, stop) for start, stop in zip(starts, [*starts[1:], None], strict=True)]
+
+
+def _read_ahead(
+    stack: ExitStack, ranges: list[Range], count: int, context: ReadContext, report: Report
+) -> Callable[[Range], Part | None]:
+    """Decodes `ranges` on `count` processes. What it returns hands out each part once, if there is one."""
+    tasks = processes.task_pipe(stack, len(ranges))
+    work = partial(_decode_tasks, ranges, context.chunk_bytes, tasks)
+    command = [__name__, str(context.chunk_bytes)]
+    for file, start, stop in ranges:
+        command += [os.path.abspath(file.disk), *map(str, (file.offset, file.size, start, stop or 0))]
+    others = [other for _ in range(1, count) if (other := processes.start(stack, work, command, tasks))]
+    decoded, task_of = work(report), {each: task for task, each in enumerate(ranges)}
+
+    def part_of(wanted: Range) -> Part | None:
+        if (task := task_of.get(wanted)) is None:
+            return None
+        while task not in decoded and others:
+            decoded.update(processes.receive(others.pop(), context.monitor) or {})
+        return decoded.pop(task, None)
+
+    return part_of
 
 
 def _decode_tasks(
-    file: DataFile, starts: Sequence[int], chunk_bytes: int, tasks: int, report: Report = lambda size: None
+    ranges: Sequence[Range], chunk_bytes: int, tasks: int, report: Report = lambda size: None
 ) -> dict[int, Part]:
-    """By where they start. A range that fails is left out: read again in its turn, it names the reason."""
+    """A range that fails is left out: read again in its turn, it names the reason."""
     parts: dict[int, Part] = {}
-    stops = [*starts[1:], None]
     with suppress(InputError):
         for task in processes.take(tasks):
-            start = starts[task]
-            parts[start] = decode_range(file, start, stops[task], chunk_bytes, report, parts.values())
+            parts[task] = _decode_range(ranges[task], chunk_bytes, report, parts.values())
     return parts
 
 
-def decode_range(
-    file: DataFile,
-    start: int,
-    stop: int | None,
-    chunk_bytes: int,
-    report: Report,
-    earlier: Collection[Part] = (),
-) -> Part:
-    """The `earlier` parts of the file count towards its limits."""
+def _chain(
+    plan: list[Range], ahead: Callable[[Range], Part | None], context: ReadContext, report: Report
+) -> list[Part]:
+    """Each range begins where the one before it really ended. If that was guessed right, it is ready."""
+    parts: list[Part] = []
+    for planned in plan:
+        wanted = planned._replace(start=parts[-1].position) if parts else planned
+        parts.append(ahead(wanted) or _decode_range(wanted, context.chunk_bytes, report, parts))
+        if parts[-1].ending == "closed":
+            break
+    return parts
+
+
+def _decode_range(wanted: Range, chunk_bytes: int, report: Report, earlier: Collection[Part]) -> Part:
+    """The `earlier` parts count towards the limits."""
+    file, start, stop = wanted
     decoder = ChunkDecoder(file.path)
     builder = PartBuilder(decoder)
     earlier_rows = sum(part.rows for part in earlier)
@@ -132,19 +179,10 @@ def _check_limits(file: DataFile, unpacked: int, stored: int, tracks: int, rows:
         raise InputError(file.path, f"has more than the limit of {limits.TRACE_EVENTS:,} events")
 
 
-def _guess_later_starts(
-    stream: io.BufferedIOBase, first: int, size: int, count: int, context: ReadContext
-) -> list[int]:
-    """The ranges get shorter, so that they are few and yet `count` processes finish together."""
-    starts, near, shortest = [first], first, context.bytes_per_process // 8 + 1
-    while (near := near + max(shortest, (size - near) // (2 * count))) < size:
-        stream.seek(near)
-        if (boundary := BOUNDARY.search(stream.read(65536))) and near + boundary.end() > starts[-1]:
-            starts.append(near + boundary.end())
-    return starts[1 : processes.MOST_TASKS]
-
-
 if __name__ == "__main__":
-    offset, size, chunk_bytes, *starts = map(int, sys.argv[2:])
-    file = DataFile(sys.argv[1], sys.argv[1], offset, size)
-    processes.send(_decode_tasks(file, starts, chunk_bytes, sys.stdin.fileno()), sys.stdout.buffer)
+    chunk_bytes, *words = sys.argv[1:]
+    given = []
+    for at in range(0, len(words), 5):
+        offset, size, start, stop = map(int, words[at + 1 : at + 5])
+        given.append(Range(DataFile(words[at], words[at], offset, size), start, stop or None))
+    processes.send(_decode_tasks(given, int(chunk_bytes), sys.stdin.fileno()), sys.stdout.buffer)
