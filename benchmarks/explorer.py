@@ -28,6 +28,7 @@ _LOADED, _HELP = b"Verdict", rb"(?i)zoom.*" + FRAME_END
 _SCROLLED = rb"(?i)(?:zoom|Verdict).*" + FRAME_END
 _ZOOM_IN, _KEYS = "ww", "wdljahks"
 """From two steps in, each of these keys changes the screen, and together they return to the start."""
+_SCREEN_CHANGES = (("opening help", "?", "q"), ("switching views", "2", "1"))
 _QUIET_S = 0.2
 """Ends a repaint. It also outlasts the wait that tells Esc from an escape sequence."""
 _PAINT_TIMEOUT_S, _LOAD_TIMEOUT_S = 10, 600
@@ -80,6 +81,12 @@ def _press(terminal: Terminal, key: str) -> Response:
     return Response(1000 * (frame.ended - pressed), 1000 * (settled - pressed), len(data))
 
 
+def _press_and_return(terminal: Terminal, there: str, back: str) -> Response:
+    response = _press(terminal, there)
+    _press(terminal, back)
+    return response
+
+
 def _press_keys(terminal: Terminal, rounds: int) -> tuple[list[Response], float]:
     """The responses, and the heaviest key's KB."""
     terminal.read_until("the verdict", _LOADED, _LOAD_TIMEOUT_S)
@@ -99,6 +106,10 @@ def measure_keys(results: Results, source: Input, folder: Path, effort: Effort) 
             source, "key to details, p95", "ms", percentile_95([each.settled_ms for each in responses])
         )
         results.add(source, "heaviest key", "KB", size_kb)
+        for measure, there, back in _SCREEN_CHANGES:
+            changes = [_press_and_return(terminal, there, back) for _ in range(effort.key_rounds // 2)]
+            results.add(source, measure, "ms", median(each.painted_ms for each in changes))
+            results.add(source, measure, "KB", median(each.size for each in changes) / 1000)
         terminal.read_for(1)
         before_s = terminal.session.processor_s()
         results.add(source, "idle output", "B", len(terminal.read_for(effort.idle_s)))

@@ -2,6 +2,6 @@
 
 from npu_tui.model.host import cap_threads
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 cap_threads()
