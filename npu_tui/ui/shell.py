@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 
 from rich.console import RenderableType
 from textual import events
@@ -88,12 +88,10 @@ class Shell(App[None]):
             self.screen.refresh()
 
     def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
+        written: Any = renderable
         if isinstance(renderable, Update) and not self._batch_count and not self.is_headless:
-            super()._display(
-                screen, cast(Any, self.shown.changes(renderable, screen.outer_size, self.console))
-            )
-        else:
-            super()._display(screen, renderable)
+            written = self.shown.changes(renderable, screen.outer_size, self.console)
+        super()._display(screen, written)
 
     def post_display_hook(self) -> None:
         self.jobs.note_frame()

@@ -59,3 +59,15 @@ def test_known_values_in_a_new_combination_are_read(tmp_path):
     (trace,) = read_traces([DataFile.on_disk(tmp_path / "trace.json")], ReadContext(chunk_bytes=1000)).traces
     by_time = trace.events.start.argsort().tolist()
     assert [(trace.lane_of(event)[1].name, trace.name_of(event)) for event in by_time] == kinds
+
+
+@pytest.mark.parametrize(
+    "odd", [{"tid": 2**70}, {"tid": 2**63}, {"name": "\ud800"}, {"args": {"pc_addr": 2**64}}]
+)
+def test_a_value_that_no_vocabulary_can_hold_is_read(tmp_path, odd):
+    usual = {"ph": "X", "pid": 1, "tid": 1, "name": "f", "dur": 1}
+    written = [{**usual, "ts": at, **(odd if at == 3 else {})} for at in range(600)]
+    (tmp_path / "trace.json").write_text(json.dumps(written))
+    read = read_traces([DataFile.on_disk(tmp_path / "trace.json")], ReadContext(chunk_bytes=1000))
+    left_out = sum(warning.count for warning in read.warnings if warning.code == "events_malformed")
+    assert len(read.traces[0].events) + left_out == 600

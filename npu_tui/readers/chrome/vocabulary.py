@@ -5,6 +5,7 @@ types, msgspec hands back the very strings that it was given instead of making n
 finds them by identity. A chunk with a new value is refused, and decoded again the usual way.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, Literal
@@ -12,7 +13,15 @@ from typing import Any, Literal
 import msgspec
 
 _MOST_VALUES = 50_000
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _fields = cache(msgspec.structs.fields)
+
+
+def _can_be_literal(word: Any) -> bool:
+    """msgspec takes 64-bit integers, and text that it can write as UTF-8."""
+    if isinstance(word, str):
+        return not _SURROGATE.search(word)
+    return isinstance(word, int) and abs(word) < 2**63
 
 
 class Vocabulary:
@@ -51,7 +60,7 @@ class Vocabulary:
     ) -> Any:
         for name, values in zip(names, zip(*seen, strict=True), strict=False):
             words = tuple(map(self._words.__getitem__, dict.fromkeys(values)))
-            if len(words) <= _MOST_VALUES and all(isinstance(word, str | int) for word in words):
+            if len(words) <= _MOST_VALUES and all(map(_can_be_literal, words)):
                 types[name] = Literal[words]
         fields = [(each.name, types[each.name], each.default) for each in _fields(base) if each.name in types]
         return msgspec.defstruct(
