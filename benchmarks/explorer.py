@@ -107,7 +107,9 @@ def measure_keys(results: Results, source: Input, folder: Path, effort: Effort) 
         )
         results.add(source, "heaviest key", "KB", size_kb)
         for measure, there, back in _SCREEN_CHANGES:
-            changes = [_press_and_return(terminal, there, back) for _ in range(effort.key_rounds // 2)]
+            changes = [
+                _press_and_return(terminal, there, back) for _ in range(math.ceil(effort.key_rounds / 2))
+            ]
             results.add(source, measure, "ms", median(each.painted_ms for each in changes))
             results.add(source, measure, "KB", median(each.size for each in changes) / 1000)
         terminal.read_for(1)
