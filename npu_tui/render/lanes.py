@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from npu_tui.analysis.bubbles import Window
 from npu_tui.model.intervals import Intervals, Ticks
 from npu_tui.model.trace import Kind, Lane, Trace
 from npu_tui.render.glyphs import LEFT_EIGHTHS, LOWER_EIGHTHS
 
 Glyphs = NDArray[np.uint32]
 """Code points."""
-Span = tuple[int, int] | None
-"""Given for a main pipe, whose gaps inside it are drawn as bubbles."""
 
 FULL, WAIT, BUBBLE, SYNC, DIMMED, BLANK = map(ord, "█╌·╷░ ")
 
@@ -69,7 +68,7 @@ def coverage(rows: Sequence[Intervals], cells: Cells) -> NDArray[np.float64]:
     return _filling(rows, cells).fraction
 
 
-def _gaps(spans: Sequence[Span], cells: Cells) -> Glyphs:
+def _gaps(spans: Sequence[Window | None], cells: Cells) -> Glyphs:
     glyphs = np.full((len(spans), len(cells.start)), BLANK, np.uint32)
     for row, span in enumerate(spans):
         if span is not None:
@@ -77,8 +76,8 @@ def _gaps(spans: Sequence[Span], cells: Cells) -> Glyphs:
     return glyphs
 
 
-def lane_glyphs(trace: Trace, lanes: Sequence[Lane], cells: Cells, spans: Sequence[Span]) -> Glyphs:
-    """A row for each lane."""
+def lane_glyphs(trace: Trace, lanes: Sequence[Lane], cells: Cells, spans: Sequence[Window | None]) -> Glyphs:
+    """A row for each lane. A main pipe has a span, and its gaps inside that are drawn as bubbles."""
     glyphs, edges = _gaps(spans, cells), np.stack(cells)
     # An event that is too short to cover anything must still show.
     before = np.array([trace.events.start[lane.first : lane.stop].searchsorted(edges) for lane in lanes])
@@ -108,7 +107,7 @@ def blended_glyphs(lanes: Sequence[Lane], cells: Cells, *, stretch: bool = False
     return _LOWER[np.minimum(np.ceil(scale * mean - 1e-9), 7).astype(np.intp)]
 
 
-def slim_glyphs(lanes: Sequence[Lane], cells: Cells, spans: Sequence[Span]) -> Glyphs:
+def slim_glyphs(lanes: Sequence[Lane], cells: Cells, spans: Sequence[Window | None]) -> Glyphs:
     """The rows of folded cores: heights only, and lower, so that rows of one colour stay apart."""
     glyphs = _LOWER[np.ceil(6 * coverage([lane.busy for lane in lanes], cells) - 1e-9).astype(np.intp)]
     return np.where(glyphs == BLANK, _gaps(spans, cells), glyphs)

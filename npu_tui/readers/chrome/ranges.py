@@ -46,14 +46,15 @@ class Range(NamedTuple):
 def decode_files(files: Sequence[DataFile], context: ReadContext) -> list[list[Part] | InputError]:
     """For each file, its events in order, or why it cannot be read."""
     count = max(1, min(likely_unpacked_bytes(files) // context.bytes_per_process, usable_cores()))
-    plans, left = [], sum(file.size for file in files)
+    stored_bytes = sum(file.size for file in files)
+    plans, left = [], stored_bytes
     for file in files:
         context.monitor.check()
         left -= file.size
         plans.append(_or_error(partial(_plan, file, left, count, context)))
     ranges = [each for plan in plans if isinstance(plan, list) for each in plan][: processes.MOST_TASKS]
     count = max(1, min(count, len(ranges)))
-    read_bytes, stored_bytes = 0, sum(file.size for file in files)
+    read_bytes = 0
 
     def report(size: int) -> None:
         nonlocal read_bytes

@@ -13,7 +13,7 @@ from npu_tui.render import lanes
 from npu_tui.render.figures import bubble_title
 from npu_tui.render.lanes import Cells, as_text, lane_role
 from npu_tui.render.palette import Palette
-from npu_tui.ui.timeline.rows import EVENT_EDGE, Picture, pictures
+from npu_tui.ui.timeline.rows import EVENT_EDGE, RowPicture, pictures
 from npu_tui.ui.timeline.state import Row, TimelineState
 from npu_tui.ui.widgets.listing import shortened
 
@@ -56,7 +56,7 @@ class Drawing:
     def __init__(self, state: TimelineState) -> None:
         self._state = state
         self._view: object = None
-        self._pictures: dict[Row, Picture] = {}
+        self._pictures: dict[Row, RowPicture] = {}
         self._overview: tuple[int, str] = (0, "")
         self._look: object = None
         self._titles: dict[tuple[Row, bool, bool], list[Segment]] = {}
@@ -74,7 +74,7 @@ class Drawing:
 
         yield self._overview_line(palette, gutter)
         yield self._ruler_line(palette, gutter)
-        mark, blank = _style(palette, "accent" if focused else "faint"), Picture(" " * state.width, ())
+        mark, blank = _style(palette, "accent" if focused else "faint"), RowPicture(" " * state.width, ())
         for index, row in zip(rows, shown, strict=True):
             is_current, is_open = index == state.at, row.core in state.unfolded
             if (key := (row, is_current, is_open)) not in self._titles:
@@ -171,7 +171,7 @@ class Drawing:
         return self._segments(row, palette, lane_role(lane), self._pictures[row], extents)
 
     def _segments(
-        self, row: Row, palette: Palette, role: str, picture: Picture, extents: dict[int, tuple[int, int]]
+        self, row: Row, palette: Palette, role: str, picture: RowPicture, extents: dict[int, tuple[int, int]]
     ) -> Iterator[Segment]:
         """With the range and the cursor over them. `extents` has the columns of further marks."""
         state, marks = self._state, bytearray(self._state.width)

@@ -23,20 +23,20 @@ Label = tuple[int, Sequence[str]]
 """The first column, and what is in each cell from there."""
 
 
-class Picture(NamedTuple):
+class RowPicture(NamedTuple):
     glyphs: str
     labels: Sequence[Label]
 
 
-def pictures(state: TimelineState, rows: Sequence[Row]) -> dict[Row, Picture]:
+def pictures(state: TimelineState, rows: Sequence[Row]) -> dict[Row, RowPicture]:
     """`rows` are lanes and folded cores."""
-    drawn: dict[Row, Picture] = {}
+    drawn: dict[Row, RowPicture] = {}
     alike: dict[tuple[Track, bool], dict[Row, Lane]] = defaultdict(dict)
     for row in rows:
         lane = row.lane or row.track.lead_lane(row.core)
         if row.lane is None and lane.role != "pipe" and len(row.core.lanes) > 1:
             members = [each for each in row.core.lanes if each.role == lane.role]
-            drawn[row] = Picture(as_text(lanes.blended_glyphs(members, _cells(state, row.track))), ())
+            drawn[row] = RowPicture(as_text(lanes.blended_glyphs(members, _cells(state, row.track))), ())
         else:
             alike[row.track, row.lane is None][row] = lane
 
@@ -51,7 +51,7 @@ def pictures(state: TimelineState, rows: Sequence[Row]) -> dict[Row, Picture]:
             lit = lanes.coverage([state.spotlight.get(lane.first, NO_INTERVALS) for lane in shown], cells)
             glyphs[(lit == 0) & (glyphs > ord("▀"))] = lanes.DIMMED
         labels = {} if is_folded else _name_events(track.trace, shown, cells, glyphs)
-        drawn |= {row: Picture(as_text(glyphs[at]), labels.get(at, ())) for at, row in enumerate(lane_of)}
+        drawn |= {row: RowPicture(as_text(glyphs[at]), labels.get(at, ())) for at, row in enumerate(lane_of)}
     return drawn
 
 
