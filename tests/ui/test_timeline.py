@@ -163,3 +163,12 @@ async def test_a_trace_without_dependencies_gets_a_loop_and_no_path(samples):
         assert user.timeline.spotlight is None
         await user.press("t")
         assert user.timeline.length == pytest.approx(1.2 * 1.52e6, rel=0.05)
+
+
+async def test_the_bubble_that_the_cursor_starts_in_is_explained_too(tmp_path):
+    async with exploring(
+        write_trace(tmp_path, [("MTE2", "MOV", 0, 300), ("VECTOR", "VADD", 300, 100)])
+    ) as user:
+        await user.press("l")
+        (line,) = (line for line in user.screen.splitlines() if "bubble of 300 cycles" in line)
+        assert "while MTE2 runs" in line.partition("│")[0]

@@ -114,6 +114,7 @@ class TimelineView(View):
             self._spot, self._details.insight = spot, None
             if state.marked is None:
                 self._details.note = None
+        if self._details.insight is None:
             self.call_after_refresh(self._inspect)
         if (scope := (state.row.core.name, state.window)) != self._scope:
             self._scope = scope
