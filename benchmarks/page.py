@@ -11,8 +11,10 @@ from statistics import median
 from benchmarks.results import Results
 from benchmarks.targets import Target
 from npu_tui import __version__
+from npu_tui.model.text import counted
 from npu_tui.model.units import figure
-from npu_tui.render.document import Block, Bullets, Grid, Heading, Paragraph, to_markdown
+from npu_tui.render.document.blocks import Block, Bullets, Paragraph, Rows, Section, Span
+from npu_tui.render.document.markdown import to_markdown
 
 
 def _machine() -> str:
@@ -30,15 +32,12 @@ def to_page(results: Results, targets: Sequence[Target], runs: int) -> str:
         (key.subject, key.measure, *(f"{figure(pick(values))} {key.unit}" for pick in (median, min, max)))
         for key, values in results.samples.items()
     ]
+    judged = [target.judge(results) for target in targets]
     blocks: list[Block] = [
-        Paragraph(_machine(), lead="Machine:"),
-        Paragraph(f"Each figure is the median of {runs} run{'s' * (runs > 1)}, on synthetic files."),
-        Heading(2, "Targets"),
-        Grid(("Measure", "Target", "Measured", "Result"), [target.judge(results) for target in targets], 4),
-        Heading(2, "Figures"),
-        Grid(("Input", "Measure", "Median", "Lowest", "Highest"), figures, 2),
+        Paragraph((Span("Machine: ", bold=True), _machine())),
+        Paragraph(f"Each figure is the median of {counted(runs, 'run')}, on synthetic files."),
+        Section("Targets", [Rows(("Measure", "Target", "Measured", "Result"), judged, 4)]),
+        Section("Figures", [Rows(("Input", "Measure", "Median", "Lowest", "Highest"), figures, 2)]),
+        Section("Failures", [Bullets([f"{what}: {why}" for what, why in results.failures.items()])]),
     ]
-    if results.failures:
-        failures = [f"{what}: {why}" for what, why in results.failures.items()]
-        blocks += [Heading(2, "Failures"), Bullets(failures)]
-    return to_markdown(blocks)
+    return to_markdown([Section("Benchmarks", blocks)])

@@ -10,7 +10,8 @@ from npu_tui.model.errors import (
     UsageError,
 )
 from npu_tui.model.recipe import Recipe
-from npu_tui.service.assess import assess, assess_run, load_rules
+from npu_tui.service.application import assess_run
+from npu_tui.service.assess import assess, load_rules
 from npu_tui.service.captures import open_captures
 from npu_tui.service.collect import collect
 from npu_tui.service.compare import compare

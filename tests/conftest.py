@@ -4,6 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from npu_tui.model.host import cap_threads
+from npu_tui.model.language import use_language
+
+cap_threads()
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -25,7 +30,9 @@ def private_home(tmp_path_factory, monkeypatch):
     for kind in ("CACHE", "CONFIG", "DATA", "STATE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
     monkeypatch.setenv("NPU_TUI_WORKSPACE", str(home / "workspace"))
-    monkeypatch.delenv("NO_COLOR", raising=False)
+    for name in ("NO_COLOR", "NPU_TUI_LANG", "LANG", "LC_ALL", "LC_MESSAGES"):
+        monkeypatch.delenv(name, raising=False)
+    use_language(None)
     return home
 
 
@@ -35,6 +42,14 @@ def corpus():
     if not CORPUS.is_dir():
         pytest.skip("the corpus of real captures is absent; NPU_TUI_CORPUS names its folder")
     return CORPUS
+
+
+@pytest.fixture(scope="session")
+def shared(corpus):
+    """The folder above the corpus, which also holds `runs` and `measured`."""
+    if not (corpus.parent / "runs").is_dir():
+        pytest.skip("the real runs beside the corpus are absent")
+    return corpus.parent
 
 
 @pytest.fixture(scope="session")

@@ -199,8 +199,8 @@ def _show_result(collected: Collected) -> None:
     from npu_tui.model.errors import NpuTuiError
     from npu_tui.model.text import printable
     from npu_tui.model.units import microseconds
-    from npu_tui.render.compare import comparison_view
-    from npu_tui.render.palette import load_palette
+    from npu_tui.render.compare.view import comparison_view
+    from npu_tui.render.drawing.palette import load_palette
     from npu_tui.service.compare import compare
 
     run, summary = collected.run, collected.run.summary

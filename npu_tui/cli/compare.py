@@ -56,9 +56,9 @@ def command(
     from npu_tui.cli.output import progress_line, remark, show
     from npu_tui.model.errors import IncomparableError, UsageError
     from npu_tui.model.text import counted
-    from npu_tui.render import compare_report
-    from npu_tui.render.compare import comparison_view
-    from npu_tui.render.palette import load_palette
+    from npu_tui.render.compare import report as compare_report
+    from npu_tui.render.compare.view import comparison_view
+    from npu_tui.render.drawing.palette import load_palette
     from npu_tui.service.compare import compare
     from npu_tui.service.runs import baseline, check_baseline
 

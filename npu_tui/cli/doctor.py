@@ -13,7 +13,7 @@ def command(output: str) -> None:
 
     from npu_tui.cli.output import show
     from npu_tui.render.doctor import diagnosis_text
-    from npu_tui.render.palette import load_palette
+    from npu_tui.render.drawing.palette import load_palette
     from npu_tui.service.doctor import diagnose
 
     diagnosis = diagnose()

@@ -11,6 +11,7 @@ from click.shell_completion import CompletionItem
 from npu_tui import __version__
 from npu_tui.cli.crash import report_crash
 from npu_tui.model.errors import NpuTuiError
+from npu_tui.model.host import cap_threads
 from npu_tui.model.text import printable
 
 COMMANDS = {
@@ -66,6 +67,7 @@ def npu_tui() -> None:
 
 
 def main() -> None:
+    cap_threads()
     # Imports make many objects and no garbage, and the default has them searched hundreds of times.
     gc.set_threshold(300_000)
     for stream in (sys.stdout, sys.stderr):

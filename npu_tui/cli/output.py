@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from npu_tui.model.progress import Progress
+    from npu_tui.render.document.blocks import Block
 
 _PIPED_WIDTH = 110
 _PROGRESS_EVERY_S = 0.2
@@ -25,7 +26,7 @@ def show(renderable: RenderableType, *, ascii_only: bool = False) -> None:
     """Print to stdout, in colour on a terminal. Strings are never read as markup."""
     from rich.console import Console
 
-    from npu_tui.render.glyphs import TO_ASCII
+    from npu_tui.render.drawing.glyphs import TO_ASCII
 
     console = Console(markup=False, highlight=False, emoji=False)
     console.width = min(console.width, 130) if console.is_terminal else _PIPED_WIDTH
@@ -35,6 +36,22 @@ def show(renderable: RenderableType, *, ascii_only: bool = False) -> None:
     sys.stdout.write(
         text.translate(TO_ASCII) if ascii_only or not console.encoding.startswith("utf") else text
     )
+
+
+def write_document(
+    title: str, blocks: Sequence[Block | None], output: str, *, ascii_only: bool = False
+) -> None:
+    """Print to stdout as `text`, `md` or `html`."""
+    from npu_tui.render.document.html import to_html
+    from npu_tui.render.document.markdown import to_markdown
+    from npu_tui.render.document.terminal import to_terminal
+    from npu_tui.render.drawing.palette import load_palette
+
+    if output == "text":
+        show(to_terminal(blocks, load_palette()), ascii_only=ascii_only)
+    else:
+        page = to_html(title, blocks) if output == "html" else to_markdown(blocks)
+        click.echo(page.encode(), nl=False)
 
 
 def remark(message: str) -> None:

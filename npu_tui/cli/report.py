@@ -38,7 +38,7 @@ def command(
     fail_on: Any = None,
 ) -> None:
     """Print what limits each kernel, with the evidence."""
-    from npu_tui.cli.output import progress_line, remark, show
+    from npu_tui.cli.output import progress_line, remark, write_document
     from npu_tui.model.text import counted
     from npu_tui.service.assess import load_rules
     from npu_tui.service.captures import open_captures
@@ -61,19 +61,14 @@ def command(
             every_path=output != "text",
             progress=progress,
         )
-    if output == "text":
-        from npu_tui.render.palette import load_palette
-        from npu_tui.render.report_text import TextReport
-
-        show(TextReport(report, load_palette()), ascii_only=ascii_only)
-    elif output == "json":
-        from npu_tui.render.report_json import report_json
+    if output == "json":
+        from npu_tui.render.report.json import report_json
 
         click.echo(report_json(report), nl=False)
     else:
-        from npu_tui.render.report_blocks import report_html, report_markdown
+        from npu_tui.render.report.blocks import report_blocks, report_title
 
-        click.echo((report_html if output == "html" else report_markdown)(report).encode(), nl=False)
+        write_document(report_title(report), report_blocks(report), output, ascii_only=ascii_only)
 
     if fail_on and (count := report.count_findings(fail_on)):
         remark(f"npu-tui: {counted(count, 'finding')} at or above {fail_on}")

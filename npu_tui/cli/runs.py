@@ -14,7 +14,7 @@ def command(context: click.Context, output: str) -> None:
     if context.invoked_subcommand:
         return
     from npu_tui.cli.output import remark, show
-    from npu_tui.render.palette import load_palette
+    from npu_tui.render.drawing.palette import load_palette
     from npu_tui.render.runs import RunsTable, runs_json
     from npu_tui.service import runs
 
@@ -40,7 +40,7 @@ def _baseline_id() -> str | None:
 def show_run(run: str) -> None:
     """Print what is known of a run."""
     from npu_tui.cli.output import show
-    from npu_tui.render.palette import load_palette
+    from npu_tui.render.drawing.palette import load_palette
     from npu_tui.render.runs import run_view
     from npu_tui.service.runs import require_run
 

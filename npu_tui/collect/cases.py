@@ -14,14 +14,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.collect.folder import scratch_folder
-from npu_tui.collect.session import Outcome, Session
+from npu_tui.collect.session import CollectSession, Harvest
 from npu_tui.model.errors import Cancelled, CollectionError, InputError, UsageError
 from npu_tui.model.files import DataFile
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.text import counted, printable
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.readers.layout import MADE_BY_PROFILER
-from npu_tui.readers.sheets import read_sheet
+from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
+from npu_tui.readers.tables.sheets import read_sheet
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")
 _OPTIONAL_COLUMNS = {"attrs": "", "ref_impl": ""}
@@ -123,7 +123,7 @@ class Ledger:
             (self._records / name).unlink(missing_ok=True)
             shutil.rmtree(self.data / name, ignore_errors=True)
 
-    def add(self, case: str, fingerprint: str, outcome: Outcome) -> None:
+    def add(self, case: str, fingerprint: str, outcome: Harvest) -> None:
         target = self.data / case
         if not all(map(MADE_BY_PROFILER.fullmatch, os.listdir(outcome.folder))):
             # A comparison takes the path up to a profiler's own folder for the case, so there must be one.
@@ -134,7 +134,7 @@ class Ledger:
 
 
 def profile_cases(
-    session: Session, cases: Sequence[Case], ledger: Ledger, restart: bool
+    session: CollectSession, cases: Sequence[Case], ledger: Ledger, restart: bool
 ) -> tuple[list[CaptureWarning], dict[str, str]]:
     """The warnings, and why each failed case failed."""
     prints = {case.id: fingerprint(case) for case in cases}

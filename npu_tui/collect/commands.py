@@ -5,7 +5,7 @@ import re
 import shlex
 
 from npu_tui.collect.host import Host
-from npu_tui.collect.profilers.profiler import Run
+from npu_tui.collect.profilers.profiler import ProfilerRun
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.text import printable
 
@@ -36,7 +36,7 @@ def preamble(recipe: Recipe) -> list[str]:
     return lines + ([shell_line(build_argv(recipe.build), recipe.environment)] if recipe.build else [])
 
 
-def command_line(run: Run, recipe: Recipe, on_board: bool) -> str:
+def command_line(run: ProfilerRun, recipe: Recipe, on_board: bool) -> str:
     line = shell_line(run.argv, _own_variables(recipe, on_board))
     return f"{line}  # launch runs: {shell_line(recipe.command, {})}" if run.launcher else line
 

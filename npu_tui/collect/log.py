@@ -39,7 +39,7 @@ class _Overflow:
         return lines
 
 
-class Log:
+class CollectLog:
     def __init__(self, path: Path, listener: Callable[[str], None] | None) -> None:
         self.path = path
         self.recent: deque[str] = deque(maxlen=50)

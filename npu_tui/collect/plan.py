@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from npu_tui.collect.commands import VISIBLE_DEVICES, command_line, preamble, recipe_environment
 from npu_tui.collect.host import Host, Installed
 from npu_tui.collect.profilers import PROFILERS
-from npu_tui.collect.profilers.profiler import Metric, Profiler, Request, Run
+from npu_tui.collect.profilers.profiler import Metric, Profiler, ProfileRequest, ProfilerRun
 from npu_tui.collect.profilers.pypto import SCRIPT
 from npu_tui.model.chips import FAMILIES, Chip, parse_soc
 from npu_tui.model.errors import UsageError
@@ -40,7 +40,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...]
     obstacles: tuple[str, ...]
     """Why it cannot run on the host that it was made for; empty if it can."""
-    runs: tuple[Run, ...]
+    runs: tuple[ProfilerRun, ...]
     devices: tuple[int, ...]
     """The physical devices that it keeps to itself."""
 
@@ -184,7 +184,7 @@ def _plan(profiler: Profiler, recipe: Recipe, named: Chip | None, host: Host | N
     metrics = _resolve_metrics(profiler, recipe, chip, host, notes)
     installed = _installed(profiler, recipe, host)
     assumed = Installed(profiler.programs[0] if profiler.programs else ("python3", SCRIPT))
-    request = Request(recipe, chip, metrics, installed or assumed, host, scratch, notes)
+    request = ProfileRequest(recipe, chip, metrics, installed or assumed, host, scratch, notes)
     runs = tuple(profiler.runs(request))
     if len(runs) > 1:
         notes.append(f"These metrics need {len(runs)} runs, which are merged into one capture.")
@@ -245,7 +245,7 @@ def _devices(
     return tuple(host.devices[index] for index in sorted(indexes))
 
 
-def _summary(profiler: Profiler, chip: Chip | None, runs: tuple[Run, ...], passes: int | None) -> str:
+def _summary(profiler: Profiler, chip: Chip | None, runs: tuple[ProfilerRun, ...], passes: int | None) -> str:
     where = f" {'on' if profiler.on_board else 'for'} {chip.label}" if chip else ""
     bound = "at most " if any(run.at_most for run in runs) else ""
     replays = f", {bound}{counted(passes, 'replay pass', 'replay passes')}" if passes else ""

@@ -16,11 +16,11 @@ from npu_tui.collect.check import check_data
 from npu_tui.collect.commands import build_argv, command_line, recipe_environment, shell_line
 from npu_tui.collect.host import Host
 from npu_tui.collect.locks import hold_devices
-from npu_tui.collect.log import Log
+from npu_tui.collect.log import CollectLog
 from npu_tui.collect.plan import make_plan
 from npu_tui.collect.process import Ended, Limits, Stop, run_program
 from npu_tui.collect.profilers import PROFILERS, pypto
-from npu_tui.collect.profilers.profiler import Profiler, Run, Sign
+from npu_tui.collect.profilers.profiler import Profiler, ProfilerRun, Sign
 from npu_tui.model.capture import Capture
 from npu_tui.model.errors import Cancelled, CollectionError, InputError
 from npu_tui.model.progress import Monitor
@@ -39,7 +39,7 @@ os.execvp({argv[0]!a}, {argv!a})
 """
 
 
-class Outcome(Struct, frozen=True):
+class Harvest(Struct, frozen=True):
     """A readable capture."""
 
     folder: Path
@@ -56,11 +56,11 @@ def stop_grace_s() -> float:
     return _GRACE_S
 
 
-class Session:
+class CollectSession:
     """Its methods raise CollectionError with a clause that says why, or Cancelled."""
 
     def __init__(
-        self, host: Host, log: Log, monitor: Monitor, read: Callable[[Path], Sequence[Capture]]
+        self, host: Host, log: CollectLog, monitor: Monitor, read: Callable[[Path], Sequence[Capture]]
     ) -> None:
         self.host, self.log, self.monitor, self.read = host, log, monitor, read
         self.limits = Limits(monitor.cancel)
@@ -87,7 +87,7 @@ class Session:
         if ended.status:
             raise CollectionError(f"the build failed with status {ended.status}{self._last_error()}")
 
-    def profile(self, recipe: Recipe, scratch: Path) -> Outcome:
+    def profile(self, recipe: Recipe, scratch: Path) -> Harvest:
         """`recipe` names its profiler and folder. `scratch` is private, empty and plainly named."""
         plan = make_plan(recipe, self.host, scratch)
         profiler = PROFILERS[plan.tool]
@@ -123,7 +123,7 @@ class Session:
             warnings.insert(
                 0, CaptureWarning("stopped", f"The collection {how}, so its data may be partial.")
             )
-        return Outcome(first.output, _capture_of(first, profiler), distinct(warnings), stopped)
+        return Harvest(first.output, _capture_of(first, profiler), distinct(warnings), stopped)
 
     def _check_limits(self) -> None:
         self.monitor.check()
@@ -131,7 +131,12 @@ class Session:
             raise CollectionError("the time limit was reached before the profiler started")
 
     def _profile_once(
-        self, run: Run, profiler: Profiler, recipe: Recipe, environment: dict[str, str], held: list[int]
+        self,
+        run: ProfilerRun,
+        profiler: Profiler,
+        recipe: Recipe,
+        environment: dict[str, str],
+        held: list[int],
     ) -> tuple[Ended, list[Sign]]:
         run.output.mkdir(mode=0o700)
         if run.launcher:
@@ -179,7 +184,9 @@ class Session:
         watch(self.log.finish())
         return ended, [sign for sign in known if sign in seen]
 
-    def _accept(self, run: Run, first: Run, profiler: Profiler, recipe: Recipe) -> list[CaptureWarning]:
+    def _accept(
+        self, run: ProfilerRun, first: ProfilerRun, profiler: Profiler, recipe: Recipe
+    ) -> list[CaptureWarning]:
         """Reads a run's data, and folds it into the first run's."""
         self.stage("Checking the data")
         try:
@@ -209,7 +216,7 @@ class Session:
         return f"; it said: {line.strip()[:200]}" if line else ""
 
 
-def _capture_of(run: Run, profiler: Profiler) -> Path:
+def _capture_of(run: ProfilerRun, profiler: Profiler) -> Path:
     found = list(run.output.glob(profiler.result))
     if not found:
         raise CollectionError("it wrote no data")
@@ -228,7 +235,7 @@ def _remarks(ended: Ended, signs: list[Sign], tool: str) -> list[CaptureWarning]
     return warnings
 
 
-def _lost(run: Run, reason: str) -> CaptureWarning:
+def _lost(run: ProfilerRun, reason: str) -> CaptureWarning:
     return CaptureWarning(
         "metrics_lost", f"{', '.join(run.metrics)} could not be collected: {printable(reason)}."
     )

@@ -6,16 +6,21 @@ from pathlib import Path
 _MOST_CORES = 8
 # On a 192-core host polars and OpenBLAS would each start hundreds of threads that nothing here can use.
 _THREAD_CAPS = {"POLARS_MAX_THREADS": str(min(_MOST_CORES, os.cpu_count() or 1)), "OPENBLAS_NUM_THREADS": "1"}
-_ours: set[str] = set()
+# polars sets its allocator's options when it is imported.
+_ours = {"_RJEM_MALLOC_CONF"} - set(os.environ)
 """The variables that this process added to its own environment."""
 
 
 def cap_threads() -> None:
-    """Cap the libraries' thread pools, unless the user has. Must run before they are imported."""
-    # polars sets its allocator's options when it is imported.
-    _ours.update(name for name in (*_THREAD_CAPS, "_RJEM_MALLOC_CONF") if name not in os.environ)
+    """Cap the libraries' thread pools, unless the user has. A command calls it before it imports them."""
+    _ours.update(set(_THREAD_CAPS) - set(os.environ))
     for name, value in _THREAD_CAPS.items():
         os.environ.setdefault(name, value)
+
+
+def capped_environment() -> dict[str, str]:
+    """For a process of our own."""
+    return {**_THREAD_CAPS, **os.environ}
 
 
 def usable_cores() -> int:

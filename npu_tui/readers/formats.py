@@ -9,14 +9,14 @@ from npu_tui.model.found import Found
 from npu_tui.readers.application.profile import capture_of_timeline, read_application
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.dialects import BY_NAME
-from npu_tui.readers.isolation import Log
+from npu_tui.readers.discovery.roles import Member, Role, role_by_name
+from npu_tui.readers.discovery.sniffing import role_by_content
 from npu_tui.readers.kernel.container import read_container
 from npu_tui.readers.kernel.manifest import read_manifest
 from npu_tui.readers.kernel.profile import read_loose_metrics, read_profile
-from npu_tui.readers.roles import Member, Role, role_by_name
-from npu_tui.readers.sniffing import role_by_content
 from npu_tui.readers.stamps.profile import read_stamps
-from npu_tui.readers.task_list import read_task_list
+from npu_tui.readers.traces.task_list import read_task_list
+from npu_tui.readers.warning_log import WarningLog
 
 LOOKED_FOR = (
     "a pipe trace or other Chrome trace, OpBasicInfo or metric CSVs, summary.jsonl, visualize_data.bin, "
@@ -47,7 +47,7 @@ READERS: dict[str, Callable[[str, Sequence[Member], ReadContext], Capture]] = {
 
 
 def read_capture(found: Found, context: ReadContext) -> Capture:
-    log = Log()
+    log = WarningLog()
     members = [member for path in found.files if (member := log.attempt(_member, path))]
     data = [member for member in members if member.role != Role.SYNTHETIC]
     if not data:

@@ -5,7 +5,7 @@ from rich.table import Table
 from rich.text import Text
 
 from npu_tui.model.text import printable
-from npu_tui.render.palette import Palette
+from npu_tui.render.drawing.palette import Palette
 from npu_tui.service.doctor import Diagnosis
 
 _ROLES = {"ok": "good", "note": "moderate", "missing": "critical"}

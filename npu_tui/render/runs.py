@@ -11,7 +11,7 @@ from rich.text import Text
 
 from npu_tui.model.text import counted, printable
 from npu_tui.model.units import UNKNOWN, byte_size, in_unit, microseconds
-from npu_tui.render.palette import Palette
+from npu_tui.render.drawing.palette import Palette
 from npu_tui.service.runs import RunList, SavedRun, Summary, data_root, run_log
 
 SCHEMA = "npu-tui.runs/1"

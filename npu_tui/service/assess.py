@@ -1,4 +1,4 @@
-"""The verdict on a kernel or on a whole run, and the advice for a finding."""
+"""The verdict on a kernel, and the advice for a finding."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,22 +8,21 @@ from pathlib import Path
 from msgspec import Struct
 
 from npu_tui.analysis.kernel import KernelStats
-from npu_tui.analysis.run import RunSplit, split_run
-from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.capture import Kernel
 from npu_tui.model.errors import UsageError
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.trace import Trace
-from npu_tui.service.dependencies import Change, critical_path, what_if
+from npu_tui.service.dependencies import Speedup, critical_path, what_if
 from npu_tui.service.measure import measure
 from npu_tui.verdict.advice import advice_card
 from npu_tui.verdict.engine import judge
-from npu_tui.verdict.gather import kernel_evidence, run_evidence
+from npu_tui.verdict.gather import kernel_evidence
 from npu_tui.verdict.packs import built_in_rules, read_rules, suggestion
 from npu_tui.verdict.result import Finding, Verdict
 from npu_tui.verdict.rules import Rules
 from npu_tui.verdict.vocabulary import AFTERWARDS, ALIASES, FACTS, canonical
 
-__all__ = ["Assessment", "Rules", "RunAssessment", "advice", "assess", "assess_run", "load_rules"]
+__all__ = ["Assessment", "Rules", "advice", "assess", "load_rules"]
 
 _LARGEST_FACT = 1e15
 _REPLAYED_EVENTS = 200_000
@@ -34,11 +33,6 @@ _FREE = 1e6
 
 class Assessment(Struct, frozen=True, eq=False):
     stats: KernelStats
-    verdict: Verdict
-
-
-class RunAssessment(Struct, frozen=True):
-    split: RunSplit
     verdict: Verdict
 
 
@@ -57,7 +51,7 @@ def assess(
 ) -> Assessment:
     """Measures and judges a kernel. `facts` add to those of the capture or override them."""
     rules = rules or built_in_rules()
-    given = _checked(facts or {}, rules)
+    given = checked_facts(facts or {}, rules)
     stats = measure(kernel, progress=progress, cancel=cancel)
     columns = {name: column for name, column in rules.declared.items() if column}
     trace, monitor = kernel.trace, Monitor(progress, cancel)
@@ -72,18 +66,6 @@ def assess(
     return Assessment(stats, judge(rules, evidence, kernel.chip))
 
 
-def assess_run(
-    capture: Capture, *, facts: Mapping[str, float] | None = None, rules: Rules | None = None
-) -> RunAssessment | None:
-    """Where a whole application's time goes; None for a capture of kernels alone."""
-    rules = rules or built_in_rules()
-    given = _checked(facts or {}, rules)
-    if (split := split_run(capture.devices)) is None:
-        return None
-    chip = next((kernel.chip for kernel in capture.kernels if kernel.chip), None)
-    return RunAssessment(split, judge(rules, run_evidence(split, given), chip))
-
-
 def advice(kernel: Kernel | None, finding: Finding) -> str:
     """The finding's advice card as Markdown. Without a kernel it lacks the levers of an operator family."""
     return advice_card(kernel, finding)
@@ -92,10 +74,10 @@ def advice(kernel: Kernel | None, finding: Finding) -> str:
 def _speedup_without(trace: Trace, monitor: Monitor, pipe: str) -> float | None:
     if not any(lane.name == pipe and len(lane.busy) for _, lane in trace.lanes()):
         return None
-    return what_if(trace, [Change(pipe, _FREE)], progress=monitor.progress, cancel=monitor.cancel).speedup
+    return what_if(trace, [Speedup(pipe, _FREE)], progress=monitor.progress, cancel=monitor.cancel).speedup
 
 
-def _checked(facts: Mapping[str, float], rules: Rules) -> dict[str, float]:
+def checked_facts(facts: Mapping[str, float], rules: Rules) -> dict[str, float]:
     for name, value in facts.items():
         if name in AFTERWARDS or not (canonical(name) in FACTS or name in rules.declared):
             known = {*FACTS, *ALIASES, *rules.declared} - {*AFTERWARDS}

@@ -1,4 +1,4 @@
-"""Finding and opening captures."""
+"""Opens the captures that the user names: by a path, or as a saved run."""
 
 import os
 import re
@@ -6,23 +6,10 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from npu_tui.model.capture import Capture, Kernel
-from npu_tui.model.chips import parse_soc
 from npu_tui.model.errors import InputError, UsageError
-from npu_tui.model.progress import CancelToken, Monitor, Progress
-from npu_tui.readers.context import ReadContext
-from npu_tui.readers.discovery import Discovery, discover
-from npu_tui.readers.formats import LOOKED_FOR, read_capture
-from npu_tui.readers.isolation import Log
-from npu_tui.readers.sniffing import why_foreign
-
-__all__ = ["Discovery", "find_captures", "open_captures", "select_kernels"]
-
-
-def find_captures(
-    path: str | os.PathLike[str], *, progress: Progress | None = None, cancel: CancelToken | None = None
-) -> Discovery:
-    """The captures at or below `path`, without reading their data."""
-    return discover(path, Monitor(progress, cancel))
+from npu_tui.model.progress import CancelToken, Progress
+from npu_tui.service import runs
+from npu_tui.service.reading import read_captures
 
 
 def open_captures(
@@ -37,26 +24,13 @@ def open_captures(
 
     One that cannot be read becomes a warning on the others. Raises `InputError` if there are no others.
     """
-    context = ReadContext(Monitor(progress, cancel), parse_soc(soc) if soc else None, use_cache)
     if not os.path.lexists(path):
-        from npu_tui.service import runs
-
         run = runs.find_run(os.fspath(path))
         if run is None:
             raise InputError(path, "no such file or folder, and no saved run has this id or label")
         return runs.open_run(run, soc=soc, use_cache=use_cache, progress=progress, cancel=cancel)
 
-    discovery, log = discover(path, context.monitor), Log()
-    captures = [
-        capture for found in discovery.found if (capture := log.attempt(read_capture, found, context))
-    ]
-    if not captures:
-        if log.errors:
-            raise log.errors[0]
-        unsearched = "".join(f" {warning.message}" for warning in discovery.warnings)
-        raise InputError(path, f"{why_foreign(path)}; looked for {LOOKED_FOR}.{unsearched}")
-    captures[0].warnings += discovery.warnings + log.warnings
-    return tuple(captures)
+    return read_captures(path, soc=soc, use_cache=use_cache, progress=progress, cancel=cancel)
 
 
 def select_kernels(captures: Sequence[Capture], wanted: str | None) -> list[tuple[Capture, Kernel]]:

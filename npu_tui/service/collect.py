@@ -17,13 +17,13 @@ from npu_tui.collect.cases import Ledger, batch_key, profile_cases, read_cases
 from npu_tui.collect.folder import LOG, collection_folder, scratch_folder
 from npu_tui.collect.host import Host
 from npu_tui.collect.locks import try_lock
-from npu_tui.collect.log import Log
+from npu_tui.collect.log import CollectLog
 from npu_tui.collect.plan import Plan, find_profiler, make_plan, offered_metrics
 from npu_tui.collect.process import Stop
 from npu_tui.collect.profilers import PROFILERS, pypto
 from npu_tui.collect.profilers.profiler import Metric
 from npu_tui.collect.profilers.pypto import PyptoKernel
-from npu_tui.collect.session import Session
+from npu_tui.collect.session import CollectSession
 from npu_tui.collect.suggest import TOOLS_OF_KIND, suggest
 from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import Chip
@@ -224,11 +224,11 @@ def _folder(name: str | None) -> Path:
 @contextmanager
 def _session(
     folder: Path, host: Host, listener: Callable[[str], None] | None, monitor: Monitor
-) -> Iterator[Session]:
+) -> Iterator[CollectSession]:
     """Every failure inside it names the log."""
-    log = Log(folder / LOG, listener)
+    log = CollectLog(folder / LOG, listener)
     try:
-        yield Session(host, log, monitor, lambda path: open_captures(path, use_cache=False))
+        yield CollectSession(host, log, monitor, lambda path: open_captures(path, use_cache=False))
     except Cancelled:
         log.say(f"Cancelled, and no run was saved. The log is {log.path}")
         raise
@@ -238,7 +238,7 @@ def _session(
 
 
 def _save(
-    session: Session,
+    session: CollectSession,
     path: Path,
     recipe: Recipe,
     plan: Plan,

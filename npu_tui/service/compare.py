@@ -11,15 +11,15 @@ from msgspec.structs import replace
 from npu_tui.analysis.compare.attached import for_case
 from npu_tui.analysis.compare.changes import explain, explain_runs
 from npu_tui.analysis.compare.conditions import Condition, Setting, check_conditions
-from npu_tui.analysis.compare.decision import MIN_CHANGE, Outcome, decide
-from npu_tui.analysis.compare.pairing import Subject, Unpaired, pair_subjects, subjects_of, unpaired
+from npu_tui.analysis.compare.decision import MIN_CHANGE, Ruling, decide
+from npu_tui.analysis.compare.pairing import Contender, Unpaired, pair_subjects, subjects_of, unpaired
 from npu_tui.analysis.compare.timing import Times, comparable_times
 from npu_tui.model.capture import Capture
 from npu_tui.model.errors import IncomparableError, UsageError
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.text import natural_key
 from npu_tui.model.warnings import CaptureWarning, distinct
-from npu_tui.readers.layout import MADE_BY_PROFILER
+from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
 from npu_tui.service.assess import assess
 from npu_tui.service.assumed_chip import open_assuming
 from npu_tui.service.captures import open_captures, select_kernels
@@ -119,7 +119,7 @@ def _origin(side: Opened) -> Origin:
     return Origin(side.run.name, path, side.run.id, synthetic)
 
 
-def _subjects(side: Opened, wanted: str, which: str) -> list[Subject]:
+def _subjects(side: Opened, wanted: str, which: str) -> list[Contender]:
     try:
         kernels = select_kernels(side.captures, wanted) if wanted else None
     except UsageError as error:
@@ -128,7 +128,7 @@ def _subjects(side: Opened, wanted: str, which: str) -> list[Subject]:
     return subjects_of(kernels or everything, side.path or "", MADE_BY_PROFILER)
 
 
-def _setting(side: Opened, subject: Subject, times: Times) -> Setting:
+def _setting(side: Opened, subject: Contender, times: Times) -> Setting:
     attached = for_case(side.run.conditions, subject.case) if side.run else {}
     return Setting(
         subject.capture, subject.kernel, times.method, attached, side.run.recipe if side.run else None
@@ -136,10 +136,10 @@ def _setting(side: Opened, subject: Subject, times: Times) -> Setting:
 
 
 def _pair(
-    base: Subject,
-    new: Subject,
+    base: Contender,
+    new: Contender,
     case: str,
-    outcome: Outcome,
+    outcome: Ruling,
     conditions: tuple[Condition, ...],
     cancel: CancelToken | None,
 ) -> Pair:
@@ -163,7 +163,7 @@ def _pair(
 
 
 def _doubts(
-    base: Subject, new: Subject, outcome: Outcome, conditions: Sequence[Condition]
+    base: Contender, new: Contender, outcome: Ruling, conditions: Sequence[Condition]
 ) -> Iterator[CaptureWarning]:
     for condition in conditions:
         if condition.refuses:
@@ -199,7 +199,7 @@ def _of_both(base: Sequence[CaptureWarning], new: Sequence[CaptureWarning]) -> t
     )
 
 
-def _time_at_stake(outcome: Outcome) -> float:
+def _time_at_stake(outcome: Ruling) -> float:
     if outcome.decision == "NOISE":
         return 0
     return abs(outcome.new.median - outcome.base.median) * len(outcome.new.values)

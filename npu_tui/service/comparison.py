@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from npu_tui.analysis.compare.changes import Change, Changes
+from npu_tui.analysis.compare.changes import Changes, FigureChange
 from npu_tui.analysis.compare.conditions import Condition
-from npu_tui.analysis.compare.decision import Decision, Outcome
+from npu_tui.analysis.compare.decision import Decision, Ruling
 from npu_tui.analysis.compare.pairing import Unpaired
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.warnings import CaptureWarning
@@ -46,7 +46,7 @@ class FindingChanges(Struct, frozen=True):
     """The new run's, where the baseline lacks the data to say whether they came."""
 
 
-class Ceiling(Struct, frozen=True):
+class CeilingReached(Struct, frozen=True):
     """The most that the baseline's verdict said one fix could gain."""
 
     rule_id: str
@@ -59,13 +59,13 @@ class Ceiling(Struct, frozen=True):
 class Pair(Struct, frozen=True, eq=False, kw_only=True):
     case: str
     """The sub-folder, where the runs have several; else empty."""
-    outcome: Outcome
+    outcome: Ruling
     base: Assessment
     new: Assessment
     """Where launches were pooled, these are of the launch nearest to the median."""
     changes: Changes
     findings: FindingChanges
-    ceiling: Ceiling | None
+    ceiling: CeilingReached | None
     conditions: tuple[Condition, ...]
     warnings: tuple[CaptureWarning, ...]
     synthetic: bool
@@ -108,7 +108,7 @@ class Comparison(Struct, frozen=True, eq=False, kw_only=True):
     """At least one. Cases are in their own order; otherwise the largest change of time is first."""
     refused: tuple[Refusal, ...] = ()
     unpaired: tuple[Unpaired, ...] = ()
-    run_changes: tuple[Change, ...] = ()
+    run_changes: tuple[FigureChange, ...] = ()
     """Of two whole-application profiles."""
     warnings: tuple[CaptureWarning, ...] = ()
 
@@ -144,10 +144,10 @@ def finding_changes(base: Verdict, new: Verdict) -> FindingChanges:
     return FindingChanges(went, came, stayed, unjudged, newly_judged)
 
 
-def ceiling_of(base: Verdict, changes: FindingChanges, speedup: float) -> Ceiling | None:
+def ceiling_of(base: Verdict, changes: FindingChanges, speedup: float) -> CeilingReached | None:
     """Of the finding that went, since that is the one that was worked on; else of the first that has one."""
     for finding in (*changes.went, *base.findings):
         if finding.ceiling is not None and finding.ceiling > 1:
             realised_pct = 100 * (1 - 1 / speedup) / (1 - 1 / finding.ceiling)
-            return Ceiling(finding.rule_id, finding.title, finding.ceiling, realised_pct)
+            return CeilingReached(finding.rule_id, finding.title, finding.ceiling, realised_pct)
     return None

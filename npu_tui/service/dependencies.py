@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from npu_tui.analysis.dependencies import chains, loops
 from npu_tui.analysis.dependencies.chains import Chain, Step
-from npu_tui.analysis.dependencies.changes import Change, parse_change
+from npu_tui.analysis.dependencies.changes import Speedup, parse_change
 from npu_tui.analysis.dependencies.graph import Graph, build_graph
 from npu_tui.analysis.dependencies.loops import Iteration, Loop
 from npu_tui.analysis.dependencies.path import CriticalPath, find_path
@@ -15,14 +15,14 @@ from npu_tui.model.errors import UsageError
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.text import printable
 from npu_tui.model.trace import Core, Trace
-from npu_tui.readers.cache import remember
+from npu_tui.readers.traces.cache import remember
 
 __all__ = [
     "Chain",
-    "Change",
     "CriticalPath",
     "Iteration",
     "Loop",
+    "Speedup",
     "Step",
     "WhatIf",
     "critical_path",
@@ -59,7 +59,7 @@ def critical_path(
 
 def what_if(
     trace: Trace,
-    changes: Sequence[Change],
+    changes: Sequence[Speedup],
     *,
     progress: Progress | None = None,
     cancel: CancelToken | None = None,

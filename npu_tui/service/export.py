@@ -16,7 +16,7 @@ from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.warnings import CaptureWarning, distinct
 from npu_tui.service.captures import open_captures, select_kernels
 from npu_tui.service.export_chrome import write_chrome
-from npu_tui.service.export_tables import Timeline, counter_frames, event_frames, write_table
+from npu_tui.service.export_tables import ExportedTrace, counter_frames, event_frames, write_table
 
 ExportFormat = Literal["chrome", "parquet", "csv"]
 ExportWhat = Literal["events", "counters"]
@@ -134,11 +134,11 @@ def _timelines(
     kernels: Sequence[tuple[Capture, Kernel]],
     label: str | None,
     clock_mhz: float | None,
-) -> list[Timeline]:
+) -> list[ExportedTrace]:
     """The streams of the `whole` captures, and the traces of the kernels."""
-    found = [Timeline(capture, None, capture.streams, clock_mhz) for capture in whole if capture.streams]
+    found = [ExportedTrace(capture, None, capture.streams, clock_mhz) for capture in whole if capture.streams]
     found += [
-        Timeline(capture, kernel, trace, clock_mhz or trace.clock_mhz or _clock_of(kernel))
+        ExportedTrace(capture, kernel, trace, clock_mhz or trace.clock_mhz or _clock_of(kernel))
         for capture, kernel in kernels
         for trace in kernel.traces
     ]
@@ -156,7 +156,7 @@ def _clock_of(kernel: Kernel) -> float | None:
     return kernel.clock_mhz or (kernel.chip.clock_mhz if kernel.chip else None)
 
 
-def _choices(timelines: Sequence[Timeline]) -> str:
+def _choices(timelines: Sequence[ExportedTrace]) -> str:
     if len({id(timeline.capture) for timeline in timelines}) > 1:
         names = [timeline.capture.path for timeline in timelines]
     elif len({id(timeline.kernel) for timeline in timelines}) > 1:
@@ -167,7 +167,7 @@ def _choices(timelines: Sequence[Timeline]) -> str:
     return ", ".join(names[:_CHOICES_SHOWN]) + (", ..." if len(names) > _CHOICES_SHOWN else "")
 
 
-def _only(timelines: Sequence[Timeline]) -> Timeline:
+def _only(timelines: Sequence[ExportedTrace]) -> ExportedTrace:
     if len(timelines) > 1:
         raise UsageError(
             f"{len(timelines)} traces count time from different zeros, and a Chrome trace holds one. "
@@ -181,6 +181,6 @@ def _only(timelines: Sequence[Timeline]) -> Timeline:
     return timelines[0]
 
 
-def _write_chrome(timeline: Timeline, packed: bool, monitor: Monitor, path: Path) -> int:
+def _write_chrome(timeline: ExportedTrace, packed: bool, monitor: Monitor, path: Path) -> int:
     with gzip.open(path, "wb", compresslevel=1) if packed else path.open("wb") as stream:
         return write_chrome(timeline, stream.write, monitor)

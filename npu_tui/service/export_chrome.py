@@ -16,7 +16,7 @@ from npu_tui.model.intervals import Ticks
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import printable
 from npu_tui.model.trace import Indexes
-from npu_tui.service.export_tables import EVENTS_AT_ONCE, KIND_NAMES, Timeline
+from npu_tui.service.export_tables import EVENTS_AT_ONCE, KIND_NAMES, ExportedTrace
 
 if TYPE_CHECKING:
     import polars as pl
@@ -56,7 +56,7 @@ def _microseconds(column: str) -> pl.Expr:
 
 
 class _Writer:
-    def __init__(self, timeline: Timeline, monitor: Monitor) -> None:
+    def __init__(self, timeline: ExportedTrace, monitor: Monitor) -> None:
         self.timeline, self.trace, self.monitor = timeline, timeline.trace, monitor
         self.origin = min(self.trace.start, 0)
         self.pid = np.zeros(len(self.trace.events), np.int32)
@@ -176,7 +176,9 @@ class _Writer:
                 yield pl.DataFrame(columns).filter(drawn).select(f',{{"ph":{phase},' + line + "}")
 
 
-def write_chrome(timeline: Timeline, write: Callable[[bytes], object], monitor: Monitor = UNWATCHED) -> int:
+def write_chrome(
+    timeline: ExportedTrace, write: Callable[[bytes], object], monitor: Monitor = UNWATCHED
+) -> int:
     """The number of events. A trace in cycles must come with its clock."""
     writer, trace = _Writer(timeline, monitor), timeline.trace
     about = {

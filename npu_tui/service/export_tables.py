@@ -24,7 +24,7 @@ EVENTS_AT_ONCE = 200_000
 KIND_NAMES = tuple(kind.name.lower() for kind in Kind)
 
 
-class Timeline(Struct, frozen=True, eq=False):
+class ExportedTrace(Struct, frozen=True, eq=False):
     """A trace with what it belongs to. An application's streams belong to no one kernel."""
 
     capture: Capture
@@ -42,7 +42,7 @@ class Timeline(Struct, frozen=True, eq=False):
         return PS_PER_US if self.trace.unit == "us" else self.clock_mhz
 
 
-def event_frames(timelines: Sequence[Timeline], monitor: Monitor) -> Iterator[pl.DataFrame]:
+def event_frames(timelines: Sequence[ExportedTrace], monitor: Monitor) -> Iterator[pl.DataFrame]:
     import polars as pl
 
     def texts(values: Iterable[str | None]) -> pl.Series:

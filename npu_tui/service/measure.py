@@ -7,8 +7,8 @@ from npu_tui.analysis.tasks import TaskStats, task_stats
 from npu_tui.model.capture import Kernel
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.trace import Trace
-from npu_tui.readers.cache import remember
 from npu_tui.readers.chrome.arguments import event_arguments
+from npu_tui.readers.traces.cache import remember
 
 __all__ = ["describe_gap", "event_arguments", "measure", "measure_range", "measure_tasks"]
 

@@ -9,11 +9,12 @@ from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import UsageError
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.warnings import CaptureWarning, distinct
-from npu_tui.service.assess import Assessment, Rules, RunAssessment, assess, assess_run
+from npu_tui.service.application import RunAssessment, assess_run
+from npu_tui.service.assess import Assessment, Rules, assess
 from npu_tui.service.captures import select_kernels
-from npu_tui.service.dependencies import Change, CriticalPath, WhatIf, critical_path, what_if
+from npu_tui.service.dependencies import CriticalPath, Speedup, WhatIf, critical_path, what_if
 from npu_tui.service.measure import measure_tasks
-from npu_tui.service.views import KernelMemory, kernel_memory
+from npu_tui.service.memory import KernelMemory, kernel_memory
 from npu_tui.verdict.result import SEVERITIES, Severity
 
 _PATH_UNASKED_UP_TO_EVENTS = 200_000
@@ -58,7 +59,7 @@ def build_report(
     kernel: str | None = None,
     facts: Mapping[str, float] | None = None,
     rules: Rules | None = None,
-    changes: Sequence[Change] = (),
+    changes: Sequence[Speedup] = (),
     every_path: bool = True,
     progress: Progress | None = None,
     cancel: CancelToken | None = None,

@@ -115,7 +115,7 @@ def import_run(
 
 def _find_data(path: str | PathLike[str], monitor: Monitor) -> tuple[Path, tuple[Found, ...]]:
     """The captures, and the folder or file that holds them all. It may lie above `path`."""
-    from npu_tui.service.captures import find_captures
+    from npu_tui.service.reading import find_captures
 
     if not os.path.exists(path):
         raise InputError(path, "no such file or folder")
@@ -145,11 +145,11 @@ def summarise(
     `soc` counts only where the files name no chip.
     """
     from npu_tui.service.assumed_chip import open_assuming
-    from npu_tui.service.captures import open_captures
+    from npu_tui.service.reading import read_captures
     from npu_tui.service.summary import summarise_captures
 
     captures = open_assuming(
-        soc, lambda chip: open_captures(path, soc=chip, progress=progress, cancel=cancel)
+        soc, lambda chip: read_captures(path, soc=chip, progress=progress, cancel=cancel)
     )
     return summarise_captures(captures, Monitor(progress, cancel))
 
@@ -164,7 +164,7 @@ def open_run(
 ) -> tuple[Capture, ...]:
     """Its captures, with the warnings that were saved with it and one if its files have changed."""
     from npu_tui.service.assumed_chip import open_assuming
-    from npu_tui.service.captures import open_captures
+    from npu_tui.service.reading import read_captures
 
     run = require_run(run)
     root = data_root(run)
@@ -177,7 +177,7 @@ def open_run(
         captures = {
             capture.path: capture
             for path in paths
-            for capture in open_captures(
+            for capture in read_captures(
                 path, soc=chip, use_cache=use_cache, progress=progress, cancel=cancel
             )
         }

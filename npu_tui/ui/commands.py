@@ -7,7 +7,7 @@ from typing import Any, cast
 from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
-from npu_tui.render.palette import theme_names
+from npu_tui.render.drawing.palette import theme_names
 from npu_tui.ui.keys import active_keys
 from npu_tui.ui.shell import Shell
 

@@ -14,7 +14,7 @@ T = TypeVar("T")
 _ANSWER_WITHIN_S = 0.1
 
 
-class Watch(TypedDict):
+class JobWatch(TypedDict):
     progress: Progress
     cancel: CancelToken
 
@@ -31,7 +31,7 @@ class Job:
         self.superseded = False
 
     @property
-    def watch(self) -> Watch:
+    def watch(self) -> JobWatch:
         """The keywords that a slow service function takes."""
         return {"progress": self._note, "cancel": self.cancel}
 

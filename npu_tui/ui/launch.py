@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import cache
 
 from npu_tui.model.errors import UsageError
-from npu_tui.render.palette import theme_names
+from npu_tui.render.drawing.palette import theme_names
 from npu_tui.ui.app import ExplorerApp
-from npu_tui.ui.driver import SshDriver
+from npu_tui.ui.internals.driver import SshDriver
 from npu_tui.ui.request import Request
 from npu_tui.ui.settings import load_settings, save_settings
 

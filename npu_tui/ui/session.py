@@ -8,10 +8,11 @@ from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning, distinct
 from npu_tui.service import runs
-from npu_tui.service.assess import Assessment, Rules, RunAssessment, assess, assess_run, load_rules
+from npu_tui.service.application import RunAssessment, assess_run
+from npu_tui.service.assess import Assessment, Rules, assess, load_rules
 from npu_tui.service.captures import open_captures, select_kernels
 from npu_tui.service.measure import measure_tasks
-from npu_tui.ui.jobs import Watch
+from npu_tui.ui.jobs import JobWatch
 from npu_tui.ui.request import Request
 
 
@@ -40,7 +41,9 @@ class Subject:
 
 
 class Session:
-    def __init__(self, request: Request, captures: tuple[Capture, ...], rules: Rules, watch: Watch) -> None:
+    def __init__(
+        self, request: Request, captures: tuple[Capture, ...], rules: Rules, watch: JobWatch
+    ) -> None:
         self.request, self.captures, self._rules = request, captures, rules
         self.saved = (
             runs.find_run(request.paths[0])
@@ -56,13 +59,13 @@ class Session:
         capture, kernel = telling[0] if telling else (captures[0], None)
         self.first = self.examine(capture, kernel, watch)
 
-    def examine(self, capture: Capture, kernel: Kernel | None, watch: Watch) -> Subject:
+    def examine(self, capture: Capture, kernel: Kernel | None, watch: JobWatch) -> Subject:
         assessment = assess(kernel, facts=self.request.facts, rules=self._rules, **watch) if kernel else None
         tasks = measure_tasks(kernel.trace) if kernel and kernel.trace else None
         return Subject(capture, assessment, tasks, self._runs[capture])
 
 
-def open_session(request: Request, watch: Watch) -> Session:
+def open_session(request: Request, watch: JobWatch) -> Session:
     rules = load_rules(request.packs)
     captures = [
         each

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 import platformdirs
 
-from npu_tui.render.palette import DEFAULT_THEME
+from npu_tui.render.drawing.palette import DEFAULT_THEME
 
 
 class Settings(msgspec.Struct):

@@ -15,8 +15,8 @@ from textual.widget import AwaitMount
 
 from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.text import printable
-from npu_tui.render.palette import DEFAULT_THEME, Palette, load_palette, theme_names
-from npu_tui.ui.frames import Shown, Update
+from npu_tui.render.drawing.palette import DEFAULT_THEME, Palette, load_palette, theme_names
+from npu_tui.ui.internals.frames import Shown, Update
 from npu_tui.ui.jobs import Jobs
 from npu_tui.ui.pacing import ByteBudget
 from npu_tui.ui.settings import Settings, save_settings

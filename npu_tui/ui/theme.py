@@ -2,7 +2,7 @@
 
 from textual.theme import Theme
 
-from npu_tui.render.palette import load_palette
+from npu_tui.render.drawing.palette import load_palette
 
 
 def textual_theme(name: str) -> Theme:

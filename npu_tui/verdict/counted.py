@@ -20,7 +20,7 @@ _LARGEST_L2_BYTES = 192 << 20
 _OTHER_SIDES_PREFIX = {"cube": "aiv_", "vector": "aic_"}
 
 
-class Column(Struct, frozen=True):
+class CounterColumn(Struct, frozen=True):
     """A fact that a pack reads from the counters: the first of `names` that was collected."""
 
     names: tuple[str, ...]
@@ -51,13 +51,13 @@ def _share_past_l2(memory: MemoryUse) -> float:
 
 
 def add_counter_facts(
-    facts: Facts, stats: KernelStats, memory: MemoryUse | None, columns: Mapping[str, Column]
+    facts: Facts, stats: KernelStats, memory: MemoryUse | None, columns: Mapping[str, CounterColumn]
 ) -> None:
     counters = stats.kernel.counters
     load = next((load for load in stats.active("counters") if load.side == facts.side), None)
     if counters is None or counters.distrust or load is None or (rows := counters.side(load.side)) is None:
         return
-    for name, column in {"icache_miss_pct": Column(("icache_miss_rate",), True), **columns}.items():
+    for name, column in {"icache_miss_pct": CounterColumn(("icache_miss_rate",), True), **columns}.items():
         for written in column.names:
             if not counters.shared_core and written.lower().startswith(_OTHER_SIDES_PREFIX[load.side]):
                 continue

@@ -14,7 +14,7 @@ from npu_tui.analysis.run import RunSplit
 from npu_tui.model.capture import Kernel
 from npu_tui.model.pipes import SIDES, Side
 from npu_tui.verdict.cores import SideTime, add_core_facts
-from npu_tui.verdict.counted import Column, add_chip_traffic, add_counter_facts
+from npu_tui.verdict.counted import CounterColumn, add_chip_traffic, add_counter_facts
 from npu_tui.verdict.facts import GIVEN, Facts, derive, given_facts
 from npu_tui.verdict.vocabulary import FACTS, PIPE_COUNTERS, PIPE_FACTS, Need
 
@@ -65,7 +65,7 @@ def run_evidence(split: RunSplit, given: Mapping[str, float]) -> Evidence:
 def kernel_evidence(
     stats: KernelStats,
     given: Mapping[str, float],
-    columns: Mapping[str, Column],
+    columns: Mapping[str, CounterColumn],
     *,
     chain_pct: float | None = None,
     replay: Replay | None = None,

@@ -19,7 +19,7 @@ from npu_tui.verdict import opstune
 from npu_tui.verdict.advice import levers
 from npu_tui.verdict.ceilings import CEILINGS
 from npu_tui.verdict.conditions import parse_condition
-from npu_tui.verdict.counted import Column
+from npu_tui.verdict.counted import CounterColumn
 from npu_tui.verdict.locations import LOCATIONS
 from npu_tui.verdict.rules import Note, Rule, Rules
 from npu_tui.verdict.vocabulary import AFTERWARDS, FACTS, WORDS, canonical
@@ -133,7 +133,7 @@ def _add_pack(rules: Rules, path: Path, document: Any) -> tuple[Rules, list[Rule
         for name, each in pack.facts.items():
             if canonical(name) in FACTS or name in WORDS:
                 raise ValueError(f"the fact {name} is built in, and cannot be declared")
-            declared[name] = Column(each.columns, each.percent) if each and each.columns else None
+            declared[name] = CounterColumn(each.columns, each.percent) if each and each.columns else None
         own: dict[str, Rule] = {}
         earlier = {rule.id: rule for rule in rules.rules}
         for number, written in enumerate(pack.rules, 1):

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from npu_tui.model.chips import Family
-from npu_tui.verdict.counted import Column
+from npu_tui.verdict.counted import CounterColumn
 from npu_tui.verdict.result import Confidence, Severity
 
 
@@ -54,5 +54,5 @@ class Rule(Struct, forbid_unknown_fields=True, kw_only=True):
 
 class Rules(Struct, frozen=True, eq=False):
     rules: tuple[Rule, ...]
-    declared: dict[str, Column | None]
+    declared: dict[str, CounterColumn | None]
     """The facts that packs add: each read from a column of the counters, or given with `--set`."""

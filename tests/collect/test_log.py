@@ -1,9 +1,9 @@
-from npu_tui.collect.log import HEAD_CHARACTERS, LINE_CHARACTERS, Log
+from npu_tui.collect.log import HEAD_CHARACTERS, LINE_CHARACTERS, CollectLog
 
 
 def test_lines_are_whole_and_printable_however_the_bytes_are_cut(tmp_path):
     shown = []
-    log = Log(tmp_path / "log", shown.append)
+    log = CollectLog(tmp_path / "log", shown.append)
     for byte in "\x1b[31m核\x1b[0m [/x]\r\n10%\r20%\n".encode() + b"\xff\x08 no line end":
         log.feed(bytes([byte]))
     log.finish()
@@ -13,7 +13,7 @@ def test_lines_are_whole_and_printable_however_the_bytes_are_cut(tmp_path):
 
 def test_a_flood_keeps_its_start_and_its_end_and_counts_the_rest(tmp_path):
     shown = []
-    log = Log(tmp_path / "log", shown.append)
+    log = CollectLog(tmp_path / "log", shown.append)
     for start in range(0, 200_000, 500):
         log.feed(b"".join(b"%049d\n" % number for number in range(start, start + 500)))
     log.finish()
@@ -28,6 +28,6 @@ def test_a_flood_keeps_its_start_and_its_end_and_counts_the_rest(tmp_path):
 
 def test_an_endless_line_is_cut(tmp_path):
     shown = []
-    log = Log(tmp_path / "log", shown.append)
+    log = CollectLog(tmp_path / "log", shown.append)
     log.feed(b"y" * 60_000)
     assert shown == ["y" * LINE_CHARACTERS]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from npu_tui.analysis.run import split_run
 from npu_tui.model.errors import InputError
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.discovery import discover
+from npu_tui.readers.discovery.captures import discover
 from npu_tui.readers.formats import read_capture
 from npu_tui.service.measure import measure
 from tests.readers import profiles

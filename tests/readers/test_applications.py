@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import astuple
 
 from npu_tui.analysis.run import split_run
-from npu_tui.readers import sheets
+from npu_tui.readers.tables import sheets
 from npu_tui.service.measure import measure
 from tests.readers.opening import busy, capture_at, codes, kernel_at, write
 from tests.readers.profiles import EPOCH_US, task_row, task_table

@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from npu_tui.readers import cache, traces
+from npu_tui.readers.traces import cache
+from npu_tui.readers.traces import load as traces
 from npu_tui.service.measure import event_arguments, measure
 from tests.readers.opening import kernel_at, write
 from tests.readers.traces import LOAD_THEN_ADD, Span, envelope, simulator

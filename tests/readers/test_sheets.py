@@ -3,7 +3,7 @@ import pytest
 
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
-from npu_tui.readers.sheets import read_sheet
+from npu_tui.readers.tables.sheets import read_sheet
 from tests.readers.opening import codes, write
 
 WIDE = "name,a,b,c,d,e,time(us),\nx,1,1,1,1,1,2.5,\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from npu_tui.render.columns import explain_column
+from npu_tui.render.kernel.glossary import explain_column
 from npu_tui.service.captures import open_captures
 
 

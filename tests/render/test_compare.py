@@ -3,10 +3,10 @@ import json
 import pytest
 from rich.console import Console
 
-from npu_tui.render import compare_report
-from npu_tui.render.compare import comparison_view, pair_view
-from npu_tui.render.compare_words import gain, grounds
-from npu_tui.render.palette import load_palette
+from npu_tui.render.compare import report as compare_report
+from npu_tui.render.compare.view import comparison_view, pair_view
+from npu_tui.render.compare.words import gain, grounds
+from npu_tui.render.drawing.palette import load_palette
 from npu_tui.service.compare import compare
 from tests.workspace.tiny import capture, kernel
 

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from npu_tui.model.units import byte_size, microseconds, percent
-from npu_tui.render.glyphs import TO_ASCII, sparkline
-from npu_tui.render.lanes import Cells, as_text, lane_glyphs, ruler
-from npu_tui.render.palette import load_palette, theme_names
+from npu_tui.render.drawing.glyphs import TO_ASCII, sparkline
+from npu_tui.render.drawing.lanes import TimeCells, as_text, lane_glyphs, ruler
+from npu_tui.render.drawing.palette import load_palette, theme_names
 from npu_tui.service.captures import open_captures
 from tests.ui.traces import write_trace
 
@@ -19,7 +19,7 @@ def test_a_cell_shows_edges_density_waits_and_bubbles(tmp_path):
     dense = [("V", 240 + 20 * at, 10) for at in range(4)]
     events = [("V", 40, 160), *dense, ("WAIT_FLAG", 320, 80), ("SET_FLAG", 490, 1), ("V", 570, 0)]
     trace, lane = vector_lane(tmp_path, events)
-    assert as_text(lane_glyphs(trace, [lane], Cells.across(0, 80, 9), [(0, 480)])) == "▐█▌▄╌·╷▏ "
+    assert as_text(lane_glyphs(trace, [lane], TimeCells.across(0, 80, 9), [(0, 480)])) == "▐█▌▄╌·╷▏ "
 
 
 @given(
@@ -27,7 +27,7 @@ def test_a_cell_shows_edges_density_waits_and_bubbles(tmp_path):
 )
 def test_a_short_event_never_vanishes(tmp_path_factory, events, width):
     trace, lane = vector_lane(tmp_path_factory.mktemp("short"), [("V", *event) for event in events])
-    cells = Cells.across(0, 10_004 / width, width)
+    cells = TimeCells.across(0, 10_004 / width, width)
     drawn = as_text(lane_glyphs(trace, [lane], cells, [None]))
     assert all(drawn[cells.end.searchsorted(start, "right")] != " " for start, _ in events)
 

@@ -8,14 +8,14 @@ from rich.console import Console
 from npu_tui.analysis.roofline import Roofline
 from npu_tui.model.capture import Kernel, RooflinePoint
 from npu_tui.model.pipes import EDGES
-from npu_tui.render.document import to_markdown
-from npu_tui.render.glyphs import TO_ASCII
-from npu_tui.render.memory import memory_view
-from npu_tui.render.memory_report import memory_blocks, memory_json
-from npu_tui.render.palette import load_palette
-from npu_tui.render.roofline import roofline_plot
+from npu_tui.render.document.markdown import to_markdown
+from npu_tui.render.drawing.glyphs import TO_ASCII
+from npu_tui.render.drawing.palette import load_palette
+from npu_tui.render.memory.report import memory_json, memory_section
+from npu_tui.render.memory.roofline import roofline_plot
+from npu_tui.render.memory.view import memory_view
 from npu_tui.service.captures import open_captures
-from npu_tui.service.views import kernel_memory
+from npu_tui.service.memory import kernel_memory
 
 
 def drawn(kernel, width=110, highlight=None):
@@ -70,7 +70,7 @@ def test_no_data_names_the_option_that_collects_it():
     assert "--aic-metrics=Memory" in drawn(Kernel(name="k"))
     assert "simulator" in drawn(Kernel(name="k", mode="simulator"))
     nothing = kernel_memory(Kernel(name="k"))
-    assert (memory_json(nothing), memory_blocks(nothing)) == (None, [])
+    assert (memory_json(nothing), memory_section(nothing).blocks) == (None, [])
 
 
 def test_a_rooflines_title_stays_text():
@@ -95,7 +95,7 @@ def test_the_reports_carry_the_same_figures(add):
     data = msgspec.json.decode(msgspec.json.encode(memory_json(memory)))
     (load,) = (edge for edge in data["edges"] if edge["edge"] == "GM>UB")
     assert load["peak_pct"] == memory.use.edge("GM>UB").peak_pct
-    markdown = to_markdown(memory_blocks(memory))
+    markdown = to_markdown([memory_section(memory)])
     assert f"{load['peak_pct']:.0f}%" in markdown and "upper estimate" in markdown
 
 

@@ -12,7 +12,7 @@ from textual._compositor import ChopsUpdate, LayoutUpdate
 from textual.geometry import Region, Size
 from textual.strip import Strip
 
-from npu_tui.ui.frames import Shown
+from npu_tui.ui.internals.frames import Shown
 from tests.ui.terminal import Terminal
 
 SIZE = Size(12, 2)

@@ -5,7 +5,7 @@ import numpy as np
 from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import find_chip
 from npu_tui.model.counters import Counters, SideCounters
-from npu_tui.readers.lanes import Place, trace_of_tasks
+from npu_tui.readers.traces.lanes import LanePlace, trace_of_tasks
 from npu_tui.service.assess import assess
 
 _PIPES = {"cube": ("MTE2", "MTE1", "CUBE", "FIXP", "SCALAR"), "vector": ("MTE2", "VECTOR", "MTE3", "SCALAR")}
@@ -62,7 +62,7 @@ def pipe_trace(**work_us):
     """One vector core. Each pipe is given as its (start, end) pairs."""
     events = np.array([(lane, *span) for lane, spans in enumerate(work_us.values()) for span in spans], float)
     start, end = (np.round(events[:, column] * 1e6).astype(np.int64) for column in (1, 2))
-    places = [Place("core0", pipe, "pipe", "vector") for pipe in work_us]
+    places = [LanePlace("core0", pipe, "pipe", "vector") for pipe in work_us]
     names = np.zeros(len(events), np.int32)
     return trace_of_tasks("t", "test", "us", places, events[:, 0].astype(int), start, end, ["op"], names)
 

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from npu_tui.service.assess import advice, assess, assess_run
+from npu_tui.service.application import assess_run
+from npu_tui.service.assess import advice, assess
 from npu_tui.service.captures import open_captures
-from npu_tui.service.dependencies import Change, what_if
+from npu_tui.service.dependencies import Speedup, what_if
 from tests.verdict.kernels import hit_ids
 
 
@@ -80,7 +81,7 @@ def test_the_column_major_gemv_leads_with_its_uneven_cores(corpus):
 
 def test_a_replay_tightens_the_ceiling_of_a_bound(corpus):
     kernel = only_kernel(corpus / "camodel__hgemv-dump2trace")
-    replayed = what_if(kernel.trace, [Change("MTE2", 1e6)]).speedup
+    replayed = what_if(kernel.trace, [Speedup("MTE2", 1e6)]).speedup
     # The next pipe alone, at 49% of the span, would allow 2.04x.
     assert assess(kernel).verdict.findings[0].ceiling == pytest.approx(replayed) and replayed < 2
 

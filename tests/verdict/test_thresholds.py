@@ -5,7 +5,8 @@ import pytest
 
 from npu_tui.model.capture import Capture, DeviceTime
 from npu_tui.model.intervals import Intervals
-from npu_tui.service.assess import assess_run, load_rules
+from npu_tui.service.application import assess_run
+from npu_tui.service.assess import load_rules
 from tests.verdict.kernels import hit_ids, kernel, launched, rows, traced, verdict_of
 
 

@@ -28,7 +28,7 @@ _EDGES = {
 }
 
 
-class Change(Struct, frozen=True):
+class FigureChange(Struct, frozen=True):
     name: str
     unit: ChangeUnit
     base: float | None
@@ -38,9 +38,9 @@ class Change(Struct, frozen=True):
 class PipeChange(Struct, frozen=True):
     side: Side
     pipe: str
-    time: Change
+    time: FigureChange
     """The mean busy time of a working core."""
-    busy_pct: Change
+    busy_pct: FigureChange
 
 
 class LoneLanes(Struct, frozen=True):
@@ -53,17 +53,17 @@ class LoneLanes(Struct, frozen=True):
 class Changes(Struct, frozen=True, kw_only=True):
     source: Source | None
     """Of `cores` and `pipes`."""
-    cores: tuple[Change, ...]
+    cores: tuple[FigureChange, ...]
     pipes: tuple[PipeChange, ...]
-    bubbles: tuple[Change, ...]
+    bubbles: tuple[FigureChange, ...]
     """Of each trace's longest core."""
-    memory: tuple[Change, ...]
+    memory: tuple[FigureChange, ...]
     lone_lanes: LoneLanes
 
 
-def _side_by_side(base: Figures, new: Figures) -> tuple[Change, ...]:
+def _side_by_side(base: Figures, new: Figures) -> tuple[FigureChange, ...]:
     """A figure that is nothing on both sides is left out."""
-    changes = (Change(*key, base.get(key), new.get(key)) for key in base | new)
+    changes = (FigureChange(*key, base.get(key), new.get(key)) for key in base | new)
     return tuple(each for each in changes if each.base or each.new)
 
 
@@ -133,11 +133,11 @@ def _pipes(base: KernelStats, new: KernelStats, source: Source | None) -> Iterat
             continue
         alike = theirs is None or (theirs.unit, theirs.rows_are) == (first.unit, first.rows_are)
         for pipe in PIPES:
-            busy = Change(pipe, "pct", _busy_pct(ours, pipe), _busy_pct(theirs, pipe))
+            busy = FigureChange(pipe, "pct", _busy_pct(ours, pipe), _busy_pct(theirs, pipe))
             before = _busy_time(base.kernel, ours, pipe) if alike else None
             after = _busy_time(new.kernel, theirs, pipe) if alike else None
             if busy.base or busy.new:
-                yield PipeChange(side, pipe, Change(pipe, first.unit, before, after), busy)
+                yield PipeChange(side, pipe, FigureChange(pipe, first.unit, before, after), busy)
 
 
 def _bubble_figures(stats: KernelStats, main: str) -> Figures:
@@ -202,7 +202,7 @@ def _run_figures(captures: Sequence[Capture]) -> Figures:
     }
 
 
-def explain_runs(base: Sequence[Capture], new: Sequence[Capture]) -> tuple[Change, ...]:
+def explain_runs(base: Sequence[Capture], new: Sequence[Capture]) -> tuple[FigureChange, ...]:
     """Of two whole-application profiles; empty for anything else."""
     ours, theirs = _run_figures(base), _run_figures(new)
     return _side_by_side(ours, theirs) if ours and theirs else ()

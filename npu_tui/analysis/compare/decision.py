@@ -43,7 +43,7 @@ class Sample(Struct, frozen=True, eq=False):
         return float(np.median(self.steady))
 
 
-class Outcome(Struct, frozen=True, eq=False, kw_only=True):
+class Ruling(Struct, frozen=True, eq=False, kw_only=True):
     decision: Decision
     speedup: float
     """The baseline's median over the new one."""
@@ -104,7 +104,7 @@ def _apart(faster: Values, slower: Values) -> bool:
     return bool(np.sort(faster)[-1 - outliers] < np.sort(slower)[len(slower) // 10])
 
 
-def decide(base_times: Times, new_times: Times, noise: float, min_change: float = MIN_CHANGE) -> Outcome:
+def decide(base_times: Times, new_times: Times, noise: float, min_change: float = MIN_CHANGE) -> Ruling:
     base, new = (Sample(t.values, warm_up_launches(t.values), t.kind) for t in (base_times, new_times))
     speedup, launches = base.median / new.median, min(len(base.steady), len(new.steady))
     interval, confidence, proven = None, None, False
@@ -121,7 +121,7 @@ def decide(base_times: Times, new_times: Times, noise: float, min_change: float 
         not by_interval and abs(speedup - 1) > noise + _ROUNDING and _apart(faster.steady, slower.steady)
     )
     decided = (proven or by_band) and abs(speedup - 1) >= min_change
-    return Outcome(
+    return Ruling(
         decision=("KEEP" if speedup > 1 else "REVERT") if decided else "NOISE",
         speedup=speedup,
         method="band" if by_band or interval is None else "interval",

@@ -18,7 +18,7 @@ T = TypeVar("T")
 Which = Literal["baseline", "new"]
 
 
-class Subject(Struct, frozen=True, eq=False):
+class Contender(Struct, frozen=True, eq=False):
     """The launches of one kernel, with one block count, in one capture."""
 
     capture: Capture
@@ -59,11 +59,11 @@ class Unpaired(Struct, frozen=True):
 
 
 class Pairing(Struct, frozen=True, eq=False):
-    pairs: tuple[tuple[Subject, Subject], ...]
+    pairs: tuple[tuple[Contender, Contender], ...]
     unpaired: tuple[Unpaired, ...]
 
 
-def unpaired(subject: Subject, side: Which, reason: str) -> Unpaired:
+def unpaired(subject: Contender, side: Which, reason: str) -> Unpaired:
     label = subject.kernel.label if len(subject.kernels) == 1 and not subject.shapes else subject.name
     return Unpaired(side, label, subject.case, subject.shapes, reason)
 
@@ -80,7 +80,7 @@ def case_of(capture_path: str, root: str, stamped: re.Pattern[str]) -> str:
 
 def subjects_of(
     kernels: Iterable[tuple[Capture, Kernel]], root: str, stamped: re.Pattern[str]
-) -> list[Subject]:
+) -> list[Contender]:
     """Launches that a kernel-level profile keeps apart are pooled where their block counts agree."""
 
     def pool(entry: tuple[Capture, Kernel]) -> Hashable:
@@ -96,7 +96,7 @@ def subjects_of(
     pools = _grouped(kept, pool).values()
     cases = {path: case_of(path, root, stamped) for path in {capture.path for capture, _ in kept}}
     return [
-        Subject(each[0][0], cases[each[0][0].path], tuple(kernel for _, kernel in each)) for each in pools
+        Contender(each[0][0], cases[each[0][0].path], tuple(kernel for _, kernel in each)) for each in pools
     ]
 
 
@@ -107,17 +107,17 @@ def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable,
     return groups
 
 
-def _identity(subject: Subject) -> Hashable:
+def _identity(subject: Contender) -> Hashable:
     # A trace with no kernel name is called after its file.
     return subject.name if subject.kernel.named else None, subject.shapes
 
 
-def _variant(subject: Subject) -> tuple[Hashable, ...]:
+def _variant(subject: Contender) -> tuple[Hashable, ...]:
     kernel = subject.kernel
     return kernel.tensors, kernel.blocks, kernel.vector_blocks, kernel.device
 
 
-def _latest(subjects: Sequence[Subject], side: Which) -> tuple[list[Subject], list[Unpaired]]:
+def _latest(subjects: Sequence[Contender], side: Which) -> tuple[list[Contender], list[Unpaired]]:
     """An output folder gathers a capture per attempt. They are different code, so they are not pooled."""
     kept, passed_over = [], []
     for group in _grouped(subjects, lambda s: (s.case, _identity(s), s.kernel.device)).values():
@@ -135,14 +135,14 @@ def _stamp_order(capture: Capture) -> tuple[list[str], tuple[str | int, ...]]:
     return re.findall(r"\d{14,}", capture.path)[-1:], natural_key(capture.path)
 
 
-def pair_subjects(base: Sequence[Subject], new: Sequence[Subject]) -> Pairing:
+def pair_subjects(base: Sequence[Contender], new: Sequence[Contender]) -> Pairing:
     """A key pairs two kernels only if each is alone with it on its side. The most exact key goes first."""
     (base, earlier_base), (new, earlier_new) = _latest(base, "baseline"), _latest(new, "new")
     # With one case on each side, the names of their folders need not agree.
     has_cases = any(len({subject.case for subject in side}) > 1 for side in (base, new))
-    partners: dict[Subject, Subject] = {}
+    partners: dict[Contender, Contender] = {}
 
-    def match(key: Callable[[Subject], Hashable], among_all: bool) -> None:
+    def match(key: Callable[[Contender], Hashable], among_all: bool) -> None:
         taken = {*partners, *partners.values()}
         left, right = (
             _grouped((s for s in side if among_all or s not in taken), key) for side in (base, new)
@@ -151,7 +151,7 @@ def pair_subjects(base: Sequence[Subject], new: Sequence[Subject]) -> Pairing:
             if len(ones) == len(right[value]) == 1 and not {ones[0], right[value][0]} & taken:
                 partners[ones[0]] = right[value][0]
 
-    def case(subject: Subject) -> str:
+    def case(subject: Contender) -> str:
         return subject.case if has_cases else ""
 
     for depth in (4, 3, 1, 0):  # Of `_variant`: all of it, then without the device, the blocks, the tensors.
@@ -160,7 +160,7 @@ def pair_subjects(base: Sequence[Subject], new: Sequence[Subject]) -> Pairing:
     match(case, among_all=True)  # A lone kernel on each side, whatever its name.
 
     paired = {*partners, *partners.values()}
-    sides: tuple[tuple[Which, Sequence[Subject], Sequence[Subject]], ...] = (
+    sides: tuple[tuple[Which, Sequence[Contender], Sequence[Contender]], ...] = (
         ("baseline", base, new),
         ("new", new, base),
     )
@@ -174,7 +174,7 @@ def pair_subjects(base: Sequence[Subject], new: Sequence[Subject]) -> Pairing:
     return Pairing(pairs, (*left_over, *earlier_base, *earlier_new))
 
 
-def _why_unpaired(subject: Subject, others: Sequence[Subject], has_cases: bool) -> str:
+def _why_unpaired(subject: Contender, others: Sequence[Contender], has_cases: bool) -> str:
     if has_cases and not (others := [other for other in others if other.case == subject.case]):
         return "the other side has no such case"
     if not (others := [other for other in others if other.name == subject.name]):

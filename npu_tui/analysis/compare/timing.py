@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from npu_tui.analysis.compare.pairing import Subject
+from npu_tui.analysis.compare.pairing import Contender
 from npu_tui.analysis.cores import core_span
 from npu_tui.model.capture import Kernel
 from npu_tui.model.counters import Values
@@ -47,7 +47,7 @@ def span_of(kernel: Kernel) -> Span | None:
     return Span(trace.in_us(ticks), ticks if trace.unit == "cycles" else None)
 
 
-def _durations(subject: Subject) -> Times | None:
+def _durations(subject: Contender) -> Times | None:
     kernel = subject.kernel
     if kernel.timing == "trace" or not len(subject.durations_us):
         return None
@@ -55,7 +55,7 @@ def _durations(subject: Subject) -> Times | None:
     return Times(subject.durations_us, "us", "duration", kernel.timing or "kernel profile", tick)
 
 
-def _spans(subject: Subject) -> dict[Unit, Times]:
+def _spans(subject: Contender) -> dict[Unit, Times]:
     spans = list(filter(None, map(span_of, subject.kernels)))
     by_unit: dict[Unit, list[float | None]] = {
         "cycles": [span.cycles for span in spans],
@@ -68,7 +68,7 @@ def _spans(subject: Subject) -> dict[Unit, Times]:
     }
 
 
-def comparable_times(base: Subject, new: Subject) -> tuple[Times, Times]:
+def comparable_times(base: Contender, new: Contender) -> tuple[Times, Times]:
     """Durations if both have them, else spans; as a last resort one of each, whose `method`s then differ."""
     base_durations, new_durations = _durations(base), _durations(new)
     if base_durations and new_durations:

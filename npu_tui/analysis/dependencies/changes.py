@@ -21,7 +21,7 @@ _SOURCE_LINE = re.compile(r".+:\d+")
 _NAMES_SHOWN = 8
 
 
-class Change(Struct, frozen=True):
+class Speedup(Struct, frozen=True):
     """Makes the work of a pipe, an opcode or a `file:line` `factor` times as fast."""
 
     target: str
@@ -38,7 +38,7 @@ class Change(Struct, frozen=True):
         return f"{printable(self.target)}={self.factor:g}"
 
 
-def parse_change(text: str) -> Change:
+def parse_change(text: str) -> Speedup:
     """From `MTE2=2`, `VADD=1.5x` or `add.cpp:41=4`."""
     target, _, number = (part.strip() for part in text.rpartition("="))
     if not target:
@@ -49,10 +49,10 @@ def parse_change(text: str) -> Change:
         factor = float(number.lower().removesuffix("x"))
     except ValueError:
         factor = math.nan
-    return Change(target, factor)
+    return Speedup(target, factor)
 
 
-def time_scales(trace: Trace, nodes: Nodes, changes: Sequence[Change]) -> NDArray[np.float64]:
+def time_scales(trace: Trace, nodes: Nodes, changes: Sequence[Speedup]) -> NDArray[np.float64]:
     """What each node's time is multiplied by. Changes that meet on one instruction multiply."""
     scale = np.ones(len(nodes))
     for change in changes:

@@ -6,10 +6,10 @@ from typing import Literal
 from msgspec import Struct
 
 from npu_tui.analysis.dependencies.bounds import span_bounds
-from npu_tui.analysis.dependencies.changes import Change, time_scales
+from npu_tui.analysis.dependencies.changes import Speedup, time_scales
 from npu_tui.analysis.dependencies.graph import Graph
 from npu_tui.analysis.dependencies.nodes import build_nodes
-from npu_tui.analysis.dependencies.replay import Outcome, Replay
+from npu_tui.analysis.dependencies.replay import Replay, Replayed
 from npu_tui.model.progress import Monitor
 from npu_tui.model.text import counted
 from npu_tui.model.trace import Trace
@@ -24,7 +24,7 @@ _NO_DEPENDENCIES = "The trace does not say who waits for whom, so these are boun
 class WhatIf(Struct, frozen=True, kw_only=True):
     """Times are in the trace's ticks."""
 
-    changes: tuple[Change, ...]
+    changes: tuple[Speedup, ...]
     kind: Literal["prediction", "bounds", "refused"]
     recorded: int
     predicted: float | None = None
@@ -54,7 +54,7 @@ class WhatIf(Struct, frozen=True, kw_only=True):
         return next(iter(self.by_pipe), None)
 
 
-def bound(trace: Trace, changes: Sequence[Change], monitor: Monitor) -> WhatIf:
+def bound(trace: Trace, changes: Sequence[Speedup], monitor: Monitor) -> WhatIf:
     nodes = build_nodes(trace, monitor)
     recorded, shortest, longest = span_bounds(trace, nodes, time_scales(trace, nodes, changes), monitor)
     return WhatIf(
@@ -71,9 +71,9 @@ class Predictor:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._prepared: tuple[Replay, Outcome] | None = None
+        self._prepared: tuple[Replay, Replayed] | None = None
 
-    def predict(self, changes: Sequence[Change], monitor: Monitor) -> WhatIf:
+    def predict(self, changes: Sequence[Speedup], monitor: Monitor) -> WhatIf:
         graph = self._graph
         scale = time_scales(graph.trace, graph.nodes, changes)
         if self._prepared is None:
@@ -112,7 +112,7 @@ class Predictor:
         )
 
 
-def _doubts(graph: Graph, unchanged: Outcome) -> list[str]:
+def _doubts(graph: Graph, unchanged: Replayed) -> list[str]:
     missing = {
         "unmatched wait": graph.matching.unmatched_waits,
         "unmatched link": graph.matching.unmatched_links,

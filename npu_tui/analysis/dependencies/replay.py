@@ -23,7 +23,7 @@ from npu_tui.model.trace import Indexes
 Times = NDArray[np.float64]
 
 
-class Outcome(Struct, frozen=True):
+class Replayed(Struct, frozen=True):
     span: float
     by_pipe: dict[str, int]
     """The work on the replay's critical path."""
@@ -61,7 +61,7 @@ class Replay:
     def _edges(self, release: Indexes) -> tuple[Indexes, ...]:
         return self._graph.previous, self._graph.gate, release, self._issuer
 
-    def run(self, scale: Times | None, monitor: Monitor) -> Outcome:
+    def run(self, scale: Times | None, monitor: Monitor) -> Replayed:
         graph, nodes = self._graph, self._graph.nodes
         own, pause = (nodes.done[:-1] - nodes.begin).astype(float), self._pause.astype(float)
         issue_time = self._issue_time.astype(float)
@@ -82,7 +82,7 @@ class Replay:
         work = chain[nodes.kind[chain] == WORK]
         by_pipe = split([queue.pipe for queue in nodes.queues], nodes.queue_numbers(work), own[work])
         first = (done[:-1] - own)[nodes.spanned & (own > 0)].min(initial=done[last])
-        return Outcome(float(done[last] - first), by_pipe, cycles)
+        return Replayed(float(done[last] - first), by_pipe, cycles)
 
     def _settle(self, cost: Times, pause: Times, monitor: Monitor) -> tuple[Times, int]:
         """When each node is done. The recorded order suits nearly all; the others take the slow way."""

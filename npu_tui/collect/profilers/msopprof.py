@@ -9,8 +9,8 @@ from npu_tui.collect.profilers.profiler import (
     SINCE_A2,
     Metric,
     Profiler,
-    Request,
-    Run,
+    ProfileRequest,
+    ProfilerRun,
     Sign,
     counter_metrics,
     within,
@@ -69,7 +69,7 @@ _NOT_WITH_RANGE = {"TimelineDetail", "Source", "MemoryDetail"}
 _NOT_WITH_RANGE_ON_A5 = {"PCSampling", "Roofline", "PipeTimeline", "InstrTimeline"}
 
 
-def kernel_filter(request: Request) -> str | None:
+def kernel_filter(request: ProfileRequest) -> str | None:
     wanted = request.recipe.kernel
     if wanted and not (re.fullmatch(r"[\w*]+(\|[\w*]+)*", wanted, re.ASCII) and len(wanted) < 1023):
         raise UsageError(
@@ -78,7 +78,7 @@ def kernel_filter(request: Request) -> str | None:
     return wanted
 
 
-def _split(request: Request) -> list[list[str]]:
+def _split(request: ProfileRequest) -> list[list[str]]:
     """As few runs as work. The first has the counters, because its files win when the runs are merged."""
     groups: list[list[str]] = []
     for name in request.metrics:
@@ -95,14 +95,14 @@ def _split(request: Request) -> list[list[str]]:
     return groups
 
 
-def _work_together(names: list[str], request: Request) -> bool:
+def _work_together(names: list[str], request: ProfileRequest) -> bool:
     if "InstrTimeline" in names:
         return False  # Refused with PipeTimeline, and reported to hang with the counter groups.
     groups = PROFILER.covered(names) - {"Default", "BasicInfo", "KernelScale"}
     return request.family not in ("a5", None) or len(groups) <= _GROUPS_PER_RUN
 
 
-def _replay_mode(request: Request) -> str:
+def _replay_mode(request: ProfileRequest) -> str:
     options = checked_options(request, "msopprof")
     mode = options.get("--replay-mode", "kernel")
     refused = {
@@ -117,7 +117,7 @@ def _replay_mode(request: Request) -> str:
     return mode
 
 
-def _runs(request: Request) -> list[Run]:
+def _runs(request: ProfileRequest) -> list[ProfilerRun]:
     recipe, runs = request.recipe, []
     replays_kernel = _replay_mode(request) != "application"
     if not recipe.kernel:
@@ -137,7 +137,7 @@ def _runs(request: Request) -> list[Run]:
         flags = [flag for flag in flags if suits_run(flag, metrics)]
         passes = 1 if metrics == ["BasicInfo"] else _KERNEL_REPLAY_PASSES.get(request.family or "")
         runs.append(
-            Run(
+            ProfilerRun(
                 (*request.installed.program, *flags, *request.application()),
                 request.output(index),
                 tuple(metrics),

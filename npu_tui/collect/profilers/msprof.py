@@ -1,12 +1,19 @@
 """Application-level msprof: every task of a program, with one counter group per run."""
 
 from npu_tui.collect.merge import merge_summaries
-from npu_tui.collect.profilers.profiler import Metric, Profiler, Request, Run, Sign, counter_metrics
+from npu_tui.collect.profilers.profiler import (
+    Metric,
+    Profiler,
+    ProfileRequest,
+    ProfilerRun,
+    Sign,
+    counter_metrics,
+)
 
 _BY_CHIP = "is not offered on every chip"
 
 
-def _runs(request: Request) -> list[Run]:
+def _runs(request: ProfileRequest) -> list[ProfilerRun]:
     runs = []
     for index, group in enumerate(request.metrics):
         flags = request.flags(
@@ -19,7 +26,7 @@ def _runs(request: Request) -> list[Run]:
             }
         )
         argv = (*request.installed.program, *flags, *request.application())
-        runs.append(Run(argv, request.output(index), (group,)))
+        runs.append(ProfilerRun(argv, request.output(index), (group,)))
     return runs
 
 

@@ -2,7 +2,14 @@
 
 import math
 
-from npu_tui.collect.profilers.profiler import Metric, Profiler, Request, Run, Sign, counter_metrics
+from npu_tui.collect.profilers.profiler import (
+    Metric,
+    Profiler,
+    ProfileRequest,
+    ProfilerRun,
+    Sign,
+    counter_metrics,
+)
 
 _BASIC_SET = (
     "Pipeline",
@@ -19,7 +26,7 @@ _MOST_EVENTS_PER_SECTION = 24
 """Sections share events, and which ones is not published, so only a bound on the passes is known."""
 
 
-def _runs(request: Request) -> list[Run]:
+def _runs(request: ProfileRequest) -> list[ProfilerRun]:
     sections = request.metrics
     request.notes.append("npu-compute supports an application that launches one operator once.")
     chosen = [word for name in sections for word in ("--section", name)]
@@ -30,7 +37,9 @@ def _runs(request: Request) -> list[Run]:
     events = len(set(sections) - _OWN_PASS) * _MOST_EVENTS_PER_SECTION
     passes = math.ceil(events / _EVENTS_PER_PASS) + len(_OWN_PASS.intersection(sections))
     return [
-        Run((*argv, "--", *request.recipe.command), request.output(), sections, passes, at_most=events > 0)
+        ProfilerRun(
+            (*argv, "--", *request.recipe.command), request.output(), sections, passes, at_most=events > 0
+        )
     ]
 
 

@@ -1,10 +1,10 @@
 """npusim, once called cannsim: an application on a simulated Ascend950."""
 
 from npu_tui.collect.host import Host
-from npu_tui.collect.profilers.profiler import Profiler, Request, Run, Sign
+from npu_tui.collect.profilers.profiler import Profiler, ProfileRequest, ProfilerRun, Sign
 
 
-def _runs(request: Request) -> list[Run]:
+def _runs(request: ProfileRequest) -> list[ProfilerRun]:
     program, *arguments = request.application()
     # CANN 9.0 wants a file, not a name on PATH; and a value of -u that starts with a dash reads as a flag.
     if "/" not in program or (arguments and arguments[0].startswith("-")):
@@ -17,10 +17,10 @@ def _runs(request: Request) -> list[Run]:
         )
     argv = (*request.installed.program, program, "-s", "Ascend950", "-o", str(request.output()), "-g")
     passed_on = ("-u", " ".join(arguments)) if arguments else ()
-    return [Run((*argv, *passed_on, *request.recipe.options), request.output())]
+    return [ProfilerRun((*argv, *passed_on, *request.recipe.options), request.output())]
 
 
-def _obstacle(request: Request, host: Host) -> str | None:
+def _obstacle(request: ProfileRequest, host: Host) -> str | None:
     return (
         None if host.machine == "x86_64" else f"npusim runs only on x86-64, and this host is {host.machine}"
     )

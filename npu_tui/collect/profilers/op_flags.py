@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from npu_tui.collect.profilers.profiler import Request
+from npu_tui.collect.profilers.profiler import ProfileRequest
 from npu_tui.model.errors import UsageError
 
 Mode = Literal["msopprof", "simulator"]
@@ -53,7 +53,7 @@ _FLAGS = {
 }
 
 
-def checked_options(request: Request, mode: Mode) -> dict[str, str]:
+def checked_options(request: ProfileRequest, mode: Mode) -> dict[str, str]:
     """The recipe's `--flag=value` options, by flag."""
     split = (option.partition("=") for option in request.recipe.options)
     options = {name: value for name, equals, value in split if equals}

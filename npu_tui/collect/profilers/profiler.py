@@ -51,7 +51,7 @@ class Sign(Struct, frozen=True):
     """A clause: the reason if the run has no data, and a warning if it has."""
 
 
-class Run(Struct, frozen=True):
+class ProfilerRun(Struct, frozen=True):
     """One start of a profiler."""
 
     argv: tuple[str, ...]
@@ -70,7 +70,7 @@ class Run(Struct, frozen=True):
         return path if str(path) in self.argv else None
 
 
-class Request(Struct, frozen=True):
+class ProfileRequest(Struct, frozen=True):
     """A recipe whose names are checked. A profiler's module adds what the user should know to `notes`."""
 
     recipe: Recipe
@@ -120,7 +120,7 @@ class Profiler(Struct, frozen=True, kw_only=True):
     """The ways to start it, best first."""
     remedy: str
     """How to get it."""
-    runs: Callable[[Request], list[Run]]
+    runs: Callable[[ProfileRequest], list[ProfilerRun]]
     on_board: bool
     families: tuple[Family, ...] = EVERY_CHIP
     takes: tuple[str, ...] = ()
@@ -133,7 +133,7 @@ class Profiler(Struct, frozen=True, kw_only=True):
     """A pattern for the captures in a run's output folder."""
     merge: Callable[[Path, Path, tuple[str, ...]], list[CaptureWarning]] | None = None
     """Folds the capture of a further run, for these metrics, into that of the first."""
-    obstacle: Callable[[Request, Host], str | None] = lambda request, host: None
+    obstacle: Callable[[ProfileRequest, Host], str | None] = lambda request, host: None
     """Why it cannot run on this host, beyond being absent or lacking an NPU."""
 
     def metric(self, name: str) -> Metric | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from npu_tui.collect.profilers.profiler import SINCE_A2, Profiler, Request, Run, Sign, within
+from npu_tui.collect.profilers.profiler import SINCE_A2, Profiler, ProfileRequest, ProfilerRun, Sign, within
 from npu_tui.collect.profilers.simulator import simulated_soc
 from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.recipe import Recipe
@@ -70,7 +70,7 @@ def chosen_kernels(recipe: Recipe) -> list[str]:
     return [name for name in re.split(r"[|,\s]+", recipe.kernel or "") if name]
 
 
-def _runs(request: Request) -> list[Run]:
+def _runs(request: ProfileRequest) -> list[ProfilerRun]:
     recipe, host = request.recipe, request.host
     if len(recipe.command) > 1:
         raise UsageError("for pypto, give only the build's folder in place of the application")
@@ -96,7 +96,7 @@ def _runs(request: Request) -> list[Run]:
     # By default the script copies a missing msopprof into the CANN installation.
     argv.append("--no-auto-msopprof")
     argv += [word for name in chosen_kernels(recipe) for word in ("--func", name)]
-    return [Run((*request.installed.program, *argv, *recipe.options), request.output(), soc=soc)]
+    return [ProfilerRun((*request.installed.program, *argv, *recipe.options), request.output(), soc=soc)]
 
 
 PROFILER = Profiler(

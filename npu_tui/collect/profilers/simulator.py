@@ -5,7 +5,7 @@ import re
 from npu_tui.collect.host import Host
 from npu_tui.collect.profilers.msopprof import SIGNS, kernel_filter
 from npu_tui.collect.profilers.op_flags import checked_options
-from npu_tui.collect.profilers.profiler import SINCE_A2, Metric, Profiler, Request, Run, within
+from npu_tui.collect.profilers.profiler import SINCE_A2, Metric, Profiler, ProfileRequest, ProfilerRun, within
 from npu_tui.model.chips import CHIPS, find_chip
 
 _SERIES = re.compile("Ascend(950(PR|DT)?|310P)")
@@ -17,7 +17,7 @@ def _installed(host: Host | None, family: str | None) -> list[str]:
     return [name for name, chip in chips if chip and family in (None, chip.family)]
 
 
-def simulated_soc(request: Request) -> str:
+def simulated_soc(request: ProfileRequest) -> str:
     """The SoC that was named, else the first of its family that is installed, else a usual one."""
     installed = _installed(request.host, request.family)
     named = request.chip.name if request.chip else None
@@ -35,7 +35,7 @@ def simulated_soc(request: Request) -> str:
     )
 
 
-def _obstacle(request: Request, host: Host) -> str | None:
+def _obstacle(request: ProfileRequest, host: Host) -> str | None:
     soc = simulated_soc(request)
     shared = soc.startswith("Ascend950") and _installed(host, "a5")
     if not host.cann_home or shared or soc in host.simulator_socs:
@@ -43,7 +43,7 @@ def _obstacle(request: Request, host: Host) -> str | None:
     return f"{host.cann_home} has no simulator for {soc} (it has {', '.join(host.simulator_socs) or 'none'})"
 
 
-def _runs(request: Request) -> list[Run]:
+def _runs(request: ProfileRequest) -> list[ProfilerRun]:
     checked_options(request, "simulator")
     soc = simulated_soc(request)
     if not request.chip or request.chip.name != soc:
@@ -63,7 +63,9 @@ def _runs(request: Request) -> list[Run]:
         }
     )
     return [
-        Run((*request.installed.program, *flags, *request.application()), request.output(), metrics, soc=soc)
+        ProfilerRun(
+            (*request.installed.program, *flags, *request.application()), request.output(), metrics, soc=soc
+        )
     ]
 
 

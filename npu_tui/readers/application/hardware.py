@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from npu_tui.model.chips import CHIPS, FAMILIES, Chip
 from npu_tui.model.counters import SideCounters, Values
 from npu_tui.readers.application.tasks import Tasks
-from npu_tui.readers.counter_columns import divide
+from npu_tui.readers.tables.counter_columns import divide
 
 _SHORTEST_US = 2.0
 """Times have two or three decimals, too few below this."""

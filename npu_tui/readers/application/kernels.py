@@ -17,12 +17,12 @@ from npu_tui.model.intervals import Ticks
 from npu_tui.model.pipes import SIDES
 from npu_tui.model.text import printable
 from npu_tui.model.trace import PS_PER_US
-from npu_tui.readers import counter_columns as vocabulary
 from npu_tui.readers.application.hardware import infer_hardware
 from npu_tui.readers.application.tasks import Tasks
-from npu_tui.readers.isolation import Log
 from npu_tui.readers.kernel.blocks import main_side
 from npu_tui.readers.kernel.profile import numbered
+from npu_tui.readers.tables import counter_columns as vocabulary
+from npu_tui.readers.warning_log import WarningLog
 
 COMMUNICATION = r"(?i)^(HCCL|COMMUNICATION)$"
 _KINDS = (
@@ -117,7 +117,7 @@ class _Builder:
             self._chip = replace(chip, cube_cores=inferred.cube_cores)
 
     def kernel(self, rows: slice, fields: dict[str, Any]) -> Kernel:
-        log, numbers = Log(), self._tasks.numbers
+        log, numbers = WarningLog(), self._tasks.numbers
         chosen: slice | Ticks = rows
         gaps = numbers["gap_us"][rows]
         is_pypto = fields["name"].startswith(_PYPTO)
@@ -157,7 +157,7 @@ class _Builder:
             warnings=log.warnings,
         )
 
-    def _pypto_launches(self, rows: slice, log: Log) -> tuple[Ticks, Values]:
+    def _pypto_launches(self, rows: slice, log: WarningLog) -> tuple[Ticks, Values]:
         """A launch is two AI CPU tasks and an AI core task that overlap. The last stands for it."""
         tasks, indexes = self._tasks, np.arange(rows.start, rows.stop)
         on_core = np.logical_or.reduce([used[rows] for used in self._used])
@@ -187,7 +187,7 @@ class _Builder:
         end = np.maximum.accumulate(start + self._duration_us[rows] * PS_PER_US)
         return np.append(start[1:] >= end[:-1], True)
 
-    def _counters(self, rows: slice | Ticks, is_pypto: bool, log: Log) -> Counters | None:
+    def _counters(self, rows: slice | Ticks, is_pypto: bool, log: WarningLog) -> Counters | None:
         garbage, distrust = self._garbage[rows], None
         if spoiled := int(garbage.sum()):
             reason = f"a core's time is above the task's in {spoiled:,} of {len(garbage):,} launches"

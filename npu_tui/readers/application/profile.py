@@ -18,15 +18,15 @@ from npu_tui.model.units import byte_size
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.application.kernels import is_communication, kernels_of, rows_by_device
 from npu_tui.readers.application.tasks import TEXT_COLUMNS, Tasks, is_task_table, read_tasks, with_task_types
-from npu_tui.readers.cells import find_header
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.dialects.application import COMMUNICATION, DEVICE
-from npu_tui.readers.isolation import Log
-from npu_tui.readers.lanes import Place, check_lane_count, trace_of_tasks
-from npu_tui.readers.roles import Member, Role, files_of
-from npu_tui.readers.sheets import read_sheet
+from npu_tui.readers.discovery.roles import Member, Role, files_of
 from npu_tui.readers.streams import read_head, read_json
-from npu_tui.readers.traces import read_traces
+from npu_tui.readers.tables.cells import find_header
+from npu_tui.readers.tables.sheets import read_sheet
+from npu_tui.readers.traces.lanes import LanePlace, check_lane_count, trace_of_tasks
+from npu_tui.readers.traces.load import read_traces
+from npu_tui.readers.warning_log import WarningLog
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,7 +36,7 @@ _LARGEST_TIMELINE_BESIDE_TABLE = 64 << 20
 
 
 def read_application(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
-    log = Log()
+    log = WarningLog()
     tasks, tables = None, []
     for files in _exports(files_of(members, Role.TASKS), log):
         if tasks := log.attempt(read_tasks, files, context.monitor, log):
@@ -74,7 +74,7 @@ def _is_torch_table(file: DataFile) -> bool:
     return find_header(read_head(file), lambda names: "accelerator_core" in names) is not None
 
 
-def _exports(files: Sequence[DataFile], log: Log) -> Iterator[list[DataFile]]:
+def _exports(files: Sequence[DataFile], log: WarningLog) -> Iterator[list[DataFile]]:
     """In order of preference: torch_npu's own file, then all slices of msprof's newest export."""
     own = [file for file in files if file.name.lower().startswith(("kernel_details", "trace_view"))]
     if own:
@@ -89,7 +89,7 @@ def _exports(files: Sequence[DataFile], log: Log) -> Iterator[list[DataFile]]:
 
 
 def _read_timeline(
-    found: Sequence[DataFile], has_table: bool, context: ReadContext, log: Log
+    found: Sequence[DataFile], has_table: bool, context: ReadContext, log: WarningLog
 ) -> Trace | None:
     for files in _exports(found, log):
         size = sum(file.size for file in files)
@@ -143,11 +143,11 @@ def _streams_of(root: str, tasks: Tasks) -> Trace | None:
     stream = tasks.texts.select(pl.coalesce("Stream " + pl.col("stream"), unnamed, pl.lit("Tasks")))
     (streams, lane), (names, name) = _numbered(stream.to_series()), _numbered(tasks.texts["name"])
     check_lane_count(len(devices) * len(streams), root)
-    places: list[Place] = []
+    places: list[LanePlace] = []
     for device, rows in devices.items():
         lane[rows] += len(places)
         places += [
-            Place(DEVICE if len(devices) == 1 else f"Device {device}", each, "task") for each in streams
+            LanePlace(DEVICE if len(devices) == 1 else f"Device {device}", each, "task") for each in streams
         ]
     return trace_of_tasks(
         root, "application", "us", places, lane, tasks.start, tasks.start + tasks.length, names, name

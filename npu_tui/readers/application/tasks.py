@@ -17,9 +17,9 @@ from npu_tui.model.intervals import Ticks
 from npu_tui.model.progress import Monitor
 from npu_tui.model.text import counted
 from npu_tui.model.trace import PS_PER_US
-from npu_tui.readers.counter_columns import Columns, counter_names
-from npu_tui.readers.isolation import Log
-from npu_tui.readers.sheets import Sheet, read_batches, read_sheet
+from npu_tui.readers.tables.counter_columns import Columns, counter_names
+from npu_tui.readers.tables.sheets import Sheet, read_batches, read_sheet
+from npu_tui.readers.warning_log import WarningLog
 
 if TYPE_CHECKING:
     import polars as pl
@@ -94,7 +94,7 @@ class _Batch(NamedTuple):
     numbers: Columns
 
 
-def read_tasks(files: Sequence[DataFile], monitor: Monitor, log: Log) -> Tasks | None:
+def read_tasks(files: Sequence[DataFile], monitor: Monitor, log: WarningLog) -> Tasks | None:
     """The slices of one table. None if none of them can be read."""
     import polars as pl
 
@@ -127,7 +127,7 @@ def read_tasks(files: Sequence[DataFile], monitor: Monitor, log: Log) -> Tasks |
     return tasks
 
 
-def _batches(file: DataFile, monitor: Monitor, log: Log) -> list[_Batch]:
+def _batches(file: DataFile, monitor: Monitor, log: WarningLog) -> list[_Batch]:
     import polars as pl
 
     batches = []
@@ -155,7 +155,7 @@ def _start_digits(sheet: Sheet) -> pl.DataFrame:
     )
 
 
-def _start_times(digits: pl.DataFrame, duration_us: Values, log: Log) -> tuple[Ticks | None, Mask]:
+def _start_times(digits: pl.DataFrame, duration_us: Values, log: WarningLog) -> tuple[Ticks | None, Mask]:
     """From the first task, and which rows have one."""
     whole, fraction = digits["whole"], digits["fraction"]
     # A spreadsheet keeps 15 digits, or shows 1.78E+15: either way tasks can no longer be placed.

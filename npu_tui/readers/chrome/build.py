@@ -15,7 +15,7 @@ from npu_tui.readers.chrome.links import read_flags, read_links
 from npu_tui.readers.chrome.raw import Head, RawEvents
 from npu_tui.readers.chrome.spans import settle_spans
 from npu_tui.readers.dialects.dialect import Dialect
-from npu_tui.readers.lanes import Place, build_cores, check_lane_count, display_order, sort_by_lane
+from npu_tui.readers.traces.lanes import LanePlace, build_cores, check_lane_count, display_order, sort_by_lane
 
 _PLACED_PHASES = frozenset("XBEiIstfbenSTF")
 
@@ -100,8 +100,8 @@ def build_traces(raw: RawEvents, dialect: Dialect) -> tuple[list[Trace], list[Ca
     return traces, warnings
 
 
-def _places(raw: RawEvents, dialect: Dialect) -> list[Place | None]:
-    known: dict[tuple[int, str], Place | None] = {}
+def _places(raw: RawEvents, dialect: Dialect) -> list[LanePlace | None]:
+    known: dict[tuple[int, str], LanePlace | None] = {}
     places = []
     for head in raw.heads:
         place = None

@@ -11,14 +11,14 @@ from npu_tui.readers.chrome.columns import Interner
 from npu_tui.readers.chrome.raw import RawEvents
 from npu_tui.readers.dialects.dialect import Dialect
 from npu_tui.readers.dialects.instructions import parse_flag
-from npu_tui.readers.lanes import Place
+from npu_tui.readers.traces.lanes import LanePlace
 
 _MOST_BRIDGED = 1_000_000
 """A placeholder between m and n tasks stands for m x n edges."""
 
 
 def read_flags(
-    raw: RawEvents, place_of_head: Sequence[Place | None], dialect: Dialect
+    raw: RawEvents, place_of_head: Sequence[LanePlace | None], dialect: Dialect
 ) -> tuple[tuple[Flag, ...], Indexes, Indexes]:
     """The distinct flags, the rows that have one, and which."""
     if not dialect.has_flags:

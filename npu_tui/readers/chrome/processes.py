@@ -14,6 +14,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
+from npu_tui.model.host import capped_environment
 from npu_tui.model.progress import Monitor
 
 MOST_TASKS = 256
@@ -93,6 +94,7 @@ def _spawn(stack: ExitStack, command: Sequence[str], tasks: int) -> IO[bytes] | 
         [sys.executable, "-m", *command],
         # `-m` imports from the working folder, which must not be a stranger's capture.
         cwd=Path(__file__).resolve().parents[3],
+        env=capped_environment(),
         stdin=tasks,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

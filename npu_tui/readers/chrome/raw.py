@@ -14,7 +14,7 @@ from npu_tui.model.text import printable
 from npu_tui.model.trace import Chunks, Indexes
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.chrome.columns import Interner, Part
-from npu_tui.readers.dialects.dialect import Track
+from npu_tui.readers.dialects.dialect import DialectTrack
 
 _SMALL_TIME = 10**9
 """Times below this are shown as the file has them. Larger ones are absolute, and lose their origin."""
@@ -33,7 +33,7 @@ class Head(NamedTuple):
 @dataclass
 class RawEvents:
     heads: list[Head]
-    tracks: list[Track]
+    tracks: list[DialectTrack]
     pcs: list[str]
     codes: list[str]
     details: list[str]
@@ -147,7 +147,7 @@ def _head(
     key: tuple[Any, ...], file: DataFile, names: dict[tuple[str, str | None], str], tracks: Interner
 ) -> Head:
     phase, pid, tid, category, name, hint = (_text(value).strip() for value in key)
-    track = Track(file.path, pid, tid, names.get((pid, None), pid), names.get((pid, tid), tid))
+    track = DialectTrack(file.path, pid, tid, names.get((pid, None), pid), names.get((pid, tid), tid))
     return Head(phase, tracks[track], name, category, hint)
 
 

@@ -3,8 +3,8 @@
 import re
 
 from npu_tui.model.trace import Kind
-from npu_tui.readers.dialects.dialect import Dialect, Track, plain_lane
-from npu_tui.readers.lanes import Place
+from npu_tui.readers.dialects.dialect import Dialect, DialectTrack, plain_lane
+from npu_tui.readers.traces.lanes import LanePlace
 
 DEVICE = "Ascend Hardware"
 COMMUNICATION = re.compile("HCCL|Communication")
@@ -16,9 +16,9 @@ _CONTROL = re.compile(
 )
 
 
-def _place(track: Track, hint: str) -> Place:
+def _place(track: DialectTrack, hint: str) -> LanePlace:
     if track.process == DEVICE:
-        return Place(
+        return LanePlace(
             DEVICE, f"Stream {track.tid}" if track.thread == track.tid else track.thread, "task", rank=-1
         )
     return plain_lane(track)

@@ -10,10 +10,10 @@ from npu_tui.model.chips import Family
 from npu_tui.model.pipes import Side, pipe_named
 from npu_tui.model.trace import PS_PER_US, Events, Kind
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.readers.lanes import Place
+from npu_tui.readers.traces.lanes import LanePlace
 
 
-class Track(NamedTuple):
+class DialectTrack(NamedTuple):
     """A pid and tid of one file. `process` and `thread` are their names, or the ids again."""
 
     file: str
@@ -26,7 +26,7 @@ class Track(NamedTuple):
 class Survey(NamedTuple):
     """What a dialect is recognised by."""
 
-    tracks: Sequence[Track]
+    tracks: Sequence[DialectTrack]
     """Those that hold events."""
     has_addresses: bool
     """Events carry the address of an instruction."""
@@ -47,7 +47,7 @@ class Dialect:
     unit: Literal["us", "ns", "cycles"]
     """Of `ts` and `dur`. The file's `displayTimeUnit` is never believed."""
     recognises: Callable[[Survey], bool]
-    place: Callable[[Track, str], Place | None]
+    place: Callable[[DialectTrack, str], LanePlace | None]
     """From the track and the event's hint. None leaves the event out, by design."""
     kind: Callable[[str, str, str], Kind] = lambda name, category, hint: Kind.WORK
     """From the event's name, category and hint."""
@@ -83,17 +83,17 @@ def side_named(core: str) -> Side | None:
     return "vector" if re.search(r"vec|aiv", core, re.IGNORECASE) else None
 
 
-def on_core(core: str, lane: str, origin: str = "") -> Place:
+def on_core(core: str, lane: str, origin: str = "") -> LanePlace:
     """A lane of an AI core: a pipe if it is named like one."""
     pipe = pipe_named(lane)
-    return Place(core, pipe or lane, "pipe" if pipe else "other", side_named(core), origin)
+    return LanePlace(core, pipe or lane, "pipe" if pipe else "other", side_named(core), origin)
 
 
-def plain_lane(track: Track, origin: str = "") -> Place:
+def plain_lane(track: DialectTrack, origin: str = "") -> LanePlace:
     """A lane that is shown, after the cores, and enters no figure."""
     process = f"process {track.process}" if track.process.isdigit() else track.process or "trace"
     thread = f"thread {track.thread}" if track.thread.isdigit() else track.thread or "events"
-    return Place(process, thread, "other", origin=origin, rank=1)
+    return LanePlace(process, thread, "other", origin=origin, rank=1)
 
 
 def core_in_path(path: str) -> str:

@@ -2,9 +2,9 @@
 
 import re
 
-from npu_tui.readers.dialects.dialect import Dialect, Survey, Track, on_core, plain_lane, side_named
+from npu_tui.readers.dialects.dialect import Dialect, DialectTrack, Survey, on_core, plain_lane, side_named
 from npu_tui.readers.dialects.instructions import instruction_kind
-from npu_tui.readers.lanes import Place
+from npu_tui.readers.traces.lanes import LanePlace
 
 _CORE = re.compile(r"core\d+\.(cubecore|veccore\d)", re.IGNORECASE)
 _ONLY_SIMULATOR_HAS = re.compile(r"core\d+\.cubecore\d+", re.IGNORECASE)
@@ -24,11 +24,11 @@ def _recognises(survey: Survey) -> bool:
     return is_busy_bits or (not has_scalar and any(name.startswith("Instr") for name in survey.names))
 
 
-def _place(track: Track, hint: str) -> Place:
+def _place(track: DialectTrack, hint: str) -> LanePlace:
     if _CORE.fullmatch(track.process):
         return on_core(track.process, track.thread)
     if _BLOCKS.fullmatch(track.process):
-        return Place(track.process, track.thread, "other", side_named(track.process), rank=1)
+        return LanePlace(track.process, track.thread, "other", side_named(track.process), rank=1)
     return plain_lane(track)
 
 

@@ -2,15 +2,15 @@
 
 import re
 
-from npu_tui.readers.dialects.dialect import Dialect, Track, on_core, plain_lane
+from npu_tui.readers.dialects.dialect import Dialect, DialectTrack, on_core, plain_lane
 from npu_tui.readers.dialects.instructions import instruction_kind
-from npu_tui.readers.lanes import Place
+from npu_tui.readers.traces.lanes import LanePlace
 
 # The prefix names the launch and replay, each of which counts time from its own zero.
 _PID = re.compile(r"(?:(.+)\.)?(group\d+\.(?:cube|vec)core\d*)", re.IGNORECASE)
 
 
-def _place(track: Track, hint: str) -> Place:
+def _place(track: DialectTrack, hint: str) -> LanePlace:
     match = _PID.fullmatch(track.process)
     return on_core(match[2], track.thread, match[1] or "") if match else plain_lane(track)
 

@@ -5,9 +5,9 @@ A merged file names the core in the pid, and keeps the pipe only in `args.task_i
 
 import re
 
-from npu_tui.readers.dialects.dialect import Dialect, Track, core_in_path, on_core, plain_lane
+from npu_tui.readers.dialects.dialect import Dialect, DialectTrack, core_in_path, on_core, plain_lane
 from npu_tui.readers.dialects.instructions import instruction_kind
-from npu_tui.readers.lanes import Place
+from npu_tui.readers.traces.lanes import LanePlace
 
 _PIPE_PROCESS = re.compile(r"(AIC|AIV\d)_(\w+)(?: \(.*\))?", re.IGNORECASE)
 _QUEUE_PROCESS = re.compile(r"(AIC|AIV\d)_\w+ \(\w+_instr\)", re.IGNORECASE)
@@ -16,7 +16,7 @@ _SLOT = re.compile(r"_SLOT\d+$")
 _NOT_WORK = re.compile(r"DISPATCH|EVENTS|CUSTOM_TRACE|AUTO_TRACE|UTILIZATION|BUBBLES", re.IGNORECASE)
 
 
-def _place(track: Track, hint: str) -> Place:
+def _place(track: DialectTrack, hint: str) -> LanePlace:
     if match := _MERGED.fullmatch(track.process):
         thread = _SLOT.sub("", track.thread)
         return on_core(match[2], thread if _NOT_WORK.search(thread) else hint or thread, match[1] or "")

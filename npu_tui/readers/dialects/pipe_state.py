@@ -4,13 +4,13 @@ import re
 
 from npu_tui.model.trace import Kind
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.readers.dialects.dialect import Dialect, Track, on_core, plain_lane
-from npu_tui.readers.lanes import Place
+from npu_tui.readers.dialects.dialect import Dialect, DialectTrack, on_core, plain_lane
+from npu_tui.readers.traces.lanes import LanePlace
 
 _THREAD = re.compile(r"(.+)/(PIPE_\w+)/status", re.IGNORECASE)
 
 
-def _place(track: Track, hint: str) -> Place:
+def _place(track: DialectTrack, hint: str) -> LanePlace:
     match = _THREAD.fullmatch(track.thread)
     return on_core(match[1], match[2]) if match else plain_lane(track)
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from npu_tui.model.pipes import pipe_named
 from npu_tui.model.trace import PS_PER_US, Events
-from npu_tui.readers.dialects.dialect import Dialect, Survey, Track, core_in_path, on_core, plain_lane
+from npu_tui.readers.dialects.dialect import Dialect, DialectTrack, Survey, core_in_path, on_core, plain_lane
 from npu_tui.readers.dialects.instructions import instruction_kind
-from npu_tui.readers.lanes import Place
+from npu_tui.readers.traces.lanes import LanePlace
 
 _CORE = re.compile(r"core\d+(\.(cube|vec)core\d+)?", re.IGNORECASE)
 _CLOCKS_MHZ = (550, 800, 1060, 1500, 1650, 1800, 1850)
@@ -26,7 +26,7 @@ def _recognises(survey: Survey) -> bool:
     )
 
 
-def _place(track: Track, hint: str) -> Place:
+def _place(track: DialectTrack, hint: str) -> LanePlace:
     if _CORE.fullmatch(track.process):
         return on_core(track.process, track.thread)
     if not track.pid.isdigit():

@@ -6,8 +6,8 @@ Left out: the placeholder tasks of `Fake Core_0`, and the `Scheduler View`, whic
 import re
 
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.readers.dialects.dialect import Dialect, Track, plain_lane, side_named
-from npu_tui.readers.lanes import Place
+from npu_tui.readers.dialects.dialect import Dialect, DialectTrack, plain_lane, side_named
+from npu_tui.readers.traces.lanes import LanePlace
 
 _VIEW = re.compile(r"(Machine|Worker) View")
 _BLOCK = re.compile(r"block\d+")
@@ -18,13 +18,13 @@ UNIT_ASSUMED = CaptureWarning(
 )
 
 
-def task_lane(core: str) -> Place | None:
+def task_lane(core: str) -> LanePlace | None:
     """The lane of a core such as `AIC_3`, in a group with the others of its side."""
     side = side_named(core) if _CORE.match(core) else None
-    return side and Place(f"{side} cores", core, "task", side)
+    return side and LanePlace(f"{side} cores", core, "task", side)
 
 
-def _place(track: Track, hint: str) -> Place | None:
+def _place(track: DialectTrack, hint: str) -> LanePlace | None:
     if _VIEW.fullmatch(track.process):
         if track.thread.startswith("Fake Core"):
             return None

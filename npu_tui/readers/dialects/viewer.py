@@ -3,15 +3,15 @@
 import re
 
 from npu_tui.model.pipes import pipe_named
-from npu_tui.readers.dialects.dialect import Dialect, Survey, Track, on_core, plain_lane
+from npu_tui.readers.dialects.dialect import Dialect, DialectTrack, Survey, on_core, plain_lane
 from npu_tui.readers.dialects.instructions import instruction_kind
-from npu_tui.readers.lanes import Place
+from npu_tui.readers.traces.lanes import LanePlace
 
 _DEMO_THREAD = re.compile(r"(Core\d+\.(?:Cube|Vec\d))/(\w+)", re.IGNORECASE)
 _EMULATE_PROCESS = re.compile(r"AI[CV]\d*", re.IGNORECASE)
 
 
-def _place_demo(track: Track, hint: str) -> Place:
+def _place_demo(track: DialectTrack, hint: str) -> LanePlace:
     match = _DEMO_THREAD.fullmatch(track.thread)
     return on_core(match[1], match[2]) if match else plain_lane(track)
 

@@ -12,11 +12,11 @@ from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.tables import Table
 from npu_tui.model.text import printable
-from npu_tui.readers.cells import column_key
-from npu_tui.readers.counter_columns import SECTIONS, Columns, counter_names
-from npu_tui.readers.isolation import Log
-from npu_tui.readers.sheets import MISSING, Sheet, number, read_sheet, text_table
 from npu_tui.readers.streams import decode_json, read_all
+from npu_tui.readers.tables.cells import column_key
+from npu_tui.readers.tables.counter_columns import SECTIONS, Columns, counter_names
+from npu_tui.readers.tables.sheets import MISSING, Sheet, number, read_sheet, text_table
+from npu_tui.readers.warning_log import WarningLog
 
 _KINDS = {"vector": "vector", "cube": "cube", "matrix": "cube", "mix": "mix"}
 _NUMERIC = ("task_duration(us)", "block_dim", "mix_block_dim", "device_id", "current_freq", "rated_freq")
@@ -79,7 +79,7 @@ def is_basic_info(names: set[str]) -> bool:
     return len(names & {"op_name", "op_type", *_NUMERIC}) >= 2
 
 
-def read_basic_info(file: DataFile, log: Log) -> tuple[Basics, Table]:
+def read_basic_info(file: DataFile, log: WarningLog) -> tuple[Basics, Table]:
     sheet = read_sheet(file, is_basic_info, first_is_free_text=True)
     log.extend(sheet.warnings)
     rows = basics_by_row(sheet)
@@ -88,7 +88,7 @@ def read_basic_info(file: DataFile, log: Log) -> tuple[Basics, Table]:
     return rows[0], sheet.table()
 
 
-def _records(file: DataFile, log: Log) -> list[dict[str, Any]]:
+def _records(file: DataFile, log: WarningLog) -> list[dict[str, Any]]:
     """The objects of a JSON Lines file. A broken line does not hide the others."""
     lines = enumerate(read_all(file).splitlines(), 1)
     decoded = [
@@ -111,14 +111,14 @@ def _record_table(file: DataFile, records: list[dict[str, Any]]) -> Table:
     return text_table(file.name, ("category", "name", "value"), rows)
 
 
-class Summary(NamedTuple):
+class LaunchSummary(NamedTuple):
     basics: Basics
     totals: Columns
     """The sections' counters as one row. Times and cycles in it are not those of one core."""
     table: Table
 
 
-def read_summary(file: DataFile, log: Log) -> Summary:
+def read_summary(file: DataFile, log: WarningLog) -> LaunchSummary:
     records = _records(file, log)
     basics = Basics()
     totals: Columns = {}
@@ -130,10 +130,10 @@ def read_summary(file: DataFile, log: Log) -> Summary:
         elif category in map(str.lower, SECTIONS):
             values = {name: number(fields[name]) for name in counter_names(fields)}
             totals |= {name: np.array([value]) for name, value in values.items() if value is not None}
-    return Summary(basics, totals, _record_table(file, records))
+    return LaunchSummary(basics, totals, _record_table(file, records))
 
 
-def read_hardware(file: DataFile, log: Log) -> tuple[Chip | None, Table]:
+def read_hardware(file: DataFile, log: WarningLog) -> tuple[Chip | None, Table]:
     """A failed query leaves 0 or an empty string. The clock is not taken: a failed one leaves 1650."""
     records = _records(file, log)
     fields = {column_key(key): value for record in reversed(records) for key, value in record.items()}

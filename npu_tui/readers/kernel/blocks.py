@@ -12,10 +12,10 @@ from npu_tui.model.counters import Counters, SideCounters, Values
 from npu_tui.model.errors import InputError
 from npu_tui.model.pipes import SIDES, Side
 from npu_tui.model.units import microseconds
-from npu_tui.readers import counter_columns as vocabulary
-from npu_tui.readers.counter_columns import Columns, divide, own_columns, side_counters
 from npu_tui.readers.kernel.basics import Basics
-from npu_tui.readers.sheets import Sheet
+from npu_tui.readers.tables import counter_columns as vocabulary
+from npu_tui.readers.tables.counter_columns import Columns, divide, own_columns, side_counters
+from npu_tui.readers.tables.sheets import Sheet
 
 Block = tuple[int, str]
 """A block id and a sub-block, such as `vector1`."""

@@ -13,12 +13,12 @@ from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.text import printable
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.isolation import Log
+from npu_tui.readers.discovery.layout import KERNEL_ROLES
+from npu_tui.readers.discovery.roles import CONTAINER_MAGICS, Member, Role, role_by_name
+from npu_tui.readers.discovery.sniffing import role_by_content
 from npu_tui.readers.kernel.profile import read_profile
-from npu_tui.readers.layout import KERNEL_ROLES
-from npu_tui.readers.roles import CONTAINER_MAGICS, Member, Role, role_by_name
-from npu_tui.readers.sniffing import role_by_content
 from npu_tui.readers.streams import open_bytes, read_head
+from npu_tui.readers.warning_log import WarningLog
 
 _NPU_REP, _CANN_REP = CONTAINER_MAGICS
 _HEAD_BYTES = 36
@@ -39,7 +39,7 @@ _CANN_REP_LAYOUT = _Layout(struct.Struct("<8s128sHHIQQ"), None)
 
 
 def read_container(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
-    log = Log()
+    log = WarningLog()
     files = list_members(members[0].file, log)
     known = _with_roles(files, lambda file: role_by_name(file.path)) or _with_roles(files, role_by_content)
     if not known:
@@ -55,7 +55,7 @@ def _with_roles(files: Sequence[DataFile], role_of: Callable[[DataFile], Role | 
     return [Member(role, file) for role, file in roles if role in KERNEL_ROLES and role != Role.PRODUCER]
 
 
-def list_members(container: DataFile, log: Log) -> list[DataFile]:
+def list_members(container: DataFile, log: WarningLog) -> list[DataFile]:
     """The files in it, with nested archives as folders."""
     files, pending, entries = [], [(container, 1)], 0
     while pending:
@@ -89,7 +89,7 @@ def _head(archive: DataFile) -> tuple[_Layout, int, int]:
     return _NPU_REP_LAYOUTS[size], start, count
 
 
-def _entries(archive: DataFile, log: Log) -> Iterator[tuple[DataFile, bool]]:
+def _entries(archive: DataFile, log: WarningLog) -> Iterator[tuple[DataFile, bool]]:
     layout, start, count = _head(archive)
     if count > limits.ARCHIVE_ENTRIES:
         raise InputError(archive.path, f"has more than the limit of {limits.ARCHIVE_ENTRIES:,} entries")

@@ -13,9 +13,8 @@ from npu_tui.model.tables import Instruction, LineTotal, Table
 from npu_tui.model.text import counted, natural_key, printable
 from npu_tui.model.trace import Trace
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.counter_columns import divide, family_of
 from npu_tui.readers.dialects import BY_NAME
-from npu_tui.readers.isolation import Log
+from npu_tui.readers.discovery.roles import Member, Role, files_of
 from npu_tui.readers.kernel.basics import Basics, read_basic_info, read_summary
 from npu_tui.readers.kernel.blocks import (
     Rows,
@@ -27,16 +26,17 @@ from npu_tui.readers.kernel.blocks import (
 )
 from npu_tui.readers.kernel.simulator_tables import does_work, read_instructions, read_lines
 from npu_tui.readers.kernel.visualize import Visualized, read_visualize_data
-from npu_tui.readers.roles import Member, Role, files_of
-from npu_tui.readers.sheets import read_sheet
-from npu_tui.readers.traces import read_traces
+from npu_tui.readers.tables.counter_columns import divide, family_of
+from npu_tui.readers.tables.sheets import read_sheet
+from npu_tui.readers.traces.load import read_traces
+from npu_tui.readers.warning_log import WarningLog
 
 
-class Launch:
+class LaunchFiles:
     """Reads on construction. Traces can still be exchanged, since one file may hold several launches'."""
 
     def __init__(self, members: Sequence[Member], name: str, context: ReadContext) -> None:
-        self.log = Log()
+        self.log = WarningLog()
         self.basics = Basics()
         self.rows: list[Rows] = []
         self.tables: list[Table] = []

@@ -13,11 +13,11 @@ from npu_tui.model.errors import InputError
 from npu_tui.model.trace import Kind
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.isolation import Log
+from npu_tui.readers.discovery.layout import launch_folder
+from npu_tui.readers.discovery.roles import Member, Role, files_of
 from npu_tui.readers.kernel.profile import numbered, read_launches
-from npu_tui.readers.layout import launch_folder
-from npu_tui.readers.roles import Member, Role, files_of
-from npu_tui.readers.sheets import read_sheet
+from npu_tui.readers.tables.sheets import read_sheet
+from npu_tui.readers.warning_log import WarningLog
 
 _NEAR_EMPTY_VECTOR_CYCLES = 1000
 _NEAR_EMPTY = CaptureWarning(
@@ -32,7 +32,7 @@ def is_manifest(names: set[str]) -> bool:
 
 
 def read_manifest(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
-    sheet, log = read_sheet(files_of(members, Role.MANIFEST)[0], is_manifest), Log()
+    sheet, log = read_sheet(files_of(members, Role.MANIFEST)[0], is_manifest), WarningLog()
     if not any(sheet.texts("status")):
         raise InputError(sheet.file.path, "lists no kernel")
     below = [member for member in members if member.role != Role.MANIFEST]
@@ -85,7 +85,7 @@ def _files_of_kernel(root: str, members: Sequence[Member], name: str, paths: Seq
     return [member for member in own if "/export/" in member.file.path.removeprefix(root)] or own
 
 
-def _profiled(root: str, members: Sequence[Member], context: ReadContext, log: Log) -> Kernel | None:
+def _profiled(root: str, members: Sequence[Member], context: ReadContext, log: WarningLog) -> Kernel | None:
     launches = read_launches(root, members, context, log).values()
     best = max(launches, key=lambda launch: bool(launch.traces), default=None)
     return best.kernel() if best else None

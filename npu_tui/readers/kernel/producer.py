@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
-from npu_tui.readers.counter_columns import SECTIONS
-from npu_tui.readers.isolation import Log
 from npu_tui.readers.streams import decode_json, read_all
+from npu_tui.readers.tables.counter_columns import SECTIONS
+from npu_tui.readers.warning_log import WarningLog
 
 _COVERED = (
     "OpBasicInfo.csv",
@@ -36,7 +36,7 @@ class _Note(Struct):
     files: dict[str, _Entry]
 
 
-def read_producer(file: DataFile, log: Log) -> dict[str, str]:
+def read_producer(file: DataFile, log: WarningLog) -> dict[str, str]:
     """The version, if the files are those that it was noted for. Only known names are ever opened."""
     note = decode_json(read_all(file, _LARGEST_NOTE), _Note, file.path)
     if (note.schema, note.tool) != ("cann-profiler-producer/1", "msopprof"):

@@ -15,15 +15,15 @@ from npu_tui.model.progress import Monitor
 from npu_tui.model.text import natural_key
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.dialects import BY_NAME
-from npu_tui.readers.isolation import Log
+from npu_tui.readers.discovery.layout import MADE_BY_PROFILER, by_launch
+from npu_tui.readers.discovery.roles import Member, Role, files_of
 from npu_tui.readers.kernel.basics import basics_by_row, read_hardware
 from npu_tui.readers.kernel.blocks import Rows, is_metric_table, rows_of
-from npu_tui.readers.kernel.launch import Launch
+from npu_tui.readers.kernel.launch import LaunchFiles
 from npu_tui.readers.kernel.producer import read_producer
-from npu_tui.readers.layout import MADE_BY_PROFILER, by_launch
-from npu_tui.readers.roles import Member, Role, files_of
-from npu_tui.readers.sheets import read_sheet
 from npu_tui.readers.streams import read_json
+from npu_tui.readers.tables.sheets import read_sheet
+from npu_tui.readers.warning_log import WarningLog
 
 _SHARED = (Role.HARDWARE, Role.STATUS, Role.PRODUCER, Role.SYNTHETIC)
 _EXTENSION = re.compile(r"((\.trace)?\.(json|csv|bin)(\.gz)?|\.(npu[.-]|nc)?rep)$", re.IGNORECASE)
@@ -31,7 +31,7 @@ _LATER_COLLECTION = re.compile(r"(.*)/collection-p\d+-(\d{1,9})")
 
 
 def read_profile(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
-    log = Log()
+    log = WarningLog()
     launches = read_launches(root, members, context, log)
     hardware = [
         read
@@ -59,7 +59,9 @@ def read_profile(root: str, members: Sequence[Member], context: ReadContext) -> 
     )
 
 
-def read_launches(root: str, members: Sequence[Member], context: ReadContext, log: Log) -> dict[str, Launch]:
+def read_launches(
+    root: str, members: Sequence[Member], context: ReadContext, log: WarningLog
+) -> dict[str, LaunchFiles]:
     """By folder, in launch order. One of which nothing can be read is left out, with a warning."""
     by_folder = by_launch(member for member in members if member.role not in _SHARED)
     launches = {}
@@ -68,7 +70,7 @@ def read_launches(root: str, members: Sequence[Member], context: ReadContext, lo
         if len(by_folder) > 1:
             context.monitor.step("Reading launches", index / len(by_folder))
             own = context.with_monitor(Monitor(None, context.monitor.cancel))
-        launch = Launch(by_folder[folder], _name_from_path(root, folder), own)
+        launch = LaunchFiles(by_folder[folder], _name_from_path(root, folder), own)
         if launch.is_empty:
             log.extend(launch.log.warnings)
             log.errors += launch.log.errors
@@ -88,7 +90,7 @@ def _name_from_path(root: str, folder: str) -> str:
     return re.sub(r"^op-|^\d{4}_|_reports$", "", name)
 
 
-def _deal_traces(launches: dict[str, Launch], context: ReadContext) -> None:
+def _deal_traces(launches: dict[str, LaunchFiles], context: ReadContext) -> None:
     """One trace file may hold every launch. Each time origin goes to its launch, or becomes one."""
     collections = {
         (match[1], f"process0.result{int(match[2])}"): launch
@@ -108,7 +110,7 @@ def _deal_traces(launches: dict[str, Launch], context: ReadContext) -> None:
             target = collections.get((folder, label)) or (holder if index == 0 and not is_later else None)
             if target is None:
                 name = holder.basics.name or holder.name
-                target = launches[f"{folder}/{label}"] = Launch([], name, context)
+                target = launches[f"{folder}/{label}"] = LaunchFiles([], name, context)
             target.traces = sorted([*target.traces, *traces], key=lambda trace: not trace.has_pipes)
 
 
@@ -137,7 +139,7 @@ class _Status(Struct):
     issues: list[object] = []
 
 
-def _check_status(file: DataFile, log: Log) -> None:
+def _check_status(file: DataFile, log: WarningLog) -> None:
     status = read_json(file, _Status)
     if not status.complete:
         issues = "; ".join(map(str, status.issues[:3]))[:400] or "no reason is given"
@@ -153,7 +155,7 @@ def read_loose_metrics(root: str, members: Sequence[Member], context: ReadContex
     kernels = []
     for name in dict.fromkeys(each.name for each in basics):
         rows = np.flatnonzero([each.name == name for each in basics])
-        launch = Launch([], _name_from_path(root, ""), context)
+        launch = LaunchFiles([], _name_from_path(root, ""), context)
         launch.basics, launch.tables = basics[rows[0]], [sheet.table()]
         own = {column: values[rows] for column, values in columns.items()}
         launch.rows = [Rows(blocks and [blocks[row] for row in rows], own)]

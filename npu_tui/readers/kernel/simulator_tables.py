@@ -12,8 +12,8 @@ from npu_tui.model.tables import Instruction, LineTotal, Table
 from npu_tui.model.text import counted
 from npu_tui.model.trace import Kind
 from npu_tui.readers.dialects.instructions import instruction_kind
-from npu_tui.readers.isolation import Log
-from npu_tui.readers.sheets import Sheet, read_sheet
+from npu_tui.readers.tables.sheets import Sheet, read_sheet
+from npu_tui.readers.warning_log import WarningLog
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ def _totals(sheet: Sheet) -> list[tuple[int | None, float | None, float | None]]
     ]
 
 
-def read_instructions(file: DataFile, log: Log) -> tuple[list[Instruction], Table]:
+def read_instructions(file: DataFile, log: WarningLog) -> tuple[list[Instruction], Table]:
     sheet, core = read_sheet(file, is_instruction_table), _core(file)
     log.extend(sheet.warnings)
     rows = zip(*map(sheet.texts, ("instr", "addr", "pipe", "detail")), _totals(sheet), strict=True)
@@ -64,7 +64,7 @@ def read_instructions(file: DataFile, log: Log) -> tuple[list[Instruction], Tabl
     return _kept(instructions, lambda each: bool(each.pipe), file, log), sheet.table()
 
 
-def read_lines(file: DataFile, log: Log) -> tuple[list[LineTotal], Table]:
+def read_lines(file: DataFile, log: WarningLog) -> tuple[list[LineTotal], Table]:
     sheet, core = read_sheet(file, is_line_table, first_is_free_text=True), _core(file)
     log.extend(sheet.warnings)
     rows = zip(sheet.texts(sheet.first_of("code", "line")), _totals(sheet), strict=True)
@@ -72,7 +72,7 @@ def read_lines(file: DataFile, log: Log) -> tuple[list[LineTotal], Table]:
     return _kept(lines, lambda each: bool(re.search("[0-9]", each.code)), file, log), sheet.table()
 
 
-def _kept(rows: list[T], is_data: Callable[[T], bool], file: DataFile, log: Log) -> list[T]:
+def _kept(rows: list[T], is_data: Callable[[T], bool], file: DataFile, log: WarningLog) -> list[T]:
     """Without the totals and notes that people add."""
     kept = list(filter(is_data, rows))
     if count := len(rows) - len(kept):

@@ -19,11 +19,11 @@ from npu_tui.model.pipes import pipe_named
 from npu_tui.model.tables import Instruction, LineTotal
 from npu_tui.model.text import printable
 from npu_tui.readers.dialects.instructions import instruction_kind
-from npu_tui.readers.isolation import Log
 from npu_tui.readers.kernel.basics import Basics, basics_from
-from npu_tui.readers.kernel.visualize_counters import BinCounters, Launch, Loads, MemoryMaps, Tables
-from npu_tui.readers.sheets import number
+from npu_tui.readers.kernel.visualize_counters import BinCounters, Loads, MemoryMaps, Tables, VisualizedLaunch
 from npu_tui.readers.streams import open_bytes, read_all, read_json
+from npu_tui.readers.tables.sheets import number
+from npu_tui.readers.warning_log import WarningLog
 
 _HEADER = struct.Struct("<QBBBB")
 _RESERVED = 0x5A
@@ -55,7 +55,7 @@ class Visualized:
         return bool(self.sources or self.instructions or self.lines or self.stalls)
 
 
-def read_visualize_data(file: DataFile, log: Log) -> Visualized:
+def read_visualize_data(file: DataFile, log: WarningLog) -> Visualized:
     result = Visualized()
     for kind, path, payload in _blocks(file, log):
         if kind == _TRACE:
@@ -67,7 +67,7 @@ def read_visualize_data(file: DataFile, log: Log) -> Visualized:
     return result
 
 
-def _blocks(file: DataFile, log: Log) -> list[tuple[int, str, DataFile]]:
+def _blocks(file: DataFile, log: WarningLog) -> list[tuple[int, str, DataFile]]:
     """Each block's type, its path if it is source, and its payload. Stops at the first that does not fit."""
     blocks: list[tuple[int, str, DataFile]] = []
     at = 0
@@ -106,7 +106,7 @@ def _launch(payload: DataFile, result: Visualized) -> None:
     fields = read_json(payload, dict[str, Any])
     keys = {"name": "op_name", "duration": "task_duration(us)", "cur_freq": "current_freq"}
     result.basics = basics_from({keys.get(key, key): value for key, value in fields.items()})
-    result.counters.add_launch(read_json(payload, Launch))
+    result.counters.add_launch(read_json(payload, VisualizedLaunch))
 
 
 class _Measured(Struct):

@@ -9,9 +9,9 @@ from msgspec import Struct, field
 
 from npu_tui.model.pipes import pipe_named
 from npu_tui.model.tables import Table
-from npu_tui.readers.cells import column_key
 from npu_tui.readers.kernel.blocks import Block, Rows
-from npu_tui.readers.sheets import number, text_table
+from npu_tui.readers.tables.cells import column_key
+from npu_tui.readers.tables.sheets import number, text_table
 
 
 class _Row(Struct):
@@ -24,7 +24,7 @@ class _Durations(Struct):
     row: list[_Row] | None = None
 
 
-class Launch(Struct):
+class VisualizedLaunch(Struct):
     op_type: str = ""
     block_detail: _Durations | None = None
     mix_block_detail: _Durations | None = None
@@ -129,7 +129,7 @@ class BinCounters:
         self._tables: list[_BlockTables] = []
         self._loads: list[_Load] = []
 
-    def add_launch(self, launch: Launch) -> None:
+    def add_launch(self, launch: VisualizedLaunch) -> None:
         self._only_sub_block = "vector0" if launch.op_type.lower() == "vector" else "cube0"
         durations = launch.mix_block_detail or launch.block_detail or _Durations()
         for row in durations.row or ():

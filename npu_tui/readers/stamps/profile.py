@@ -18,17 +18,17 @@ from npu_tui.model.trace import PS_PER_US, Trace, Unit
 from npu_tui.readers.chrome.columns import Interner
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.dialects.dialect import side_named
-from npu_tui.readers.isolation import Log
-from npu_tui.readers.lanes import Place, trace_of_tasks
-from npu_tui.readers.roles import Member, Role
-from npu_tui.readers.sheets import text_table
-from npu_tui.readers.stamps.runs import Run, Stamp, log_runs, table_runs
+from npu_tui.readers.discovery.roles import Member, Role
+from npu_tui.readers.stamps.runs import Stamp, StampRun, log_runs, table_runs
+from npu_tui.readers.tables.sheets import text_table
+from npu_tui.readers.traces.lanes import LanePlace, trace_of_tasks
+from npu_tui.readers.warning_log import WarningLog
 
 _LONGEST_COUNT = 2**62 // (PS_PER_US // 50)
 
 
 class _Interval(NamedTuple):
-    place: Place
+    place: LanePlace
     first: Stamp
     second: Stamp
 
@@ -38,7 +38,7 @@ class _Interval(NamedTuple):
 
 
 def read_stamps(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
-    log = Log()
+    log = WarningLog()
     intervals = [
         interval
         for role, file in members
@@ -70,11 +70,11 @@ def read_stamps(root: str, members: Sequence[Member], context: ReadContext) -> C
     return Capture(path=root, producer="time stamps", kernels=(kernel,))
 
 
-def _intervals(run: Run) -> Iterator[_Interval]:
+def _intervals(run: StampRun) -> Iterator[_Interval]:
     own, side = [stamp for stamp in run.stamps if not stamp.built_in], side_named(run.core)
-    lanes = {Place(run.core, "stamps", "task", side): own}
+    lanes = {LanePlace(run.core, "stamps", "task", side): own}
     if len(own) < len(run.stamps):
-        lanes[Place(run.core, "all stamps", "other", side)] = run.stamps
+        lanes[LanePlace(run.core, "all stamps", "other", side)] = run.stamps
     return (_Interval(place, *pair) for place, stamps in lanes.items() for pair in pairwise(stamps))
 
 

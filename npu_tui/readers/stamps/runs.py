@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from npu_tui.model.files import DataFile
 from npu_tui.model.text import counted
-from npu_tui.readers.isolation import Log
-from npu_tui.readers.sheets import read_sheet
 from npu_tui.readers.streams import read_all
+from npu_tui.readers.tables.sheets import read_sheet
+from npu_tui.readers.warning_log import WarningLog
 
 STAMP_LINE = re.compile(
     rb"descId\s+is\s+(\d{1,10}),\s*rsv\s+is\s+\d+,\s*timeStamp\s+is\s+(\d{1,20}),\s*pcPtr\s+is\s+\d+"
@@ -39,7 +39,7 @@ class Stamp(NamedTuple):
     counter: int
 
 
-class Run(NamedTuple):
+class StampRun(NamedTuple):
     """The stamps of one core in one launch."""
 
     core: str
@@ -59,7 +59,7 @@ def is_stamp_table(names: set[str]) -> bool:
     return {_ID_COLUMN, "cycle"} <= names
 
 
-def table_runs(file: DataFile, log: Log) -> list[Run]:
+def table_runs(file: DataFile, log: WarningLog) -> list[StampRun]:
     # The column of differences is not used: its first row holds the absolute counter.
     sheet = read_sheet(file, is_stamp_table)
     log.extend(sheet.warnings)
@@ -72,11 +72,11 @@ def table_runs(file: DataFile, log: Log) -> list[Run]:
             raise sheet.error(row, _ID_COLUMN, "is not the id of a time stamp")
         stamps.append(_stamp(name, int(counter.split(".")[0])))
     match = re.fullmatch(r"time_stamp_core_(.+)\.csv", file.name, re.IGNORECASE)
-    return [Run(f"core {match[1]}" if match else "core", stamps)]
+    return [StampRun(f"core {match[1]}" if match else "core", stamps)]
 
 
-def log_runs(file: DataFile, log: Log) -> list[Run]:
-    runs: list[Run] = []
+def log_runs(file: DataFile, log: WarningLog) -> list[StampRun]:
+    runs: list[StampRun] = []
     heading, entry, unnamed = None, b"", 0
     content = read_all(file) + b"\n"
     items = _LOG_ITEM.findall(content)
@@ -86,13 +86,13 @@ def log_runs(file: DataFile, log: Log) -> list[Run]:
     for identifier, counter, own_entry, core in items:
         if core:
             heading = core.decode()
-            runs.append(Run(heading, []))
+            runs.append(StampRun(heading, []))
             continue
         stamp, stamps = _stamp(identifier.decode(), int(counter)), runs[-1].stamps if runs else None
         if stamps is None or (
             stamps and (stamp.counter < stamps[-1].counter or (own_entry or entry) != entry)
         ):
-            runs.append(Run(heading or f"core {unnamed}", []))
+            runs.append(StampRun(heading or f"core {unnamed}", []))
             unnamed += heading is None
         entry = own_entry or entry
         if not runs[-1].stamps and own_entry and 0 < int(own_entry) <= stamp.counter:

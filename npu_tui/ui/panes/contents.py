@@ -12,9 +12,10 @@ from npu_tui.analysis.tasks import TaskStats
 from npu_tui.model.text import counted
 from npu_tui.model.trace import Trace
 from npu_tui.model.units import ticks
-from npu_tui.render import figures
-from npu_tui.render.palette import Palette
-from npu_tui.render.verdict import OUTCOME_WORDS, finding_view, headline
+from npu_tui.render.document.terminal import styled, to_terminal
+from npu_tui.render.drawing.palette import Palette
+from npu_tui.render.kernel import figures
+from npu_tui.render.kernel.verdict import OUTCOME_WORDS, finding_view, headline
 from npu_tui.ui.widgets.pane import Contents, Entry
 from npu_tui.verdict.result import Verdict
 
@@ -56,7 +57,7 @@ def verdict_contents(verdict: Verdict) -> Contents:
 
 def bubble_contents(trace: Trace, core: CoreStats) -> Contents:
     def contents(palette: Palette, width: int) -> Parts:
-        yield figures.bubbles_view(core, palette)
+        yield to_terminal(figures.bubble_blocks(core), palette)
         if core.largest:
             yield Text()
             yield Text(
@@ -64,15 +65,15 @@ def bubble_contents(trace: Trace, core: CoreStats) -> Contents:
                 palette["muted"],
             )
         for bubble in core.largest[:_BUBBLES_LISTED]:
-            yield Entry(figures.bubble_line(trace, bubble, palette), CoreBubble(core.name, bubble))
+            yield Entry(styled(figures.bubble_line(trace, bubble), palette), CoreBubble(core.name, bubble))
         yield figures.overlap_view(core, palette)
 
     return contents
 
 
 def occupancy_contents(loads: Sequence[SideLoad]) -> Contents:
-    return lambda palette, width: [figures.occupancy_view(loads, palette)]
+    return lambda palette, width: [to_terminal(figures.occupancy_blocks(loads), palette)]
 
 
 def task_contents(trace: Trace, tasks: TaskStats) -> Contents:
-    return lambda palette, width: [figures.tasks_view(trace, tasks, palette, most=40)]
+    return lambda palette, width: [to_terminal(figures.task_blocks(trace, tasks), palette)]

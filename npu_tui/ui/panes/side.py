@@ -10,8 +10,8 @@ from textual.content import Content
 from npu_tui.analysis.bubbles import CoreStats, Window
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.units import ticks
-from npu_tui.render.figures import bubble_title, shown_loads
-from npu_tui.render.verdict import finding_text
+from npu_tui.render.kernel.figures import bubble_title, shown_loads
+from npu_tui.render.kernel.verdict import finding_text
 from npu_tui.service.measure import measure_range
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.panes import contents

@@ -6,8 +6,8 @@ from rich.text import Text
 from rich.theme import Theme
 
 from npu_tui.model.capture import Kernel
-from npu_tui.render.palette import Palette
-from npu_tui.render.verdict import bulleted, finding_view, headline, skipped_view
+from npu_tui.render.drawing.palette import Palette
+from npu_tui.render.kernel.verdict import bulleted, finding_view, headline, skipped_view
 from npu_tui.service.assess import advice
 from npu_tui.ui.screens.dialogs import Reader
 from npu_tui.verdict.result import Finding, Verdict

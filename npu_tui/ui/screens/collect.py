@@ -16,7 +16,7 @@ from npu_tui.collect.plan import Plan
 from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.text import printable
-from npu_tui.render.palette import Palette
+from npu_tui.render.drawing.palette import Palette
 from npu_tui.service import collect, runs
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.screens.dialogs import Dialog, Picker

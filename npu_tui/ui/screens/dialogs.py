@@ -16,7 +16,7 @@ from textual.strip import Strip
 from textual.widgets import Input
 
 from npu_tui.model.text import printable
-from npu_tui.render.palette import Palette
+from npu_tui.render.drawing.palette import Palette
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.shell import Shell
 from npu_tui.ui.widgets.canvas import Canvas

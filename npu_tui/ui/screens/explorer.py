@@ -10,7 +10,7 @@ from textual.strip import Strip
 
 from npu_tui.analysis.search import find_text
 from npu_tui.model.capture import Capture, Kernel
-from npu_tui.render.verdict import warnings_view
+from npu_tui.render.kernel.verdict import warnings_view
 from npu_tui.service import runs
 from npu_tui.ui.collection import Collection, CollectionLog
 from npu_tui.ui.keys import bindings
@@ -35,14 +35,6 @@ from npu_tui.ui.widgets.footer import Footer
 from npu_tui.ui.widgets.pane import Pane
 from npu_tui.verdict.result import Finding, Location, Verdict
 
-_VIEW_OF_EVIDENCE = {
-    "timeline": "Timeline",
-    "cores": "Cores",
-    "memory": "Memory",
-    "source": "Source",
-    "launches": "Cores",
-}
-
 
 class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
     app = getters.app(Shell)
@@ -63,7 +55,7 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
             self.compare,
             KernelsView(session),
         )
-        self._views: dict[str, View] = {view.TITLE: view for view in views}
+        self._views: dict[str, View] = {view.ID: view for view in views}
         self.view: View = self.timeline
         self.side, self._header, self._headline = Side(), Header(), Headline()
 
@@ -81,9 +73,9 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
         request, session = self.session.request, self.session
         lists = len(session.kernels) != 1 or self.subject.capture.is_application
         if request.compare_with:
-            self.action_view("Compare")
+            self.action_view("compare")
         elif lists and request.kernel is None and not (request.on_first_kernel and self.subject.kernel):
-            self.action_view("Kernels" if session.kernels else "Timeline")
+            self.action_view("kernels" if session.kernels else "timeline")
         else:
             self.action_view(self._best_view())
 
@@ -92,19 +84,19 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
         if kernel and (
             kernel.untraced_cores or (kernel.instructions and not kernel.trace and not kernel.counters)
         ):
-            return "Source"
-        return "Timeline" if kernel and kernel.trace else "Cores"
+            return "source"
+        return "timeline" if kernel and kernel.trace else "cores"
 
-    def action_view(self, title: str) -> None:
+    def action_view(self, view_id: str) -> None:
         self.view.display = False
-        self.view = self._views[title]
+        self.view = self._views[view_id]
         self.view.display = True
         self._present()
         self.action_leave_pane()
 
     def _present(self) -> None:
         self.side.present(
-            self.subject, with_run=self.subject.run is not None and self.view.TITLE in ("Kernels", "Timeline")
+            self.subject, with_run=self.subject.run is not None and self.view.ID in ("kernels", "timeline")
         )
         self.view.present(self.subject)
         self.side.display = self.view.HAS_PANES and bool(self.side.panes)
@@ -190,7 +182,7 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
             case Verdict() as verdict:
                 self.app.push_screen(skipped_screen(verdict))
             case CoreBubble(core, bubble):
-                self.action_view("Timeline")
+                self.action_view("timeline")
                 self.timeline.timeline.show_bubble(core, bubble)
 
     def on_go_to(self, event: GoTo) -> None:
@@ -198,13 +190,14 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
 
     def _go_to(self, location: Location) -> None:
         kernel, is_runs = self.subject.kernel, self.side.run.has_focus
-        self.action_view("Timeline" if is_runs else _VIEW_OF_EVIDENCE[location.view])
+        view_id = "cores" if location.view == "launches" else location.view
+        self.action_view("timeline" if is_runs else view_id)
         self.view.locate(location)
         if location.view == "timeline" and kernel and self.subject.capture.is_application and not is_runs:
             self.timeline.show_events(kernel.name, lambda trace: find_text(trace, kernel.name))
 
     def on_show_events(self, event: ShowEvents) -> None:
-        self.action_view("Timeline")
+        self.action_view("timeline")
         self.timeline.show_events(event.what, event.search)
 
     def action_advice(self) -> None:

@@ -9,8 +9,8 @@ from textual import events
 from textual.strip import Strip
 
 from npu_tui.model.text import counted, printable
-from npu_tui.render.identity import kernel_facts, synthetic_badge
-from npu_tui.render.verdict import gain, headline
+from npu_tui.render.kernel.identity import kernel_facts, synthetic_badge
+from npu_tui.render.kernel.verdict import gain, headline
 from npu_tui.ui.session import Subject
 from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.canvas import Canvas
@@ -70,9 +70,9 @@ class Header(Canvas):
     async def on_click(self, event: events.Click) -> None:
         view = next((view for end, view in self._tabs if event.x < end), None)
         if event.y == 0:
-            await self.screen.run_action("warnings" if event.x > self.size.width - 18 else "view('Kernels')")
+            await self.screen.run_action("warnings" if event.x > self.size.width - 18 else "view('kernels')")
         elif view is not None:
-            await self.screen.run_action(f"view({view.TITLE!r})")
+            await self.screen.run_action(f"view({view.ID!r})")
 
 
 class Headline(Canvas):

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from npu_tui import __version__
 from npu_tui.model.pipes import PIPE_JOBS
-from npu_tui.render.palette import Palette
+from npu_tui.render.drawing.palette import Palette
 from npu_tui.ui.keys import KEYS
 from npu_tui.ui.screens.dialogs import Reader
 

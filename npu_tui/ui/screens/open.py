@@ -15,7 +15,7 @@ from npu_tui.analysis.compare import attached
 from npu_tui.model.errors import NpuTuiError, UsageError
 from npu_tui.model.host import sample_paths
 from npu_tui.model.text import counted, printable
-from npu_tui.render.palette import Palette
+from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.runs import summary_cells
 from npu_tui.service import runs
 from npu_tui.ui.collection import Collection, CollectionLog

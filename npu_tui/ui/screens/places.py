@@ -13,7 +13,7 @@ from npu_tui.model.found import Found
 from npu_tui.model.text import printable
 from npu_tui.render.runs import summary_cells
 from npu_tui.service import runs
-from npu_tui.service.captures import find_captures
+from npu_tui.service.reading import find_captures
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.widgets.listing import Cell, Column, Listing, shortened
 

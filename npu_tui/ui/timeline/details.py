@@ -11,12 +11,12 @@ from npu_tui.analysis.search import gap_at
 from npu_tui.model.errors import InputError
 from npu_tui.model.trace import Kind, Trace
 from npu_tui.model.units import ticks
-from npu_tui.render.figures import bubble_words
-from npu_tui.render.lanes import lane_role, moment
-from npu_tui.render.palette import Palette
+from npu_tui.render.drawing.lanes import lane_role, moment
+from npu_tui.render.drawing.palette import Palette
+from npu_tui.render.kernel.figures import bubble_words
 from npu_tui.service.dependencies import Chain, explain, explain_bubble
 from npu_tui.service.measure import describe_gap, event_arguments
-from npu_tui.ui.jobs import Watch
+from npu_tui.ui.jobs import JobWatch
 from npu_tui.ui.timeline.state import TimelineState
 from npu_tui.ui.widgets.canvas import Canvas
 
@@ -54,7 +54,7 @@ class Insight(NamedTuple):
     chain: Chain | None
 
 
-def look_into(spot: Spot, watch: Watch) -> Insight:
+def look_into(spot: Spot, watch: JobWatch) -> Insight:
     trace, chain = spot.trace, None
     try:
         arguments = {} if spot.event is None else event_arguments(trace, spot.event)

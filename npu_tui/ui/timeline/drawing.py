@@ -9,10 +9,10 @@ from rich.segment import Segment
 from rich.style import Style
 
 from npu_tui.model.units import percent, ticks
-from npu_tui.render import lanes
-from npu_tui.render.figures import bubble_title
-from npu_tui.render.lanes import Cells, as_text, lane_role
-from npu_tui.render.palette import Palette
+from npu_tui.render.drawing import lanes
+from npu_tui.render.drawing.lanes import TimeCells, as_text, lane_role
+from npu_tui.render.drawing.palette import Palette
+from npu_tui.render.kernel.figures import bubble_title
 from npu_tui.ui.timeline.rows import EVENT_EDGE, RowPicture, pictures
 from npu_tui.ui.timeline.state import Row, TimelineState
 from npu_tui.ui.widgets.listing import shortened
@@ -90,7 +90,7 @@ class Drawing:
         if self._overview[0] != state.width:
             track = max(state.tracks, key=lambda track: track.trace.end - track.trace.start)
             every = [lane for _, lane in track.trace.lanes()]
-            cells = Cells.across(state.first + track.shift, whole / state.width, state.width)
+            cells = TimeCells.across(state.first + track.shift, whole / state.width, state.width)
             shown = [lane for lane in every if lane.role != "other"] or every
             self._overview = (state.width, as_text(lanes.blended_glyphs(shown, cells, stretch=True)))
         glyphs = self._overview[1]

@@ -11,8 +11,8 @@ from rich.cells import cell_len, set_cell_size
 from npu_tui.analysis.search import events_at
 from npu_tui.model.intervals import NO_INTERVALS
 from npu_tui.model.trace import Kind, Lane, Trace
-from npu_tui.render import lanes
-from npu_tui.render.lanes import Cells, Glyphs, as_text
+from npu_tui.render.drawing import lanes
+from npu_tui.render.drawing.lanes import Glyphs, TimeCells, as_text
 from npu_tui.ui.timeline.state import Row, TimelineState, Track
 
 EVENT_EDGE = ord("▉")
@@ -55,11 +55,13 @@ def pictures(state: TimelineState, rows: Sequence[Row]) -> dict[Row, RowPicture]
     return drawn
 
 
-def _cells(state: TimelineState, track: Track) -> Cells:
-    return Cells.across(state.start + track.shift, state.step, state.width)
+def _cells(state: TimelineState, track: Track) -> TimeCells:
+    return TimeCells.across(state.start + track.shift, state.step, state.width)
 
 
-def _name_events(trace: Trace, shown: Sequence[Lane], cells: Cells, glyphs: Glyphs) -> dict[int, list[Label]]:
+def _name_events(
+    trace: Trace, shown: Sequence[Lane], cells: TimeCells, glyphs: Glyphs
+) -> dict[int, list[Label]]:
     """By row, the names that fit. Also parts events that touch, in `glyphs`."""
     is_solid, stride = glyphs == lanes.FULL, glyphs.shape[1] + 1
     if not is_solid.any():

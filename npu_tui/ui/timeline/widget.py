@@ -9,7 +9,7 @@ from textual.strip import Strip
 
 from npu_tui.analysis.bubbles import Bubble
 from npu_tui.model.units import ticks
-from npu_tui.render.figures import bubble_words
+from npu_tui.render.kernel.figures import bubble_words
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.settings import save_settings
 from npu_tui.ui.timeline.drawing import HEADER_ROWS, Drawing, gutter_width

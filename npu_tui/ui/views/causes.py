@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from textual.message import Message
 
 from npu_tui.model.units import ticks
-from npu_tui.render import dependencies as drawn
+from npu_tui.render.dependencies.blocks import loop_blocks, path_blocks, what_if_blocks
+from npu_tui.render.document.terminal import to_terminal
 from npu_tui.service import dependencies
 from npu_tui.service.dependencies import Chain, CriticalPath, Loop, WhatIf
 from npu_tui.ui.jobs import Job
@@ -134,7 +135,7 @@ class CausesView(TimelineView):
                 if path.cores and state.row.core.name not in path.cores:
                     self.locate(Location("timeline", core=path.cores[0]))
                 self.timeline.changed()
-            self._explain(_PATH, lambda palette, width: [drawn.path_view(trace, path, palette)])
+            self._explain(_PATH, lambda palette, width: [to_terminal(path_blocks(trace, path), palette)])
 
         if self._explains == (_PATH if trace.dependencies else _LOOP):
             self._close_explanation()
@@ -164,7 +165,7 @@ class CausesView(TimelineView):
         trace, core = self.state.trace, self.state.row.core.name
 
         def found(loop: Loop | None) -> None:
-            self._explain(_LOOP, lambda palette, width: [drawn.loop_view(trace, loop, palette)])
+            self._explain(_LOOP, lambda palette, width: [to_terminal(loop_blocks(trace, loop), palette)])
             then(loop)
 
         self.app.jobs.start(
@@ -184,7 +185,9 @@ class CausesView(TimelineView):
             )
 
         def show(result: WhatIf) -> None:
-            self._explain("What if", lambda palette, width: [drawn.what_if_view(trace, result, palette)])
+            self._explain(
+                "What if", lambda palette, width: [to_terminal(what_if_blocks(trace, result), palette)]
+            )
 
         def predict(text: str | None) -> None:
             if text and text.strip():

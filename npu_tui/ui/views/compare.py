@@ -9,9 +9,10 @@ from textual.app import ComposeResult
 
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import IncomparableError, NpuTuiError, UsageError
+from npu_tui.model.language import marked
 from npu_tui.model.text import printable
-from npu_tui.render import compare as drawn
-from npu_tui.render.compare_words import PAIRS_HEADER
+from npu_tui.render.compare import view as drawn
+from npu_tui.render.compare.words import PAIRS_HEADER
 from npu_tui.render.runs import summary_cells
 from npu_tui.service import runs
 from npu_tui.service.compare import compare
@@ -64,7 +65,8 @@ def _pairs(pairs: Sequence[Pair]) -> Listing:
 
 
 class CompareView(View):
-    TITLE, KEY = "Compare", "6"
+    ID = "compare"
+    TITLE, KEY = marked("Compare"), "6"
     SCOPES = ("Compare",)
     BINDINGS = bindings("Compare")
 

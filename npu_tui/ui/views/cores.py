@@ -9,11 +9,12 @@ from textual.app import ComposeResult
 
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.capture import Kernel
+from npu_tui.model.language import marked
 from npu_tui.model.pipes import PIPES
 from npu_tui.model.units import in_unit, microseconds, percent
-from npu_tui.render.figures import launch_lines, load_title
-from npu_tui.render.glyphs import slim_bar
-from npu_tui.render.palette import Palette
+from npu_tui.render.drawing.glyphs import slim_bar
+from npu_tui.render.drawing.palette import Palette
+from npu_tui.render.kernel.figures import launch_lines, load_title
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.views.view import GoTo, View
 from npu_tui.ui.widgets.grid import Grid
@@ -148,7 +149,8 @@ def _shown(subject: Subject) -> list[SideLoad]:
 
 
 class CoresView(View):
-    TITLE, KEY, HAS_PANES = "Cores", "2", True
+    ID = "cores"
+    TITLE, KEY, HAS_PANES = marked("Cores"), "2", True
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)

@@ -11,12 +11,14 @@ from textual.message import Message
 
 from npu_tui.analysis.occupancy import counter_loads
 from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.language import marked
 from npu_tui.model.text import counted, printable
 from npu_tui.model.units import UNKNOWN, microseconds, percent
-from npu_tui.render.figures import split_lines, spread_pct
-from npu_tui.render.glyphs import slim_bar
-from npu_tui.render.palette import Palette
-from npu_tui.render.report_outline import busiest_pipe, share_pct, total_us
+from npu_tui.render.application.kernel_table import busiest_pipe, share_pct, total_us
+from npu_tui.render.application.report import split_lines
+from npu_tui.render.drawing.glyphs import slim_bar
+from npu_tui.render.drawing.palette import Palette
+from npu_tui.render.kernel.figures import spread_pct
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.session import Session
 from npu_tui.ui.views.view import View
@@ -141,7 +143,8 @@ def _listing(kernels: list[tuple[Capture, Kernel]]) -> Listing:
 
 
 class KernelsView(View):
-    TITLE, KEY, HAS_PANES = "Kernels", "K", True
+    ID = "kernels"
+    TITLE, KEY, HAS_PANES = marked("Kernels"), "K", True
     SCOPES = ("Kernels",)
     BINDINGS = bindings("Kernels")
 

@@ -2,8 +2,9 @@
 
 from textual.app import ComposeResult
 
-from npu_tui.render.memory import memory_view
-from npu_tui.service.views import kernel_memory
+from npu_tui.model.language import marked
+from npu_tui.render.memory.view import memory_view
+from npu_tui.service.memory import kernel_memory
 from npu_tui.ui.session import Subject
 from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.pane import Pane
@@ -11,7 +12,8 @@ from npu_tui.verdict.result import Location
 
 
 class MemoryView(View):
-    TITLE, KEY = "Memory", "3"
+    ID = "memory"
+    TITLE, KEY = marked("Memory"), "3"
 
     def compose(self) -> ComposeResult:
         yield Pane(classes="fills")

@@ -8,10 +8,11 @@ from textual.app import ComposeResult
 
 from npu_tui.analysis.search import find_address, find_codes
 from npu_tui.analysis.source import SourceProfile
+from npu_tui.model.language import marked
 from npu_tui.model.units import UNKNOWN, in_unit, percent
-from npu_tui.render.glyphs import slim_bar
-from npu_tui.service import views
+from npu_tui.render.drawing.glyphs import slim_bar
 from npu_tui.service.dependencies import CriticalPath, critical_path
+from npu_tui.service.source import KernelSource, source_view
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Picker
@@ -135,14 +136,15 @@ def _instructions(profile: SourceProfile, path: CriticalPath | None) -> Listing:
 
 
 class SourceView(View):
-    TITLE, KEY = "Source", "4"
+    ID = "source"
+    TITLE, KEY = marked("Source"), "4"
     SCOPES = ("Source",)
     BINDINGS = bindings("Source")
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._banner, self._grid = Banner(), Grid()
-        self._source: views.SourceView | None = None
+        self._source: KernelSource | None = None
         self._path: CriticalPath | None = None
         self._by_line = True
 
@@ -166,12 +168,12 @@ class SourceView(View):
         if kernel is None:
             return
 
-        def load(job: Job) -> tuple[views.SourceView, CriticalPath | None]:
-            source = views.source_view(kernel, core=core, **job.watch)
+        def load(job: Job) -> tuple[KernelSource, CriticalPath | None]:
+            source = source_view(kernel, core=core, **job.watch)
             trace = kernel.trace if source.profile.source == "trace" else None
             return source, critical_path(trace, **job.watch) if trace else None
 
-        def loaded(result: tuple[views.SourceView, CriticalPath | None]) -> None:
+        def loaded(result: tuple[KernelSource, CriticalPath | None]) -> None:
             self._source, self._path = result
             self._by_line = bool(self._source.profile.lines)
             self._show()

@@ -10,11 +10,12 @@ from rich.cells import cell_len
 from rich.text import Text
 from textual.app import ComposeResult
 
+from npu_tui.model.language import marked
 from npu_tui.model.tables import Table
 from npu_tui.model.text import printable
-from npu_tui.render.columns import explain_column
-from npu_tui.render.palette import Palette
-from npu_tui.render.verdict import labelled
+from npu_tui.render.drawing.palette import Palette
+from npu_tui.render.kernel.glossary import explain_column
+from npu_tui.render.kernel.verdict import labelled
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Picker, Reader
 from npu_tui.ui.session import Session, Subject
@@ -81,7 +82,8 @@ def _tables(subject: Subject) -> tuple[Table, ...]:
 
 
 class TablesView(View):
-    TITLE, KEY = "Tables", "5"
+    ID = "tables"
+    TITLE, KEY = marked("Tables"), "5"
     SCOPES = ("Tables",)
     BINDINGS = bindings("Tables")
 

@@ -10,8 +10,9 @@ from textual.message import Message
 from npu_tui.analysis.bubbles import CoreStats, Window
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.search import Matches, find_text
+from npu_tui.model.language import marked
 from npu_tui.model.trace import Core, Trace
-from npu_tui.render.verdict import labelled
+from npu_tui.render.kernel.verdict import labelled
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Prompt, Reader
 from npu_tui.ui.session import Session, Subject
@@ -35,7 +36,8 @@ def first_core(trace: Trace, stats: KernelStats | None) -> Core:
 
 
 class TimelineView(View):
-    TITLE, KEY, HAS_PANES = "Timeline", "1", True
+    ID = "timeline"
+    TITLE, KEY, HAS_PANES = marked("Timeline"), "1", True
     SCOPES: tuple[str, ...] = ("Trace",)
     BINDINGS = bindings("Trace")
 

@@ -9,6 +9,7 @@ from textual.message import Message
 from textual.widget import Widget
 
 from npu_tui.analysis.search import Matches
+from npu_tui.model.language import tr
 from npu_tui.model.trace import Trace
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.shell import Shell
@@ -33,6 +34,7 @@ class ShowEvents(Message):
 class View(Vertical, Flat):
     app = getters.app(Shell)
 
+    ID = ""
     TITLE = ""
     KEY = ""
     HAS_PANES = False
@@ -47,7 +49,7 @@ class View(Vertical, Flat):
 
     @property
     def title(self) -> str:
-        return self.TITLE
+        return tr(self.TITLE)
 
     def present(self, subject: Subject) -> None:
         """Called whenever it comes into view. A view that is never looked at computes nothing."""

@@ -9,7 +9,7 @@ from textual import getters
 from textual.geometry import Region, Size
 from textual.strip import Strip
 
-from npu_tui.render.palette import Palette
+from npu_tui.render.drawing.palette import Palette
 from npu_tui.ui.shell import Shell
 from npu_tui.ui.widgets.flat import Flat
 

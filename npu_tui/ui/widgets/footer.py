@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.strip import Strip
 
 from npu_tui.model.text import printable
-from npu_tui.render.glyphs import bar
+from npu_tui.render.drawing.glyphs import bar
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import FOOTER_ORDER, active_keys
 from npu_tui.ui.widgets.canvas import Canvas

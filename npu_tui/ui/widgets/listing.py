@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rich.text import Text
 
 from npu_tui.model.text import natural_key
-from npu_tui.render.palette import Palette
+from npu_tui.render.drawing.palette import Palette
 
 Order = NDArray[np.intp]
 

@@ -11,7 +11,7 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
-from npu_tui.render.palette import Palette
+from npu_tui.render.drawing.palette import Palette
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.widgets.canvas import Canvas, scrolled
 

@@ -1,7 +1,7 @@
 import pytest
 
 from npu_tui.analysis.compare.pairing import case_of, pair_subjects, subjects_of
-from npu_tui.readers.layout import MADE_BY_PROFILER
+from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
 from tests.workspace.tiny import capture, kernel
 
 

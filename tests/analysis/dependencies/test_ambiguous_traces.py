@@ -2,7 +2,7 @@
 
 import pytest
 
-from npu_tui.service.dependencies import Change, critical_path, what_if
+from npu_tui.service.dependencies import Speedup, critical_path, what_if
 from tests.analysis.dependencies.handmade import DIALECTS, Op, in_cycles, set_flag, trace_of, wait_flag, write
 
 
@@ -32,7 +32,7 @@ def span(ops):
 
 def assert_predicts_faster_loads(trace, gap=0):
     expected = span(double_buffered(1000, gap)) / span(double_buffered(500, gap))
-    assert what_if(trace, [Change("MTE2", 2)]).speedup == pytest.approx(expected, rel=0.005)
+    assert what_if(trace, [Speedup("MTE2", 2)]).speedup == pytest.approx(expected, rel=0.005)
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from npu_tui.analysis.dependencies.pairs import Matching
 from npu_tui.model.errors import Cancelled
-from npu_tui.readers import cache
+from npu_tui.readers.traces import cache
 from npu_tui.service import dependencies
-from npu_tui.service.dependencies import Change, critical_path, explain, what_if
+from npu_tui.service.dependencies import Speedup, critical_path, explain, what_if
 from tests.analysis.dependencies.handmade import (
     DIALECTS,
     TWO_TILES,
@@ -97,14 +97,14 @@ def test_a_barrier_of_all_pipes_joins_them(tmp_path):
     ]
     trace = trace_of(tmp_path, ops)
     assert critical_path(trace).by_opcode == {"MOV": 2000, "VADD": 300}
-    assert what_if(trace, [Change("MTE2", 10)]).predicted == 1500 + 1 + 300
+    assert what_if(trace, [Speedup("MTE2", 10)]).predicted == 1500 + 1 + 300
 
 
 def test_the_core_that_ends_last_decides_and_another_can_take_over(tmp_path):
     other = [Op("VECTOR", "VEXP", 100, 2500, core="core1.veccore0")]
     trace = trace_of(tmp_path, [*TWO_TILES, *other])
     assert critical_path(trace).cores == ("core0_veccore0",)
-    result = what_if(trace, [Change("MTE2", 10)])
+    result = what_if(trace, [Speedup("MTE2", 10)])
     assert (result.predicted, result.by_pipe) == (2500, {"VECTOR": 2400})
 
 
@@ -141,7 +141,7 @@ def test_a_sync_of_all_cores_waits_for_the_slowest(tmp_path):
         ]
     trace = trace_of(tmp_path, ops)
     assert critical_path(trace).by_opcode == {"B": 1000, "AFTER": 900}
-    assert what_if(trace, [Change("B", 10)]).by_pipe == {"VECTOR": 800 + 900}
+    assert what_if(trace, [Speedup("B", 10)]).by_pipe == {"VECTOR": 800 + 900}
 
 
 def test_a_lost_set_unmatches_one_wait_and_shifts_no_other(tmp_path):
@@ -161,7 +161,7 @@ def test_a_circle_of_flags_is_cut_and_counted(tmp_path):
     ]
     trace = trace_of(tmp_path, ops, "begin-end")
     assert critical_path(trace).cycles == 1
-    assert "1 circular wait" in " ".join(what_if(trace, [Change("MTE2", 2)]).caveats)
+    assert "1 circular wait" in " ".join(what_if(trace, [Speedup("MTE2", 2)]).caveats)
 
 
 _PIPES = st.sampled_from(["SCALAR", "MTE2", "VECTOR", "ALL"])
@@ -185,7 +185,7 @@ def test_any_jumble_of_events_ends_and_accounts_for_its_span(tmp_path, ops, dial
     path = critical_path(trace)
     assert path.length + sum(path.pauses.values()) == path.span
     assert sum(lane.total for lane in path.lanes.values()) == path.length
-    result = what_if(trace, [Change("MTE2", 2)])
+    result = what_if(trace, [Speedup("MTE2", 2)])
     assert result.kind == "refused" or result.speedup >= 1 - 1e-9
     for event in range(len(trace.events)):
         chain = explain(trace, event)
@@ -222,7 +222,7 @@ def test_tasks_are_chained_through_placeholders(tmp_path):
     path = critical_path(trace)
     assert path.by_opcode == {"matmul": 10_000_000, "add": 5_000_000}
     assert (path.pauses, path.matching) == ({"scheduling": 5_000_000}, Matching(links=2))
-    assert what_if(trace, [Change("matmul", 2)]).kind == "refused"
+    assert what_if(trace, [Speedup("matmul", 2)]).kind == "refused"
 
 
 def test_the_real_matrix_vector_product_is_bound_by_loads(corpus):
@@ -232,7 +232,7 @@ def test_the_real_matrix_vector_product_is_bound_by_loads(corpus):
     assert path.by_pipe["MTE2"] == pytest.approx(6950, abs=10)
     assert "unexplained" not in path.pauses
     # MTE1 is busy for 4894 cycles, none of which can start before the scalar unit's 1738.
-    faster = what_if(trace, [Change("MTE2", 100)])
+    faster = what_if(trace, [Speedup("MTE2", 100)])
     assert faster.next_bottleneck == "MTE1"
     assert faster.predicted > 4894 + 1738
 
@@ -252,7 +252,7 @@ def test_cancelling_stops_the_work(tmp_path):
 
 def test_results_for_a_cached_trace_need_no_graph(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "SMALLEST_CACHED_BYTES", 0)
-    trace, changes = trace_of(tmp_path, TWO_TILES), [Change("MTE2", 2)]
+    trace, changes = trace_of(tmp_path, TWO_TILES), [Speedup("MTE2", 2)]
     path, result = critical_path(trace), what_if(trace, changes)
     monkeypatch.setattr(dependencies, "build_graph", None)
     again = read(tmp_path / "trace.json")

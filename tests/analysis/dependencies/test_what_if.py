@@ -4,7 +4,7 @@ import random
 import pytest
 
 from npu_tui.model.errors import UsageError
-from npu_tui.service.dependencies import Change, parse_change, what_if
+from npu_tui.service.dependencies import Speedup, parse_change, what_if
 from sample_data import simulate, write_simulator_trace
 from sample_data.board import busy_intervals
 from sample_data.pipeline import Flag, Instruction, Machine, assemble
@@ -58,7 +58,7 @@ def test_a_prediction_matches_the_sum_by_hand(tmp_path, dialect, changes, cycles
 def test_a_prediction_matches_the_model_run_again(tmp_path, kernel, buffers, pipe):
     trace = read(write_simulator_trace(_run(kernel, buffers), tmp_path / "trace.json"))
     for factor in FACTORS:
-        predicted = trace.in_unit(what_if(trace, [Change(pipe, factor)]).predicted)
+        predicted = trace.in_unit(what_if(trace, [Speedup(pipe, factor)]).predicted)
         assert predicted == pytest.approx(_run(kernel, buffers, **{pipe: factor}).span_us, rel=0.03)
 
 
@@ -70,7 +70,7 @@ def test_times_rounded_to_nanoseconds_still_predict(tmp_path, buffers):
         for event in events["traceEvents"]
     ]
     trace = write(tmp_path, rounded)
-    result = what_if(trace, [Change("MTE2", 2)])
+    result = what_if(trace, [Speedup("MTE2", 2)])
     assert result.replay_error_pct < 0.1
     assert trace.in_unit(result.predicted) == pytest.approx(_run("add", buffers, MTE2=2).span_us, rel=0.01)
 
@@ -106,7 +106,7 @@ def test_random_pipelines_are_predicted_even_when_issue_becomes_the_limit(tmp_pa
     for pipe in ("MTE2", "VECTOR", "SCALAR"):
         work = [event for event in run({pipe: 5}) if event.instruction.role == "work"]
         cycles = max(event.end for event in work) - work[0].start
-        assert what_if(trace, [Change(pipe, 5)]).predicted / trace.cycle == pytest.approx(cycles, rel=0.03)
+        assert what_if(trace, [Speedup(pipe, 5)]).predicted / trace.cycle == pytest.approx(cycles, rel=0.03)
 
 
 def test_work_cannot_start_before_the_scalar_unit_has_issued_it(tmp_path):
@@ -116,19 +116,19 @@ def test_work_cannot_start_before_the_scalar_unit_has_issued_it(tmp_path):
         Op("MTE2", "SHORT", 1000, 1300, pc=12),
         set_flag("MTE2", "VECTOR", 1300, pc=16),
     ]
-    assert what_if(trace_of(tmp_path, ops), [Change("LONG", 10)]).predicted == 800 + 300
+    assert what_if(trace_of(tmp_path, ops), [Speedup("LONG", 10)]).predicted == 800 + 300
 
 
 @pytest.mark.parametrize(("pause", "kind"), [(40, "prediction"), (80, "refused")])
 def test_time_that_the_graph_cannot_explain_refuses_the_prediction(tmp_path, pause, kind):
     late = Op("VECTOR", "VMUL", 2803 + pause, 3000)
-    result = what_if(trace_of(tmp_path, [*TWO_TILES, late]), [Change("MTE2", 2)])
+    result = what_if(trace_of(tmp_path, [*TWO_TILES, late]), [Speedup("MTE2", 2)])
     assert result.replay_error_pct == pytest.approx(100 * pause / 3000)
     assert (result.kind, result.speedup is None) == (kind, kind == "refused")
 
 
 def test_a_wait_with_no_visible_cause_refuses_the_prediction(tmp_path):
-    result = what_if(trace_of(tmp_path, TWO_TILES[:6] + TWO_TILES[8:]), [Change("MTE2", 2)])
+    result = what_if(trace_of(tmp_path, TWO_TILES[:6] + TWO_TILES[8:]), [Speedup("MTE2", 2)])
     assert result.kind == "refused"
     assert "1 unmatched wait" in result.caveats[1]
 
@@ -136,11 +136,11 @@ def test_a_wait_with_no_visible_cause_refuses_the_prediction(tmp_path):
 def test_without_dependencies_there_are_only_bounds(tmp_path):
     ops = [Op("MTE2", "", 0, 600), Op("VECTOR", "", 400, 700), Op("MTE3", "", 900, 1000)]
     trace = pipe_trace(tmp_path, ops)
-    result = what_if(trace, [Change("MTE2", 2)])
+    result = what_if(trace, [Speedup("MTE2", 2)])
     # MTE2 runs alone for 400 and beside VECTOR for 200.
     assert result.time_bounds == (700_000, 800_000)
     assert (result.kind, result.speedup, result.speedup_bounds) == ("bounds", None, (1000 / 800, 1000 / 700))
-    assert what_if(trace, [Change("MTE2", 0.5)]).time_bounds == (1_400_000, 1_600_000)
+    assert what_if(trace, [Speedup("MTE2", 0.5)]).time_bounds == (1_400_000, 1_600_000)
 
 
 def test_an_idle_core_may_be_waiting_for_the_one_that_gets_faster(tmp_path):
@@ -150,7 +150,7 @@ def test_an_idle_core_may_be_waiting_for_the_one_that_gets_faster(tmp_path):
         Op("VECTOR", "", 0, 100, core=other),
         Op("VECTOR", "", 900, 1000, core=other),
     ]
-    assert what_if(pipe_trace(tmp_path, ops), [Change("MTE2", 2)]).time_bounds == (600_000, 1_000_000)
+    assert what_if(pipe_trace(tmp_path, ops), [Speedup("MTE2", 2)]).time_bounds == (600_000, 1_000_000)
 
 
 @pytest.mark.parametrize(("kernel", "buffers", "pipe"), MODEL_CASES)
@@ -162,7 +162,7 @@ def test_bounds_hold_the_model_run_again(tmp_path, kernel, buffers, pipe):
     ]
     trace = pipe_trace(tmp_path, ops)
     for factor in FACTORS:
-        least, most = what_if(trace, [Change(pipe, factor)]).speedup_bounds
+        least, most = what_if(trace, [Speedup(pipe, factor)]).speedup_bounds
         speedup = _run(kernel, buffers).span_cycles / _run(kernel, buffers, **{pipe: factor}).span_cycles
         assert 0.99 * least <= speedup <= 1.01 * most
 
@@ -179,4 +179,4 @@ def test_a_malformed_change_is_a_usage_error(text):
 def test_a_change_that_matches_no_work_says_what_the_trace_has(tmp_path, target):
     offer = "pipes MTE2, VECTOR, MTE3; opcodes MOV_OUT_TO_UB, VADD, MOV_UB_TO_OUT; lines add.cpp:41, "
     with pytest.raises(UsageError, match=offer):
-        what_if(trace_of(tmp_path, TWO_TILES), [Change(target, 2)])
+        what_if(trace_of(tmp_path, TWO_TILES), [Speedup(target, 2)])

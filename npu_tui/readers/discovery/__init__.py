@@ -1,0 +1,1 @@
+"""Finds captures: what each file is, and which files belong together."""

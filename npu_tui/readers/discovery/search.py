@@ -1,0 +1,98 @@
+"""Searches folders for files that have a role, within bounds and through symbolic links that loop."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from npu_tui.model import limits
+from npu_tui.model.files import DataFile
+from npu_tui.model.progress import Monitor
+from npu_tui.model.text import counted
+from npu_tui.readers.discovery.roles import Member, Role, role_by_name
+from npu_tui.readers.discovery.sniffing import WORTH_SNIFFING, role_by_content
+from npu_tui.readers.warning_log import WarningLog
+
+_NEVER_SEARCHED = re.compile(r"\..*|dump|tmp_dump|raw_simulator|node_modules|__pycache__|site-packages")
+
+
+class Files(NamedTuple):
+    named: list[Member]
+    """Under a profiler's own names, so that the folders around them say which capture they belong to."""
+    loose: list[Member]
+    """Known by their content. Each is a capture."""
+
+
+def classify(files: Iterable[DataFile], monitor: Monitor, *, given: bool = False) -> Files:
+    """`given`: the user named these very files."""
+    result = Files([], [])
+    for file in files:
+        monitor.check()
+        role = role_by_name(file.path)
+        if role is not None and role != Role.CONTAINER:
+            result.named.append(Member(role, file))
+            continue
+        # Other programs write `.rep` too. Any other container that is damaged is listed, to be reported.
+        trusts_name = given or not re.search(r"(?<!\.npu)\.rep$", file.name, re.IGNORECASE)
+        if role := (role if trusts_name else None) or role_by_content(file, named=given):
+            result.loose.append(Member(role, file))
+    return result
+
+
+def search(top: str, monitor: Monitor, log: WarningLog, only: re.Pattern[str] | None = None) -> Files:
+    """Breadth first, so that the limit cuts off what is deepest. `only` restricts the folders entered."""
+    result = Files([], [])
+    pending, links = deque([(top, 0)]), deque[tuple[str, int]]()
+    seen: set[tuple[int, int]] = set()
+    unreadable = too_deep = 0
+    while pending or links:
+        # Linked folders come last, so that a capture is listed under its own name.
+        folder, depth = (pending or links).popleft()
+        monitor.step(f"Searching {folder}")
+        if len(seen) >= limits.FOLDERS_SEARCHED:
+            limit = f"{limits.FOLDERS_SEARCHED:,} folders"
+            log.warn("search_stopped", f"The search stopped at the limit of {limit}.")
+            break
+        try:
+            status = os.stat(folder)
+            if (status.st_dev, status.st_ino) in seen:
+                continue
+            seen.add((status.st_dev, status.st_ino))
+            folders, files = _list(folder, only)
+        except OSError:
+            unreadable += 1
+            continue
+        if depth >= limits.FOLDER_DEPTH:
+            too_deep += len(folders)
+        else:
+            for entry in folders:
+                (links if entry.is_symlink() else pending).append((entry.path, depth + 1))
+        named, loose = classify(files, monitor)
+        result.named.extend(named)
+        result.loose.extend(loose)
+    if unreadable:
+        log.warn("folders_unreadable", f"{counted(unreadable, 'folder')} could not be searched.", unreadable)
+    if too_deep:
+        which = f"{counted(too_deep, 'folder')} deeper than the limit of {limits.FOLDER_DEPTH}"
+        log.warn("search_stopped", f"{which} went unsearched.", too_deep)
+    return result
+
+
+def _list(folder: str, only: re.Pattern[str] | None) -> tuple[list[os.DirEntry[str]], list[DataFile]]:
+    """The folders to enter and the files to look at. Pipes and devices are never opened."""
+    folders, files = [], []
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if os.path.isdir(entry):
+                if not _NEVER_SEARCHED.fullmatch(entry.name) and (only is None or only.fullmatch(entry.name)):
+                    folders.append(entry)
+            elif _is_candidate(entry, sniff=only is None) and os.path.isfile(entry):
+                files.append(DataFile(entry.path, entry.path, 0, entry.stat().st_size))
+    return folders, files
+
+
+def _is_candidate(entry: os.DirEntry[str], sniff: bool) -> bool:
+    # `._x` is what macOS leaves beside every file that it copies.
+    known = role_by_name(entry.path) or (sniff and WORTH_SNIFFING.fullmatch(entry.name))
+    return bool(known) and not entry.name.startswith(".")

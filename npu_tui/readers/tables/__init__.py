@@ -1,0 +1,1 @@
+"""Tables of text: cells, numbers and counter columns."""

@@ -1,0 +1,1 @@
+"""Loads traces into lanes, through the cache."""

@@ -1,0 +1,177 @@
+"""Big traces, kept as memory-mapped columns in the user's cache folder.
+
+An entry is one file: the arrays, then a msgpack index of everything else, then a footer. It appears by a
+rename, so it is whole or absent. The key covers the source files and the program's own code. Whatever goes
+wrong here, the trace is simply read again.
+"""
+
+import hashlib
+import mmap
+import os
+import struct
+import tempfile
+import time
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import msgspec
+import numpy as np
+import platformdirs
+from msgspec.structs import replace
+
+from npu_tui.model.files import DataFile
+from npu_tui.model.trace import Trace
+from npu_tui.model.warnings import CaptureWarning
+from npu_tui.readers.streams import likely_unpacked_bytes
+
+T = TypeVar("T")
+Stored = tuple[tuple[Trace, ...], tuple[CaptureWarning, ...]]
+
+SMALLEST_CACHED_BYTES = 32 << 20
+BUDGET_BYTES = 4 << 30
+_SAMPLE_BYTES = 1 << 16
+_ABANDONED_AFTER_S = 3600
+_BLOCK_BYTES = 1 << 20
+_FOOTER = struct.Struct("<QI")
+"""The index's offset, and a checksum of everything before the footer."""
+_DAMAGE = (OSError, ValueError, TypeError, struct.error, msgspec.MsgspecError)
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("npu-tui") / "traces"
+
+
+@cache
+def _code_version() -> bytes:
+    package = Path(__file__).resolve().parents[2]
+    sources = sorted(
+        path for part in ("model", "readers", "analysis") for path in (package / part).rglob("*.py")
+    )
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+
+
+def key_for(files: Sequence[DataFile]) -> str | None:
+    """None for traces that are quicker to read than to cache, or that cannot be examined."""
+    if likely_unpacked_bytes(files) < SMALLEST_CACHED_BYTES:
+        return None
+    digest = hashlib.sha256(_code_version())
+    try:
+        for file in files:
+            with open(file.disk, "rb") as stream:
+                status = os.fstat(stream.fileno())
+                # ctime catches a rewrite that restored the size and mtime; samples catch coarse clocks.
+                times = (status.st_mtime_ns, status.st_ctime_ns)
+                digest.update(
+                    ascii((file, os.path.abspath(file.disk), status.st_ino, status.st_size, times)).encode()
+                )
+                for at in (0, file.size // 2, max(0, file.size - _SAMPLE_BYTES)):
+                    digest.update(os.pread(stream.fileno(), _SAMPLE_BYTES, file.offset + at))
+    except OSError:
+        return None
+    return digest.hexdigest()[:32]
+
+
+def load_traces(key: str) -> Stored | None:
+    return _load(key, Stored)
+
+
+def store_traces(
+    key: str, traces: tuple[Trace, ...], warnings: tuple[CaptureWarning, ...]
+) -> tuple[Trace, ...]:
+    """Returns the traces with their cache keys."""
+    keyed = tuple(replace(trace, cache_key=f"{key}-{index}") for index, trace in enumerate(traces))
+    _store(key, (keyed, warnings))
+    return keyed
+
+
+def remember(trace: Trace, name: str, shape: Any, compute: Callable[[], T]) -> T:
+    """A result of type `shape` that depends only on the trace, kept beside it if the trace is cached."""
+    if trace.cache_key is None:
+        return compute()
+    key = f"{trace.cache_key}-{trace.clock_mhz}-{name}"
+    if stored := _load(key, tuple[shape]):
+        return stored[0]
+    result = compute()
+    _store(key, (result,))
+    return result
+
+
+def _checksum(descriptor: int, length: int) -> int:
+    """Of the sum of each page's words, which is several times quicker than a CRC of the bytes.
+
+    The file is read, not mapped, so that it does not count as this process's memory.
+    """
+    block, checksum = np.zeros(_BLOCK_BYTES, np.uint8), length & 0xFFFFFFFF
+    for at in range(0, length, _BLOCK_BYTES):
+        count = os.preadv(descriptor, [block[: length - at].data], at)
+        block[count:] = 0
+        checksum = zlib.crc32(block.view(np.uint64).reshape(-1, 512).sum(axis=1).tobytes(), checksum)
+    return checksum
+
+
+def _load(key: str, shape: Any) -> Any:
+    path = cache_folder() / key
+    try:
+        with path.open("rb") as stream:
+            content = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+            offset, checksum = _FOOTER.unpack(content[-_FOOTER.size :])
+            if _checksum(stream.fileno(), len(content) - _FOOTER.size) != checksum:
+                return None
+        index = content[offset : -_FOOTER.size]
+
+        def restore(_: type, where: Any) -> Any:
+            start, dtype, dimensions = where
+            return np.ndarray(dimensions, np.dtype(dtype), content, start)
+
+        value = msgspec.msgpack.decode(index, type=shape, dec_hook=restore)
+    except _DAMAGE:
+        return None
+    with suppress(OSError):
+        path.touch()
+    return value
+
+
+def _store(key: str, value: Any) -> None:
+    folder = cache_folder()
+    with suppress(OSError, UnicodeEncodeError):
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with tempfile.NamedTemporaryFile(dir=folder, prefix=".", delete=False) as stream:
+            try:
+                _write(stream, value)
+                os.replace(stream.name, folder / key)
+            finally:
+                Path(stream.name).unlink(missing_ok=True)
+        _evict(folder)
+
+
+def _write(stream: IO[bytes], value: Any) -> None:
+    def put(array: Any) -> Any:
+        if isinstance(array, np.generic):
+            return array.item()
+        stream.write(bytes(-stream.tell() % 8))
+        start = stream.tell()
+        stream.write(np.ascontiguousarray(array).reshape(-1).data)
+        return start, array.dtype.str, array.shape
+
+    index = msgspec.msgpack.encode(value, enc_hook=put)
+    offset = stream.tell()
+    stream.write(index)
+    stream.flush()
+    stream.write(_FOOTER.pack(offset, _checksum(stream.fileno(), stream.tell())))
+    stream.flush()
+
+
+def _evict(folder: Path) -> None:
+    """Keep the most recently used entries that fit the budget, and drop what killed writers left."""
+    kept = 0
+    entries = [(path.stat(), path) for path in folder.iterdir()]
+    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+        abandoned = path.name.startswith(".") and time.time() - status.st_mtime > _ABANDONED_AFTER_S
+        if abandoned or kept + status.st_size > BUDGET_BYTES:
+            path.unlink(missing_ok=True)
+        else:
+            kept += status.st_size

@@ -1,0 +1,71 @@
+"""Reads Chrome trace files, through the cache."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from npu_tui.model.errors import InputError
+from npu_tui.model.files import DataFile
+from npu_tui.model.trace import Trace
+from npu_tui.model.warnings import CaptureWarning
+from npu_tui.readers.chrome.build import build_traces
+from npu_tui.readers.chrome.ranges import decode_files
+from npu_tui.readers.chrome.raw import RawEvents, ending_warnings, join
+from npu_tui.readers.chrome.spans import SPAN_PHASES
+from npu_tui.readers.context import ReadContext
+from npu_tui.readers.dialects import BY_NAME, choose_dialect
+from npu_tui.readers.dialects.dialect import Dialect, Survey
+from npu_tui.readers.traces import cache
+from npu_tui.readers.warning_log import unreadable
+
+
+class Traces(NamedTuple):
+    dialect: Dialect
+    traces: tuple[Trace, ...]
+    """One per time origin; at least one."""
+    warnings: tuple[CaptureWarning, ...]
+
+
+def read_traces(files: Sequence[DataFile], context: ReadContext) -> Traces:
+    """Files that share a time axis, such as the cores or shards of one run. Raises if none has events."""
+    key = cache.key_for(files) if context.use_cache else None
+    if key is not None and (stored := cache.load_traces(key)):
+        return Traces(BY_NAME[stored[0][0].dialect], *stored)
+    read = _decode(files, context)
+    # A file that was still being written while it was read must not be remembered under either key.
+    if key is not None and key == cache.key_for(files):
+        context.monitor.step("Caching")
+        return read._replace(traces=cache.store_traces(key, read.traces, read.warnings))
+    return read
+
+
+def _decode(files: Sequence[DataFile], context: ReadContext) -> Traces:
+    decoded, warnings, errors = [], [], []
+    for file, parts in zip(files, decode_files(files, context), strict=True):
+        if isinstance(parts, InputError):
+            errors.append(parts)
+        else:
+            decoded.append((file, parts))
+            warnings += ending_warnings(file, parts)
+    if not decoded:
+        raise errors[0]
+    context.monitor.step("Sorting events")
+    raw = join(decoded)
+    dialect = choose_dialect(_survey(raw))
+    context.monitor.check()
+    traces, dropped = build_traces(raw, dialect)
+    warnings += [*map(unreadable, errors), *dropped]
+    if not traces:
+        raise InputError(
+            files[0].path, " ".join(["the trace holds no events.", *(w.message for w in warnings)])
+        )
+    return Traces(dialect, tuple(traces), (*warnings, *dialect.caveats))
+
+
+def _survey(raw: RawEvents) -> Survey:
+    heads = [head for head in raw.heads if head.phase in SPAN_PHASES]
+    return Survey(
+        tracks=[raw.tracks[track] for track in {head.track for head in heads}],
+        has_addresses=len(raw.pcs) > 1,
+        names=frozenset(head.name for head in heads),
+        hints=frozenset(head.hint for head in heads),
+    )

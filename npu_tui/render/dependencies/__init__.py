@@ -1,0 +1,1 @@
+"""The critical path, what-if and loops."""

@@ -1,0 +1,1 @@
+"""Colours, glyphs, lanes and still pictures."""

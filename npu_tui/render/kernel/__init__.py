@@ -1,0 +1,1 @@
+"""One kernel's identity, figures and verdict."""

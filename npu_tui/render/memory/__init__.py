@@ -1,0 +1,1 @@
+"""Traffic between the memories, and the roofline."""

@@ -1,0 +1,96 @@
+"""The report as one tree of blocks, for the terminal, Markdown and HTML."""
+
+from collections.abc import Iterator
+
+from rich.console import Group
+
+from npu_tui.model.capture import Capture
+from npu_tui.model.language import tr
+from npu_tui.model.trace import Trace
+from npu_tui.model.units import ticks
+from npu_tui.render.application.kernel_table import detailed, kernels_of, kernels_section
+from npu_tui.render.application.report import run_sections
+from npu_tui.render.dependencies.blocks import path_blocks, what_if_blocks
+from npu_tui.render.document.blocks import (
+    Block,
+    Drawing,
+    Paragraph,
+    Section,
+    Span,
+)
+from npu_tui.render.drawing.pictures import timeline_picture
+from npu_tui.render.kernel import figures
+from npu_tui.render.kernel.identity import kernel_facts
+from npu_tui.render.kernel.verdict import skipped_section, verdict_sections, warning_list
+from npu_tui.render.memory.report import memory_section
+from npu_tui.service.application import RunAssessment
+from npu_tui.service.report import KernelReport, Report
+
+_BUBBLES_LISTED = 3
+_LAUNCHES_WIDTH = 90
+
+
+def report_title(report: Report) -> str:
+    return tr("{capture}: npu-tui report", capture=report.captures[0].name)
+
+
+def report_blocks(report: Report) -> list[Block]:
+    return [
+        Section(capture.title, list(_capture(report, capture, run)), chapter=True)
+        for capture, run in zip(report.captures, report.runs, strict=True)
+        if not report.selected or kernels_of(report, capture)
+    ]
+
+
+def _capture(report: Report, capture: Capture, run: RunAssessment | None) -> Iterator[Block | None]:
+    yield Paragraph(Span(capture.path, "muted"))
+    if capture.synthetic:
+        lead = Span(tr("SYNTHETIC") + " ", "moderate", bold=True)
+        yield Paragraph((lead, tr("This data comes from a model, not from hardware.")))
+    yield warning_list(capture.warnings)
+    if run and not report.selected:
+        yield from run_sections(run)
+    kernels = kernels_of(report, capture)
+    shown = detailed(report, kernels)
+    yield kernels_section(kernels, len(shown))
+    for each in shown:
+        title = (
+            tr("{kernel} (synthetic)", kernel=each.kernel.label) if capture.synthetic else each.kernel.label
+        )
+        yield Section(title, list(_kernel(each)), chapter=True)
+
+
+def _kernel(report: KernelReport) -> Iterator[Block | None]:
+    kernel, stats, verdict = report.kernel, report.assessment.stats, report.assessment.verdict
+    yield Paragraph(", ".join(kernel_facts(report.capture, kernel)))
+    if kernel.tensors or len(kernel.durations_us) > 1:
+        yield Drawing(
+            lambda palette, width: Group(*figures.launch_lines(kernel, palette, min(width, _LAUNCHES_WIDTH)))
+        )
+    yield warning_list(stats.warnings)
+    yield from verdict_sections(verdict)
+    if loads := figures.shown_loads(stats.loads):
+        title = tr("Occupancy ({source})", source=figures.source_words(loads[0].source))
+        yield Section(title, figures.occupancy_blocks(loads))
+    if kernel.trace:
+        yield from _trace(report, kernel.trace)
+    yield memory_section(report.memory)
+    yield skipped_section(verdict)
+
+
+def _trace(report: KernelReport, trace: Trace) -> Iterator[Block]:
+    core = report.assessment.stats.shown_core
+    if core is None:
+        yield Section(tr("Timeline"), [timeline_picture(trace, None)])
+    else:
+        title = tr("Timeline of {core}: {time}", core=core.name, time=ticks(trace, core.span))
+        yield Section(title, [timeline_picture(trace, core)])
+        largest = [Paragraph(figures.bubble_line(trace, each)) for each in core.largest[:_BUBBLES_LISTED]]
+        title = tr("Bubbles: {summary}", summary=figures.bubble_title(core))
+        yield Section(title, [*figures.bubble_blocks(core), *largest])
+    if report.tasks:
+        yield Section(tr("Tasks"), figures.task_blocks(trace, report.tasks))
+    if report.path:
+        yield Section(tr("Critical path"), path_blocks(trace, report.path))
+    if report.what_if:
+        yield Section(tr("What if"), what_if_blocks(trace, report.what_if))

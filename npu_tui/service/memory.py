@@ -1,0 +1,38 @@
+"""What the memory view shows of a kernel."""
+
+from msgspec import Struct
+
+from npu_tui.analysis.memory import MemoryUse, memory_use
+from npu_tui.analysis.roofline import Rooflines, rooflines
+from npu_tui.model.capture import Kernel
+
+_COLLECT_MEMORY = (
+    "`msprof op` collects them by default, or with --aic-metrics=Memory,MemoryL0,MemoryUB,L2Cache; "
+    "npu-compute with --section Memory."
+)
+
+
+class KernelMemory(Struct, frozen=True):
+    use: MemoryUse | None
+    rooflines: Rooflines
+    missing: str | None
+    """Why no traffic is known, and how to collect it."""
+
+
+def kernel_memory(kernel: Kernel) -> KernelMemory:
+    """Traffic, the cache and the rooflines."""
+    use = memory_use(kernel)
+    return KernelMemory(use, rooflines(kernel, use), None if use and use.edges else _why_no_traffic(kernel))
+
+
+def _why_no_traffic(kernel: Kernel) -> str:
+    if kernel.counters and kernel.counters.distrust:
+        return f"The counters cannot be trusted: {kernel.counters.distrust.rstrip('.')}."
+    if kernel.mode == "simulator":
+        return f"A simulator has no memory counters. On the device, {_COLLECT_MEMORY}"
+    if kernel.timing == "application profile":
+        return (
+            "No memory counters for this kernel. msprof collects one group per run, such as "
+            "--aic-metrics=Memory; `msprof op` collects them all for one kernel."
+        )
+    return f"No memory counters. {_COLLECT_MEMORY}"
