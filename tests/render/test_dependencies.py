@@ -3,6 +3,7 @@ import json
 import re
 
 import pytest
+from rich.console import Console
 
 from npu_tui.render.dependencies.blocks import loop_blocks, path_blocks, what_if_blocks
 from npu_tui.render.dependencies.json import path_json, what_if_json

@@ -53,7 +53,8 @@ def path_blocks(trace: Trace, path: CriticalPath | None, listed: int = 5) -> lis
         return _notes(
             [
                 tr(
-                    "This trace records no dependencies, so it has no critical path. A simulator trace has them."
+                    "This trace records no dependencies, so it has no critical path. "
+                    "A simulator trace has them."
                 )
             ]
         )

@@ -82,7 +82,7 @@ class Code(Struct):
 
 
 class Drawing(Struct):
-    """Drawn in characters for a palette and a width. Markdown, and HTML without `svg`, show the characters."""
+    """Drawn in characters for a palette and a width. Markdown, and HTML without `svg`, show those."""
 
     draw: Callable[[Palette, int], RenderableType]
     svg: Callable[[], str] | None = None

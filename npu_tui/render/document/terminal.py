@@ -174,11 +174,11 @@ def _table(rows: Rows, palette: Palette, width: int) -> Table:
 
     table = Table(box=None, pad_edge=False, header_style=f"not bold {palette['muted']}")
     for column in needs:
-        title = Text(printable(rows.header[column]))
+        head = Text(printable(rows.header[column]))
         if rows.is_numeric(column):
-            table.add_column(title, justify="right", no_wrap=True)
+            table.add_column(head, justify="right", no_wrap=True)
         else:
-            table.add_column(title, overflow="fold")
+            table.add_column(head, overflow="fold")
     for row in cells:
         table.add_row(*(row[column] for column in needs))
     return table
