@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct, field
 
+from npu_tui.model.application import Application
 from npu_tui.model.chips import Chip
 from npu_tui.model.counters import Counters, Values
-from npu_tui.model.intervals import Intervals
+from npu_tui.model.intervals import NO_INTERVALS, Intervals
 from npu_tui.model.tables import Instruction, LineTotal, Table
 from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning
@@ -66,6 +67,8 @@ class Kernel(Struct, eq=False, kw_only=True):
     launches: int = 1
     durations_us: Values = field(default_factory=lambda: np.zeros(0))
     """One per launch, in order; empty where the files give none."""
+    summed_us: float | None = None
+    """The time of all launches, from a summary table that does not list them."""
     timing: Timing | None = None
     """Where the durations come from."""
     gaps_us: Values = field(default_factory=lambda: np.zeros(0))
@@ -95,8 +98,14 @@ class Kernel(Struct, eq=False, kw_only=True):
 
     @property
     def duration_us(self) -> float | None:
-        """The median over launches."""
+        """The median over launches; their mean where only the sum is known."""
+        if self.summed_us is not None:
+            return self.summed_us / self.launches
         return float(np.median(self.durations_us)) if len(self.durations_us) else None
+
+    @property
+    def total_us(self) -> float | None:
+        return float(self.durations_us.sum()) if len(self.durations_us) else self.summed_us
 
     @property
     def trace(self) -> Trace | None:
@@ -118,6 +127,8 @@ class DeviceTime(Struct, frozen=True, eq=False):
     device: int | None
     compute: Intervals
     communication: Intervals
+    unrecorded: Intervals = NO_INTERVALS
+    """It replayed a graph whose kernels were not recorded. That is neither known work nor idle time."""
 
 
 class Capture(Struct, eq=False, kw_only=True):
@@ -129,7 +140,8 @@ class Capture(Struct, eq=False, kw_only=True):
     devices: tuple[DeviceTime, ...] = ()
     """Only a whole-application profile has them."""
     streams: Trace | None = None
-    """A whole-application profile's tasks, by stream."""
+    """A whole-application profile's tasks, by stream, and the host's threads where it has them."""
+    application: Application | None = None
     tables: tuple[Table, ...] = ()
     provenance: dict[str, str] = {}
     """What the files say of how they were made: `profiler_version`, `cann_version`."""
