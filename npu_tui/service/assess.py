@@ -46,10 +46,15 @@ def assess(
     *,
     facts: Mapping[str, float] | None = None,
     rules: Rules | None = None,
+    step_us: float | None = None,
     progress: Progress | None = None,
     cancel: CancelToken | None = None,
 ) -> Assessment:
-    """Measures and judges a kernel. `facts` add to those of the capture or override them."""
+    """Measures and judges a kernel. `facts` add to those of the capture or override them.
+
+    `step_us` is the time of the model's run that holds all of the kernel's launches. With it, severity
+    follows what the whole run can gain.
+    """
     rules = rules or built_in_rules()
     given = checked_facts(facts or {}, rules)
     stats = measure(kernel, progress=progress, cancel=cancel)

@@ -12,8 +12,8 @@ from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import CHIPS, FAMILIES, Chip
 from npu_tui.model.counters import Values
 from npu_tui.model.pipes import Side
+from npu_tui.verdict.fact import Need
 from npu_tui.verdict.facts import Facts
-from npu_tui.verdict.vocabulary import Need
 
 _BALANCE = ("time_max_us", "time_mean_us", "time_min_us", "tail_ratio", "tail_us", "imbalance_pct")
 _BY_LAUNCH = Need("an application profile has no time per core; profile the kernel with msprof op")

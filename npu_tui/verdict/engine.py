@@ -38,7 +38,7 @@ def judge(rules: Rules, evidence: Evidence, chip: Chip | None = None) -> Verdict
     hits: dict[str, _Hit] = {}
     skipped: dict[str, Skipped] = {}
     passed: list[Rule] = []
-    for rule in (rule for rule in rules.rules if rule.scope == scope):
+    for rule in (rule for rule in rules.rules if rule.scope in (scope, "any")):
         if rule.soc and chip is not None and chip.family not in rule.soc:
             skipped[rule.id] = Skipped(rule.id, f"it is for {', '.join(rule.soc)} only")
         elif isinstance(result := _judge_rule(rule, evidence), _Hit):

@@ -8,7 +8,8 @@ from msgspec import Struct, field
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.counters import Values
 from npu_tui.model.pipes import Side
-from npu_tui.verdict.vocabulary import FACTS, PIPE_FACTS, Need, unset
+from npu_tui.verdict.fact import Need, unset
+from npu_tui.verdict.vocabulary import FACTS, PIPE_FACTS
 
 GIVEN = "--set"
 

@@ -15,8 +15,9 @@ from npu_tui.model.capture import Kernel
 from npu_tui.model.pipes import SIDES, Side
 from npu_tui.verdict.cores import SideTime, add_core_facts
 from npu_tui.verdict.counted import CounterColumn, add_chip_traffic, add_counter_facts
+from npu_tui.verdict.fact import Need
 from npu_tui.verdict.facts import GIVEN, Facts, derive, given_facts
-from npu_tui.verdict.vocabulary import FACTS, PIPE_COUNTERS, PIPE_FACTS, Need
+from npu_tui.verdict.vocabulary import FACTS, PIPE_COUNTERS, PIPE_FACTS
 
 Replay = Callable[[str], float | None]
 """The speed-up of the trace if a pipe's work took no time; None where it cannot be replayed."""

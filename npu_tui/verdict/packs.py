@@ -189,6 +189,6 @@ def _checked(rule: Rule, facts: set[str]) -> Rule:
     used = {name for test in rule.when.tests() for name in (test.fact, test.other)}
     if used.intersection(AFTERWARDS):
         raise ValueError("`when` cannot test a ceiling, which is worked out afterwards; use `unless`")
-    if rule.scope != "run" and any(FACTS[name].scope == "run" for name in used if name in FACTS):
+    if rule.scope == "kernel" and any(FACTS[name].scope == "run" for name in used if name in FACTS):
         raise ValueError("it tests a fact of the whole run, so it needs `scope: run`")
     return rule

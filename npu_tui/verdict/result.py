@@ -26,7 +26,7 @@ class Measurement(Struct, frozen=True):
 class Location(Struct, frozen=True):
     """Where a finding's evidence can be seen."""
 
-    view: Literal["timeline", "cores", "memory", "source", "launches"]
+    view: Literal["timeline", "cores", "memory", "source", "launches", "model"]
     side: Side | None = None
     core: str | None = None
     """A core of the trace, or a row's label in the counters."""
@@ -34,6 +34,8 @@ class Location(Struct, frozen=True):
     window: tuple[int, int] | None = None
     """On the timeline, in ticks."""
     edge: str | None = None
+    topic: str | None = None
+    """The part of the whole model's view."""
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -49,6 +51,10 @@ class Finding(Struct, frozen=True, kw_only=True):
     """The most that removing this cause can gain, as a speed-up; None where the data sets no bound."""
     formula: str | None = None
     """How the ceiling was worked out, with this capture's numbers in it; or why there is none."""
+    saves_us: float | None = None
+    """The most that it can save over all of the kernel's launches; None without a ceiling or a duration."""
+    step_gain: float | None = None
+    """In a model: the same as a speed-up of the whole step."""
     related: tuple[str, ...] = ()
     """Other rules that fired for the same cause."""
     notes: tuple[str, ...] = ()

@@ -36,7 +36,7 @@ class Rule(Struct, forbid_unknown_fields=True, kw_only=True):
     requires: tuple[str, ...] = ()
     title: str = ""
     sentence: str = ""
-    scope: Literal["kernel", "run"] = "kernel"
+    scope: Literal["kernel", "run", "any"] = "kernel"
     soc: tuple[Family, ...] = ()
     severity: Severity = "light"
     confidence: Confidence = "medium"

@@ -1,55 +1,8 @@
 """The facts that rules can test. docs/rules.md says what each one means."""
 
-from collections.abc import Callable
-from typing import Literal
+from npu_tui.verdict.fact import Fact, Need, uncollected, unset
 
-from msgspec import Struct
-
-from npu_tui.model.units import byte_size, figure, microseconds, percent, times
-
-Unit = Literal["%", "us", "x", "count", "bytes", "MHz", ""]
-Scope = Literal["side", "kernel", "run"]
-
-
-class Need(Struct, frozen=True):
-    """Why a fact is missing, and the profiler's metrics that would give it."""
-
-    reason: str
-    collect: tuple[str, ...] = ()
-
-
-class Fact(Struct, frozen=True):
-    label: str
-    unit: Unit
-    scope: Scope
-    need: Need
-
-    def show(self, value: float, *, precise: bool = False) -> str:
-        if precise and self.unit != "count":
-            return figure(value, 4) + (self.unit if self.unit in ("%", "x", "") else f" {self.unit}")
-        return _FORMATS[self.unit](value)
-
-
-_FORMATS: dict[Unit, Callable[[float], str]] = {
-    "%": percent,
-    "us": microseconds,
-    "x": times,
-    "count": lambda value: f"{value:,.0f}",
-    "bytes": byte_size,
-    "MHz": lambda value: f"{value:.0f} MHz",
-    "": figure,
-}
-
-
-def _uncollected(metric: str) -> Need:
-    return Need(f"{metric} was not collected", (metric,))
-
-
-def unset(*names: str) -> Need:
-    return Need("no capture holds it; give " + " ".join(f"--set {name}=..." for name in names))
-
-
-PIPE_COUNTERS = _uncollected("PipeUtilization")
+PIPE_COUNTERS = uncollected("PipeUtilization")
 _MEMORY = Need("it needs the Memory counters and a known chip (--soc)", ("Memory",))
 _ROOFLINE = Need("it needs the default counters and a known chip (--soc)", ("MemoryL0",))
 _TIMELINE = Need("it needs a timeline of the pipes", ("PipeTimeline",))
@@ -136,13 +89,13 @@ FACTS: dict[str, Fact] = {
     "gm_least_pct": Fact("memory traffic against its peak, at least", "%", "kernel", _MEMORY),
     "traffic_pct": Fact("memory traffic against its peak, at most", "%", "kernel", _MEMORY),
     "peaks_known": Fact("peaks are this chip's own", "count", "kernel", _CHIP),
-    "mte2_copy_bytes": Fact("mean load", "bytes", "side", _uncollected("Memory")),
-    "mte3_copy_bytes": Fact("mean store", "bytes", "side", _uncollected("Memory")),
-    "l2_hit_pct": Fact("L2 hit rate", "%", "kernel", _uncollected("L2Cache")),
+    "mte2_copy_bytes": Fact("mean load", "bytes", "side", uncollected("Memory")),
+    "mte3_copy_bytes": Fact("mean store", "bytes", "side", uncollected("Memory")),
+    "l2_hit_pct": Fact("L2 hit rate", "%", "kernel", uncollected("L2Cache")),
     "icache_miss_pct": Fact("instruction cache misses", "%", "side", PIPE_COUNTERS),
-    "conflict_pct": Fact("vector conflicts", "%", "side", _uncollected("ResourceConflictRatio")),
-    "fp32_pct": Fact("fp32 vector work", "%", "side", _uncollected("ArithmeticUtilization")),
-    "top_stall_pct": Fact("largest stall reason", "%", "kernel", _uncollected("PCSampling")),
+    "conflict_pct": Fact("vector conflicts", "%", "side", uncollected("ResourceConflictRatio")),
+    "fp32_pct": Fact("fp32 vector work", "%", "side", uncollected("ArithmeticUtilization")),
+    "top_stall_pct": Fact("largest stall reason", "%", "kernel", uncollected("PCSampling")),
     "t_compute_us": Fact("compute alone", "us", "kernel", _MC2),
     "t_comm_us": Fact("communication alone", "us", "kernel", _MC2),
     "r_value": Fact("compute against communication", "x", "kernel", _MC2),

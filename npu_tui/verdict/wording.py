@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from npu_tui.model.text import printable
 from npu_tui.model.units import UNKNOWN
 from npu_tui.verdict.conditions import Test
+from npu_tui.verdict.fact import Fact, unset
 from npu_tui.verdict.facts import Facts
 from npu_tui.verdict.result import Measurement
-from npu_tui.verdict.vocabulary import FACTS, Fact, canonical, unset
+from npu_tui.verdict.vocabulary import FACTS, canonical
 
 _PLACEHOLDER = re.compile(r"\{\{|\{([^{}]*)\}")
 _UNNAMED = {
