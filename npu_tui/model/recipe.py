@@ -1,6 +1,22 @@
-"""How to collect a run again."""
+"""How to collect a run again, and what can come of it."""
+
+import re
+from typing import Literal
 
 from msgspec import Struct
+
+REPEAT_FOLDER = re.compile(r"repeat-([0-9]+)")
+"""Holds one of a run's repeats. It lies below the case's folder, and above the profiler's own."""
+
+FailureKind = Literal["build", "check", "application", "time_limit", "profiler"]
+
+
+class CollectFailure(Struct, frozen=True):
+    """Why a collection's time cannot be trusted, or why it has none."""
+
+    kind: FailureKind
+    reason: str
+    """A clause, with the line of the log that explains it."""
 
 
 class Recipe(Struct, frozen=True, kw_only=True):
@@ -29,3 +45,17 @@ class Recipe(Struct, frozen=True, kw_only=True):
     """PyPTO's `incore_profile.py`, where it is not found by itself."""
     offered: tuple[str, ...] = ()
     """Metrics that were suggested before. One that the user took out again is not suggested twice."""
+    tensors: str | None = None
+    """The kernel's inputs and outputs, as `--tensors` takes them."""
+    op: str | None = None
+    check: str | None = None
+    """A shell command, run after the profiler, that fails if the kernel's output is wrong."""
+    repeat: int | None = None
+    """How often to start the profiler on the one build. The repeats are saved as one run."""
+    isolate: bool = False
+    """For MC²: also collect the communication alone, and the compute alone."""
+
+    @property
+    def format_version(self) -> int:
+        """The oldest format of the workspace that can hold it."""
+        return 2 if any((self.tensors, self.op, self.check, self.repeat, self.isolate)) else 1

@@ -21,7 +21,8 @@ from npu_tui.model.errors import InputError
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest that this release reads."""
 
 
 class NewerFormat(InputError):
@@ -50,14 +51,14 @@ def read_document(path: Path, shape: type[T]) -> T:
         raise InputError(path, f"damaged: {error}") from error
 
 
-def write_document(path: Path, content: msgspec.Struct) -> None:
+def write_document(path: Path, content: msgspec.Struct, version: int = 1) -> None:
     """Call it under the lock, or on a staged path."""
     for left_by_a_kill in path.parent.glob(f".{path.name}.*"):
         left_by_a_kill.unlink(missing_ok=True)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
     try:
         with draft.open("w", encoding="ascii") as stream:
-            json.dump({"version": FORMAT_VERSION, **msgspec.to_builtins(content)}, stream, indent=1)
+            json.dump({"version": version, **msgspec.to_builtins(content)}, stream, indent=1)
             stream.write("\n")
             stream.flush()
             os.fsync(stream.fileno())

@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from npu_tui.model.errors import UsageError
-from npu_tui.model.recipe import Recipe
+from npu_tui.model.recipe import CollectFailure, Recipe
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
 
@@ -27,6 +27,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     """Of `kernel`: the median over launches, or else the span of its trace."""
     span_cycles: float | None = None
     """Of `kernel`, where its trace counts cycles and there is no time."""
+    total_us: float | None = None
+    """Of all launches of all kernels; of one repeat, if there are several."""
     headline: str | None = None
     synthetic: bool = False
 
@@ -38,6 +40,24 @@ class StoredFile(Struct, frozen=True):
     sha256: str
     changed_ns: int
     """Its ctime when it was hashed. A big file that still has it is not hashed again."""
+
+
+class SourceEdit(Struct, frozen=True):
+    """The state of the git repository that a run was built from. Its diff is a file beside the record."""
+
+    repository: str
+    commit: str
+    changed: tuple[str, ...] = ()
+    """The tracked files that differed from the commit."""
+    left_out: tuple[str, ...] = ()
+    """Those of them that are not in the diff: binary, or past the size limit."""
+
+
+class IsolationRuns(Struct, frozen=True):
+    """The ids of the runs that measured each half of an MC² kernel alone."""
+
+    compute_only: str
+    comm_only: str
 
 
 class SavedRun(Struct, frozen=True, kw_only=True):
@@ -60,7 +80,30 @@ class SavedRun(Struct, frozen=True, kw_only=True):
     provenance: dict[str, str] = {}
     conditions: dict[str, str] = {}
     warnings: tuple[CaptureWarning, ...] = ()
+    tensors: str | None = None
+    """As `--tensors` takes them."""
+    op: str | None = None
+    check_passed: bool | None = None
+    """None if its recipe has no check."""
+    failure: CollectFailure | None = None
+    """Its check or its application failed, or it met its time limit. Such a run is never the best."""
+    repeats: int = 1
+    """With more than one, each is in a folder that `REPEAT_FOLDER` matches."""
+    edit: SourceEdit | None = None
+    sweep: str | None = None
+    """The id of the sweep that made it."""
+    values: dict[str, str] = {}
+    """Its setting in that sweep."""
+    isolation: IsolationRuns | None = None
     files: tuple[StoredFile, ...]
+
+    @property
+    def format_version(self) -> int:
+        """The oldest that can hold it, so that an older npu-tui still opens the runs that it can."""
+        added = (self.tensors, self.op, self.failure, self.edit, self.sweep, self.values, self.isolation)
+        if any(added):
+            return 2
+        return self.recipe.format_version if self.recipe else 1
 
     @property
     def name(self) -> str:

@@ -38,7 +38,7 @@ def _read(shape: type[State]) -> State:
         return shape()
 
 
-def _write(folder: Path, state: Struct) -> None:
+def _write(folder: Path, state: Struct, version: int = 1) -> None:
     path = folder / _FILES[type(state)]
     try:
         read_document(path, type(state))
@@ -46,7 +46,7 @@ def _write(folder: Path, state: Struct) -> None:
         raise
     except InputError:
         pass
-    write_document(path, state)
+    write_document(path, state, version)
 
 
 def baseline_id() -> str | None:
@@ -77,4 +77,4 @@ def last_recipe() -> Recipe | None:
 def remember_recipe(recipe: Recipe) -> None:
     """Never fails, like `remember_path`."""
     with suppress(InputError), locked() as folder:
-        _write(folder, _LastRecipe(recipe))
+        _write(folder, _LastRecipe(recipe), recipe.format_version)

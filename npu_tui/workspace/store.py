@@ -70,7 +70,7 @@ def change_run(run_id: str, change: Callable[[SavedRun], SavedRun]) -> SavedRun:
     """Applies `change` to the record as it is now, so that another instance's changes stay."""
     with locked():
         run = change(read_run(run_id))
-        write_document(run_folder(run_id) / RECORD, run)
+        write_document(run_folder(run_id) / RECORD, run, run.format_version)
     return run
 
 
@@ -123,7 +123,7 @@ def _publish(draft: SavedRun, staged: Path, listed: RunList) -> SavedRun:
     ids = itertools.chain([short], (f"{short}-{number}" for number in itertools.count(2)))
     run_id = next(each for each in ids if not os.path.lexists(run_folder(each)) and not listed.find(each))
     run = replace(draft, id=run_id)
-    write_document(staged / RECORD, run)
+    write_document(staged / RECORD, run, run.format_version)
     run_folder(run_id).parent.mkdir(exist_ok=True)
     staged.rename(run_folder(run_id))
     return run
@@ -150,7 +150,7 @@ def _merge(current: SavedRun, draft: SavedRun, staged: Path, keep_data: bool) ->
             run = replace(run, copy=f"{fresh}/{root_name}")
     if (staged / LOG).exists():
         (staged / LOG).replace(folder / LOG)
-    write_document(folder / RECORD, run)
+    write_document(folder / RECORD, run, run.format_version)
     if not keep_data:
         for old in folder.glob("data*"):
             if old.name != (run.copy or "").partition("/")[0]:

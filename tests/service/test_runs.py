@@ -204,7 +204,7 @@ def test_the_baseline_follows_a_rename_and_ends_with_its_run(out):
         (lambda _: "[" * 100_000, "damaged"),
         (lambda _: '{"version": 1}', "damaged"),
         (lambda text: text.replace('"data/', '"../'), "outside the run"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer npu-tui"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer npu-tui"),
     ],
 )
 def test_a_damaged_or_newer_record_is_reported_and_left_alone(out, spoil, reason):
@@ -225,7 +225,7 @@ def test_a_damaged_or_newer_record_is_reported_and_left_alone(out, spoil, reason
 def test_newer_settings_are_not_overwritten(out):
     run = runs.import_run(out)
     for name in ("baseline", "recent", "recipe"):
-        (runs.workspace_folder() / f"{name}.json").write_text(json.dumps({"version": 2}))
+        (runs.workspace_folder() / f"{name}.json").write_text(json.dumps({"version": 3}))
     before = tree(runs.workspace_folder())
     runs.remember_path(out)
     runs.remember_recipe(RECIPE)
