@@ -1,66 +1,173 @@
-"""The formats that discovery finds, and the reader of each."""
+"""The capture formats. Each is one record, which discovery and reading follow."""
 
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
 
 from npu_tui.model.capture import Capture
-from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
-from npu_tui.model.found import Found
-from npu_tui.readers.application.profile import capture_of_timeline, read_application
+from npu_tui.model.language import marked
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.dialects import BY_NAME
-from npu_tui.readers.discovery.roles import Member, Role, role_by_name
-from npu_tui.readers.discovery.sniffing import role_by_content
-from npu_tui.readers.kernel.container import read_container
-from npu_tui.readers.kernel.manifest import read_manifest
-from npu_tui.readers.kernel.profile import read_loose_metrics, read_profile
-from npu_tui.readers.stamps.profile import read_stamps
-from npu_tui.readers.traces.task_list import read_task_list
-from npu_tui.readers.warning_log import WarningLog
+from npu_tui.readers.discovery import layout
+from npu_tui.readers.discovery.roles import CONTAINER_MAGICS, FileKind, Member, Role
+from npu_tui.readers.tables.counter_columns import SECTIONS
 
-LOOKED_FOR = (
-    "a pipe trace or other Chrome trace, OpBasicInfo or metric CSVs, summary.jsonl, visualize_data.bin, "
-    "a .npu-rep or .rep container, op_summary or kernel_details, simulator CSVs, manifest_export.csv, "
-    "or time stamps"
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CaptureFormat:
+    name: str
+    looked_for: str
+    """How it is listed to a user whose path holds no capture."""
+    read: Callable[[str, Sequence[Member], ReadContext], Capture]
+    """From the capture's root and its files."""
+    files: tuple[FileKind, ...]
+    group: layout.Grouping | None = None
+    """Sorts the files that were known by name into captures. Without it, each file is one."""
+    contains: str | None = None
+    """A format whose captures are a part of this one's, where they lie below its root."""
+
+
+def _later(where: str) -> Callable[..., Any]:
+    """`module:function` under `readers`, imported when it is called, so that unused readers cost nothing."""
+    module, _, function = where.partition(":")
+    return lambda *arguments: getattr(import_module(f"{__package__}.{module}"), function)(*arguments)
+
+
+def _json(pattern: bytes) -> Callable[[DataFile, bytes], object]:
+    return lambda file, head: re.match(rb"(?s)(\xef\xbb\xbf)?\s*(" + pattern + rb")", head)
+
+
+_STAMP = r"(_\d{14,17})?"
+_SLICE = rf"(_slice_\d+)?{_STAMP}"
+_JSON = r"\.json(\.gz)?"
+_STATISTICS = r"(api|hccl|communication)_statistic|step_trace|l2_cache"
+
+KERNEL_PROFILE = CaptureFormat(
+    name="kernel profile",
+    looked_for=marked("OpBasicInfo.csv, summary.jsonl, visualize_data.bin or simulator CSVs"),
+    read=_later("kernel.profile:read_profile"),
+    group=layout.by_kernel_root,
+    files=(
+        FileKind(Role.METRICS, rf"({'|'.join(SECTIONS)}){_STAMP}\.csv"),
+        FileKind(
+            Role.INSTRUCTIONS,
+            rf".*_instr_exe{_STAMP}\.csv",
+            header=_later("kernel.simulator_tables:is_instruction_table"),
+        ),
+        FileKind(
+            Role.LINES, rf".*_code_exe{_STAMP}\.csv", header=_later("kernel.simulator_tables:is_line_table")
+        ),
+        FileKind(
+            Role.BASIC_INFO,
+            rf"OpBasicInfo{_STAMP}\.csv",
+            header=lambda names: {"op_name", "task_duration(us)"} <= names,
+        ),
+        FileKind(
+            Role.SUMMARY,
+            r"summary\.jsonl",
+            begins=_json(rb'\{.*"category"\s*:\s*"(OpInfoSummary|PipeUtilization)"'),
+        ),
+        FileKind(
+            Role.VISUALIZE, rf"visualize_data{_STAMP}\.bin", begins=_later("kernel.visualize:looks_like_bin")
+        ),
+        FileKind(Role.CORE_TRACE, rf"((dump2)?trace_core\d+(_\d+)?|core_\d+_tracing_report_\d+){_JSON}"),
+        FileKind(Role.TRACE, rf"(Pipe)?trace{_STAMP}{_JSON}|trace_chip\d+_kernel\d+{_JSON}"),
+        FileKind(
+            Role.OTHER_TRACE, rf"(trace\.\w+Timeline\w*|trace\.Timeline\w+|(SimtWarp)?Occupancy){_JSON}"
+        ),
+        FileKind(Role.HARDWARE, r"HardwareInfo\.jsonl", companion=True),
+        FileKind(Role.STATUS, r"collection-status\.json", companion=True),
+        FileKind(Role.PRODUCER, r"cann-profiler-producer\.json", companion=True),
+    ),
 )
 
+FORMATS = (
+    CaptureFormat(
+        name="trace",
+        looked_for=marked("a pipe trace or other Chrome trace"),
+        read=_later("traces.lone_trace:read_lone_trace"),
+        files=(FileKind(Role.TRACE, begins=_json(rb'(?i:\{.*"traceEvents"\s*:|\[.*"ph"\s*:)')),),
+    ),
+    CaptureFormat(
+        name="application profile",
+        looked_for=marked("op_summary or kernel_details"),
+        read=_later("application.profile:read_application"),
+        group=layout.by_root(layout.application_root),
+        files=(
+            FileKind(
+                Role.TASKS,
+                rf"(op_summary{_SLICE}|kernel_details)\.csv",
+                header=_later("application.tasks:is_task_table"),
+            ),
+            FileKind(Role.TIMELINE, rf"(msprof{_SLICE}|trace_view){_JSON}"),
+            FileKind(Role.DATABASE, rf"(msprof{_STAMP}|ascend_(pytorch|mindspore)_profiler(_\d+)?)\.db"),
+            FileKind(Role.ANALYSIS_DATABASE, r"analysis\.db"),
+            FileKind(Role.OPERATOR_TOTALS, rf"(op_statistic{_STAMP}|aicore_intermediate_\d+_detail)\.csv"),
+            FileKind(Role.STEP_TOTALS, rf"step_trace_time{_STAMP}\.csv"),
+            FileKind(Role.TASK_TYPES, rf"task_time{_SLICE}\.csv"),
+            FileKind(Role.COLLECTIVES, r"communication\.json", companion=True),
+            FileKind(Role.JOB_METADATA, r"profiler_metadata\.json", companion=True),
+            FileKind(Role.DEVICE_INFO, r"info\.json\.\d+", companion=True),
+            FileKind(Role.STATISTICS, rf"({_STATISTICS}){_STAMP}\.csv", companion=True),
+            FileKind(Role.PROFILER_INFO, r"profiler_info(_\d+)?\.json", companion=True),
+        ),
+    ),
+    CaptureFormat(
+        name="metric table",
+        looked_for=marked("metric CSVs"),
+        read=_later("kernel.profile:read_loose_metrics"),
+        files=(FileKind(Role.LOOSE_METRICS, header=_later("kernel.blocks:is_metric_table")),),
+    ),
+    KERNEL_PROFILE,
+    CaptureFormat(
+        name="container",
+        looked_for=marked("a .npu-rep or .rep container"),
+        read=_later("kernel.container:read_container"),
+        files=(
+            FileKind(
+                Role.CONTAINER,
+                r".*\.(npu-rep|rep|ncrep)",
+                begins=lambda file, head: head.startswith(CONTAINER_MAGICS),
+            ),
+        ),
+    ),
+    CaptureFormat(
+        name="in-core run",
+        looked_for="manifest_export.csv",
+        read=_later("kernel.manifest:read_manifest"),
+        group=layout.by_root(layout.own_folder),
+        contains=KERNEL_PROFILE.name,
+        files=(
+            FileKind(
+                Role.MANIFEST,
+                r"manifest_export\.csv",
+                header=lambda names: {"func", "status", "export_dir"} <= names,
+            ),
+        ),
+    ),
+    CaptureFormat(
+        name="task list",
+        looked_for=marked("a PyPTO task list"),
+        read=_later("traces.task_list:read_task_list"),
+        files=(FileKind(Role.TASK_LIST, begins=_json(rb'\[.*"coreType"\s*:')),),
+    ),
+    CaptureFormat(
+        name="time stamps",
+        looked_for=marked("time stamps"),
+        read=_later("stamps.profile:read_stamps"),
+        group=layout.by_root(layout.stamp_root),
+        files=(
+            FileKind(
+                Role.STAMP_TABLE, r"time_stamp_core_.+\.csv", header=_later("stamps.runs:is_stamp_table")
+            ),
+            FileKind(Role.STAMP_LOG, mentions=_later("stamps.runs:has_stamps")),
+        ),
+    ),
+)
+"""Where two would take a file, the first does."""
 
-def _read_trace(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
-    """Only its events tell a kernel's trace from a whole application's."""
-    capture = read_profile(root, [Member(Role.TRACE, members[0].file)], context)
-    kernel = capture.kernels[0]
-    if kernel.trace and BY_NAME[kernel.trace.dialect].is_application:
-        return capture_of_timeline(root, kernel.trace, kernel.warnings, context)
-    return capture
 
-
-READERS: dict[str, Callable[[str, Sequence[Member], ReadContext], Capture]] = {
-    "kernel profile": read_profile,
-    "container": read_container,
-    "metric table": read_loose_metrics,
-    "trace": _read_trace,
-    "in-core run": read_manifest,
-    "application profile": read_application,
-    "task list": read_task_list,
-    "time stamps": read_stamps,
-}
-
-
-def read_capture(found: Found, context: ReadContext) -> Capture:
-    log = WarningLog()
-    members = [member for path in found.files if (member := log.attempt(_member, path))]
-    data = [member for member in members if member.role != Role.SYNTHETIC]
-    if not data:
-        raise log.errors[0]
-    capture = READERS[found.format](found.path, data, context)
-    capture.synthetic |= len(data) < len(members)
-    capture.warnings += log.warnings
-    return capture
-
-
-def _member(path: str) -> Member:
-    try:
-        file = DataFile.on_disk(path)
-    except OSError as error:
-        raise InputError(path, error.strerror or "cannot be examined") from None
-    return Member(role_by_name(path) or role_by_content(file, named=True) or Role.TRACE, file)
+def format_named(name: str) -> CaptureFormat:
+    return next(each for each in FORMATS if each.name == name)

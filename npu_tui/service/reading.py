@@ -4,13 +4,10 @@ import os
 
 from npu_tui.model.capture import Capture
 from npu_tui.model.chips import parse_soc
-from npu_tui.model.errors import InputError
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.discovery.captures import Discovery, discover
-from npu_tui.readers.discovery.sniffing import why_foreign
-from npu_tui.readers.formats import LOOKED_FOR, read_capture
-from npu_tui.readers.warning_log import WarningLog
+from npu_tui.readers.opening import read_path
 
 
 def find_captures(
@@ -30,14 +27,4 @@ def read_captures(
 ) -> tuple[Capture, ...]:
     """One that cannot be read becomes a warning on the others. Raises `InputError` if there are no others."""
     context = ReadContext(Monitor(progress, cancel), parse_soc(soc) if soc else None, use_cache)
-    discovery, log = discover(path, context.monitor), WarningLog()
-    captures = [
-        capture for found in discovery.found if (capture := log.attempt(read_capture, found, context))
-    ]
-    if not captures:
-        if log.errors:
-            raise log.errors[0]
-        unsearched = "".join(f" {warning.message}" for warning in discovery.warnings)
-        raise InputError(path, f"{why_foreign(path)}; looked for {LOOKED_FOR}.{unsearched}")
-    captures[0].warnings += discovery.warnings + log.warnings
-    return tuple(captures)
+    return read_path(os.fspath(path), context)

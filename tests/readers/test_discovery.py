@@ -4,7 +4,8 @@ import threading
 import pytest
 
 from npu_tui.model.errors import Cancelled, InputError, UsageError
-from npu_tui.service.captures import find_captures, open_captures, select_kernels
+from npu_tui.service.captures import open_captures, select_kernels
+from npu_tui.service.reading import find_captures
 from tests.readers.opening import capture_at, codes, write
 from tests.readers.profiles import (
     ADD_ROWS,

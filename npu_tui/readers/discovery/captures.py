@@ -14,33 +14,19 @@ from typing import NamedTuple
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.found import Found
+from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import natural_key
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.discovery import layout
 from npu_tui.readers.discovery.roles import Member, Role, files_of
 from npu_tui.readers.discovery.search import classify, search
+from npu_tui.readers.discovery.sniffing import file_index
+from npu_tui.readers.formats import CaptureFormat, format_named
 from npu_tui.readers.warning_log import WarningLog
 
 _ANCESTORS_TRIED = 6
-_LOOSE_FORMATS = {
-    Role.CONTAINER: "container",
-    Role.LOOSE_METRICS: "metric table",
-    Role.STAMP_LOG: "time stamps",
-    Role.STAMP_TABLE: "time stamps",
-    Role.TASK_LIST: "task list",
-    Role.TASKS: "application profile",
-    Role.TRACE: "trace",
-    Role.MANIFEST: "in-core run",
-}
-_ONLY_COMPANIONS = {
-    Role.HARDWARE,
-    Role.STATUS,
-    Role.PRODUCER,
-    Role.TASK_TYPES,
-    Role.STATISTICS,
-    Role.PROFILER_INFO,
-}
+_MARKER = "marker"
 
 
 class Discovery(NamedTuple):
@@ -76,9 +62,9 @@ def _file_at(path: str) -> DataFile | None:
             os.scandir(path).close()
             return None
     except OSError as error:
-        raise InputError(path, error.strerror or "cannot be examined") from None
+        raise InputError(path, error.strerror or tr("cannot be examined")) from None
     if not stat.S_ISREG(status.st_mode):
-        raise InputError(path, "is not a regular file or a folder")
+        raise InputError(path, tr("is not a regular file or a folder"))
     return DataFile(path, path, 0, status.st_size)
 
 
@@ -117,57 +103,59 @@ def _around(path: str, monitor: Monitor, log: WarningLog) -> list[Member]:
 
 def _group(members: Iterable[Member]) -> dict[tuple[str, str], list[Member]]:
     """By format and root."""
-    groups: dict[tuple[str, str], list[Member]] = defaultdict(list)
-    launches: dict[str, list[Member]] = defaultdict(list)
+    named_in = file_index().named_in
+    by_format: dict[CaptureFormat | None, list[Member]] = defaultdict(list)
     for member in members:
-        if member.role in layout.KERNEL_ROLES:
-            launches[layout.launch_folder(member)].append(member)
-        elif member.role in layout.APPLICATION_ROLES:
-            groups["application profile", layout.application_root(member)].append(member)
-        elif member.role == Role.STAMP_TABLE:
-            groups["time stamps", layout.stamp_root(member)].append(member)
-        else:
-            kind = "in-core run" if member.role == Role.MANIFEST else "marker"
-            groups[kind, os.path.dirname(member.file.path)].append(member)
-    runs = [root for kind, root in groups if kind == "in-core run"]
-    for folder, launch in launches.items():
-        run = next((root for root in runs if _within(folder, root)), None)
-        key = ("in-core run", run) if run else ("kernel profile", layout.kernel_root(folder, launch))
-        groups[key] += launch
+        by_format[named_in.get(member.role)].append(member)
+    groups: dict[tuple[str, str], list[Member]] = {}
+    for owner, own in by_format.items():
+        group = owner.group if owner and owner.group else layout.by_root(layout.own_folder)
+        groups |= {(owner.name if owner else _MARKER, root): files for root, files in group(own).items()}
+    contained = {owner.name: owner.contains for owner in by_format if owner and owner.contains}
+    for name, root in [key for key in groups if key[0] in contained]:
+        for part in [key for key in groups if key[0] == contained[name] and _within(key[1], root)]:
+            groups[name, root] += groups.pop(part)
     return groups
 
 
 def _found(groups: dict[tuple[str, str], list[Member]], loose: list[Member]) -> list[Found]:
-    markers = {root: members for (kind, root), members in groups.items() if kind == "marker"}
-    captures, loose = [], list(loose)
-    for (kind, root), members in groups.items():
-        if kind == "marker" or {member.role for member in members} <= _ONLY_COMPANIONS:
+    index = file_index()
+    markers = {root: members for (name, root), members in groups.items() if name == _MARKER}
+    captures, loose = {}, list(loose)
+    for (name, root), members in groups.items():
+        if {member.role for member in members} <= index.companions:
             continue
         if apart := _unrelated(root, members, is_marked=root in markers):
             loose += apart
         else:
-            captures.append((kind, root, members + markers.get(root, [])))
-    # Whatever else lies in a profiler's own folder is a by-product or a copy of that capture.
-    owned = {
-        root: any(member.role == Role.TASKS for member in members)
-        for kind, root, members in captures
-        if kind == "in-core run" or layout.MADE_BY_PROFILER.fullmatch(os.path.basename(root))
-    }
-    for member in loose:
-        path = member.file.path
-        owners = [has_tasks for root, has_tasks in owned.items() if _within(path, root)]
-        if not owners or (member.role == Role.TASKS and not any(owners)):
-            captures.append((_LOOSE_FORMATS.get(member.role, "kernel profile"), path, [member]))
+            captures[name, root] = members + markers.get(root, [])
+    for member in _without_by_products(loose, captures):
+        captures[index.alone_in[member.role].name, member.file.path] = [member]
     return [
         Found(
             root,
-            kind,
+            name,
             tuple(sorted(member.file.path for member in members)),
             max(_modified(member.file) for member in members),
             sum(member.file.size for member in members),
         )
-        for kind, root, members in captures
+        for (name, root), members in captures.items()
     ]
+
+
+def _without_by_products(loose: list[Member], captures: dict[tuple[str, str], list[Member]]) -> list[Member]:
+    """Whatever else lies in a profiler's own folder is a by-product or a copy of that capture."""
+    owned = {
+        root: any(member.role == Role.TASKS for member in members)
+        for (name, root), members in captures.items()
+        if format_named(name).contains or layout.MADE_BY_PROFILER.fullmatch(os.path.basename(root))
+    }
+
+    def is_own_capture(member: Member) -> bool:
+        owners = [has_tasks for root, has_tasks in owned.items() if _within(member.file.path, root)]
+        return not owners or (member.role == Role.TASKS and not any(owners))
+
+    return list(filter(is_own_capture, loose))
 
 
 def _unrelated(root: str, members: list[Member], is_marked: bool) -> list[Member]:

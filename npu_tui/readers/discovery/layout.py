@@ -3,19 +3,15 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePosixPath
 
-from npu_tui.readers.discovery.roles import CORE_FOLDER, Member, Role
+from npu_tui.readers.discovery.roles import Member
 
-KERNEL_ROLES = frozenset({
-    Role.BASIC_INFO, Role.METRICS, Role.SUMMARY, Role.HARDWARE, Role.STATUS, Role.PRODUCER, Role.VISUALIZE,
-    Role.INSTRUCTIONS, Role.LINES, Role.TRACE, Role.CORE_TRACE, Role.OTHER_TRACE,
-})  # fmt: skip
-APPLICATION_ROLES = frozenset(
-    {Role.TASKS, Role.TASK_TYPES, Role.TIMELINE, Role.STATISTICS, Role.PROFILER_INFO}
-)
+Grouping = Callable[[Sequence[Member]], dict[str, list[Member]]]
+"""Sorts files by the root of their capture."""
 
+CORE_FOLDER = re.compile(r"core\d+(\.(cube|vec)core\d+)?|core_\d+")
 MADE_BY_PROFILER = re.compile(
     r"OPPROF_\d+_\w+|PROF_\d+_\w+|.*_ascend_pt|(npu|cann)sim_\d.*|npu-compute-import-.*|"
     r"report_\d+_[0-9a-f]+|PARSER_\d.*"
@@ -30,7 +26,7 @@ _OPERATOR = re.compile(r"op-.*|instance-\d+")
 _INSIDE_LAUNCH = re.compile(rf"{CORE_FOLDER.pattern}|simulator")
 _LAUNCH_OF_RUN = re.compile(r"collection-p\d+-\d+|.+_reports")
 _ABOVE_LAUNCHES = re.compile(r"device\d+|pid-\d+|results|chip\d+_result")
-_APPLICATION_OUTPUT = re.compile(r"mindstudio_profiler_output|ASCEND_PROFILER_OUTPUT")
+_APPLICATION_OUTPUT = re.compile(r"mindstudio_profiler_output|ASCEND_PROFILER_OUTPUT|device_\d+")
 STRUCTURAL = re.compile(
     "|".join(each.pattern for each in (_INSIDE_LAUNCH, _LAUNCH_OF_RUN, _ABOVE_LAUNCHES, _APPLICATION_OUTPUT))
     + r"|report|dump_data|op-.*|instance-\d+|\d+"
@@ -45,17 +41,17 @@ def _above(path: PurePosixPath, folders: re.Pattern[str]) -> PurePosixPath:
 
 
 def launch_folder(member: Member) -> str:
-    folder = _above(PurePosixPath(member.file.path).parent, _INSIDE_LAUNCH)
+    folder, name = os.path.split(member.file.path)
+    while _INSIDE_LAUNCH.fullmatch(os.path.basename(folder)):
+        folder = os.path.dirname(folder)
     # npusim's merged traces lie side by side, one per launch.
-    merged = _MERGED_TRACE.match(member.file.name)
-    return str(folder / merged[0] if merged else folder)
+    merged = _MERGED_TRACE.match(name)
+    return os.path.join(folder, merged[0]) if merged else folder
 
 
 def by_launch(members: Iterable[Member]) -> dict[str, list[Member]]:
     """By folder. npusim's merged trace of a kernel repeats those of its cores, and joins them."""
-    launches: dict[str, list[Member]] = defaultdict(list)
-    for member in members:
-        launches[launch_folder(member)].append(member)
+    launches = by_root(launch_folder)(list(members))
     paths = [PurePosixPath(folder) for folder in launches]
     reports = {
         (path.parent, int(match[1])): str(path) for path in paths if (match := _REPORTS.fullmatch(path.name))
@@ -64,10 +60,33 @@ def by_launch(members: Iterable[Member]) -> dict[str, list[Member]]:
         merged = _MERGED_TRACE.fullmatch(path.name)
         if merged and (folder := reports.get((path.parent / "results", int(merged[1])))):
             launches[folder] += launches.pop(str(path))
-    return dict(launches)
+    return launches
 
 
-def kernel_root(folder: str, members: Sequence[Member]) -> str:
+def by_root(root_of: Callable[[Member], str]) -> Grouping:
+    """For a format in which each file alone tells where its capture begins."""
+
+    def group(members: Sequence[Member]) -> dict[str, list[Member]]:
+        groups: dict[str, list[Member]] = defaultdict(list)
+        for member in members:
+            groups[root_of(member)].append(member)
+        return dict(groups)
+
+    return group
+
+
+def own_folder(member: Member) -> str:
+    return os.path.dirname(member.file.path)
+
+
+def by_kernel_root(members: Sequence[Member]) -> dict[str, list[Member]]:
+    groups: dict[str, list[Member]] = defaultdict(list)
+    for folder, launch in by_root(launch_folder)(members).items():
+        groups[_kernel_root(folder, launch)] += launch
+    return dict(groups)
+
+
+def _kernel_root(folder: str, members: Sequence[Member]) -> str:
     """The capture that the launch in `folder` is part of."""
     path = PurePosixPath(folder)
     if _MERGED_TRACE.fullmatch(path.name) or _LAUNCH_OF_RUN.fullmatch(path.name):

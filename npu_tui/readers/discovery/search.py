@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from npu_tui.model import limits
 from npu_tui.model.files import DataFile
+from npu_tui.model.language import tr, trn
 from npu_tui.model.progress import Monitor
-from npu_tui.model.text import counted
-from npu_tui.readers.discovery.roles import Member, Role, role_by_name
-from npu_tui.readers.discovery.sniffing import WORTH_SNIFFING, role_by_content
+from npu_tui.readers.discovery.roles import Member
+from npu_tui.readers.discovery.sniffing import WORTH_SNIFFING, file_index, role_by_content, role_by_name
 from npu_tui.readers.warning_log import WarningLog
 
 _NEVER_SEARCHED = re.compile(r"\..*|dump|tmp_dump|raw_simulator|node_modules|__pycache__|site-packages")
@@ -26,11 +26,11 @@ class Files(NamedTuple):
 
 def classify(files: Iterable[DataFile], monitor: Monitor, *, given: bool = False) -> Files:
     """`given`: the user named these very files."""
-    result = Files([], [])
+    result, named_in = Files([], []), file_index().named_in
     for file in files:
         monitor.check()
         role = role_by_name(file.path)
-        if role is not None and role != Role.CONTAINER:
+        if role is not None and (role not in named_in or named_in[role].group):
             result.named.append(Member(role, file))
             continue
         # Other programs write `.rep` too. Any other container that is damaged is listed, to be reported.
@@ -49,10 +49,10 @@ def search(top: str, monitor: Monitor, log: WarningLog, only: re.Pattern[str] | 
     while pending or links:
         # Linked folders come last, so that a capture is listed under its own name.
         folder, depth = (pending or links).popleft()
-        monitor.step(f"Searching {folder}")
+        monitor.step(tr("Searching {folder}", folder=folder))
         if len(seen) >= limits.FOLDERS_SEARCHED:
-            limit = f"{limits.FOLDERS_SEARCHED:,} folders"
-            log.warn("search_stopped", f"The search stopped at the limit of {limit}.")
+            message = tr("The search stopped at the limit of {limit} folders.", limit=f"{len(seen):,}")
+            log.warn("search_stopped", message)
             break
         try:
             status = os.stat(folder)
@@ -71,12 +71,24 @@ def search(top: str, monitor: Monitor, log: WarningLog, only: re.Pattern[str] | 
         named, loose = classify(files, monitor)
         result.named.extend(named)
         result.loose.extend(loose)
-    if unreadable:
-        log.warn("folders_unreadable", f"{counted(unreadable, 'folder')} could not be searched.", unreadable)
-    if too_deep:
-        which = f"{counted(too_deep, 'folder')} deeper than the limit of {limits.FOLDER_DEPTH}"
-        log.warn("search_stopped", f"{which} went unsearched.", too_deep)
+    _warn_of_unsearched(unreadable, too_deep, log)
     return result
+
+
+def _warn_of_unsearched(unreadable: int, too_deep: int, log: WarningLog) -> None:
+    if unreadable:
+        message = trn(
+            "{count} folder could not be searched.", "{count} folders could not be searched.", unreadable
+        )
+        log.warn("folders_unreadable", message, unreadable)
+    if too_deep:
+        message = trn(
+            "{count} folder deeper than the limit of {limit} went unsearched.",
+            "{count} folders deeper than the limit of {limit} went unsearched.",
+            too_deep,
+            limit=limits.FOLDER_DEPTH,
+        )
+        log.warn("search_stopped", message, too_deep)
 
 
 def _list(folder: str, only: re.Pattern[str] | None) -> tuple[list[os.DirEntry[str]], list[DataFile]]:

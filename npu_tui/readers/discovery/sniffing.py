@@ -1,41 +1,58 @@
-"""What a file is by its first bytes, for one that has been renamed."""
+"""What a file is: by the name that a profiler gives it, or by its first bytes if it has been renamed."""
 
-import os
 import re
+from functools import cache
 
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
-from npu_tui.readers.application.tasks import is_task_table
-from npu_tui.readers.discovery.roles import CONTAINER_MAGICS, Role
-from npu_tui.readers.kernel.basics import is_basic_info
-from npu_tui.readers.kernel.blocks import is_metric_table
-from npu_tui.readers.kernel.manifest import is_manifest
-from npu_tui.readers.kernel.simulator_tables import is_instruction_table, is_line_table
-from npu_tui.readers.kernel.visualize import looks_like_bin
-from npu_tui.readers.stamps.runs import STAMP_LINE, is_stamp_table
-from npu_tui.readers.streams import BOM, foreign_kind, read_head
+from npu_tui.readers import formats
+from npu_tui.readers.discovery.layout import CORE_FOLDER
+from npu_tui.readers.discovery.roles import FileKind, Role
+from npu_tui.readers.formats import CaptureFormat
+from npu_tui.readers.streams import read_head
 from npu_tui.readers.tables.cells import column_key, find_header
 
-WORTH_SNIFFING = re.compile(r".*\.(json|jsonl|json\.gz|csv|csv\.gz|tsv|bin|txt|log)", re.IGNORECASE)
+WORTH_SNIFFING = re.compile(r".*\.(json|jsonl|json\.gz|csv|csv\.gz|tsv|bin|txt|log|db)", re.IGNORECASE)
+_NEVER_TEXT = (".json", ".json.gz", ".jsonl", ".bin", ".db")
 _NAMED_LOG_BYTES = 64 << 20
-
-_TABLES = (
-    (Role.TASKS, is_task_table),
-    (Role.LOOSE_METRICS, is_metric_table),
-    (Role.INSTRUCTIONS, is_instruction_table),
-    (Role.LINES, is_line_table),
-    (Role.STAMP_TABLE, is_stamp_table),
-    (Role.MANIFEST, lambda names: is_manifest(names) and "export_dir" in names),
-    (Role.BASIC_INFO, lambda names: is_basic_info(names) and {"op_name", "task_duration(us)"} <= names),
-)
-_JSON = (
-    (Role.TRACE, re.compile(rb'(?is)\{.*"traceEvents"\s*:|\[.*"ph"\s*:')),
-    (Role.TASK_LIST, re.compile(rb'(?s)\[.*"coreType"\s*:')),
-    (Role.SUMMARY, re.compile(rb'(?s)\{.*"category"\s*:\s*"(OpInfoSummary|PipeUtilization)"')),
-)
+_MARKER = FileKind(Role.SYNTHETIC, "SYNTHETIC", companion=True)
 
 
-def role_by_content(file: DataFile, *, named: bool = False) -> Role | None:
+class FileIndex:
+    """The table of formats, turned round: from a file to its role, and from a role to its format."""
+
+    def __init__(self, table: tuple[CaptureFormat, ...]) -> None:
+        owned = [(kind, each) for each in table for kind in each.files]
+        self.kinds = [_MARKER, *(kind for kind, _ in owned)]
+        patterns = (f"(?P<_{at}>{kind.name})" for at, kind in enumerate(self.kinds) if kind.name)
+        self._names = re.compile("|".join(patterns), re.IGNORECASE)
+        self.companions = {kind.role for kind in self.kinds if kind.companion}
+        self.named_in = {kind.role: each for kind, each in reversed(owned) if kind.name}
+        """The format that has a name for the role."""
+        self.alone_in = {kind.role: each for kind, each in reversed(owned)}
+        """The format of a file that is a capture by itself."""
+
+    def role_named(self, name: str) -> str | None:
+        match = self._names.fullmatch(name)
+        return self.kinds[int(match.lastgroup[1:])].role if match and match.lastgroup else None
+
+
+_index_of = cache(FileIndex)
+
+
+def file_index() -> FileIndex:
+    return _index_of(formats.FORMATS)
+
+
+def role_by_name(path: str) -> str | None:
+    folder, _, name = path.rpartition("/")
+    role = file_index().role_named(name)
+    if role == Role.TRACE and CORE_FOLDER.fullmatch(folder.rpartition("/")[2]):
+        return Role.CORE_TRACE
+    return role
+
+
+def role_by_content(file: DataFile, *, named: bool = False) -> str | None:
     """`named`: the user gave this very file, so it is searched harder, and a failure to open it is raised."""
     try:
         head = read_head(file)
@@ -43,25 +60,18 @@ def role_by_content(file: DataFile, *, named: bool = False) -> Role | None:
         if named:
             raise
         return None
-    if head.startswith(CONTAINER_MAGICS):
-        return Role.CONTAINER
-    if looks_like_bin(head):
-        return Role.VISUALIZE
-    text = head.removeprefix(BOM).lstrip()
-    if role := next((role for role, pattern in _JSON if pattern.match(text)), None):
+    kinds = file_index().kinds
+    if role := next((kind.role for kind in kinds if kind.begins and kind.begins(file, head)), None):
         return role
-    if file.name.lower().endswith((".json", ".json.gz", ".jsonl", ".bin")):
+    if file.name.lower().endswith(_NEVER_TEXT):
         return None
-    header = find_header(head, lambda names: len(names) > 1 and any(accepts(names) for _, accepts in _TABLES))
-    names = set(map(column_key, header.titles)) if header else set()
-    if names:
-        return next(role for role, accepts in _TABLES if accepts(names))
-    return Role.STAMP_LOG if STAMP_LINE.search(read_head(file, _NAMED_LOG_BYTES) if named else head) else None
+    if header := find_header(head, lambda names: _role_by_header(names) is not None):
+        return _role_by_header(set(map(column_key, header.titles)))
+    text = read_head(file, _NAMED_LOG_BYTES) if named else head
+    return next((kind.role for kind in kinds if kind.mentions and kind.mentions(text)), None)
 
 
-def why_foreign(path: str | os.PathLike[str]) -> str:
-    """For a path at which no capture was found: what is there instead."""
-    if not os.path.isfile(path):
-        return "no capture in this folder"
-    head = read_head(DataFile.on_disk(os.fspath(path)))
-    return foreign_kind(head) or "not a profiler's file"
+def _role_by_header(names: set[str]) -> str | None:
+    if len(names) < 2:
+        return None
+    return next((kind.role for kind in file_index().kinds if kind.header and kind.header(names)), None)

@@ -13,14 +13,15 @@ from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.text import printable
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.discovery.layout import KERNEL_ROLES
-from npu_tui.readers.discovery.roles import CONTAINER_MAGICS, Member, Role, role_by_name
-from npu_tui.readers.discovery.sniffing import role_by_content
+from npu_tui.readers.discovery.roles import CONTAINER_MAGICS, Member, Role
+from npu_tui.readers.discovery.sniffing import role_by_content, role_by_name
+from npu_tui.readers.formats import KERNEL_PROFILE
 from npu_tui.readers.kernel.profile import read_profile
 from npu_tui.readers.streams import open_bytes, read_head
 from npu_tui.readers.warning_log import WarningLog
 
 _NPU_REP, _CANN_REP = CONTAINER_MAGICS
+_PACKED_ROLES = {kind.role for kind in KERNEL_PROFILE.files} - {Role.PRODUCER}
 _HEAD_BYTES = 36
 _NPU_REP_HEAD = struct.Struct("<8sIHHIIIQ")
 _CANN_REP_HEAD = struct.Struct("<8sIIIQQ")
@@ -50,9 +51,9 @@ def read_container(root: str, members: Sequence[Member], context: ReadContext) -
     return capture
 
 
-def _with_roles(files: Sequence[DataFile], role_of: Callable[[DataFile], Role | None]) -> list[Member]:
+def _with_roles(files: Sequence[DataFile], role_of: Callable[[DataFile], str | None]) -> list[Member]:
     roles = ((role_of(file), file) for file in files)
-    return [Member(role, file) for role, file in roles if role in KERNEL_ROLES and role != Role.PRODUCER]
+    return [Member(role, file) for role, file in roles if role and role in _PACKED_ROLES]
 
 
 def list_members(container: DataFile, log: WarningLog) -> list[DataFile]:

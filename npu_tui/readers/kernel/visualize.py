@@ -32,7 +32,7 @@ _PATH_BYTES = 4096
 _KNOWN_TYPES = range(1, 32)
 
 
-def looks_like_bin(head: bytes) -> bool:
+def looks_like_bin(file: DataFile, head: bytes) -> bool:
     if len(head) < _HEADER.size:
         return False
     size, kind, padding, _, reserved = _HEADER.unpack_from(head)

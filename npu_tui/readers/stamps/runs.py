@@ -9,12 +9,12 @@ from npu_tui.readers.streams import read_all
 from npu_tui.readers.tables.sheets import read_sheet
 from npu_tui.readers.warning_log import WarningLog
 
-STAMP_LINE = re.compile(
+_STAMP_LINE = re.compile(
     rb"descId\s+is\s+(\d{1,10}),\s*rsv\s+is\s+\d+,\s*timeStamp\s+is\s+(\d{1,20}),\s*pcPtr\s+is\s+\d+"
     rb"(?:,\s*entry\s+is\s+(\d{1,20})[.\s])?",
     re.IGNORECASE,
 )
-_LOG_ITEM = re.compile(STAMP_LINE.pattern + rb"|DumpHead:\s*(\w+-\d+)", re.IGNORECASE)
+_LOG_ITEM = re.compile(_STAMP_LINE.pattern + rb"|DumpHead:\s*(\w+-\d+)", re.IGNORECASE)
 _ID_COLUMN = "打点标识"
 _ID = re.compile(r"[0-9]{1,10}|TIME_STAMP_\w+", re.IGNORECASE)
 _ENTRY = "entry"
@@ -53,6 +53,10 @@ def _stamp(identifier: str, counter: int) -> Stamp:
     number = int(identifier)
     name = f"MC2_{number:#x}" if number in _MC2_IDS else _BUILT_IN.get(number)
     return Stamp(name or str(number), name is not None, counter)
+
+
+def has_stamps(text: bytes) -> bool:
+    return _STAMP_LINE.search(text) is not None
 
 
 def is_stamp_table(names: set[str]) -> bool:
