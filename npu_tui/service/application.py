@@ -7,8 +7,8 @@ from msgspec import Struct
 from npu_tui.analysis.run import RunSplit, split_run
 from npu_tui.model.capture import Capture
 from npu_tui.service.assess import checked_facts
+from npu_tui.verdict.application import run_evidence
 from npu_tui.verdict.engine import judge
-from npu_tui.verdict.gather import run_evidence
 from npu_tui.verdict.packs import built_in_rules
 from npu_tui.verdict.result import Verdict
 from npu_tui.verdict.rules import Rules
