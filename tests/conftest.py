@@ -7,8 +7,6 @@ from hypothesis import HealthCheck, settings
 from npu_tui.model.host import cap_threads
 from npu_tui.model.language import use_language
 
-cap_threads()
-
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -21,6 +19,11 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).resolve().parent.parent
 CORPUS = Path(os.environ.get("NPU_TUI_CORPUS", ROOT.parent / "shared" / "corpus"))
+
+
+def pytest_collection():
+    """As the commands do, before numpy and polars are imported."""
+    cap_threads()
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 """Text from a file, made safe to show."""
 
 import re
+from collections.abc import Sequence
 
 # Control characters, lone surrogates (file names that are not UTF-8) and the marks that reorder text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
@@ -22,6 +23,11 @@ def markdown_text(text: str) -> str:
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """`1 core`, `2 cores`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def first_few(names: Sequence[str], most: int = 5) -> str:
+    """`a, b, ...`."""
+    return ", ".join([*names[:most], "..."] if len(names) > most else names)
 
 
 def natural_key(text: str) -> tuple[str | int, ...]:

@@ -12,6 +12,7 @@ from npu_tui.analysis.dependencies.loops import Iteration, Loop
 from npu_tui.analysis.dependencies.path import CriticalPath, find_path
 from npu_tui.analysis.dependencies.prediction import Predictor, WhatIf, bound
 from npu_tui.model.errors import UsageError
+from npu_tui.model.language import language, tr
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.text import printable
 from npu_tui.model.trace import Core, Trace
@@ -72,7 +73,7 @@ def what_if(
         return analysed[1].predict(changes, monitor) if analysed else bound(trace, changes, monitor)
 
     key = hashlib.sha256(ascii(tuple(changes)).encode()).hexdigest()[:16]
-    return remember(trace, f"what-if-{key}", WhatIf, compute)
+    return remember(trace, f"what-if-{key}-{language()}", WhatIf, compute)
 
 
 def explain(
@@ -110,4 +111,10 @@ def _core(trace: Trace, name: str) -> Core:
     for core in trace.cores:
         if core.name == name:
             return core
-    raise UsageError(f"the trace has no core '{printable(name)}'; its first is {trace.cores[0].name}")
+    raise UsageError(
+        tr(
+            "the trace has no core '{core}'; its first is {first}",
+            core=printable(name),
+            first=trace.cores[0].name,
+        )
+    )

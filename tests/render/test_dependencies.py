@@ -2,6 +2,7 @@ import io
 import json
 import re
 
+import msgspec
 import pytest
 from rich.console import Console
 
@@ -80,7 +81,7 @@ def test_json_is_in_the_unit_of_the_trace(tmp_path):
     assert path["by_line"] == pytest.approx(
         {"/src/add.cpp:41": 2000 / 1800, "/src/add.cpp:52": 800 / 1800}, abs=1e-5
     )
-    result = json.loads(json.dumps(what_if_json(trace, what_if(trace, FASTER))))
+    result = json.loads(msgspec.json.encode(what_if_json(trace, what_if(trace, FASTER))))
     assert result["speedup"] == pytest.approx(2803 / 1803, rel=1e-4)
 
 

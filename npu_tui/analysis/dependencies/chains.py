@@ -1,7 +1,7 @@
 """Why an instruction started when it did: the chain of waits behind it, in words."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Literal
 
 import numpy as np
@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from npu_tui.analysis.dependencies.graph import Graph, Pause, Why
 from npu_tui.analysis.dependencies.nodes import NONE, SCALAR, SYNC, WAIT, WORK
-from npu_tui.analysis.dependencies.path import STEPS_PER_CHECK
+from npu_tui.analysis.dependencies.path import STEPS_PER_CHECK, longest_chain
 from npu_tui.analysis.source import user_frame
+from npu_tui.model.language import marked, tr
 from npu_tui.model.pipes import COMPUTE_PIPES, PIPES
 from npu_tui.model.progress import Monitor
 from npu_tui.model.trace import Core
@@ -21,14 +22,29 @@ Reason = Literal["data", "buffer", "barrier", "issue", "backlog", "queue"]
 MOST_STEPS = 8
 _STEPS_IN_SENTENCE = 2
 _COPYING_PIPES = ("MTE1", "MTE2", "MTE3", "FIXP")
-_PHRASES: dict[Reason, tuple[str, str, str]] = {
-    # The verb now, the verb earlier in the chain, and its object.
-    "data": ("waits for", "waited for", "{work}"),
-    "buffer": ("waits for", "waited for", "{pipe} to free its buffer{place}"),
-    "barrier": ("waits at", "waited at", "a barrier for {work}"),
-    "issue": ("waits for", "waited for", "the scalar unit to issue it{place}"),
-    "backlog": ("stalls,", "stalled,", "probably on a full queue, behind {work}"),
-    "queue": ("queues behind", "queued behind", "earlier work, back to {work}"),
+_PHRASES: dict[Reason, tuple[str, str]] = {
+    # By itself, and after a clause that ends in the one who waits.
+    "data": (marked("{waiter} waits for {work}"), marked("{clause}, which waited for {work}")),
+    "buffer": (
+        marked("{waiter} waits for {pipe} to free its buffer"),
+        marked("{clause}, which waited for {pipe} to free its buffer"),
+    ),
+    "barrier": (
+        marked("{waiter} waits at a barrier for {work}"),
+        marked("{clause}, which waited at a barrier for {work}"),
+    ),
+    "issue": (
+        marked("{waiter} waits for the scalar unit to issue it"),
+        marked("{clause}, which waited for the scalar unit to issue it"),
+    ),
+    "backlog": (
+        marked("{waiter} stalls, probably on a full queue, behind {work}"),
+        marked("{clause}, which stalled, probably on a full queue, behind {work}"),
+    ),
+    "queue": (
+        marked("{waiter} queues behind earlier work, back to {work}"),
+        marked("{clause}, which queued behind earlier work, back to {work}"),
+    ),
 }
 
 
@@ -77,45 +93,63 @@ def explain_gap(graph: Graph, core: Core, start: int, end: int, monitor: Monitor
         return teller.tell(int(work[following]), start)
     work = nodes.work_in(queues[max(working, key=lambda pipe: working[pipe].end[-1])])
     last = int(work[np.argmax(nodes.done[work])])
-    return teller.tell(last, start, opening=f"{main} has finished, and the core ends with")
+    return teller.tell(last, start, finished=main)
+
+
+def _leading(reasons: list[Reason]) -> Reason:
+    """A flag that was set as soon as it was issued says nothing about its own pipe."""
+    if reasons[-1] == "issue" and reasons[0] != "barrier":
+        return "issue"
+    return "barrier" if "barrier" in reasons else reasons[0]
 
 
 class _Teller:
     def __init__(self, graph: Graph, monitor: Monitor) -> None:
         self._graph, self._nodes, self._monitor = graph, graph.nodes, monitor
+        chain = [] if graph.trace.has_pipes else longest_chain(graph, monitor).tolist()
+        self._before_on_chain = {later: earlier for earlier, later in pairwise(chain)}
 
-    def tell(self, node: int, since: int, opening: str = "") -> Chain:
-        """The chain behind `node`, as far back as bears on the time from `since`."""
-        event, home = self._nodes.event, self._nodes.queue_of(node).core
-        steps, clauses = [], []
+    def tell(self, node: int, since: int, finished: str = "") -> Chain:
+        """The chain behind `node`, as far back as bears on the time from `since`.
+
+        `finished` is the main pipe, where `node` is the core's last work after that pipe's.
+        """
+        graph, event, home = self._graph, self._nodes.event, self._nodes.queue_of(node).core
+        steps, clause, told = [], "", 0
+        if finished:
+            work = self._work(node, home)
+            clause, told = (
+                tr("{pipe} has finished, and the core ends with {work}", pipe=finished, work=work),
+                1,
+            )
         for waiting, cause, reason in islice(self._hops(node, since), MOST_STEPS):
-            now, earlier, target = _PHRASES[reason]
-            target = target.format(
-                work=self._work(cause, home), pipe=self._pipe(cause, home), place=self._place(cause)
-            )
-            steps.append(
-                Step(
-                    int(event[waiting]),
-                    int(event[cause]),
-                    reason,
-                    f"{self._subject(waiting, home)} {now} {target}",
-                )
-            )
+            alone, continued = _PHRASES[reason]
+            phrase = self._phrase(alone, reason, cause, home, waiter=self._subject(waiting, home))
+            steps.append(Step(int(event[waiting]), int(event[cause]), reason, phrase))
             # Work that ran back to back, all of it while the first was waiting, is told as one.
-            is_one_run = (
-                reason == "queue" and self._nodes.start[cause] >= since - self._graph.tolerance.handover
-            )
-            if len(steps) == 1 and not opening:
-                clauses.append(steps[0].phrase)
-            elif not is_one_run:
-                clauses.append(f"which {earlier} {target}")
-        if opening:
-            clauses.insert(0, f"{opening} {self._work(node, home)}")
-        sentence = ", ".join(clauses[:_STEPS_IN_SENTENCE]) or self._no_cause(node, home)
-        graph, remark = self._graph, self._unexplained(node) if steps else ""
+            is_one_run = reason == "queue" and self._nodes.start[cause] >= since - graph.tolerance.handover
+            if not clause:
+                clause, told = phrase, 1
+            elif told < _STEPS_IN_SENTENCE and not is_one_run:
+                clause, told = self._phrase(continued, reason, cause, home, clause=clause), told + 1
+        sentences = [tr("{clause}.", clause=clause or self._no_cause(node, home))]
         if self._nodes.kind[node] == WAIT and graph.release[node] not in (NONE, graph.cause[node]):
-            sentence = f"This wait does not block, as its flag is already set. {sentence}"
-        return Chain(tuple(steps), f"{sentence}.{remark}")
+            sentences.insert(0, tr("This wait does not block, as its flag is already set."))
+        if steps:
+            sentences.append(self._later_input(node, home) or self._unexplained(node))
+        return Chain(tuple(steps), " ".join(filter(None, sentences)))
+
+    def _phrase(self, message: str, reason: Reason, cause: int, home: int, **opening: str) -> str:
+        phrase = tr(message, work=self._work(cause, home), pipe=self._pipe(cause, home), **opening)
+        line = self._line(cause) if reason in ("buffer", "issue") else ""
+        return tr("{clause} (after {line})", clause=phrase, line=line) if line else phrase
+
+    def _later_input(self, node: int, home: int) -> str:
+        """On the critical chain a task leads to the one before it, which need not be its last input."""
+        last = int(self._graph.release[node])
+        if self._before_on_chain.get(node, last) == last:
+            return ""
+        return tr("That is its step on the critical chain; {work} ended later.", work=self._work(last, home))
 
     def _hops(self, node: int, since: int) -> Iterator[tuple[int, int, Reason]]:
         seen = {node}
@@ -133,7 +167,7 @@ class _Teller:
         """The work that held `node` up. Sets and waits on the way only pass it on, and give the reason."""
         graph, nodes = self._graph, self._nodes
         if not graph.trace.has_pipes and graph.release[node] != NONE:
-            return int(graph.release[node]), "data"
+            return self._before_on_chain.get(node, int(graph.release[node])), "data"
         reasons: list[Reason] = []
         seen: set[int] = set()
         signal = NONE
@@ -142,6 +176,9 @@ class _Teller:
             cause, why = int(graph.cause[node]), graph.why[node]
             if graph.pause[node] == Pause.UNEXPLAINED and why != Why.RELEASE:
                 break
+            if why == Why.RELEASE and nodes.queue_of(cause).core != nodes.queue_of(node).core:
+                # The scalar unit waits for another core on behalf of all the pipes that it feeds.
+                reasons.clear()
             if why != Why.ORDER:
                 reasons.append(self._reason(node, cause))
                 signal = cause if why == Why.RELEASE else signal
@@ -152,9 +189,7 @@ class _Teller:
             if nodes.kind[cause] == WORK:
                 if not reasons:
                     return self._head_of_run(cause), "queue"
-                # A flag that was set as soon as it was issued says nothing about its own pipe.
-                is_issue = reasons[-1] == "issue" and reasons[0] != "barrier"
-                return cause, "issue" if is_issue else "barrier" if "barrier" in reasons else reasons[0]
+                return cause, _leading(reasons)
             node = cause
         return None if signal == NONE else (signal, "data")
 
@@ -197,32 +232,35 @@ class _Teller:
     def _subject(self, node: int, home: int) -> str:
         return self._pipe(node, home) if self._graph.trace.has_pipes else self._work(node, home)
 
-    def _place(self, node: int) -> str:
+    def _line(self, node: int) -> str:
         trace = self._graph.trace
-        frame = short_frame(trace.codes[trace.events.code[self._nodes.event[node]]])
-        return f" (after {frame})" if frame else ""
+        return short_frame(trace.codes[trace.events.code[self._nodes.event[node]]])
 
     def _work(self, node: int, home: int) -> str:
         trace, event = self._graph.trace, int(self._nodes.event[node])
         name, lane = trace.name_of(event), trace.lane_of(event)[1]
         if lane.role == "task":
-            return f"{name} on {lane.name}"
+            return tr("{task} on {core}", task=name, core=lane.name)
         # MOV_SPR_XN and its like only set a register.
         if lane.name in _COPYING_PIPES and self._nodes.kind[node] == WORK and "SPR" not in name:
-            name = "copy"
-        frame = short_frame(trace.codes[trace.events.code[event]])
-        return f"{self._pipe(node, home)}'s {name or 'work'}{f' at {frame}' if frame else ''}"
+            name = tr("copy")
+        work = tr("{pipe}'s {opcode}", pipe=self._pipe(node, home), opcode=name or tr("work"))
+        return tr("{work} at {line}", work=work, line=line) if (line := self._line(node)) else work
 
     def _no_cause(self, node: int, home: int) -> str:
-        graph, subject = self._graph, self._subject(node, home)
+        graph, waiter = self._graph, self._subject(node, home)
         wait = node if self._nodes.kind[node] == WAIT else int(graph.cause[node])
         if wait != NONE and self._nodes.kind[wait] == WAIT and graph.pause[wait] == Pause.UNEXPLAINED:
             flag = graph.trace.flag_of(int(self._nodes.event[wait]))
-            source = flag and ("another core" if flag.cross_core else flag.source)
-            return f"{subject} waits for {source or 'a flag'}, but the trace does not show what released it"
+            source = flag and (tr("another core") if flag.cross_core else flag.source)
+            return tr(
+                "{waiter} waits for {source}, but the trace does not show what released it",
+                waiter=waiter,
+                source=source or tr("a flag"),
+            )
         if graph.pause[node] == Pause.UNEXPLAINED:
-            return f"Nothing in the trace explains why {subject} starts only then"
-        return f"{subject} waits for nothing: no work comes before it"
+            return tr("Nothing in the trace explains why {waiter} starts only then", waiter=waiter)
+        return tr("{waiter} waits for nothing: no work comes before it", waiter=waiter)
 
     def _unexplained(self, node: int) -> str:
         """A remark on how long after its cause `node` went on, where the trace does not account for that."""
@@ -233,4 +271,4 @@ class _Teller:
         if graph.pause[node] != Pause.UNEXPLAINED or graph.cause[node] == NONE:
             return ""
         pause = int(nodes.begin[node] - nodes.done[graph.cause[node]])
-        return f" The trace does not explain the last {ticks(graph.trace, pause)}."
+        return tr("The trace does not explain the last {time}.", time=ticks(graph.trace, pause))

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from npu_tui.analysis.dependencies.nodes import WORK, Mask, Nodes
 from npu_tui.analysis.dependencies.path import opcode, split
 from npu_tui.model.errors import UsageError
+from npu_tui.model.language import marked, tr
 from npu_tui.model.pipes import pipe_named
-from npu_tui.model.text import printable
+from npu_tui.model.text import first_few, printable
 from npu_tui.model.trace import Trace
 
 _FACTORS = (1e-6, 1e12)
@@ -30,8 +31,13 @@ class Speedup(Struct, frozen=True):
     def __post_init__(self) -> None:
         if not _FACTORS[0] <= self.factor <= _FACTORS[1]:
             raise UsageError(
-                f"what-if {printable(self.target)}: the factor must be a positive number, "
-                f"from {_FACTORS[0]:g} to {_FACTORS[1]:g}; 2 means twice as fast"
+                tr(
+                    "what-if {target}: the factor must be a positive number, from {low} to {high}; "
+                    "2 means twice as fast",
+                    target=printable(self.target),
+                    low=f"{_FACTORS[0]:g}",
+                    high=f"{_FACTORS[1]:g}",
+                )
             )
 
     def __str__(self) -> str:
@@ -43,7 +49,10 @@ def parse_change(text: str) -> Speedup:
     target, _, number = (part.strip() for part in text.rpartition("="))
     if not target:
         raise UsageError(
-            f"what-if '{printable(text)}': expected PIPE=FACTOR, OPCODE=FACTOR or FILE:LINE=FACTOR"
+            tr(
+                "what-if '{text}': expected PIPE=FACTOR, OPCODE=FACTOR or FILE:LINE=FACTOR",
+                text=printable(text),
+            )
         )
     try:
         factor = float(number.lower().removesuffix("x"))
@@ -74,7 +83,13 @@ def _chosen(trace: Trace, nodes: Nodes, target: str) -> Mask:
         frame = re.compile(rf"(?:^|[/\\]){re.escape(target)}(?::\d+)?\s*$", re.MULTILINE)
         chosen = np.array([bool(frame.search(code)) for code in trace.codes])[trace.events.code[nodes.event]]
     if not (chosen & works).any():
-        raise UsageError(f"what-if {printable(target)}: no work matches. {_offer(trace, nodes)}")
+        raise UsageError(
+            tr(
+                "what-if {target}: no work matches. The trace has {work}",
+                target=printable(target),
+                work=_offer(trace, nodes),
+            )
+        )
     return chosen & works
 
 
@@ -85,13 +100,9 @@ def _offer(trace: Trace, nodes: Nodes) -> str:
     opcodes = split(list(map(opcode, trace.names)), trace.events.name[event], time)
     outermost = [code.rpartition("\n")[2].rpartition("/")[2] for code in trace.codes]
     offers = {
-        "pipes" if trace.has_pipes else "lanes": list(pipes),
-        "opcodes": [name for name in opcodes if name and name not in pipes],
-        "lines": [line for line in split(outermost, trace.events.code[event], time) if line],
+        marked("pipes {names}") if trace.has_pipes else marked("lanes {names}"): list(pipes),
+        marked("opcodes {names}"): [name for name in opcodes if name and name not in pipes],
+        marked("lines {names}"): [line for line in split(outermost, trace.events.code[event], time) if line],
     }
-    listed = [
-        f"{kind} {', '.join(names[:_NAMES_SHOWN])}{', ...' if len(names) > _NAMES_SHOWN else ''}"
-        for kind, names in offers.items()
-        if names
-    ]
-    return f"The trace has {'; '.join(listed) or 'no work on pipes or cores'}"
+    listed = [tr(kind, names=first_few(names, _NAMES_SHOWN)) for kind, names in offers.items() if names]
+    return "; ".join(listed) or tr("no work on pipes or cores")

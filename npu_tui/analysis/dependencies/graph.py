@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from npu_tui.analysis.dependencies.nodes import NONE, SYNC, WAIT, WORK, Nodes, Queue, Tolerance, build_nodes
 from npu_tui.analysis.dependencies.pairs import Matching, pair_up
 from npu_tui.model.intervals import Ticks
+from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.trace import Indexes, Trace
 
@@ -83,7 +84,7 @@ def build_graph(trace: Trace, monitor: Monitor = UNWATCHED) -> Graph | None:
     if not trace.dependencies or not busy:
         return None
     nodes, tolerance = build_nodes(trace, monitor), Tolerance.of(trace)
-    monitor.step("Pairing flags")
+    monitor.step(tr("Pairing flags"))
     sources, targets, matching = pair_up(trace, nodes, tolerance, monitor)
     core_start: dict[int, int] = {}
     for queue in nodes.queues:
@@ -108,7 +109,7 @@ def build_graph(trace: Trace, monitor: Monitor = UNWATCHED) -> Graph | None:
     )
     for scalar, queues in nodes.cores():
         for queue in filter(None, (scalar, *queues)):
-            monitor.step("Linking instructions", queue.first / len(nodes))
+            monitor.step(tr("Linking instructions"), queue.first / len(nodes))
             _order(graph, queue)
             _choose_causes(graph, queue)
         if scalar:

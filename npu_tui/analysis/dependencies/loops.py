@@ -5,6 +5,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from npu_tui.model.intervals import Ticks
+from npu_tui.model.language import tr
 from npu_tui.model.pipes import COMPUTE_PIPES
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.trace import Core, Kind, Lane, Trace
@@ -56,7 +57,7 @@ def find_loop(trace: Trace, core: Core, monitor: Monitor = UNWATCHED) -> Loop | 
     """The compute pipes are asked first, then the others, busiest first."""
     working = [lane for lane in core.pipes.values() if len(lane.busy)]
     for lane in sorted(working, key=lambda lane: (lane.name not in COMPUTE_PIPES, -lane.busy.total)):
-        monitor.step("Finding the loop")
+        monitor.step(tr("Finding the loop"))
         if (starts := _iteration_starts(trace, lane)) is not None:
             return _describe(core, working, lane, starts)
     return None

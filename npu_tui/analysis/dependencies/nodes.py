@@ -8,6 +8,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from npu_tui.model.intervals import Ticks
+from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
 from npu_tui.model.trace import Core, Indexes, Kind, Lane, Trace
 
@@ -99,7 +100,7 @@ def build_nodes(trace: Trace, monitor: Monitor) -> Nodes:
     events, queues, parts, stop = trace.events, [], [np.zeros(0, np.int32)], 0
     spanned = events.kind == WORK
     for number, core in enumerate(trace.cores):
-        monitor.step("Ordering instructions", number / len(trace.cores))
+        monitor.step(tr("Ordering instructions"), number / len(trace.cores))
         for lane in core.lanes:
             if lane.role == "other":
                 spanned[lane.first : lane.stop] = False

@@ -44,6 +44,15 @@ class Matching(Struct, frozen=True):
     """Links that lack an end, or run backwards in time."""
 
 
+class _Use(Struct, frozen=True, eq=False):
+    """What one core does with one cross-core flag."""
+
+    core: Core
+    reach: str | None
+    sets: Indexes
+    waits: Indexes
+
+
 def pair_up(
     trace: Trace, nodes: Nodes, tolerance: Tolerance, monitor: Monitor
 ) -> tuple[Indexes, Indexes, Matching]:
@@ -54,22 +63,22 @@ def pair_up(
     work_of = {(queue.core, queue.pipe): queue for queue in nodes.queues}
     paired: list[Edges] = []
     inferred: list[Edges] = []
-    crossing: dict[str, dict[int, Edges]] = defaultdict(dict)
+    crossing: dict[str, list[_Use]] = defaultdict(list)
 
     for run in runs_of(core * len(trace.dependencies.flags) + flag):
         monitor.check()
         members, number, which = flagged[run], int(core[run[0]]), trace.dependencies.flags[flag[run[0]]]
         sets, waits = (_by_time(nodes, members[nodes.kind[members] == kind]) for kind in (SYNC, WAIT))
         if which.cross_core:
-            crossing[which.id][number] = (sets, waits)
+            crossing[which.id].append(_Use(trace.cores[number], which.reach, sets, waits))
             continue
         source, found = _take_sets(nodes, sets, waits, tolerance)
         paired.append((source, waits[found]))
         if not found.all() and (queue := work_of.get((number, which.source or ""))):
             inferred.append(_without_sets(nodes, queue, waits[~found], tolerance, in_turn=not len(sets)))
-    for by_core in crossing.values():
+    for uses in crossing.values():
         monitor.check()
-        paired += _across_cores(trace, nodes, by_core, tolerance)
+        paired += _across_cores(nodes, uses, tolerance)
 
     links = _links(trace, nodes, tolerance)
     is_paired = np.zeros(len(nodes), bool)
@@ -131,21 +140,27 @@ def _without_sets(
     return source[source != NONE], waits[source != NONE]
 
 
-def _across_cores(trace: Trace, nodes: Nodes, by_core: dict[int, Edges], tolerance: Tolerance) -> list[Edges]:
-    """The trace does not say which cores a flag joins.
-
-    It is taken to join the cube and vector sides of one group if both use it, and else all the cores that
-    set it. A core that ever sets it too late for its turn is not one of those.
+def _across_cores(nodes: Nodes, uses: list[_Use], tolerance: Tolerance) -> list[Edges]:
+    """A set that does not say whom it signals is taken to join the cube and vector sides of one group if both
+    use its flag, and else all the cores that set it. A core that ever sets it too late is not one of those.
     """
     edges = []
-    setters = {number: sets for number, (sets, _) in by_core.items() if len(sets)}
-    for number, (_, waits) in by_core.items():
-        partners = [other for other in setters if _are_partners(trace.cores[number], trace.cores[other])]
-        for other in partners or setters:
-            source, found = _take_sets(nodes, setters[other], waits, tolerance)
-            if partners or found[: len(setters[other])].all():
-                edges.append((source, waits[found]))
+    setters = [use for use in uses if len(use.sets)]
+    for waiter in (use for use in uses if len(use.waits)):
+        reaching = [each for each in setters if _reaches(each, waiter.core)]
+        for setter in reaching or [each for each in setters if each.reach is None]:
+            source, found = _take_sets(nodes, setter.sets, waiter.waits, tolerance)
+            if reaching or found[: len(setter.sets)].all():
+                edges.append((source, waiter.waits[found]))
     return edges
+
+
+def _reaches(setter: _Use, core: Core) -> bool:
+    if setter.reach == "side":
+        return setter.core.side == core.side
+    if setter.reach == "siblings":
+        return setter.core.side == core.side and group_of(setter.core) == group_of(core)
+    return _are_partners(setter.core, core)
 
 
 def _are_partners(first: Core, second: Core) -> bool:

@@ -7,12 +7,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from npu_tui.analysis.dependencies.graph import Graph, Pause
 from npu_tui.analysis.dependencies.nodes import NONE, WORK, runs_of
 from npu_tui.analysis.dependencies.pairs import Matching
 from npu_tui.model.intervals import NO_INTERVALS, Intervals, Ticks
+from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.trace import Indexes
 
@@ -21,6 +23,12 @@ Key = TypeVar("Key", bound=Hashable)
 STEPS_PER_CHECK = 1 << 16
 _LEAP_DOUBLINGS = 3
 _TASK_NAME = re.compile(r"\d+(?:-\d+)+\((.+)\)")
+
+
+class ChainTask(Struct, frozen=True):
+    event: int
+    gap: int
+    """Since the task before it on the chain ended; for the first, since the span began."""
 
 
 class CriticalPath(Struct, frozen=True, eq=False, kw_only=True):
@@ -41,7 +49,11 @@ class CriticalPath(Struct, frozen=True, eq=False, kw_only=True):
     """The rest of the span: `sync`, `stall`, `launch`, `scheduling` and `unexplained`."""
     lanes: dict[int, Intervals]
     """The time on the path, by the lane's `first` event."""
+    events: Indexes
+    """The work on the path, earliest first."""
     matching: Matching
+    tasks: tuple[ChainTask, ...] = ()
+    """In a trace of tasks: the chain, in order."""
     cycles: int = 0
     """Circular waits that had to be cut. Only a damaged trace has any."""
 
@@ -69,15 +81,17 @@ def opcode(name: str) -> str:
 
 
 def find_path(graph: Graph, monitor: Monitor = UNWATCHED) -> CriticalPath:
-    monitor.step("Walking the critical path")
+    monitor.step(tr("Walking the critical path"))
     nodes = graph.nodes
     if not graph.trace.has_pipes:
-        chain = _longest_chain(graph, monitor)
+        chain = longest_chain(graph, monitor)
         start, end = nodes.start[chain], graph.trace.events.end[nodes.event[chain]]
         start[1:] = np.clip(end[:-1], start[1:], end[1:])
-        return _summarise(
+        path = _summarise(
             graph, chain, start, end, {"scheduling": graph.end - graph.start - (end - start).sum()}
         )
+        gaps = start - np.append(graph.start, end[:-1])
+        return replace(path, tasks=tuple(map(ChainTask, nodes.event[chain].tolist(), gaps.tolist())))
 
     chain, cycles = walk_back(graph, graph.cause, last_work(graph, nodes.done), monitor)
     # Rounded times overlap a little, so each step gets only what it adds to those before.
@@ -145,7 +159,7 @@ def _walk_cutting_circles(graph: Graph, causes: Indexes, node: int, monitor: Mon
     return np.array(chain[::-1], np.int32), cycles
 
 
-def _longest_chain(graph: Graph, monitor: Monitor) -> Indexes:
+def longest_chain(graph: Graph, monitor: Monitor) -> Indexes:
     """Of tasks, by their work alone: a scheduler starts each when it pleases, so times name no cause."""
     nodes = graph.nodes
     length = graph.trace.events.end[nodes.event] - nodes.start
@@ -190,6 +204,7 @@ def _summarise(
         by_pc=split(range(len(trace.pcs)), trace.events.pc[event], time),
         pauses={name: int(ticks) for name, ticks in Counter(pauses).most_common() if ticks > 0},
         lanes={lanes[lane[run[0]]][1].first: Intervals.merged(start[run], end[run]) for run in runs},
+        events=event[np.argsort(start, kind="stable")],
         matching=graph.matching,
         cycles=cycles,
     )

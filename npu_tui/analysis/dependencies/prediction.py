@@ -10,15 +10,15 @@ from npu_tui.analysis.dependencies.changes import Speedup, time_scales
 from npu_tui.analysis.dependencies.graph import Graph
 from npu_tui.analysis.dependencies.nodes import build_nodes
 from npu_tui.analysis.dependencies.replay import Replay, Replayed
+from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.progress import Monitor
-from npu_tui.model.text import counted
 from npu_tui.model.trace import Trace
 
 LARGEST_REPLAY_ERROR_PCT = 2.0
 
-_IGNORED = "It ignores shared bandwidth and caches: all other work takes as long as it did."
-_UNCHECKED = "Predictions have been checked against a pipeline model, not against hardware."
-_NO_DEPENDENCIES = "The trace does not say who waits for whom, so these are bounds, not a prediction."
+_IGNORED = marked("It ignores shared bandwidth and caches: all other work takes as long as it did.")
+_UNCHECKED = marked("Predictions have been checked against a pipeline model, not against hardware.")
+_NO_DEPENDENCIES = marked("The trace does not say who waits for whom, so these are bounds, not a prediction.")
 
 
 class WhatIf(Struct, frozen=True, kw_only=True):
@@ -62,7 +62,7 @@ def bound(trace: Trace, changes: Sequence[Speedup], monitor: Monitor) -> WhatIf:
         kind="bounds",
         recorded=recorded,
         time_bounds=(shortest, longest),
-        caveats=(_NO_DEPENDENCIES, _IGNORED),
+        caveats=(tr(_NO_DEPENDENCIES), tr(_IGNORED)),
     )
 
 
@@ -84,9 +84,11 @@ class Predictor:
         error_pct = 100 * abs(unchanged.span - recorded) / recorded
         doubts = _doubts(graph, unchanged)
         if error_pct > LARGEST_REPLAY_ERROR_PCT:
-            reason = (
-                f"Replayed unchanged, the dependencies miss the recorded span by {error_pct:.1f}%, which is "
-                f"over {LARGEST_REPLAY_ERROR_PCT:g}%: something that the trace does not record takes time."
+            reason = tr(
+                "Replayed unchanged, the dependencies miss the recorded span by {error}%, which is "
+                "over {limit}%: something that the trace does not record takes time.",
+                error=f"{error_pct:.1f}",
+                limit=f"{LARGEST_REPLAY_ERROR_PCT:g}",
             )
             return WhatIf(
                 changes=tuple(changes),
@@ -99,7 +101,10 @@ class Predictor:
         own = graph.nodes.done[:-1] - graph.nodes.begin
         if (scale != 1).any() and not own[scale != 1].any():
             doubts.append(
-                "What was changed always runs beneath other instructions of its pipe, which keep their time."
+                tr(
+                    "What was changed always runs beneath other instructions of its pipe, "
+                    "which keep their time."
+                )
             )
         return WhatIf(
             changes=tuple(changes),
@@ -108,15 +113,16 @@ class Predictor:
             predicted=changed.span * recorded / unchanged.span,
             by_pipe=changed.by_pipe,
             replay_error_pct=error_pct,
-            caveats=(*doubts, _IGNORED, _UNCHECKED),
+            caveats=(*doubts, tr(_IGNORED), tr(_UNCHECKED)),
         )
 
 
 def _doubts(graph: Graph, unchanged: Replayed) -> list[str]:
-    missing = {
-        "unmatched wait": graph.matching.unmatched_waits,
-        "unmatched link": graph.matching.unmatched_links,
-        "circular wait": unchanged.cycles,
-    }
-    listed = ", ".join(counted(count, noun) for noun, count in missing.items() if count)
-    return [f"The graph is incomplete: {listed}."] if listed else []
+    waits, links, cycles = graph.matching.unmatched_waits, graph.matching.unmatched_links, unchanged.cycles
+    missing = (
+        (waits, trn("{count} unmatched wait", "{count} unmatched waits", waits)),
+        (links, trn("{count} unmatched link", "{count} unmatched links", links)),
+        (cycles, trn("{count} circular wait", "{count} circular waits", cycles)),
+    )
+    listed = ", ".join(words for count, words in missing if count)
+    return [tr("The graph is incomplete: {missing}.", missing=listed)] if listed else []

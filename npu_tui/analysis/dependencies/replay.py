@@ -17,6 +17,7 @@ from npu_tui.analysis.dependencies.graph import Graph, Pause, latest_sources
 from npu_tui.analysis.dependencies.issue import issuers
 from npu_tui.analysis.dependencies.nodes import NONE, WAIT, WORK
 from npu_tui.analysis.dependencies.path import STEPS_PER_CHECK, last_work, split, walk_back
+from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
 from npu_tui.model.trace import Indexes
 
@@ -94,7 +95,7 @@ class Replay:
         inputs: list[NDArray[Any]] = [graph.cause, pause, cost, *self._edges(release)]
         cycles = 0
         for first in range(0, size, STEPS_PER_CHECK):
-            monitor.step("Replaying", first / size)
+            monitor.step(tr("Replaying"), first / size)
             batch = self._order[first : first + STEPS_PER_CHECK]
             columns = [column[batch].tolist() for column in inputs]
             for node, cause, lag, own, a, b, c, d in zip(batch.tolist(), *columns, strict=True):
@@ -133,7 +134,7 @@ class Replay:
             stack.pop()
             if done[node] == math.inf:
                 known = [
-                    done[each] + pause.item(node) * (each == cause)
+                    done[each] + (pause.item(node) if each == cause else 0)
                     for each in before
                     if done[each] < math.inf
                 ]

@@ -10,6 +10,7 @@ from npu_tui.render.document.blocks import (
     Block,
     Fields,
     Paragraph,
+    Rows,
     Section,
     Share,
     Shares,
@@ -18,6 +19,7 @@ from npu_tui.render.document.blocks import (
 from npu_tui.service.dependencies import CriticalPath, Loop, WhatIf
 
 _OUTLIERS_SHOWN = 3
+_CHAIN_LISTED = 60
 
 _Part = tuple[str, float, str]
 """A label, its time in ticks, and the role that colours its bar."""
@@ -66,9 +68,28 @@ def path_blocks(trace: Trace, path: CriticalPath | None, listed: int = 5) -> lis
         _shares(trace, where, [*_by_pipe(trace, path.by_pipe), *pauses], path.span),
         _shares(trace, what, _longest(path.by_opcode, listed), path.span),
         _shares(trace, tr("By source line"), _longest(words.by_line(trace, path), listed), path.span),
+        _chain(trace, path),
         *_notes([matched]),
         *_notes((f"(!) {note}" for note in missing), "moderate"),
     ]
+
+
+def _chain(trace: Trace, path: CriticalPath) -> Section:
+    rows = [
+        (
+            trace.name_of(task.event),
+            trace.lane_of(task.event)[1].name,
+            ticks(trace, task.gap),
+            ticks(trace, trace.events.end[task.event] - trace.events.start[task.event]),
+        )
+        for task in path.tasks[:_CHAIN_LISTED]
+    ]
+    blocks: list[Block] = [
+        Rows((tr("task"), tr("core"), tr("gap before"), tr("time")), rows, 2, optional=(1,))
+    ]
+    if (rest := len(path.tasks) - len(rows)) > 0:
+        blocks += _notes([tr("{count} more are in the JSON report.", count=f"{rest:,}")])
+    return Section(Span(tr("The chain, in order"), "muted"), blocks)
 
 
 def what_if_blocks(trace: Trace, result: WhatIf) -> list[Block]:

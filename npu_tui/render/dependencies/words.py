@@ -1,31 +1,40 @@
 """What every format says about a critical path, a what-if and a loop."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from npu_tui.analysis.dependencies.chains import short_frame
 from npu_tui.analysis.dependencies.loops import OUTLIER_SHARE
 from npu_tui.analysis.source import user_frame
-from npu_tui.model.text import counted
+from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.trace import Trace
 from npu_tui.model.units import percent, ticks, times
 from npu_tui.service.dependencies import CriticalPath, Loop, WhatIf
 
 PAUSES = {
-    "sync": "(flags, hand-over)",
-    "stall": "(scalar stalls)",
-    "launch": "(core starts late)",
-    "scheduling": "(between tasks)",
-    "unexplained": "(unexplained)",
+    "sync": marked("(flags, hand-over)"),
+    "stall": marked("(scalar stalls)"),
+    "launch": marked("(core starts late)"),
+    "scheduling": marked("(between tasks)"),
+    "unexplained": marked("(unexplained)"),
 }
 _CORES_NAMED = 3
 
 
 def path_summary(trace: Trace, path: CriticalPath) -> str:
-    share = f"{ticks(trace, path.length)} of {ticks(trace, path.span)} ({percent(path.explained_pct)})"
+    figures = {
+        "work": ticks(trace, path.length),
+        "span": ticks(trace, path.span),
+        "share": percent(path.explained_pct),
+    }
     if not trace.has_pipes:
-        return f"The longest chain of tasks is {share}."
-    cores = ", ".join(path.cores) if len(path.cores) <= _CORES_NAMED else counted(len(path.cores), "core")
-    return f"Work on the path explains {share}, on {cores}." if cores else f"The path explains {share}."
+        return tr("The longest chain of tasks is {work} of {span} ({share}).", **figures)
+    if not path.cores:
+        return tr("The path explains {work} of {span} ({share}).", **figures)
+    cores = ", ".join(path.cores)
+    if len(path.cores) > _CORES_NAMED:
+        cores = trn("{count} core", "{count} cores", len(path.cores))
+    return tr("Work on the path explains {work} of {span} ({share}), on {cores}.", cores=cores, **figures)
 
 
 def by_line(trace: Trace, path: CriticalPath, *, with_folders: bool = False) -> dict[str, int]:
@@ -45,47 +54,71 @@ def by_line(trace: Trace, path: CriticalPath, *, with_folders: bool = False) -> 
 def matching_notes(path: CriticalPath) -> list[str]:
     """What was matched, then a sentence for each thing that was not."""
     matching = path.matching
-    found = [counted(n, noun) for n, noun in ((matching.flags, "flag pair"), (matching.links, "link")) if n]
-    inferred = (
-        f"; {matching.inferred_waits:,} tied by time to the pipe named" if matching.inferred_waits else ""
-    )
-    missing = (
-        (matching.unmatched_waits, "wait", f"without a set{inferred}"),
-        (matching.unmatched_sets, "set", "without a wait"),
-        (matching.unmatched_links, "link", "without an end, or backwards in time"),
-        (path.cycles, "circular wait", "cut: the trace may be damaged"),
-    )
-    return [
-        f"Matched {' and '.join(found) or 'nothing'}.",
-        *(f"{counted(count, noun)} {what}." for count, noun, what in missing if count),
-    ]
+    flags = trn("{count} flag pair", "{count} flag pairs", matching.flags)
+    links = trn("{count} link", "{count} links", matching.links)
+    if matching.flags and matching.links:
+        matched = tr("Matched {flags} and {links}.", flags=flags, links=links)
+    elif matching.flags or matching.links:
+        matched = tr("Matched {edges}.", edges=flags if matching.flags else links)
+    else:
+        matched = tr("Matched nothing.")
+    return [matched, *_unmatched(path)]
+
+
+def _unmatched(path: CriticalPath) -> Iterator[str]:
+    matching = path.matching
+    if count := matching.unmatched_waits:
+        yield trn("{count} wait without a set.", "{count} waits without a set.", count)
+    if count := matching.inferred_waits:
+        yield tr("Of those, {count} tied by time to the pipe named.", count=f"{count:,}")
+    if count := matching.unmatched_sets:
+        yield trn("{count} set without a wait.", "{count} sets without a wait.", count)
+    if count := matching.unmatched_links:
+        yield trn(
+            "{count} link without an end, or backwards in time.",
+            "{count} links without an end, or backwards in time.",
+            count,
+        )
+    if count := path.cycles:
+        yield trn(
+            "{count} circular wait cut: the trace may be damaged.",
+            "{count} circular waits cut: the trace may be damaged.",
+            count,
+        )
 
 
 def what_if_headline(result: WhatIf) -> str:
-    changes = ", ".join(map(str, result.changes)) or "Unchanged"
+    changes = ", ".join(map(str, result.changes)) or tr("Unchanged")
     if result.speedup is not None:
-        return f"{changes}: predicted {times(result.speedup)}"
+        return tr("{changes}: predicted {gain}", changes=changes, gain=times(result.speedup))
     if bounds := result.speedup_bounds:
-        return f"{changes}: bounds {times(bounds[0])} to {times(bounds[1])}"
-    return f"{changes}: no prediction"
+        return tr(
+            "{changes}: bounds {low} to {high}", changes=changes, low=times(bounds[0]), high=times(bounds[1])
+        )
+    return tr("{changes}: no prediction", changes=changes)
 
 
 def what_if_facts(trace: Trace, result: WhatIf) -> list[tuple[str, str]]:
-    facts = [("Recorded", ticks(trace, result.recorded))]
+    facts = [(tr("Recorded"), ticks(trace, result.recorded))]
     if result.predicted is not None:
-        facts.append(("Predicted", ticks(trace, result.predicted)))
+        facts.append((tr("Predicted"), ticks(trace, result.predicted)))
     if result.time_bounds:
-        facts += zip(
-            ("At best", "At worst"), (ticks(trace, time) for time in result.time_bounds), strict=True
-        )
+        best, worst = result.time_bounds
+        facts += [(tr("At best"), ticks(trace, best)), (tr("At worst"), ticks(trace, worst))]
     if result.next_bottleneck:
-        facts.append(("Next bottleneck", result.next_bottleneck))
+        facts.append((tr("Next bottleneck"), result.next_bottleneck))
     if result.replay_error_pct is not None:
-        facts.append(("Replay error", f"{result.replay_error_pct:.1f}%"))
+        facts.append((tr("Replay error"), f"{result.replay_error_pct:.1f}%"))
     return facts
 
 
 def outlier_note(loop: Loop) -> str:
+    share = percent(100 * OUTLIER_SHARE)
     if not loop.outlier_count:
-        return f"Every iteration is within {OUTLIER_SHARE:.0%} of the period."
-    return f"{counted(loop.outlier_count, 'outlier')}, over {OUTLIER_SHARE:.0%} from the period:"
+        return tr("Every iteration is within {share} of the period.", share=share)
+    return trn(
+        "{count} outlier, over {share} from the period:",
+        "{count} outliers, over {share} from the period:",
+        loop.outlier_count,
+        share=share,
+    )

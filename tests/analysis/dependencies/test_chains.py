@@ -1,7 +1,8 @@
 import pytest
 
 from npu_tui.model.errors import UsageError
-from npu_tui.service.dependencies import explain, explain_bubble
+from npu_tui.service.captures import open_captures
+from npu_tui.service.dependencies import critical_path, explain, explain_bubble
 from tests.analysis.dependencies.handmade import (
     DIALECTS,
     TWO_TILES,
@@ -85,3 +86,12 @@ def test_without_dependencies_there_is_no_chain(tmp_path):
 def test_an_unknown_core_is_a_usage_error(tmp_path):
     with pytest.raises(UsageError, match="no core 'core9'"):
         explain_bubble(trace_of(tmp_path, TWO_TILES), "core9", 0, 1)
+
+
+def test_following_waits_from_the_critical_chain_stays_on_it(corpus):
+    trace = open_captures(corpus / "swimlane__ffn-dense-small")[0].kernels[0].trace
+    path = critical_path(trace)
+    events = [task.event for task in path.tasks]
+    assert len(events) > 2
+    assert [explain(trace, event).steps[0].cause for event in events[1:]] == events[:-1]
+    assert path.length + sum(task.gap for task in path.tasks) == trace.events.end[events[-1]] - path.start
