@@ -3,8 +3,11 @@
 from msgspec import Struct
 
 from npu_tui.analysis.bubbles import CoreStats
+from npu_tui.analysis.floor.least_time import Floor, kernel_floor
+from npu_tui.analysis.floor.missing import NoFloor
 from npu_tui.analysis.occupancy import SideLoad, Source, counter_loads, trace_loads, working_cores
 from npu_tui.model.capture import Kernel
+from npu_tui.model.language import tr
 from npu_tui.model.units import microseconds, ticks
 from npu_tui.model.warnings import CaptureWarning
 
@@ -22,6 +25,9 @@ class KernelStats(Struct, frozen=True, eq=False):
     """The kernel's own, and those that only measuring finds."""
     trace_mismatch: bool = False
     """The trace is too unlike the counters or the duration to describe the same execution."""
+    floor: Floor | None = None
+    no_floor: NoFloor | None = None
+    """Why `floor` is None."""
 
     def active(self, source: Source) -> tuple[SideLoad, ...]:
         """The sides that are not idle."""
@@ -54,7 +60,20 @@ def measure_kernel(kernel: Kernel, cores: tuple[CoreStats, ...]) -> KernelStats:
     """`cores` is `trace_stats` of the kernel's trace, which the caller may have cached."""
     loads = counter_loads(kernel) + (trace_loads(kernel.trace, cores) if kernel.trace else ())
     mismatch = _mismatch(kernel, cores)
-    return KernelStats(kernel, cores, loads, kernel.warnings + mismatch, bool(mismatch))
+    floor = kernel_floor(kernel, kernel.duration_us or _span_us(kernel, cores))
+    return KernelStats(
+        kernel,
+        cores,
+        loads,
+        kernel.warnings + mismatch,
+        trace_mismatch=bool(mismatch),
+        floor=floor if isinstance(floor, Floor) else None,
+        no_floor=floor if isinstance(floor, NoFloor) else None,
+    )
+
+
+def _span_us(kernel: Kernel, cores: tuple[CoreStats, ...]) -> float | None:
+    return kernel.trace.in_us(max(core.span for core in cores)) if kernel.trace and cores else None
 
 
 def _mismatch(kernel: Kernel, cores: tuple[CoreStats, ...]) -> tuple[CaptureWarning, ...]:
@@ -66,8 +85,10 @@ def _mismatch(kernel: Kernel, cores: tuple[CoreStats, ...]) -> tuple[CaptureWarn
     if span_us is None or abs(span_us - duration) <= _SOURCES_DISAGREE * duration:
         return ()
     converted = f" ({microseconds(span_us)})" if trace.unit == "cycles" else ""
-    message = (
-        f"The trace spans {ticks(trace, span)}{converted} but the kernel lasts {microseconds(duration)}. "
-        "Trace and counters come from different replays and may not describe the same execution."
+    message = tr(
+        "The trace spans {span} but the kernel lasts {duration}. "
+        "Trace and counters come from different replays and may not describe the same execution.",
+        span=ticks(trace, span) + converted,
+        duration=microseconds(duration),
     )
     return (CaptureWarning("trace_mismatch", message),)

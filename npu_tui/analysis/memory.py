@@ -8,11 +8,9 @@ from msgspec import Struct
 from npu_tui.analysis.cores import side_blocks
 from npu_tui.analysis.occupancy import SideLoad, counter_loads
 from npu_tui.model.capture import Kernel
+from npu_tui.model.chips import GB
 from npu_tui.model.counters import SideCounters, Values
 from npu_tui.model.pipes import EDGES, Side
-
-GB = 2**30
-"""The profilers' gigabyte."""
 
 EDGE_PIPES = {
     "GM>L1": "MTE2", "GM>UB": "MTE2", "L1>L0A": "MTE1", "L1>L0B": "MTE1",

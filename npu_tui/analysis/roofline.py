@@ -5,9 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from npu_tui.analysis.memory import GB, MemoryUse, SideRows, working_sides
+from npu_tui.analysis.memory import MemoryUse, SideRows, working_sides
 from npu_tui.model.capture import Kernel
-from npu_tui.model.chips import CHIPS, Chip
+from npu_tui.model.chips import CHIPS, GB, Chip
 from npu_tui.model.pipes import Side
 
 _OPERATIONS: dict[Side, str] = {"cube": "cube_ops", "vector": "vec_fops"}

@@ -18,7 +18,7 @@ from npu_tui.model.text import counted, natural_key, printable
         ("Ascend910_9391", "a3", 48),
         ("Ascend 950PR", "a5", None),
         ("910A5", "a5", None),
-        ("Ascend310P3", "310p", None),
+        ("Ascend310P3", "310p", 8),
     ],
 )
 def test_chips_are_found_however_they_are_spelled(name, family, vector_cores):

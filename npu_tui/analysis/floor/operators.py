@@ -1,0 +1,156 @@
+"""What each type of operator must read, write and multiply."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal
+
+from msgspec import Struct
+
+from npu_tui.analysis.floor.missing import NoFloor
+from npu_tui.model.capture import Kernel, Tensor
+from npu_tui.model.tensors import DataType, data_type, dimensions, tensor_bytes
+
+Reads = Literal["all", "nothing", "part", "indexed", "one group", "unknown"]
+"""`part` is as much as it writes. `indexed` is that much of the first input, and all of the others.
+`one group` is one matrix of the second input, since a group without rows is skipped."""
+
+
+class Operator(Struct, frozen=True):
+    pattern: str
+    """Matches the operator's type in lower case and without underscores."""
+    reads: Reads = "all"
+    cube: Literal["matmul", "uncounted"] | None = None
+    """`uncounted`: the shapes do not show its operations, as under an attention mask."""
+
+
+OPERATORS = (
+    Operator(
+        r"^(zeroslike|oneslike|fills?|range|arange|eye|linspace)(v\d|d)?$|genmask|genbitmask", "nothing"
+    ),
+    Operator(r"^(slice|stridedslice|asstrided|index|indexselect|embedding|diagpart)(v\d)?d?$", "part"),
+    Operator(r"^gatherv\dd?$", "part"),
+    Operator(r"^gather(elements|nd)?(v\d)?$", "indexed"),
+    Operator(r"^(memset|nllloss|nonzero|indexput|maskedselect|unique|embedding|viewcopy)", "unknown"),
+    Operator(r"scatter(?<!reducescatter)|indexadd|inplaceindex|sparse|cache|paged", "unknown"),
+    # Their keys and values are a whole cache, of which one call reads a part.
+    Operator(r"increflashattention|inferattention|^moe", "unknown"),
+    # The shapes are one rank's, and the product is of all ranks' parts.
+    Operator(r"allgather|reducescatter|alltoall", cube="uncounted"),
+    Operator(r"group(ed)?matmul|^gmm", "one group", "matmul"),
+    Operator(r"matmul|gemm|gemv|mmad|^b?mm$|^addmm$|^linear$", cube="matmul"),
+    Operator(r"conv(\dd|olution)|attention", cube="uncounted"),
+)
+"""The first that matches applies. Any other operator reads all its inputs and writes all its outputs."""
+_PLAIN = Operator("")
+_MATMUL = Operator("", cube="matmul")
+_NZ_PADDING = 64
+"""A side in the NZ format is rounded up to whole fractals, which are at most this long."""
+
+
+class Matmul(Struct, frozen=True):
+    batch: int
+    m: int
+    n: int
+    k: int
+    dtype: DataType
+    """The wider of the two inputs' types, in which the cube multiplies."""
+
+    @property
+    def operations(self) -> int:
+        return 2 * self.batch * self.m * self.n * self.k
+
+
+class Workload(Struct, frozen=True):
+    read_bytes: int
+    written_bytes: int
+    matmul: Matmul | None = None
+    uncounted: bool = False
+    """It has work for the cube that the shapes do not show."""
+
+
+@lru_cache(maxsize=4096)
+def operator_named(name: str) -> Operator:
+    plain = name.lower().replace("_", "")
+    return next((each for each in OPERATORS if re.search(each.pattern, plain)), _PLAIN)
+
+
+def workload_of(kernel: Kernel) -> Workload | NoFloor:
+    sizes: dict[str, list[int]] = {"input": [], "output": []}
+    for tensor in kernel.tensors:
+        size = tensor_bytes(tensor)
+        if size is None:
+            return NoFloor("unknown_size", {"tensor": f"{tensor.shape}:{tensor.dtype}"})
+        sizes[tensor.role].append(size)
+    operator = _operator(kernel)
+    if operator.reads == "unknown":
+        return NoFloor("sparse", {"operator": kernel.operator or kernel.name})
+    inputs, written = sizes["input"], sum(sizes["output"])
+    if not sum(inputs) + written:
+        return NoFloor("no_shapes_recorded" if kernel.timing == "application profile" else "no_tensors")
+    matmul = None
+    if operator.cube == "matmul":
+        matmul = matmul_of(kernel.tensors, grouped=operator.reads == "one group")
+        if matmul is None:
+            return NoFloor("shapes_disagree")
+    read = _read_bytes(operator.reads, inputs, written, matmul)
+    if not read + written:
+        return NoFloor("sparse", {"operator": kernel.operator or kernel.name})
+    return Workload(read, written, matmul, uncounted=operator.cube == "uncounted")
+
+
+def _operator(kernel: Kernel) -> Operator:
+    """Without a type, a kernel is a matmul if its shapes are, and its name or its cores suggest one."""
+    if kernel.operator:
+        return operator_named(kernel.operator)
+    suggested = kernel.kind == "cube" or operator_named(kernel.name).cube == "matmul"
+    return _MATMUL if suggested and matmul_of(kernel.tensors) else _PLAIN
+
+
+def _read_bytes(reads: Reads, inputs: list[int], written: int, matmul: Matmul | None) -> int:
+    if reads == "nothing":
+        return 0
+    if reads == "part":
+        return min(sum(inputs), written)
+    if reads == "indexed":
+        return min(sum(inputs[:1]), written) + sum(inputs[1:])
+    if reads == "one group" and matmul:
+        return inputs[0] + min(inputs[1], matmul.k * matmul.n * matmul.dtype.bits // 8)
+    return sum(inputs)
+
+
+def matmul_of(tensors: Sequence[Tensor], *, grouped: bool = False) -> Matmul | None:
+    """M and N are the output's, and K is the first input's other side, since an input may be transposed."""
+    inputs = [tensor for tensor in tensors if tensor.role == "input"][:2]
+    output = next((tensor for tensor in tensors if tensor.role == "output"), None)
+    types = [dtype for tensor in inputs if (dtype := data_type(tensor.dtype))]
+    if output is None or len(types) < 2:
+        return None
+    a, b, c = (_matrix(tensor) for tensor in (*inputs, output))
+    if not (a and b and c):
+        return None
+    slack = _NZ_PADDING if any("NZ" in tensor.format for tensor in (*inputs, output)) else 1
+    batch = math.prod(c[:-2])
+    # The second reading is for rows that one tensor keeps in several axes, and the other in one.
+    readings = [(a[-2:], 1 if grouped else batch, *c[-2:])]
+    readings.append(((math.prod(a[:-1]), a[-1]), 1, batch * c[-2], c[-1]))
+    if 1 in c[-2:]:
+        readings.append((a[-2:], batch, c[-1], c[-2]))
+    for left, count, m, n in readings:
+        for rows, k in (left, left[::-1]):
+            wanted, found = (m, *sorted((k, n))), (rows, *sorted(b[-2:]))
+            if all(abs(one - other) < slack for one, other in zip(wanted, found, strict=True)):
+                return Matmul(count, m, n, k, max(types, key=lambda dtype: dtype.bits))
+    return None
+
+
+def _matrix(tensor: Tensor) -> tuple[int, ...] | None:
+    """Its sides, at least two. NZ keeps a matrix as columns of fractals: [N1, M1, M0, N0]."""
+    sides = dimensions(tensor.shape)
+    if not sides:
+        return None
+    if "NZ" in tensor.format and len(sides) >= 4:
+        *batch, n1, m1, m0, n0 = sides
+        return (*batch, m1 * m0, n1 * n0)
+    return sides if len(sides) > 1 else (1, *sides)

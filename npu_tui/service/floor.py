@@ -1,0 +1,52 @@
+"""Gives kernels the tensors and the operator type that their capture lacks, so that they have a floor."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.errors import UsageError
+from npu_tui.model.language import tr
+from npu_tui.model.tensors import parse_tensors
+from npu_tui.model.text import printable
+
+_NAMES_LISTED = 5
+
+
+def with_tensors(kernel: Kernel, tensors: str | None = None, op: str | None = None) -> Kernel:
+    """A copy with `tensors`, such as `8x64:fp16->8x64:fp16`, and the operator type. None changes nothing."""
+    return replace(
+        kernel,
+        tensors=kernel.tensors if tensors is None else parse_tensors(tensors),
+        operator=printable(op or "").strip() or kernel.operator,
+    )
+
+
+def describe_kernels(
+    captures: Sequence[Capture],
+    *,
+    tensors: str | None = None,
+    op: str | None = None,
+    chosen: Sequence[Kernel] | None = None,
+) -> tuple[Capture, ...]:
+    """`with_tensors` for the `chosen` kernels or, without any, for those that have no shapes of their own.
+
+    One set of tensors describes one kernel, so several names are refused.
+    """
+    if tensors is None and not op:
+        return tuple(captures)
+    if chosen is None:
+        kernels = [kernel for capture in captures for kernel in capture.kernels if not kernel.failure]
+        on_cores = [kernel for kernel in kernels if kernel.kind not in ("communication", "aicpu", "other")]
+        chosen = [kernel for kernel in on_cores if not kernel.tensors] or on_cores
+    names = list(dict.fromkeys(kernel.name for kernel in chosen))
+    if len(names) > 1:
+        listed = ", ".join(names[:_NAMES_LISTED]) + (", ..." if len(names) > _NAMES_LISTED else "")
+        raise UsageError(
+            tr("--tensors and --op describe one kernel. Choose it with --kernel: {names}", names=listed)
+        )
+    described = {id(kernel): with_tensors(kernel, tensors, op) for kernel in chosen}
+    return tuple(
+        replace(capture, kernels=tuple(described.get(id(kernel), kernel) for kernel in capture.kernels))
+        for capture in captures
+    )
