@@ -5,8 +5,13 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from npu_tui.analysis.intervals import union
-from npu_tui.model.capture import DeviceTime
+from npu_tui.model.application import StepTotals
+from npu_tui.model.capture import Capture, DeviceTime
 from npu_tui.model.trace import PS_PER_US
+
+_KERNELS_OF_A_MODEL = 5
+_TEST_PROGRAM_IDLE_PCT = 90
+"""A program that sets up, waits and checks between its launches leaves the device more idle than this."""
 
 
 class RunSplit(Struct, frozen=True):
@@ -18,6 +23,18 @@ class RunSplit(Struct, frozen=True):
     """Communication with no compute beside it."""
     idle_pct: float
     devices: int = 1
+
+    @property
+    def compute_us(self) -> float:
+        return self.span_us * self.compute_pct / 100
+
+    @property
+    def communication_us(self) -> float:
+        return self.span_us * self.communication_pct / 100
+
+    @property
+    def idle_us(self) -> float:
+        return self.span_us * self.idle_pct / 100
 
 
 def split_run(devices: Sequence[DeviceTime]) -> RunSplit | None:
@@ -39,3 +56,34 @@ def split_run(devices: Sequence[DeviceTime]) -> RunSplit | None:
         100 * (total - active) / total,
         len(spans),
     )
+
+
+def split_totals(steps: Sequence[StepTotals]) -> RunSplit | None:
+    """From the profiler's own sums."""
+    compute = sum(step.compute_us for step in steps)
+    communication = sum(step.exposed_communication_us for step in steps)
+    idle = sum(step.idle_us for step in steps)
+    span = compute + communication + idle
+    if not span > 0:
+        return None
+    return RunSplit(span, 100 * compute / span, 100 * communication / span, 100 * idle / span)
+
+
+def split_capture(capture: Capture) -> RunSplit | None:
+    """From its tasks or, where it has only summary tables, from those."""
+    steps = capture.application.steps if capture.application else ()
+    return split_run(capture.devices) or split_totals([step.totals for step in steps if step.totals])
+
+
+def is_model(capture: Capture) -> bool:
+    """Whether it is a whole model's run, and not a benchmark of a few kernels."""
+    if not capture.is_application:
+        return False
+    communicates = any(len(device.communication) for device in capture.devices)
+    return communicates or not 0 < len(capture.kernels) < _KERNELS_OF_A_MODEL
+
+
+def model_span_us(capture: Capture) -> float | None:
+    """The time that a kernel's gain is a share of. A test program's says nothing of its kernels."""
+    split = split_capture(capture) if is_model(capture) else None
+    return split.span_us if split and split.idle_pct <= _TEST_PROGRAM_IDLE_PCT else None

@@ -1,16 +1,21 @@
 """Everything that a report says, gathered once for every format."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import islice
 
 from msgspec import Struct
 
+from npu_tui.analysis.launch_groups import LaunchGroup, group_launches
 from npu_tui.analysis.tasks import TaskStats
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import UsageError
+from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.warnings import CaptureWarning, distinct
 from npu_tui.service.application import RunAssessment, assess_run
-from npu_tui.service.assess import Assessment, Rules, assess
+from npu_tui.service.assess import Assessment, Rules
+from npu_tui.service.assessor import Assessor
 from npu_tui.service.captures import select_kernels
 from npu_tui.service.dependencies import CriticalPath, Speedup, WhatIf, critical_path, what_if
 from npu_tui.service.measure import measure_tasks
@@ -18,19 +23,55 @@ from npu_tui.service.memory import KernelMemory, kernel_memory
 from npu_tui.verdict.result import SEVERITIES, Severity
 
 _PATH_UNASKED_UP_TO_EVENTS = 200_000
+_LISTED = 20
+_DETAILED = 3
+_DETAILED_WHEN_SELECTED = 20
 
 
-class KernelReport(Struct, frozen=True):
-    capture: Capture
-    assessment: Assessment
-    memory: KernelMemory
-    tasks: TaskStats | None
-    path: CriticalPath | None
-    what_if: WhatIf | None
+class KernelReport:
+    """Each part is worked out when it is first read."""
+
+    def __init__(self, capture: Capture, kernel: Kernel, assessor: Assessor, *, every_path: bool) -> None:
+        self.capture, self.kernel = capture, kernel
+        self._assessor, self._every_path = assessor, every_path
+        self.what_if: WhatIf | None = None
 
     @property
-    def kernel(self) -> Kernel:
-        return self.assessment.stats.kernel
+    def assessment(self) -> Assessment:
+        return self._assessor.assess(self.capture, self.kernel)
+
+    @cached_property
+    def memory(self) -> KernelMemory:
+        return kernel_memory(self.kernel)
+
+    @cached_property
+    def tasks(self) -> TaskStats | None:
+        return measure_tasks(self.kernel.trace) if self.kernel.trace else None
+
+    @cached_property
+    def path(self) -> CriticalPath | None:
+        return self._find_path(Monitor(None, None))
+
+    def prepare(self, monitor: Monitor) -> None:
+        """Does the slow parts at once, where they can show progress and be cancelled."""
+        self._assessor.assess(self.capture, self.kernel, cancel=monitor.cancel)
+        self.path = self._find_path(monitor)
+
+    def _find_path(self, monitor: Monitor) -> CriticalPath | None:
+        trace = self.kernel.trace
+        if trace is None or not (self._every_path or len(trace.events) <= _PATH_UNASKED_UP_TO_EVENTS):
+            return None
+        return critical_path(trace, progress=monitor.progress, cancel=monitor.cancel)
+
+
+class ShownKernels(Struct, frozen=True):
+    """What a readable report shows of one capture's kernels."""
+
+    count: int
+    """Of the rows that there would be if all were listed."""
+    listed: tuple[tuple[LaunchGroup, KernelReport], ...]
+    """Each with the report on its typical launch."""
+    detailed: tuple[KernelReport, ...]
 
 
 class Report(Struct, frozen=True):
@@ -38,6 +79,8 @@ class Report(Struct, frozen=True):
     runs: tuple[RunAssessment | None, ...]
     """One for each capture; None unless it is a whole application's."""
     kernels: tuple[KernelReport, ...]
+    shown: tuple[ShownKernels, ...]
+    """One for each capture."""
     selected: bool
     """Only the kernels that were asked for are here."""
 
@@ -46,7 +89,7 @@ class Report(Struct, frozen=True):
         return distinct(warning for capture in self.captures for warning in capture.warnings)
 
     def count_findings(self, at_least: Severity) -> int:
-        """Of the kernels and, unless some were selected, of the runs."""
+        """Of all the kernels, shown or not, and of the runs unless some kernels were selected."""
         verdicts = [each.assessment.verdict for each in self.kernels]
         verdicts += [run.verdict for run in self.runs if run and not self.selected]
         counted = SEVERITIES[SEVERITIES.index(at_least) :]
@@ -61,30 +104,64 @@ def build_report(
     rules: Rules | None = None,
     changes: Sequence[Speedup] = (),
     every_path: bool = True,
+    every_kernel: bool = False,
     progress: Progress | None = None,
     cancel: CancelToken | None = None,
 ) -> Report:
-    """Without `every_path`, a big trace's critical path is found only if `changes` need it."""
-    chosen, monitor = select_kernels(captures, kernel), Monitor(progress, cancel)
-    traced = [each for _, each in chosen if each.trace]
-    if changes and not traced:
-        raise UsageError("--what-if needs a kernel with a trace, and there is none")
-    reports, refusals = [], []
-    for index, (capture, each) in enumerate(chosen):
-        monitor.step("Judging", index / len(chosen))
-        assessment = assess(each, facts=facts, rules=rules, cancel=cancel)
-        trace, path, predicted = each.trace, None, None
-        tasks = measure_tasks(trace) if trace else None
-        if trace and (every_path or changes or len(trace.events) <= _PATH_UNASKED_UP_TO_EVENTS):
-            path = critical_path(trace, progress=progress, cancel=cancel)
-        if trace and changes:
-            try:
-                predicted = what_if(trace, changes, progress=progress, cancel=cancel)
-            except UsageError as refusal:
-                refusals.append(refusal)
-        reports.append(KernelReport(capture, assessment, kernel_memory(each), tasks, path, predicted))
-    # A change need not apply to every kernel, but one that applies to none is a mistake.
-    if refusals and len(refusals) == len(traced):
-        raise refusals[0]
+    """Without `every_path`, a big trace's critical path is found only if `changes` need it.
+
+    The kernels that a readable report shows are judged here, and all with `every_kernel`. The others are
+    judged when they are read.
+    """
+    monitor, assessor, selected = Monitor(progress, cancel), Assessor(facts, rules), kernel is not None
+    reports = [
+        KernelReport(capture, each, assessor, every_path=every_path or bool(changes))
+        for capture, each in select_kernels(captures, kernel)
+    ]
+    if changes:
+        _predict(reports, changes, monitor)
+    by_capture: dict[Capture, list[KernelReport]] = {capture: [] for capture in captures}
+    for each in reports:
+        by_capture[each.capture].append(each)
+    shown = tuple(_shown(by_capture[capture], selected=selected) for capture in captures)
+    needed = reports if every_kernel else [each for part in shown for each in part.detailed]
+    for index, each in enumerate(needed):
+        monitor.step(tr("Judging"), index / len(needed))
+        each.prepare(monitor)
     runs = tuple(assess_run(capture, facts=facts, rules=rules) for capture in captures)
-    return Report(tuple(captures), runs, tuple(reports), kernel is not None)
+    return Report(tuple(captures), runs, tuple(reports), shown, selected)
+
+
+def _predict(reports: Sequence[KernelReport], changes: Sequence[Speedup], monitor: Monitor) -> None:
+    traced = [(each, each.kernel.trace) for each in reports if each.kernel.trace]
+    if not traced:
+        raise UsageError(tr("--what-if needs a kernel with a trace, and there is none"))
+    refusals = []
+    for report, trace in traced:
+        try:
+            report.what_if = what_if(trace, changes, progress=monitor.progress, cancel=monitor.cancel)
+        except UsageError as refusal:
+            refusals.append(refusal)
+    # A change need not apply to every kernel, but one that applies to none is a mistake.
+    if len(refusals) == len(traced):
+        raise refusals[0]
+
+
+def _shown(reports: Sequence[KernelReport], *, selected: bool) -> ShownKernels:
+    """The first few, which in an application are the longest. Launches asked for by name stay apart."""
+    if selected:
+        groups = [LaunchGroup(each.capture, [each.kernel]) for each in reports]
+    else:
+        groups = group_launches((each.capture, each.kernel) for each in reports)
+    by_kernel = {each.kernel: each for each in reports}
+    listed = tuple((group, by_kernel[group.typical]) for group in groups[:_LISTED])
+    detailed = groups[:_DETAILED_WHEN_SELECTED] if selected else _most_telling(groups)
+    return ShownKernels(len(groups), listed, tuple(by_kernel[group.typical] for group in detailed))
+
+
+def _most_telling(groups: Sequence[LaunchGroup]) -> Sequence[LaunchGroup]:
+    """Those with something to judge come first."""
+    if len(groups) <= _DETAILED:
+        return groups
+    judged = (group for group in groups if group.typical.counters or group.typical.trace)
+    return list(islice(judged, _DETAILED)) or groups[:_DETAILED]

@@ -1,20 +1,16 @@
-"""What the readable reports list, and which kernels they go into."""
+"""The table of kernels in the readable reports."""
 
 from collections.abc import Sequence
 
+from npu_tui.analysis.launch_groups import LaunchGroup
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import tr
-from npu_tui.model.units import UNKNOWN, percent
+from npu_tui.model.units import UNKNOWN, microseconds, percent
 from npu_tui.render.document.blocks import Paragraph, Rows, Section, Span
 from npu_tui.render.kernel.figures import shown_loads, spread_pct
 from npu_tui.render.kernel.identity import duration_words
-from npu_tui.service.report import KernelReport, Report
-
-KERNEL_HEADER = ("kernel", "verdict", "share", "launches", "median", "spread", "busiest")
-LISTED = 20
-_DETAILED = 3
-_DETAILED_WHEN_SELECTED = 20
+from npu_tui.service.report import KernelReport, Report, ShownKernels
 
 
 def busiest_pipe(kernel: Kernel, loads: Sequence[SideLoad]) -> tuple[str, float] | None:
@@ -25,60 +21,72 @@ def busiest_pipe(kernel: Kernel, loads: Sequence[SideLoad]) -> tuple[str, float]
 
 
 def total_us(capture: Capture) -> float:
-    return sum(float(kernel.durations_us.sum()) for kernel in capture.kernels)
+    return sum(kernel.total_us or 0 for kernel in capture.kernels)
 
 
-def share_pct(kernel: Kernel, capture_us: float) -> float | None:
+def share_pct(group: LaunchGroup, capture_us: float) -> float | None:
     """Of its capture's `total_us`."""
-    return 100 * float(kernel.durations_us.sum()) / capture_us if capture_us and kernel.timing else None
+    return 100 * group.total_us / capture_us if capture_us and group.total_us else None
 
 
-def kernels_of(report: Report, capture: Capture) -> list[KernelReport]:
-    return [each for each in report.kernels if each.capture is capture]
+def kernels_of(report: Report, capture: Capture) -> ShownKernels | None:
+    shown = report.shown[report.captures.index(capture)]
+    return shown if shown.count else None
 
 
-def kernel_rows(kernels: Sequence[KernelReport]) -> list[tuple[str, ...]]:
-    """Under `KERNEL_HEADER`. The kernels are of one capture."""
-    total = total_us(kernels[0].capture)
-    rows: list[tuple[str, ...]] = []
-    for each in kernels[:LISTED]:
-        kernel = each.kernel
-        busiest = busiest_pipe(kernel, each.assessment.stats.loads)
-        rows.append(
-            (
-                kernel.label,
-                each.assessment.verdict.headline,
-                percent(share_pct(kernel, total)),
-                f"{kernel.launches:,}",
-                duration_words(kernel) or UNKNOWN,
-                percent(spread_pct(kernel.durations_us)),
-                f"{busiest[0]} {percent(busiest[1])}" if busiest else UNKNOWN,
+def detailed(report: Report, shown: ShownKernels | None) -> Sequence[KernelReport]:
+    return shown.detailed if shown else ()
+
+
+def _row(group: LaunchGroup, typical: KernelReport, capture_us: float) -> tuple[str, ...]:
+    busiest = busiest_pipe(typical.kernel, typical.assessment.stats.loads)
+    median = microseconds(group.median_us, 4) if group.median_us else duration_words(typical.kernel)
+    return (
+        group.label,
+        typical.assessment.verdict.headline,
+        percent(share_pct(group, capture_us)),
+        f"{group.launches:,}",
+        median or UNKNOWN,
+        percent(spread_pct(group.durations_us)),
+        f"{busiest[0]} {percent(busiest[1])}" if busiest else UNKNOWN,
+    )
+
+
+def _notes(shown: ShownKernels) -> list[str]:
+    notes = [tr("A share is of the sum of all tasks' durations.")]
+    if any(group.is_folded for group, _ in shown.listed):
+        notes.append(tr("The launch of median length stands for a kernel. --kernel NAME#N gives launch N."))
+    if shown.count > len(shown.listed):
+        notes.append(
+            tr(
+                "The first {listed} of {count} kernels are listed.",
+                listed=len(shown.listed),
+                count=f"{shown.count:,}",
             )
         )
-    return rows
+    if shown.count > len(shown.detailed):
+        notes.append(
+            tr(
+                "{count} follow in full. --kernel NAME gives any other, and --format json gives all.",
+                count=len(shown.detailed),
+            )
+        )
+    return notes
 
 
-def detailed(report: Report, kernels: Sequence[KernelReport]) -> list[KernelReport]:
-    """The first few, which in an application are the longest; those with something to judge come first."""
-    if report.selected:
-        return list(kernels[:_DETAILED_WHEN_SELECTED])
-    judged = [each for each in kernels if each.kernel.counters or each.kernel.trace]
-    return list(kernels) if len(kernels) <= _DETAILED else (judged or list(kernels))[:_DETAILED]
-
-
-def more_kernels(kernels: Sequence[KernelReport], shown: int) -> str | None:
-    if shown >= len(kernels):
+def kernels_section(shown: ShownKernels | None, detailed: int = 0) -> Section | None:
+    if shown is None or sum(len(group.members) for group, _ in shown.listed) < 2:
         return None
-    listed = (
-        f"The first {LISTED} of {len(kernels):,} kernels are listed"
-        if len(kernels) > LISTED
-        else "All are listed"
+    header = (
+        tr("kernel"),
+        tr("verdict"),
+        tr("share"),
+        tr("launches"),
+        tr("median"),
+        tr("spread"),
+        tr("busiest"),
     )
-    return f"{listed} and {shown} follow in full. --kernel NAME gives any other, and --format json gives all."
-
-
-def kernels_section(kernels: Sequence[KernelReport], shown: int) -> Section | None:
-    if len(kernels) < 2:
-        return None
-    note = Paragraph(Span(more_kernels(kernels, shown) or "", "muted"))
-    return Section(tr("Kernels"), [Rows(KERNEL_HEADER, kernel_rows(kernels), numeric_from=2), note])
+    capture_us = total_us(shown.listed[0][0].capture)
+    rows = [_row(group, typical, capture_us) for group, typical in shown.listed]
+    note = Paragraph(Span(" ".join(_notes(shown)), "muted"))
+    return Section(tr("Kernels"), [Rows(header, rows, numeric_from=2, optional=(5, 6, 3)), note])

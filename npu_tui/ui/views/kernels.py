@@ -9,6 +9,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.message import Message
 
+from npu_tui.analysis.launch_groups import LaunchGroup
 from npu_tui.analysis.occupancy import counter_loads
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import marked
@@ -36,7 +37,7 @@ def _listing(kernels: list[tuple[Capture, Kernel]]) -> Listing:
         return kernels[row][1]
 
     def share(row: int) -> float | None:
-        return share_pct(kernel(row), total(kernels[row][0]))
+        return share_pct(LaunchGroup(kernels[row][0], [kernel(row)]), total(kernels[row][0]))
 
     def share_cell(cell: Cell) -> Text:
         value = share(cell.row)
