@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from npu_tui.cli.judging import judging_options
+from npu_tui.model.language import tr
 
 
 @click.command("explore")
@@ -36,7 +37,7 @@ def command(
         from npu_tui.cli import report
 
         if not paths:
-            raise UsageError("there is no terminal for the explorer, and no PATH to report on")
+            raise UsageError(tr("there is no terminal for the explorer, and no PATH to report on"))
         context.invoke(report.command, paths=paths, **judging)
         return
 

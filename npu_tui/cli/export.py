@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from npu_tui.model.language import tr, trn
+
 
 @click.command("export")
 @click.argument("path", type=click.Path(readable=False))
@@ -30,12 +32,17 @@ def command(path: str, out: str, **options: Any) -> None:
       npu-tui export PATH --what counters -o counters.csv
     """
     from npu_tui.cli.output import progress_line, remark
-    from npu_tui.model.text import counted
     from npu_tui.service.export import export
 
     with progress_line() as progress:
         result = export(path, out, progress=progress, **options)
     for warning in result.warnings:
-        remark(f"warning: {warning.message}")
-    rows = counted(result.rows, "event" if result.what == "events" else "row")
-    remark(f"Wrote {rows}{' of synthetic data' if result.synthetic else ''} to {result.path}")
+        remark(tr("warning: {message}", message=warning.message))
+    if result.what == "events":
+        rows = trn("{count} event", "{count} events", result.rows)
+    else:
+        rows = trn("{count} row", "{count} rows", result.rows)
+    if result.synthetic:
+        remark(tr("Wrote {rows} of synthetic data to {path}", rows=rows, path=result.path))
+    else:
+        remark(tr("Wrote {rows} to {path}", rows=rows, path=result.path))

@@ -1,18 +1,19 @@
-"""The `npu-tui` command: finds the subcommand, and turns every failure into one line and an exit status."""
+"""The `npu-tui` command: finds the subcommand, and runs it."""
 
 import gc
 import io
+import os
 import sys
 from importlib import import_module
+from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
 
 from npu_tui import __version__
-from npu_tui.cli.crash import report_crash
-from npu_tui.model.errors import NpuTuiError
+from npu_tui.cli.failure import EXIT_INTERRUPTED, EXIT_OUT_OF_MEMORY, check_memory, report_failure
+from npu_tui.cli.translation import choose_language, translated
 from npu_tui.model.host import cap_threads
-from npu_tui.model.text import printable
 
 COMMANDS = {
     "explore": "explore",
@@ -36,7 +37,22 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"npu_tui.cli.{COMMANDS[cmd_name]}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        return translated(import_module(f"npu_tui.cli.{COMMANDS[cmd_name]}").command)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """click would exit with the gates' status after Ctrl-C, or when the output's reader has left."""
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                if sys.stdout:
+                    sys.stdout.flush()
+        except (KeyboardInterrupt, click.Abort):
+            ctx.exit(EXIT_INTERRUPTED)
+        except BrokenPipeError as error:
+            ctx.exit(report_failure(error))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         explores = args[0] not in (*COMMANDS, *_OWN_OPTIONS) if args else not ctx.resilient_parsing
@@ -62,7 +78,7 @@ def npu_tui() -> None:
     PATH is a file, a folder at any level of a capture, or a saved run's id or label.
 
     Exit status: 0 done, 1 a --fail-on gate tripped, 2 usage, 3 unreadable or incomparable input,
-    4 collection failed, 70 a fault in npu-tui.
+    4 collection failed, 70 a fault in npu-tui, 71 out of memory, 74 the disk is full.
     """
 
 
@@ -74,11 +90,15 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        npu_tui.main(prog_name="npu-tui")
-    except NpuTuiError as error:
-        click.echo(f"npu-tui: {printable(str(error))}", err=True)
-        sys.exit(error.exit_code)
-    except Exception as error:
-        sys.exit(report_crash(error))
+        check_memory()
+        choose_language()
+        translated(npu_tui).main(prog_name="npu-tui")
+    except (SystemExit, KeyboardInterrupt):
+        raise
+    except BaseException as error:  # A panic in polars is no Exception.
+        try:
+            sys.exit(report_failure(error))
+        except MemoryError:
+            os._exit(EXIT_OUT_OF_MEMORY)
     finally:
         gc.freeze()  # Nor is any worth finding on the way out.

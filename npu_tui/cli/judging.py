@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
+from npu_tui.model.language import tr
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
@@ -15,7 +17,7 @@ def _facts(context: click.Context, parameter: click.Parameter, settings: Sequenc
         try:
             facts[name.strip()] = float(value)
         except ValueError:
-            raise click.BadParameter(f"{setting!r} is not NAME=NUMBER") from None
+            raise click.BadParameter(tr("{text} is not NAME=NUMBER", text=repr(setting))) from None
     return facts
 
 

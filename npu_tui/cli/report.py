@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from npu_tui.cli.judging import judging_options
+from npu_tui.model.language import trn
 
 
 @click.command("report")
@@ -39,7 +40,6 @@ def command(
 ) -> None:
     """Print what limits each kernel, with the evidence."""
     from npu_tui.cli.output import progress_line, remark, write_document
-    from npu_tui.model.text import counted
     from npu_tui.service.assess import load_rules
     from npu_tui.service.captures import open_captures
     from npu_tui.service.dependencies import parse_change
@@ -71,5 +71,12 @@ def command(
         write_document(report_title(report), report_blocks(report), output, ascii_only=ascii_only)
 
     if fail_on and (count := report.count_findings(fail_on)):
-        remark(f"npu-tui: {counted(count, 'finding')} at or above {fail_on}")
+        remark(
+            trn(
+                "npu-tui: {count} finding at or above {severity}",
+                "npu-tui: {count} findings at or above {severity}",
+                count,
+                severity=fail_on,
+            )
+        )
         raise SystemExit(1)

@@ -2,6 +2,8 @@
 
 from os import PathLike
 
+from npu_tui.model.language import tr
+
 
 class NpuTuiError(Exception):
     """The base of every error that is reported as a message instead of a traceback."""
@@ -46,4 +48,4 @@ class Cancelled(NpuTuiError):
     exit_code = 130
 
     def __str__(self) -> str:
-        return "cancelled"
+        return tr("cancelled")

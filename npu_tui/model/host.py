@@ -7,15 +7,20 @@ _MOST_CORES = 8
 # On a 192-core host polars and OpenBLAS would each start hundreds of threads that nothing here can use.
 _THREAD_CAPS = {"POLARS_MAX_THREADS": str(min(_MOST_CORES, os.cpu_count() or 1)), "OPENBLAS_NUM_THREADS": "1"}
 # polars sets its allocator's options when it is imported.
-_ours = {"_RJEM_MALLOC_CONF"} - set(os.environ)
-"""The variables that this process added to its own environment."""
+_replaced: dict[str, str | None] = {"_RJEM_MALLOC_CONF": os.environ.get("_RJEM_MALLOC_CONF")}
+"""What the user had in the variables that this process set for itself."""
+
+
+def set_own_variable(name: str, value: str) -> None:
+    """For this process and its libraries. A profiler or a build does not get it."""
+    _replaced.setdefault(name, os.environ.get(name))
+    os.environ[name] = value
 
 
 def cap_threads() -> None:
     """Cap the libraries' thread pools, unless the user has. A command calls it before it imports them."""
-    _ours.update(set(_THREAD_CAPS) - set(os.environ))
-    for name, value in _THREAD_CAPS.items():
-        os.environ.setdefault(name, value)
+    for name in _THREAD_CAPS.keys() - os.environ.keys():
+        set_own_variable(name, _THREAD_CAPS[name])
 
 
 def capped_environment() -> dict[str, str]:
@@ -30,8 +35,8 @@ def usable_cores() -> int:
 
 
 def user_environment() -> dict[str, str]:
-    """The environment as the user set it, for a profiler or a build: without our thread caps."""
-    return {name: value for name, value in os.environ.items() if name not in _ours}
+    """The environment as the user set it, for a profiler or a build."""
+    return {name: value for name, value in {**os.environ, **_replaced}.items() if value is not None}
 
 
 def sample_paths() -> list[str]:

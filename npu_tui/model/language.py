@@ -2,6 +2,9 @@
 
 import gettext
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
@@ -30,6 +33,7 @@ def locale_language() -> str:
 
 
 _chosen: str | None = None
+_english = ContextVar("english", default=False)
 
 
 def use_language(code: str | None) -> None:
@@ -38,8 +42,18 @@ def use_language(code: str | None) -> None:
     _chosen = None if code is None else _language_of(code)
 
 
+@contextmanager
+def in_english() -> Iterator[None]:
+    """For text that is stored, or that a program reads. It holds for this thread alone."""
+    token = _english.set(True)
+    try:
+        yield
+    finally:
+        _english.reset(token)
+
+
 def language() -> str:
-    return _chosen or asked_language() or "en"
+    return "en" if _english.get() else _chosen or asked_language() or "en"
 
 
 @cache

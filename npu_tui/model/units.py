@@ -2,6 +2,7 @@
 
 import math
 
+from npu_tui.model.language import trn
 from npu_tui.model.trace import Trace
 
 UNKNOWN = "-"
@@ -44,7 +45,7 @@ def in_unit(value: float | None, unit: str) -> str:
     """A time in `us` or `cycles`."""
     if unit == "us" or value is None or not math.isfinite(value):
         return microseconds(value)
-    return f"{value:.0f} cycle{'' if round(value) == 1 else 's'}"
+    return trn("{number} cycle", "{number} cycles", round(value), number=round(value))
 
 
 def ticks(trace: Trace, value: float) -> str:

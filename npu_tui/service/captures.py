@@ -7,7 +7,9 @@ from difflib import get_close_matches
 
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import InputError, UsageError
+from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Progress
+from npu_tui.model.text import first_few
 from npu_tui.service import runs
 from npu_tui.service.reading import read_captures
 
@@ -27,7 +29,7 @@ def open_captures(
     if not os.path.lexists(path):
         run = runs.find_run(os.fspath(path))
         if run is None:
-            raise InputError(path, "no such file or folder, and no saved run has this id or label")
+            raise InputError(path, tr("no such file or folder, and no saved run has this id or label"))
         return runs.open_run(run, soc=soc, use_cache=use_cache, progress=progress, cancel=cancel)
 
     return read_captures(path, soc=soc, use_cache=use_cache, progress=progress, cancel=cancel)
@@ -46,10 +48,20 @@ def select_kernels(captures: Sequence[Capture], wanted: str | None) -> list[tupl
     containing = [name for name in names if part and part.lower() in name.lower()]
     if part in names:
         last = max(kernel.ordinal or 0 for _, kernel in kernels if kernel.name == part)
-        raise UsageError(f"no kernel {wanted!r}: those of that name are numbered #0 to #{last}")
+        raise UsageError(
+            tr(
+                "no kernel {name}: those of that name are numbered #0 to #{last}",
+                name=repr(wanted),
+                last=last,
+            )
+        )
     if len(containing) == 1:
         return select_kernels(captures, containing[0] + ordinal)
-    offered = containing or get_close_matches(wanted, names) or names
-    listed = ", ".join(offered[:5]) + (", ..." if len(offered) > 5 else "")
-    problem = "matches several kernels" if containing else "is no kernel of this capture; it has"
-    raise UsageError(f"{wanted!r} {problem}: {listed or 'none'}")
+    if containing:
+        raise UsageError(
+            tr("{name} matches several kernels: {kernels}", name=repr(wanted), kernels=first_few(containing))
+        )
+    offered = first_few(get_close_matches(wanted, names) or names) or tr("none")
+    raise UsageError(
+        tr("{name} is no kernel of this capture; it has: {kernels}", name=repr(wanted), kernels=offered)
+    )

@@ -12,7 +12,9 @@ from msgspec import Struct
 
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import InputError, UsageError
+from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Monitor, Progress
+from npu_tui.model.text import first_few
 from npu_tui.model.warnings import CaptureWarning, distinct
 from npu_tui.service.captures import open_captures, select_kernels
 from npu_tui.service.export_chrome import write_chrome
@@ -62,7 +64,7 @@ def export(
     if what == "counters":
         kernels = [(capture, each) for capture, each in kernels if each.counters and each.counters.sides]
         if not kernels:
-            raise InputError(path, "has no counters; `msprof op` collects them on the device")
+            raise InputError(path, tr("has no counters; `msprof op` collects them on the device"))
         sources: list[tuple[Capture, Kernel | None]] = [*kernels]
         write = partial(write_table, counter_frames(kernels, monitor), format)
     else:
@@ -79,7 +81,7 @@ def export(
             monitor.check()
             os.replace(draft, _free_target(target, force))
     except OSError as error:
-        raise InputError(out, f"cannot be written: {error.strerror or error}") from None
+        raise InputError(out, tr("cannot be written: {reason}", reason=error.strerror or error)) from None
     return Exported(
         str(out),
         format,
@@ -92,27 +94,28 @@ def export(
 
 def _check_options(format: str, what: str, trace: str | None, clock_mhz: float | None) -> None:
     low, high = _CLOCKS_MHZ
-    faults = {
-        f"unknown format {format!r}": format not in get_args(ExportFormat),
-        f"cannot export {what!r}": what not in get_args(ExportWhat),
-        "counters are a table: give --format parquet or csv": what == "counters" and format == "chrome",
-        "--trace chooses events, not counters": what == "counters" and trace is not None,
-        f"--clock-mhz must be from {low} to {high}": clock_mhz is not None and not low <= clock_mhz <= high,
-    }
-    if fault := next((message for message, found in faults.items() if found), None):
-        raise UsageError(fault)
+    if format not in get_args(ExportFormat):
+        raise UsageError(tr("unknown format {format}", format=repr(format)))
+    if what not in get_args(ExportWhat):
+        raise UsageError(tr("cannot export {what}", what=repr(what)))
+    if what == "counters" and format == "chrome":
+        raise UsageError(tr("counters are a table: give --format parquet or csv"))
+    if what == "counters" and trace is not None:
+        raise UsageError(tr("--trace chooses events, not counters"))
+    if clock_mhz is not None and not low <= clock_mhz <= high:
+        raise UsageError(tr("--clock-mhz must be from {low} to {high}", low=low, high=high))
 
 
 def _free_target(out: str | Path, force: bool) -> Path:
     if str(out) == "-":
-        raise UsageError("an export goes to a file: give its name")
+        raise UsageError(tr("an export goes to a file: give its name"))
     target = Path(os.path.realpath(out))
     if not os.path.isdir(target.parent):
-        raise UsageError(f"{out}: its folder does not exist")
+        raise UsageError(tr("{path}: its folder does not exist", path=out))
     if os.path.lexists(target) and not os.path.isfile(target):
-        raise UsageError(f"{out}: is not a regular file")
+        raise UsageError(tr("{path}: is not a regular file", path=out))
     if os.path.exists(target) and not force:
-        raise UsageError(f"{out}: exists; give --force to replace it")
+        raise UsageError(tr("{path}: exists; give --force to replace it", path=out))
     return target
 
 
@@ -125,7 +128,13 @@ def _check_apart(target: Path, path: str | Path, captures: Sequence[Capture]) ->
             or root.is_relative_to(target)
             or str(target) == os.path.realpath(path)
         ):
-            raise UsageError(f"{target}: is part of the capture {capture.path}; choose another place")
+            raise UsageError(
+                tr(
+                    "{path}: is part of the capture {capture}; choose another place",
+                    path=target,
+                    capture=capture.path,
+                )
+            )
 
 
 def _timelines(
@@ -143,12 +152,18 @@ def _timelines(
         for trace in kernel.traces
     ]
     if not found and any(capture.streams for capture, _ in kernels):
-        raise UsageError("an application's streams hold all its kernels: leave out --kernel")
+        raise UsageError(tr("an application's streams hold all its kernels: leave out --kernel"))
     if not found:
-        raise InputError(path, "has no timeline; --what counters exports its counters, if it has any")
+        raise InputError(path, tr("has no timeline; --what counters exports its counters, if it has any"))
     chosen = [timeline for timeline in found if label in (None, timeline.trace.label)]
     if not chosen:
-        raise UsageError(f"no trace is called {label!r}; the choices are: {_choices(found)}")
+        raise UsageError(
+            tr(
+                "no trace is called {label}; the choices are: {choices}",
+                label=repr(label),
+                choices=_choices(found),
+            )
+        )
     return chosen
 
 
@@ -162,21 +177,28 @@ def _choices(timelines: Sequence[ExportedTrace]) -> str:
     elif len({id(timeline.kernel) for timeline in timelines}) > 1:
         names = [f"--kernel {timeline.kernel.label}" for timeline in timelines if timeline.kernel]
     else:
-        names = [f"--trace {each.trace.label}" if each.trace.label else "no --trace" for each in timelines]
-    names = list(dict.fromkeys(names))
-    return ", ".join(names[:_CHOICES_SHOWN]) + (", ..." if len(names) > _CHOICES_SHOWN else "")
+        names = [
+            f"--trace {each.trace.label}" if each.trace.label else tr("no --trace") for each in timelines
+        ]
+    return first_few(list(dict.fromkeys(names)), _CHOICES_SHOWN)
 
 
 def _only(timelines: Sequence[ExportedTrace]) -> ExportedTrace:
     if len(timelines) > 1:
         raise UsageError(
-            f"{len(timelines)} traces count time from different zeros, and a Chrome trace holds one. "
-            f"Choose: {_choices(timelines)}"
+            tr(
+                "{count} traces count time from different zeros, and a Chrome trace holds one. "
+                "Choose: {choices}",
+                count=len(timelines),
+                choices=_choices(timelines),
+            )
         )
     if timelines[0].trace.unit == "cycles" and not timelines[0].clock_mhz:
         raise UsageError(
-            "this trace counts cycles and names no clock: give --clock-mhz, "
-            "or --soc with a full name such as Ascend910B3"
+            tr(
+                "this trace counts cycles and names no clock: give --clock-mhz, "
+                "or --soc with a full name such as Ascend910B3"
+            )
         )
     return timelines[0]
 

@@ -13,6 +13,7 @@ import numpy as np
 from npu_tui import __version__
 from npu_tui.analysis.source import user_frame
 from npu_tui.model.intervals import Ticks
+from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import printable
 from npu_tui.model.trace import Indexes
@@ -86,7 +87,7 @@ class _Writer:
         for pid, core in enumerate(self.trace.cores, 1):
             yield from described("process", core.name + label, pid, pid=pid)
             for lane in core.lanes:
-                self.monitor.step("Laying out events", lane.first / len(self.pid))
+                self.monitor.step(tr("Laying out events"), lane.first / len(self.pid))
                 events = slice(lane.first, lane.stop)
                 rows = assign_rows(*self.times_ns(events), self.monitor)
                 self.pid[events], self.tid[events] = pid, next_tid + rows
@@ -124,7 +125,7 @@ class _Writer:
         members = pl.concat_str("pc", "code", "flag", separator=",", ignore_nulls=True)
         args = pl.when(members != "").then(',"args":{' + members + "}").otherwise(pl.lit(""))
         for first in range(0, len(events), EVENTS_AT_ONCE):
-            self.monitor.step("Writing events", first / len(events))
+            self.monitor.step(tr("Writing events"), first / len(events))
             rows = slice(first, first + EVENTS_AT_ONCE)
             start, end = self.times_ns(rows)
             flag = np.zeros(len(start), np.int32)

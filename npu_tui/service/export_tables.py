@@ -13,6 +13,7 @@ from msgspec import Struct
 from npu_tui.analysis.source import user_frame
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.counters import Counters, SideCounters
+from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
 from npu_tui.model.text import printable
 from npu_tui.model.trace import PS_PER_US, Kind, Trace
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 
 EVENTS_AT_ONCE = 200_000
 KIND_NAMES = tuple(kind.name.lower() for kind in Kind)
+
+
+_PROBE_BYTES = 1 << 20
 
 
 class ExportedTrace(Struct, frozen=True, eq=False):
@@ -62,7 +66,7 @@ def event_frames(timelines: Sequence[ExportedTrace], monitor: Monitor) -> Iterat
         kinds, names, pcs = texts(KIND_NAMES), texts(trace.names), texts(trace.pcs)
         frames = texts(map(user_frame, trace.codes))
         for first in range(0, len(events), EVENTS_AT_ONCE):
-            monitor.step("Writing events", done / total)
+            monitor.step(tr("Writing events"), done / total)
             rows = slice(first, min(first + EVENTS_AT_ONCE, len(events)))
             lane = np.searchsorted(stops, np.arange(rows.start, rows.stop), "right")
             times = {"start": events.start[rows], "duration": events.end[rows] - events.start[rows]}
@@ -118,7 +122,7 @@ def counter_frames(kernels: Sequence[tuple[Capture, Kernel]], monitor: Monitor) 
 
     parts = []
     for index, (capture, kernel) in enumerate(kernels):
-        monitor.step("Writing counters", index / len(kernels))
+        monitor.step(tr("Writing counters"), index / len(kernels))
         if counters := kernel.counters:
             sides = (_side_columns(capture, kernel, counters, side) for side in counters.sides)
             parts += [pl.DataFrame(columns, nan_to_null=True) for columns in sides]
@@ -144,7 +148,16 @@ def write_table(frames: Iterable[pl.DataFrame], format: str, path: Path) -> int:
             rows += len(frame)
         if parts:
             pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(path)
-    except pl.exceptions.ComputeError as error:
-        # This is how polars reports a full disk.
-        raise OSError(str(error).partition("\n")[0]) from None
+    except (pl.exceptions.ComputeError, OSError) as error:
+        raise _write_failure(path, error) from None
     return rows
+
+
+def _write_failure(path: Path, error: Exception) -> OSError:
+    """polars hides why a Parquet file could not be written, so a write of our own asks the system."""
+    try:
+        with path.with_name("probe").open("wb") as probe:
+            probe.write(bytes(_PROBE_BYTES))
+    except OSError as cause:
+        return cause
+    return error if isinstance(error, OSError) else OSError(str(error).partition("\n")[0])

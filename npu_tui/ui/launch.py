@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 
 from npu_tui.model.errors import UsageError
+from npu_tui.model.language import tr
 from npu_tui.render.drawing.palette import theme_names
 from npu_tui.ui.app import ExplorerApp
 from npu_tui.ui.internals.driver import SshDriver
@@ -32,7 +33,13 @@ def explore(request: Request, *, theme: str | None, ascii_only: bool, mouse: boo
     if theme is not None:
         settings.theme = theme.lower().replace("color", "colour").replace("-", "")
         if settings.theme not in theme_names():
-            raise UsageError(f"unknown theme {theme!r}; there are {', '.join(theme_names())}")
+            raise UsageError(
+                tr(
+                    "unknown theme {theme}; there are {themes}",
+                    theme=repr(theme),
+                    themes=", ".join(theme_names()),
+                )
+            )
         save_settings(settings)
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     is_unicode = sys.stdout.encoding.lower().startswith("utf")

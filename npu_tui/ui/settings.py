@@ -16,6 +16,8 @@ class Settings(msgspec.Struct):
     theme: str = DEFAULT_THEME
     ascii: bool = False
     other_lanes: bool = True
+    language: str | None = None
+    """None follows the locale."""
 
 
 def _path() -> Path:

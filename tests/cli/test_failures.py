@@ -1,0 +1,50 @@
+"""What the process does when its surroundings fail it. Status 1 is for the gates alone."""
+
+import os
+import resource
+import subprocess
+import sys
+
+import pytest
+
+
+def run(*arguments, limits=None, **options):
+    def limit():
+        for kind, most in (limits or {}).items():
+            resource.setrlimit(kind, (most, most))
+
+    command = [sys.executable, "-m", "npu_tui", *map(str, arguments)]
+    options.setdefault("stdout", subprocess.DEVNULL)
+    return subprocess.run(command, stderr=subprocess.PIPE, text=True, preexec_fn=limit, **options)
+
+
+@pytest.mark.parametrize("output", ["text", "json", "html"])
+def test_a_full_disk_on_stdout_is_named(samples, output):
+    with open("/dev/full", "w") as full:
+        done = run("report", samples / "simulator-add", "--format", output, stdout=full)
+    assert (done.returncode, done.stderr) == (
+        74,
+        "npu-tui: the output cannot be written: No space left on device\n",
+    )
+
+
+def test_a_reader_that_leaves_trips_no_gate(samples):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = run("report", samples / "simulator-add", stdout=writing)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, "")
+
+
+def test_a_parquet_file_that_cannot_grow_says_why(samples, tmp_path):
+    out = tmp_path / "events.parquet"
+    done = run("export", samples / "simulator-add", "-o", out, limits={resource.RLIMIT_FSIZE: 2000})
+    assert (done.returncode, done.stderr) == (3, f"npu-tui: {out}: cannot be written: File too large\n")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("megabytes", [90, 150])
+def test_running_out_of_memory_trips_no_gate(samples, megabytes):
+    done = run("report", samples / "simulator-add", limits={resource.RLIMIT_AS: megabytes << 20})
+    assert done.returncode == 71
+    assert "out of memory" in done.stderr
