@@ -22,6 +22,8 @@ _VENDOR_PATH = re.compile(
     r"(^|/)(ascend-toolkit|tikcpp|tikcfw|(ccec|bisheng)_compiler|cann-\d[^/]*|(aarch64|x86_64|arm64)-linux)/"
     r"|/Ascend/(cann|latest|nnae|nnrt|toolkit)/|^/usr/(include|lib)/"
 )
+_PLACEHOLDER = re.compile(r"(^|/)(internal|<unknown>|\?\?):[0-9]+(:[0-9]+)?$|:0(:[0-9]+)?$")
+"""What a compiler writes for code that is of no line, such as Triton's `internal:0`."""
 _FRAME = re.compile(r"(.*?):([0-9]{1,9})(?::[0-9]+)?")
 
 
@@ -75,15 +77,17 @@ class SourceProfile(Struct, frozen=True, kw_only=True):
     instructions: tuple[InstructionRow, ...]
 
 
-def is_vendor(frame: str) -> bool:
-    """Whether a `file:line` lies in an installed toolkit."""
-    return _VENDOR_PATH.search(frame) is not None
+def _is_users(frame: str) -> bool:
+    """Whether a `file:line` is a real one, outside the installed toolkit."""
+    return not (_VENDOR_PATH.search(frame) or _PLACEHOLDER.search(frame))
 
 
 def user_frame(code: str) -> str:
     """The innermost frame of a stack that is not in a vendor header; the outermost if they all are."""
-    frames = [frame for line in code.splitlines() if (frame := line.strip())]
-    return next((frame for frame in frames if not is_vendor(frame)), frames[-1] if frames else "")
+    frames = [
+        frame for line in code.splitlines() if (frame := line.strip()) and not _PLACEHOLDER.search(frame)
+    ]
+    return next(filter(_is_users, frames), frames[-1] if frames else "")
 
 
 def union_by_group(group: Indexes, start: Ticks, end: Ticks, groups: int) -> NDArray[np.float64]:
@@ -255,7 +259,7 @@ def table_profile(kernel: Kernel, core_name: str | None = None) -> SourceProfile
 
     by_frame: dict[str, list[LineTotal]] = defaultdict(list)
     for total in totals:
-        if total.code.strip() and not is_vendor(total.code):
+        if total.code.strip() and _is_users(total.code.strip()):
             by_frame[printable(total.code.strip())].append(total)
     codes = _codes_by_frame(kernel.trace)
     lines = [

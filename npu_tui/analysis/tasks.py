@@ -1,10 +1,13 @@
 """Figures for traces of tasks, which have no pipes: PyPTO's swimlanes, and time stamps."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
 import numpy as np
 from msgspec import Struct
 
-from npu_tui.analysis.dependencies.path import opcode
-from npu_tui.model.trace import Kind, Trace
+from npu_tui.model.pipes import Side
+from npu_tui.model.trace import Kind, Lane, Trace, task_label
 
 _NAMES_KEPT = 200
 
@@ -19,13 +22,14 @@ class TaskGroup(Struct, frozen=True):
 
 
 class TaskTotal(Struct, frozen=True):
-    """All tasks of one name. Times are in ticks."""
+    """All tasks of one name on one side: cube and vector tasks do different work. Times are in ticks."""
 
     name: str
     count: int
     total: int
     shortest: int
     longest: int
+    side: Side | None = None
 
 
 class TaskStats(Struct, frozen=True):
@@ -36,28 +40,28 @@ class TaskStats(Struct, frozen=True):
 
 
 def task_stats(trace: Trace) -> TaskStats | None:
-    by_core = {
-        core.name: lanes
-        for core in trace.cores
-        if (lanes := [lane for lane in core.lanes if lane.role == "task" and len(lane.busy)])
-    }
-    lanes = [lane for own in by_core.values() for lane in own]
-    if not lanes:
+    groups, span = [], trace.work_span
+    by_side: dict[Side | None, list[Lane]] = defaultdict(list)
+    for core in trace.cores:
+        if lanes := [lane for lane in core.lanes if lane.role == "task" and len(lane.busy)]:
+            busy = sum(lane.busy.total for lane in lanes)
+            groups.append(TaskGroup(core.name, len(lanes), 100 * busy / (span * len(lanes))))
+            by_side[core.side] += lanes
+    if not groups:
         return None
-    span = trace.work_span
-    groups = tuple(
-        TaskGroup(name, len(own), 100 * sum(lane.busy.total for lane in own) / (span * len(own)))
-        for name, own in by_core.items()
-    )
+    totals = [total for side, lanes in by_side.items() for total in _totals(trace, side, lanes)]
+    totals.sort(key=lambda each: -each.total)
+    return TaskStats(span, tuple(groups), tuple(totals[:_NAMES_KEPT]))
+
+
+def _totals(trace: Trace, side: Side | None, lanes: list[Lane]) -> Iterator[TaskTotal]:
     rows = np.concatenate([np.arange(lane.first, lane.stop) for lane in lanes])
     rows = rows[trace.events.kind[rows] == Kind.WORK.value]
-    labels, label_of_name = np.unique([opcode(name) for name in trace.names], return_inverse=True)
+    labels, label_of_name = np.unique(list(map(task_label, trace.names)), return_inverse=True)
     label, length = label_of_name[trace.events.name[rows]], trace.events.end[rows] - trace.events.start[rows]
     sums = np.bincount(label, length, len(labels))
-    totals = []
     for index in np.argsort(-sums, kind="stable")[:_NAMES_KEPT]:
         if len(own := length[label == index]):
-            totals.append(
-                TaskTotal(str(labels[index]), len(own), int(own.sum()), int(own.min()), int(own.max()))
+            yield TaskTotal(
+                str(labels[index]), len(own), int(own.sum()), int(own.min()), int(own.max()), side
             )
-    return TaskStats(span, groups, tuple(totals))

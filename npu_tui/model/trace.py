@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from enum import IntEnum
@@ -20,6 +21,18 @@ Unit = Literal["us", "cycles"]
 LaneRole = Literal["pipe", "task", "other"]
 
 PS_PER_US = 1_000_000
+_NUMBERED_TASK = re.compile(
+    r"\d+(?:-\d+)+\((.+)\)"  # 0-0-7-1-2(matmul)
+    r"|(.+?)\s*\((?:[a-z]\d+)?t\d+\)"  # qk_matmul(r2t4)
+    r"|(?:r\d+)?t\d+-(.+)"  # r2t4-qk_matmul
+    r"|(.+?)\s*#\d+"  # GEMM#3
+)
+
+
+def task_label(name: str) -> str:
+    """A task's name without the id that makes it unique, so that tasks of one kind can be added up."""
+    match = _NUMBERED_TASK.fullmatch(name)
+    return match[match.lastindex] if match and match.lastindex else name
 
 
 class Kind(IntEnum):
@@ -106,6 +119,16 @@ class Core(Struct, frozen=True, eq=False):
         return {lane.name: lane for lane in self.lanes if lane.role == "pipe"}
 
 
+class CounterTrack(Struct, frozen=True, eq=False):
+    """A level over time, such as the tasks that are ready to run. Each value holds until the next time."""
+
+    name: str
+    time: Ticks
+    """Ascending. Some may lie before the trace's start or after its end."""
+    value: NDArray[np.float64]
+    in_bytes: bool = False
+
+
 class Chunks(Struct, frozen=True, eq=False):
     """Where each run of events lies in its file, so that one event's arguments can be read again."""
 
@@ -130,6 +153,7 @@ class Trace(Struct, frozen=True, eq=False, kw_only=True):
     dependencies: Dependencies
     start: int
     end: int
+    counter_tracks: tuple[CounterTrack, ...] = ()
     sampled: bool = False
     """The profiler traced only some of the cores, so their number means nothing."""
     clock_mhz: float | None = None

@@ -11,6 +11,7 @@ from npu_tui.model.text import printable
 from npu_tui.model.trace import Dependencies, Events, Indexes, Kind, Trace
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.chrome.columns import Interner
+from npu_tui.readers.chrome.counter_tracks import read_counter_tracks
 from npu_tui.readers.chrome.links import read_flags, read_links
 from npu_tui.readers.chrome.raw import Head, RawEvents
 from npu_tui.readers.chrome.spans import settle_spans
@@ -32,6 +33,7 @@ def build_traces(raw: RawEvents, dialect: Dialect) -> tuple[list[Trace], list[Ca
     usable, warnings = settle_spans(raw, lane >= 0, dialect)
     flags, flagged, flag = read_flags(raw, place_of_head, dialect)
     edges, loose = read_links(raw, lane, usable, kind, dialect)
+    tracks = read_counter_tracks(raw, dialect.ticks_per_unit) if dialect.has_counter_tracks else []
     lane[~usable] = -1
     order, bounds = sort_by_lane(lane, raw.ts, len(places))
     del lane, usable
@@ -52,7 +54,9 @@ def build_traces(raw: RawEvents, dialect: Dialect) -> tuple[list[Trace], list[Ca
 
     start = _ticks(take("ts"), dialect)
     if raw.absolute and len(start):
-        start -= start.min()
+        zero = start.min()
+        for times in (start, *(track.time for track in tracks)):
+            times -= zero
     end = _ticks(take("dur"), dialect)
     end += start
     kind, name, site = kind.take(order), name_of_head.take(take("head")), take("site")
@@ -92,6 +96,7 @@ def build_traces(raw: RawEvents, dialect: Dialect) -> tuple[list[Trace], list[Ca
                 ),
                 start=int(events.start.min()),
                 end=int(events.end.max()),
+                counter_tracks=tuple(tracks),
                 sampled=dialect.sampled,
                 clock_mhz=dialect.clock(events, name_texts),
                 chunks=raw.chunks,

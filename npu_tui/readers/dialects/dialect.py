@@ -59,6 +59,7 @@ class Dialect:
     is_application: bool = False
     synthetic: bool = False
     has_flags: bool = False
+    has_counter_tracks: bool = False
     is_dependency: Callable[[str, str], bool] = lambda category, name: False
     """Whether a flow is a dependency."""
     flow_tolerance: float = 1e-4

@@ -46,6 +46,7 @@ PYPTO = Dialect(
     place=_place,
     mode="board",
     spans_kernel=True,
+    has_counter_tracks=True,
     is_dependency=_is_dependency,
     flow_tolerance=2e-3,
 )
