@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # CANN's images export a PYTHONPATH whose packages would shadow the virtual environment's.
 unexport PYTHONPATH
 
-.PHONY: demo test lint bench samples screenshot wheelhouse clean
+.PHONY: demo test lint bench translations samples screenshot wheelhouse clean
 
 demo: $(VENV)/.run
 	$(BIN)/npu-tui --demo
@@ -19,9 +19,12 @@ lint: $(VENV)/.lint
 	$(BIN)/lint-imports
 
 # An installed package has its bytecode, whatever PYTHONDONTWRITEBYTECODE says.
-bench: $(VENV)/.run
+bench: $(VENV)/.bench
 	$(BIN)/python -m compileall -q npu_tui
 	$(BIN)/python -m benchmarks $(ARGS)
+
+translations: $(VENV)/.test
+	$(BIN)/python -m translations
 
 samples: $(VENV)/.run
 	$(BIN)/python -m sample_data
@@ -49,6 +52,6 @@ $(VENV)/.run: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
 	touch $@

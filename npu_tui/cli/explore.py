@@ -48,6 +48,8 @@ def command(
         paths=tuple(paths),
         kernel=judging["kernel"],
         soc=judging["soc"],
+        tensors=judging["tensors"],
+        op=judging["op"],
         facts=judging["facts"],
         packs=tuple(judging["packs"]),
         use_cache=not judging["no_cache"],

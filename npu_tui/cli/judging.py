@@ -27,6 +27,12 @@ _OPTIONS = (
     ),
     click.option("--soc", metavar="SOC", help="The chip: a2, a3, a5, 310p, or a name such as Ascend910B3."),
     click.option(
+        "--tensors",
+        metavar="SPEC",
+        help="The kernel's inputs and outputs, for its floor: '64x64:fp16,64x64:fp16->64x64:fp16'.",
+    ),
+    click.option("--op", metavar="TYPE", help="The kernel's operator type, such as MatMul, for its floor."),
+    click.option(
         "--set", "facts", metavar="K=V", multiple=True, callback=_facts, help="Add or override a fact."
     ),
     click.option(

@@ -30,6 +30,8 @@ def command(
     paths: Sequence[str],
     kernel: str | None,
     soc: str | None,
+    tensors: str | None,
+    op: str | None,
     facts: dict[str, float],
     packs: Sequence[str],
     no_cache: bool,
@@ -41,17 +43,15 @@ def command(
     """Print what limits each kernel, with the evidence."""
     from npu_tui.cli.output import progress_line, remark, write_document
     from npu_tui.service.assess import load_rules
-    from npu_tui.service.captures import open_captures
+    from npu_tui.service.captures import open_described
     from npu_tui.service.dependencies import parse_change
     from npu_tui.service.report import build_report
 
     rules, changes = load_rules(packs), [parse_change(change) for change in what_if]
     with progress_line() as progress:
-        captures = [
-            each
-            for path in paths
-            for each in open_captures(path, soc=soc, use_cache=not no_cache, progress=progress)
-        ]
+        captures = open_described(
+            paths, kernel=kernel, tensors=tensors, op=op, soc=soc, use_cache=not no_cache, progress=progress
+        )
         report = build_report(
             captures,
             kernel=kernel,

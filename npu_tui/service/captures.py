@@ -11,6 +11,7 @@ from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Progress
 from npu_tui.model.text import first_few
 from npu_tui.service import runs
+from npu_tui.service.floor import describe_kernels
 from npu_tui.service.reading import read_captures
 
 
@@ -33,6 +34,27 @@ def open_captures(
         return runs.open_run(run, soc=soc, use_cache=use_cache, progress=progress, cancel=cancel)
 
     return read_captures(path, soc=soc, use_cache=use_cache, progress=progress, cancel=cancel)
+
+
+def open_described(
+    paths: Sequence[str | os.PathLike[str]],
+    *,
+    kernel: str | None = None,
+    tensors: str | None = None,
+    op: str | None = None,
+    soc: str | None = None,
+    use_cache: bool = True,
+    progress: Progress | None = None,
+    cancel: CancelToken | None = None,
+) -> tuple[Capture, ...]:
+    """The captures at all the paths, with `tensors` and `op` on the kernel that they describe."""
+    captures = [
+        each
+        for path in paths
+        for each in open_captures(path, soc=soc, use_cache=use_cache, progress=progress, cancel=cancel)
+    ]
+    chosen = [each for _, each in select_kernels(captures, kernel)] if kernel else None
+    return describe_kernels(captures, tensors=tensors, op=op, chosen=chosen)
 
 
 def select_kernels(captures: Sequence[Capture], wanted: str | None) -> list[tuple[Capture, Kernel]]:

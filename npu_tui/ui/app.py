@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from rich.text import Text
 
 from npu_tui.model.errors import NpuTuiError
+from npu_tui.model.language import LANGUAGES, language, tr, use_language
 from npu_tui.model.text import printable
 from npu_tui.ui.collection import Collection
 from npu_tui.ui.commands import KeyCommands
@@ -20,7 +21,7 @@ from npu_tui.ui.keys import bindings
 from npu_tui.ui.request import Request
 from npu_tui.ui.screens.dialogs import Confirm, Dialog, Reader, Waiting
 from npu_tui.ui.screens.help import help_screen
-from npu_tui.ui.settings import Settings
+from npu_tui.ui.settings import Settings, save_settings
 from npu_tui.ui.shell import Shell
 
 if TYPE_CHECKING:
@@ -63,9 +64,19 @@ class ExplorerApp(Shell, inherit_bindings=False):
 
     def open_paths(self, *paths: str, **choices: Any) -> None:
         """With the chip, facts and rules of the command line."""
-        self._load(
-            replace(self._request, paths=paths, **{"kernel": None, "on_first_kernel": False, **choices})
-        )
+        of_other_captures: dict[str, Any] = {
+            "kernel": None,
+            "tensors": None,
+            "op": None,
+            "on_first_kernel": False,
+        }
+        self._load(replace(self._request, paths=paths, **{**of_other_captures, **choices}))
+
+    def reopen(self, **choices: Any) -> None:
+        """Opens the same captures again, on the same kernel and view."""
+        if self.explorer:
+            place = self.explorer.kernel_number, self.explorer.view.ID
+            self._load(replace(self.explorer.session.request, resume_at=place, **choices))
 
     def _load(self, request: Request, *, from_command_line: bool = False) -> None:
         def load(job: Job) -> Session:
@@ -73,7 +84,10 @@ class ExplorerApp(Shell, inherit_bindings=False):
             from npu_tui.ui.session import open_session
 
             self._imported()
-            return open_session(request, job.watch)
+            session = open_session(request, job.watch)
+            if request.resume_at and (number := request.resume_at[0]) is not None:
+                session.first = session.examine(*session.kernels[number], job.watch)
+            return session
 
         def cancel() -> None:
             self.jobs.drop(self, "load")
@@ -109,7 +123,7 @@ class ExplorerApp(Shell, inherit_bindings=False):
         if len(message) < self.size.width - 1 and not isinstance(self.screen, Dialog):
             self.say(message, "critical")
         else:
-            self.push_screen(Reader("That did not work", lambda palette, width: [Text(message)]))
+            self.push_screen(Reader(tr("That did not work"), lambda palette, width: [Text(message)]))
 
     def action_open(self) -> None:
         from npu_tui.ui.screens.open import OpenScreen
@@ -118,6 +132,26 @@ class ExplorerApp(Shell, inherit_bindings=False):
             self.push_screen(
                 OpenScreen(self.collection, self.open_paths, can_close=self.explorer is not None)
             )
+
+    def action_next_language(self) -> None:
+        """Verdicts and warnings are worded when they are made, so what is open is read again."""
+        from npu_tui.ui.screens.open import OpenScreen
+
+        codes = list(LANGUAGES)
+        self.settings.language = codes[(codes.index(language()) + 1) % len(codes)]
+        use_language(self.settings.language)
+        save_settings(self.settings)
+        self.action_redraw()
+        if isinstance(self.screen, OpenScreen) and self.explorer is None:
+            self.pop_screen()
+            self.action_open()
+        self.reopen()
+
+    def action_tensors(self) -> None:
+        from npu_tui.ui.screens.tensors import ask_tensors
+
+        if self.explorer:
+            ask_tensors(self.explorer, self.reopen)
 
     def action_help(self) -> None:
         focused: Any = self.focused or self.screen

@@ -117,6 +117,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("5", "view('tables')", "View: Tables"),
         Key("6", "view('compare')", "View: Compare"),
         Key("K", "view('kernels')", "Pick a kernel"),
+        Key("S", "app.tensors", "Type the kernel's shapes and types, which give it a floor"),
         Key("T", "next_trace", "Next trace of the kernel, where it has several"),
         Key("!", "warnings", "Warnings"),
         Key("I", "save", "Import what is open as a saved run"),
@@ -142,6 +143,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("x", "cancel", "Cancel the collection, or whatever is running"),
         Key("X", "log", "The whole log of the collection"),
         Key("ctrl+t", "next_theme", "Next theme"),
+        Key("ctrl+n", "next_language", "English or 简体中文"),
         Key("ctrl+g", "toggle_ascii", "Draw with ASCII only, or not"),
         Key("ctrl+l", "redraw", "Draw the screen again, if another program has written on it"),
         Key("ctrl+p :", "command_palette", "The command palette", routine=True),
@@ -151,7 +153,17 @@ KEYS: dict[str, tuple[Key, ...]] = {
 }
 
 
-_PROMPTING = {"find", "filter", "what_if", "save", "save_path", "ask_path", "rename", "conditions"}
+_PROMPTING = {
+    "app.tensors",
+    "find",
+    "filter",
+    "what_if",
+    "save",
+    "save_path",
+    "ask_path",
+    "rename",
+    "conditions",
+}
 """These act before the next key is read, so that text that arrives in the same burst reaches their prompt."""
 
 

@@ -1,4 +1,4 @@
-"""What the command line asked the explorer for."""
+"""What the explorer is asked to open, and where to start."""
 
 from dataclasses import dataclass, field
 
@@ -8,6 +8,10 @@ class Request:
     paths: tuple[str, ...] = ()
     kernel: str | None = None
     soc: str | None = None
+    tensors: str | None = None
+    op: str | None = None
+    typed_tensors: dict[int, tuple[str, str | None]] = field(default_factory=dict)
+    """Tensors and operator types that were typed in the explorer, by the kernel's place in the list."""
     facts: dict[str, float] = field(default_factory=dict)
     packs: tuple[str, ...] = ()
     use_cache: bool = True
@@ -15,3 +19,5 @@ class Request:
     """Start on the first kernel even if there are several to list."""
     compare_with: str | None = None
     """Start on Compare, against this saved run."""
+    resume_at: tuple[int | None, str] | None = None
+    """Start on this kernel of the list and in this view, as when the same captures are opened again."""

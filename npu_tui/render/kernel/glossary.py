@@ -3,6 +3,7 @@
 import re
 from itertools import product
 
+from npu_tui.model.language import marked, tr
 from npu_tui.model.pipes import PIPE_JOBS, pipe_named
 
 _PIPE = "(?P<pipe>cube|mac|vec|scalar|mte[123]|fixpipe|fixp)"
@@ -242,17 +243,17 @@ _HARDWARE = {
     "hbm_frequency": "The clock of the device's memory, in MHz.",
 }
 
-_EXPLANATIONS = (
+EXPLANATIONS = (
     _COUNTERS | _TASKS | _STATISTICS | _SUMMARIES | _VISUALIZE_DATA | _SIMULATOR | _STAMPS | _HARDWARE
 )
-_SIDES = {"aic": "Cube core. ", "aiv": "Vector core. ", "ai": ""}
+_SIDES = {"aic": marked("Cube core. {text}"), "aiv": marked("Vector core. {text}"), "ai": "{text}"}
 _UNIT = re.compile(r"_?\((us|ms|ns|%|gb/s|[kmg]b|mhz|estimate)\)|_(mb|gb|mhz)$")
 
 
 def _worded(group: str, text: str) -> str:
     if group == "pipe":
         pipe = pipe_named(text) or text
-        return f"{pipe} ({PIPE_JOBS[pipe]})"
+        return f"{pipe} ({tr(PIPE_JOBS[pipe])})"
     return text.replace("_", " ") if group in ("word", "outcome") else text.upper()
 
 
@@ -261,8 +262,8 @@ def explain_column(name: str) -> str:
     plain = _UNIT.sub("", "_".join(name.lower().split()))
     side, _, rest = plain.partition("_")
     candidates = (plain, rest) if side in _SIDES else (plain,)
-    for candidate, (pattern, text) in product(candidates, _EXPLANATIONS.items()):
+    for candidate, (pattern, text) in product(candidates, EXPLANATIONS.items()):
         if match := re.fullmatch(pattern, candidate):
             words = {group: _worded(group, value) for group, value in match.groupdict().items()}
-            return _SIDES.get(side, "") + text.format(**words)
+            return tr(_SIDES.get(side, "{text}"), text=tr(text, **words))
     return ""

@@ -10,6 +10,7 @@ from textual.strip import Strip
 
 from npu_tui.analysis.search import find_text
 from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.language import tr
 from npu_tui.render.kernel.verdict import warnings_view
 from npu_tui.service import runs
 from npu_tui.ui.collection import Collection, CollectionLog
@@ -72,7 +73,9 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
     def on_mount(self) -> None:
         request, session = self.session.request, self.session
         lists = len(session.kernels) != 1 or self.subject.capture.is_application
-        if request.compare_with:
+        if request.resume_at:
+            self.action_view(request.resume_at[1])
+        elif request.compare_with:
             self.action_view("compare")
         elif lists and request.kernel is None and not (request.on_first_kernel and self.subject.kernel):
             self.action_view("kernels" if session.kernels else "timeline")
@@ -125,14 +128,29 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
     def action_next_pane(self, step: int) -> None:
         stops = [*self.view.stops, *(self.side.panes if self.side.display else ())]
         stop = stops[(stops.index(self.focused) + step) % len(stops) if self.focused in stops else 0]
-        self.side.bring(stop) if isinstance(stop, SidePane) else self.set_focus(stop)
+        if isinstance(stop, SidePane):
+            self.side.bring(stop)
+        else:
+            self.set_focus(stop)
 
     # Kernels
+
+    @property
+    def kernel_number(self) -> int | None:
+        """The subject's place in the list. With another of its traces in front, its kernel is a copy."""
+        wanted = self.subject.capture, self.subject.kernel and self.subject.kernel.label
+        places = enumerate(self.session.kernels)
+        return next(
+            (number for number, (capture, kernel) in places if (capture, kernel.label) == wanted), None
+        )
 
     def _examine(self, capture: Capture, kernel: Kernel, opens: bool) -> None:
         def examined(subject: Subject) -> None:
             self.subject = subject
-            self.action_view(self._best_view()) if opens else self._present()
+            if opens:
+                self.action_view(self._best_view())
+            else:
+                self._present()
 
         if kernel is self.subject.kernel:
             self.app.jobs.drop(self, "examine")
@@ -143,7 +161,7 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
                 "examine",
                 lambda job: self.session.examine(capture, kernel, job.watch),
                 examined,
-                label="Judging",
+                label=tr("Judging"),
             )
 
     def on_kernels_view_picked(self, event: KernelsView.Picked) -> None:
@@ -151,12 +169,14 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
 
     def on_kernels_view_pinned(self, event: KernelsView.Pinned) -> None:
         self.compare.pin(event.capture, event.kernel)
-        self.app.say(f"Pick another kernel, and 6 compares it against this {event.kernel.label}.")
+        self.app.say(
+            tr("Pick another kernel, and 6 compares it against this {kernel}.", kernel=event.kernel.label)
+        )
 
     def action_next_trace(self) -> None:
         kernel = self.subject.kernel
         if kernel is None or len(kernel.traces) < 2:
-            self.app.say("This kernel has no other trace.")
+            self.app.say(tr("This kernel has no other trace."))
         else:
             self._examine(
                 self.subject.capture,
@@ -211,17 +231,21 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
 
     def action_warnings(self) -> None:
         warnings = self.subject.warnings
-        nothing = Text("Nothing was dropped, repaired, guessed or implausible.")
+        nothing = Text(tr("Nothing was dropped, repaired, guessed or implausible."))
         self.app.push_screen(
             Reader(
-                "Warnings", lambda palette, width: [warnings_view(warnings, palette) if warnings else nothing]
+                tr("Warnings"),
+                lambda palette, width: [warnings_view(warnings, palette) if warnings else nothing],
             )
         )
 
     def action_save(self) -> None:
         if self.session.saved:
             self.app.say(
-                f"This is the saved run {self.session.saved.name}; o renames it or makes it the baseline."
+                tr(
+                    "This is the saved run {name}; o renames it or makes it the baseline.",
+                    name=self.session.saved.name,
+                )
             )
             return
         paths = self.session.request.paths
@@ -229,7 +253,9 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
 
         def saved(run: runs.SavedRun) -> None:
             self.session.saved = run if len(paths) == 1 else None
-            self.app.say(f"Saved as {run.name}. b in the list of runs (o) makes it the baseline.", "good")
+            self.app.say(
+                tr("Saved as {name}. b in the list of runs (o) makes it the baseline.", name=run.name), "good"
+            )
             self._header.repaint()
 
         def save(label: str | None) -> None:
@@ -239,7 +265,7 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
                     "save",
                     lambda job: runs.import_run(path, label=label.strip() or None, **job.watch),
                     saved,
-                    label="Importing",
+                    label=tr("Importing"),
                 )
 
-        self.app.push_screen(Prompt("Import as", "", LABEL_HINT), save)
+        self.app.push_screen(Prompt(tr("Import as"), "", tr(LABEL_HINT)), save)

@@ -1,0 +1,1 @@
+"""Keeps the catalogues in `npu_tui/locale/` in step with the source."""
