@@ -76,7 +76,7 @@ def key_for(files: Sequence[DataFile]) -> str | None:
 
 
 def load_traces(key: str) -> Stored | None:
-    return _load(key, Stored)
+    return load(key, Stored)
 
 
 def store_traces(
@@ -84,7 +84,7 @@ def store_traces(
 ) -> tuple[Trace, ...]:
     """Returns the traces with their cache keys."""
     keyed = tuple(replace(trace, cache_key=f"{key}-{index}") for index, trace in enumerate(traces))
-    _store(key, (keyed, warnings))
+    store(key, (keyed, warnings))
     return keyed
 
 
@@ -93,10 +93,10 @@ def remember(trace: Trace, name: str, shape: Any, compute: Callable[[], T]) -> T
     if trace.cache_key is None:
         return compute()
     key = f"{trace.cache_key}-{trace.clock_mhz}-{name}"
-    if stored := _load(key, tuple[shape]):
+    if stored := load(key, tuple[shape]):
         return stored[0]
     result = compute()
-    _store(key, (result,))
+    store(key, (result,))
     return result
 
 
@@ -113,7 +113,7 @@ def _checksum(descriptor: int, length: int) -> int:
     return checksum
 
 
-def _load(key: str, shape: Any) -> Any:
+def load(key: str, shape: Any) -> Any:
     path = cache_folder() / key
     try:
         with path.open("rb") as stream:
@@ -135,7 +135,7 @@ def _load(key: str, shape: Any) -> Any:
     return value
 
 
-def _store(key: str, value: Any) -> None:
+def store(key: str, value: Any) -> None:
     folder = cache_folder()
     with suppress(OSError, UnicodeEncodeError):
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
