@@ -76,6 +76,9 @@ class Flag(Struct, frozen=True):
     """The pipe that waits for it."""
     id: str = ""
     cross_core: bool = False
+    reach: Literal["side", "siblings", "partners"] | None = None
+    """Whom a cross-core set signals, if it says: every core of its side, the vector cores of its group, or
+    the other side of its group."""
 
 
 class Dependencies(Struct, frozen=True, eq=False):

@@ -1,6 +1,7 @@
 """Opcodes that are not work, and the flags that they set and wait for. Shared by every simulator."""
 
 import re
+from typing import Literal
 
 from npu_tui.model.pipes import pipe_named
 from npu_tui.model.trace import Flag, Kind
@@ -18,9 +19,12 @@ _CROSS_CORE = re.compile(r"INTRA_BLOCK|CROSS_CORE|FLAG_DEV", re.IGNORECASE)
 _SECOND_VECTOR = re.compile(r"(veccore|aiv)1$", re.IGNORECASE)
 _AS_THE_CUBE_COUNTS = {str(number): str(number + 16) for number in range(16)}
 """Each vector core numbers its flags from 0; to the cube core, the second one's are 16 to 31."""
+_REACH: dict[int, Literal["side", "siblings", "partners"]] = {0: "side", 1: "siblings", 2: "partners"}
+_NUMBER = re.compile(r"0x[0-9a-f]{1,16}|[0-9]{1,18}", re.IGNORECASE)
 _NAMED_PIPE = re.compile(r"(WAIT|SET)_FLAG_(\w+)", re.IGNORECASE)
 _LONGEST_DETAIL = 1000
-_FIELD = re.compile(r"([A-Za-z_ ]+)[:=]\s*(\w+)")
+_FIELD = re.compile(r"([A-Za-z_ ]+)[:=]\s*(?:X\d+=)?(\w+)")
+"""A register is given with its value, as in `XT:X2=0x121`."""
 
 
 def instruction_kind(name: str, category: str = "", hint: str = "") -> Kind:
@@ -34,9 +38,7 @@ def parse_flag(name: str, detail: str, core: str, lane: str) -> Flag | None:
     }
     number = fields.get("FLAGID") or fields.get("EVENTID") or fields.get("SYNCID") or ""
     if _CROSS_CORE.search(name):
-        if "INTRA_BLOCK" in name.upper() and _SECOND_VECTOR.search(core):
-            number = _AS_THE_CUBE_COUNTS.get(number, number)
-        return Flag(None, None, number, cross_core=True)
+        return _cross_core_flag(name.upper(), fields, number, core)
     source = fields.get("PIPE") or fields.get("PIPETYPE")
     target = fields.get("TRIGGERPIPE") or fields.get("TIGGERPIPE")  # The second is the 310P's spelling.
     if source and target:
@@ -44,3 +46,17 @@ def parse_flag(name: str, detail: str, core: str, lane: str) -> Flag | None:
     if (match := _NAMED_PIPE.fullmatch(name)) and (other := pipe_named(match[2])):
         return Flag(other, lane, number) if match[1].upper() == "WAIT" else Flag(lane, other, number)
     return None
+
+
+def _cross_core_flag(name: str, fields: dict[str, str], number: str, core: str) -> Flag:
+    """An A2's set has its flag in a register, as 1 | mode << 4 | flag << 8; its FLAGID is always 0."""
+    if "INTRA_BLOCK" in name:
+        own = _AS_THE_CUBE_COUNTS.get(number, number) if _SECOND_VECTOR.search(core) else number
+        return Flag(None, None, own, cross_core=True)
+    operand = fields.get("UIMM") or fields.get("XT") or ""
+    if not _NUMBER.fullmatch(operand):
+        return Flag(None, None, number, cross_core=True)
+    value = int(operand, 16 if "x" in operand.lower() else 10)
+    if "WAIT" in name:
+        return Flag(None, None, str(value & 15), cross_core=True)
+    return Flag(None, None, str(value >> 8 & 15), cross_core=True, reach=_REACH.get(value >> 4 & 3))
