@@ -58,3 +58,15 @@ def test_what_cannot_be_read_for_sure_is_named(tmp_path, content, reason):
 def test_a_shifted_or_cut_row_is_left_out(tmp_path, row, code):
     sheet = sheet_of(tmp_path, WIDE + row)
     assert (sheet.texts("name"), codes(sheet)) == (["x"], [code])
+
+
+def test_names_in_another_encoding_stay_apart_and_are_warned_of(tmp_path):
+    sheet = sheet_of(tmp_path, "name,time(us)\n卷积,100\n激活,10\n".encode("gbk"))
+    assert (len(set(sheet.texts("name"))), codes(sheet)) == (2, ["not_utf8"])
+    sheet = sheet_of(tmp_path, "name,time(us)\n卷积,100\na\\x41,10\n")
+    assert (sheet.texts("name"), codes(sheet)) == (["卷积", "a\\x41"], [])
+
+
+def test_a_quote_that_is_never_closed_is_refused(tmp_path):
+    with pytest.raises(InputError, match="unclosed quote"):
+        sheet_of(tmp_path, WIDE + '"y,1,1,1,1,1,2,\nz,1,1,1,1,1,2,\n')

@@ -62,3 +62,21 @@ def test_a_garbled_line_is_counted(tmp_path):
 def test_a_row_of_totals_is_no_stamp(tmp_path):
     with pytest.raises(InputError, match=r"line 4.*'Total' is not the id"):
         kernel_at(write(tmp_path / "t.csv", stamp_table((70, 1), (71, 2), ("Total", 3))))
+
+
+@pytest.mark.parametrize("entries", [(1000, 1030), (1000, 1000)])
+@pytest.mark.parametrize("named", [False, True])
+def test_lines_of_cores_that_print_at_once_are_sorted_out(tmp_path, entries, named):
+    lines = stamp_line(0, 1040, entries[0]) + stamp_line(0, 1050, entries[1])
+    for stamp, counters in ((71001, (1100, 1630)), (71002, (5100, 6130))):
+        for core, entry in enumerate(entries):
+            lines += stamp_line(stamp, counters[core], entry)
+            if named:
+                lines += f"[DSL] coreType=AIC coreIndex={core} blockIdx={core} descId={stamp} entry={entry}\n"
+    kernel = kernel_at(write(tmp_path / "run.log", lines))
+    between = {core: length for core, name, length in intervals(kernel) if name == "71001 > 71002"}
+    assert (sum(between.values()), len(intervals(kernel))) == (8500, 4)
+    if named or entries[0] != entries[1]:
+        assert sorted(between.values()) == [4000, 4500]
+    assert set(between) == ({"AIC-0", "AIC-1"} if named else {"core 0", "core 1"})
+    assert "rows_skipped" not in codes(kernel)

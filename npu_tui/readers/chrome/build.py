@@ -53,7 +53,7 @@ def build_traces(raw: RawEvents, dialect: Dialect) -> tuple[list[Trace], list[Ca
         return values
 
     start = _ticks(take("ts"), dialect)
-    if raw.absolute and len(start):
+    if raw.origin and len(start):
         zero = start.min()
         for times in (start, *(track.time for track in tracks)):
             times -= zero

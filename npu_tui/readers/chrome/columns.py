@@ -88,8 +88,9 @@ class Part:
 
 
 class PartBuilder:
-    def __init__(self, decoder: ChunkDecoder) -> None:
-        self._decoder = decoder
+    def __init__(self, path: str) -> None:
+        self._decoder = ChunkDecoder(path)
+        self.decode, self.salvage = self._decoder.decode, self._decoder.salvage
         self._part = Part()
         number = count().__next__
         self._plain_heads, self._hinted_heads = _tree(5, number), _tree(6, number)

@@ -5,6 +5,7 @@ msgspec holds the GIL, so threads would not help. Run as a module, this is such 
 
 import gzip
 import os
+import pkgutil
 import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, suppress
@@ -16,9 +17,8 @@ from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.host import usable_cores
 from npu_tui.readers.chrome import processes
-from npu_tui.readers.chrome.columns import Part, PartBuilder
+from npu_tui.readers.chrome.columns import Part
 from npu_tui.readers.chrome.cutter import BOUNDARY, Cutter, find_event_array
-from npu_tui.readers.chrome.events import ChunkDecoder
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.streams import (
     fill_available,
@@ -41,9 +41,15 @@ class Range(NamedTuple):
     file: DataFile
     start: int
     stop: int | None
+    builder: str
+    """The class that turns its chunks into a `Part`, by name so that another process can find it."""
 
 
-def decode_files(files: Sequence[DataFile], context: ReadContext) -> list[list[Part] | InputError]:
+def decode_files(
+    files: Sequence[DataFile],
+    context: ReadContext,
+    builder: str = "npu_tui.readers.chrome.columns:PartBuilder",
+) -> list[list[Part] | InputError]:
     """For each file, its events in order, or why it cannot be read."""
     count = max(1, min(likely_unpacked_bytes(files) // context.bytes_per_process, usable_cores()))
     stored_bytes = sum(file.size for file in files)
@@ -51,7 +57,7 @@ def decode_files(files: Sequence[DataFile], context: ReadContext) -> list[list[P
     for file in files:
         context.monitor.check()
         left -= file.size
-        plans.append(_or_error(partial(_plan, file, left, count, context)))
+        plans.append(_or_error(partial(_plan, file, left, count, context, builder)))
     ranges = [each for plan in plans if isinstance(plan, list) for each in plan][: processes.MOST_TASKS]
     count = max(1, min(count, len(ranges)))
     read_bytes = 0
@@ -77,7 +83,7 @@ def _or_error(work: Callable[[], T]) -> T | InputError:
         return error.with_traceback(None)
 
 
-def _plan(file: DataFile, later_bytes: int, count: int, context: ReadContext) -> list[Range]:
+def _plan(file: DataFile, later_bytes: int, count: int, context: ReadContext, builder: str) -> list[Range]:
     """The ranges get shorter, so that they are few and yet `count` processes finish together."""
     if file.size > limits.TRACE_BYTES:
         raise InputError(file.path, f"larger than the limit of {limits.TRACE_BYTES >> 30} GiB")
@@ -88,7 +94,9 @@ def _plan(file: DataFile, later_bytes: int, count: int, context: ReadContext) ->
             stream.seek(near)
             if (boundary := BOUNDARY.search(stream.read(65536))) and near + boundary.end() > starts[-1]:
                 starts.append(near + boundary.end())
-    return [Range(file, start, stop) for start, stop in zip(starts, [*starts[1:], None], strict=True)]
+    return [
+        Range(file, start, stop, builder) for start, stop in zip(starts, [*starts[1:], None], strict=True)
+    ]
 
 
 def _read_ahead(
@@ -97,8 +105,8 @@ def _read_ahead(
     """Decodes `ranges` on `count` processes. What it returns hands out each part once, if there is one."""
     tasks = processes.task_pipe(stack, len(ranges))
     work = partial(_decode_tasks, ranges, context.chunk_bytes, tasks)
-    command = [__name__, str(context.chunk_bytes)]
-    for file, start, stop in ranges:
+    command = [__name__, str(context.chunk_bytes), ranges[0].builder]
+    for file, start, stop, _ in ranges:
         command += [os.path.abspath(file.disk), *map(str, (file.offset, file.size, start, stop or 0))]
     others = [other for _ in range(1, count) if (other := processes.start(stack, work, command, tasks))]
     decoded, task_of = work(report), {each: task for task, each in enumerate(ranges)}
@@ -139,9 +147,8 @@ def _chain(
 
 def _decode_range(wanted: Range, chunk_bytes: int, report: Report, earlier: Collection[Part]) -> Part:
     """The `earlier` parts count towards the limits."""
-    file, start, stop = wanted
-    decoder = ChunkDecoder(file.path)
-    builder = PartBuilder(decoder)
+    file, start, stop, _ = wanted
+    builder = pkgutil.resolve_name(wanted.builder)(file.path)
     earlier_rows = sum(part.rows for part in earlier)
     builder.tracks.update(head[1:3] for part in earlier for head in part.heads)
     with open_bytes(file) as stream:
@@ -156,11 +163,11 @@ def _decode_range(wanted: Range, chunk_bytes: int, report: Report, earlier: Coll
             _check_limits(file, unpacked, stored, len(builder.tracks), earlier_rows + builder.rows)
             return fill_available(stream, buffer if stop is None else buffer[: stop - unpacked])
 
-        cutter = Cutter(fill, start, file.path, decoder.decode, decoder.salvage, chunk_bytes)
+        cutter = Cutter(fill, start, file.path, builder.decode, builder.salvage, chunk_bytes)
         for offset, length, decoded in cutter:
             builder.add(offset, length, decoded)
             decoded.events.clear()  # So that the next chunk's events take the same, cached, memory.
-        part = builder.finish()
+        part: Part = builder.finish()
         part.position, part.ending = cutter.position, cutter.ending
         part.rest = cutter.rest[:256] + (read_available(stream, 256) if cutter.ending == "closed" else b"")
     return part
@@ -181,9 +188,9 @@ def _check_limits(file: DataFile, unpacked: int, stored: int, tracks: int, rows:
 
 
 if __name__ == "__main__":
-    chunk_bytes, *words = sys.argv[1:]
+    chunk_bytes, builder_name, *words = sys.argv[1:]
     given = []
     for at in range(0, len(words), 5):
         offset, size, start, stop = map(int, words[at + 1 : at + 5])
-        given.append(Range(DataFile(words[at], words[at], offset, size), start, stop or None))
+        given.append(Range(DataFile(words[at], words[at], offset, size), start, stop or None, builder_name))
     processes.send(_decode_tasks(given, int(chunk_bytes), sys.stdin.fileno()), sys.stdout.buffer)

@@ -48,8 +48,8 @@ class RawEvents:
     flows: list[tuple[int, str]]
     successors: list[tuple[int, str, tuple[str, ...]]]
     chunks: Chunks
-    absolute: bool
-    """A whole number was taken off every time."""
+    origin: int
+    """The whole number that was taken off every time."""
 
     def by_head(self, values: Sequence[Any], dtype: type) -> NDArray[Any]:
         """A value per head, spread over the events."""
@@ -104,7 +104,7 @@ def join(decoded: Sequence[tuple[DataFile, list[Part]]]) -> RawEvents:
             (first + row, key, to) for (_, part), first in numbered for row, key, to in part.successors
         ],
         chunks=Chunks(tuple(file for file, _ in decoded), np.array(table, np.int64).reshape(-1, 4)),
-        absolute=origin != 0,
+        origin=origin,
     )
 
 

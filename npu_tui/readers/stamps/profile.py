@@ -12,8 +12,9 @@ import numpy as np
 
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import InputError
+from npu_tui.model.language import tr, trn
 from npu_tui.model.tables import Table
-from npu_tui.model.text import counted, printable
+from npu_tui.model.text import printable
 from npu_tui.model.trace import PS_PER_US, Trace, Unit
 from npu_tui.readers.chrome.columns import Interner
 from npu_tui.readers.context import ReadContext
@@ -46,17 +47,23 @@ def read_stamps(root: str, members: Sequence[Member], context: ReadContext) -> C
         for interval in _intervals(run)
     ]
     if backwards := sum(interval.length < 0 for interval in intervals):
-        message = f"Left out: {counted(backwards, 'interval')} in which the counter goes back."
+        message = trn(
+            "Left out: {count} interval in which the counter goes back.",
+            "Left out: {count} intervals in which the counter goes back.",
+            backwards,
+        )
         log.warn("stamps_backwards", message, backwards)
         intervals = [interval for interval in intervals if interval.length >= 0]
     if not intervals:
-        raise log.first_error(root, "holds fewer than two time stamps of any one core")
+        raise log.first_error(root, tr("holds fewer than two time stamps of any one core"))
     mhz = context.chip.stamp_mhz if context.chip else None
     if mhz is None:
         log.warn(
             "stamp_rate_unknown",
-            "Times are cycles of the system counter, not of the core. Give --soc for microseconds: it runs "
-            "at 50 MHz on A2 and A3, and at 1 GHz on A5.",
+            tr(
+                "Times are cycles of the system counter, not of the core. Give --soc for microseconds: "
+                "it runs at 50 MHz on A2 and A3, and at 1 GHz on A5."
+            ),
         )
     kernel = Kernel(
         name=printable(root.rpartition("/")[2]),
@@ -81,7 +88,7 @@ def _intervals(run: StampRun) -> Iterator[_Interval]:
 def _trace(root: str, intervals: Sequence[_Interval], mhz: float | None) -> Trace:
     origin = min(each.first.counter for each in intervals)
     if max(each.second.counter for each in intervals) - origin > _LONGEST_COUNT:
-        raise InputError(root, "its counters lie too far apart to be those of one run")
+        raise InputError(root, tr("its counters lie too far apart to be those of one run"))
     counts = np.array([(each.first.counter - origin, each.second.counter - origin) for each in intervals])
     start, end = counts.T * (round(PS_PER_US / mhz) if mhz else 1)
     places, names = Interner(), Interner()
@@ -92,7 +99,7 @@ def _trace(root: str, intervals: Sequence[_Interval], mhz: float | None) -> Trac
 
 
 def _tables(intervals: Sequence[_Interval], mhz: float | None) -> Iterator[Table]:
-    for title, role in (("Time stamps", "task"), ("Time stamps, with the built-in ones", "other")):
+    for title, role in ((tr("Time stamps"), "task"), (tr("Time stamps, with the built-in ones"), "other")):
         rows = [
             (each.place.core, each.first.name, each.second.name, each.length, mhz and each.length / mhz)
             for each in intervals

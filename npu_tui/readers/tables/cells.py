@@ -1,40 +1,40 @@
 """The one place where CSV is cut into cells: finds the header and separator, and rows that do not fit."""
 
-from __future__ import annotations
-
 import csv
+import io
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import zip_longest
+from typing import NamedTuple
 
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
-from npu_tui.model.text import counted, printable
+from npu_tui.model.language import tr, trn
+from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.streams import BOM, foreign_kind, read_all
 
-if TYPE_CHECKING:
-    import polars as pl
-
 IsHeader = Callable[[set[str]], bool]
 
-LINE = "line number"
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
 _MOST_COLUMNS = 2000
-_ROW_END = "\x01"
+_LAST_ROW = "\x01"
 _TYPED_BY_HAND = 6
 """In a table this narrow a row may leave off its last cells, and no row is ever skipped."""
 
 
 class TableCells(NamedTuple):
-    frame: pl.DataFrame
-    """`LINE`, then text under each column's key: stripped, and null where empty."""
+    columns: dict[str, Sequence[str]]
+    """By key. A cell may still have space around it."""
     titles: dict[str, str]
     """By key."""
+    lines: Sequence[int]
+    """Where each row is in its file."""
     warnings: list[CaptureWarning]
 
 
@@ -101,14 +101,27 @@ def read_cells(
         rows = content[start:end]
         if first_is_free_text:
             rows = b"\n".join(_quote_overflow(row, header) for row in rows.split(b"\n"))
-        cells = _fit(_parse(rows, header, file), header, line, file)
+        # Bytes that are not UTF-8 become escapes, so that different names stay different.
+        text = rows.decode(errors="backslashreplace")
+        cells = _fit(_parse(text, header, line, file), header, file)
+        if not rows.isascii() and text.count("\\x") > rows.count(b"\\x"):
+            cells.warnings.append(not_utf8(file))
         if end == stop < len(content):
-            message = f"{file.name} is cut off inside its last row, which is left out."
+            message = tr("{file} is cut off inside its last row, which is left out.", file=file.name)
             cells.warnings.append(CaptureWarning("table_truncated", printable(message)))
         yield cells
         if end == stop:
             return
         start, line = end, line + rows.count(b"\n")
+
+
+def not_utf8(file: DataFile) -> CaptureWarning:
+    message = tr(
+        "{file} is not UTF-8, so some names are shown as byte codes. If it is GBK, convert it with "
+        "`iconv -f GBK -t UTF-8`.",
+        file=file.name,
+    )
+    return CaptureWarning("not_utf8", printable(message))
 
 
 def _end_of_batch(content: bytes, start: int, batch_bytes: int) -> int:
@@ -132,79 +145,78 @@ def _end_of_whole_rows(content: bytes, header: TableHeader) -> int:
     return start if len(_cells(last, header.separator)) < needed or last.count('"') % 2 else len(content)
 
 
-def _parse(rows: bytes, header: TableHeader, file: DataFile) -> pl.DataFrame:
-    """Columns named by position, with one more than the header has.
-
-    A row with a cell too many or too few has its values under the wrong titles. A mark after each row's last
-    cell shows where the row ends, which the parser alone would not tell.
-    """
-    import polars as pl
-
-    separator = header.separator
-    if separator != "\t":
-        rows = rows.replace(f"\t{separator}".encode(), separator.encode())  # msprof's start times.
-    may_be_padded = b" " in rows or b"\t" in rows or not rows.isascii()
-    positions = separator.join(map(str, range(header.width + 1)))
-    try:
-        frame = pl.read_csv(
-            f"{positions}\n".encode() + rows.replace(b"\n", f"{separator}{_ROW_END}\n".encode()),
-            separator=separator,
-            infer_schema=False,
-            truncate_ragged_lines=True,
-            null_values=[""],
-            encoding="utf8-lossy",
-        )
-    except pl.exceptions.PolarsError as error:
-        reason = printable(str(error).splitlines()[0][:80])
-        raise InputError(file.path, f"malformed CSV, such as an unclosed quote ({reason})") from None
-    stripped = pl.all().str.strip_chars()
-    return frame.select(pl.when(stripped != "").then(stripped)) if may_be_padded else frame
+def _parse(text: str, header: TableHeader, first_line: int, file: DataFile) -> dict[int, list[str]]:
+    """The rows that are not empty, by line. A quote that is never closed swallows the row added last."""
+    reader = csv.reader(
+        io.StringIO(f"{text}\n{_LAST_ROW}"), delimiter=header.separator, skipinitialspace=True
+    )
+    rows = {}
+    with suppress(csv.Error):
+        for row in reader:
+            if "".join(row).strip():
+                rows[first_line + reader.line_num - 1] = row
+    if not rows or rows.popitem()[1] != [_LAST_ROW]:
+        raise InputError(file.path, tr("malformed CSV, such as an unclosed quote"))
+    return rows
 
 
-def _fit(frame: pl.DataFrame, header: TableHeader, first_line: int, file: DataFile) -> TableCells:
-    """Without empty rows, repeated headers and rows of another width."""
-    import polars as pl
-
-    columns: dict[str, int] = {}
+def _fit(rows: dict[int, list[str]], header: TableHeader, file: DataFile) -> TableCells:
+    """Without repeated headers, or rows of another width, whose values are under the wrong titles."""
+    positions: dict[str, int] = {}
     for index, title in enumerate(header.titles):
         if title:
-            columns.setdefault(column_key(printable(title)), index)
-    sampled = list(columns.values())[:3] or [0]
-    positions, width, warnings = frame.columns, header.width, []
-    cells, surplus = pl.col(positions[:-1]), pl.col(positions[-1])
-    is_short, filled, is_long, is_header = frame.select(
-        is_short=pl.any_horizontal(cells.eq_missing(_ROW_END)),
-        filled=pl.sum_horizontal(pl.all() != _ROW_END),
-        is_long=(surplus != _ROW_END).fill_null(False),
-        is_header=pl.all_horizontal(pl.col(str(at)).eq_missing(header.titles[at]) for at in sampled),
-    ).get_columns()
-    if is_short.any():
-        frame = frame.select(pl.when(cells != _ROW_END).then(cells))
-    frame = frame.with_row_index(LINE, first_line)
-
-    ragged = is_long | ((is_short | (filled == 1)) & (width > _TYPED_BY_HAND))
-    ragged &= filled > 0
-    if count := int(ragged.sum()):
-        problem = f"line {frame[LINE].filter(ragged)[0]} does not have the header's {width} cells"
-        if count == (filled > 0).sum() or width <= _TYPED_BY_HAND:
+            positions.setdefault(column_key(printable(title)), index)
+    width, warnings = header.width, []
+    ragged = [line for line, row in rows.items() if _is_ragged(row, width)]
+    if ragged:
+        problem = tr("line {line} does not have the header's {width} cells", line=ragged[0], width=width)
+        if len(ragged) == len(rows) or width <= _TYPED_BY_HAND:
             raise InputError(file.path, problem)
-        message = f"Left out of {file.name}: {counted(count, 'row')}; {problem}."
-        warnings.append(CaptureWarning("rows_skipped", printable(message), count))
-
-    kept = (filled > 0) & ~ragged & ~is_header
-    frame = frame if kept.all() else frame.filter(kept)
-    frame = pl.DataFrame({LINE: frame[LINE]} | {key: frame[str(index)] for key, index in columns.items()})
+        message = trn(
+            "Left out of {file}: {count} row; {problem}.",
+            "Left out of {file}: {count} rows; {problem}.",
+            len(ragged),
+            file=file.name,
+            problem=problem,
+        )
+        warnings.append(CaptureWarning("rows_skipped", printable(message), len(ragged)))
+    first_titles = header.titles[: min(3, width)]
+    repeats = [
+        line
+        for line, row in rows.items()
+        if row[0].strip() == first_titles[0]
+        and list(map(str.strip, row[: len(first_titles)])) == first_titles
+    ]
+    for line in {*ragged, *repeats}:
+        del rows[line]
+    columns = list(zip_longest(*rows.values(), fillvalue=""))
+    columns += [("",) * len(rows)] * (width - len(columns))
     return TableCells(
-        frame, {key: printable(header.titles[index]) for key, index in columns.items()}, warnings
+        {key: columns[index] for key, index in positions.items()},
+        {key: printable(header.titles[index]) for key, index in positions.items()},
+        list(rows),
+        warnings,
     )
+
+
+def _is_ragged(row: list[str], width: int) -> bool:
+    if len(row) > width and "".join(row[width:]).strip():
+        return True
+    if width <= _TYPED_BY_HAND:
+        return False
+    # A row with one cell is a title or a note.
+    return len(row) < width or (not (row[0] and row[1]) and len(row) - row.count("") == 1)
 
 
 def _why_no_header(content: bytes) -> str:
     if kind := foreign_kind(content[:1000]):
         return kind
     if b"\0" in content[:1000]:
-        return "it is not UTF-8 text (UTF-16, or binary); save it as UTF-8"
-    return f"none of its first {_HEADER_WITHIN_LINES} lines is the header that this table should have"
+        return tr("it is not UTF-8 text (UTF-16, or binary); save it as UTF-8")
+    return tr(
+        "none of its first {count} lines is the header that this table should have",
+        count=_HEADER_WITHIN_LINES,
+    )
 
 
 def _quote_overflow(line: bytes, header: TableHeader) -> bytes:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,24 +14,27 @@ from npu_tui.model import limits
 from npu_tui.model.counters import Values
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
+from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
 from npu_tui.model.tables import Table
 from npu_tui.model.text import printable
-from npu_tui.readers.tables.cells import LINE, IsHeader, TableCells, read_cells
+from npu_tui.readers.tables.cells import IsHeader, TableCells, read_cells
 
 if TYPE_CHECKING:
     import polars as pl
 
 MISSING = ("", "na", "n/a", "#n/a", "null", "none", "nan", "-nan", "inf", "-inf", "-", "--")
-BATCH_BYTES = 8 << 20
-_LONGEST_MISSING = max(map(len, MISSING))
+BATCH_BYTES = 2 << 20
+_AS_NAN = {spelling: "nan" for word in MISSING for spelling in (word, word.upper(), word.title())}
 _LARGEST = 1e30
 """No profiler counts this far, or this finely. Within it, no product or quotient of figures overflows."""
-_GROUPING = "[ '\u00a0\u202f]"
-_POINT_IS_DECIMAL = (
+_GROUPING = re.compile("[ '\u00a0\u202f]")
+_POINT_IS_DECIMAL = re.compile(
     r"^[-+]?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+|\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,})$"
 )
-_COMMA_IS_DECIMAL = r"^[-+]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|\d{1,3}(\.\d{3})+,\d+|\d{1,3}(\.\d{3}){2,})$"
+_COMMA_IS_DECIMAL = re.compile(
+    r"^[-+]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|\d{1,3}(\.\d{3})+,\d+|\d{1,3}(\.\d{3}){2,})$"
+)
 
 
 class Sheet:
@@ -36,98 +42,108 @@ class Sheet:
 
     def __init__(self, file: DataFile, cells: TableCells) -> None:
         self.file = file
-        self._frame, self._titles, self.warnings = cells
+        self._columns, self._titles, self._lines, self.warnings = cells
         self.names = tuple(self._titles)
 
     def __len__(self) -> int:
-        return self._frame.height
+        return len(self._lines)
 
     def first_of(self, *names: str) -> str | None:
         return next((name for name in names if name in self._titles), None)
 
-    def column(self, name: str | None) -> pl.Series:
-        """The cells, null where missing. A column that is not there is all null."""
-        import polars as pl
+    def _cells(self, name: str | None, restated: Callable[[str], str] = str) -> list[str]:
+        """Stripped, and empty where missing. A column that is not there is all empty."""
+        if name is None or name not in self._columns:
+            return [""] * len(self)
+        cells = self._columns[name]
+        known = {
+            cell: "" if cell.strip().lower() in MISSING else restated(cell.strip()) for cell in set(cells)
+        }
+        return list(map(known.__getitem__, cells))
 
-        if name is None or name not in self._titles:
-            return pl.repeat(None, len(self), dtype=pl.String, eager=True)
-        cells = self._frame[name]
-        short = cells.filter(cells.str.len_bytes() <= _LONGEST_MISSING).unique().drop_nulls().to_list()
-        missing = [text for text in short if text.lower() in MISSING]
-        return cells.set(cells.is_in(missing).fill_null(False), None) if missing else cells
+    def column(self, name: str | None) -> pl.Series:
+        """The cells, null where missing."""
+        return _series(self._cells(name))
 
     def texts(self, name: str | None) -> list[str]:
         """The cells as printable text, empty where missing."""
-        cells = self._frame[name].to_list() if name in self._titles else [None] * len(self)
-        return ["" if cell is None or cell.lower() in MISSING else printable(cell) for cell in cells]
+        return self._cells(name, printable)
 
     def numbers(self, names: Iterable[str]) -> dict[str, Values]:
         """The columns that exist, NaN where missing. Ask for all at once: they share a decimal mark."""
-        import polars as pl
-
         wanted = [name for name in dict.fromkeys(names) if name in self._titles]
-        if not wanted:
-            return {}
-        # As one long column: on a table of a few rows, the time goes into calling polars at all.
-        cells = pl.concat([self._frame[name] for name in wanted])
-        parsed = cells.cast(pl.Float64, strict=False)
-        if _first_unparsed(cells, parsed) is not None:
-            spelled = self.plain_digits(wanted)
-            parsed = pl.concat([self._parse(name, spelled[name]) for name in wanted])
-        columns = parsed.to_numpy().reshape(len(wanted), -1)
-        return {name: _plausible(column) for name, column in zip(wanted, columns, strict=True)}
+        cells = list(chain.from_iterable(map(self._columns.__getitem__, wanted)))
+        try:
+            values = np.fromiter(map(float, map(_AS_NAN.get, cells, cells)), np.float64, len(cells))
+        except ValueError:
+            values = np.array([self._parse(name, spelled) for name, spelled in self.digits(wanted).items()])
+        return dict(zip(wanted, plausible(values).reshape(len(wanted), len(self)), strict=True))
 
-    def plain_digits(self, names: Sequence[str]) -> dict[str, pl.Series]:
-        """Numeric columns as text with a decimal point and no grouping."""
-        cells = {name: self.column(name).str.replace_all(_GROUPING, "") for name in names}
-        with_comma = next((name for name in names if cells[name].str.contains(",", literal=True).any()), None)
+    def digits(self, names: Sequence[str]) -> dict[str, list[str]]:
+        """Numeric columns as text with a decimal point and no grouping; empty where missing."""
+        columns = {name: self._cells(name, partial(_GROUPING.sub, "")) for name in names}
+        with_comma = next((name for name in names if "," in "".join(columns[name])), None)
         if with_comma is None:
-            return cells
-        point, comma = (
-            any(column.str.strip_chars_end("%").str.contains(proof).any() for column in cells.values())
-            for proof in (_POINT_IS_DECIMAL, _COMMA_IS_DECIMAL)
-        )
+            return columns
+        spellings = {cell.rstrip("%") for column in columns.values() for cell in column}
+        point, comma = (any(map(proof.match, spellings)) for proof in (_POINT_IS_DECIMAL, _COMMA_IS_DECIMAL))
         if point == comma:
-            row = int(cells[with_comma].str.contains(",", literal=True).arg_true()[0])
-            raise self.error(
-                row, with_comma, "may use the comma for decimals or for thousands; save it with points"
-            )
+            row = next(row for row, cell in enumerate(columns[with_comma]) if "," in cell)
+            problem = tr("may use the comma for decimals or for thousands; save it with points")
+            raise self.error(row, with_comma, problem)
         grouping = "," if point else "."
         return {
-            name: column.str.replace_all(grouping, "", literal=True).str.replace(",", ".", literal=True)
-            for name, column in cells.items()
+            name: [cell.replace(grouping, "").replace(",", ".") for cell in column]
+            for name, column in columns.items()
         }
 
+    def plain_digits(self, names: Sequence[str]) -> dict[str, pl.Series]:
+        """`digits`, null where missing."""
+        return {name: _series(cells) for name, cells in self.digits(names).items()}
+
     def error(self, row: int, name: str, problem: str) -> InputError:
-        where = f"line {self._frame[LINE][row]}, column {self._titles[name]}"
-        return InputError(self.file.path, f"{where}: {(self._frame[name][row] or '')[:40]!r} {problem}")
+        reason = tr(
+            "line {line}, column {column}: {cell} {problem}",
+            line=self._lines[row],
+            column=self._titles[name],
+            cell=repr(self._columns[name][row].strip()[:40]),
+            problem=problem,
+        )
+        return InputError(self.file.path, reason)
 
-    def table(self, title: str | None = None) -> Table:
-        return Table(printable(title or self.file.name), lambda: self._frame.drop(LINE).rename(self._titles))
-
-    def _parse(self, name: str, cells: pl.Series) -> pl.Series:
+    def frame(self) -> pl.DataFrame:
+        """Every cell as it was written, under its title."""
         import polars as pl
 
-        parsed = cells.str.strip_chars_end("%").cast(pl.Float64, strict=False)
-        if (row := _first_unparsed(self._frame[name], parsed)) is not None:
-            raise self.error(row, name, "is not a number")
-        if "(%)" not in name:
-            parsed = parsed / (1 + 99 * cells.str.ends_with("%").cast(pl.Float64))
-        return parsed
+        return pl.DataFrame({self._titles[name]: _series(cells) for name, cells in self._columns.items()})
+
+    def table(self, title: str | None = None) -> Table:
+        """It keeps the cells in memory. `table_on_demand` does not."""
+        return Table(printable(title or self.file.name), self.frame)
+
+    def _parse(self, name: str, cells: list[str]) -> list[float]:
+        per_cent = 1 if "(%)" in name else 100
+        values = []
+        for row, cell in enumerate(cells):
+            try:
+                values.append(float(cell[:-1]) / per_cent if cell.endswith("%") else float(cell or "nan"))
+            except ValueError:
+                raise self.error(row, name, tr("is not a number")) from None
+        return values
 
 
-def _first_unparsed(cells: pl.Series, parsed: pl.Series) -> int | None:
-    """The first row that holds something other than a number or a word for missing."""
-    if parsed.null_count() == cells.null_count():
-        return None
-    spellings = cells.filter(parsed.is_null()).unique().drop_nulls().to_list()
-    wrong = [text for text in spellings if text.lower() not in MISSING]
-    return int(cells.is_in(wrong).arg_true()[0]) if wrong else None
+def _series(cells: Sequence[str]) -> pl.Series:
+    import polars as pl
+
+    return pl.Series(values=cells, dtype=pl.String).str.strip_chars().replace("", None)
 
 
-def _plausible(values: Values) -> Values:
+def plausible(values: Values) -> Values:
+    """Changes them in place: what is too large to be true becomes NaN, and what is too small 0."""
     size = np.abs(values)
-    return np.where(size < _LARGEST, np.where(size < 1 / _LARGEST, 0, values), np.nan)
+    values[size >= _LARGEST] = np.nan
+    values[size < 1 / _LARGEST] = 0
+    return values
 
 
 def read_sheet(file: DataFile, is_header: IsHeader, *, first_is_free_text: bool = False) -> Sheet:
@@ -138,8 +154,20 @@ def read_sheet(file: DataFile, is_header: IsHeader, *, first_is_free_text: bool 
 def read_batches(file: DataFile, is_header: IsHeader, monitor: Monitor) -> Iterator[Sheet]:
     """A long table in runs of rows, since its cells as text take several times its size."""
     for index, cells in enumerate(read_cells(file, is_header, BATCH_BYTES)):
-        monitor.step(f"Reading {file.name}", min(1.0, index * BATCH_BYTES / file.size))
+        monitor.step(tr("Reading {file}", file=file.name), min(1.0, index * BATCH_BYTES / file.size))
         yield Sheet(file, cells)
+
+
+def table_on_demand(file: DataFile, is_header: IsHeader, *, first_is_free_text: bool = False) -> Table:
+    """A raw table that takes no memory until it is shown."""
+    return Table(printable(file.name), partial(_load_table, file, is_header, first_is_free_text))
+
+
+def _load_table(file: DataFile, is_header: IsHeader, first_is_free_text: bool) -> pl.DataFrame:
+    import polars as pl
+
+    batches = read_cells(file, is_header, BATCH_BYTES, first_is_free_text)
+    return pl.concat([Sheet(file, cells).frame() for cells in batches], rechunk=True)
 
 
 def text_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
