@@ -10,7 +10,8 @@ from npu_tui.model.warnings import CaptureWarning, distinct
 from npu_tui.service import runs
 from npu_tui.service.application import RunAssessment, assess_run
 from npu_tui.service.assess import Assessment, Rules, assess, load_rules
-from npu_tui.service.captures import open_captures, select_kernels
+from npu_tui.service.captures import open_described, select_kernels
+from npu_tui.service.floor import describe_kernels
 from npu_tui.service.measure import measure_tasks
 from npu_tui.ui.jobs import JobWatch
 from npu_tui.ui.request import Request
@@ -67,11 +68,18 @@ class Session:
 
 def open_session(request: Request, watch: JobWatch) -> Session:
     rules = load_rules(request.packs)
-    captures = [
-        each
-        for path in request.paths
-        for each in open_captures(path, soc=request.soc, use_cache=request.use_cache, **watch)
-    ]
+    captures = open_described(
+        request.paths,
+        kernel=request.kernel,
+        tensors=request.tensors,
+        op=request.op,
+        soc=request.soc,
+        use_cache=request.use_cache,
+        **watch,
+    )
+    for number, (tensors, op) in request.typed_tensors.items():
+        kernel = select_kernels(captures, None)[number][1]
+        captures = describe_kernels(captures, tensors=tensors, op=op, chosen=[kernel])
     session = Session(request, tuple(captures), rules, watch)
     for path in request.paths:
         if os.path.exists(path) and not all(capture.synthetic for capture in captures):
