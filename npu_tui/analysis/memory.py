@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from npu_tui.analysis.cores import side_blocks
 from npu_tui.analysis.occupancy import SideLoad, counter_loads
@@ -58,6 +59,11 @@ class EdgeUse(Struct, frozen=True, kw_only=True):
     peak_certain: bool = False
     estimated: bool = False
     """`bytes` were not counted, but worked out from other counters."""
+    most_bytes: float | None = None
+    """For the memory chips, where `bytes` are the misses of L2 and so the least. A hit can be on a line that
+    a miss has just fetched, so all that the cores asked for may have come from memory."""
+    most_peak_pct: float | None = None
+    """`most_bytes` against the peak, and at most 100."""
 
 
 class SideUse(Struct, frozen=True, kw_only=True):
@@ -234,7 +240,7 @@ def _rated(
     )
 
 
-def _whole_chip(kernel: Kernel, edge: str, moved: float, peak: float | None, estimated: bool) -> EdgeUse:
+def _whole_chip(kernel: Kernel, edge: str, moved: float, peak: float | None, *, estimated: bool) -> EdgeUse:
     duration = kernel.duration_us
     # The peak of GM depends on the type of memory fitted, which no capture names.
     listed = edge == "L2" and kernel.chip is not None and kernel.chip.peaks_listed
@@ -246,7 +252,16 @@ def _level(kernel: Kernel, name: str, parts: list[EdgeUse], peak: float | None) 
     if not parts:
         return None
     moved = sum(part.bytes for part in parts)
-    return _whole_chip(kernel, name, moved, peak, any(part.estimated for part in parts))
+    level = _whole_chip(kernel, name, moved, peak, estimated=any(part.estimated for part in parts))
+    return _up_to(kernel, level, _sum_known([part.most_bytes for part in parts]))
+
+
+def _up_to(kernel: Kernel, least: EdgeUse, most_bytes: float | None) -> EdgeUse:
+    if most_bytes is None:
+        return least
+    share = _whole_chip(kernel, least.edge, most_bytes, least.peak_gbps, estimated=True).peak_pct
+    capped = None if share is None else max(min(share, 100), least.peak_pct or 0)
+    return replace(least, most_bytes=most_bytes, most_peak_pct=capped)
 
 
 def _miss_share(sides: tuple[SideRows, ...], edge: str) -> float | None:
@@ -268,7 +283,8 @@ def _chip_edge(kernel: Kernel, sides: tuple[SideRows, ...], edge: str) -> EdgeUs
     if asked is None or missed is None:
         return None
     peaks = kernel.chip.peaks if kernel.chip else None
-    return _whole_chip(kernel, edge, asked * missed, peaks.gm if peaks else None, estimated=True)
+    least = _whole_chip(kernel, edge, asked * missed, peaks.gm if peaks else None, estimated=True)
+    return _up_to(kernel, least, asked)
 
 
 def _core_time_us(kernel: Kernel, counters: SideCounters, by_launch: bool) -> Values | None:

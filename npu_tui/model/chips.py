@@ -67,7 +67,7 @@ _A2 = _Traits(
     fewest_cube_cores=20,
     vector_per_cube=2,
     stamp_mhz=50.0,
-    buffers=Buffers(184 * KIB, 512 * KIB - 128, 64 * KIB, 64 * KIB, 128 * KIB),
+    buffers=Buffers(184 * KIB, 512 * KIB, 64 * KIB, 64 * KIB, 128 * KIB),
     peaks=_B1,
 )
 _TRAITS: dict[Family, _Traits] = {

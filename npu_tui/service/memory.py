@@ -18,6 +18,11 @@ class KernelMemory(Struct, frozen=True):
     missing: str | None
     """Why no traffic is known, and how to collect it."""
 
+    @property
+    def moved_bytes(self) -> float | None:
+        """All that the cores read from global memory and wrote to it, whether L2 served it or not."""
+        return self.use.l2.bytes if self.use and self.use.l2 else None
+
 
 def kernel_memory(kernel: Kernel) -> KernelMemory:
     """Traffic, the cache and the rooflines."""

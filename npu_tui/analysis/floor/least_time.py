@@ -89,6 +89,10 @@ class Floor(Struct, frozen=True, kw_only=True):
         return self.rates.operations_per_us(self.matmul.dtype) / 1e6 if self.matmul else None
 
     @property
+    def operations_unit(self) -> str:
+        return "TOPS" if self.matmul and "int" in self.matmul.dtype.short else "TFLOPS"
+
+    @property
     def formula(self) -> str:
         return self.formula_of(self.bound)
 
@@ -97,7 +101,7 @@ class Floor(Struct, frozen=True, kw_only=True):
         if bound == "compute" and (matmul := self.matmul):
             sides = [matmul.m, matmul.n, matmul.k]
             factors = [2, *sides] if matmul.batch == 1 else [2, matmul.batch, *sides]
-            return f"{' x '.join(map(str, factors))} / {figure(self.peak_tflops, 4)} TFLOPS"
+            return f"{' x '.join(map(str, factors))} / {figure(self.peak_tflops, 4)} {self.operations_unit}"
         if bound == "memory":
             rate = figure((self.rates.gm_bytes_per_us or 0) / 1e6)
             return f"({byte_size(self.bytes)} - {byte_size(self.rates.l2_bytes)} L2) / {rate} TB/s"

@@ -1,0 +1,123 @@
+"""The Floor section of a report, and `kernels[].floor` of its JSON."""
+
+from collections.abc import Iterator
+from typing import TypedDict
+
+from npu_tui.analysis.floor.least_time import Bound, Floor
+from npu_tui.analysis.floor.missing import Cause, NoFloor
+from npu_tui.analysis.floor.rates import ChipBasis
+from npu_tui.analysis.kernel import KernelStats
+from npu_tui.model.language import marked, tr
+from npu_tui.model.units import byte_size, figure, microseconds, percent, times
+from npu_tui.render.document.blocks import Fields, Paragraph, Section, Span
+from npu_tui.render.floor.gauge import BOUND_NAMES, gauge_blocks
+from npu_tui.service.memory import KernelMemory
+
+_CHIP_WORDS: dict[ChipBasis, str] = {
+    "named": "{chip}",
+    "inferred": marked("{chip}, inferred from its cores and clock. --soc names another."),
+    "fastest": marked("{chip}, the fastest that it may be. Name it with --soc for a closer floor."),
+}
+_COLD_SHOWN_FROM = 1.05
+"""Times the floor."""
+
+
+class FloorJson(TypedDict):
+    us: float
+    bound: Bound
+    reached_pct: float | None
+    bytes: int
+    operations: int | None
+    formula: str
+    near_limit: bool
+    tb_per_s: float | None
+    tflops: float | None
+    cold_us: float
+    moved_bytes: float | None
+    chip: str
+    chip_basis: ChipBasis
+
+
+class NoFloorJson(TypedDict):
+    cause: Cause
+    message: str
+
+
+def floor_json(floor: Floor | None, memory: KernelMemory) -> FloorJson | None:
+    if floor is None:
+        return None
+    return {
+        "us": floor.us,
+        "bound": floor.bound,
+        "reached_pct": floor.reached_pct,
+        "bytes": floor.bytes,
+        "operations": floor.operations,
+        "formula": floor.formula,
+        "near_limit": floor.near_limit,
+        "tb_per_s": floor.tb_per_s,
+        "tflops": floor.tflops,
+        "cold_us": floor.cold_us,
+        "moved_bytes": memory.moved_bytes,
+        "chip": floor.rates.chip,
+        "chip_basis": floor.rates.basis,
+    }
+
+
+def no_floor_json(missing: NoFloor | None) -> NoFloorJson | None:
+    return None if missing is None else {"cause": missing.cause, "message": missing.message}
+
+
+def floor_section(stats: KernelStats, memory: KernelMemory) -> Section:
+    """Empty for a task that does not run on the cores."""
+    floor, missing = stats.floor, stats.no_floor
+    if floor is not None:
+        return Section(tr("Floor"), [*gauge_blocks(floor), floor_details(floor, memory.moved_bytes)])
+    if missing is None or missing.cause == "not_on_cores":
+        return Section(tr("Floor"), [])
+    return Section(tr("Floor"), [Paragraph(Span(missing.message, "muted"))])
+
+
+def floor_details(floor: Floor, moved_bytes: float | None) -> Fields:
+    """Each limit's sum, the longest first, and what it rests on."""
+    terms = sorted(floor.terms_us.items(), key=lambda term: -term[1])
+    rows = [
+        (tr("Limits"), f"{tr(BOUND_NAMES[bound])} {microseconds(us)} = {floor.formula_of(bound)}")
+        for bound, us in terms
+        if bound != "launch" or floor.bound == "launch"
+    ]
+    rows.append((tr("Bytes"), _bytes_words(floor, moved_bytes)))
+    rows.append((tr("Chip"), tr(_CHIP_WORDS[floor.rates.basis], chip=floor.rates.chip)))
+    return Fields([*rows, *((tr("Note"), note) for note in _notes(floor))])
+
+
+def _bytes_words(floor: Floor, moved_bytes: float | None) -> str:
+    if not moved_bytes:
+        read, written = byte_size(floor.work.read_bytes), byte_size(floor.work.written_bytes)
+        return tr("It must read {read} and write {written}.", read=read, written=written)
+    return tr(
+        "The cores moved {moved}, which is {ratio} the {needed} that its tensors need.",
+        moved=byte_size(moved_bytes),
+        ratio=times(moved_bytes / floor.bytes),
+        needed=byte_size(floor.bytes),
+    )
+
+
+def _notes(floor: Floor) -> Iterator[str]:
+    rates, measured_us = floor.rates, floor.measured_us
+    if measured_us and _COLD_SHOWN_FROM * floor.us < floor.cold_us <= measured_us:
+        yield tr(
+            "If no input starts in L2, it needs about {time}, which is {share} of its time.",
+            time=microseconds(floor.cold_us),
+            share=percent(100 * floor.cold_us / measured_us),
+        )
+    if floor.work.uncounted:
+        yield tr("The shapes do not show its work for the cube, so the true floor may be far higher.")
+    elif floor.bound in ("l2", "launch"):
+        yield tr("Well-tuned kernels of this size also stay far above this floor.")
+    if floor.bound == "memory" and (rates.other_gm_bytes_per_us or 0) > (rates.gm_bytes_per_us or 0):
+        rate = figure((rates.other_gm_bytes_per_us or 0) / 1e6)
+        yield tr("Some {chip} have memory of {rate} TB/s, and a lower floor.", chip=rates.chip, rate=rate)
+    if floor.bound == "compute" and floor.matmul and floor.matmul.dtype.short == "fp32":
+        yield tr("In HF32 mode the cube is twice as fast. For that floor, give the inputs' type as hf32.")
+    if rates.borrowed and floor.bound in ("memory", "l2"):
+        yield tr("The memory figures are those of a similar chip.")
