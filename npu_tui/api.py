@@ -1,5 +1,11 @@
 """The public Python API. docs/api.md describes it; what is not named here may change in any release."""
 
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import (
     Cancelled,
@@ -9,24 +15,35 @@ from npu_tui.model.errors import (
     NpuTuiError,
     UsageError,
 )
+from npu_tui.model.progress import CancelToken, Progress
 from npu_tui.model.recipe import Recipe
+from npu_tui.render.document.json import to_json
+from npu_tui.render.report.json import report_json
 from npu_tui.service.application import assess_run
 from npu_tui.service.assess import assess, load_rules
-from npu_tui.service.captures import open_captures
+from npu_tui.service.captures import open_captures, open_described
 from npu_tui.service.collect import collect
 from npu_tui.service.compare import compare
+from npu_tui.service.comparison import Comparison
+from npu_tui.service.dependencies import parse_change
+from npu_tui.service.report import build_report
 from npu_tui.service.runs import import_run
+from npu_tui.verdict.result import Finding, Verdict
+from npu_tui.verdict.rules import Rules
 
 __all__ = [
     "Cancelled",
     "Capture",
     "CollectionError",
+    "Comparison",
+    "Finding",
     "IncomparableError",
     "InputError",
     "Kernel",
     "NpuTuiError",
     "Recipe",
     "UsageError",
+    "Verdict",
     "assess",
     "assess_run",
     "collect",
@@ -34,4 +51,43 @@ __all__ = [
     "import_run",
     "load_rules",
     "open_captures",
+    "report",
 ]
+
+
+def report(
+    *paths: str | os.PathLike[str],
+    kernel: str | None = None,
+    soc: str | None = None,
+    tensors: str | None = None,
+    op: str | None = None,
+    facts: Mapping[str, float] | None = None,
+    rules: Rules | None = None,
+    what_if: Sequence[str] = (),
+    use_cache: bool = True,
+    progress: Progress | None = None,
+    cancel: CancelToken | None = None,
+) -> dict[str, Any]:
+    """What `npu-tui report --format json` prints, as plain dictionaries and lists."""
+    changes = [parse_change(change) for change in what_if]
+    captures = open_described(
+        paths,
+        kernel=kernel,
+        tensors=tensors,
+        op=op,
+        soc=soc,
+        use_cache=use_cache,
+        progress=progress,
+        cancel=cancel,
+    )
+    built = build_report(
+        captures,
+        kernel=kernel,
+        facts=facts,
+        rules=rules,
+        changes=changes,
+        every_kernel=True,
+        progress=progress,
+        cancel=cancel,
+    )
+    return msgspec.json.decode(to_json(report_json(built), compact=True))

@@ -54,6 +54,12 @@ def write_document(
         click.echo(page.encode(), nl=False)
 
 
+def write_json(document: object, *, compact: bool = False) -> None:
+    from npu_tui.render.document.json import to_json
+
+    click.echo(to_json(document, compact=compact), nl=False)
+
+
 def remark(message: str) -> None:
     click.echo(printable(message), err=True)
 

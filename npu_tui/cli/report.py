@@ -41,7 +41,7 @@ def command(
     fail_on: Any = None,
 ) -> None:
     """Print what limits each kernel, with the evidence."""
-    from npu_tui.cli.output import progress_line, remark, write_document
+    from npu_tui.cli.output import progress_line, remark, write_document, write_json
     from npu_tui.service.assess import load_rules
     from npu_tui.service.captures import open_described
     from npu_tui.service.dependencies import parse_change
@@ -64,7 +64,7 @@ def command(
     if output == "json":
         from npu_tui.render.report.json import report_json
 
-        click.echo(report_json(report), nl=False)
+        write_json(report_json(report))
     else:
         from npu_tui.render.report.blocks import report_blocks, report_title
 

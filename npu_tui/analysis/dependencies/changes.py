@@ -9,12 +9,12 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from npu_tui.analysis.dependencies.nodes import WORK, Mask, Nodes
-from npu_tui.analysis.dependencies.path import opcode, split
+from npu_tui.analysis.dependencies.path import split
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import marked, tr
 from npu_tui.model.pipes import pipe_named
 from npu_tui.model.text import first_few, printable
-from npu_tui.model.trace import Trace
+from npu_tui.model.trace import Trace, task_label
 
 _FACTORS = (1e-6, 1e12)
 """Beyond these a replay's times lose all precision."""
@@ -77,7 +77,7 @@ def _chosen(trace: Trace, nodes: Nodes, target: str) -> Mask:
         is_named = queue.pipe == pipe_named(target) or queue.pipe.casefold() in (wanted, f"{wanted} cores")
         chosen[queue.nodes] = is_named
     if not (chosen & works).any():
-        named = [wanted in (name.casefold(), opcode(name).casefold()) for name in trace.names]
+        named = [wanted in (name.casefold(), task_label(name).casefold()) for name in trace.names]
         chosen = np.array(named)[trace.events.name[nodes.event]]
     if not (chosen & works).any() and _SOURCE_LINE.fullmatch(target):
         frame = re.compile(rf"(?:^|[/\\]){re.escape(target)}(?::\d+)?\s*$", re.MULTILINE)
@@ -97,7 +97,7 @@ def _offer(trace: Trace, nodes: Nodes) -> str:
     work = np.flatnonzero(nodes.kind == WORK).astype(np.int32)
     event, time = nodes.event[work], nodes.done[work] - nodes.begin[work]
     pipes = split([queue.pipe for queue in nodes.queues], nodes.queue_numbers(work), time)
-    opcodes = split(list(map(opcode, trace.names)), trace.events.name[event], time)
+    opcodes = split(list(map(task_label, trace.names)), trace.events.name[event], time)
     outermost = [code.rpartition("\n")[2].rpartition("/")[2] for code in trace.codes]
     offers = {
         marked("pipes {names}") if trace.has_pipes else marked("lanes {names}"): list(pipes),

@@ -1,6 +1,5 @@
 """The critical path: the chain of work that ends last."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any, TypeVar
@@ -16,13 +15,12 @@ from npu_tui.analysis.dependencies.pairs import Matching
 from npu_tui.model.intervals import NO_INTERVALS, Intervals, Ticks
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
-from npu_tui.model.trace import Indexes
+from npu_tui.model.trace import Indexes, task_label
 
 Key = TypeVar("Key", bound=Hashable)
 
 STEPS_PER_CHECK = 1 << 16
 _LEAP_DOUBLINGS = 3
-_TASK_NAME = re.compile(r"\d+(?:-\d+)+\((.+)\)")
 
 
 class ChainTask(Struct, frozen=True):
@@ -72,12 +70,6 @@ class CriticalPath(Struct, frozen=True, eq=False, kw_only=True):
 
     def on_lane(self, first_event: int) -> Intervals:
         return self.lanes.get(first_event, NO_INTERVALS)
-
-
-def opcode(name: str) -> str:
-    """A PyPTO task's name is a serial number and a label; tasks are grouped by the label."""
-    match = _TASK_NAME.fullmatch(name)
-    return match[1] if match else name
 
 
 def find_path(graph: Graph, monitor: Monitor = UNWATCHED) -> CriticalPath:
@@ -199,7 +191,7 @@ def _summarise(
         end=graph.end,
         cores=tuple(dict.fromkeys(lanes[lane[run[0]]][0].name for run in runs)),
         by_pipe=split([queue.pipe for queue in nodes.queues], nodes.queue_numbers(on_path), time),
-        by_opcode=split(list(map(opcode, trace.names)), trace.events.name[event], time),
+        by_opcode=split(list(map(task_label, trace.names)), trace.events.name[event], time),
         by_code=split(range(len(trace.codes)), trace.events.code[event], time),
         by_pc=split(range(len(trace.pcs)), trace.events.pc[event], time),
         pauses={name: int(ticks) for name, ticks in Counter(pauses).most_common() if ticks > 0},

@@ -19,6 +19,7 @@ from npu_tui.render.document.blocks import (
     Span,
 )
 from npu_tui.render.drawing.pictures import timeline_picture
+from npu_tui.render.floor.report import floor_section
 from npu_tui.render.kernel import figures
 from npu_tui.render.kernel.identity import kernel_facts
 from npu_tui.render.kernel.verdict import skipped_section, verdict_sections, warning_list
@@ -68,6 +69,7 @@ def _kernel(report: KernelReport) -> Iterator[Block | None]:
             lambda palette, width: Group(*figures.launch_lines(kernel, palette, min(width, _LAUNCHES_WIDTH)))
         )
     yield warning_list(stats.warnings)
+    yield floor_section(stats, report.memory)
     yield from verdict_sections(verdict)
     if loads := figures.shown_loads(stats.loads):
         title = tr("Occupancy ({source})", source=figures.source_words(loads[0].source))
