@@ -12,6 +12,8 @@ DEVICES = 256
 TABLE_BYTES = 2 << 30
 DOCUMENT_BYTES = 256 << 20
 """One JSON document that is decoded whole: a summary, or a block of visualize_data.bin."""
+ARCHIVE_BYTES = 32 << 30
+"""All the files of a zip or tar archive together, unpacked."""
 ARCHIVE_DEPTH = 64
 ARCHIVE_ENTRIES = 100_000
 RULE_PACK_BYTES = 1 << 20

@@ -110,6 +110,7 @@ FORMATS = (
             FileKind(Role.COLLECTIVES, r"communication\.json", companion=True),
             FileKind(Role.JOB_METADATA, r"profiler_metadata\.json", companion=True),
             FileKind(Role.DEVICE_INFO, r"info\.json\.\d+", companion=True),
+            FileKind(Role.SAMPLE_SETTINGS, r"sample\.json", folder=r"device_\d+", companion=True),
             FileKind(Role.STATISTICS, rf"({_STATISTICS}){_STAMP}\.csv", companion=True),
             FileKind(Role.PROFILER_INFO, r"profiler_info(_\d+)?\.json", companion=True),
         ),

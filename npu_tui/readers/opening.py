@@ -1,49 +1,83 @@
 """Reads the captures that discovery finds at a path."""
 
+import os
+from collections.abc import Callable
+from dataclasses import replace
+
 from npu_tui.model.capture import Capture
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.found import Found
 from npu_tui.model.language import tr
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.discovery.captures import discover
-from npu_tui.readers.discovery.no_capture import why_no_capture
+from npu_tui.readers.discovery.captures import ARCHIVE, Discovery, discover
+from npu_tui.readers.discovery.no_capture import not_exported, why_no_capture
 from npu_tui.readers.discovery.roles import Member, Role
 from npu_tui.readers.discovery.sniffing import role_by_content, role_by_name
 from npu_tui.readers.formats import format_named
 from npu_tui.readers.warning_log import WarningLog
 
+Shown = Callable[[str], str]
+"""From a path on disk to what the user calls it. They differ for what was unpacked from an archive."""
+
 
 def read_path(path: str, context: ReadContext) -> tuple[Capture, ...]:
-    discovery, log = discover(path, context.monitor), WarningLog()
-    captures = [
-        capture for found in discovery.found if (capture := log.attempt(read_capture, found, context))
-    ]
-    if log.errors and not captures:
-        raise log.errors[0]
+    return _read_all(path, discover(path, context.monitor), context, str)
+
+
+def _read_all(path: str, discovery: Discovery, context: ReadContext, shown: Shown) -> tuple[Capture, ...]:
+    """One capture that cannot be read becomes a warning on the others."""
+    log, captures = WarningLog(), list[Capture]()
+    for found in discovery.found:
+        if found.format == ARCHIVE:
+            captures += log.attempt(_read_archive, found, context) or ()
+        elif capture := log.attempt(read_capture, found, context, shown):
+            captures.append(capture)
+    for raw in discovery.unexported:
+        log.skip(not_exported(raw, shown(raw)), "not_exported")
     if not captures:
-        raise InputError(
-            path, " ".join([why_no_capture(path), *(each.message for each in discovery.warnings)])
-        )
+        reason = log.errors[0].reason if log.errors else why_no_capture(path)
+        where = log.errors[0].path if log.errors else shown(path)
+        raise InputError(where, " ".join([reason, *(each.message for each in discovery.warnings)]))
     captures[0].warnings += discovery.warnings + log.warnings
     return tuple(captures)
 
 
-def read_capture(found: Found, context: ReadContext) -> Capture:
+def _read_archive(found: Found, context: ReadContext) -> tuple[Capture, ...]:
+    from npu_tui.readers.archives.unpacking import unpack
+
+    unpacked = unpack(found.files[0], context.monitor)
+    inside = unpacked.folder + found.path.removeprefix(unpacked.archive)
+    if not os.path.exists(inside):
+        raise InputError(found.path, tr("the archive has no profiler's file or folder of this name"))
+    # People pack whole paths, whose folders may be hidden, or more than a search goes through.
+    while (
+        os.path.isdir(inside)
+        and len(names := os.listdir(inside)) == 1
+        and os.path.isdir(f"{inside}/{names[0]}")
+    ):
+        inside += f"/{names[0]}"
+    discovery = discover(inside, context.monitor)
+    discovery = discovery._replace(warnings=unpacked.warnings + discovery.warnings)
+    # The cache knows a file by its place on disk, which is another one next time.
+    return _read_all(inside, discovery, replace(context, use_cache=False), unpacked.shown)
+
+
+def read_capture(found: Found, context: ReadContext, shown: Shown = str) -> Capture:
     log = WarningLog()
-    members = [member for path in found.files if (member := log.attempt(_member, path))]
+    members = [member for path in found.files if (member := log.attempt(_member, path, shown(path)))]
     data = [member for member in members if member.role != Role.SYNTHETIC]
     if not data:
         raise log.errors[0]
-    capture = format_named(found.format).read(found.path, data, context)
+    capture = format_named(found.format).read(shown(found.path), data, context)
     capture.synthetic |= len(data) < len(members)
     capture.warnings += log.warnings
     return capture
 
 
-def _member(path: str) -> Member:
+def _member(disk: str, path: str) -> Member:
     try:
-        file = DataFile.on_disk(path)
+        file = DataFile(path, disk, 0, os.stat(disk).st_size)
     except OSError as error:
         raise InputError(path, error.strerror or tr("cannot be examined")) from None
-    return Member(role_by_name(path) or role_by_content(file, named=True) or Role.TRACE, file)
+    return Member(role_by_name(disk) or role_by_content(file, named=True) or Role.TRACE, file)

@@ -13,6 +13,7 @@ import msgspec
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
+from npu_tui.model.language import marked, tr
 from npu_tui.model.units import byte_size
 
 T = TypeVar("T")
@@ -53,7 +54,7 @@ def open_bytes(file: DataFile) -> Iterator[io.BufferedIOBase]:
             stream = io.BufferedReader(_Window(disk.fileno(), file))
             yield gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == _GZIP_MAGIC else stream
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise InputError(file.path, f"damaged gzip data ({error})") from None
+        raise InputError(file.path, tr("damaged gzip data ({reason})", reason=error)) from None
     except OSError as error:
         raise InputError(file.path, error.strerror or str(error)) from None
 
@@ -88,16 +89,42 @@ def read_head(file: DataFile, size: int = 16384) -> bytes:
         return stream.read1(size) if isinstance(stream, gzip.GzipFile) else stream.read(size)
 
 
+def most_unpacked(file: DataFile, limit: int) -> int:
+    """How many bytes a compressed file may give."""
+    return min(limit, max(limits.GZIP_GRACE_BYTES, file.size * limits.GZIP_RATIO))
+
+
+def too_large(file: DataFile, limit: int) -> InputError:
+    return InputError(file.path, tr("is larger than the limit of {limit}", limit=byte_size(limit)))
+
+
+def unpacks_too_far(file: DataFile, size: int, limit: int) -> InputError:
+    """For a compressed file that gave `size` bytes: more than `limit`, or too many for its own size."""
+    if size > limit:
+        return InputError(file.path, tr("unpacks to more than the limit of {limit}", limit=byte_size(limit)))
+    reason = tr(
+        "unpacks to more than the limit of {limit} times its size; unpack it first", limit=limits.GZIP_RATIO
+    )
+    return InputError(file.path, reason)
+
+
+def check_entry_count(count: int, path: str) -> None:
+    if count > limits.ARCHIVE_ENTRIES:
+        limit = f"{limits.ARCHIVE_ENTRIES:,}"
+        raise InputError(path, tr("has more than the limit of {limit} entries", limit=limit))
+
+
 def read_all(file: DataFile, limit: int | None = None) -> bytes:
     """The whole content without a byte-order mark, refused if it is longer than `limit`."""
     limit = limit or limits.DOCUMENT_BYTES
+    if file.size > limit:
+        raise too_large(file, limit)
     with open_bytes(file) as stream:
-        packed = isinstance(stream, gzip.GzipFile)
-        most = min(limit, max(limits.GZIP_GRACE_BYTES, file.size * limits.GZIP_RATIO)) if packed else limit
-        content = stream.read(most + 1 if packed else file.size) if file.size <= most else None
-    if content is None or len(content) > most:
-        verb = "unpacks to more" if packed else "is larger"
-        raise InputError(file.path, f"{verb} than the limit of {byte_size(most)}")
+        if not isinstance(stream, gzip.GzipFile):
+            return stream.read(file.size).removeprefix(BOM)
+        content = stream.read(most_unpacked(file, limit) + 1)
+    if len(content) > most_unpacked(file, limit):
+        raise unpacks_too_far(file, len(content), limit)
     return content.removeprefix(BOM)
 
 
@@ -105,9 +132,9 @@ def decode_json(content: bytes, shape: type[T], path: str) -> T:
     try:
         return msgspec.json.decode(content, type=shape, strict=False)
     except RecursionError:
-        raise InputError(path, "its JSON is nested too deeply") from None
+        raise InputError(path, tr("its JSON is nested too deeply")) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(path, f"not the JSON that was expected ({error})") from None
+        raise InputError(path, tr("not the JSON that was expected ({reason})", reason=error)) from None
 
 
 def read_json(file: DataFile, shape: type[T]) -> T:
@@ -115,17 +142,19 @@ def read_json(file: DataFile, shape: type[T]) -> T:
 
 
 _FOREIGN_SIGNS = (
-    ((b"\xff\xfe", b"\xfe\xff"), "UTF-16 text, which must be saved as UTF-8"),
-    ((b"PK\x03\x04",), "a zip archive or a workbook, which must be unpacked or saved as CSV"),
-    ((b"SQLite format",), "a database; export it as text with `msprof --export=on`"),
-    ((b"version https://git-lfs",), "a Git LFS pointer, not the file itself"),
+    ((b"\xff\xfe", b"\xfe\xff"), marked("UTF-16 text, which must be saved as UTF-8")),
+    ((b"PK\x03\x04",), marked("a workbook, which must be saved as CSV, or a zip archive without `.zip`")),
+    (
+        (b"7z\xbc\xaf", b"Rar!", b"\xfd7zXZ", b"BZh", b"\x28\xb5\x2f\xfd"),
+        marked("an archive that must be unpacked first: only .zip, .tar and .tar.gz are opened"),
+    ),
+    ((b"SQLite format",), marked("a database that is not under a profiler's own name for it")),
+    ((b"version https://git-lfs",), marked("a Git LFS pointer, not the file itself")),
 )
 
 
 def foreign_kind(head: bytes) -> str | None:
     """What a file that cannot be read is instead, if its first bytes tell."""
     if not head.strip():
-        return "the file is empty"
-    if head[257:262] == b"ustar":
-        return "a tar archive, which must be unpacked"
-    return next((reason for signs, reason in _FOREIGN_SIGNS if head.startswith(signs)), None)
+        return tr("the file is empty")
+    return next((tr(reason) for signs, reason in _FOREIGN_SIGNS if head.startswith(signs)), None)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import ParamSpec, TypeVar
 
 from npu_tui.model.errors import InputError
+from npu_tui.model.language import tr
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning, distinct
 
@@ -14,8 +15,10 @@ T = TypeVar("T")
 _MOST_OF_ONE_CODE = 20
 
 
-def unreadable(error: InputError) -> CaptureWarning:
-    return CaptureWarning("file_unreadable", printable(f"Skipped {error}"))
+def unreadable(error: InputError, code: str = "file_unreadable") -> CaptureWarning:
+    return CaptureWarning(
+        code, printable(tr("Skipped {file}: {reason}", file=error.path, reason=error.reason))
+    )
 
 
 class WarningLog:
@@ -35,7 +38,8 @@ class WarningLog:
                 kept.append(warning)
         for code, count in seen.items():
             if (more := count - _MOST_OF_ONE_CODE) > 0:
-                kept.append(CaptureWarning(code, f"And {more:,} more of this kind ({code}).", more))
+                message = tr("And {count} more of this kind ({code}).", count=f"{more:,}", code=code)
+                kept.append(CaptureWarning(code, message, more))
         return tuple(kept)
 
     def warn(self, code: str, message: str, count: int = 1) -> None:
@@ -44,9 +48,9 @@ class WarningLog:
     def extend(self, warnings: Iterable[CaptureWarning]) -> None:
         self._warnings.extend(warnings)
 
-    def skip(self, error: InputError) -> None:
+    def skip(self, error: InputError, code: str = "file_unreadable") -> None:
         self.errors.append(error)
-        self._warnings.append(unreadable(error))
+        self._warnings.append(unreadable(error, code))
 
     def first_error(self, path: str, otherwise: str) -> InputError:
         """What to raise when nothing could be read."""

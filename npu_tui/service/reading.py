@@ -5,9 +5,12 @@ import os
 from npu_tui.model.capture import Capture
 from npu_tui.model.chips import parse_soc
 from npu_tui.model.progress import CancelToken, Monitor, Progress
+from npu_tui.readers.archives.names import on_disk
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.discovery.captures import Discovery, discover
 from npu_tui.readers.opening import read_path
+
+__all__ = ["find_captures", "on_disk", "read_captures"]
 
 
 def find_captures(

@@ -1,7 +1,11 @@
 """Tiny profiler outputs: tables, summaries, containers and visualize_data.bin."""
 
+import gzip
+import io
 import json
 import struct
+import tarfile
+import zipfile
 
 from tests.readers.opening import write
 
@@ -92,6 +96,23 @@ def container(members, form=160):
     if form == "rep":
         return struct.pack("<8sIIIQQ", b"cann-rep", 1, len(members), 36, total, first) + entries + payloads
     return struct.pack("<8sIHHIIIQ", magic, 0x10000, 1, 36, len(members), form, 0, total) + entries + payloads
+
+
+def packed(files, suffix):
+    """A `zip`, `tar` or `tar.gz` of names and contents."""
+    contents = {name: each.encode() if isinstance(each, str) else each for name, each in files.items()}
+    archive = io.BytesIO()
+    if suffix == "zip":
+        with zipfile.ZipFile(archive, "w") as zipped:
+            for name, content in contents.items():
+                zipped.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+        return archive.getvalue()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        for name, content in contents.items():
+            header = tarfile.TarInfo(name)
+            header.size = len(content)
+            tar.addfile(header, io.BytesIO(content))
+    return gzip.compress(archive.getvalue(), mtime=0) if suffix == "tar.gz" else archive.getvalue()
 
 
 def bin_block(kind, payload, path=None):

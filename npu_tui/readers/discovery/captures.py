@@ -18,26 +18,35 @@ from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import natural_key
 from npu_tui.model.warnings import CaptureWarning
+from npu_tui.readers.archives.names import SUFFIX, is_tar, on_disk
 from npu_tui.readers.discovery import layout
 from npu_tui.readers.discovery.roles import Member, Role, files_of
 from npu_tui.readers.discovery.search import classify, search
 from npu_tui.readers.discovery.sniffing import file_index
 from npu_tui.readers.formats import CaptureFormat, format_named
+from npu_tui.readers.streams import read_head
 from npu_tui.readers.warning_log import WarningLog
 
 _ANCESTORS_TRIED = 6
 _MARKER = "marker"
+_BESIDE_RAW_DATA = {Role.SAMPLE_SETTINGS, Role.DEVICE_INFO}
+ARCHIVE = "archive"
+"""The format of a zip or tar file. What it holds is found out when it is read."""
 
 
 class Discovery(NamedTuple):
     found: tuple[Found, ...]
-    warnings: tuple[CaptureWarning, ...]
+    warnings: tuple[CaptureWarning, ...] = ()
+    unexported: tuple[str, ...] = ()
+    """Folders of a profiler's raw data, which must be exported before they can be read."""
 
 
 def discover(path: str | os.PathLike[str], monitor: Monitor = UNWATCHED) -> Discovery:
     """Raises `InputError` only if `path` itself cannot be examined."""
     path, log = os.path.abspath(path), WarningLog()
-    file = _file_at(path)
+    file = _file_at(on_disk(path))
+    if file and (SUFFIX.search(file.name) or is_tar(read_head(file))):
+        return Discovery((_archive(path, file),))
     named, loose = classify([file], monitor, given=True) if file else search(path, monitor, log)
     if named:
         named = _completed(named, path, monitor, log)
@@ -47,11 +56,40 @@ def discover(path: str | os.PathLike[str], monitor: Monitor = UNWATCHED) -> Disc
         # Its events may begin too late to be seen. If not, the trace reader says what is wrong.
         loose = [Member(Role.TRACE, file)]
 
-    found = _found(_group(dict.fromkeys(named)), loose)
+    groups = _group(dict.fromkeys(named))
+    found = _found(groups, loose)
+    unexported = _unexported(groups, found)
     if file:
         holding = [each for each in found if path in each.files]
         found = holding or [each for each in found if _within(path, each.path)]
-    return Discovery(tuple(sorted(found, key=lambda each: natural_key(each.path))), log.warnings)
+    elif not (found or unexported):
+        found = _archives_in(path)
+    return Discovery(tuple(sorted(found, key=lambda each: natural_key(each.path))), log.warnings, unexported)
+
+
+def _archive(path: str, file: DataFile) -> Found:
+    return Found(path, ARCHIVE, (file.path,), _modified(file), file.size)
+
+
+def _archives_in(folder: str) -> list[Found]:
+    """Only for a folder with no other capture: beside one, an archive is mostly its copy."""
+    paths = [
+        os.path.join(folder, name) for name in os.listdir(folder) if SUFFIX.search(name) and name[0] != "."
+    ]
+    return [_archive(path, DataFile.on_disk(path)) for path in filter(os.path.isfile, paths)]
+
+
+def _unexported(groups: dict[tuple[str, str], list[Member]], found: list[Found]) -> tuple[str, ...]:
+    """The `PROF_*` folders that hold what msprof writes while it collects, and no capture."""
+    raw = {
+        os.path.dirname(layout.own_folder(member))
+        for (_, root), members in groups.items()
+        for member in members
+        if member.role in _BESIDE_RAW_DATA
+        and layout.own_folder(member) != root
+        and not any(_within(each.path, root) for each in found)
+    }
+    return tuple(sorted(raw))
 
 
 def _file_at(path: str) -> DataFile | None:

@@ -1,10 +1,14 @@
 """Why a path holds no capture, and what would give one."""
 
+import json
 import os
+import shlex
 
+from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr
 from npu_tui.readers import formats
+from npu_tui.readers.archives.names import on_disk
 from npu_tui.readers.streams import foreign_kind, read_head
 
 
@@ -15,3 +19,23 @@ def why_no_capture(path: str) -> str:
         problem = tr("no capture in this folder")
     listed = "; ".join(tr(each.looked_for) for each in formats.FORMATS)
     return tr("{problem}; looked for {formats}.", problem=problem, formats=listed)
+
+
+def not_exported(folder: str, shown: str) -> InputError:
+    """For a folder of raw data. It is shown under another path if it came out of an archive."""
+    archive = on_disk(shown) if shown != folder else None
+    target = os.path.relpath(shown, archive) if archive else shown
+    command = f"msprof --export=on --output={shlex.quote(target)}"
+    # torch_npu adds the framework's calls to what msprof exports.
+    if os.path.dirname(target).endswith("_ascend_pt"):
+        quoted = json.dumps(os.path.dirname(target), ensure_ascii=False)
+        program = f"from torch_npu.profiler.profiler import analyse; analyse({quoted})"
+        command = shlex.join(["python3", "-c", program])
+    if archive:
+        reason = tr(
+            "raw data that was never exported. Unpack the archive on a host with CANN, and run: {command}",
+            command=command,
+        )
+    else:
+        reason = tr("raw data that was never exported. On a host with CANN, run: {command}", command=command)
+    return InputError(shown, reason)

@@ -41,6 +41,11 @@ class Role(str, Enum):
     COLLECTIVES = auto()
     JOB_METADATA = auto()
     DEVICE_INFO = auto()
+    SAMPLE_SETTINGS = auto()
+    # In PyPTO's raw swimlane.
+    SWIMLANE_RECORDS = auto()
+    TASK_GRAPH = auto()
+    KERNEL_NAMES = auto()
     # Anywhere.
     STAMP_TABLE = auto()
     SYNTHETIC = auto()
@@ -65,6 +70,8 @@ class FileKind(NamedTuple):
     """A test of text that is no table. It gets much more of a file that the user named."""
     companion: bool = False
     """It adds to a capture, and is none by itself."""
+    folder: str | None = None
+    """For a name that other programs use too: a pattern for the folder that it must lie in."""
 
 
 class Member(NamedTuple):

@@ -99,12 +99,13 @@ def _list(folder: str, only: re.Pattern[str] | None) -> tuple[list[os.DirEntry[s
             if os.path.isdir(entry):
                 if not _NEVER_SEARCHED.fullmatch(entry.name) and (only is None or only.fullmatch(entry.name)):
                     folders.append(entry)
-            elif _is_candidate(entry, sniff=only is None) and os.path.isfile(entry):
+            elif is_candidate(entry.name, sniff=only is None) and os.path.isfile(entry):
                 files.append(DataFile(entry.path, entry.path, 0, entry.stat().st_size))
     return folders, files
 
 
-def _is_candidate(entry: os.DirEntry[str], sniff: bool) -> bool:
+def is_candidate(name: str, *, sniff: bool = True) -> bool:
+    """Whether a search looks at a file of this name."""
+    known = (sniff and WORTH_SNIFFING.fullmatch(name)) or file_index().kind_named(name)
     # `._x` is what macOS leaves beside every file that it copies.
-    known = role_by_name(entry.path) or (sniff and WORTH_SNIFFING.fullmatch(entry.name))
-    return bool(known) and not entry.name.startswith(".")
+    return bool(known) and not name.startswith(".")

@@ -32,9 +32,9 @@ class FileIndex:
         self.alone_in = {kind.role: each for kind, each in reversed(owned)}
         """The format of a file that is a capture by itself."""
 
-    def role_named(self, name: str) -> str | None:
+    def kind_named(self, name: str) -> FileKind | None:
         match = self._names.fullmatch(name)
-        return self.kinds[int(match.lastgroup[1:])].role if match and match.lastgroup else None
+        return self.kinds[int(match.lastgroup[1:])] if match and match.lastgroup else None
 
 
 _index_of = cache(FileIndex)
@@ -46,10 +46,10 @@ def file_index() -> FileIndex:
 
 def role_by_name(path: str) -> str | None:
     folder, _, name = path.rpartition("/")
-    role = file_index().role_named(name)
-    if role == Role.TRACE and CORE_FOLDER.fullmatch(folder.rpartition("/")[2]):
-        return Role.CORE_TRACE
-    return role
+    kind, folder = file_index().kind_named(name), folder.rpartition("/")[2]
+    if kind is None or (kind.folder and not re.fullmatch(kind.folder, folder)):
+        return None
+    return Role.CORE_TRACE if kind.role == Role.TRACE and CORE_FOLDER.fullmatch(folder) else kind.role
 
 
 def role_by_content(file: DataFile, *, named: bool = False) -> str | None:

@@ -13,6 +13,7 @@ from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.files import DataFile
 from npu_tui.model.progress import Monitor
 from npu_tui.model.text import natural_key
+from npu_tui.readers.archives.names import SUFFIX
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.dialects import BY_NAME
 from npu_tui.readers.discovery.layout import MADE_BY_PROFILER, by_launch
@@ -26,7 +27,9 @@ from npu_tui.readers.tables.sheets import read_sheet
 from npu_tui.readers.warning_log import WarningLog
 
 _SHARED = (Role.HARDWARE, Role.STATUS, Role.PRODUCER, Role.SYNTHETIC)
-_EXTENSION = re.compile(r"((\.trace)?\.(json|csv|bin)(\.gz)?|\.(npu[.-]|nc)?rep)$", re.IGNORECASE)
+_EXTENSION = re.compile(
+    r"((\.trace)?\.(json|csv|bin)(\.gz)?|\.(npu[.-]|nc)?rep)$|" + SUFFIX.pattern, re.IGNORECASE
+)
 _LATER_COLLECTION = re.compile(r"(.*)/collection-p\d+-(\d{1,9})")
 
 
