@@ -1,17 +1,21 @@
 """Runs a kernel of the model on the cores of a chip."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from npu_tui.model.chips import Chip, parse_soc
 from npu_tui.model.pipes import Side
 from sample_data import add, matmul
-from sample_data.pipeline import Event, Machine
+from sample_data.pipeline import Event, Instruction, Machine
 
-KERNELS = {"add": ("vector", add.programs), "matmul": ("mix", matmul.programs)}
+KERNELS: dict[str, tuple[str, Callable[[Chip, int, int], dict[str, Iterator[Instruction]]]]] = {
+    "add": ("vector", add.programs),
+    "matmul": ("mix", matmul.programs),
+    "matmul-large-tiles": ("mix", partial(matmul.programs, tile=matmul.LARGE_TILE)),
+}
 LAUNCH_US = 0.9
 """What a task takes beyond its slowest core."""
 
@@ -140,7 +144,7 @@ def simulate(
     speed: Mapping[str, float] | None = None,
     soc: str = "Ascend950PR_957b",
 ) -> Run:
-    """Run `add` or `matmul` on `cores` blocks, or on one block per entry if `iterations` is a sequence.
+    """Run one of `KERNELS` on `cores` blocks, or on one block per entry if `iterations` is a sequence.
 
     `speed={"MTE2": 2.0}` makes that pipe's work twice as fast and leaves every other draw as it was.
     """

@@ -4,44 +4,59 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from sample_data import add
+from sample_data import add, matmul
 from sample_data.board import write_msopprof, write_npu_compute
-from sample_data.runs import simulate
+from sample_data.runs import Run, simulate
 from sample_data.simulator import write_simulator
 
 NOTICE = "This capture is synthetic: npu-tui's pipe model wrote it, and no NPU or profiler was involved.\n"
 
 
-def _add(root: Path, buffers: int) -> None:
-    write_npu_compute(simulate("add", buffers=buffers, iterations=20, cores=56), root, "add_custom")
+def _add_lines(run: Run, name: str, tiles: int) -> str:
+    """Each tile is a row of the two inputs and of the output."""
+    tensor = f"{tiles}x{add.tile_elements(run.chip)}:fp16"
+    return f"kernel: {name}\ntensors: {tensor},{tensor}->{tensor}\n"
 
 
-def _matmul(root: Path) -> None:
-    write_npu_compute(simulate("matmul", buffers=2, iterations=4, cores=28), root, "matmul_gelu")
+def _add(root: Path, buffers: int) -> str:
+    run = simulate("add", buffers=buffers, iterations=20, cores=56)
+    write_npu_compute(run, root, "add_custom")
+    return _add_lines(run, "add_custom", 20 * 56)
 
 
-def _uneven(root: Path) -> None:
+def _matmul(root: Path, kernel: str, tile: matmul.Tile) -> str:
+    """The result is 14 x 8 tiles, four for each of 28 cores."""
+    write_npu_compute(simulate(kernel, buffers=2, iterations=4, cores=28), root, "matmul_gelu")
+    m, n, k = 14 * tile.m, 8 * tile.n, matmul.DEPTH
+    return f"kernel: matmul_gelu\ntensors: {m}x{k}:fp16,{k}x{n}:fp16,{n}:fp32->{m}x{n}:fp16\n"
+
+
+def _uneven(root: Path) -> str:
     """Ragged rows, one to a block: four are long, and the last four blocks get none."""
     tiles = [96 if block in (5, 6, 17, 26) else 38 + block % 5 for block in range(36)] + [0] * 4
-    write_msopprof(simulate("add", buffers=2, iterations=tiles, soc="Ascend910B3"), root, "add_ragged")
+    run = simulate("add", buffers=2, iterations=tiles, soc="Ascend910B3")
+    write_msopprof(run, root, "add_ragged")
+    return _add_lines(run, "add_ragged", sum(tiles))
 
 
-def _simulator(root: Path) -> None:
+def _simulator(root: Path) -> str:
     run = simulate("add", buffers=1, iterations=16, cores=2, soc="Ascend910B1")
     write_simulator(run, root, {add.SOURCE_PATH: add.SOURCE})
+    return _add_lines(run, "add_custom", 16 * 2)
 
 
-SAMPLES: dict[str, Callable[[Path], None]] = {
+SAMPLES: dict[str, Callable[[Path], str | None]] = {
     "add-single-buffer": partial(_add, buffers=1),
     "add-double-buffer": partial(_add, buffers=2),
-    "matmul-load-bound": _matmul,
+    "matmul-load-bound": partial(_matmul, kernel="matmul", tile=matmul.SMALL_TILE),
+    "matmul-near-limit": partial(_matmul, kernel="matmul-large-tiles", tile=matmul.LARGE_TILE),
     "uneven-cores/OPPROF_20260105093000_SYNTHETICUNEVENS": _uneven,
     "simulator-add/OPPROF_20260105094500_SYNTHETICSIMULAT": _simulator,
 }
-"""By the path of the capture's root."""
+"""By the path of the capture's root. Each writes its files, and may give more lines for its marker."""
 
 
 def write_samples(folder: Path) -> None:
     for root, write in SAMPLES.items():
-        write(folder / root)
-        (folder / root / "SYNTHETIC").write_bytes(NOTICE.encode())
+        lines = write(folder / root) or ""
+        (folder / root / "SYNTHETIC").write_bytes((NOTICE + lines).encode())
