@@ -45,6 +45,7 @@ OPERATORS = (
 """The first that matches applies. Any other operator reads all its inputs and writes all its outputs."""
 _PLAIN = Operator("")
 _MATMUL = Operator("", cube="matmul")
+_MC2 = r"matmul(allreduce|reducescatter|alltoall)|(allgather|alltoall)\w*matmul|mc2"
 _NZ_PADDING = 64
 """A side in the NZ format is rounded up to whole fractals, which are at most this long."""
 
@@ -74,6 +75,11 @@ class Workload(Struct, frozen=True):
 def operator_named(name: str) -> Operator:
     plain = name.lower().replace("_", "")
     return next((each for each in OPERATORS if re.search(each.pattern, plain)), _PLAIN)
+
+
+def is_mc2(kernel: Kernel) -> bool:
+    """Named as a matmul that is fused with communication."""
+    return bool(re.search(_MC2, f"{kernel.operator} {kernel.name}".lower().replace("_", "")))
 
 
 def workload_of(kernel: Kernel) -> Workload | NoFloor:
