@@ -41,7 +41,14 @@ def user_environment() -> dict[str, str]:
 
 def sample_paths() -> list[str]:
     """The synthetic captures, in the order that the demo shows them."""
-    names = ("add-single-buffer", "add-double-buffer", "matmul-load-bound", "uneven-cores", "simulator-add")
+    names = (
+        "add-single-buffer",
+        "add-double-buffer",
+        "matmul-load-bound",
+        "matmul-near-limit",
+        "uneven-cores",
+        "simulator-add",
+    )
     return [str(shipped_folder("sample_data") / "captures" / name) for name in names]
 
 

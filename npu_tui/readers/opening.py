@@ -12,9 +12,10 @@ from npu_tui.model.language import tr
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.discovery.captures import ARCHIVE, Discovery, discover
 from npu_tui.readers.discovery.no_capture import not_exported, why_no_capture
-from npu_tui.readers.discovery.roles import Member, Role
+from npu_tui.readers.discovery.roles import Member, Role, files_of
 from npu_tui.readers.discovery.sniffing import role_by_content, role_by_name
 from npu_tui.readers.formats import format_named
+from npu_tui.readers.sample_marker import describe_sample
 from npu_tui.readers.warning_log import WarningLog
 
 Shown = Callable[[str], str]
@@ -70,7 +71,9 @@ def read_capture(found: Found, context: ReadContext, shown: Shown = str) -> Capt
     if not data:
         raise log.errors[0]
     capture = format_named(found.format).read(shown(found.path), data, context)
-    capture.synthetic |= len(data) < len(members)
+    for marker in files_of(members, Role.SYNTHETIC):
+        capture.synthetic = True
+        log.attempt(describe_sample, capture, marker)
     capture.warnings += log.warnings
     return capture
 
