@@ -12,7 +12,7 @@ from npu_tui.model.progress import CancelToken, Progress
 from npu_tui.model.text import first_few
 from npu_tui.service import runs
 from npu_tui.service.floor import describe_kernels
-from npu_tui.service.reading import read_captures
+from npu_tui.service.reading import on_disk, read_captures
 
 
 def open_captures(
@@ -27,7 +27,7 @@ def open_captures(
 
     One that cannot be read becomes a warning on the others. Raises `InputError` if there are no others.
     """
-    if not os.path.lexists(path):
+    if not os.path.lexists(on_disk(path)):
         run = runs.find_run(os.fspath(path))
         if run is None:
             raise InputError(path, tr("no such file or folder, and no saved run has this id or label"))
