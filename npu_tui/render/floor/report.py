@@ -113,7 +113,7 @@ def _notes(floor: Floor) -> Iterator[str]:
     if floor.work.uncounted:
         yield tr("The shapes do not show its work for the cube, so the true floor may be far higher.")
     elif floor.bound in ("l2", "launch"):
-        yield tr("Well-tuned kernels of this size also stay far above this floor.")
+        yield tr("Even tuned kernels seldom reach this floor, so a low share alone proves nothing.")
     if floor.bound == "memory" and (rates.other_gm_bytes_per_us or 0) > (rates.gm_bytes_per_us or 0):
         rate = figure((rates.other_gm_bytes_per_us or 0) / 1e6)
         yield tr("Some {chip} have memory of {rate} TB/s, and a lower floor.", chip=rates.chip, rate=rate)

@@ -1,0 +1,1 @@
+"""What `npu-tui tiles` prints."""
