@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from npu_tui.model.errors import NpuTuiError
@@ -120,7 +121,7 @@ class ExplorerApp(Shell, inherit_bindings=False):
 
     def report_error(self, error: NpuTuiError) -> None:
         message = printable(str(error))
-        if len(message) < self.size.width - 1 and not isinstance(self.screen, Dialog):
+        if cell_len(message) < self.size.width - 1 and not isinstance(self.screen, Dialog):
             self.say(message, "critical")
         else:
             self.push_screen(Reader(tr("That did not work"), lambda palette, width: [Text(message)]))
@@ -155,11 +156,8 @@ class ExplorerApp(Shell, inherit_bindings=False):
 
     def action_help(self) -> None:
         focused: Any = self.focused or self.screen
-        self.push_screen(
-            help_screen(
-                [scope for node in focused.ancestors_with_self for scope in getattr(node, "SCOPES", ())]
-            )
-        )
+        scopes = [scope for node in focused.ancestors_with_self for scope in getattr(node, "SCOPES", ())]
+        self.push_screen(help_screen(scopes, self.console))
 
     def action_collect(self) -> None:
         from npu_tui.ui.screens.collect import CollectForm
@@ -169,7 +167,7 @@ class ExplorerApp(Shell, inherit_bindings=False):
                 self.collection.start(recipe, self._collected)
 
         if self.collection.is_running:
-            self.say("A collection is running; x stops it.", "moderate")
+            self.say(tr("A collection is running; x stops it."), "moderate")
         else:
             session, subject = (
                 (self.explorer.session, self.explorer.subject) if self.explorer else (None, None)
@@ -188,12 +186,15 @@ class ExplorerApp(Shell, inherit_bindings=False):
             self.collection.stop()
 
     def action_log(self) -> None:
-        lines = self.collection.lines or ["Nothing has been collected since the explorer started."]
+        lines = self.collection.lines or [tr("Nothing has been collected since the explorer started.")]
         text = "\n".join(list(lines))
-        self.push_screen(Reader("Collection log", lambda palette, width: [Text(text)], at_end=True))
+        self.push_screen(Reader(tr("Collection log"), lambda palette, width: [Text(text)], at_end=True))
 
     def action_ask_quit(self) -> None:
-        question = "This stops the collection. Quit?" if self.collection.is_running else "Quit npu-tui?"
+        question = (
+            tr("This stops the collection. Quit?") if self.collection.is_running else tr("Quit npu-tui?")
+        )
         self.push_screen(
-            Confirm("Quit", question, "q"), lambda yes: self.collection.stop(then=self.exit) if yes else None
+            Confirm(tr("Quit"), question, "q"),
+            lambda yes: self.collection.stop(then=self.exit) if yes else None,
         )

@@ -18,7 +18,8 @@ class Key(NamedTuple):
 
 
 FOOTER_ORDER = (
-    "?", "w/s", "enter", "p", "i", "b", "tab", "a/d", "o", "r", "/", "e", "t", "s", "c", "[", "m", "space",
+    "?", "w/s", "enter", "p", "i", "b", "tab", "E", "V", "e", "[", "o", "r", "/", "M", "t", "s", "c",
+    "a/d", "v", "m", "space",
 )  # fmt: skip
 """Where the footer has no room for every key, those that are not here go first, and then the last."""
 
@@ -37,7 +38,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("k up", "lane(-1)", "Previous lane", routine=True),
         Key("pagedown", "page(1)", "A page of lanes down", routine=True),
         Key("pageup", "page(-1)", "A page of lanes up", routine=True),
-        Key("b", "bubble(1)", "Next bubble, largest first", "b bubble"),
+        Key("b", "bubble(1)", "Next bubble or idle gap, largest first", "b bubble"),
         Key("B", "bubble(-1)", "Previous bubble"),
         Key(".", "event(1)", "Next event on the lane", ",/. event"),
         Key(",", "event(-1)", "Previous event on the lane"),
@@ -46,19 +47,22 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("backspace", "back", "Go back to the view before the last jump"),
         Key("space", "fold", "Fold or unfold the core"),
         Key("Z", "fold_all", "Fold or unfold every core"),
+        Key("v", "open_lane", "Open the lane into a row for each level of overlap, or close it", "v rows"),
+        Key("V", "dense", "Every core at once, or a row for each", "V all cores"),
         Key("z", "other_lanes", "Hide or show lanes that are no pipe, and built-in time stamps"),
     ),
     "Trace": (
         Key("/", "find", "Find events by name, source line or address", "/ find"),
         Key("n", "match(1)", "Next match"),
         Key("N", "match(-1)", "Previous match"),
-        Key("m", "mark", "Start or end a range, which rescopes bubbles and occupancy", "m range"),
+        Key("m", "mark", "Start or end a range, and add up what is in it", "m range"),
         Key("escape", "clear", "Clear the range or the highlight"),
         Key("enter", "details", "Everything about the event or bubble"),
         Key("y", "copy", "Copy that"),
+        Key("E", "edit", "Open the event's source line in $EDITOR", "E edit"),
     ),
     "Causes": (
-        Key("[", "follow", "Follow a wait to its cause", "[ why"),
+        Key("[", "follow", "Follow a wait to its cause, or a task to its launch", "[ why"),
         Key("]", "unfollow", "Go back along the wait"),
         Key("c", "path", "Highlight the critical path; without dependencies, find the loop", "c path"),
         Key("t", "typical", "Zoom to one typical iteration of the loop"),
@@ -75,6 +79,13 @@ KEYS: dict[str, tuple[Key, ...]] = {
     "Findings": (
         Key("enter", "choose", "Go to the evidence", "enter evidence"),
         Key("y", "copy", "Copy the finding", "y copy"),
+    ),
+    "Range": (
+        Key("enter", "choose", "Highlight the row's events", "enter highlight"),
+        Key("i", "group", "Add up by name, by opcode or by source line", "i group"),
+        Key("s", "sort", "Sort by the next column", "s sort"),
+        Key("c", "core", "The cursor's core, or all", "c core"),
+        Key("y", "copy", "Copy the table", "y copy"),
     ),
     "Lists": (
         Key("j down", "move(1)", "Next row", routine=True),
@@ -109,6 +120,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
     "Explorer": (
         Key("tab", "next_pane(1)", "Next pane", "tab pane"),
         Key("shift+tab", "next_pane(-1)", "Previous pane", routine=True),
+        Key("M", "enlarge", "Give the pane or the view the whole screen, or take it back", "M enlarge"),
         Key("e", "advice", "Explain the finding, and what to change", "e advice"),
         Key("1", "view('timeline')", "View: Timeline"),
         Key("2", "view('cores')", "View: Cores"),

@@ -5,18 +5,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from rich.console import RenderableType
 from textual import events
-from textual.app import App
 from textual.filter import LineFilter, NoColor
-from textual.screen import Screen
 from textual.signal import Signal
 from textual.widget import AwaitMount
 
 from npu_tui.model.errors import NpuTuiError
+from npu_tui.model.language import tr
 from npu_tui.model.text import printable
 from npu_tui.render.drawing.palette import DEFAULT_THEME, Palette, load_palette, theme_names
-from npu_tui.ui.internals.frames import Shown, Update
+from npu_tui.ui.internals.app import QuietApp
 from npu_tui.ui.jobs import Jobs
 from npu_tui.ui.pacing import ByteBudget
 from npu_tui.ui.settings import Settings, save_settings
@@ -27,7 +25,7 @@ EXIT_HANG_UP = 129
 _NO_COLOR = NoColor()
 
 
-class Shell(App[None]):
+class Shell(QuietApp):
     ALLOW_SELECT = False
 
     def __init__(self, settings: Settings, *, ascii_only: bool = False, **options: Any) -> None:
@@ -35,14 +33,12 @@ class Shell(App[None]):
         self.settings = settings
         self.ascii_only = ascii_only or settings.ascii
         self.animation_level = "none"
-        self.budget, self.shown = ByteBudget(), Shown()
+        self.budget = ByteBudget()
         self.status_changed = Signal[None](self, "status")
         """The footer's message or the set of running jobs has changed."""
         self.jobs = Jobs(self.report_error, lambda: self.status_changed.publish(None))
         self.message: tuple[str, str] | None = None
         """Its text and role. It stays until the next key."""
-        self.failure: BaseException | None = None
-        """What ended the explorer, to be reported once the terminal is restored."""
         self._event_loop: asyncio.AbstractEventLoop | None = None
 
         built_in = list(self.available_themes)
@@ -74,8 +70,7 @@ class Shell(App[None]):
                 self.status_changed.publish(None)
             # Our widgets have only bindings. Through their queues, the keys of a burst would go astray.
             if isinstance(self.focused, Flat):
-                if not await self._check_bindings(event.key, priority=True):
-                    await self._check_bindings(event.key)
+                await self.run_binding(event.key)
                 return
         await super().on_event(event)
 
@@ -86,12 +81,6 @@ class Shell(App[None]):
         self.shown.forget()
         if self.screen_stack:
             self.screen.refresh()
-
-    def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
-        written: Any = renderable
-        if isinstance(renderable, Update) and not self._batch_count and not self.is_headless:
-            written = self.shown.changes(renderable, screen.outer_size, self.console)
-        super()._display(screen, written)
 
     def post_display_hook(self) -> None:
         self.jobs.note_frame()
@@ -106,7 +95,7 @@ class Shell(App[None]):
     def copy(self, text: str, what: str) -> None:
         """Through OSC 52, which reaches the user's own clipboard over SSH."""
         self.copy_to_clipboard(text)
-        self.say(f"Copied {what}. (tmux needs `set -g set-clipboard on`.)")
+        self.say(tr("Copied {what}. (tmux needs `set -g set-clipboard on`.)", what=what))
 
     def use_theme(self, name: str) -> None:
         self.theme = self.settings.theme = name
@@ -115,7 +104,7 @@ class Shell(App[None]):
     def action_next_theme(self) -> None:
         names = theme_names()
         self.use_theme(names[(names.index(self.theme) + 1) % len(names)])
-        self.say(f"Theme: {self.theme}")
+        self.say(tr("Theme: {name}", name=self.theme))
 
     def action_toggle_ascii(self) -> None:
         self.ascii_only = self.settings.ascii = not self.ascii_only
@@ -131,8 +120,3 @@ class Shell(App[None]):
 
     def hang_up(self) -> None:
         self.leave(EXIT_HANG_UP)
-
-    def _fatal_error(self) -> None:
-        """Textual would print a traceback. The command reports `failure` in one line instead."""
-        self.failure = self.failure or self._exception
-        self._close_messages_no_wait()

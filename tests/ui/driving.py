@@ -5,6 +5,7 @@ import time
 from contextlib import asynccontextmanager
 
 from npu_tui.ui.app import ExplorerApp
+from npu_tui.ui.internals.app import screen_lines
 from npu_tui.ui.request import Request
 
 LARGE, SMALL = (160, 45), (80, 24)
@@ -25,7 +26,7 @@ class User:
 
     @property
     def screen(self):
-        strips = self.app.screen._compositor.render_strips()
+        strips = screen_lines(self.app.screen)
         return "\n".join(strip.text.rstrip() for strip in strips)
 
     async def until(self, condition):

@@ -43,7 +43,7 @@ async def test_the_screens_are_as_last_seen(samples, snapshot, size, sample, key
 
 async def test_a_capture_without_a_trace_opens_on_cores_and_enter_finds_the_slow_one(samples):
     async with exploring(samples / "uneven-cores", size=SMALL) as user:
-        assert user.explorer.view.TITLE == "Cores"
+        assert user.explorer.view.ID == "cores"
         assert "--aic-metrics=PipeTimeline" in user.screen
         await user.press("3", "2", "tab", "enter")
         assert "slow" in next(line for line in user.screen.splitlines() if line.startswith("▌"))
@@ -54,7 +54,7 @@ async def test_enter_on_a_serial_finding_zooms_to_the_worst_bubble(samples):
         await user.press("2", "tab", "enter")
         state = user.timeline
         worst = state.row.track.stats[state.row.core.name].largest[0]
-        assert user.explorer.view.TITLE == "Timeline"
+        assert user.explorer.view.ID == "timeline"
         assert state.bubble == (worst.start, worst.end)
         await user.press("e")
         assert "What to change" in user.screen
@@ -166,7 +166,7 @@ async def test_help_lists_every_key_and_the_palette_runs_one(samples):
         await user.type("View: Memory")
         await user.until(lambda: "Next bubble" not in user.screen and "View: Memory  3" in user.screen)
         await user.press("enter")
-        await user.until(lambda: user.explorer.view.TITLE == "Memory")
+        await user.until(lambda: user.explorer.view.ID == "memory")
 
 
 async def test_the_theme_is_remembered(samples):
@@ -196,7 +196,7 @@ async def test_a_load_shows_progress_answers_keys_and_can_be_cancelled(monkeypat
         raise InputError(path, "never seen")
 
     async with exploring(samples / "uneven-cores") as user:
-        monkeypatch.setattr(session, "open_captures", slow)
+        monkeypatch.setattr(session, "open_described", slow)
         user.app.open_paths("big")
         await user.sees("Reading trace.json")
         assert "40%" in user.screen
@@ -231,11 +231,11 @@ async def test_every_view_draws_on_a_real_capture(corpus, folder):
         case for case in json.loads((corpus / "expected.json").read_text()) if case["path"].startswith(folder)
     ]
     async with exploring(corpus / folder, size=SMALL) as user:
-        for key, title in zip(
-            "234561", ("Cores", "Memory", "Source", "Tables", "Compare", "Timeline"), strict=True
+        for key, view_id in zip(
+            "234561", ("cores", "memory", "source", "tables", "compare", "timeline"), strict=True
         ):
             await user.press(key, "j")
-            assert title == user.explorer.view.TITLE
+            assert view_id == user.explorer.view.ID
             assert any(line.strip() for line in user.screen.splitlines()[3:12])
         await user.pilot.resize_terminal(*LARGE)
         await user.press("b", "[", "c", "K")

@@ -9,6 +9,7 @@ from textual.content import Content
 
 from npu_tui.analysis.bubbles import CoreStats, Window
 from npu_tui.analysis.occupancy import SideLoad
+from npu_tui.model.language import tr
 from npu_tui.model.units import ticks
 from npu_tui.render.kernel.figures import bubble_title, shown_loads
 from npu_tui.render.kernel.verdict import finding_text
@@ -22,6 +23,7 @@ from npu_tui.ui.widgets.pane import Contents, Pane
 from npu_tui.verdict.result import Finding
 
 _BORDER = 2
+_LEAST_HEIGHT = _BORDER + 2
 
 
 class SidePane(Pane):
@@ -32,23 +34,27 @@ class SidePane(Pane):
         super().__init__(classes="framed")
         self.title = ""
         """Empty while it has nothing to say."""
+        self.long_title = ""
 
-    def fill(self, title: str = "", contents: Contents | None = None) -> None:
-        self.title = title if contents else ""
+    def fill(self, title: str = "", contents: Contents | None = None, long_title: str = "") -> None:
+        """`title` alone is shown where the pane is a tab behind another."""
+        self.title, self.long_title = title if contents else "", long_title or title
         self.show(contents or (lambda palette, width: ()))
 
     def action_copy(self) -> None:
         if isinstance(self.selected, Finding):
-            self.app.copy(finding_text(self.selected), "the finding")
+            self.app.copy(finding_text(self.selected), tr("the finding"))
         else:
-            self.app.copy(self.text, "the pane")
+            self.app.copy(self.text, tr("the pane"))
 
 
-def share_out(needs: Sequence[int], room: int, first: int | None) -> list[int]:
-    """Heights that add up to at most `room`: the small ones whole, and the rest alike. `first` gets more."""
-    heights = [min(need, _BORDER + 1) for need in needs]
-    if first is not None:
-        heights[first] = min(needs[first], max(heights[first], room * 2 // 3 if len(needs) > 1 else room))
+def share_out(needs: Sequence[int], room: int, first: int, claim: int) -> list[int]:
+    """Heights that add up to at most `room`: the small ones whole, and the rest alike.
+
+    The pane at `first` gets up to `claim` lines before the others get more than their least.
+    """
+    heights = [min(need, _LEAST_HEIGHT, room // len(needs)) for need in needs]
+    heights[first] = max(heights[first], min(needs[first], claim, room - sum(heights) + heights[first]))
     while sum(heights) < room and (short := [at for at, need in enumerate(needs) if heights[at] < need]):
         heights[min(short, key=lambda at: heights[at])] += 1
     return heights
@@ -64,6 +70,7 @@ class Side(Vertical, Flat):
         ]
         self._subject: Subject | None = None
         self._tab = self.verdict
+        self._is_enlarged = False
         self._range: tuple[Window, tuple[CoreStats, ...], tuple[SideLoad, ...]] | None = None
 
     def compose(self) -> ComposeResult:
@@ -85,14 +92,14 @@ class Side(Vertical, Flat):
         if subject is not self._subject:
             self._subject, self._range = subject, None
             self.verdict.fill(
-                "Verdict",
+                tr("Verdict"),
                 contents.verdict_contents(subject.assessment.verdict) if subject.assessment else None,
             )
             self._explained.fill()
             self.scope(None, None)
         if with_run != bool(self.run.title) or with_run:
             self.run.fill(
-                "Whole run",
+                tr("Whole run"),
                 contents.verdict_contents(subject.run.verdict) if with_run and subject.run else None,
             )
             self._tab = self.run if self.run.title else self.verdict
@@ -119,59 +126,76 @@ class Side(Vertical, Flat):
                 "range",
                 lambda job: measure_range(trace, window, **job.watch),
                 measured,
-                label="Measuring the range",
+                label=tr("Measuring the range"),
             )
         else:
             self._describe(core, window)
 
     def _describe(self, name: str | None, window: Window | None) -> None:
         subject = self._subject
-        stats = subject.assessment.stats if subject and subject.assessment else None
-        trace = stats.kernel.trace if stats else None
-        cores, loads, scope = (stats.cores, stats.loads, "") if stats else ((), (), "")
+        if subject is None or subject.assessment is None:
+            self._bubbles.fill()
+            self._occupancy.fill()
+            return
+        stats = subject.assessment.stats
+        trace, cores, loads, scope = stats.kernel.trace, stats.cores, stats.loads, []
         if window and self._range and trace:
-            (_, cores, loads), scope = self._range, f", {ticks(trace, window[1] - window[0])} range"
-        core = (
-            next((core for core in cores if core.name == name), None) if name else stats and stats.shown_core
-        )
+            _, cores, loads = self._range
+            scope = [tr("{time} range", time=ticks(trace, window[1] - window[0]))]
+        core = next((core for core in cores if core.name == name), None) if name else stats.shown_core
         if trace and core:
-            self._bubbles.fill(f"Bubbles: {bubble_title(core)}{scope}", contents.bubble_contents(trace, core))
+            title = tr("Bubbles: {idle}", idle=", ".join([bubble_title(core), *scope]))
+            self._bubbles.fill(tr("Bubbles"), contents.bubble_contents(trace, core), title)
+        elif trace and subject.tasks:
+            self._bubbles.fill(tr("Tasks"), contents.task_contents(trace, subject.tasks))
         else:
-            self._bubbles.fill(
-                "Tasks",
-                contents.task_contents(trace, subject.tasks) if trace and subject and subject.tasks else None,
-            )
-        shown = shown_loads(loads)
-        self._occupancy.fill(
-            f"Occupancy ({shown[0].source}{scope})" if shown else "", contents.occupancy_contents(shown)
-        )
+            self._bubbles.fill()
+        if shown := shown_loads(loads):
+            title = tr("Occupancy ({source})", source=", ".join([tr(shown[0].source), *scope]))
+            self._occupancy.fill(tr("Occupancy"), contents.occupancy_contents(shown), title)
+        else:
+            self._occupancy.fill()
+        self._lay_out()
+
+    def enlarge(self, is_enlarged: bool) -> None:
+        """It then has the place of the view too, and shows one pane at a time."""
+        self._is_enlarged = is_enlarged
+        self.styles.width = self.styles.height = "100%" if is_enlarged else None
         self._lay_out()
 
     def bring(self, pane: SidePane) -> None:
         self._tab = pane
-        self._lay_out()
+        pane.display = True
         self.screen.set_focus(pane)
+        self._lay_out()
 
     def _lay_out(self) -> None:
         panes, (width, height) = self.panes, self.size
-        is_narrow = self.screen.has_class("narrow")
+        has_tabs = self._is_enlarged or self.screen.has_class("narrow")
         if self._tab not in panes and panes:
             self._tab = panes[0]
         for pane in self._panes:
-            pane.display = pane in panes and (pane is self._tab or not is_narrow)
-        if is_narrow:
-            self._tab.styles.height = "1fr"
-            self._tab.border_title = Content("  ").join(
-                Content(pane.title)
-                if pane is self._tab
-                else Content.styled(pane.title.split(":")[0].split(" (")[0], "not bold $role-muted")
-                for pane in panes
-            )
-        elif width > _BORDER:
+            pane.display = pane in panes and (pane is self._tab or not has_tabs)
+        if has_tabs:
+            self._tab.styles.height, self._tab.border_title = "1fr", self._tabs(panes, width)
+        elif panes and width > _BORDER:
             needs = [pane.height_for(width - _BORDER) + _BORDER for pane in panes]
-            first = next((at for at, pane in enumerate(panes) if pane is self._tab), None)
-            for pane, own in zip(panes, share_out(needs, height, first), strict=True):
-                pane.styles.height, pane.border_title = own, Content(pane.title)
+            claim = height if self.screen.focused is self._tab else height * 2 // 5
+            for pane, own in zip(panes, share_out(needs, height, panes.index(self._tab), claim), strict=True):
+                pane.styles.height, pane.border_title = own, Content(pane.long_title)
+
+    def _tabs(self, panes: Sequence[SidePane], width: int) -> Content:
+        """Those on the left give way, where the one in front would not fit."""
+        tabs = [
+            Content(pane.long_title)
+            if pane is self._tab
+            else Content.styled(pane.title, "not bold $role-muted")
+            for pane in panes
+        ]
+        front = panes.index(self._tab) if panes else 0
+        while front and sum(tab.cell_length + 2 for tab in tabs[: front + 1]) > width - 4:
+            tabs, front = tabs[1:], front - 1
+        return Content("  ").join(tabs)
 
     def on_resize(self) -> None:
         self._lay_out()
@@ -179,3 +203,6 @@ class Side(Vertical, Flat):
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         if isinstance(event.widget, SidePane) and event.widget is not self._tab:
             self.bring(event.widget)
+
+    def on_descendant_blur(self) -> None:
+        self._lay_out()

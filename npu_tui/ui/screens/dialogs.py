@@ -15,8 +15,10 @@ from textual.screen import ModalScreen
 from textual.strip import Strip
 from textual.widgets import Input
 
+from npu_tui.model.language import marked, tr
 from npu_tui.model.text import printable
 from npu_tui.render.drawing.palette import Palette
+from npu_tui.ui.internals.app import screen_lines
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.shell import Shell
 from npu_tui.ui.widgets.canvas import Canvas
@@ -25,7 +27,7 @@ from npu_tui.ui.widgets.footer import TICK_S, progress_text
 from npu_tui.ui.widgets.pane import Contents, Entry, Pane
 
 T = TypeVar("T")
-LABEL_HINT = "A label, which commands take in place of a path. It may be empty."
+LABEL_HINT = marked("A label, which commands take in place of a path. It may be empty.")
 _COMPLETIONS_SHOWN = 24
 
 
@@ -38,7 +40,7 @@ class Dialog(ModalScreen[T | None], Flat):
     def lines(self, size: Size) -> list[Strip]:
         """The screen below, as its lines are. Textual would print them and parse them again."""
         stack = self.app.screen_stack
-        below = stack[stack.index(self) - 1]._compositor.render_strips() if self in stack else []
+        below = screen_lines(stack[stack.index(self) - 1]) if self in stack else []
         below += [Strip([])] * (size.height - len(below))
         return [strip.adjust_cell_length(size.width, self.rich_style) for strip in below]
 
@@ -65,7 +67,10 @@ class Prompt(Dialog[str]):
         self._title, self._value, self._hint, self._completes_paths = title, value, hint, completes_paths
 
     def compose(self) -> ComposeResult:
-        with self.box(self._title, "tab completes  " * self._completes_paths + "enter accepts  esc cancels"):
+        keys = tr("enter accepts  esc cancels")
+        if self._completes_paths:
+            keys = tr("tab completes  enter accepts  esc cancels")
+        with self.box(self._title, keys):
             yield Input(self._value, compact=True)
             yield Pane(lambda palette, width: [Text(self._hint, palette["muted"])], disabled=True)
 
@@ -91,9 +96,8 @@ class Prompt(Dialog[str]):
             line.value, line.cursor_position = common, len(common)
         names = [printable(os.path.basename(path.rstrip("/"))) for path in paths[:_COMPLETIONS_SHOWN]]
         listed = "  ".join(names) + ("  ..." if len(paths) > len(names) else "")
-        self.query_one(Pane).show_message(
-            listed if len(paths) > 1 else self._hint if paths else "Nothing begins like that."
-        )
+        unlisted = self._hint if paths else tr("Nothing begins like that.")
+        self.query_one(Pane).show_message(listed if len(paths) > 1 else unlisted)
 
 
 def _common_start(paths: list[str]) -> str:
@@ -109,7 +113,9 @@ def _paths_beginning(typed: str) -> list[str]:
             ]
     except (OSError, ValueError):
         return []
-    return sorted(os.path.join(folder, entry.name) + "/" * os.path.isdir(entry) for entry in found)
+    return sorted(
+        os.path.join(folder, f"{entry.name}/" if os.path.isdir(entry) else entry.name) for entry in found
+    )
 
 
 class Confirm(Dialog[bool]):
@@ -120,7 +126,7 @@ class Confirm(Dialog[bool]):
         self._title, self._question, self._key = title, question, key
 
     def compose(self) -> ComposeResult:
-        with self.box(self._title, f"{self._key} yes  any other key no", "small"):
+        with self.box(self._title, tr("{key} yes  any other key no", key=self._key), "small"):
             yield Pane(lambda palette, width: [Text(printable(self._question))], disabled=True)
 
     def on_key(self, event: events.Key) -> None:
@@ -136,7 +142,7 @@ class Reader(Dialog[None]):
         self._title, self._contents, self._at_end = title, contents, at_end
 
     def compose(self) -> ComposeResult:
-        with self.box(self._title, "j/k scroll  y copy  esc closes", "wide"):
+        with self.box(self._title, tr("j/k scroll  y copy  esc closes"), "wide"):
             yield Pane(self._contents)
 
     def on_mount(self) -> None:
@@ -144,7 +150,7 @@ class Reader(Dialog[None]):
             self.call_after_refresh(self.query_one(Pane).action_page, 100000)
 
     def action_copy(self) -> None:
-        self.app.copy(self.query_one(Pane).text, "the text")
+        self.app.copy(self.query_one(Pane).text, tr("the text"))
         self.close()
 
 
@@ -162,7 +168,7 @@ class Picker(Dialog[int]):
             for index, choice in enumerate(self._choices):
                 yield Entry(Text(printable(choice), no_wrap=True, overflow="ellipsis"), index)
 
-        with self.box(self._title, "enter picks  esc cancels"):
+        with self.box(self._title, tr("enter picks  esc cancels")):
             yield Pane(entries)
 
     def action_choose(self) -> None:
@@ -182,7 +188,7 @@ class _Progress(Canvas):
 
     def draw(self, width: int, height: int) -> Iterator[Strip]:
         done = "" if self._job.fraction is None else f"{self._job.fraction:.0%}"
-        yield self.strip(Text(f" {printable(self._job.stage) or 'Opening'}"))
+        yield self.strip(Text(f" {printable(self._job.stage) or tr('Opening')}"))
         yield self.strip(
             Text.assemble(
                 " ", progress_text(self._job, max(1, width - 7), self.palette["accent"]), f"{done:>5}"
@@ -198,7 +204,7 @@ class Waiting(Dialog[None]):
         self._job, self._cancel = job, cancel
 
     def compose(self) -> ComposeResult:
-        with self.box("npu-tui", "esc cancels", "small"):
+        with self.box("npu-tui", tr("esc cancels"), "small"):
             yield _Progress(self._job)
 
     def action_close(self) -> None:

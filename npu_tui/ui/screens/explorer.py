@@ -58,6 +58,7 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
         )
         self._views: dict[str, View] = {view.ID: view for view in views}
         self.view: View = self.timeline
+        self._is_enlarged = False
         self.side, self._header, self._headline = Side(), Header(), Headline()
 
     def compose(self) -> ComposeResult:
@@ -102,36 +103,57 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
             self.subject, with_run=self.subject.run is not None and self.view.ID in ("kernels", "timeline")
         )
         self.view.present(self.subject)
-        self.side.display = self.view.HAS_PANES and bool(self.side.panes)
+        self._place_panes()
         self._header.showing = self._headline.showing = Showing(
             self.subject, list(self._views.values()), self.view
         )
-        self._place_headline()
         self._header.repaint()
         self._headline.repaint()
 
-    def _place_headline(self) -> None:
+    @property
+    def _panes(self) -> list[SidePane]:
+        return self.side.panes if self.view.HAS_PANES else []
+
+    def _place_panes(self) -> None:
+        """What is enlarged is what has the focus."""
+        is_in_pane = self.focused in self._panes
+        self.view.display = not (self._is_enlarged and is_in_pane)
+        self.side.display = bool(self._panes) and (is_in_pane or not self._is_enlarged)
+        self.view.enlarge(self.focused if self._is_enlarged else None)
+        self.side.enlarge(not self.view.display)
         self._headline.display = self.view is not self.compare and (
             self.has_class("narrow") or not self.side.display
         )
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self._place_headline)
+        self.call_after_refresh(self._place_panes)
 
     def on_screen_resume(self) -> None:
         if self.view is self.compare:
             self.compare.present(self.subject)
 
+    def action_enlarge(self) -> None:
+        self._is_enlarged = not self._is_enlarged
+        self._place_panes()
+
     def action_leave_pane(self) -> None:
+        self._is_enlarged = False
+        self.view.enlarge(None)
+        self.view.display = True
         self.set_focus(self.view.stops[0])
+        self._place_panes()
 
     def action_next_pane(self, step: int) -> None:
-        stops = [*self.view.stops, *(self.side.panes if self.side.display else ())]
+        self.view.enlarge(None)
+        self.view.display = True
+        self.side.display = bool(self._panes)
+        stops = [*self.view.stops, *self._panes]
         stop = stops[(stops.index(self.focused) + step) % len(stops) if self.focused in stops else 0]
         if isinstance(stop, SidePane):
             self.side.bring(stop)
         else:
             self.set_focus(stop)
+        self._place_panes()
 
     # Kernels
 
@@ -191,7 +213,7 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
 
     def on_explained(self, event: Explained) -> None:
         self.side.explain(event.title, event.contents)
-        self.side.display = self.view.HAS_PANES and bool(self.side.panes)
+        self._place_panes()
 
     def on_pane_chosen(self, event: Pane.Chosen) -> None:
         match event.value:

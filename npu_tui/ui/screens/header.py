@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.strip import Strip
 
-from npu_tui.model.text import counted, printable
+from npu_tui.model.language import tr, trn
+from npu_tui.model.text import printable
 from npu_tui.render.kernel.identity import kernel_facts, synthetic_badge
 from npu_tui.render.kernel.verdict import gain, headline
 from npu_tui.ui.session import Subject
@@ -22,6 +24,16 @@ class Showing:
     subject: Subject
     views: Sequence[View]
     view: View
+
+
+def _titles_that_fit(showing: Showing, width: int) -> dict[View, str]:
+    """A view that loses its title keeps its key. Those with nothing to show lose it first."""
+    titles = {view: f" {view.title}" for view in showing.views}
+    others = [view for view in reversed(showing.views) if view is not showing.view]
+    for view in sorted(others, key=lambda view: view.has_data(showing.subject)):
+        if sum(cell_len(title) + 3 for title in titles.values()) > width:
+            titles[view] = ""
+    return titles
 
 
 class Header(Canvas):
@@ -39,25 +51,29 @@ class Header(Canvas):
     def _identity(self, showing: Showing, width: int) -> Text:
         palette, subject, saved = self.palette, showing.subject, showing.view.session.saved
         count = len(subject.warnings)
-        warnings = Text(f" {counted(count, 'warning')} (!) " if count else "", f"bold {palette['moderate']}")
+        counted = trn("{count} warning", "{count} warnings", count)
+        warnings = Text(f" {counted} (!) " if count else "", f"bold {palette['moderate']}")
         line = synthetic_badge(subject.capture, palette) or Text(" ")
         room = width - warnings.cell_len
         facts = kernel_facts(subject.capture, subject.kernel)
         name = subject.kernel.label if subject.kernel else printable(subject.capture.name)
-        line.append(shortened(name, max(16, room - line.cell_len - len("   ".join(facts[:3])) - 3)), "bold")
+        line.append(
+            shortened(name, max(16, room - line.cell_len - cell_len("   ".join(facts[:3])) - 3)), "bold"
+        )
         if saved or not subject.capture.name.startswith(name):
-            facts.append(f"run {saved.name}" if saved else printable(subject.capture.title))
+            facts.append(tr("run {name}", name=saved.name) if saved else printable(subject.capture.title))
         for index, fact in enumerate(facts):
-            if line.cell_len + len(fact) + 3 <= room:
+            if line.cell_len + cell_len(fact) + 3 <= room:
                 line.append(f"   {fact}", palette["muted" if index else "text"])
         line.truncate(max(0, room), overflow="ellipsis", pad=True)
         return line + warnings
 
     def _view_tabs(self, showing: Showing, width: int) -> Text:
         palette, line, self._tabs = self.palette, Text(), []
-        gap = " " if width < 90 else "  "
-        for view in showing.views:
-            title = f" {view.title}" if width >= 74 or view is showing.view else ""
+        titles = _titles_that_fit(showing, width)
+        is_roomy = sum(cell_len(title) + 4 for title in titles.values()) <= width
+        gap = "  " if is_roomy else " "
+        for view, title in titles.items():
             if view is showing.view:
                 line.append(f" {view.KEY}{title} ", f"bold reverse {palette['accent']}")
             else:
@@ -86,10 +102,10 @@ class Headline(Canvas):
             verdict, palette = subject.assessment.verdict, self.palette
             leading = [finding for finding in verdict.findings[:1] if finding.title == verdict.headline]
             ceiling = gain(leading[0]) if leading else ""
-            label = " This kernel: " if subject.capture.is_application else " Verdict: "
+            label = tr("This kernel:") if subject.capture.is_application else tr("Verdict:")
             yield self.strip(
                 Text.assemble(
-                    (label, palette["muted"]),
+                    (f" {label} ", palette["muted"]),
                     headline(verdict, palette),
                     (f"  {ceiling}", palette["accent"]),
                 )

@@ -45,6 +45,7 @@ class View(Vertical, Flat):
         super().__init__()
         self.session = session
         self._shown: Subject | None = None
+        self._set_aside: list[Widget] = []
         self.display = False
 
     @property
@@ -63,6 +64,17 @@ class View(Vertical, Flat):
 
     def locate(self, location: Location) -> None:
         """Bring a finding's evidence into view."""
+
+    def enlarge(self, part: Widget | None) -> None:
+        """Hides the other parts where Tab stops, and a banner. None brings them back."""
+        for child in self._set_aside:
+            child.display = True
+        others = [child for child in self.children if child.display and child.can_focus and child is not part]
+        self._set_aside = others if part in self.children else []
+        for child in self._set_aside:
+            child.display = False
+        for child in self.children:
+            child.set_class(child is part, "enlarged")
 
     @classmethod
     def has_data(cls, subject: Subject) -> bool:

@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterator
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual.strip import Strip
 
+from npu_tui.model.language import tr
 from npu_tui.model.text import printable
 from npu_tui.render.drawing.glyphs import bar
 from npu_tui.ui.jobs import Job
@@ -46,23 +48,25 @@ class Footer(Canvas):
             yield self.strip(Text(f" {text}", self.palette[role]))
         elif slow:
             bar = progress_text(slow[0], 16, self.palette["accent"])
-            yield self.strip(Text.assemble(" ", bar, ("  x", "bold"), " cancel  ", printable(slow[0].stage)))
+            yield self.strip(
+                Text.assemble(" ", bar, ("  x", "bold"), f" {tr('cancel')}  ", printable(slow[0].stage))
+            )
         else:
             yield self.strip(self._keys(width))
 
     def _keys(self, width: int) -> Text:
-        keys = [key for _, key in active_keys(self.screen.focused or self.screen) if key.footer]
-        # A screen's own action hides the application's of that name: there is no `o` among the runs.
-        hints = [
-            key.footer.partition(" ")
-            for at, key in enumerate(keys)
-            if all(key.action != each.action for each in keys[:at])
-        ]
+        hints: dict[str, tuple[str, str]] = {}
+        for _node, key in active_keys(self.screen.focused or self.screen):
+            name, _, words = key.footer.partition(" ")
+            # A screen's own action hides the application's of that name: there is no `o` among the runs.
+            if words and all(name != taken for taken, _ in hints.values()):
+                hints.setdefault(key.action, (name, tr(words)))
+        shown = list(hints.values())
         rank = {name: -index for index, name in enumerate(FOOTER_ORDER)}
-        while len(hints) > 1 and sum(len(name) + len(words) + 3 for name, _, words in hints) > width:
-            hints.remove(min(reversed(hints), key=lambda hint: rank.get(hint[0], -len(rank))))
+        while len(shown) > 1 and sum(len(name) + cell_len(words) + 3 for name, words in shown) > width:
+            shown.remove(min(reversed(shown), key=lambda hint: rank.get(hint[0], -len(rank))))
         bold = f"bold {self.palette['accent']}"
         return Text.assemble(
-            *(part for name, _, words in hints for part in (" ", (name, bold), f" {words} ")),
+            *(part for name, words in shown for part in (" ", (name, bold), f" {words} ")),
             style=self.palette["muted"],
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 from textual import events
@@ -12,6 +13,7 @@ from textual.actions import SkipAction
 from textual.message import Message
 from textual.strip import Strip
 
+from npu_tui.model.language import tr
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Prompt
 from npu_tui.ui.widgets.canvas import Canvas, scrolled
@@ -78,7 +80,7 @@ class Grid(Canvas, can_focus=True):
     def _layout(self, width: int) -> list[tuple[int, int]]:
         """The columns in view, with their widths. The first stays while the others scroll."""
         columns = self.listing.columns
-        widths = [max(column.width, len(column.title) + 1) for column in columns]
+        widths = [max(column.width, cell_len(column.title) + 1) for column in columns]
         widths = [min(each + self._is_indented(at), max(4, width // 2)) for at, each in enumerate(widths)]
         self._left = max(1, min(self._left, self._column))
         while (
@@ -132,14 +134,13 @@ class Grid(Canvas, can_focus=True):
                     for index, size in placed
                 ]
                 line = self._joined("▌" if is_current else " ", cells)
-                style = (
-                    Style(bgcolor=palette["selection" if self.has_focus else "surface"])
-                    if is_current
-                    else None
-                )
+                if is_current:
+                    style = Style(bgcolor=palette["selection" if self.has_focus else "surface"])
             yield Strip.join((self.strip(line, width - 1, style), bar))
         explanation = self._explanation(not placed or placed[-1][0] < len(listing.columns) - 1)
-        lines = explanation.wrap(self.app.console, width - 1) if self._help_lines > 1 else [explanation]
+        lines = (
+            explanation.wrap(self.app.console, max(1, width - 1)) if self._help_lines > 1 else [explanation]
+        )
         yield from (self.strip(Text.assemble(" ", line)) for line in lines)
 
     def _title(self, index: int) -> Text:
@@ -168,7 +169,10 @@ class Grid(Canvas, can_focus=True):
         column = self.listing.columns[self._column]
         return Text.assemble(
             (f"{min(self._at + 1, self.shown):,}/{self.shown:,}", self.palette["text"]),
-            (f" with {self._words!r}" if self._words else "", self.palette["accent"]),
+            (
+                " " + tr("with {words}", words=repr(self._words)) if self._words else "",
+                self.palette["accent"],
+            ),
             " ▸" if has_more_columns else "",
             f"  {column.title}: {column.help}" if column.help else "",
             style=self.palette["muted"],
@@ -194,7 +198,7 @@ class Grid(Canvas, can_focus=True):
 
     def action_filter(self) -> None:
         self.app.push_screen(
-            Prompt("Filter", self._words, "Keeps the rows that hold every word."), self._filter
+            Prompt(tr("Filter"), self._words, tr("Keeps the rows that hold every word.")), self._filter
         )
 
     def action_clear(self) -> None:
@@ -213,7 +217,7 @@ class Grid(Canvas, can_focus=True):
                 "\n".join(
                     f"{each.title}: {self.listing.text(row, at, self.palette)}" for at, each in columns
                 ),
-                "the row",
+                tr("the row"),
             )
 
     def _filter(self, words: str | None) -> None:
@@ -232,7 +236,7 @@ class Grid(Canvas, can_focus=True):
             self._order, self._at = order, self._at if stay else 0
             self.action_move(0)
 
-        self.app.jobs.start(self, "arrange", arrange, arranged, label="Sorting")
+        self.app.jobs.start(self, "arrange", arrange, arranged, label=tr("Sorting"))
 
     def on_mouse_scroll_down(self) -> None:
         self.action_move(3)
