@@ -23,6 +23,7 @@ COMMANDS = {
     "import": "import_run",
     "runs": "runs",
     "baseline": "baseline",
+    "tiles": "tiles",
     "export": "export",
     "doctor": "doctor",
     "completion": "completion",
