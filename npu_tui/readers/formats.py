@@ -27,6 +27,8 @@ class CaptureFormat:
     """Sorts the files that were known by name into captures. Without it, each file is one."""
     contains: str | None = None
     """A format whose captures are a part of this one's, where they lie below its root."""
+    converted_to: str | None = None
+    """A pattern for the name of a file that is made from this format's. Beside one, they are not read."""
 
 
 def _later(where: str) -> Callable[..., Any]:
@@ -46,7 +48,7 @@ _STATISTICS = r"(api|hccl|communication)_statistic|step_trace|l2_cache"
 
 KERNEL_PROFILE = CaptureFormat(
     name="kernel profile",
-    looked_for=marked("OpBasicInfo.csv, summary.jsonl, visualize_data.bin or simulator CSVs"),
+    looked_for=marked("OpBasicInfo.csv, summary.jsonl, summary.db, visualize_data.bin or simulator CSVs"),
     read=_later("kernel.profile:read_profile"),
     group=layout.by_kernel_root,
     files=(
@@ -69,6 +71,7 @@ KERNEL_PROFILE = CaptureFormat(
             r"summary\.jsonl",
             begins=_json(rb'\{.*"category"\s*:\s*"(OpInfoSummary|PipeUtilization)"'),
         ),
+        FileKind(Role.SUMMARY_DB, r"summary\.db"),
         FileKind(
             Role.VISUALIZE, rf"visualize_data{_STAMP}\.bin", begins=_later("kernel.visualize:looks_like_bin")
         ),
@@ -119,7 +122,7 @@ FORMATS = (
         name="metric table",
         looked_for=marked("metric CSVs"),
         read=_later("kernel.profile:read_loose_metrics"),
-        files=(FileKind(Role.LOOSE_METRICS, header=_later("kernel.blocks:is_metric_table")),),
+        files=(FileKind(Role.LOOSE_METRICS, header=_later("kernel.block_rows:is_metric_table")),),
     ),
     KERNEL_PROFILE,
     CaptureFormat(
@@ -146,6 +149,22 @@ FORMATS = (
                 r"manifest_export\.csv",
                 header=lambda names: {"func", "status", "export_dir"} <= names,
             ),
+        ),
+    ),
+    CaptureFormat(
+        name="swimlane records",
+        looked_for=marked("PyPTO's swimlane records"),
+        read=_later("traces.swimlane_records:read_swimlane_records"),
+        group=layout.by_root(layout.own_folder),
+        converted_to=rf"merged_swimlane.*{_JSON}",
+        files=(
+            FileKind(
+                Role.SWIMLANE_RECORDS,
+                rf"(chip|l2)_swimlane_records(_\w+)?{_JSON}",
+                begins=_json(rb'\{.*"(chip|l2)_swimlane_level"\s*:.*"clock_freq_hz"'),
+            ),
+            FileKind(Role.TASK_GRAPH, r"deps\.json", companion=True),
+            FileKind(Role.KERNEL_NAMES, r"name_map.*\.json", companion=True),
         ),
     ),
     CaptureFormat(

@@ -119,9 +119,15 @@ def read_all(file: DataFile, limit: int | None = None) -> bytes:
     limit = limit or limits.DOCUMENT_BYTES
     if file.size > limit:
         raise too_large(file, limit)
+    try:
+        with open(file.disk, "rb") as disk:
+            disk.seek(file.offset)
+            content = disk.read(file.size)
+    except OSError as error:
+        raise InputError(file.path, error.strerror or str(error)) from None
+    if not content.startswith(_GZIP_MAGIC):
+        return content.removeprefix(BOM)
     with open_bytes(file) as stream:
-        if not isinstance(stream, gzip.GzipFile):
-            return stream.read(file.size).removeprefix(BOM)
         content = stream.read(most_unpacked(file, limit) + 1)
     if len(content) > most_unpacked(file, limit):
         raise unpacks_too_far(file, len(content), limit)

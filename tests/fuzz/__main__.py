@@ -1,7 +1,8 @@
 """Coverage-guided fuzzing of the readers. From the project's root, after `pip install atheris`:
 
-    python -m tests.fuzz trace|container|bin|stamps|sheet -max_total_time=60 -artifact_prefix=/tmp/
+    python -m tests.fuzz TARGET -max_total_time=60 -artifact_prefix=/tmp/
 
+TARGET is a key of `TARGETS`, such as `trace`.
 Further options are libFuzzer's. Name a saved `crash-...` file in their place to run it again.
 """
 

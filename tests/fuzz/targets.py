@@ -9,8 +9,7 @@ from typing import NamedTuple
 from npu_tui.analysis.run import split_run
 from npu_tui.model.errors import InputError
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.discovery.captures import discover
-from npu_tui.readers.opening import read_capture
+from npu_tui.readers.opening import read_path
 from npu_tui.service.measure import measure
 from tests.readers import profiles
 from tests.readers.traces import AWKWARD_ARGS, FORMS, LOAD_THEN_ADD, Span, envelope, event
@@ -29,6 +28,7 @@ _SPANS = [*LOAD_THEN_ADD, Span("VECTOR", 0, 300, "MTE2")]
 _TRACE = envelope(FORMS["simulator"].events(_SPANS))
 _SUMMARY = profiles.summary({"category": "Memory", "aiv_total_cycles": 9, "aiv_mte2_ratio": 0.5})
 _LAUNCH = {"summary.jsonl": _SUMMARY, "op.npu.rep": {"trace.json": _TRACE}}
+_PACKED = {"a/summary.jsonl": _SUMMARY, "b/" + "c" * 100 + "/trace.json": _TRACE}
 _MEMORY = {
     "read_main_memory_datas(KB)": 2,
     "aiv_main_mem_read_bw(GB/s)": 1.5,
@@ -58,6 +58,13 @@ TARGETS = {
         "DumpHead: AIV-0\n" + "".join(profiles.stamp_line(n, 100 + n, 90) for n in (0, 11, 48, 70)),
         profiles.stamp_table(("TIME_STAMP_TPIPE", 5), (70, 9), (71, 12)),
     ),
+    "zip": _target("a.zip", profiles.packed(_PACKED, "zip")),
+    "tar": _target("a.tar.gz", *(profiles.packed(_PACKED, suffix) for suffix in ("tar", "tar.gz"))),
+    "summary": _target("summary.db", profiles.summary_database({"PipeUtilization": profiles.ADD_ROWS})),
+    "records": _target(
+        "chip_swimlane_records.json", profiles.swimlane_records([[0, 5, 1, 10, 20, 1, 0], [1, 6, 1, 20, 35]])
+    ),
+    "metrics": _target("PipeUtilization.csv", profiles.table(profiles.ADD_ROWS)),
     "sheet": _target(
         "table.csv",
         profiles.table([row | _MEMORY for row in profiles.ADD_ROWS]),
@@ -72,17 +79,13 @@ TARGETS = {
 def _read(path: Path, chunk_bytes: int) -> list[int]:
     """The number of events of each trace."""
     events = []
-    for found in discover(path).found:
-        try:
-            capture = read_capture(found, ReadContext(use_cache=False, chunk_bytes=chunk_bytes))
-            split_run(capture.devices)
-            for kernel in capture.kernels:
-                measure(kernel)
-                events += [len(trace.events) for trace in kernel.traces]
-                assert all(trace.start <= trace.end for trace in kernel.traces)
-                assert all(table.load() is not None for table in kernel.tables)
-        except InputError as error:
-            assert "\n" not in error.reason
+    for capture in read_path(str(path), ReadContext(use_cache=False, chunk_bytes=chunk_bytes)):
+        split_run(capture.devices)
+        for kernel in capture.kernels:
+            measure(kernel)
+            events += [len(trace.events) for trace in kernel.traces]
+            assert all(trace.start <= trace.end for trace in kernel.traces)
+            assert all(table.load() is not None for table in kernel.tables)
     return events
 
 
@@ -93,7 +96,8 @@ def check(name: str, content: bytes, folder: Path) -> None:
         warnings.simplefilter("error", RuntimeWarning)
         try:
             events = _read(path, 1 << 18)
-        except InputError:
+        except InputError as error:
+            assert "\n" not in error.reason
             return
         if name == "trace" and content[:1] != b"\x1f":
             assert _read(path, 1 + len(content) % 97) == events, "the chunk size changed the result"

@@ -3,9 +3,12 @@
 import gzip
 import io
 import json
+import sqlite3
 import struct
 import tarfile
+import tempfile
 import zipfile
+from contextlib import closing
 
 from tests.readers.opening import write
 
@@ -54,6 +57,30 @@ def jsonl(*records):
 
 def summary(*sections, **basics):
     return jsonl(*sections, {"category": "OpInfoSummary", **basic_row(**basics)})
+
+
+def summary_database(sections):
+    """As npu-compute copies its CSVs: names in lower case, units in a table of their own, NULL for NA."""
+    with tempfile.NamedTemporaryFile() as file, closing(sqlite3.connect(file.name)) as database:
+        database.execute("CREATE TABLE FieldUnitMap (field_name TEXT, unit TEXT)")
+        for section, rows in sections.items():
+            titles = [title.removesuffix(")").partition("(") for title in rows[0]]
+            units = [(name.lower(), unit) for name, _, unit in titles]
+            database.executemany(
+                "INSERT INTO FieldUnitMap VALUES (?, ?)", [each for each in units if each[1]]
+            )
+            database.execute(f"CREATE TABLE {section} ({', '.join(name for name, _ in units)})")
+            marks = ", ".join("?" * len(units))
+            database.executemany(
+                f"INSERT INTO {section} VALUES ({marks})", [list(row.values()) for row in rows]
+            )
+        database.commit()
+        return file.read()
+
+
+def swimlane_records(records):
+    metadata = {"clock_freq_hz": 50_000_000, "num_cores": 3, "core_types": ["aic", "aiv", "aiv"]}
+    return json.dumps({"chip_swimlane_level": 1, "metadata": metadata, "aicore_tasks": records})
 
 
 def task_row(name, start_us, duration, kind="AI_VECTOR_CORE", **more):

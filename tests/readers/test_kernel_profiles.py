@@ -134,7 +134,7 @@ def test_a_failed_run_is_called_that(tmp_path):
 
 @pytest.mark.parametrize(("time", "vec"), [(1e8, 1), (8, 80), (8, 0)])
 def test_counters_that_cannot_be_true_are_distrusted(tmp_path, time, vec):
-    kernel = kernel_at(write_launch(tmp_path, rows=[block_row(0, "vector0", time, vec=vec)]))
+    kernel = kernel_at(write_launch(tmp_path, rows=[block_row(n, "vector0", time, vec=vec) for n in (0, 1)]))
     assert kernel.counters.distrust
     assert codes(kernel) == ["counters_implausible"]
 

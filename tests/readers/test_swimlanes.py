@@ -6,7 +6,8 @@ import pytest
 
 from npu_tui.analysis.tasks import task_stats
 from npu_tui.model.trace import task_label
-from tests.readers.opening import kernel_at, write
+from tests.readers.opening import busy, capture_at, codes, kernel_at, write
+from tests.readers.profiles import swimlane_records
 
 EPOCH = 710_000_000_000
 
@@ -68,4 +69,58 @@ def test_counter_events_become_tracks_on_the_tasks_axis(tmp_path):
         ("ReadyCount_AIC", [0.5, 4], [3, 0], False),
         ("queue AIC", [-1], [1], False),
         ("queue AIV", [-1], [2], False),
+    ]
+
+
+RING = 2 << 32
+RECORDS = [
+    [0, RING + 1, 1, 1000, 2000, 10],
+    [1, RING + 3, 1, 2000, 3500, 10],
+    [2, RING + 3, 1, 2100, 2600, 10],
+]
+GRAPH = {
+    "tasks": [
+        {"task_id": str(RING + n), "kernel_ids": ids} for n, ids in ((1, [7, -1, -1]), (3, [-1, 8, -1]))
+    ],
+    "edges": [{"pred": str(RING + n), "succ": str(RING + n + 1)} for n in (1, 2, 2)],
+}
+
+
+@pytest.mark.parametrize("name", ["chip_swimlane_records.json", "l2_swimlane_records.json", "renamed.json"])
+def test_raw_records_give_tasks_at_their_own_clock(tmp_path, name):
+    kernel = kernel_at(write(tmp_path / name, swimlane_records(RECORDS)).parent)
+    assert (kernel.duration_us, codes(kernel)) == (50, ["tasks_unnamed"])
+    assert busy(kernel.trace) == {"cube cores": {"AIC_0": 20}, "vector cores": {"AIV_1": 30, "AIV_2": 10}}
+
+
+def test_raw_records_take_names_and_dependencies_from_the_files_beside_them(tmp_path):
+    write(tmp_path / "deps.json", json.dumps(GRAPH))
+    write(tmp_path / "name_map_a.json", '{"orchestrator_name": "attn", "callable_id_to_name": {"7": "qk"}}')
+    kernel = kernel_at(write(tmp_path / "chip_swimlane_records.json", swimlane_records(RECORDS)))
+    assert (kernel.name, kernel.trace.names) == ("attn", ("qk(r2t1)", "func_8(r2t3)"))
+    links = kernel.trace.dependencies
+    # Task 2 ran on no core, so both blocks of task 3 wait for task 1.
+    assert sorted(zip(links.link_source.tolist(), links.link_target.tolist(), strict=True)) == [
+        (0, 1),
+        (0, 2),
+    ]
+
+
+def test_each_run_in_raw_records_is_a_launch_and_an_unwritten_record_is_left_out(tmp_path):
+    records = [[0, 1, 0, 100, 150, 0, 4], [0, 1, 0, 9000, 9100, 0, 5], [1, 2, 0, 0, 0, 0, 5]]
+    kernels = capture_at(write(tmp_path / "chip_swimlane_records.json", swimlane_records(records))).kernels
+    assert [(kernel.duration_us, codes(kernel)[0]) for kernel in kernels] == [
+        (1, "events_untimed"),
+        (2, "events_untimed"),
+    ]
+
+
+def test_raw_records_beside_their_merged_trace_are_read_only_when_named(tmp_path):
+    records = write(tmp_path / "chip_swimlane_records.json", swimlane_records(RECORDS))
+    process = {"ph": "M", "name": "process_name", "pid": 4, "args": {"name": "Worker View"}}
+    task = {"ph": "X", "name": "k", "pid": 4, "tid": 1, "ts": 0, "dur": 5}
+    write(tmp_path / "merged_swimlane_1.json", json.dumps({"traceEvents": [process, task]}))
+    assert [kernel_at(path).trace.dialect for path in (tmp_path, records)] == [
+        "pypto-swimlane",
+        "pypto-records",
     ]

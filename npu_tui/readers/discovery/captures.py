@@ -5,6 +5,7 @@ the parent folder, the capture and any one file in it lead to the same capture.
 """
 
 import os
+import re
 import stat
 from collections import defaultdict
 from collections.abc import Iterable
@@ -161,7 +162,7 @@ def _found(groups: dict[tuple[str, str], list[Member]], loose: list[Member]) -> 
     markers = {root: members for (name, root), members in groups.items() if name == _MARKER}
     captures, loose = {}, list(loose)
     for (name, root), members in groups.items():
-        if {member.role for member in members} <= index.companions:
+        if {member.role for member in members} <= index.companions or _is_converted(name, root, loose):
             continue
         if apart := _unrelated(root, members, is_marked=root in markers):
             loose += apart
@@ -179,6 +180,12 @@ def _found(groups: dict[tuple[str, str], list[Member]], loose: list[Member]) -> 
         )
         for (name, root), members in captures.items()
     ]
+
+
+def _is_converted(name: str, root: str, loose: list[Member]) -> bool:
+    pattern = format_named(name).converted_to
+    beside = (member.file.name for member in loose if layout.own_folder(member) == root)
+    return pattern is not None and any(re.fullmatch(pattern, each) for each in beside)
 
 
 def _without_by_products(loose: list[Member], captures: dict[tuple[str, str], list[Member]]) -> list[Member]:

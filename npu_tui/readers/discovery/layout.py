@@ -17,7 +17,7 @@ MADE_BY_PROFILER = re.compile(
     r"report_\d+_[0-9a-f]+|PARSER_\d.*"
 )
 BY_PRODUCTS = re.compile(
-    r"summary\.(db|json|txt)|objdump\.txt|(symbolizer|aicore_utilization|manifest|prof_rule\w*)\.json|dump"
+    r"summary\.(json|txt)|objdump\.txt|(symbolizer|aicore_utilization|manifest|prof_rule\w*)\.json|dump"
 )
 """What profilers leave beside their data. It is not read, but naming it opens the capture."""
 _MERGED_TRACE = re.compile(r"trace_chip\d+_kernel(\d+)")
@@ -41,12 +41,12 @@ def _above(path: PurePosixPath, folders: re.Pattern[str]) -> PurePosixPath:
 
 
 def launch_folder(member: Member) -> str:
-    folder, name = os.path.split(member.file.path)
-    while _INSIDE_LAUNCH.fullmatch(os.path.basename(folder)):
+    folder, _, name = member.file.path.rpartition("/")
+    while _INSIDE_LAUNCH.fullmatch(folder, folder.rfind("/") + 1):
         folder = os.path.dirname(folder)
     # npusim's merged traces lie side by side, one per launch.
     merged = _MERGED_TRACE.match(name)
-    return os.path.join(folder, merged[0]) if merged else folder
+    return os.path.join(folder, merged[0]) if merged else folder or "/"
 
 
 def by_launch(members: Iterable[Member]) -> dict[str, list[Member]]:

@@ -96,10 +96,14 @@ def _list(folder: str, only: re.Pattern[str] | None) -> tuple[list[os.DirEntry[s
     folders, files = [], []
     with os.scandir(folder) as entries:
         for entry in entries:
-            if os.path.isdir(entry):
+            # A link may loop, which `os.path` answers with False. The entry itself needs no system call.
+            is_link = entry.is_symlink()
+            if os.path.isdir(entry) if is_link else entry.is_dir():
                 if not _NEVER_SEARCHED.fullmatch(entry.name) and (only is None or only.fullmatch(entry.name)):
                     folders.append(entry)
-            elif is_candidate(entry.name, sniff=only is None) and os.path.isfile(entry):
+            elif is_candidate(entry.name, sniff=only is None) and (
+                os.path.isfile(entry) if is_link else entry.is_file()
+            ):
                 files.append(DataFile(entry.path, entry.path, 0, entry.stat().st_size))
     return folders, files
 

@@ -10,12 +10,13 @@ from msgspec.structs import asdict, replace
 from npu_tui.model.chips import FAMILIES, Chip, find_chip
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
+from npu_tui.model.language import tr
 from npu_tui.model.tables import Table
 from npu_tui.model.text import printable
 from npu_tui.readers.streams import decode_json, read_all
 from npu_tui.readers.tables.cells import column_key
 from npu_tui.readers.tables.counter_columns import SECTIONS, Columns, counter_names
-from npu_tui.readers.tables.sheets import MISSING, Sheet, number, read_sheet, text_table
+from npu_tui.readers.tables.sheets import MISSING, Sheet, number, read_sheet, table_on_demand, text_table
 from npu_tui.readers.warning_log import WarningLog
 
 _KINDS = {"vector": "vector", "cube": "cube", "matrix": "cube", "mix": "mix"}
@@ -84,20 +85,20 @@ def read_basic_info(file: DataFile, log: WarningLog) -> tuple[Basics, Table]:
     log.extend(sheet.warnings)
     rows = basics_by_row(sheet)
     if len(rows) != 1:
-        raise InputError(file.path, f"should have one row, and has {len(rows)}")
-    return rows[0], sheet.table()
+        raise InputError(file.path, tr("should have one row, and has {count}", count=len(rows)))
+    return rows[0], table_on_demand(file, is_basic_info, first_is_free_text=True)
 
 
 def _records(file: DataFile, log: WarningLog) -> list[dict[str, Any]]:
     """The objects of a JSON Lines file. A broken line does not hide the others."""
     lines = enumerate(read_all(file).splitlines(), 1)
     decoded = [
-        log.attempt(decode_json, line, dict[str, Any], f"{file.path}, line {at}")
+        log.attempt(decode_json, line, dict[str, Any], f"{file.path}:{at}")
         for at, line in lines
         if line.strip()
     ]
     if not any(decoded):
-        raise InputError(file.path, "holds no JSON records")
+        raise InputError(file.path, tr("holds no JSON records"))
     return [record for record in decoded if record]
 
 

@@ -1,26 +1,27 @@
-"""The metric CSVs of one launch, joined by block, as counters."""
+"""The joined metric tables of one launch, as counters."""
 
 import math
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import lru_cache
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from npu_tui.model.counters import Counters, SideCounters, Values
-from npu_tui.model.errors import InputError
+from npu_tui.model.language import tr
 from npu_tui.model.pipes import SIDES, Side
 from npu_tui.model.units import microseconds
 from npu_tui.readers.kernel.basics import Basics
+from npu_tui.readers.kernel.block_rows import BlockRows, SubBlock
 from npu_tui.readers.tables import counter_columns as vocabulary
-from npu_tui.readers.tables.counter_columns import Columns, divide, own_columns, side_counters
-from npu_tui.readers.tables.sheets import Sheet
+from npu_tui.readers.tables.counter_columns import Columns, own_columns, side_counters
 
-Block = tuple[int, str]
-"""A block id and a sub-block, such as `vector1`."""
-
+_CORES_OF = {"cube": ("cube", "aic"), "vector": ("vec", "aiv")}
 _REPLAY_SLACK_US = 1.0
+_TOO_ROUNDED = 0.01
+_AS_GOOD = 1e-4
 _SHARE_SLACK = 1.5
 """Counters come from separate replays, so a pipe's time may pass its row's. Not by this much."""
 _NOT_ONLY_OF = {
@@ -30,70 +31,28 @@ _NOT_ONLY_OF = {
 """In one row for both sides, these columns have no prefix, and would count twice."""
 
 
-class Rows(NamedTuple):
-    blocks: list[Block] | None
-    """None for one row that covers the whole task."""
-    columns: Columns
+family_of = lru_cache(256)(vocabulary.family_of)
+_sections_of = lru_cache(256)(vocabulary.sections_of)
 
 
-def is_metric_table(names: set[str]) -> bool:
-    return len(vocabulary.counter_names(names)) >= 1 and (
-        "block_id" in names or bool(vocabulary.sections_of(names))
-    )
-
-
-def rows_of(sheet: Sheet) -> Rows:
-    columns = sheet.numbers(["block_id", *vocabulary.counter_names(sheet.names)])
-    ids = columns.pop("block_id", None)
-    if not len(sheet):
-        raise InputError(sheet.file.path, "has a header and no rows")
-    if ids is None and len(sheet) == 1:
-        return Rows(None, columns)
-    if ids is not None and np.isnan(ids).any() and len(sheet) > 1:
-        raise sheet.error(int(np.flatnonzero(np.isnan(ids))[0]), "block_id", "is not a block id")
-    numbers = range(len(sheet)) if ids is None else map(int, np.nan_to_num(ids))
-    return Rows(list(zip(numbers, map(str.lower, sheet.texts("sub_block_id")), strict=True)), columns)
-
-
-def join_rows(tables: Sequence[Rows]) -> Rows:
-    """Where two tables have a column, the first that has a value wins."""
-    by_block = [table for table in tables if table.blocks is not None]
-    if not by_block:
-        columns: Columns = {}
-        for table in reversed(tables):
-            columns |= {
-                name: v for name, v in table.columns.items() if name not in columns or np.isfinite(v[0])
-            }
-        return Rows(None, columns)
-    blocks = sorted({block for table in by_block for block in table.blocks or ()})
-    position = {block: index for index, block in enumerate(blocks)}
-    columns = {}
-    for table in reversed(by_block):
-        rows = np.array([position[block] for block in table.blocks or ()], np.intp)
-        for name, values in table.columns.items():
-            known = np.isfinite(values)
-            columns.setdefault(name, np.full(len(blocks), np.nan))[rows[known]] = values[known]
-    return Rows(blocks, columns)
-
-
-def counters_of(rows: Rows, basics: Basics, *, own_ratios: bool = False) -> Counters | None:
+def counters_of(rows: BlockRows, basics: Basics, *, own_ratios: bool = False) -> Counters | None:
     """None if every value is missing. `own_ratios`: ratios are known to be of each row's own time."""
-    shared = not vocabulary.has_sides(rows.columns) and vocabulary.family_of(rows.columns) == "310p"
+    shared = not vocabulary.has_sides(rows.names) and family_of(rows.names) == "310p"
     shared = shared or (rows.blocks is None and basics.chip is not None and basics.chip.family == "310p")
+    known = rows.known()
     if rows.blocks is None:
-        sides = [_shared_core(rows.columns)] if shared else _whole_task(rows.columns)
+        sides = [_shared_core(known)] if shared else _whole_task(known)
     else:
-        sides = [_blocks(side, rows.blocks, rows.columns, basics, own_ratios) for side in SIDES]
+        sides = [_blocks(side, rows, basics, own_ratios) for side in SIDES]
     filled = tuple(side for side in sides if side is not None)
     if not filled:
         return None
     # Rows of nothing but zeros are a side that was not launched.
     filled = tuple(filter(_ran, filled)) or filled
-    known = [name for name, values in rows.columns.items() if np.isfinite(values).any()]
     return Counters(
         rows_are="launches" if rows.blocks is None else "blocks",
         sides=filled,
-        sections=vocabulary.sections_of(known),
+        sections=_sections_of(tuple(known)),
         shared_core=shared,
         distrust=_distrust(filled, basics.duration_us),
     )
@@ -134,17 +93,26 @@ def main_side(counters: SideCounters) -> SideCounters:
     return replace(counters, side="cube" if cube > vector else "vector")
 
 
-def _blocks(
-    side: Side, blocks: list[Block], columns: Columns, basics: Basics, own_ratios: bool
-) -> SideCounters | None:
-    named = np.array(
-        [sub.startswith(("cube", "aic") if side == "cube" else ("vec", "aiv")) for _, sub in blocks]
+@lru_cache(256)
+def _rows_named(blocks: tuple[SubBlock, ...], *prefixes: str) -> NDArray[np.bool_]:
+    return np.array([sub.startswith(prefixes) for _, sub in blocks])
+
+
+@lru_cache(256)
+def _labels(side: Side, blocks: tuple[SubBlock, ...]) -> tuple[str, ...]:
+    return tuple(f"{block}.{sub or side}" for block, sub in blocks)
+
+
+def _blocks(side: Side, rows: BlockRows, basics: Basics, own_ratios: bool) -> SideCounters | None:
+    blocks = rows.blocks or ()
+    is_own, names_side = (
+        _rows_named(blocks, *_CORES_OF[side]),
+        _rows_named(blocks, "cube", "vec", "aic", "aiv"),
     )
-    unnamed = np.array([not re.match("cube|vec|ai[cv]", sub) for _, sub in blocks])
-    chosen = np.flatnonzero(named | (unnamed & vocabulary.is_used(own_columns(columns, side), len(blocks))))
-    own = own_columns(
-        {name: values[chosen] for name, values in columns.items()}, side, borrow=not unnamed.any()
-    )
+    if not (all_named := bool(names_side.all())):
+        is_own = is_own | (~names_side & vocabulary.is_used(own_columns(rows.known(), side), len(blocks)))
+    chosen = np.flatnonzero(is_own)
+    own = own_columns(rows.known(chosen), side, borrow=all_named) if len(chosen) else None
     if not own:
         return None
     time = own.get("time", np.full(len(chosen), np.nan))
@@ -152,50 +120,58 @@ def _blocks(
     is_a5 = basics.chip is not None and basics.chip.family == "a5"
 
     times, ratios = vocabulary.pipe_columns(own)
-    implied = [divide(own[times[p]], own[ratios[p]] * (own[ratios[p]] > 0.01)) for p in times if p in ratios]
-    ratio_us = _denominator(time, implied, math.floor(mix_us) if mix_us and not is_a5 else None)
-    implied = []
+    pairs = [(own[times[pipe]], own[ratios[pipe]]) for pipe in times if pipe in ratios]
+    ratio_us = _denominator(time, pairs, math.floor(mix_us) if mix_us and not is_a5 else None)
+    pairs = []
     if "read_main_memory_datas" in own and "main_mem_read_bw" in own:
-        rate = own["main_mem_read_bw"] * (own["main_mem_read_bw"] > 0.01) * vocabulary.BYTES_PER_US_AT_1_GBS
-        implied = [divide(own["read_main_memory_datas"] * 1024, rate)]
-    bandwidth_us = _denominator(time, implied, mix_us)
+        us_at_1_gbs = own["read_main_memory_datas"] * (1024 / vocabulary.BYTES_PER_US_AT_1_GBS)
+        pairs = [(us_at_1_gbs, own["main_mem_read_bw"])]
+    bandwidth_us = _denominator(time, pairs, mix_us)
     return side_counters(
         side,
         own,
         len(chosen),
-        labels=tuple(f"{blocks[row][0]}.{blocks[row][1] or side}" for row in chosen),
+        labels=_labels(side, tuple(map(blocks.__getitem__, chosen.tolist()))),
         ratio_us=None if own_ratios else ratio_us,
         bandwidth_us=time if bandwidth_us is None else bandwidth_us,
     )
 
 
-def _denominator(own_us: Values, implied_us: list[Values], assumed_us: float | None) -> Values | None:
+def _denominator(
+    own_us: Values, pairs: Sequence[tuple[Values, Values]], assumed_us: float | None
+) -> Values | None:
     """The time that a mix kernel's ratios or bandwidths were divided by; None if it is the row's own.
 
-    It is the task's, unless KernelScale was on, which no file records. So where a figure is there both
-    divided and undivided, their quotient decides.
+    It is the task's, unless KernelScale was on, which no file records. So where `pairs` has a figure both
+    undivided and divided, their quotient decides.
     """
-    implied = np.array(implied_us).reshape(-1, len(own_us))
-    known = np.isfinite(implied) & (own_us > 0)
+    undivided, divided = np.array(pairs).reshape(-1, 2, len(own_us)).swapaxes(0, 1)
+    known = (divided > _TOO_ROUNDED) & (own_us > 0) & ~np.isnan(undivided)
     if known.any():
-        task_us = float(np.median(implied[known]))
-        off_own = np.abs(implied[known] / np.broadcast_to(own_us, implied.shape)[known] - 1).mean()
-        assumed_us = (
-            task_us if np.abs(implied[known] / max(task_us, 1e-9) - 1).mean() < off_own - 1e-4 else None
-        )
+        implied_us = undivided[known] / divided[known]
+        off_own = np.abs(implied_us / own_us[known.nonzero()[1]] - 1).mean()
+        assumed_us = None
+        if off_own > _AS_GOOD:
+            task_us = float(np.median(implied_us))
+            if np.abs(implied_us / max(task_us, 1e-9) - 1).mean() < off_own - _AS_GOOD:
+                assumed_us = task_us
     return np.full(len(own_us), assumed_us, np.float64) if assumed_us else None
 
 
 def _distrust(sides: Sequence[SideCounters], duration_us: float | None) -> str | None:
     longest = max(float(np.fmax.reduce(side.time_us, initial=0)) for side in sides)
     if duration_us and longest > vocabulary.TOO_LONG * duration_us + _REPLAY_SLACK_US:
-        return f"a core's time ({microseconds(longest)}) is above the task's ({microseconds(duration_us)})"
+        return tr(
+            "a core's time ({core}) is above the task's ({task})",
+            core=microseconds(longest),
+            task=microseconds(duration_us),
+        )
     # A row of unknown time counts as one of the long ones.
     long_shares = [share[~(side.time_us < longest / 2)] for side in sides for share in side.share.values()]
     busiest = np.fmax.reduce(np.concatenate([[np.nan], *long_shares]))
     if busiest > _SHARE_SLACK:
-        return f"a pipe is busy for {busiest:.1f} times its core's time"
-    return "every pipe's counter is 0" if busiest == 0 else None
+        return tr("a pipe is busy for {factor} times its core's time", factor=f"{busiest:.1f}")
+    return tr("every pipe's counter is 0") if busiest == 0 else None
 
 
 def merge_counters(first: Counters | None, second: Counters | None) -> Counters | None:

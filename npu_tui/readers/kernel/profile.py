@@ -10,7 +10,9 @@ import numpy as np
 from msgspec import Struct
 
 from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.chips import Chip
 from npu_tui.model.files import DataFile
+from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
 from npu_tui.model.text import natural_key
 from npu_tui.readers.archives.names import SUFFIX
@@ -19,7 +21,7 @@ from npu_tui.readers.dialects import BY_NAME
 from npu_tui.readers.discovery.layout import MADE_BY_PROFILER, by_launch
 from npu_tui.readers.discovery.roles import Member, Role, files_of
 from npu_tui.readers.kernel.basics import basics_by_row, read_hardware
-from npu_tui.readers.kernel.blocks import Rows, is_metric_table, rows_of
+from npu_tui.readers.kernel.block_rows import BlockRows, is_metric_table, rows_of
 from npu_tui.readers.kernel.launch import LaunchFiles
 from npu_tui.readers.kernel.producer import read_producer
 from npu_tui.readers.streams import read_json
@@ -35,14 +37,14 @@ _LATER_COLLECTION = re.compile(r"(.*)/collection-p\d+-(\d{1,9})")
 
 def read_profile(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
     log = WarningLog()
-    launches = read_launches(root, members, context, log)
     hardware = [
         read
         for file in files_of(members, Role.HARDWARE)[:1]
         if (read := log.attempt(read_hardware, file, log))
     ]
+    launches = read_launches(root, members, context, log, hardware[0][0] if hardware else None)
     if not launches:
-        raise log.first_error(root, "holds no launch: its tables are empty")
+        raise log.first_error(root, tr("holds no launch: its tables are empty"))
     provenance: dict[str, str] = {}
     for file in files_of(members, Role.PRODUCER):
         provenance |= log.attempt(read_producer, file, log) or {}
@@ -52,9 +54,7 @@ def read_profile(root: str, members: Sequence[Member], context: ReadContext) -> 
     return Capture(
         path=root,
         producer=_producer(members, [dialect.producer for dialect in dialects]),
-        kernels=numbered(
-            [launch.kernel(hardware[0][0] if hardware else None) for launch in launches.values()]
-        ),
+        kernels=numbered([launch.kernel() for launch in launches.values()]),
         tables=tuple(table for _, table in hardware),
         provenance=provenance,
         synthetic=any(dialect.synthetic for dialect in dialects),
@@ -63,7 +63,7 @@ def read_profile(root: str, members: Sequence[Member], context: ReadContext) -> 
 
 
 def read_launches(
-    root: str, members: Sequence[Member], context: ReadContext, log: WarningLog
+    root: str, members: Sequence[Member], context: ReadContext, log: WarningLog, hardware: Chip | None = None
 ) -> dict[str, LaunchFiles]:
     """By folder, in launch order. One of which nothing can be read is left out, with a warning."""
     by_folder = by_launch(member for member in members if member.role not in _SHARED)
@@ -71,15 +71,15 @@ def read_launches(
     for index, folder in enumerate(sorted(by_folder, key=natural_key)):
         own = context
         if len(by_folder) > 1:
-            context.monitor.step("Reading launches", index / len(by_folder))
+            context.monitor.step(tr("Reading launches"), index / len(by_folder))
             own = context.with_monitor(Monitor(None, context.monitor.cancel))
-        launch = LaunchFiles(by_folder[folder], _name_from_path(root, folder), own)
+        launch = LaunchFiles(by_folder[folder], _name_from_path(root, folder), own, hardware)
         if launch.is_empty:
             log.extend(launch.log.warnings)
             log.errors += launch.log.errors
         else:
             launches[folder] = launch
-    _deal_traces(launches, context)
+    _deal_traces(launches, context, hardware)
     return {folder: launch for folder, launch in launches.items() if not launch.is_empty}
 
 
@@ -93,7 +93,7 @@ def _name_from_path(root: str, folder: str) -> str:
     return re.sub(r"^op-|^\d{4}_|_reports$", "", name)
 
 
-def _deal_traces(launches: dict[str, LaunchFiles], context: ReadContext) -> None:
+def _deal_traces(launches: dict[str, LaunchFiles], context: ReadContext, hardware: Chip | None) -> None:
     """One trace file may hold every launch. Each time origin goes to its launch, or becomes one."""
     collections = {
         (match[1], f"process0.result{int(match[2])}"): launch
@@ -113,7 +113,7 @@ def _deal_traces(launches: dict[str, LaunchFiles], context: ReadContext) -> None
             target = collections.get((folder, label)) or (holder if index == 0 and not is_later else None)
             if target is None:
                 name = holder.basics.name or holder.name
-                target = launches[f"{folder}/{label}"] = LaunchFiles([], name, context)
+                target = launches[f"{folder}/{label}"] = LaunchFiles([], name, context, hardware)
             target.traces = sorted([*target.traces, *traces], key=lambda trace: not trace.has_pipes)
 
 
@@ -130,7 +130,7 @@ def numbered(kernels: Sequence[Kernel]) -> tuple[Kernel, ...]:
 def _producer(members: Sequence[Member], of_traces: Sequence[str]) -> str:
     roles = {member.role for member in members}
     is_its_folder = Role.HARDWARE in roles or "npu-compute" in of_traces
-    if Role.SUMMARY in roles or (is_its_folder and Role.BASIC_INFO not in roles):
+    if roles & {Role.SUMMARY, Role.SUMMARY_DB} or (is_its_folder and Role.BASIC_INFO not in roles):
         return "npu-compute"
     if roles & {Role.BASIC_INFO, Role.METRICS} or not (of_traces or roles & {Role.INSTRUCTIONS, Role.LINES}):
         return "msprof op"
@@ -145,8 +145,11 @@ class _Status(Struct):
 def _check_status(file: DataFile, log: WarningLog) -> None:
     status = read_json(file, _Status)
     if not status.complete:
-        issues = "; ".join(map(str, status.issues[:3]))[:400] or "no reason is given"
-        log.warn("collection_incomplete", f"The profiler says that this capture is partial: {issues}.")
+        issues = "; ".join(map(str, status.issues[:3]))[:400] or tr("no reason is given")
+        log.warn(
+            "collection_incomplete",
+            tr("The profiler says that this capture is partial: {issues}.", issues=issues),
+        )
 
 
 def read_loose_metrics(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
@@ -154,13 +157,13 @@ def read_loose_metrics(root: str, members: Sequence[Member], context: ReadContex
     sheet = read_sheet(members[0].file, is_metric_table)
     if "op_name" not in sheet.names or not len(sheet):
         return read_profile(root, [Member(Role.METRICS, members[0].file)], context)
-    basics, (blocks, columns) = basics_by_row(sheet), rows_of(sheet)
+    log = WarningLog()
+    basics, (blocks, names, values) = basics_by_row(sheet), rows_of(sheet, log)
     kernels = []
     for name in dict.fromkeys(each.name for each in basics):
         rows = np.flatnonzero([each.name == name for each in basics])
         launch = LaunchFiles([], _name_from_path(root, ""), context)
         launch.basics, launch.tables = basics[rows[0]], [sheet.table()]
-        own = {column: values[rows] for column, values in columns.items()}
-        launch.rows = [Rows(blocks and [blocks[row] for row in rows], own)]
+        launch.count([BlockRows(blocks and tuple(blocks[row] for row in rows), names, values[:, rows])])
         kernels.append(launch.kernel())
-    return Capture(path=root, producer="msprof op", kernels=tuple(kernels), warnings=tuple(sheet.warnings))
+    return Capture(path=root, producer="msprof op", kernels=tuple(kernels), warnings=log.warnings)

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from npu_tui.model.pipes import pipe_named
 from npu_tui.model.tables import Table
-from npu_tui.readers.kernel.blocks import Block, Rows
+from npu_tui.readers.kernel.block_rows import BlockRows, SubBlock
 from npu_tui.readers.tables.cells import column_key
 from npu_tui.readers.tables.sheets import number, text_table
 
@@ -124,7 +124,7 @@ def _with_ratios(values: dict[str, float]) -> dict[str, float]:
 
 class BinCounters:
     def __init__(self) -> None:
-        self._values: dict[Block, dict[str, float]] = defaultdict(dict)
+        self._values: dict[SubBlock, dict[str, float]] = defaultdict(dict)
         self._only_sub_block = "vector0"
         self._tables: list[_BlockTables] = []
         self._loads: list[_Load] = []
@@ -167,7 +167,7 @@ class BinCounters:
                     name, cells = row.name.replace("HBM", "GM"), dict(zip(keys, row.value, strict=False))
                     self._add_row((block.block_id, sub_block), table.table_name, name, cells)
 
-    def rows(self) -> Rows | None:
+    def rows(self) -> BlockRows | None:
         self._restate()
         blocks = sorted(
             block for block, values in self._values.items() if {"time(us)", "total_cycles"} & set(values)
@@ -177,7 +177,7 @@ class BinCounters:
             prefix = "aic_" if block[1].startswith("cube") else "aiv_"
             for name, value in _with_ratios(self._values[block]).items():
                 columns[prefix + name][index] = value
-        return Rows(blocks, dict(columns)) if blocks else None
+        return BlockRows.of(blocks, columns) if blocks else None
 
     def tables(self, file_name: str) -> list[Table]:
         grouped: dict[tuple[str, ...], list[list[Any]]] = defaultdict(list)
