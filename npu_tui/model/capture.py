@@ -11,6 +11,7 @@ from npu_tui.model.application import Application
 from npu_tui.model.chips import Chip
 from npu_tui.model.counters import Counters, Values
 from npu_tui.model.intervals import NO_INTERVALS, Intervals
+from npu_tui.model.isolation import Isolation
 from npu_tui.model.tables import Instruction, LineTotal, Table
 from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning
@@ -87,6 +88,8 @@ class Kernel(Struct, eq=False, kw_only=True):
     stalls: dict[str, float] = {}
     """PC samples by the reason of the stall."""
     tables: tuple[Table, ...] = ()
+    isolation: Isolation | None = None
+    """For an MC² kernel whose halves were also run alone."""
     failure: str | None = None
     """Why the profiler has nothing for this kernel, if it failed."""
     warnings: tuple[CaptureWarning, ...] = ()

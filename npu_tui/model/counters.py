@@ -34,6 +34,8 @@ class SideCounters(Struct, frozen=True, eq=False, kw_only=True):
     `l2_read_requests`, and `cube_ops`, the operations really done, which `cube_fops` is not. Where a file
     has only a rate, `l2_requests` is a weight of 1 per row, and `l2_read_requests` is absent.
     """
+    traffic_uncertain: bool = False
+    """`traffic` comes from bandwidths, and the profiler leaves open what time it divided them by."""
 
     def __len__(self) -> int:
         return len(self.time_us)

@@ -1,255 +1,226 @@
-"""Groups a table of tasks into kernels: the launches of one name, with the same shapes and types."""
+"""Groups tasks into kernels: the launches of one name, with the same shapes and types."""
 
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from itertools import zip_longest
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from npu_tui.model.application import UNKNOWN
 from npu_tui.model.capture import Kernel, Tensor
 from npu_tui.model.chips import Chip
-from npu_tui.model.counters import Counters, SideCounters, Values
-from npu_tui.model.intervals import Ticks
-from npu_tui.model.pipes import SIDES
-from npu_tui.model.text import printable
-from npu_tui.model.trace import PS_PER_US
-from npu_tui.readers.application.hardware import infer_hardware
-from npu_tui.readers.application.tasks import Tasks
-from npu_tui.readers.kernel.blocks import main_side
+from npu_tui.model.counters import Counters, Values
+from npu_tui.model.language import tr
+from npu_tui.model.trace import Indexes
+from npu_tui.model.warnings import CaptureWarning
+from npu_tui.readers.application.hardware import StatedHardware
+from npu_tui.readers.application.task_counters import PYPTO, TaskCounters, own_columns
+from npu_tui.readers.application.tasks import Mask, TaskHead, Tasks
+from npu_tui.readers.chrome.columns import Interner
+from npu_tui.readers.dialects.application import TaskRole
 from npu_tui.readers.kernel.profile import numbered
-from npu_tui.readers.tables import counter_columns as vocabulary
-from npu_tui.readers.warning_log import WarningLog
+from npu_tui.readers.tables.counter_columns import is_used
 
-COMMUNICATION = r"(?i)^(HCCL|COMMUNICATION)$"
 _KINDS = (
-    (COMMUNICATION, "communication"),
-    (r"(?i)AI_?CPU", "aicpu"),
-    (r"(?i)MIX", "mix"),
-    (r"(?i)AI_VECTOR|AIVEC", "vector"),
-    (r"(?i)AI_?CORE", "cube"),
+    (r"^(HCCL|COMMUNICATION)$", "communication"),
+    (r"AI_?CPU", "aicpu"),
+    (r"MIX", "mix"),
+    (r"AI_VECTOR|AIVEC|^AIV$", "vector"),
+    (r"AI_?CORE", "cube"),
 )
-_GROUPED_BY = ("name", "input_shapes", "output_shapes", "input_data_types", "output_data_types")
-_PYPTO = "PYPTO_"
-_ROUNDING_SLACK_US = 0.5
+_CALL_NUMBERS = re.compile(r"_+\d+(_\d+)*$")
+"""Every call of a collective has a name of its own: hcom_allReduce__868_0_1."""
 
 
-def is_communication(tasks: Tasks) -> NDArray[np.bool_]:
-    by_type = tasks.texts["task_type"].str.contains(COMMUNICATION)
-    return by_type.fill_null(tasks.texts["name"].str.starts_with("hcom_")).to_numpy()
+class Grouped(NamedTuple):
+    kernels: tuple[Kernel, ...]
+    """The largest total time first."""
+    kernel: Indexes
+    """For each task, as is `counted`."""
+    counted: Mask
 
 
-def kernels_of(tasks: Tasks, chip: Chip | None) -> tuple[Kernel, ...]:
-    """The largest total time first. Consumes `tasks`."""
-    import polars as pl
-
-    # Every call of a collective has a name of its own: hcom_allReduce__868_0_1.
-    stem = pl.col("name").str.replace(r"_+\d+(_\d+)*$", "")
-    texts = tasks.texts.with_columns(pl.when(pl.Series(is_communication(tasks))).then(stem).otherwise("name"))
-    is_pypto = pl.col("name").str.starts_with(_PYPTO)
-    if texts.select(is_pypto.any()).item():
-        # A launch's AI CPU rows may lack the tensors of its AI core row.
-        tensors = pl.col(_GROUPED_BY[1:])
-        filled = tensors.backward_fill().forward_fill().over("name")
-        texts = texts.with_columns(pl.when(is_pypto).then(filled).otherwise(tensors))
-    group = texts.with_row_index().select(pl.col("index").min().over(_GROUPED_BY)).to_series().to_numpy()
-    tasks.texts, tasks.numbers["gap_us"] = texts, _gaps_us(tasks)
-    order = np.argsort(group, kind="stable") if tasks.start is None else np.lexsort((tasks.start, group))
-    tasks = tasks.take(order)
-    firsts = np.flatnonzero(np.diff(group[order].astype(np.int64), prepend=-1))
-
-    builder = _Builder(tasks, chip)
-    bounds = zip(
-        firsts.tolist(),
-        [*firsts[1:].tolist(), len(tasks)],
-        tasks.texts[firsts].iter_rows(named=True),
-        strict=True,
+def group_kernels(
+    tasks: Tasks, listed: Mask, gaps_us: Values, stated: StatedHardware, chip: Chip | None
+) -> Grouped:
+    """Of the `listed` tasks. Their counters move to the kernels."""
+    group, counted = _groups(tasks), listed.copy()
+    gaps_us = _fold_pypto(tasks, group, counted, gaps_us)
+    rows = np.flatnonzero(counted)
+    if not len(rows):
+        return Grouped((), np.full(len(tasks), UNKNOWN, np.int32), counted)
+    rows = rows[np.argsort(group[rows], kind="stable")]
+    firsts = np.flatnonzero(np.diff(group[rows], prepend=-1))
+    groups, own = group[rows[firsts]], tasks.take(rows)
+    kernels = _kernels(
+        own, firsts, gaps_us[rows], np.bincount(group)[groups], TaskCounters(own, firsts, stated, chip)
     )
-    kernels = [builder.kernel(slice(first, stop), fields) for first, stop, fields in bounds]
-    return numbered(sorted(kernels, key=lambda kernel: -kernel.durations_us.sum()))
+    ranked = np.lexsort((rows[firsts], -np.add.reduceat(own.duration_us, firsts)))
+    place = np.full(group.max() + 1, UNKNOWN, np.int32)
+    place[groups[ranked]] = np.arange(len(ranked))
+    kernel = np.where(listed, place[group], UNKNOWN).astype(np.int32)
+    return Grouped(numbered([kernels[index] for index in ranked.tolist()]), kernel, counted)
 
 
-def _gaps_us(tasks: Tasks) -> Values:
-    """How long its device had run nothing when each task began."""
-    gaps = np.full(len(tasks), np.nan)
-    if tasks.start is not None:
-        end = tasks.start + tasks.length
-        for rows in rows_by_device(tasks).values():
-            rows = rows[np.argsort(tasks.start[rows], kind="stable")]
-            gaps[rows[1:]] = (
-                np.maximum(tasks.start[rows[1:]] - np.maximum.accumulate(end[rows])[:-1], 0) / PS_PER_US
-            )
-    return gaps
+def _groups(tasks: Tasks) -> Indexes:
+    communicates = np.zeros(len(tasks.heads), bool)
+    communicates[tasks.head[tasks.role != TaskRole.KERNEL]] = True
+    keys = (
+        (_CALL_NUMBERS.sub("", head.name) if is_call else head.name, *head[3:5], *head[6:8])
+        for head, is_call in zip(tasks.heads, communicates.tolist(), strict=True)
+    )
+    return Interner().column(keys)[tasks.head]
 
 
-def rows_by_device(tasks: Tasks) -> dict[int | None, Ticks]:
-    device = np.nan_to_num(tasks.numbers["device"], nan=-1)
-    numbers = np.unique(device).tolist()
-    if len(numbers) <= 2 and numbers[0] < 0:  # Rows that name no device belong to the only one.
-        return {int(numbers[-1]) if numbers[-1] >= 0 else None: np.arange(len(tasks))}
-    return {int(number) if number >= 0 else None: np.flatnonzero(device == number) for number in numbers}
+def _fold_pypto(tasks: Tasks, group: Indexes, counted: Mask, gaps_us: Values) -> Values:
+    """A launch is two AI CPU tasks and an AI core task that overlap. Only the last stays `counted`.
+
+    The others join its `group`, though they may lack its tensors, and the time before them is its gap.
+    """
+    names = {head.name for head in tasks.heads if head.name.startswith(PYPTO)}
+    if not names:
+        return gaps_us
+    gaps_us, on_core = gaps_us.copy(), _ran_on_core(tasks)
+    for name in names:
+        rows = np.flatnonzero(np.array([head.name == name for head in tasks.heads])[tasks.head])
+        if not len(rows):
+            continue
+        is_main = on_core[rows] if on_core[rows].any() else _last_of_each_launch(tasks, rows)
+        main = rows[is_main]
+        group[rows] = group[main[np.searchsorted(main, rows).clip(max=len(main) - 1)]]
+        counted[rows] = is_main
+        if tasks.start_ns is not None:
+            gaps_us[main] = np.diff(np.nancumsum(gaps_us[rows])[is_main], prepend=np.nan)
+    return gaps_us
 
 
-class _Builder:
-    """Normalises the whole table once; a kernel's counters are then slices of it."""
+def _ran_on_core(tasks: Tasks) -> Mask:
+    by_type = np.array([kind_of(head.task_type) in ("mix", "cube", "vector") for head in tasks.heads])
+    by_counters = [is_used(own, len(tasks)) for own in own_columns(tasks).values()]
+    return np.logical_or.reduce([by_type[tasks.head], *by_counters])
 
-    def __init__(self, tasks: Tasks, chip: Chip | None) -> None:
-        self._tasks, self._duration_us = tasks, tasks.duration_us
-        self._shared = bool(tasks.counters) and not vocabulary.has_sides(tasks.counters)
-        self._sections = vocabulary.sections_of(tasks.counters)
-        self._sides, self._used = [], []
-        self._garbage = np.zeros(len(tasks), bool)
-        for side in SIDES[:1] if self._shared else SIDES:
-            own = vocabulary.own_columns(tasks.counters, side)
-            counters = vocabulary.side_counters(side, own, len(tasks))
-            used = vocabulary.is_used(own, len(tasks))
-            longest_us = vocabulary.TOO_LONG * self._duration_us + _ROUNDING_SLACK_US
-            self._garbage |= used & (counters.time_us > longest_us)
-            self._sides.append(counters)
-            self._used.append(used)
-        has_sides = tasks.counters and not self._shared
-        inferred, self._mhz = infer_hardware(tasks, self._sides) if has_sides else (None, None)
-        self._chip = chip or inferred
-        if chip and inferred and not chip.cube_cores:
-            self._chip = replace(chip, cube_cores=inferred.cube_cores)
 
-    def kernel(self, rows: slice, fields: dict[str, Any]) -> Kernel:
-        log, numbers = WarningLog(), self._tasks.numbers
-        chosen: slice | Ticks = rows
-        gaps = numbers["gap_us"][rows]
-        is_pypto = fields["name"].startswith(_PYPTO)
-        if is_pypto:
-            chosen, gaps = self._pypto_launches(rows, log)
-            fields = self._tasks.texts.row(int(chosen[0]), named=True)
-        counters = self._counters(chosen, is_pypto, log)
-        blocks, vector_blocks, devices = (
-            numbers[name][chosen] for name in ("blocks", "vector_blocks", "device")
-        )
-        if blocks.min() < blocks.max():
-            log.warn("blocks_vary", f"Its launches use from {blocks.min():.0f} to {blocks.max():.0f} blocks.")
-        if counters and not is_pypto and blocks.max() == 0:
-            log.warn(
-                "no_task_details",
-                "Block count and pipe times are 0, as at the lowest profiling level: only ratios are known, "
-                "and no core count or shape. Collect with --task-time=l1.",
-            )
-        durations = self._duration_us[chosen]
-        kind = "mix" if is_pypto else _kind(fields["task_type"], fields["name"], counters)
-        return Kernel(
-            name=printable(fields["name"]),
-            kind=kind,
-            operator=fields["operator"] and printable(fields["operator"]),
-            tensors=_tensors("input", fields) + _tensors("output", fields),
-            chip=self._chip,
-            mode="board",
-            device=int(devices[0]) if devices.min() == devices.max() else None,
-            blocks=_typical(blocks),
-            vector_blocks=_typical(vector_blocks) if kind == "mix" else None,
-            clock_mhz=self._mhz,
-            launches=len(durations),
-            durations_us=durations,
-            timing="application profile",
-            gaps_us=gaps,
-            counters=counters,
-            warnings=log.warnings,
+def _last_of_each_launch(tasks: Tasks, rows: NDArray[np.intp]) -> Mask:
+    """Where nothing says which row ran on an AI core: it is the last of those that overlap."""
+    if tasks.start_ns is None:
+        return np.arange(len(rows)) % 3 == min(2, len(rows) - 1)
+    start, end = tasks.span(int(tasks.start_ns[0]))
+    return np.append(start[rows][1:] >= np.maximum.accumulate(end[rows])[:-1], True)
+
+
+class _Range(NamedTuple):
+    """Of a column, for each kernel. NaN if any of its launches lacks the value."""
+
+    least: list[float]
+    most: list[float]
+    values: Values
+
+    @classmethod
+    def of(cls, values: Values, firsts: NDArray[np.intp]) -> _Range:
+        return cls(
+            np.minimum.reduceat(values, firsts).tolist(), np.maximum.reduceat(values, firsts).tolist(), values
         )
 
-    def _pypto_launches(self, rows: slice, log: WarningLog) -> tuple[Ticks, Values]:
-        """A launch is two AI CPU tasks and an AI core task that overlap. The last stands for it."""
-        tasks, indexes = self._tasks, np.arange(rows.start, rows.stop)
-        on_core = np.logical_or.reduce([used[rows] for used in self._used])
-        if not on_core.any():
-            on_core = tasks.texts["task_type"][rows].str.contains("(?i)MIX|CORE").fill_null(False).to_numpy()
-        if not on_core.any():
-            on_core = self._last_of_each_launch(rows)
-        chosen = indexes[on_core]
-        if len(chosen) < len(indexes):
-            log.warn(
-                "pypto_rows",
-                f"PyPTO: {len(indexes):,} overlapping rows are {len(chosen):,} launches. The duration is "
-                "the AI core task's, which includes waiting for the scheduler.",
+    def typical(self, index: int, rows: slice) -> int | None:
+        middle = self.least[index]
+        if middle < self.most[index]:
+            middle = np.sort(self.values[rows])[(rows.stop - rows.start) // 2]
+        return int(middle) if 0 < middle < 2**31 else None
+
+
+def _kernels(
+    tasks: Tasks, firsts: NDArray[np.intp], gaps_us: Values, sizes: NDArray[np.intp], table: TaskCounters
+) -> list[Kernel]:
+    """`sizes` also count the rows that were folded into a launch."""
+    blocks, vector_blocks, devices = (
+        _Range.of(tasks.number(name), firsts) for name in ("blocks", "vector_blocks", "device")
+    )
+    hardware, duration_us, bounds = table.hardware, tasks.duration_us, [*firsts.tolist(), len(tasks)]
+    heads, roles = tasks.head[firsts].tolist(), tasks.role[firsts].tolist()
+    kernels = []
+    for index, size in enumerate(sizes.tolist()):
+        rows, head = slice(bounds[index], bounds[index + 1]), tasks.heads[heads[index]]
+        launches, device = rows.stop - rows.start, devices.least[index]
+        counters, warnings = table.of_kernel(index, rows, head)
+        kind = _kind(head, counters) if roles[index] == TaskRole.KERNEL else "communication"
+        if head.name.startswith(PYPTO):
+            warnings[:0] = [_pypto_rows(size, launches)] if size > launches else []
+        else:
+            warnings += _block_warnings(blocks.least[index], blocks.most[index], counters)
+        kernels.append(
+            Kernel(
+                name=_CALL_NUMBERS.sub("", head.name) if kind == "communication" else head.name,
+                kind=kind,
+                operator=head.operator or None,
+                tensors=_tensors("input", *head[3:6]) + _tensors("output", *head[6:9]),
+                chip=hardware.chip,
+                mode="board",
+                device=int(device) if 0 <= device == devices.most[index] else None,
+                blocks=blocks.typical(index, rows),
+                vector_blocks=vector_blocks.typical(index, rows) if kind == "mix" else None,
+                clock_mhz=hardware.clock_mhz,
+                rated_mhz=hardware.rated_mhz,
+                launches=launches,
+                durations_us=duration_us[rows],
+                timing="application profile",
+                gaps_us=gaps_us[rows],
+                counters=counters,
+                warnings=tuple(warnings),
             )
-        if tasks.start is None:
-            return chosen, np.full(len(chosen), np.nan)
-        # The device's idle time before a launch is that before the first of its rows.
-        idle = np.nancumsum(tasks.numbers["gap_us"][rows])[on_core]
-        return chosen, np.diff(idle, prepend=np.nan)
-
-    def _last_of_each_launch(self, rows: slice) -> NDArray[np.bool_]:
-        """Where nothing says which row ran on an AI core: it is the last of those that overlap."""
-        count = rows.stop - rows.start
-        if self._tasks.start is None:
-            return np.arange(count) % 3 == min(2, count - 1)
-        start = self._tasks.start[rows]
-        end = np.maximum.accumulate(start + self._duration_us[rows] * PS_PER_US)
-        return np.append(start[1:] >= end[:-1], True)
-
-    def _counters(self, rows: slice | Ticks, is_pypto: bool, log: WarningLog) -> Counters | None:
-        garbage, distrust = self._garbage[rows], None
-        if spoiled := int(garbage.sum()):
-            reason = f"a core's time is above the task's in {spoiled:,} of {len(garbage):,} launches"
-            distrust = reason if 2 * spoiled >= len(garbage) else None
-            log.warn("counters_implausible", f"Counters that cannot be true: {reason}.", spoiled)
-        sides = []
-        for side, used in zip(self._sides, self._used, strict=True):
-            kept = used[rows] if distrust else used[rows] & ~garbage
-            if kept.any():
-                sides.append(_slice(side, rows, None if kept.all() else kept))
-        if not sides:
-            return None
-        if is_pypto:
-            distrust = "PyPTO's counters cover its runtime and miss the kernel's work; open its swimlane"
-            log.warn("pypto_counters", f"No pipe is judged: {distrust}.")
-        return Counters(
-            rows_are="launches",
-            sides=(main_side(sides[0]),) if self._shared else tuple(sides),
-            sections=self._sections,
-            shared_core=self._shared,
-            distrust=distrust,
         )
+    return kernels
 
 
-def _slice(side: SideCounters, rows: slice | Ticks, kept: NDArray[np.bool_] | None) -> SideCounters:
-    """Launches that are not `kept` keep their row, with every value missing."""
-
-    def part(values: Values) -> Values:
-        return values[rows] if kept is None else np.where(kept, values[rows], np.nan)
-
-    groups = {
-        name: {key: part(v) for key, v in getattr(side, name).items()}
-        for name in ("share", "traffic", "metrics")
-    }
-    return replace(side, time_us=part(side.time_us), cycles=part(side.cycles), **groups)
+def _pypto_rows(rows: int, launches: int) -> CaptureWarning:
+    message = tr(
+        "PyPTO: {rows} overlapping rows are {launches} launches. The duration is the AI core task's, which "
+        "includes waiting for the scheduler.",
+        rows=f"{rows:,}",
+        launches=f"{launches:,}",
+    )
+    return CaptureWarning("pypto_rows", message)
 
 
-def _typical(values: Values) -> int | None:
-    middle = np.sort(values)[len(values) // 2]
-    return int(middle) if 0 < middle < 2**31 else None
+def _block_warnings(least: float, most: float, counters: Counters | None) -> list[CaptureWarning]:
+    if least < most:
+        message = tr(
+            "Its launches use from {least} to {most} blocks.", least=f"{least:.0f}", most=f"{most:.0f}"
+        )
+        return [CaptureWarning("blocks_vary", message)]
+    if counters and most == 0:
+        message = tr(
+            "Block count and pipe times are 0, as at the lowest profiling level: only ratios are known, "
+            "and no core count or shape. Collect with --task-time=l1."
+        )
+        return [CaptureWarning("no_task_details", message)]
+    return []
 
 
-def _kind(task_type: str | None, name: str, counters: Counters | None) -> str | None:
+def _kind(head: TaskHead, counters: Counters | None) -> str | None:
     """The counters decide where there are any: an AI_CORE task may run only on vector cores."""
+    if head.name.startswith(PYPTO):
+        return "mix"
     if counters:
         return "mix" if len(counters.sides) > 1 else counters.sides[0].side
-    if task_type is None:
-        return "communication" if name.startswith("hcom_") else None
-    return next((kind for pattern, kind in _KINDS if re.search(pattern, task_type)), "other")
+    return kind_of(head.task_type)
 
 
-def _tensors(role: Literal["input", "output"], fields: dict[str, Any]) -> tuple[Tensor, ...]:
-    lists = [
-        printable(text).strip('"').split(";") if (text := fields[f"{role}_{what}"]) else []
-        for what in ("shapes", "data_types", "formats")
-    ]
+@lru_cache(256)
+def kind_of(task_type: str) -> str | None:
+    if task_type.lower() in ("", "other"):
+        return None
+    return next((kind for pattern, kind in _KINDS if re.search(pattern, task_type.upper())), "other")
+
+
+@lru_cache(4096)
+def _tensors(role: Literal["input", "output"], shapes: str, types: str, formats: str) -> tuple[Tensor, ...]:
+    shapes = shapes.replace(" ", "").replace(",", "x")
+    lists = [text.strip('"').split(";") if text else [] for text in (shapes, types, formats)]
     return tuple(
-        Tensor(
-            role,
-            shape.replace(" ", "").replace(",", "x"),
-            dtype.removeprefix("DT_"),
-            layout.removeprefix("FORMAT_"),
-        )
+        Tensor(role, shape, dtype.removeprefix("DT_"), layout.removeprefix("FORMAT_"))
         for shape, dtype, layout in zip_longest(*lists, fillvalue="")
     )

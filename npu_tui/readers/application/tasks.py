@@ -1,69 +1,65 @@
-"""op_summary and kernel_details, in all their header variants and slices, as one table of tasks."""
+"""A device's tasks as columns, whichever file they came from, and those of them that are work."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from npu_tui.model import limits
+from npu_tui.model.application import NO_TIME, UNKNOWN
 from npu_tui.model.counters import Values
 from npu_tui.model.errors import InputError
-from npu_tui.model.files import DataFile
-from npu_tui.model.intervals import Ticks
-from npu_tui.model.progress import Monitor
-from npu_tui.model.text import counted
-from npu_tui.model.trace import PS_PER_US
-from npu_tui.readers.tables.counter_columns import Columns, counter_names
-from npu_tui.readers.tables.sheets import Sheet, read_batches, read_sheet
+from npu_tui.model.intervals import Intervals, Ticks
+from npu_tui.model.language import tr, trn
+from npu_tui.model.trace import PS_PER_US, Indexes
+from npu_tui.readers.application.headers import is_task_table  # noqa: F401
+from npu_tui.readers.application.times import NS_PER_US, PS_PER_NS
+from npu_tui.readers.dialects.application import TaskRole, task_role
+from npu_tui.readers.tables.counter_columns import Columns
 from npu_tui.readers.warning_log import WarningLog
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Mask = NDArray[np.bool_]
 
-_NAME, _DURATION = ("op_name", "name"), ("task_duration(us)", "duration(us)")
-_START = ("task_start_time(us)", "start_time(us)")
-_TEXTS = {
-    "name": _NAME,
-    "operator": ("op_type", "type"),
-    "task_type": ("task_type", "accelerator_core"),
-    "stream": ("stream_id",),
-    "task": ("task_id",),
-    **{
-        f"{way}_{what}": (f"{way}_{what}",)
-        for way in ("input", "output")
-        for what in ("shapes", "data_types", "formats")
-    },
-}
-TEXT_COLUMNS = tuple(_TEXTS)
-_NUMBERS = {
-    "duration_us": _DURATION,
-    "device": ("device_id",),
-    "blocks": ("block_dim", "block_num"),
-    "vector_blocks": ("mix_block_dim", "mix_block_num"),
-    "cube_utilization": ("cube_utilization(%)",),
-}
 _FARTHEST_US = 30 * 86400 * 10**6
-_FEWEST_TO_JUDGE_ROUNDING = 8
+_SHORTEST_UPTIME_NS = 60 * 10**9
+
+
+class TaskHead(NamedTuple):
+    """What many tasks have in common, as it is written. What is missing is empty."""
+
+    name: str
+    operator: str = ""
+    task_type: str = ""
+    input_shapes: str = ""
+    input_data_types: str = ""
+    input_formats: str = ""
+    output_shapes: str = ""
+    output_data_types: str = ""
+    output_formats: str = ""
 
 
 @dataclass
 class Tasks:
-    texts: pl.DataFrame
-    """`TEXT_COLUMNS`, null where missing."""
+    heads: list[TaskHead]
+    head: Indexes
+    role: NDArray[np.uint8]
+    start_ns: Ticks | None
+    """On the profiler's clock. None where the file's start times cannot be used."""
     numbers: Columns
-    """`duration_us`, `device`, `blocks`, `vector_blocks`, `cube_utilization`; NaN where missing."""
+    """`duration_us` and, where known: `device`, `stream`, `task`, `step`, `blocks`, `vector_blocks`,
+    `cube_utilization`, and the `event` of a timeline."""
     counters: Columns
-    start: Ticks | None
-    """From the first task. None where the file's start times cannot be used."""
+
+    @classmethod
+    def of(cls, heads: list[TaskHead], head: Indexes, start_ns: Ticks, numbers: Columns) -> Tasks:
+        roles = np.array([task_role(each.name, each.task_type) for each in heads], np.uint8)
+        return cls(heads, head, roles[head], start_ns, numbers, {})
 
     def __len__(self) -> int:
-        return self.texts.height
+        return len(self.head)
 
     @property
     def duration_us(self) -> Values:
@@ -73,124 +69,114 @@ class Tasks:
     def length(self) -> Ticks:
         return np.rint(self.duration_us * PS_PER_US).astype(np.int64)
 
-    def take(self, rows: Ticks) -> Tasks:
-        """Empties this table's numbers as it goes, so that they are in memory only once."""
-        numbers, counters = (
-            {name: columns.pop(name)[rows] for name in list(columns)}
-            for columns in (self.numbers, self.counters)
+    def number(self, name: str) -> Values:
+        """NaN where missing."""
+        return self.numbers[name] if name in self.numbers else np.full(len(self), np.nan)
+
+    def identifier(self, name: str) -> Indexes:
+        """`UNKNOWN` where missing, which the profiler also writes as 2^32 - 1."""
+        values = self.number(name)
+        return np.where((values >= 0) & (values < 2**31), values, UNKNOWN).astype(np.int32)
+
+    def span(self, origin_ns: int) -> tuple[Ticks, Ticks]:
+        """Starts and ends, in ticks. Only for tasks with start times."""
+        assert self.start_ns is not None
+        start = (self.start_ns - origin_ns) * PS_PER_NS
+        return start, start + self.length
+
+    def take(self, rows: NDArray[np.intp]) -> Tasks:
+        """The counters move to the result, so that they are in memory only once."""
+        if np.array_equal(rows, np.arange(len(self))):
+            return self
+        return replace(
+            self,
+            head=self.head[rows],
+            role=self.role[rows],
+            start_ns=None if self.start_ns is None else self.start_ns[rows],
+            numbers={name: values[rows] for name, values in self.numbers.items()},
+            counters={name: self.counters.pop(name)[rows] for name in list(self.counters)},
         )
-        return Tasks(self.texts[rows], numbers, counters, None if self.start is None else self.start[rows])
 
 
-def is_task_table(names: set[str]) -> bool:
-    has_tasks = names & {*_START, "task_type", "accelerator_core", "task_id"}
-    return bool(names & set(_NAME) and names & set(_DURATION) and has_tasks and "block_id" not in names)
-
-
-class _Batch(NamedTuple):
-    texts: pl.DataFrame
-    start: pl.DataFrame
-    """Whole microseconds, and the picoseconds after them or null where no fraction is written."""
-    numbers: Columns
-
-
-def read_tasks(files: Sequence[DataFile], monitor: Monitor, log: WarningLog) -> Tasks | None:
-    """The slices of one table. None if none of them can be read."""
-    import polars as pl
-
-    batches = [batch for file in files for batch in log.attempt(_batches, file, monitor, log) or ()]
-    if not batches:
-        return None
-
-    def joined(*names: str) -> Values:
-        pieces = []
-        for batch in batches:
-            name = next((name for name in names if name in batch.numbers), None)
-            pieces.append(batch.numbers.pop(name) if name else np.full(batch.texts.height, np.nan))
-        return np.concatenate(pieces)
-
-    numbers = {key: joined(*names) for key, names in _NUMBERS.items()}
-    counters = {name: joined(name) for name in dict.fromkeys(n for batch in batches for n in batch.numbers)}
-    duration = numbers["duration_us"]
-    start, is_timed = _start_times(pl.concat(batch.start for batch in batches), duration, log)
-    tasks = Tasks(pl.concat(batch.texts for batch in batches), numbers, counters, start)
-    is_named = tasks.texts["name"].is_not_null().to_numpy()
-    usable = is_named & is_timed & (duration >= 0) & (duration < _FARTHEST_US)
-    if not usable.any():
-        raise InputError(files[0].path, "lists no task with a name and a duration")
-    if dropped := int((~usable).sum()):
-        message = f"Left out: {counted(dropped, 'task')} without a name or a plausible time."
-        log.warn("tasks_dropped", message, dropped)
-        tasks = tasks.take(np.flatnonzero(usable))
-    if (devices := len(np.unique(tasks.numbers["device"]))) > limits.DEVICES:
-        raise InputError(files[0].path, f"names {devices:,} devices, more than the limit of {limits.DEVICES}")
-    return tasks
-
-
-def _batches(file: DataFile, monitor: Monitor, log: WarningLog) -> list[_Batch]:
-    import polars as pl
-
-    batches = []
-    for sheet in read_batches(file, is_task_table, monitor):
-        log.extend(sheet.warnings)
-        texts = pl.DataFrame({key: sheet.column(sheet.first_of(*names)) for key, names in _TEXTS.items()})
-        wanted = [*(name for names in _NUMBERS.values() for name in names), *counter_names(sheet.names)]
-        batches.append(_Batch(texts, _start_digits(sheet), sheet.numbers(wanted)))
-    return batches
-
-
-def _start_digits(sheet: Sheet) -> pl.DataFrame:
-    """Epoch microseconds lose their fraction as floats, so the digits are parsed as integers."""
-    import polars as pl
-
-    name = sheet.first_of(*_START)
-    text = (
-        sheet.plain_digits([name, sheet.first_of(*_DURATION) or name])[name] if name else sheet.column(None)
-    )
-    parts = pl.col("text").str.split_exact(".", 1).struct
-    is_plain = pl.col("text").str.contains(r"^[0-9]{1,18}(\.[0-9]*)?$")
-    return pl.DataFrame({"text": text}).select(
-        whole=pl.when(is_plain).then(parts[0]).cast(pl.Int64),
-        fraction=pl.when(is_plain).then(parts[1]).str.pad_end(6, "0").str.slice(0, 6).cast(pl.Int64),
-    )
-
-
-def _start_times(digits: pl.DataFrame, duration_us: Values, log: WarningLog) -> tuple[Ticks | None, Mask]:
-    """From the first task, and which rows have one."""
-    whole, fraction = digits["whole"], digits["fraction"]
-    # A spreadsheet keeps 15 digits, or shows 1.78E+15: either way tasks can no longer be placed.
-    is_rounded = (
-        len(whole) >= _FEWEST_TO_JUDGE_ROUNDING
-        and not fraction.count()
-        and ((whole % 10 == 0) & (whole > 10**15)).all()
-        and (duration_us % 1 > 0).any()
-    )
-    if whole.count() <= whole.null_count() or is_rounded:
-        log.warn(
-            "start_times_unusable",
+def plausible_tasks(tasks: Tasks, path: str, log: WarningLog) -> Tasks:
+    """Those with a name and a time that can be true, in order of start."""
+    is_timed = _is_timed(tasks)
+    if is_timed is None:
+        message = tr(
             "Start times are missing or were rounded, as by a spreadsheet: there is no timeline, and no idle "
-            "time.",
+            "time."
         )
-        return None, np.ones(len(whole), bool)
-    median = whole.drop_nulls().sort()[whole.count() // 2]
-    offset = (whole - median).fill_null(2 * _FARTHEST_US).to_numpy()
-    is_timed = np.abs(offset) < _FARTHEST_US
-    start = np.where(is_timed, offset, 0) * PS_PER_US + fraction.fill_null(0).to_numpy()
-    return start - start[is_timed].min(), is_timed
+        log.warn("start_times_unusable", message)
+        tasks.start_ns, is_timed = None, np.ones(len(tasks), bool)
+    is_named = np.array([bool(head.name) for head in tasks.heads], bool)[tasks.head]
+    rows = np.flatnonzero(is_named & is_timed & (tasks.duration_us >= 0) & (tasks.duration_us < _FARTHEST_US))
+    if not len(rows):
+        raise InputError(path, tr("lists no task with a name and a duration"))
+    if dropped := len(tasks) - len(rows):
+        message = trn(
+            "Left out: {count} task without a name or a plausible time.",
+            "Left out: {count} tasks without a name or a plausible time.",
+            dropped,
+        )
+        log.warn("tasks_dropped", message, dropped)
+    if (devices := len(np.unique(tasks.identifier("device")))) > limits.DEVICES:
+        reason = tr(
+            "names {count} devices, more than the limit of {limit}", count=devices, limit=limits.DEVICES
+        )
+        raise InputError(path, reason)
+    if tasks.start_ns is not None:
+        rows = rows[np.argsort(tasks.start_ns[rows], kind="stable")]
+    return tasks.take(rows)
 
 
-def with_task_types(tasks: Tasks, file: DataFile) -> None:
-    """At the lowest profiling level only task_time.csv knows where a task ran."""
-    import polars as pl
+def _is_timed(tasks: Tasks) -> Mask | None:
+    """Which tasks have a start time. None if too few have."""
+    start = tasks.start_ns
+    if start is None or not len(start):
+        return None if len(tasks) else np.zeros(0, bool)
+    is_timed, later = start != NO_TIME, start[start > 0]
+    # A task whose start was lost has 0. The clock may count from 1970, or from when the host was started.
+    if len(later) and later.min() > max(_SHORTEST_UPTIME_NS, int(np.ptp(later))):
+        is_timed &= start != 0
+    known = start[is_timed]
+    is_constant = len(known) > 1 and not known.any()
+    if 2 * len(known) < len(start) or is_constant:
+        return None
+    median = np.partition(known, len(known) // 2)[len(known) // 2]
+    return is_timed & (np.abs(np.where(is_timed, start, median) - median) < _FARTHEST_US * NS_PER_US)
 
-    sheet = read_sheet(file, lambda names: {"kernel_type", "stream_id", "task_id"} <= names)
-    known = pl.DataFrame(
-        {
-            "stream": sheet.column("stream_id"),
-            "task": sheet.column("task_id"),
-            "known": sheet.column("kernel_type"),
-        }
-    )
-    known = known.filter(pl.col("known").str.starts_with("KERNEL")).unique(["stream", "task"], keep="first")
-    joined = tasks.texts.join(known, on=["stream", "task"], how="left", maintain_order="left")
-    tasks.texts = joined.with_columns(pl.coalesce("task_type", "known")).drop("known")
+
+def working_tasks(tasks: Tasks) -> Tasks:
+    """Kernels and collectives. Where no collective is recorded, its helper or its transfers stand for it."""
+    role = tasks.role
+    is_transfer = _is_transfer(tasks)
+    stands_in = (role == TaskRole.HELPER) | is_transfer
+    if stands_in.any() and tasks.start_ns is not None:
+        start, end = tasks.span(int(tasks.start_ns[0]))
+        collectives = Intervals.merged(start[role == TaskRole.COLLECTIVE], end[role == TaskRole.COLLECTIVE])
+        stands_in &= collectives.covered_until(end) == collectives.covered_until(start)
+        # Transfers that lie between recorded collectives are not a collective's.
+        stands_in &= ~is_transfer | (not len(collectives))
+    elif (role == TaskRole.COLLECTIVE).any():
+        stands_in[:] = False
+    role[stands_in & is_transfer] = TaskRole.LINK
+    role[stands_in & ~is_transfer] = TaskRole.COLLECTIVE
+    return tasks.take(np.flatnonzero(stands_in | (role <= TaskRole.COLLECTIVE)))
+
+
+def _is_transfer(tasks: Tasks) -> Mask:
+    """A plain copy is a collective's if it is on a stream of such transfers, where no kernel runs."""
+    is_link, stream = tasks.role == TaskRole.LINK, tasks.identifier("stream")
+    if not is_link.any():
+        return is_link
+    own_streams = np.setdiff1d(stream[is_link], stream[tasks.role == TaskRole.KERNEL])
+    return is_link | ((tasks.role == TaskRole.COPY) & np.isin(stream, own_streams))
+
+
+def device_indexes(tasks: Tasks) -> tuple[list[int | None], Indexes]:
+    """The devices' numbers, and each task's place among them."""
+    numbers, index = np.unique(tasks.identifier("device"), return_inverse=True)
+    known: list[int | None] = [number for number in numbers.tolist() if number != UNKNOWN]
+    if len(known) <= 1:  # Rows that name no device belong to the only one.
+        return known or [None], np.zeros(len(tasks), np.int32)
+    return [None] * (len(numbers) - len(known)) + known, index.astype(np.int32)

@@ -1,7 +1,9 @@
 """Counter columns, under every profiler's and chip's names, to the model's one vocabulary."""
 
+import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +20,8 @@ TOO_LONG = 1.05
 
 _PIPE = r"(?:vec|vector|cube|mac|scalar|mte[123]|fixpipe|fixp)"
 _IS_COUNTER = re.compile(
-    rf"ai[cv]?_|aicore_time|total_cycles|{_PIPE}_|{_PIPE}(utilization)?\(%\)|icache_|l2_cache_|l[01][abc]?_|ub_|"
-    r"gm_|main_mem_|(read|write)_main_memory"
+    rf"ai[cv]?_|aicore_time|total_cycles|{_PIPE}_|{_PIPE}(utilization)?\(%\)|icache_|l2_|l[01][abc]?_|ub_|"
+    r"gm_|main_mem_|(read|write)_main_memory|(r\d_)?(read|write)_cache_"
 )
 _PIPE_TIME = re.compile(rf"({_PIPE})(?:_exe)?_time")
 _PIPE_RATIO = re.compile(rf"({_PIPE})(?:(?:_exe)?_ratio|utilization)?")
@@ -29,8 +31,8 @@ _ALIASES = {"aicore_time(us)": "aic_time(us)"}
 # The names are the profiler's: "read" leaves the named memory and "write" enters it. L1 to GM is left
 # out, since the profiler's estimate of it is above zero even on an idle cube.
 _EDGE_COLUMNS = {
-    "GM>CORE": ("read_main_memory_datas", "main_mem_read_bw"),
-    "CORE>GM": ("write_main_memory_datas", "main_mem_write_bw"),
+    "GM>CORE": ("read_main_memory_datas", "main_mem_read_bw", "l2_read_bw"),
+    "CORE>GM": ("write_main_memory_datas", "main_mem_write_bw", "l2_write_bw"),
     "GM>L1": ("gm_to_l1_datas", "l1_write_bw"),
     "L1>L0A": ("l0a_write_bw",),
     "L1>L0B": ("l0b_write_bw",),
@@ -40,13 +42,13 @@ _EDGE_COLUMNS = {
     "L0C>CUBE": ("l0c_read_bw_cube",),
     "L0C>GM": ("l0c_to_gm_datas", "l0c_to_gm_bw"),
     "L0C>L1": ("l0c_to_l1_datas", "l0c_to_l1_bw"),
-    "GM>UB": ("gm_to_ub_datas", "gm_to_ub_bw", "ub_write_bw_gm"),
-    "UB>GM": ("ub_to_gm_datas", "ub_to_gm_bw", "ub_read_bw_gm"),
+    "GM>UB": ("gm_to_ub_datas", "gm_to_ub_bw", "ub_write_bw_gm", "ub_write_bw_mte"),
+    "UB>GM": ("ub_to_gm_datas", "ub_to_gm_bw", "ub_read_bw_gm", "ub_read_bw_mte"),
     "UB>VECTOR": ("ub_read_bw_vector",),
     "VECTOR>UB": ("ub_write_bw_vector",),
     "UB>SCALAR": ("ub_read_bw_scalar",),
     "SCALAR>UB": ("ub_write_bw_scalar",),
-    "L0C>VECTOR": ("l0c_read_bw",),
+    "L0C>VECTOR": ("fixp2ub_write_bw", "l0c_read_bw"),
     "VECTOR>L0C": ("l0c_write_bw",),
 }
 BYTES_PER_US_AT_1_GBS = 2**30 / 1e6
@@ -54,7 +56,7 @@ BYTES_PER_US_AT_1_GBS = 2**30 / 1e6
 _SECTION_SIGNS = {
     "PipeUtilization": r"scalar(_exe)?_ratio|scalar(utilization)?\(%\)",
     "ArithmeticUtilization": r"_fops|_fp(16|32)?_ratio|_vf_ratio|instr_number",
-    "L2Cache": r"hit_rate|cache_hit",
+    "L2Cache": r"hit_rate|cache_hit|local_l2_hit",
     "Memory": r"main_mem",
     "MemoryL0": r"l0[ab]_",
     "MemoryUB": r"ub_(read|write)_bw_(vector|scalar)",
@@ -63,7 +65,7 @@ _SECTION_SIGNS = {
 SECTIONS = tuple(_SECTION_SIGNS)
 
 _FAMILY_SIGNS: tuple[tuple[Family, str], ...] = (
-    ("a5", r"aic_cube_fp_ratio|_close_hit|_stu_cflt_ratio|aiv_ub_read_bw_gm|_vf_ratio"),
+    ("a5", r"aic_cube_fp_ratio|_close_hit|_stu_cflt_ratio|aiv_ub_read_bw_gm|_vf_ratio|_local_l2_|fixp2ub"),
     ("310p", r"aic_vec_|aic_ub_"),
     (
         "a2",
@@ -98,17 +100,35 @@ def own_columns(columns: Columns, side: Side, *, borrow: bool = False) -> Column
     `borrow`: each row is one side's, so a value under the other side's prefix is also this side's.
     """
     own: Columns = {}
-    named = {_ALIASES.get(name, name): values for name, values in columns.items()}
-    for name, values in sorted(named.items(), key=lambda item: not item[0].startswith(PREFIXES[side])):
+    for name, key, is_foreign, is_percent in _own_names(tuple(columns), side):
+        values = columns[name]
+        if key in own or (is_foreign and not (borrow and (values > 0).any())):
+            continue
+        # A first value that is known settles it, which for many small tables is much quicker.
+        if len(values) and not (math.isnan(values[0]) and np.isnan(values).all()):
+            own[key] = values / 100 if is_percent else values
+    return own
+
+
+@lru_cache(256)
+def _own_names(names: tuple[str, ...], side: Side) -> list[tuple[str, str, bool, bool]]:
+    """Each name, its key, whether it is the other side's, and whether it is in percent; its own first."""
+    described = []
+    for written in sorted(names, key=lambda name: not _ALIASES.get(name, name).startswith(PREFIXES[side])):
+        name = _ALIASES.get(written, written)
         prefix = match[0] if (match := re.match(r"ai[cv]?_", name)) else ""
         key = _UNIT.sub("", name.removeprefix(prefix))
         is_foreign = prefix in PREFIXES.values() and prefix != PREFIXES[side]
-        if is_foreign and not (borrow and key not in ("time", "total_cycles") and (values > 0).any()):
-            continue
-        if key not in own and not np.isnan(values).all():
+        if not (is_foreign and key in ("time", "total_cycles")):
             # The vendor's rule engine has a table of its own, whose miss rate alone is in percent.
-            own[key] = values / 100 if "(%)" in name or name == "ai_icache_miss_rate" else values
-    return own
+            described.append((written, key, is_foreign, "(%)" in name or name == "ai_icache_miss_rate"))
+    return described
+
+
+@lru_cache(1024)
+def _matching(pattern: str | re.Pattern[str], names: tuple[str, ...]) -> list[re.Match[str]]:
+    """Cached, since every launch of a profile has the same columns."""
+    return [match for name in names if (match := re.fullmatch(pattern, name))]
 
 
 def is_used(own: Columns, rows: int) -> NDArray[np.bool_]:
@@ -128,7 +148,7 @@ def divide(top: Values, bottom: Values) -> Values:
 def pipe_columns(own: Columns) -> tuple[dict[str, str], dict[str, str]]:
     """By pipe, the names of its time column and of its ratio column."""
     times, ratios = (
-        {pipe_named(match[1]) or "": name for name in own if (match := pattern.fullmatch(name))}
+        {pipe_named(match[1]) or "": match[0] for match in _matching(pattern, tuple(own))}
         for pattern in (_PIPE_TIME, _PIPE_RATIO)
     )
     return times, ratios
@@ -187,9 +207,8 @@ def _l2_counts(own: Columns, rows: int) -> Columns:
     for way in ("read", "write"):
         hits, misses = (
             [
-                values
-                for name, values in own.items()
-                if re.fullmatch(rf"(r\d_)?{way}_(cache|close|far)_{what}", name)
+                own[match[0]]
+                for match in _matching(rf"(r\d_)?{way}_(cache|close|far|local_l2)_{what}", tuple(own))
             ]
             for what in ("hit", "(miss(_allocate)?|victim)")
         )

@@ -1,0 +1,98 @@
+"""Reads whichever files an application's profile has. Of two that say the same, one is enough."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from npu_tui.model.capture import Kernel
+from npu_tui.model.files import DataFile
+from npu_tui.model.language import tr
+from npu_tui.readers.application.collectives import CollectiveSummary, read_communication
+from npu_tui.readers.application.hardware import StatedHardware, read_device_info
+from npu_tui.readers.application.summaries import StepSums, read_operator_totals, read_step_totals
+from npu_tui.readers.application.task_table import add_task_types, read_tasks
+from npu_tui.readers.application.tasks import Tasks
+from npu_tui.readers.application.timeline import Timeline
+from npu_tui.readers.application.trace_file import read_timeline
+from npu_tui.readers.context import ReadContext
+from npu_tui.readers.discovery.roles import Member, Role, files_of
+from npu_tui.readers.streams import read_json
+from npu_tui.readers.warning_log import WarningLog
+
+
+@dataclass
+class Sources:
+    table: Tasks | None = None
+    """The kernels with their shapes and counters."""
+    table_files: list[DataFile] = field(default_factory=list)
+    timeline: Timeline | None = None
+    task_times: Tasks | None = None
+    """Read only where there is neither of those."""
+    operators: tuple[Kernel, ...] = ()
+    """Read only where there are no tasks at all."""
+    steps: StepSums = field(default_factory=dict)
+    collectives: CollectiveSummary = field(default_factory=CollectiveSummary)
+    hardware: StatedHardware = field(default_factory=StatedHardware)
+    facts: dict[str, Any] = field(default_factory=dict)
+    """The keys of profiler_info.json and profiler_metadata.json."""
+
+
+def read_sources(members: Sequence[Member], context: ReadContext, log: WarningLog) -> Sources:
+    sources = Sources()
+    # The timeline comes first: its processes can be forked only before polars starts its threads.
+    for files in _exports(files_of(members, Role.TIMELINE), log):
+        sources.timeline = sources.timeline or log.attempt(read_timeline, files, context, log)
+    for files in _exports(files_of(members, Role.TASKS), log):
+        if sources.table is None and (table := log.attempt(read_tasks, files, context.monitor, log)):
+            sources.table, sources.table_files = table, files
+    _read_companions(sources, members, log)
+    _read_lesser_tables(sources, members, context, log)
+    return sources
+
+
+def _read_companions(sources: Sources, members: Sequence[Member], log: WarningLog) -> None:
+    for file in files_of(members, Role.JOB_METADATA)[:1] + files_of(members, Role.PROFILER_INFO)[:1]:
+        sources.facts |= log.attempt(read_json, file, dict[str, Any]) or {}
+    for file in files_of(members, Role.DEVICE_INFO)[:1]:
+        sources.hardware = log.attempt(read_device_info, file) or sources.hardware
+    for file in files_of(members, Role.STEP_TOTALS)[-1:]:
+        sources.steps = log.attempt(read_step_totals, file, log) or {}
+    for file in files_of(members, Role.COLLECTIVES)[:1]:
+        sources.collectives = log.attempt(read_communication, file) or sources.collectives
+
+
+def _read_lesser_tables(
+    sources: Sources, members: Sequence[Member], context: ReadContext, log: WarningLog
+) -> None:
+    task_times = next(_exports(files_of(members, Role.TASK_TYPES), log), [])
+    if sources.table is not None:
+        if any(not head.task_type for head in sources.table.heads):
+            log.attempt(add_task_types, sources.table, task_times, context.monitor)
+    elif sources.timeline is None:
+        sources.task_times = log.attempt(read_tasks, task_times, context.monitor, log)
+        for file in [] if sources.task_times else _own_first(files_of(members, Role.OPERATOR_TOTALS)):
+            sources.operators = (
+                sources.operators or log.attempt(read_operator_totals, file, context.chip, log) or ()
+            )
+
+
+def _own_first(files: Sequence[DataFile]) -> list[DataFile]:
+    """The framework's file, which has no time in its name, then msprof's from the newest."""
+    return sorted(files, key=lambda file: (not re.search(r"_\d{14}", file.name), file.name), reverse=True)
+
+
+def _exports(files: Sequence[DataFile], log: WarningLog) -> Iterator[list[DataFile]]:
+    """In order of preference: torch_npu's own file, then all slices of msprof's newest export."""
+    own = [file for file in files if file.name.lower().startswith(("kernel_details", "trace_view"))]
+    if own:
+        yield own[:1]
+    others = [file for file in files if file not in own]
+    newest = {re.sub(r"_\d{14,17}", "", file.name): file for file in others}
+    if len(newest) < len(others) and not own:
+        message = tr(
+            "The folder was exported more than once; {file} is the newest, and is read.", file=others[-1].name
+        )
+        log.warn("older_export", message)
+    if newest:
+        yield [file for file in newest.values() if "_slice_" in file.name] or list(newest.values())[:1]

@@ -1,0 +1,116 @@
+"""The profilers' own sums: by operator type, and by step."""
+
+import numpy as np
+
+from npu_tui.model.application import StepTotals
+from npu_tui.model.capture import Kernel
+from npu_tui.model.chips import Chip
+from npu_tui.model.errors import InputError
+from npu_tui.model.files import DataFile
+from npu_tui.model.language import tr, trn
+from npu_tui.readers.application.headers import (
+    MINDSPORE_MEAN_MS,
+    MINDSPORE_NAME,
+    STEP_SPLIT,
+    is_operator_totals,
+    is_step_totals,
+)
+from npu_tui.readers.application.kernels import kind_of
+from npu_tui.readers.dialects.application import TaskRole, task_role
+from npu_tui.readers.kernel.profile import numbered
+from npu_tui.readers.tables.sheets import Sheet, number, read_sheet
+from npu_tui.readers.warning_log import WarningLog
+
+StepRow = tuple[object, object, object, object, object]
+"""The step, then its compute, exposed communication, idle time and overlapped communication, in us."""
+StepSums = dict[int | None, StepTotals]
+
+_STEP_COLUMNS = (*STEP_SPLIT, "overlapped")
+_US_PER_MS = 1000
+
+
+def read_operator_totals(file: DataFile, chip: Chip | None, log: WarningLog) -> tuple[Kernel, ...]:
+    """op_statistic, or MindSpore's aicore_intermediate_detail. The largest total time first."""
+    sheet = read_sheet(file, is_operator_totals)
+    log.extend(sheet.warnings)
+    name_column = sheet.first_of(*MINDSPORE_NAME, "op_type")
+    rows = zip(
+        sheet.texts(name_column),
+        sheet.texts(sheet.first_of("core_type", "task_type")),
+        map(number, sheet.texts("device_id")),
+        *_counts_and_sums(sheet),
+        strict=True,
+    )
+    kernels = [
+        Kernel(
+            name=name,
+            kind=kind_of(core) if task_role(name, core) == TaskRole.KERNEL else "communication",
+            operator=name if name_column == "op_type" else None,
+            chip=chip,
+            mode="board",
+            device=None if device is None else int(device),
+            launches=int(count),
+            summed_us=total_us,
+            timing="application profile",
+        )
+        for name, core, device, count, total_us in rows
+        if name and 1 <= count < 2**53 and total_us >= 0
+    ]
+    if not kernels:
+        raise InputError(file.path, tr("lists no operator with a count and a time"))
+    _warn_of_dropped(len(sheet) - len(kernels), file, log)
+    return numbered(sorted(kernels, key=lambda kernel: -(kernel.summed_us or 0)))
+
+
+def _counts_and_sums(sheet: Sheet) -> tuple[list[float], list[float]]:
+    numbers = sheet.numbers(("count", "total_time(us)", "execution_frequency", *MINDSPORE_MEAN_MS))
+    if (mean := sheet.first_of(*MINDSPORE_MEAN_MS)) is None:
+        return numbers["count"].tolist(), numbers["total_time(us)"].tolist()
+    counts = numbers.get("execution_frequency", np.ones(len(sheet)))
+    return counts.tolist(), (numbers[mean] * _US_PER_MS * counts).tolist()
+
+
+def read_step_totals(file: DataFile, log: WarningLog) -> StepSums:
+    sheet = read_sheet(file, is_step_totals)
+    log.extend(sheet.warnings)
+    numbers = sheet.numbers(_STEP_COLUMNS)
+    columns = (numbers.get(name, np.full(len(sheet), np.nan)).tolist() for name in _STEP_COLUMNS)
+    return step_sums(list(zip(sheet.texts("step"), *columns, strict=True)), file, log)
+
+
+def step_sums(rows: list[StepRow], file: DataFile, log: WarningLog) -> StepSums:
+    """A step that has a row for each of several devices gets their mean."""
+    by_step: dict[int | None, list[list[float]]] = {}
+    for step, *figures in rows:
+        compute, exposed, idle, overlapped = (
+            np.nan if (us := number(each)) is None else us for each in figures
+        )
+        if compute >= 0 and exposed >= 0 and idle >= 0:
+            value = number(step)
+            by_step.setdefault(None if value is None else int(value), []).append(
+                [compute, exposed, idle, overlapped]
+            )
+    if not by_step:
+        raise InputError(file.path, tr("lists no step with its times"))
+    _warn_of_dropped(len(rows) - sum(map(len, by_step.values())), file, log)
+    means = {step: np.mean(figures, axis=0).tolist() for step, figures in by_step.items()}
+    return {
+        step: StepTotals(
+            compute_us=compute,
+            exposed_communication_us=exposed,
+            idle_us=idle,
+            overlapped_us=number(overlapped),
+        )
+        for step, (compute, exposed, idle, overlapped) in means.items()
+    }
+
+
+def _warn_of_dropped(count: int, file: DataFile, log: WarningLog) -> None:
+    if count:
+        message = trn(
+            "Left out of {file}: {count} row without plausible figures.",
+            "Left out of {file}: {count} rows without plausible figures.",
+            count,
+            file=file.name,
+        )
+        log.warn("rows_skipped", message, count)
