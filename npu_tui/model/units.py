@@ -41,6 +41,13 @@ def microseconds(value: float | None, digits: int = 3) -> str:
     return f"{figure(value / 1e6, digits)} s" if value else "0 us"
 
 
+def duration(seconds: float) -> str:
+    """A wait, roughly."""
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
 def in_unit(value: float | None, unit: str) -> str:
     """A time in `us` or `cycles`."""
     if unit == "us" or value is None or not math.isfinite(value):

@@ -1,8 +1,9 @@
 import pytest
 
 from npu_tui.collect.sweep.markers import find_markers, with_values
-from npu_tui.collect.sweep.settings import parse_axes, setting_name, settings_of
+from npu_tui.collect.sweep.settings import parse_axes, settings_of
 from npu_tui.model.errors import UsageError
+from npu_tui.model.sweep import setting_name
 
 
 def names(*varied, where=()):

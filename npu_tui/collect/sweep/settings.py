@@ -11,13 +11,12 @@ from simpleeval import InvalidExpression, NameNotDefined, SimpleEval
 
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
+from npu_tui.model.sweep import Setting, setting_name
 from npu_tui.model.text import printable
 
 MOST_SETTINGS = 5_000
 MOST_COMBINATIONS = 200_000
 """Before `--where` has left any out."""
-
-Setting = dict[str, str]
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _RANGE = re.compile(r"(-?[0-9]{1,18})\.\.(-?[0-9]{1,18})(?::(x?)([0-9]{1,18}))?")
@@ -72,10 +71,6 @@ def settings_of(axes: Sequence[Axis], conditions: Sequence[str]) -> list[Setting
     if not settings:
         raise UsageError(tr("no setting meets every --where condition"))
     return settings
-
-
-def setting_name(setting: Setting) -> str:
-    return " ".join(f"{name}={value}" for name, value in setting.items())
 
 
 def _axis(text: str) -> Axis:
