@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from npu_tui.analysis.cores import core_span
 from npu_tui.model.capture import Kernel
 from npu_tui.model.intervals import Ticks
+from npu_tui.model.language import tr
 from npu_tui.model.pipes import PIPES, Side
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.tables import Instruction, LineTotal
@@ -25,6 +26,7 @@ _VENDOR_PATH = re.compile(
 _PLACEHOLDER = re.compile(r"(^|/)(internal|<unknown>|\?\?):[0-9]+(:[0-9]+)?$|:0(:[0-9]+)?$")
 """What a compiler writes for code that is of no line, such as Triton's `internal:0`."""
 _FRAME = re.compile(r"(.*?):([0-9]{1,9})(?::[0-9]+)?")
+_TableTime = Callable[[Sequence[Instruction | LineTotal]], float | None]
 
 
 class LineRow(Struct, frozen=True, kw_only=True):
@@ -171,7 +173,7 @@ def trace_profile(trace: Trace, core_name: str | None = None, monitor: Monitor =
     pipes: dict[int, set[str]] = defaultdict(set)
     for core in cores:
         rows = slice(core.lanes[0].first, core.lanes[-1].stop)
-        monitor.step("Adding up source lines", rows.start / len(events))
+        monitor.step(tr("Adding up source lines"), rows.start / len(events))
         by_line.add(trace, rows, line_of[events.code[rows]])
         monitor.check()
         by_address[core.side].add(trace, rows, events.pc[rows])
@@ -225,22 +227,11 @@ def _table_time(row: Instruction | LineTotal, unit: Unit, clock_mhz: float | Non
     return row.time_us
 
 
-def table_profile(kernel: Kernel, core_name: str | None = None) -> SourceProfile:
-    """From the profiler's totals, in which a line includes the lines that it calls, and their waits."""
-    instructions = [row for row in kernel.instructions if core_name in (None, row.core)]
-    totals = [row for row in kernel.lines if core_name in (None, row.core)]
-    everything: list[Instruction | LineTotal] = [*instructions, *totals]
-    unit: Unit = "us" if any(row.time_us is not None for row in everything) else "cycles"
-    clock_mhz = kernel.clock_mhz or (kernel.trace and kernel.trace.clock_mhz) or None
-    clock_mhz = clock_mhz or (kernel.chip.clock_mhz if kernel.chip else None)
-
-    def time(rows: Sequence[Instruction | LineTotal]) -> float | None:
-        return _total(_table_time(row, unit, clock_mhz) for row in rows)
-
+def _table_instructions(instructions: Sequence[Instruction], time: _TableTime) -> list[InstructionRow]:
     by_address: dict[tuple[str, str, str], list[Instruction]] = defaultdict(list)
     for row in instructions:
         by_address[row.address, row.opcode, row.pipe].append(row)
-    listed = [
+    return [
         InstructionRow(
             address=printable(address),
             opcode=printable(opcode),
@@ -253,16 +244,20 @@ def table_profile(kernel: Kernel, core_name: str | None = None) -> SourceProfile
         )
         for (address, opcode, pipe), rows in by_address.items()
     ]
-    pipes: dict[str, set[str]] = defaultdict(set)
-    for instruction in listed:
-        pipes[instruction.frame].add(instruction.pipe)
 
+
+def _table_lines(
+    totals: Sequence[LineTotal], instructions: Sequence[InstructionRow], trace: Trace | None, time: _TableTime
+) -> list[LineRow]:
+    pipes: dict[str, set[str]] = defaultdict(set)
+    for instruction in instructions:
+        pipes[instruction.frame].add(instruction.pipe)
     by_frame: dict[str, list[LineTotal]] = defaultdict(list)
     for total in totals:
         if total.code.strip() and _is_users(total.code.strip()):
             by_frame[printable(total.code.strip())].append(total)
-    codes = _codes_by_frame(kernel.trace)
-    lines = [
+    codes = _codes_by_frame(trace)
+    return [
         LineRow(
             frame=frame,
             busy=time(rows),
@@ -273,11 +268,26 @@ def table_profile(kernel: Kernel, core_name: str | None = None) -> SourceProfile
         )
         for frame, rows in by_frame.items()
     ]
+
+
+def table_profile(kernel: Kernel, core_name: str | None = None) -> SourceProfile:
+    """From the profiler's totals, in which a line includes the lines that it calls, and their waits."""
+    instructions = [row for row in kernel.instructions if core_name in (None, row.core)]
+    totals = [row for row in kernel.lines if core_name in (None, row.core)]
+    everything: list[Instruction | LineTotal] = [*instructions, *totals]
+    unit: Unit = "us" if any(row.time_us is not None for row in everything) else "cycles"
+    clock_mhz = kernel.clock_mhz or (kernel.trace and kernel.trace.clock_mhz) or None
+    clock_mhz = clock_mhz or (kernel.chip.clock_mhz if kernel.chip else None)
+
+    def time(rows: Sequence[Instruction | LineTotal]) -> float | None:
+        return _total(_table_time(row, unit, clock_mhz) for row in rows)
+
+    listed = _table_instructions(instructions, time)
     return SourceProfile(
         source="tables",
         unit=unit,
         cores=tuple(sorted({row.core for row in everything}, key=natural_key)),
         span=None,
-        lines=tuple(sorted(lines, key=_heaviest_first)),
+        lines=tuple(sorted(_table_lines(totals, listed, kernel.trace, time), key=_heaviest_first)),
         instructions=tuple(sorted(listed, key=_heaviest_first)),
     )

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from npu_tui.model.language import marked
+
 Side = Literal["cube", "vector"]
 SIDES: tuple[Side, ...] = ("cube", "vector")
 
@@ -13,13 +15,13 @@ BUBBLE_CAUSES = ("MTE2", "MTE1", "FIXP", "MTE3", "SCALAR")
 """An idle instant of the main pipe goes to the first of these that is busy."""
 
 PIPE_JOBS = {
-    "MTE2": "loads from global memory",
-    "MTE1": "moves from L1 to L0",
-    "CUBE": "matrix arithmetic",
-    "VECTOR": "vector arithmetic",
-    "FIXP": "moves results out of L0C",
-    "MTE3": "stores to global memory",
-    "SCALAR": "addresses, branches and issuing",
+    "MTE2": marked("loads from global memory"),
+    "MTE1": marked("moves from L1 to L0"),
+    "CUBE": marked("matrix arithmetic"),
+    "VECTOR": marked("vector arithmetic"),
+    "FIXP": marked("moves results out of L0C"),
+    "MTE3": marked("stores to global memory"),
+    "SCALAR": marked("addresses, branches and issuing"),
 }
 
 _SPELLINGS = {

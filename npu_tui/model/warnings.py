@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from npu_tui.model.language import tr
+
 
 class CaptureWarning(Struct, frozen=True):
     """`code` is stable and for programs; `message` is a sentence; `count` is how many things it covers."""
@@ -11,6 +13,10 @@ class CaptureWarning(Struct, frozen=True):
     code: str
     message: str
     count: int = 1
+
+    def translated(self) -> "CaptureWarning":
+        """For a constant, whose message is `marked`."""
+        return CaptureWarning(self.code, tr(self.message), self.count)
 
 
 def distinct(warnings: Iterable[CaptureWarning]) -> tuple[CaptureWarning, ...]:

@@ -1,5 +1,6 @@
 """What the source view shows of a kernel."""
 
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from npu_tui.analysis.source import SourceProfile, table_profile, trace_profile
 from npu_tui.model.capture import Kernel
 from npu_tui.model.errors import UsageError
+from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.text import natural_key, printable
 
@@ -17,11 +19,6 @@ _SOURCE_SUFFIXES = frozenset(
     (".asc", ".c", ".cc", ".cce", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".inl", ".mlir", ".pto", ".py")
 )
 _LINE_CHARACTERS = 400
-
-_COLLECT_SOURCE = (
-    "Build the kernel with -g, then profile it with `msprof op simulator`, "
-    "or on the device with `msprof op --aic-metrics=Source`."
-)
 
 
 class KernelSource(Struct, frozen=True):
@@ -47,7 +44,9 @@ def source_view(
     tabled = {row.core for row in kernel.instructions} | {row.core for row in kernel.lines}
     cores = tuple(sorted(tabled.union(traced), key=natural_key))
     if core is not None and core not in cores:
-        raise UsageError(f"{kernel.label} has no instructions on a core named {core!r}")
+        raise UsageError(
+            tr("{kernel} has no instructions on a core named {core}", kernel=kernel.label, core=repr(core))
+        )
 
     # The two sources count differently, so one view never adds them together.
     trace_covers = core in traced if core else bool(traced) and not (kernel.untraced_cores and tabled)
@@ -59,28 +58,40 @@ def source_view(
     texts, from_disk = _source_texts(kernel, [row.path for row in profile.lines], monitor)
     lines = tuple(replace(row, text=_line_text(texts.get(row.path, []), row.line)) for row in profile.lines)
     profile = replace(profile, lines=lines)
-    absent = "No line information." if profile.instructions else "No instructions or source lines."
     return KernelSource(
-        profile, cores, _notes(profile, from_disk), None if lines else f"{absent} {_COLLECT_SOURCE}"
+        profile, cores, tuple(_notes(profile, from_disk)), None if lines else _missing(profile)
     )
 
 
-def _notes(profile: SourceProfile, from_disk: bool) -> tuple[str, ...]:
-    if not (profile.lines or profile.instructions):
-        return ()
-    tables, lines = profile.source == "tables", bool(profile.lines)
-    notes = {
-        f"From the {profile.source}, summed over {len(profile.cores)} cores.": len(profile.cores) > 1,
-        "Rows run at the same time, so their times do not add up.": True,
-        "A line includes its waits and the lines that it calls.": tables and lines,
-        "Cycles are sums of latencies, which overlap.": tables and profile.unit == "cycles",
-        "The trace does not record how long waits last.": not tables
-        and all(row.wait is None for row in profile.instructions + profile.lines),
-        "Text is read from disk, and may have changed since the build.": from_disk,
-        "No source file was found: run npu-tui in the kernel's source folder.": lines
-        and all(row.text is None for row in profile.lines),
-    }
-    return tuple(note for note, applies in notes.items() if applies)
+def _missing(profile: SourceProfile) -> str:
+    absent = tr("No line information.") if profile.instructions else tr("No instructions or source lines.")
+    remedy = tr(
+        "Build the kernel with -g, then profile it with `msprof op simulator`, "
+        "or on the device with `msprof op --aic-metrics=Source`."
+    )
+    return f"{absent} {remedy}"
+
+
+def _notes(profile: SourceProfile, from_disk: bool) -> Iterator[str]:
+    rows, count = profile.instructions + profile.lines, len(profile.cores)
+    if not rows:
+        return
+    from_tables = profile.source == "tables"
+    if count > 1 and from_tables:
+        yield tr("From the tables, summed over {count} cores.", count=count)
+    elif count > 1:
+        yield tr("From the trace, summed over {count} cores.", count=count)
+    yield tr("Rows run at the same time, so their times do not add up.")
+    if from_tables and profile.lines:
+        yield tr("A line includes its waits and the lines that it calls.")
+    if from_tables and profile.unit == "cycles":
+        yield tr("Cycles are sums of latencies, which overlap.")
+    if not from_tables and all(row.wait is None for row in rows):
+        yield tr("The trace does not record how long waits last.")
+    if from_disk:
+        yield tr("Text is read from disk, and may have changed since the build.")
+    if profile.lines and all(row.text is None for row in profile.lines):
+        yield tr("No source file was found: run npu-tui in the kernel's source folder.")
 
 
 def _line_text(lines: list[str], number: int | None) -> str | None:
@@ -93,7 +104,7 @@ def _source_texts(kernel: Kernel, paths: list[str], monitor: Monitor) -> tuple[d
     """The lines of each file that can be found, and whether any came from disk."""
     texts, from_disk = {}, False
     for path in list(dict.fromkeys(paths))[:SOURCE_FILES]:
-        monitor.step("Reading sources")
+        monitor.step(tr("Reading sources"))
         text = kernel.sources.get(path)
         if text is None and (text := _read_source(PurePosixPath(path))) is not None:
             from_disk = True

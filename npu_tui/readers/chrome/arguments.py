@@ -3,6 +3,7 @@
 import numpy as np
 
 from npu_tui.model.errors import InputError
+from npu_tui.model.language import tr
 from npu_tui.model.text import printable
 from npu_tui.model.trace import Trace
 from npu_tui.readers.chrome.events import parse_event, split
@@ -21,7 +22,7 @@ def event_arguments(trace: Trace, event: int) -> dict[str, str]:
         pieces = split(stream.read(length), file.path)
     written = parse_event(pieces[serial - first]) if serial - first < len(pieces) else {}
     if not written or printable(str(written.get("name") or "").strip()) != trace.name_of(event):
-        raise InputError(file.path, "has changed since it was opened")
+        raise InputError(file.path, tr("has changed since it was opened"))
     arguments = written.get("args")
     if not isinstance(arguments, dict):
         return {}

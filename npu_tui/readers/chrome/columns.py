@@ -18,7 +18,7 @@ from npu_tui.readers.dialects import is_dependency_flow
 from npu_tui.readers.dialects.instructions import FLAG_OPCODE
 
 _SLOT = re.compile(r"_SLOT\d+$")
-_SETTLED_CHUNKS, _VALUES_PER_CHUNK = 4, 200
+_SETTLED_CHUNKS, _VALUES_PER_CHUNK = 3, 1000
 _FARTHEST = Decimal(10) ** 20
 
 _ORDINARY, _METADATA, _FLAG, _FLOW = range(4)

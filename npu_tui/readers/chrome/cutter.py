@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
+from npu_tui.model.language import tr
 from npu_tui.model.units import byte_size
 from npu_tui.readers.chrome.brackets import brackets
 from npu_tui.readers.streams import BOM, foreign_kind, read_available
@@ -48,7 +49,9 @@ def scan(data: bytes, path: str) -> Scan:
 
 def _check_depth(depth: NDArray[np.int32], path: str) -> None:
     if depth.max(initial=0) > limits.JSON_DEPTH:
-        raise InputError(path, f"its JSON is nested deeper than the limit of {limits.JSON_DEPTH}")
+        raise InputError(
+            path, tr("its JSON is nested deeper than the limit of {limit}", limit=limits.JSON_DEPTH)
+        )
 
 
 def find_event_array(stream: io.BufferedIOBase, path: str) -> int:
@@ -60,17 +63,16 @@ def find_event_array(stream: io.BufferedIOBase, path: str) -> int:
         if text.startswith(b"["):
             return len(head) - len(text) + 1
         if text and not text.startswith(b"{") and not BOM.startswith(head):
-            raise InputError(path, foreign_kind(head) or "not a trace: it does not begin like UTF-8 JSON")
+            raise InputError(path, foreign_kind(head) or tr("not a trace: it does not begin like UTF-8 JSON"))
         found = brackets(head)
         for key in _EVENTS_KEY.finditer(head):
             if found.depth_at(key.end() - 1) == 2:
                 return key.end()
         _check_depth(found.depth, path)
     if len(head) >= limits.EVENT_BYTES:
-        raise InputError(
-            path, f"has no traceEvents array within the limit of {byte_size(limits.EVENT_BYTES)}"
-        )
-    raise InputError(path, foreign_kind(head) or "not a trace: it has no traceEvents array")
+        limit = byte_size(limits.EVENT_BYTES)
+        raise InputError(path, tr("has no traceEvents array within the limit of {limit}", limit=limit))
+    raise InputError(path, foreign_kind(head) or tr("not a trace: it has no traceEvents array"))
 
 
 class Cutter(Generic[T]):
@@ -121,8 +123,12 @@ class Cutter(Generic[T]):
             if closed:
                 return
             if self._stop - self._first > limits.EVENT_BYTES:
-                limit = f"the limit of {byte_size(limits.EVENT_BYTES)}"
-                raise InputError(self._path, f"the event at byte {self.position:,} exceeds {limit}")
+                reason = tr(
+                    "the event at byte {byte} exceeds the limit of {limit}",
+                    byte=f"{self.position:,}",
+                    limit=byte_size(limits.EVENT_BYTES),
+                )
+                raise InputError(self._path, reason)
             if not has_more and events is None:
                 self.ending = "inside an event" if self._stop > self._first else "between events"
                 return

@@ -16,9 +16,11 @@ from npu_tui.model import limits
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.host import usable_cores
+from npu_tui.model.language import tr
 from npu_tui.readers.chrome import processes
 from npu_tui.readers.chrome.columns import Part
 from npu_tui.readers.chrome.cutter import BOUNDARY, Cutter, find_event_array
+from npu_tui.readers.chrome.raw import check_event_count
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.streams import (
     fill_available,
@@ -26,6 +28,8 @@ from npu_tui.readers.streams import (
     open_bytes,
     read_available,
     stored_position,
+    too_large,
+    unpacks_too_far,
 )
 
 T = TypeVar("T")
@@ -65,7 +69,7 @@ def decode_files(
     def report(size: int) -> None:
         nonlocal read_bytes
         read_bytes += size * count  # The other processes read about as much meanwhile.
-        context.monitor.step(f"Reading {files[0].name}", min(1.0, read_bytes / stored_bytes))
+        context.monitor.step(tr("Reading {file}", file=files[0].name), min(1.0, read_bytes / stored_bytes))
 
     with ExitStack() as stack:
         ahead = _read_ahead(stack, ranges, count, context, report) if count > 1 else lambda wanted: None
@@ -86,7 +90,7 @@ def _or_error(work: Callable[[], T]) -> T | InputError:
 def _plan(file: DataFile, later_bytes: int, count: int, context: ReadContext, builder: str) -> list[Range]:
     """The ranges get shorter, so that they are few and yet `count` processes finish together."""
     if file.size > limits.TRACE_BYTES:
-        raise InputError(file.path, f"larger than the limit of {limits.TRACE_BYTES >> 30} GiB")
+        raise too_large(file, limits.TRACE_BYTES)
     with open_bytes(file) as stream:
         starts, shortest = [find_event_array(stream, file.path)], context.bytes_per_process // 8 + 1
         near = starts[0] if count > 1 and not isinstance(stream, gzip.GzipFile) else file.size
@@ -174,17 +178,12 @@ def _decode_range(wanted: Range, chunk_bytes: int, report: Report, earlier: Coll
 
 
 def _check_limits(file: DataFile, unpacked: int, stored: int, tracks: int, rows: int) -> None:
-    if unpacked > limits.TRACE_BYTES:
-        raise InputError(file.path, f"unpacks to more than the limit of {limits.TRACE_BYTES >> 30} GiB")
-    if unpacked > max(limits.GZIP_GRACE_BYTES, stored * limits.GZIP_RATIO):
-        raise InputError(
-            file.path,
-            f"unpacks to more than the limit of {limits.GZIP_RATIO} times its size; gunzip it first",
-        )
+    if unpacked > min(limits.TRACE_BYTES, max(limits.GZIP_GRACE_BYTES, stored * limits.GZIP_RATIO)):
+        raise unpacks_too_far(file, unpacked, limits.TRACE_BYTES)
     if tracks > _TRACKS_PER_LANE * limits.LANES:
-        raise InputError(file.path, f"has far more threads than the limit of {limits.LANES:,} lanes")
-    if rows > limits.TRACE_EVENTS:
-        raise InputError(file.path, f"has more than the limit of {limits.TRACE_EVENTS:,} events")
+        reason = tr("has far more threads than the limit of {limit} lanes", limit=f"{limits.LANES:,}")
+        raise InputError(file.path, reason)
+    check_event_count(rows, file)
 
 
 if __name__ == "__main__":

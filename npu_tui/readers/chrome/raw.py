@@ -1,7 +1,9 @@
 """The events of one or more trace files as one set of columns, in file order and in the files' unit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ from numpy.typing import NDArray
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
+from npu_tui.model.language import marked, tr
 from npu_tui.model.text import printable
 from npu_tui.model.trace import Chunks, Indexes
 from npu_tui.model.warnings import CaptureWarning
@@ -18,6 +21,16 @@ from npu_tui.readers.dialects.dialect import DialectTrack
 
 _SMALL_TIME = 10**9
 """Times below this are shown as the file has them. Larger ones are absolute, and lose their origin."""
+_CUT_OFF = {
+    "between events": marked(
+        "{file} is cut off between events: reading stopped at byte {byte}, after {count} complete events. "
+        "Figures cover only those."
+    ),
+    "inside an event": marked(
+        "{file} is cut off inside an event: reading stopped at byte {byte}, after {count} complete events. "
+        "Figures cover only those."
+    ),
+}
 
 
 class Head(NamedTuple):
@@ -56,56 +69,83 @@ class RawEvents:
         return np.array(values, dtype).take(self.head)
 
 
+def check_event_count(count: int, file: DataFile) -> None:
+    if count > limits.TRACE_EVENTS:
+        limit = f"{limits.TRACE_EVENTS:,}"
+        raise InputError(file.path, tr("has more than the limit of {limit} events", limit=limit))
+
+
+class _Numbering:
+    """Each part numbers its own heads, sites and details. This gives the parts one numbering."""
+
+    def __init__(self) -> None:
+        self.heads, self.tracks, self.sites = Interner(), Interner(), Interner()
+        self.pcs, self.codes, self.details = Interner(""), Interner(""), Interner("")
+
+    def add_file(self, file: DataFile, parts: Sequence[Part]) -> None:
+        names = {key: name for part in parts for key, name in part.names.items()}
+
+        @lru_cache(None, typed=True)
+        def head_number(*key: Any) -> int:
+            return self.heads[_head(key, file, names, self.tracks)]
+
+        @lru_cache(None, typed=True)
+        def site_number(code: Any, pc: Any) -> int:
+            return self.sites[self.pcs[_text(pc)], self.codes[_text(code)]]
+
+        for part in parts:
+            _renumber(part, "head", starmap(head_number, part.heads))
+            _renumber(part, "site", starmap(site_number, part.sites))
+            _renumber(part, "detail", (self.details[_text(detail)] for detail in part.details))
+
+
 def join(decoded: Sequence[tuple[DataFile, list[Part]]]) -> RawEvents:
     """Consumes the parts' columns, so that memory holds each only once."""
-    parts = [(index, part) for index, (_, file_parts) in enumerate(decoded) for part in file_parts]
-    firsts = np.cumsum([0] + [part.rows for _, part in parts]).tolist()
-    if firsts[-1] > limits.TRACE_EVENTS:
-        raise InputError(decoded[0][0].path, f"has more than the limit of {limits.TRACE_EVENTS:,} events")
-    heads, tracks, sites = Interner(), Interner(), Interner()
-    pcs, codes, details = Interner(""), Interner(""), Interner("")
-    names = [{key: name for part in each for key, name in part.names.items()} for _, each in decoded]
-    origin = _origin([part for _, part in parts])
-
-    for (index, part), first in zip(parts, firsts, strict=False):
-        known = [_head(key, decoded[index][0], names[index], tracks) for key in part.heads]
-        _renumber(part, "head", heads, known)
-        _renumber(part, "site", sites, [(pcs[_text(pc)], codes[_text(code)]) for code, pc in part.sites])
-        _renumber(part, "detail", details, list(map(_text, part.details)))
-        for rows in part.columns.get("flagged", ()):
-            rows += first
-        for times, (*_, base) in zip(part.columns.get("ts", ()), part.chunks, strict=True):
-            times += float(base - origin)
+    parts = [part for _, own in decoded for part in own]
+    check_event_count(sum(part.rows for part in parts), decoded[0][0])
+    numbering, origin, first = _Numbering(), _origin(parts), 0
+    table, flows, successors = [], [], []
+    for index, (file, own) in enumerate(decoded):
+        numbering.add_file(file, own)
+        for part in own:
+            _shift(part, first, origin)
+            table += [(first + row, index, offset, length) for row, offset, length, _ in part.chunks]
+            flows += [(first + row, key) for row, key in part.flows]
+            successors += [(first + row, key, to) for row, key, to in part.successors]
+            first += part.rows
 
     def column(name: str, dtype: type) -> NDArray[Any]:
-        pieces = [piece for _, part in parts for piece in part.columns.pop(name, ())]
+        pieces = [piece for part in parts for piece in part.columns.pop(name, ())]
         return np.concatenate(pieces) if pieces else np.zeros(0, dtype)
 
-    numbered = list(zip(parts, firsts, strict=False))
-    table = [
-        (first + row, index, *where) for (index, part), first in numbered for row, *where, _ in part.chunks
-    ]
+    pc_of_site, code_of_site = np.array(list(numbering.sites), np.int32).reshape(-1, 2).T
     return RawEvents(
-        heads=list(heads),
-        tracks=list(tracks),
-        pcs=list(pcs),
-        codes=list(codes),
-        details=list(details),
+        heads=list(numbering.heads),
+        tracks=list(numbering.tracks),
+        pcs=list(numbering.pcs),
+        codes=list(numbering.codes),
+        details=list(numbering.details),
         head=column("head", np.int32),
         ts=column("ts", np.float64),
         dur=column("dur", np.float64),
         site=column("site", np.int32),
-        pc_of_site=np.array([pc for pc, _ in sites], np.int32),
-        code_of_site=np.array([code for _, code in sites], np.int32),
+        pc_of_site=pc_of_site,
+        code_of_site=code_of_site,
         flagged=column("flagged", np.int32),
         detail=column("detail", np.int32),
-        flows=[(first + row, key) for (_, part), first in numbered for row, key in part.flows],
-        successors=[
-            (first + row, key, to) for (_, part), first in numbered for row, key, to in part.successors
-        ],
+        flows=flows,
+        successors=successors,
         chunks=Chunks(tuple(file for file, _ in decoded), np.array(table, np.int64).reshape(-1, 4)),
         origin=origin,
     )
+
+
+def _shift(part: Part, first_row: int, origin: int) -> None:
+    for rows in part.columns.get("flagged", ()):
+        rows += first_row
+    for times, (*_, base) in zip(part.columns.get("ts", ()), part.chunks, strict=True):
+        if base != origin:
+            times += float(base - origin)
 
 
 def _origin(parts: Sequence[Part]) -> int:
@@ -126,15 +166,13 @@ def _origin(parts: Sequence[Part]) -> int:
 def ending_warnings(file: DataFile, parts: list[Part]) -> list[CaptureWarning]:
     """Says where reading stopped, if it was not at the end of a whole trace."""
     last, events = parts[-1], sum(part.rows for part in parts)
+    where = {"file": file.name, "byte": f"{last.position:,}"}
     if last.ending != "closed":
-        message = (
-            f"{file.name} is cut off {last.ending}: reading stopped at byte {last.position:,}, after "
-            f"{events:,} complete events. Figures cover only those."
-        )
+        message = tr(_CUT_OFF[last.ending], count=f"{events:,}", **where)
         return [CaptureWarning("trace_truncated", printable(message))]
     after = last.rest.partition(b"]")[2].strip().removeprefix(b"}").lstrip()
     if after.startswith((b"{", b"[")) or after.lstrip(b", \r\n\t").startswith(b"{"):
-        message = f"{file.name} goes on after its events end at byte {last.position:,}; the rest is not read."
+        message = tr("{file} goes on after its events end at byte {byte}; the rest is not read.", **where)
         return [CaptureWarning("trace_trailing_data", printable(message))]
     return []
 
@@ -151,7 +189,7 @@ def _head(
     return Head(phase, tracks[track], name, category, hint)
 
 
-def _renumber(part: Part, name: str, interner: Interner, keys: list[Any]) -> None:
-    numbers = interner.column(keys)
-    if not np.array_equal(numbers, np.arange(len(keys))):
+def _renumber(part: Part, name: str, new_numbers: Iterable[int]) -> None:
+    numbers = np.fromiter(new_numbers, np.int32)
+    if not np.array_equal(numbers, np.arange(len(numbers))):
         part.columns[name] = [numbers.take(piece) for piece in part.columns.get(name, ())]

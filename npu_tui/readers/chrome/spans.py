@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from npu_tui.model.text import counted, printable
+from npu_tui.model.language import marked, tr
+from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.chrome.events import MALFORMED
 from npu_tui.readers.chrome.outliers import absurd_rows
@@ -14,6 +15,17 @@ Mask = NDArray[np.bool_]
 
 SPAN_PHASES = ("X", "B", "i", "I")
 _ASYNC_PHASES = ("b", "e", "n", "S", "T", "F")
+_LEFT_OUT = {
+    "events_malformed": marked("Left out of {file}: events that could not be decoded ({count})."),
+    "events_untimed": marked(
+        "Left out of {file}: events with no usable time or a negative duration ({count})."
+    ),
+    "events_unpaired": marked("Left out of {file}: events that only begin or only end ({count})."),
+    "events_absurd_time": marked(
+        "Left out of {file}: events implausibly far in time from all others ({count})."
+    ),
+    "events_async": marked("Left out of {file}: async events, which belong to no lane ({count})."),
+}
 
 
 def settle_spans(raw: RawEvents, placed: Mask, dialect: Dialect) -> tuple[Mask, list[CaptureWarning]]:
@@ -35,17 +47,17 @@ def settle_spans(raw: RawEvents, placed: Mask, dialect: Dialect) -> tuple[Mask, 
     absurd = absurd_rows(raw, usable, dialect)
     usable[absurd] = False
 
-    dropped = (
-        ("events_malformed", int(phase(MALFORMED, "").sum()), "could not be decoded"),
-        ("events_untimed", untimed, "had no usable time or a negative duration"),
-        ("events_unpaired", len(unpaired), "began without ending, or ended without beginning"),
-        ("events_absurd_time", len(absurd), "lay implausibly far in time from all the others"),
-        ("events_async", int((phase(*_ASYNC_PHASES) & placed).sum()), "belonged to no lane (async)"),
-    )
+    dropped = {
+        "events_malformed": int(phase(MALFORMED, "").sum()),
+        "events_untimed": untimed,
+        "events_unpaired": len(unpaired),
+        "events_absurd_time": len(absurd),
+        "events_async": int((phase(*_ASYNC_PHASES) & placed).sum()),
+    }
     name = printable(raw.chunks.files[0].name)
     return usable, [
-        CaptureWarning(code, f"Left out of {name}: {counted(count, 'event')} that {what}.", count)
-        for code, count, what in dropped
+        CaptureWarning(code, tr(_LEFT_OUT[code], file=name, count=f"{count:,}"), count)
+        for code, count in dropped.items()
         if count
     ]
 

@@ -6,8 +6,9 @@ finds them by identity. A chunk with a new value is refused, and decoded again t
 """
 
 import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Literal
 
 import msgspec
@@ -24,6 +25,16 @@ def _can_be_literal(word: Any) -> bool:
     return isinstance(word, int) and abs(word) < 2**63
 
 
+@lru_cache(32)
+def _literal(words: frozenset[Any]) -> Any:
+    """Thousands of addresses make a slow type to build, and every part of a trace has the same ones."""
+    return Literal[tuple(map(_shared, words))] if all(map(_can_be_literal, words)) else None
+
+
+def _shared(word: Any) -> Any:
+    return sys.intern(word) if isinstance(word, str) else word
+
+
 class Vocabulary:
     """What a trace has said so far, for events of the type `event` with arguments of the type `args`."""
 
@@ -34,7 +45,6 @@ class Vocabulary:
         heads: Mapping[tuple[Any, ...], int],
         sites: Mapping[tuple[Any, ...], int],
     ) -> None:
-        self._words: dict[Any, Any] = {}
         self.heads = self._tree(heads)
         """`heads[ph][pid][tid][cat][name]` is the number of that head."""
         self.sites = self._tree(sites)
@@ -48,7 +58,7 @@ class Vocabulary:
     def _tree(self, numbers: Mapping[tuple[Any, ...], int]) -> dict[Any, Any]:
         tree: dict[Any, Any] = {}
         for path, number in numbers.items():
-            *branches, leaf = map(self._words.setdefault, path, path)
+            *branches, leaf = map(_shared, path)
             node = tree
             for branch in branches:
                 node = node.setdefault(branch, {})
@@ -59,9 +69,8 @@ class Vocabulary:
         self, base: type[msgspec.Struct], names: Sequence[str], seen: Iterable[tuple[Any, ...]], **types: Any
     ) -> Any:
         for name, values in zip(names, zip(*seen, strict=True), strict=False):
-            words = tuple(map(self._words.__getitem__, dict.fromkeys(values)))
-            if len(words) <= _MOST_VALUES and all(map(_can_be_literal, words)):
-                types[name] = Literal[words]
+            if len(words := frozenset(values)) <= _MOST_VALUES and (literal := _literal(words)):
+                types[name] = literal
         fields = [(each.name, types[each.name], each.default) for each in _fields(base) if each.name in types]
         return msgspec.defstruct(
             base.__name__, fields, bases=(base,), frozen=base.__struct_config__.frozen, gc=False

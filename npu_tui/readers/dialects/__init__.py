@@ -1,5 +1,6 @@
 """The dialects of Chrome trace, one small module each. The events choose; file names and headers do not."""
 
+from npu_tui.model.language import marked
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.dialects import (
     application,
@@ -25,7 +26,7 @@ PLAIN = Dialect(
     real_gap=10e6,
     caveats=(
         CaptureWarning(
-            "no_pipes", "This is no known pipe trace: its lanes are shown, in us, and not judged."
+            "no_pipes", marked("This is no known pipe trace: its lanes are shown, in us, and not judged.")
         ),
     ),
 )

@@ -2,6 +2,7 @@
 
 import re
 
+from npu_tui.model.language import marked
 from npu_tui.model.trace import Kind
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.dialects.dialect import Dialect, DialectTrack, on_core, plain_lane
@@ -27,7 +28,9 @@ DIALECT = Dialect(
     caveats=(
         CaptureWarning(
             "unit_inferred",
-            "The trace's header says ns, but its values add up as core cycles and are read as cycles.",
+            marked(
+                "The trace's header says ns, but its values add up as core cycles and are read as cycles."
+            ),
         ),
     ),
 )

@@ -5,6 +5,7 @@ Left out: the placeholder tasks of `Fake Core_0`, and the `Scheduler View`, whic
 
 import re
 
+from npu_tui.model.language import marked
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.dialects.dialect import Dialect, DialectTrack, plain_lane, side_named
 from npu_tui.readers.traces.lanes import LanePlace
@@ -14,7 +15,7 @@ _BLOCK = re.compile(r"block\d+")
 _CORE = re.compile(r"(AI[CV])[_ ]\(?\w+\)?")
 
 UNIT_ASSUMED = CaptureWarning(
-    "unit_assumed", "This kind of task file does not state its unit; us is assumed."
+    "unit_assumed", marked("This kind of task file does not state its unit; us is assumed.")
 )
 
 

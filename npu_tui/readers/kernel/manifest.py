@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import InputError
+from npu_tui.model.language import marked, tr
 from npu_tui.model.trace import Kind
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.context import ReadContext
@@ -22,8 +23,10 @@ from npu_tui.readers.warning_log import WarningLog
 _NEAR_EMPTY_VECTOR_CYCLES = 1000
 _NEAR_EMPTY = CaptureWarning(
     "near_empty",
-    "This kernel did next to nothing: generated inputs of 0 and scalars of 1 can make its loops run zero "
-    "times. Give it real inputs and collect again.",
+    marked(
+        "This kernel did next to nothing: generated inputs of 0 and scalars of 1 can make its loops run zero "
+        "times. Give it real inputs and collect again."
+    ),
 )
 
 
@@ -34,31 +37,37 @@ def is_manifest(names: set[str]) -> bool:
 def read_manifest(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
     sheet, log = read_sheet(files_of(members, Role.MANIFEST)[0], is_manifest), WarningLog()
     if not any(sheet.texts("status")):
-        raise InputError(sheet.file.path, "lists no kernel")
+        raise InputError(sheet.file.path, tr("lists no kernel"))
     below = [member for member in members if member.role != Role.MANIFEST]
     kernels = []
     for name, status, message, *paths in zip(
         *map(sheet.texts, ("func", "status", "message", "export_dir", "trace_json")), strict=True
     ):
         if not status:
-            log.warn("rows_skipped", f"Left out of {sheet.file.name}: {name!r}, which has no status.")
+            said = tr(
+                "Left out of {file}: {name}, which has no status.", file=sheet.file.name, name=repr(name)
+            )
+            log.warn("rows_skipped", said)
             continue
         kernel = _profiled(root, _files_of_kernel(root, below, name, paths), context, log)
         if kernel is None:
             reason = (
-                "its exported files are not below the manifest" if status.lower() == "exported" else status
+                tr("its exported files are not below the manifest")
+                if status.lower() == "exported"
+                else status
             )
             failure = f"{reason}: {message}" if message else reason
-            warning = CaptureWarning("collection_failed", f"The collection failed ({failure}).")
+            warning = CaptureWarning(
+                "collection_failed", tr("The collection failed: {reason}.", reason=failure)
+            )
             kernel = Kernel(
                 name=name, mode="simulator", chip=context.chip, failure=failure, warnings=(warning,)
             )
         elif status.lower() != "exported":
-            kernel.warnings += (
-                CaptureWarning("collection_incomplete", f"Its status is {status}: {message}"),
-            )
+            said = tr("Its status is {status}: {message}", status=status, message=message)
+            kernel.warnings += (CaptureWarning("collection_incomplete", said),)
         elif "degenerate" in message.lower() or _is_near_empty(kernel):
-            kernel.warnings += (_NEAR_EMPTY,)
+            kernel.warnings += (_NEAR_EMPTY.translated(),)
         kernels.append(replace(kernel, name=name or "unnamed", named=True))
     warnings = (*sheet.warnings, *log.warnings)
     return Capture(

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
+from npu_tui.model.language import tr
 from npu_tui.readers.streams import decode_json, read_all
 from npu_tui.readers.tables.counter_columns import SECTIONS
 from npu_tui.readers.warning_log import WarningLog
@@ -40,9 +41,9 @@ def read_producer(file: DataFile, log: WarningLog) -> dict[str, str]:
     """The version, if the files are those that it was noted for. Only known names are ever opened."""
     note = decode_json(read_all(file, _LARGEST_NOTE), _Note, file.path)
     if (note.schema, note.tool) != ("cann-profiler-producer/1", "msopprof"):
-        raise InputError(file.path, "its schema or tool is not known")
+        raise InputError(file.path, tr("its schema or tool is not known"))
     if not re.fullmatch(r"[0-9]+\.[0-9]+\.[0-9]+", note.version):
-        raise InputError(file.path, "its version is not three numbers")
+        raise InputError(file.path, tr("its version is not three numbers"))
     folder = Path(file.disk).parent
     present = {name for name in _COVERED if (folder / name).is_file()}
     changed = sorted(
@@ -51,11 +52,12 @@ def read_producer(file: DataFile, log: WarningLog) -> dict[str, str]:
     )
     if changed:
         names = ", ".join(changed[:4])[:200]
-        log.warn(
-            "producer_mismatch",
-            f"The files do not match the hashes in {file.name} ({names}), so its version is not shown.",
-            len(changed),
+        message = tr(
+            "The files do not match the hashes in {file} ({names}), so its version is not shown.",
+            file=file.name,
+            names=names,
         )
+        log.warn("producer_mismatch", message, len(changed))
         return {}
     return {"profiler_version": f"{note.tool} {note.version}"}
 

@@ -7,12 +7,12 @@ from typing import TypeVar
 import numpy as np
 
 from npu_tui.model.files import DataFile
+from npu_tui.model.language import trn
 from npu_tui.model.pipes import pipe_named
 from npu_tui.model.tables import Instruction, LineTotal, Table
-from npu_tui.model.text import counted
 from npu_tui.model.trace import Kind
 from npu_tui.readers.dialects.instructions import instruction_kind
-from npu_tui.readers.tables.sheets import Sheet, read_sheet
+from npu_tui.readers.tables.sheets import Sheet, read_sheet, table_on_demand
 from npu_tui.readers.warning_log import WarningLog
 
 T = TypeVar("T")
@@ -61,7 +61,8 @@ def read_instructions(file: DataFile, log: WarningLog) -> tuple[list[Instruction
         address = hex(int(address)) if re.fullmatch("[0-9]{1,20}", address) else address.lower()
         pipe, kind = pipe_named(pipe) or pipe, instruction_kind(opcode)
         instructions.append(Instruction(core, address, opcode, pipe, kind, calls, cycles, time_us, detail))
-    return _kept(instructions, lambda each: bool(each.pipe), file, log), sheet.table()
+    table = table_on_demand(file, is_instruction_table)
+    return _kept(instructions, lambda each: bool(each.pipe), file, log), table
 
 
 def read_lines(file: DataFile, log: WarningLog) -> tuple[list[LineTotal], Table]:
@@ -69,14 +70,20 @@ def read_lines(file: DataFile, log: WarningLog) -> tuple[list[LineTotal], Table]
     log.extend(sheet.warnings)
     rows = zip(sheet.texts(sheet.first_of("code", "line")), _totals(sheet), strict=True)
     lines = [LineTotal(core, code, *totals) for code, totals in rows]
-    return _kept(lines, lambda each: bool(re.search("[0-9]", each.code)), file, log), sheet.table()
+    table = table_on_demand(file, is_line_table, first_is_free_text=True)
+    return _kept(lines, lambda each: bool(re.search("[0-9]", each.code)), file, log), table
 
 
 def _kept(rows: list[T], is_data: Callable[[T], bool], file: DataFile, log: WarningLog) -> list[T]:
     """Without the totals and notes that people add."""
     kept = list(filter(is_data, rows))
     if count := len(rows) - len(kept):
-        message = f"Left out of {file.name}: {counted(count, 'row')} without a pipe or a line number."
+        message = trn(
+            "Left out of {file}: {count} row without a pipe or a line number.",
+            "Left out of {file}: {count} rows without a pipe or a line number.",
+            count,
+            file=file.name,
+        )
         log.warn("rows_skipped", message, count)
     return kept
 

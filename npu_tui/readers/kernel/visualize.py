@@ -11,17 +11,17 @@ from typing import Any
 from msgspec import Struct
 from msgspec import field as renamed
 
-from npu_tui.model import limits
 from npu_tui.model.capture import RooflinePoint
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
+from npu_tui.model.language import tr
 from npu_tui.model.pipes import pipe_named
 from npu_tui.model.tables import Instruction, LineTotal
 from npu_tui.model.text import printable
 from npu_tui.readers.dialects.instructions import instruction_kind
 from npu_tui.readers.kernel.basics import Basics, basics_from
 from npu_tui.readers.kernel.visualize_counters import BinCounters, Loads, MemoryMaps, Tables, VisualizedLaunch
-from npu_tui.readers.streams import open_bytes, read_all, read_json
+from npu_tui.readers.streams import check_entry_count, open_bytes, read_all, read_json
 from npu_tui.readers.tables.sheets import number
 from npu_tui.readers.warning_log import WarningLog
 
@@ -80,15 +80,16 @@ def _blocks(file: DataFile, log: WarningLog) -> list[tuple[int, str, DataFile]]:
             if start + size > file.size or padding > min(3, size) or not any(header):
                 if not blocks:
                     raise InputError(
-                        file.path, "not a visualize_data.bin: its first block does not fit the file"
+                        file.path, tr("not a visualize_data.bin: its first block does not fit the file")
                     )
-                log.warn(
-                    "bin_truncated",
-                    f"{file.name} is cut off or damaged at byte {at:,}; later blocks are lost.",
+                message = tr(
+                    "{file} is cut off or damaged at byte {byte}; later blocks are lost.",
+                    file=file.name,
+                    byte=f"{at:,}",
                 )
+                log.warn("bin_truncated", message)
                 break
-            if len(blocks) >= limits.ARCHIVE_ENTRIES:
-                raise InputError(file.path, f"has more than the limit of {limits.ARCHIVE_ENTRIES:,} blocks")
+            check_entry_count(len(blocks) + 1, file.path)
             path = stream.read(_PATH_BYTES).partition(b"\0")[0] if kind == _SOURCE else b""
             stream.seek(start + max(0, size - 4))
             tail = stream.read(min(4, size))
@@ -98,7 +99,7 @@ def _blocks(file: DataFile, log: WarningLog) -> list[tuple[int, str, DataFile]]:
             )
             at = start + size
     if not blocks:
-        raise InputError(file.path, "the file is empty")
+        raise InputError(file.path, tr("the file is empty"))
     return blocks
 
 

@@ -24,6 +24,7 @@ import platformdirs
 from msgspec.structs import replace
 
 from npu_tui.model.files import DataFile
+from npu_tui.model.language import language
 from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.streams import likely_unpacked_bytes
@@ -58,7 +59,8 @@ def key_for(files: Sequence[DataFile]) -> str | None:
     """None for traces that are quicker to read than to cache, or that cannot be examined."""
     if likely_unpacked_bytes(files) < SMALLEST_CACHED_BYTES:
         return None
-    digest = hashlib.sha256(_code_version())
+    # An entry holds warnings, which are in the language of the run that made it.
+    digest = hashlib.sha256(_code_version() + language().encode())
     try:
         for file in files:
             with open(file.disk, "rb") as stream:

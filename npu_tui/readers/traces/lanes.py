@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
 from npu_tui.model.intervals import NO_INTERVALS, Intervals, Ticks
+from npu_tui.model.language import tr
 from npu_tui.model.pipes import PIPES, Side
 from npu_tui.model.text import natural_key, printable
 from npu_tui.model.trace import Core, Dependencies, Events, Indexes, Kind, Lane, LaneRole, Trace, Unit
@@ -45,7 +46,10 @@ def display_order(place: LanePlace) -> tuple[Any, ...]:
 
 def check_lane_count(count: int, path: str) -> None:
     if count > limits.LANES:
-        raise InputError(path, f"has {count:,} lanes, more than the limit of {limits.LANES:,}")
+        reason = tr(
+            "has {count} lanes, more than the limit of {limit}", count=f"{count:,}", limit=f"{limits.LANES:,}"
+        )
+        raise InputError(path, reason)
 
 
 def sort_by_lane(lane: NDArray[np.int16], start: NDArray[Any], lanes: int) -> tuple[Indexes, list[int]]:

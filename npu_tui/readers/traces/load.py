@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
+from npu_tui.model.language import tr
 from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.chrome.build import build_traces
@@ -33,7 +34,7 @@ def read_traces(files: Sequence[DataFile], context: ReadContext) -> Traces:
     read = _decode(files, context)
     # A file that was still being written while it was read must not be remembered under either key.
     if key is not None and key == cache.key_for(files):
-        context.monitor.step("Caching")
+        context.monitor.step(tr("Caching"))
         return read._replace(traces=cache.store_traces(key, read.traces, read.warnings))
     return read
 
@@ -48,7 +49,7 @@ def _decode(files: Sequence[DataFile], context: ReadContext) -> Traces:
             warnings += ending_warnings(file, parts)
     if not decoded:
         raise errors[0]
-    context.monitor.step("Sorting events")
+    context.monitor.step(tr("Sorting events"))
     raw = join(decoded)
     dialect = choose_dialect(_survey(raw))
     context.monitor.check()
@@ -56,9 +57,9 @@ def _decode(files: Sequence[DataFile], context: ReadContext) -> Traces:
     warnings += [*map(unreadable, errors), *dropped]
     if not traces:
         raise InputError(
-            files[0].path, " ".join(["the trace holds no events.", *(w.message for w in warnings)])
+            files[0].path, " ".join([tr("the trace holds no events."), *(w.message for w in warnings)])
         )
-    return Traces(dialect, tuple(traces), (*warnings, *dialect.caveats))
+    return Traces(dialect, tuple(traces), (*warnings, *(each.translated() for each in dialect.caveats)))
 
 
 def _survey(raw: RawEvents) -> Survey:
