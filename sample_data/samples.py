@@ -42,7 +42,7 @@ def _uneven(root: Path) -> str:
 def _simulator(root: Path) -> str:
     run = simulate("add", buffers=1, iterations=16, cores=2, soc="Ascend910B1")
     write_simulator(run, root, {add.SOURCE_PATH: add.SOURCE})
-    return _add_lines(run, "add_custom", 16 * 2)
+    return _add_lines(run, "add_custom", 16 * 2) + f"soc: {run.chip.label}\n"
 
 
 SAMPLES: dict[str, Callable[[Path], str | None]] = {

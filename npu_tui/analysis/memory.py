@@ -11,6 +11,7 @@ from npu_tui.analysis.occupancy import SideLoad, counter_loads
 from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import GB
 from npu_tui.model.counters import SideCounters, Values
+from npu_tui.model.language import marked
 from npu_tui.model.pipes import EDGES, Side
 
 EDGE_PIPES = {
@@ -27,9 +28,9 @@ _LEAST_ACTIVE_SHARE = 0.01
 _BEYOND_PEAK_PCT = 105
 
 _CONFLICTS = {
-    "vec_bankgroup_cflt_ratio": "bank group", "vec_bank_cflt_ratio": "bank",
-    "vec_resc_cflt_ratio": "resource", "vec_mte_cflt_ratio": "MTE",
-    "vec_ldu_cflt_ratio": "load unit", "vec_stu_cflt_ratio": "store unit", "vec_sfu_cflt_ratio": "SFU",
+    "vec_bankgroup_cflt_ratio": marked("bank group"), "vec_bank_cflt_ratio": marked("bank"),
+    "vec_resc_cflt_ratio": marked("resource"), "vec_mte_cflt_ratio": "MTE", "vec_sfu_cflt_ratio": "SFU",
+    "vec_ldu_cflt_ratio": marked("load unit"), "vec_stu_cflt_ratio": marked("store unit"),
 }  # fmt: skip
 _MIX = {
     "cube_fp16_ratio": "cube fp16", "cube_int8_ratio": "cube int8",

@@ -1,15 +1,22 @@
-"""Where a kernel stands under its roofs: the profiler's own rooflines, or ones worked out from counters."""
+"""Where a kernel stands under its roofs: by the profiler's own rooflines, its counters or its shapes."""
 
 import math
 from typing import Literal
 
 from msgspec import Struct
 
+from npu_tui.analysis.floor.least_time import Floor, kernel_floor
+from npu_tui.analysis.floor.missing import NoFloor
 from npu_tui.analysis.memory import MemoryUse, SideRows, working_sides
 from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import CHIPS, GB, Chip
+from npu_tui.model.language import marked
 from npu_tui.model.pipes import Side
+from npu_tui.model.tensors import data_type, tensor_bytes
 
+RooflineSource = Literal["profiler", "counters", "shapes"]
+
+_VECTOR_BITS_PER_CYCLE = 2048
 _OPERATIONS: dict[Side, str] = {"cube": "cube_ops", "vector": "vec_fops"}
 _OPS_PER_CYCLE: dict[Side, dict[str, int]] = {
     "cube": {"cube_fp_instr_number": 8192, "cube_int_instr_number": 16384},
@@ -32,6 +39,7 @@ class Roofline(Struct, frozen=True, kw_only=True):
     ops: float
     peak_certain: bool = True
     ops_are_upper_estimate: bool = False
+    ops_are_lower_estimate: bool = False
     bytes_estimated: bool = False
 
     @property
@@ -55,9 +63,9 @@ class Roofline(Struct, frozen=True, kw_only=True):
 class Rooflines(Struct, frozen=True):
     lines: tuple[Roofline, ...]
     """The one nearest to its roof first."""
-    source: Literal["profiler", "counters"] | None = None
+    source: RooflineSource | None = None
     missing: str | None = None
-    """Why there are none."""
+    """Why there are none. It is translated where it is shown."""
 
 
 def rooflines(kernel: Kernel, memory: MemoryUse | None) -> Rooflines:
@@ -73,23 +81,67 @@ def rooflines(kernel: Kernel, memory: MemoryUse | None) -> Rooflines:
     ]
     if lines := _ranked(written):
         return Rooflines(lines, "profiler")
-    work = [
-        (side, rows, ops)
+    if lines := _ranked(_from_counters(kernel, memory)):
+        return Rooflines(lines, "counters")
+    floor = kernel_floor(kernel)
+    if isinstance(floor, Floor) and (lines := _ranked(_from_shapes(kernel, floor))):
+        return Rooflines(lines, "shapes")
+    return Rooflines((), missing=_why_none(kernel, floor))
+
+
+def _why_none(kernel: Kernel, floor: Floor | NoFloor) -> str:
+    if kernel.chip is None or kernel.chip.peaks is None:
+        return marked("This chip's peaks are not known.")
+    if isinstance(floor, NoFloor) and floor.needs_tensors:
+        return marked("Give --tensors for one, or collect with `msprof op --aic-metrics=Roofline`.")
+    return marked("Its operations are not known. `msprof op --aic-metrics=Roofline` counts them.")
+
+
+def _from_counters(kernel: Kernel, memory: MemoryUse | None) -> list[Roofline]:
+    chip = _with_cores(kernel.chip)
+    if memory is None or chip is None or not kernel.duration_us:
+        return []
+    return [
+        line
         for rows in working_sides(kernel)
         for side, metric in _OPERATIONS.items()
         if (ops := rows.total(rows.counters.metrics.get(metric)))
+        for line in _counted(kernel, chip, memory, side, rows, ops)
     ]
-    chip = _with_cores(kernel.chip)
-    if not work:
-        return Rooflines((), missing="the counters hold no count of operations")
-    if memory is None or not any(level and level.bytes for level in (memory.gm, memory.l2)):
-        return Rooflines((), missing="the counters hold no bytes moved")
-    if not kernel.duration_us:
-        return Rooflines((), missing="the kernel's duration is not known")
-    if chip is None:
-        return Rooflines((), missing="this chip's peaks are not known")
-    lines = _ranked([line for each in work for line in _counted(kernel, chip, memory, *each)])
-    return Rooflines(lines, "counters") if lines else Rooflines((), missing="the counters are not plausible")
+
+
+def _from_shapes(kernel: Kernel, floor: Floor) -> list[Roofline]:
+    """Its roofs are the floor's. Outside a matmul, an element counts as one operation."""
+    rates, terms_us = floor.rates, floor.terms_us
+    if floor.work.uncounted or not floor.measured_us or "l2" not in terms_us:
+        return []
+    memory_us = max(terms_us.get("memory", 0), terms_us["l2"])
+    if floor.matmul:
+        unit, ops, peak_per_us = "Cube", floor.matmul.operations, rates.operations_per_us(floor.matmul.dtype)
+    else:
+        ops, bits = _elements(kernel, floor.bytes)
+        unit, peak_per_us = "Vector", _VECTOR_BITS_PER_CYCLE / bits * rates.vector_cores * rates.clock_mhz
+    line = Roofline(
+        title=f"{unit}, {'L2' if memory_us == terms_us['l2'] else 'GM + L2'}",
+        bandwidth=1e6 * floor.bytes / memory_us,
+        peak_ops=1e6 * peak_per_us,
+        intensity=ops / floor.bytes,
+        ops=1e6 * ops / floor.measured_us,
+        peak_certain=rates.basis == "named" and floor.bound == "compute",
+        ops_are_lower_estimate=floor.matmul is None,
+    )
+    # A pure copy does no arithmetic, and can pass the vector roof.
+    return [line] if line.roof_pct <= 100 else []
+
+
+def _elements(kernel: Kernel, touched_bytes: int) -> tuple[int, int]:
+    """The count and the bits of those in the longest tensor that it touches whole."""
+    sized = [
+        (8 * size // dtype.bits, dtype.bits)
+        for tensor in kernel.tensors
+        if (dtype := data_type(tensor.dtype)) and 0 < (size := tensor_bytes(tensor) or 0) <= touched_bytes
+    ]
+    return max(sized, default=(0, 8))
 
 
 def _ranked(lines: list[Roofline]) -> tuple[Roofline, ...]:

@@ -196,7 +196,7 @@ _FAMILY_ALIASES = {"a2a3": "a2", "910b": "a2", "910c": "a3", "910_93": "a3", "91
 _FAMILY_PREFIXES = {
     "910b": "a2", "910_93": "a3", "950": "a5", "910_95": "a5", "350_": "a5", "310p": "310p", "310b": "310b",
 }  # fmt: skip
-_CLOCK_TOLERANCE = 0.025
+CLOCK_TOLERANCE = 0.025
 """A clock that was worked out from rounded times is this near to the rated one."""
 
 
@@ -257,6 +257,6 @@ def possible_chips(family: Family, cube_cores: int | None, clock_mhz: float | No
         if chip.family == family and chip.cube_cores and cube_cores in (None, chip.cube_cores)
     ]
     if clock_mhz:
-        rated = [chip for chip in chips if abs((chip.clock_mhz or 0) / clock_mhz - 1) <= _CLOCK_TOLERANCE]
+        rated = [chip for chip in chips if abs((chip.clock_mhz or 0) / clock_mhz - 1) <= CLOCK_TOLERANCE]
         chips = rated or chips
     return tuple(sorted(chips, key=lambda chip: -(chip.cube_cores or 0) * (chip.clock_mhz or 0)))

@@ -5,11 +5,7 @@ from msgspec import Struct
 from npu_tui.analysis.memory import MemoryUse, memory_use
 from npu_tui.analysis.roofline import Rooflines, rooflines
 from npu_tui.model.capture import Kernel
-
-_COLLECT_MEMORY = (
-    "`msprof op` collects them by default, or with --aic-metrics=Memory,MemoryL0,MemoryUB,L2Cache; "
-    "npu-compute with --section Memory."
-)
+from npu_tui.model.language import tr
 
 
 class KernelMemory(Struct, frozen=True):
@@ -32,12 +28,15 @@ def kernel_memory(kernel: Kernel) -> KernelMemory:
 
 def _why_no_traffic(kernel: Kernel) -> str:
     if kernel.counters and kernel.counters.distrust:
-        return f"The counters cannot be trusted: {kernel.counters.distrust.rstrip('.')}."
+        return tr("The counters cannot be trusted: {reason}.", reason=kernel.counters.distrust.rstrip("."))
     if kernel.mode == "simulator":
-        return f"A simulator has no memory counters. On the device, {_COLLECT_MEMORY}"
+        return tr("A simulator has no memory counters. On the device, `msprof op` collects them by default.")
     if kernel.timing == "application profile":
-        return (
+        return tr(
             "No memory counters for this kernel. msprof collects one group per run, such as "
             "--aic-metrics=Memory; `msprof op` collects them all for one kernel."
         )
-    return f"No memory counters. {_COLLECT_MEMORY}"
+    return tr(
+        "No memory counters. `msprof op` collects them by default, or with "
+        "--aic-metrics=Memory,MemoryL0,MemoryUB,L2Cache; npu-compute with --section Memory."
+    )

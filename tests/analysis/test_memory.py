@@ -7,6 +7,7 @@ from npu_tui.analysis.roofline import rooflines
 from npu_tui.model.capture import Kernel, RooflinePoint
 from npu_tui.model.chips import find_chip
 from npu_tui.model.counters import Counters, SideCounters
+from npu_tui.model.tensors import parse_tensors
 from npu_tui.service.captures import open_captures
 
 PER_US = 2**30 / 1e6
@@ -142,8 +143,9 @@ def test_the_profilers_rooflines_come_first_and_empty_ones_are_dropped():
 
 
 def test_no_roofline_says_why():
-    assert "operations" in roofs(kernel(loading())).missing
-    assert "bytes" in roofs(kernel(side("vector", [100], vec_fops=[5]))).missing
+    assert "--tensors" in roofs(kernel(loading())).missing
+    attention = replace(kernel(loading()), operator="FlashAttention", tensors=parse_tensors("8:fp16->8:fp16"))
+    assert "operations are not known" in roofs(attention).missing
     assert "peaks" in roofs(kernel(loading(vec_fops=[1, 1, 1]), soc="310p")).missing
 
 

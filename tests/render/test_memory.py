@@ -11,7 +11,8 @@ from npu_tui.model.pipes import EDGES
 from npu_tui.render.document.markdown import to_markdown
 from npu_tui.render.drawing.glyphs import TO_ASCII
 from npu_tui.render.drawing.palette import load_palette
-from npu_tui.render.memory.report import memory_json, memory_section
+from npu_tui.render.memory.json import memory_json
+from npu_tui.render.memory.report import memory_section
 from npu_tui.render.memory.roofline import roofline_plot
 from npu_tui.render.memory.view import memory_view
 from npu_tui.service.captures import open_captures

@@ -10,9 +10,10 @@ import pytest
 from npu_tui.model.trace import PS_PER_US, Kind
 from npu_tui.service.captures import open_captures
 from npu_tui.service.measure import measure
+from npu_tui.service.memory import kernel_memory
 from sample_data import big, simulate, write_simulator_trace
 
-TRACED = ("add-single-buffer", "add-double-buffer", "matmul-load-bound")
+TRACED = ("add-single-buffer", "add-double-buffer", "matmul-load-bound", "matmul-near-limit")
 ALL = (*TRACED, "uneven-cores", "simulator-add")
 
 
@@ -106,7 +107,19 @@ def test_the_matmul_is_bound_by_its_loads_and_counts_its_instructions(samples):
     (cube,) = (load for load in measure(kernel).active("counters") if load.side == "cube")
     assert cube.busy_pct["MTE2"] > 90 > 55 > cube.busy_pct["CUBE"]
     multiplications = kernel.counters.side("cube").metrics["cube_fp_instr_number"].sum()
-    assert multiplications * 64 * 128 * 128 == 448 * 2048 * 2048
+    assert multiplications * 64 * 128 * 128 == measure(kernel).floor.operations / 2 == 896 * 1024 * 2048
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_a_sample_has_a_name_and_a_floor(samples, name):
+    stats = measure(only_kernel(samples / name))
+    assert stats.kernel.named and stats.floor.near_limit == (name == "matmul-near-limit")
+
+
+@pytest.mark.parametrize("name", ["add-single-buffer", "uneven-cores"])
+def test_an_add_moves_just_the_bytes_of_its_tensors(samples, name):
+    kernel = only_kernel(samples / name)
+    assert kernel_memory(kernel).moved_bytes == pytest.approx(measure(kernel).floor.bytes, rel=1e-3)
 
 
 def test_uneven_cores_has_four_slow_cores_and_four_idle_ones(samples):

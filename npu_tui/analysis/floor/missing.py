@@ -45,5 +45,9 @@ class NoFloor(Struct, frozen=True):
     values: dict[str, str] = {}
 
     @property
+    def needs_tensors(self) -> bool:
+        return self.cause in ("no_tensors", "no_shapes_recorded")
+
+    @property
     def message(self) -> str:
         return tr(_MESSAGES[self.cause], **self.values)

@@ -30,17 +30,21 @@ OPERATORS = (
         r"^(zeroslike|oneslike|fills?|range|arange|eye|linspace)(v\d|d)?$|genmask|genbitmask", "nothing"
     ),
     Operator(r"^(slice|stridedslice|asstrided|index|indexselect|embedding|diagpart)(v\d)?d?$", "part"),
-    Operator(r"^gatherv\dd?$", "part"),
+    Operator(r"^(gatherv\dd?|take|narrow|crop|assign|diagonal|shapen?|size)$", "part"),
+    Operator(r"^(resize|upsample|gridsampler?|roialign|cropandresize)(?!.*(grad|backward))", "part"),
     Operator(r"^gather(elements|nd)?(v\d)?$", "indexed"),
     Operator(r"^(memset|nllloss|nonzero|indexput|maskedselect|unique|embedding|viewcopy)", "unknown"),
     Operator(r"scatter(?<!reducescatter)|indexadd|inplaceindex|sparse|cache|paged", "unknown"),
+    Operator(
+        r"index(fill|copy)|inplace(update|put)|sliceassign|slicewrite|searchsorted|bucketize", "unknown"
+    ),
     # Their keys and values are a whole cache, of which one call reads a part.
-    Operator(r"increflashattention|inferattention|^moe", "unknown"),
+    Operator(r"increflashattention|inferattention|^moe|^mla|indexer|causalconv|recurrent", "unknown"),
     # The shapes are one rank's, and the product is of all ranks' parts.
     Operator(r"allgather|reducescatter|alltoall", cube="uncounted"),
     Operator(r"group(ed)?matmul|^gmm", "one group", "matmul"),
     Operator(r"matmul|gemm|gemv|mmad|^b?mm$|^addmm$|^linear$", cube="matmul"),
-    Operator(r"conv(\dd|olution)|attention", cube="uncounted"),
+    Operator(r"conv(\dd|olution)|attention|attn|^ffn|lstm|^dynamic(rnn|gru)|einsum", cube="uncounted"),
 )
 """The first that matches applies. Any other operator reads all its inputs and writes all its outputs."""
 _PLAIN = Operator("")
@@ -69,6 +73,7 @@ class Workload(Struct, frozen=True):
     matmul: Matmul | None = None
     uncounted: bool = False
     """It has work for the cube that the shapes do not show."""
+    grouped: bool = False
 
 
 @lru_cache(maxsize=4096)
@@ -95,15 +100,15 @@ def workload_of(kernel: Kernel) -> Workload | NoFloor:
     inputs, written = sizes["input"], sum(sizes["output"])
     if not sum(inputs) + written:
         return NoFloor("no_shapes_recorded" if kernel.timing == "application profile" else "no_tensors")
-    matmul = None
+    matmul, grouped = None, operator.reads == "one group"
     if operator.cube == "matmul":
-        matmul = matmul_of(kernel.tensors, grouped=operator.reads == "one group")
+        matmul = matmul_of(kernel.tensors, grouped=grouped)
         if matmul is None:
             return NoFloor("shapes_disagree")
     read = _read_bytes(operator.reads, inputs, written, matmul)
     if not read + written:
         return NoFloor("sparse", {"operator": kernel.operator or kernel.name})
-    return Workload(read, written, matmul, uncounted=operator.cube == "uncounted")
+    return Workload(read, written, matmul, uncounted=operator.cube == "uncounted", grouped=grouped)
 
 
 def _operator(kernel: Kernel) -> Operator:

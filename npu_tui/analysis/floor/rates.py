@@ -3,9 +3,10 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from npu_tui.model.capture import Kernel
-from npu_tui.model.chips import GB, MIB, Chip, possible_chips
+from npu_tui.model.chips import CLOCK_TOLERANCE, GB, MIB, Chip, possible_chips
 from npu_tui.model.tensors import DataType
 
 ChipBasis = Literal["named", "inferred", "fastest"]
@@ -17,6 +18,7 @@ _CUBE_SPEED = {4: 4.0, 8: 2.0, 16: 1.0}
 """By the type's bits, against 16."""
 _WIDE_CUBE_SPEED = {"hf32": 0.5}
 _FP32_CUBE_SPEED = 0.25
+_GBPS_IN_BYTES_PER_US = GB / 1e6
 _950DT_GM_BYTES_PER_US = 4e6
 """The 4 TB/s that Huawei announced. A floor must not rest on the lower rate that msopprof lists."""
 
@@ -25,6 +27,7 @@ class Rates(Struct, frozen=True, kw_only=True):
     chip: str
     basis: ChipBasis
     cube_cores: int
+    vector_cores: int
     clock_mhz: float
     gm_bytes_per_us: float | None = None
     other_gm_bytes_per_us: float | None = None
@@ -44,23 +47,33 @@ def rates_of(kernel: Kernel) -> Rates | None:
     """None where not even the family is known."""
     if kernel.chip is None:
         return None
-    clock_mhz = kernel.rated_mhz or kernel.clock_mhz
-    chip, basis = resolve_chip(kernel.chip, clock_mhz)
-    peaks = chip.peaks
-    per_us = GB / 1e6
-    gm = peaks.gm * per_us if peaks else None
-    largest_l2_mib = max(each.l2_mib or 0 for each in possible_chips(chip.family, None, None))
-    return Rates(
+    seen_mhz = kernel.rated_mhz or kernel.clock_mhz
+    chip, basis = resolve_chip(kernel.chip, seen_mhz)
+    listed_mhz = chip.clock_mhz or 0
+    rates = Rates(
         chip=chip.label,
         basis=basis,
         cube_cores=kernel.chip.cube_cores or chip.fewest_cores("cube"),
+        vector_cores=kernel.chip.cores("vector") or chip.fewest_cores("vector"),
         # Some parts run above the clock of their platform file.
-        clock_mhz=max(chip.clock_mhz or 0, kernel.rated_mhz or 0),
-        gm_bytes_per_us=_950DT_GM_BYTES_PER_US if chip.gm_understated or kernel.chip.gm_understated else gm,
-        other_gm_bytes_per_us=peaks.other_gm * per_us if peaks and peaks.other_gm else None,
-        l2_bytes_per_us=peaks.l2 * per_us if peaks else None,
-        l2_bytes=(chip.l2_mib or largest_l2_mib) * MIB,
-        borrowed=peaks is not None and not (chip.peaks_listed and chip.l2_mib),
+        clock_mhz=seen_mhz if seen_mhz and seen_mhz > (1 + CLOCK_TOLERANCE) * listed_mhz else listed_mhz,
+    )
+    if (peaks := chip.peaks) is None:
+        return rates
+    gm, other_gm = peaks.gm * _GBPS_IN_BYTES_PER_US, (peaks.other_gm or 0) * _GBPS_IN_BYTES_PER_US
+    if chip.gm_understated or kernel.chip.gm_understated:
+        gm = _950DT_GM_BYTES_PER_US
+    elif chip.family == "a5" and not kernel.chip.name:
+        # Cores and clock do not tell a 950PR from a 950DT.
+        other_gm = _950DT_GM_BYTES_PER_US
+    l2_mib = chip.l2_mib or max(each.l2_mib or 0 for each in possible_chips(chip.family, None, None))
+    return replace(
+        rates,
+        gm_bytes_per_us=gm,
+        other_gm_bytes_per_us=other_gm or None,
+        l2_bytes_per_us=peaks.l2 * _GBPS_IN_BYTES_PER_US,
+        l2_bytes=l2_mib * MIB,
+        borrowed=not (chip.peaks_listed and chip.l2_mib),
     )
 
 

@@ -23,6 +23,8 @@ def tile_that_fits(kernel: Kernel) -> Tiling | None:
     if isinstance(work, NoFloor) or work.uncounted or kernel.chip is None or room is None:
         return None
     chip, _ = resolve_chip(kernel.chip, kernel.rated_mhz or kernel.clock_mhz)
+    if work.matmul and (kernel.kind == "vector" or 1 in (work.matmul.m, work.matmul.n)):
+        return None  # A gemv mostly runs on the vector cores, where the cube's tiles mean nothing.
     if work.matmul:
         return next(iter(matmul_tilings(work.matmul, chip.fewest_cores("cube"), room).candidates), None)
     if kernel.kind == "cube":

@@ -4,18 +4,18 @@ from rich.text import Text
 
 from npu_tui.analysis.floor.least_time import NEAR_LIMIT_PCT, Bound, Floor
 from npu_tui.model.language import marked, tr
-from npu_tui.model.units import UNKNOWN, figure, microseconds, percent, times
-from npu_tui.render.document.blocks import Block, Drawing, Meter, Paragraph, Span
+from npu_tui.model.units import UNKNOWN, figure, microseconds, percent
+from npu_tui.render.document.blocks import Meter
 from npu_tui.render.drawing.glyphs import slim_bar
 from npu_tui.render.drawing.palette import Palette
 
-BOUND_NAMES: dict[Bound, str] = {
-    "compute": marked("cube"),
-    "memory": marked("memory"),
-    "l2": marked("L2"),
-    "launch": marked("launch"),
+_OF_THE_LIMIT: dict[Bound, str] = {
+    "compute": marked("of the cube's limit"),
+    "memory": marked("of memory's limit"),
+    "l2": marked("of L2's limit"),
+    "launch": marked("of the launch limit"),
 }
-_LONGEST_GAUGE = 46
+_SHORTEST_GAUGE, _LONGEST_GAUGE = 14, 40
 _SHARE_WIDTH = 5
 
 
@@ -56,16 +56,18 @@ def floor_cell(floor: Floor | None, palette: Palette, width: int = 11) -> Text:
     return cell
 
 
-def gauge_blocks(floor: Floor) -> list[Block]:
-    """Three short lines: the share, what sets the floor, and what is reached and left."""
-    least = tr("Floor {time} ({limit})", time=microseconds(floor.us), limit=tr(BOUND_NAMES[floor.bound]))
+def gauge_lines(floor: Floor, palette: Palette, width: int) -> list[Text]:
+    """The share of the floor, what sets it and the rate that is reached: on one line if they fit."""
+    muted, time = palette["muted"], microseconds(floor.us)
+    least = tr("floor over {time}", time=time) if floor.work.uncounted else tr("floor {time}", time=time)
     if floor.reached_pct is None:
-        return [Paragraph(least)]
-    left = tr("at most {speedup} faster", speedup=times(floor.most_speedup))
-    if floor.work.uncounted:
-        left = tr("cube work is not counted")
-    return [
-        Drawing(lambda palette, width: floor_cell(floor, palette, min(width, _LONGEST_GAUGE))),
-        Paragraph(least),
-        Paragraph((Span(rate_words(floor), floor_role(floor), bold=True), Span(f" · {left}", "muted"))),
-    ]
+        return [Text(least, muted)]
+    limit = Text(f" {tr(_OF_THE_LIMIT[floor.bound])}", muted)
+    figures = Text.assemble((rate_words(floor), f"bold {palette[floor_role(floor)]}"), (f"  {least}", muted))
+
+    def gauge(room: int) -> Text:
+        return floor_cell(floor, palette, min(room - limit.cell_len, _LONGEST_GAUGE)) + limit
+
+    if (room := width - figures.cell_len - 2) - limit.cell_len >= _SHORTEST_GAUGE:
+        return [Text.assemble(gauge(room), "  ", figures)]
+    return [gauge(width), Text("  ") + figures]

@@ -3,16 +3,24 @@
 from collections.abc import Iterator
 from typing import TypedDict
 
+from rich.console import Group
+
 from npu_tui.analysis.floor.least_time import Bound, Floor
 from npu_tui.analysis.floor.missing import Cause, NoFloor
 from npu_tui.analysis.floor.rates import ChipBasis
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.model.language import marked, tr
 from npu_tui.model.units import byte_size, figure, microseconds, percent, times
-from npu_tui.render.document.blocks import Fields, Paragraph, Section, Span
-from npu_tui.render.floor.gauge import BOUND_NAMES, gauge_blocks
+from npu_tui.render.document.blocks import Drawing, Fields, Paragraph, Section, Span
+from npu_tui.render.floor.gauge import gauge_lines
 from npu_tui.service.memory import KernelMemory
 
+_BOUND_NAMES: dict[Bound, str] = {
+    "compute": marked("cube"),
+    "memory": marked("memory"),
+    "l2": "L2",
+    "launch": marked("launch"),
+}
 _CHIP_WORDS: dict[ChipBasis, str] = {
     "named": "{chip}",
     "inferred": marked("{chip}, inferred from its cores and clock. --soc names another."),
@@ -71,20 +79,27 @@ def floor_section(stats: KernelStats, memory: KernelMemory) -> Section:
     """Empty for a task that does not run on the cores."""
     floor, missing = stats.floor, stats.no_floor
     if floor is not None:
-        return Section(tr("Floor"), [*gauge_blocks(floor), floor_details(floor, memory.moved_bytes)])
+        gauge = Drawing(lambda palette, width: Group(*gauge_lines(floor, palette, width)))
+        return Section(tr("Floor"), [gauge, _details(floor, memory.moved_bytes)])
     if missing is None or missing.cause == "not_on_cores":
         return Section(tr("Floor"), [])
     return Section(tr("Floor"), [Paragraph(Span(missing.message, "muted"))])
 
 
-def floor_details(floor: Floor, moved_bytes: float | None) -> Fields:
+def _details(floor: Floor, moved_bytes: float | None) -> Fields:
     """Each limit's sum, the longest first, and what it rests on."""
     terms = sorted(floor.terms_us.items(), key=lambda term: -term[1])
     rows = [
-        (tr("Limits"), f"{tr(BOUND_NAMES[bound])} {microseconds(us)} = {floor.formula_of(bound)}")
+        (tr("Limits"), f"{tr(_BOUND_NAMES[bound])} {microseconds(us)} = {floor.formula_of(bound)}")
         for bound, us in terms
         if bound != "launch" or floor.bound == "launch"
     ]
+    if floor.most_speedup:
+        left = tr(
+            "For these shapes and types it can be at most {speedup} as fast.",
+            speedup=times(floor.most_speedup),
+        )
+        rows.insert(0, (tr("Left"), left))
     rows.append((tr("Bytes"), _bytes_words(floor, moved_bytes)))
     rows.append((tr("Chip"), tr(_CHIP_WORDS[floor.rates.basis], chip=floor.rates.chip)))
     return Fields([*rows, *((tr("Note"), note) for note in _notes(floor))])
@@ -116,8 +131,10 @@ def _notes(floor: Floor) -> Iterator[str]:
         yield tr("Even tuned kernels seldom reach this floor, so a low share alone proves nothing.")
     if floor.bound == "memory" and (rates.other_gm_bytes_per_us or 0) > (rates.gm_bytes_per_us or 0):
         rate = figure((rates.other_gm_bytes_per_us or 0) / 1e6)
-        yield tr("Some {chip} have memory of {rate} TB/s, and a lower floor.", chip=rates.chip, rate=rate)
+        yield tr("Some chips like this one have memory of {rate} TB/s, and a lower floor.", rate=rate)
     if floor.bound == "compute" and floor.matmul and floor.matmul.dtype.short == "fp32":
         yield tr("In HF32 mode the cube is twice as fast. For that floor, give the inputs' type as hf32.")
+    if floor.work.grouped:
+        yield tr("All rows are counted. If the groups hold only some of them, the true floor is lower.")
     if rates.borrowed and floor.bound in ("memory", "l2"):
         yield tr("The memory figures are those of a similar chip.")

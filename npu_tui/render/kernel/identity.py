@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from npu_tui.analysis.floor.rates import resolve_chip
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import tr, trn
 from npu_tui.model.units import microseconds, ticks
@@ -24,7 +25,7 @@ def kernel_facts(capture: Capture, kernel: Kernel | None) -> list[str]:
         described = (
             duration_words(kernel),
             tr("median of {count}", count=f"{kernel.launches:,}") if kernel.launches > 1 else None,
-            kernel.chip and kernel.chip.label,
+            _chip_words(kernel),
             kernel.kind,
             kernel.blocks and trn("{count} block", "{count} blocks", kernel.blocks),
         )
@@ -32,6 +33,15 @@ def kernel_facts(capture: Capture, kernel: Kernel | None) -> list[str]:
         if kernel.trace and len(kernel.traces) > 1:
             facts.append(tr("trace {label}", label=kernel.trace.label or 1))
     return facts
+
+
+def _chip_words(kernel: Kernel) -> str | None:
+    if kernel.chip is None:
+        return None
+    chip, basis = resolve_chip(kernel.chip, kernel.rated_mhz or kernel.clock_mhz)
+    # The variants of a 950 are too many to name one.
+    is_told = basis == "inferred" and chip.family == "a2" and not kernel.chip.name
+    return tr("{chip} (inferred)", chip=chip.label) if is_told else kernel.chip.label
 
 
 def synthetic_badge(capture: Capture, palette: Palette) -> Text:

@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from rich.cells import cell_len
 from rich.text import Text
 
 
@@ -13,10 +14,12 @@ class CharacterGrid:
         self._rows = [[(" ", "")] * width for _ in range(height)]
 
     def put(self, x: int, y: int, text: str, style: str = "") -> None:
+        """A double-width character leaves its second cell empty."""
+        cells = [cell for character in text for cell in (character, "")[: cell_len(character)]]
         if 0 <= y < len(self._rows):
-            for column, character in enumerate(text, x):
+            for column, cell in enumerate(cells, x):
                 if 0 <= column < self.width:
-                    self._rows[y][column] = (character, style)
+                    self._rows[y][column] = (cell, style)
 
     def overlay(self, x: int, y: int, text: str, style: str) -> None:
         """Like `put`, but keeps the background of what lies under it."""
@@ -27,10 +30,10 @@ class CharacterGrid:
 
     def centre(self, left: int, right: int, y: int, *spans: tuple[str, str]) -> None:
         """Pieces of text with their styles, centred on the columns `left` to `right`."""
-        x = left + (right - left + 1 - sum(len(text) for text, _ in spans)) // 2
+        x = left + (right - left + 1 - sum(cell_len(text) for text, _ in spans)) // 2
         for text, style in spans:
             self.put(x, y, text, style)
-            x += len(text)
+            x += cell_len(text)
 
     def text(self) -> Text:
         lines = (

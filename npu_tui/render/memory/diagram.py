@@ -6,11 +6,12 @@ from msgspec.structs import replace
 from rich.text import Text
 
 from npu_tui.analysis.memory import EDGE_PIPES, EdgeUse, MemoryUse
+from npu_tui.model.language import tr
 from npu_tui.model.pipes import SIDES, Side
 from npu_tui.model.units import percent
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.memory.canvas import CharacterGrid
-from npu_tui.render.memory.figures import SCOPES, marks, moved, of_peak, rate
+from npu_tui.render.memory.figures import marks, moved, peak_from, peak_range, rate
 
 MIN_WIDTH = 75
 _MAX_GAP = 22
@@ -119,9 +120,10 @@ class _Diagram:
         if "cube" in self.sides:
             self._accumulator_arrows()
         uses = [use for _, use in self.arrows.values() if use]
-        uncounted = [f"{_UNUSED.line * 2} not collected"] * (len(uses) < len(self.arrows))
-        legend = "   ".join(["% of peak", *marks(uses), *uncounted])
-        return Text.assemble(self.canvas.text(), (f"\n{SCOPES}\n{legend}", self.palette["muted"]))
+        legend = [tr("% of peak"), *marks(uses)]
+        if len(uses) < len(self.arrows):
+            legend.append(f"{_UNUSED.line * 2} {tr('not collected')}")
+        return Text.assemble(self.canvas.text(), "\n", ("   ".join(legend), self.palette["muted"]))
 
     def _is_used(self, name: str) -> bool:
         """A box is dimmed only where the counters say that nothing reaches it."""
@@ -133,18 +135,22 @@ class _Diagram:
         memory = self.memory
         level = {"GM": memory.gm, "L2": memory.l2}.get(name)
         busy = next((side.busy_pct[name] for side in memory.sides if name in side.busy_pct), None)
-        facts = [(percent(busy), "busy")] if busy is not None else []
+        facts = [(percent(busy), tr("busy"))] if busy is not None else []
         if name == "L2" and memory.l2_hit_pct is not None:
-            facts.append((percent(memory.l2_hit_pct), "hits"))
+            facts.append((percent(memory.l2_hit_pct), tr("hits")))
         if level and level.peak_pct is not None:
-            facts.append((of_peak(level.peak_pct, level.peak_certain), "peak"))
+            facts.append((peak_from(level), tr("peak")))
         return facts
 
     def _box(self, name: str, box: _Box) -> None:
         canvas, palette, used = self.canvas, self.palette, self._is_used(name)
         unit = name in ("CUBE", "VECTOR")
-        border = palette["border" if not used else name if unit else "muted"]
-        fill = f" on {palette.tint(name, 0.12) if unit else palette['surface']}" if used else ""
+        border, title, ground = palette["muted"], palette["text"], palette["surface"]
+        if unit:
+            border, title, ground = palette[name], palette[name], palette.tint(name, 0.12)
+        if not used:
+            border, title = palette["border"], palette["faint"]
+        fill = f" on {ground}" if used else ""
         inside = box.right - box.left - 1
         canvas.put(box.left, box.top, f"╭{'─' * inside}╮", border)
         canvas.put(box.left, box.bottom, f"╰{'─' * inside}╯", border)
@@ -152,13 +158,12 @@ class _Diagram:
             canvas.put(box.left, y, f"│{' ' * inside}│", border)
             canvas.put(box.left + 1, y, " " * inside, fill.strip())
 
-        title = "bold " + palette["faint" if not used else name if unit else "text"]
-        lines = [(name.capitalize() if unit else name, title)]
+        lines = [(name.capitalize() if unit else name, f"bold {title}")]
         room = box.bottom - box.top - 1
         facts = self._facts(name)[: (room - 1) // 2]
-        spaced = 1 + 3 * len(facts) <= room
+        gap = [("", title)] if 1 + 3 * len(facts) <= room else []
         for value, caption in facts:
-            lines += [("", title)] * spaced + [(value, palette["text"]), (caption, palette["muted"])]
+            lines += [*gap, (value, palette["text"]), (caption, palette["muted"])]
         for y, (text, style) in enumerate(lines, box.top + 1 + (room - len(lines)) // 2):
             canvas.centre(box.left, box.right, y, (text, style + fill))
 
@@ -193,7 +198,7 @@ class _Diagram:
     def _label(self, edge: str, use: EdgeUse, left: int, right: int, y: int, colour: str) -> None:
         canvas, palette = self.canvas, self.palette
         if not use.bytes:
-            canvas.centre(left, right, y - 1, ("unused", palette["faint"]))
+            canvas.centre(left, right, y - 1, (tr("unused"), palette["faint"]))
             return
         marked = edge == self.highlight
         above = [(moved(use), colour if marked else palette["text"])]
@@ -203,8 +208,10 @@ class _Diagram:
         if use.gbps is not None:
             canvas.centre(left, right, y + 1, (rate(use.gbps), colour if marked else palette["muted"]))
         if use.peak_pct is not None:
-            share = f" {of_peak(use.peak_pct, use.peak_certain)} "
-            canvas.centre(left, right, y, (share, f"bold {'reverse ' * marked}{colour}"))
+            share = peak_range(use) if right - left >= 11 else peak_from(use)
+            canvas.centre(
+                left, right, y, (f" {share} ", f"bold reverse {colour}" if marked else f"bold {colour}")
+            )
 
     def _accumulator_arrows(self) -> None:
         """The edges of L0C that run up and down."""
@@ -222,6 +229,7 @@ class _Diagram:
 
     def _note(self, use: EdgeUse, x: int, y: int, *, before: bool) -> None:
         size, speed = f"{moved(use)}  ", rate(use.gbps) if use.gbps is not None else ""
-        x -= len(size + speed) * before
+        if before:
+            x -= len(size + speed)
         self.canvas.put(x, y, size, self.palette["accent" if use.edge == self.highlight else "text"])
         self.canvas.put(x + len(size), y, speed, self.palette["muted"])

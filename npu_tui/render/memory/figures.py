@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 
 from npu_tui.analysis.memory import EdgeUse
+from npu_tui.model.language import tr
 from npu_tui.model.units import UNKNOWN, byte_size, figure, percent
 
 UNCERTAIN = "~"
 ESTIMATED = "*"
-SCOPES = "Bytes: all cores. GB/s (2^30 B/s): per core, but the whole chip at GM."
 
 _PLACES = {"CORE": "core", "CUBE": "Cube", "VECTOR": "Vector", "SCALAR": "Scalar"}
 
 
 def edge_name(use: EdgeUse) -> str:
     if ">" not in use.edge:
-        return f"{use.edge} in all"
+        return tr("{memory} in all", memory=use.edge)
     return " → ".join(_PLACES.get(place, place) for place in use.edge.split(">"))
 
 
@@ -29,24 +29,40 @@ def rate(gbps: float | None, unit: str = " GB/s") -> str:
     return digits + unit
 
 
-def of_peak(share_pct: float | None, certain: bool) -> str:
-    return (
-        percent(share_pct)
-        if share_pct is None or certain or share_pct < 1
-        else UNCERTAIN + percent(share_pct)
-    )
+def of_peak(share_pct: float | None, *, certain: bool) -> str:
+    is_marked = share_pct is not None and share_pct >= 1 and not certain
+    return UNCERTAIN + percent(share_pct) if is_marked else percent(share_pct)
+
+
+def moved_range(use: EdgeUse) -> str:
+    """From the least to the most that the counters allow, where those differ."""
+    least, most = byte_size(use.bytes), byte_size(use.most_bytes or use.bytes)
+    if least == most:
+        return moved(use)
+    return f"{least.removesuffix(most[most.index(' ') :])}-{most}{ESTIMATED}"
+
+
+def peak_range(use: EdgeUse) -> str:
+    least = of_peak(use.peak_pct, certain=use.peak_certain)
+    if use.most_peak_pct is None or percent(use.most_peak_pct) == percent(use.peak_pct):
+        return least
+    return f"{least.removesuffix('%')}-{percent(use.most_peak_pct)}"
+
+
+def peak_from(use: EdgeUse) -> str:
+    """`peak_range` where there is room for only its start."""
+    least = of_peak(use.peak_pct, certain=use.peak_certain)
+    return least if peak_range(use) == least else f"{least}+"
 
 
 def marks(uses: Iterable[EdgeUse]) -> list[str]:
     """The legend, for those marks that appear."""
-    shown = [use for use in uses if use.bytes]
-    legend = {
-        f"{UNCERTAIN} peak not certain": any(
-            use.peak_pct is not None and not use.peak_certain for use in shown
-        ),
-        f"{ESTIMATED} estimated": any(use.estimated for use in shown),
-    }
-    return [entry for entry, appears in legend.items() if appears]
+    shown, legend = [use for use in uses if use.bytes], []
+    if any(use.peak_pct is not None and not use.peak_certain for use in shown):
+        legend.append(f"{UNCERTAIN} {tr('peak not certain')}")
+    if any(use.estimated for use in shown):
+        legend.append(f"{ESTIMATED} {tr('estimated')}")
+    return legend
 
 
 def magnitude(value: float) -> tuple[float, str]:

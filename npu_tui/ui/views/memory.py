@@ -1,10 +1,11 @@
-"""View 3: the memory diagram and the roofline."""
+"""View 3: the memory diagram, the roofline and the floor."""
 
 from textual.app import ComposeResult
 
-from npu_tui.model.language import marked
+from npu_tui.model.language import marked, tr
+from npu_tui.render.floor.report import floor_section
 from npu_tui.render.memory.view import memory_view
-from npu_tui.service.memory import kernel_memory
+from npu_tui.service.memory import KernelMemory, kernel_memory
 from npu_tui.ui.session import Subject
 from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.pane import Pane
@@ -21,7 +22,8 @@ class MemoryView(View):
     @classmethod
     def has_data(cls, subject: Subject) -> bool:
         counters = subject.kernel and subject.kernel.counters
-        return bool(counters and counters.sections - {"PipeUtilization"})
+        has_floor = subject.assessment and subject.assessment.stats.floor
+        return bool(has_floor or (counters and counters.sections - {"PipeUtilization"}))
 
     def fill(self) -> None:
         self._show(None)
@@ -30,12 +32,17 @@ class MemoryView(View):
         self._show(location.edge)
 
     def _show(self, edge: str | None) -> None:
-        pane, kernel = self.query_one(Pane), self.subject.kernel
-        pane.show_message("" if kernel else "No kernel ran.")
-        if kernel:
-            self.app.jobs.start(
-                self,
-                "memory",
-                lambda job: kernel_memory(kernel),
-                lambda memory: pane.show(lambda palette, width: [memory_view(memory, palette, width, edge)]),
+        pane, assessment = self.query_one(Pane), self.subject.assessment
+        pane.show_message("" if assessment else tr("No kernel ran."))
+        if assessment is None:
+            return
+        stats = assessment.stats
+
+        def show(memory: KernelMemory) -> None:
+            pane.show(
+                lambda palette, width: [
+                    memory_view(memory, palette, width, edge, floor_section(stats, memory))
+                ]
             )
+
+        self.app.jobs.start(self, "memory", lambda job: kernel_memory(stats.kernel), show)
