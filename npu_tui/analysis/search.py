@@ -7,7 +7,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from npu_tui.model.intervals import Intervals, Ticks
-from npu_tui.model.trace import Lane, Trace
+from npu_tui.model.trace import Indexes, Lane, Trace
 
 
 class Matches(Struct, frozen=True, eq=False):
@@ -35,6 +35,12 @@ def find_codes(trace: Trace, codes: Iterable[int]) -> Matches:
 
 def find_address(trace: Trace, pc: int) -> Matches:
     return _matches(trace, trace.events.pc == pc)
+
+
+def find_events(trace: Trace, events: Indexes) -> Matches:
+    chosen = np.zeros(len(trace.events), bool)
+    chosen[events] = True
+    return _matches(trace, chosen)
 
 
 def _matches(trace: Trace, chosen: NDArray[np.bool_]) -> Matches:

@@ -1,6 +1,7 @@
 import pytest
 from rich.cells import cell_len
 
+from npu_tui.ui.internals.app import screen_lines
 from tests.ui.driving import SMALL, exploring
 from tests.ui.traces import SERIAL, write_trace
 
@@ -124,7 +125,7 @@ async def test_text_from_a_file_stays_text_and_stays_aligned(tmp_path):
         assert all(name in user.screen for name in (*names[:3], "?[2Jwipe", "[red]核"))
         for _ in range(5):
             await user.press("L", "l")
-            lines = [strip.text for strip in user.app.screen._compositor.render_strips()]
+            lines = [strip.text for strip in screen_lines(user.app.screen)]
             assert {cell_len(line) for line in lines} == {160}
             assert "\x1b" not in user.screen
 

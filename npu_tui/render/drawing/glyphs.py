@@ -8,9 +8,9 @@ LEFT_EIGHTHS = " ▏▎▍▌▋▊▉█"
 LOWER_EIGHTHS = " ▁▂▃▄▅▆▇█"
 
 _STAND_INS = {
-    "#": "█▉▊▋▇▆■▓",
+    "#": "█▊▋▇▆■▓",
     "=": "▌▐▍▅▄▀▒═",
-    "|": "▏▎▕│┃║╎┆┊╷╵",
+    "|": "▉▏▎▕│┃║╎┆┊╷╵",
     "-": "─━╌┄▃▔—–╴╶╸╺",
     "_": "▁▂▖",
     ":": "░",
@@ -26,7 +26,8 @@ _STAND_INS = {
 }
 TO_ASCII = {
     # Whatever else there is in the arrow, box, block and shape ranges.
-    **dict.fromkeys((*range(0x2190, 0x2200), *range(0x2500, 0x25FD), *range(0x2800, 0x2900)), "+"),
+    **dict.fromkeys((*range(0x2190, 0x2200), *range(0x2500, 0x25FD)), "+"),
+    **{0x2800 + dots: " ..::==##"[dots.bit_count()] for dots in range(256)},
     **{ord(glyph): ascii for ascii, glyphs in _STAND_INS.items() for glyph in glyphs},
     ord("🔎"): "/ ",
 }

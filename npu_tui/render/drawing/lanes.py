@@ -12,18 +12,22 @@ from numpy.typing import NDArray
 
 from npu_tui.analysis.bubbles import Window
 from npu_tui.model.intervals import Intervals, Ticks
-from npu_tui.model.trace import Kind, Lane, Trace
+from npu_tui.model.language import tr
+from npu_tui.model.trace import CounterTrack, Kind, Lane, Trace
 from npu_tui.render.drawing.glyphs import LEFT_EIGHTHS, LOWER_EIGHTHS
 
 Glyphs = NDArray[np.uint32]
 """Code points."""
 
-FULL, WAIT, BUBBLE, SYNC, DIMMED, BLANK = map(ord, "█╌·╷░ ")
+FULL, EVENT_EDGE, WAIT, BUBBLE, SYNC, DIMMED, BLANK = map(ord, "█▉╌·╷░ ")
 
 _LEFT, _LOWER, _RIGHT = (
     np.array(list(map(ord, glyphs)), np.uint32) for glyphs in (LEFT_EIGHTHS, LOWER_EIGHTHS, " ▕▕▐▐▐▐██")
 )
 _MOST_LANES_BLENDED = 48
+_HALVES = np.array(list(map(ord, " ▀▄█")), np.uint32)
+_BRAILLE, _DOTS = 0x2800, np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
+"""The bit of each dot, by row and column."""
 
 
 class TimeCells(NamedTuple):
@@ -100,6 +104,49 @@ def _with_work(glyphs: Glyphs, busy: _Filling) -> Glyphs:
     return np.where(fraction > 0, work, glyphs)
 
 
+def work_glyphs(rows: Sequence[Intervals], cells: TimeCells) -> tuple[Glyphs, NDArray[np.float64]]:
+    """Work alone, and the busy fraction of each cell."""
+    busy = _filling(rows, cells)
+    return _with_work(np.full(busy.fraction.shape, BLANK, np.uint32), busy), busy.fraction
+
+
+def is_work(glyphs: Glyphs) -> NDArray[np.bool_]:
+    return glyphs >= ord("▀")
+
+
+def is_solid(glyphs: Glyphs) -> NDArray[np.bool_]:
+    return (glyphs == FULL) | (glyphs == EVENT_EDGE)
+
+
+def dense_glyphs(busy: NDArray[np.float64]) -> Glyphs:
+    """Several lanes on each line, as half blocks or dots. `busy` is by line, lane and half of a cell.
+
+    It is NaN where a line has fewer lanes. With over four on a line, neighbours share a row of dots.
+    """
+    count, lanes, halves = busy.shape
+    if lanes <= 2:
+        cells = np.nan_to_num(busy).reshape(count, lanes, halves // 2, 2).mean(axis=3)
+        glyphs = _HALVES[(cells[:, 0] >= 0.5) + 2 * (cells[:, -1] >= 0.5)]
+        return np.where((glyphs == BLANK) & cells.any(axis=1), _LEFT[1], glyphs)
+    rows = np.array_split(busy, len(_DOTS), axis=1)
+    means = [np.nansum(row, axis=1) / np.maximum(1, np.isfinite(row).sum(axis=1)) for row in rows]
+    dots = np.stack(means, axis=1).reshape(count, len(_DOTS), halves // 2, 2)
+    # A short event must not vanish, so the busier half of a cell always gets its dot.
+    is_on = dots >= 0.5
+    is_on[..., 0] |= (dots[..., 0] > 0) & (dots[..., 0] >= dots[..., 1])
+    is_on[..., 1] |= dots[..., 1] > dots[..., 0]
+    bits = (is_on * _DOTS[:, None, :]).sum(axis=(1, 3))
+    return np.where(bits > 0, _BRAILLE + bits, BLANK).astype(np.uint32)
+
+
+def counter_glyphs(counter: CounterTrack, cells: TimeCells) -> Glyphs:
+    """The highest value in each cell, as a height. The highest of all is the full one."""
+    values = np.concatenate(([0], counter.value, [0]))
+    first, last = (counter.time.searchsorted(times, "right") for times in (cells.start, cells.end - 1))
+    highest = np.maximum.reduceat(values, np.stack((first, last + 1), axis=1).reshape(-1))[::2]
+    return _LOWER[np.ceil(7 * np.maximum(highest, 0) / (values.max() or 1) - 1e-9).astype(np.intp)]
+
+
 def blended_glyphs(lanes: Sequence[Lane], cells: TimeCells, *, stretch: bool = False) -> Glyphs:
     """Many lanes as one row of heights: their mean. `stretch` makes the busiest cell full."""
     chosen = [lane.busy for lane in lanes if len(lane.busy)]
@@ -121,7 +168,12 @@ def as_text(glyphs: Glyphs) -> str:
 
 def lane_role(lane: Lane) -> str:
     """Its colour in a theme. A pipe has one colour everywhere."""
-    return lane.name if lane.role == "pipe" else "task" if lane.role == "task" else "muted"
+    return {"pipe": lane.name, "task": "task", "other": "muted"}[lane.role]
+
+
+def _time_scale(time: float) -> tuple[int, str]:
+    """Ticks per unit, and the unit."""
+    return (10**9, "ms") if abs(time) >= 1e10 else (10**6, "us")
 
 
 def ruler_marks(trace: Trace, start: float, length: float, most: int) -> list[tuple[float, str]]:
@@ -130,9 +182,7 @@ def ruler_marks(trace: Trace, start: float, length: float, most: int) -> list[tu
     power = 10 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
     farthest = max(abs(start), abs(start + length))
-    scale, unit = (
-        (1, "cy") if trace.unit == "cycles" else (10**9, "ms") if farthest >= 1e10 else (10**6, "us")
-    )
+    scale, unit = _time_scale(farthest) if trace.unit == "us" else (1, "cy")
     decimals = max(0, round(math.log10(scale)) - math.floor(math.log10(step)))
     marks = range(math.ceil(start / step) * step, math.floor(start + length) + 1, step)
     return [(mark, f"{mark / scale:.{decimals}f} {unit}") for mark in marks]
@@ -153,7 +203,7 @@ def ruler(trace: Trace, start: float, step: float, width: int) -> str:
 def moment(trace: Trace, time: float, resolution: float) -> str:
     """A point in time, with as many digits as `resolution` ticks tell apart."""
     if trace.unit == "cycles":
-        return f"cycle {time:.0f}"
-    scale, unit = (1e9, "ms") if abs(time) >= 1e10 else (1e6, "us")
+        return tr("cycle {number}", number=f"{time:.0f}")
+    scale, unit = _time_scale(time)
     decimals = math.ceil(math.log10(scale / max(resolution, 1))) + 1
     return f"{time / scale:.{max(2, min(decimals, round(math.log10(scale))))}f} {unit}"

@@ -12,40 +12,18 @@ from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.language import tr
 from npu_tui.model.units import ticks
 from npu_tui.render.kernel.figures import bubble_title, shown_loads
-from npu_tui.render.kernel.verdict import finding_text
 from npu_tui.service.measure import measure_range
-from npu_tui.ui.keys import bindings
 from npu_tui.ui.panes import contents
+from npu_tui.ui.panes.range_table import RangeTable
+from npu_tui.ui.panes.side_pane import SidePane
 from npu_tui.ui.session import Subject
 from npu_tui.ui.shell import Shell
 from npu_tui.ui.widgets.flat import Flat
-from npu_tui.ui.widgets.pane import Contents, Pane
+from npu_tui.ui.widgets.pane import Contents
 from npu_tui.verdict.result import Finding
 
 _BORDER = 2
 _LEAST_HEIGHT = _BORDER + 2
-
-
-class SidePane(Pane):
-    SCOPES = ("Findings", "Panes")
-    BINDINGS = bindings("Findings")
-
-    def __init__(self) -> None:
-        super().__init__(classes="framed")
-        self.title = ""
-        """Empty while it has nothing to say."""
-        self.long_title = ""
-
-    def fill(self, title: str = "", contents: Contents | None = None, long_title: str = "") -> None:
-        """`title` alone is shown where the pane is a tab behind another."""
-        self.title, self.long_title = title if contents else "", long_title or title
-        self.show(contents or (lambda palette, width: ()))
-
-    def action_copy(self) -> None:
-        if isinstance(self.selected, Finding):
-            self.app.copy(finding_text(self.selected), tr("the finding"))
-        else:
-            self.app.copy(self.text, tr("the pane"))
 
 
 def share_out(needs: Sequence[int], room: int, first: int, claim: int) -> list[int]:
@@ -65,9 +43,11 @@ class Side(Vertical, Flat):
 
     def __init__(self) -> None:
         super().__init__()
-        self.run, self.verdict, self._explained, self._bubbles, self._occupancy = self._panes = [
+        self.run, self.verdict, self._explained, self._bubbles, self._occupancy = (
             SidePane() for _ in range(5)
-        ]
+        )
+        self._totals = RangeTable()
+        self._panes = [self.run, self.verdict, self._totals, self._explained, self._bubbles, self._occupancy]
         self._subject: Subject | None = None
         self._tab = self.verdict
         self._is_enlarged = False
@@ -114,11 +94,12 @@ class Side(Vertical, Flat):
         """Describe one core, over a range or the whole trace."""
         subject = self._subject
         self.app.jobs.drop(self)
+        self._totals.measure(subject.trace if subject else None, window, core)
         trace = subject and subject.kernel and subject.kernel.trace
         if window and trace and trace.has_pipes and not (self._range and self._range[0] == window):
 
             def measured(result: tuple[tuple[CoreStats, ...], tuple[SideLoad, ...]]) -> None:
-                self._range, self._tab = (window, *result), self._bubbles
+                self._range = (window, *result)
                 self._describe(core, window)
 
             self.app.jobs.start(
@@ -136,6 +117,7 @@ class Side(Vertical, Flat):
         if subject is None or subject.assessment is None:
             self._bubbles.fill()
             self._occupancy.fill()
+            self._lay_out()
             return
         stats = subject.assessment.stats
         trace, cores, loads, scope = stats.kernel.trace, stats.cores, stats.loads, []
@@ -196,6 +178,10 @@ class Side(Vertical, Flat):
         while front and sum(tab.cell_length + 2 for tab in tabs[: front + 1]) > width - 4:
             tabs, front = tabs[1:], front - 1
         return Content("  ").join(tabs)
+
+    def on_range_table_filled(self) -> None:
+        self._tab = self._totals
+        self._lay_out()
 
     def on_resize(self) -> None:
         self._lay_out()

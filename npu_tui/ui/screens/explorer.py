@@ -8,7 +8,8 @@ from textual.geometry import Size
 from textual.screen import Screen
 from textual.strip import Strip
 
-from npu_tui.analysis.search import find_text
+from npu_tui.analysis.range_totals import RangeTotal
+from npu_tui.analysis.search import find_events, find_text
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import tr
 from npu_tui.render.kernel.verdict import warnings_view
@@ -16,20 +17,21 @@ from npu_tui.service import runs
 from npu_tui.ui.collection import Collection, CollectionLog
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.panes.contents import CoreBubble
-from npu_tui.ui.panes.side import Side, SidePane
+from npu_tui.ui.panes.side import Side
+from npu_tui.ui.panes.side_pane import SidePane
 from npu_tui.ui.screens.advice import advice_screen, skipped_screen
 from npu_tui.ui.screens.dialogs import LABEL_HINT, Prompt, Reader
 from npu_tui.ui.screens.header import Header, Headline, Showing
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.shell import Shell
-from npu_tui.ui.views.causes import CausesView, Explained
+from npu_tui.ui.timeline.inspector import Scoped
 from npu_tui.ui.views.compare import CompareView
 from npu_tui.ui.views.cores import CoresView
 from npu_tui.ui.views.kernels import KernelsView
 from npu_tui.ui.views.memory import MemoryView
 from npu_tui.ui.views.source import SourceView
 from npu_tui.ui.views.tables import TablesView
-from npu_tui.ui.views.timeline import TimelineView
+from npu_tui.ui.views.timeline import Explained, TimelineView
 from npu_tui.ui.views.view import GoTo, ShowEvents, View
 from npu_tui.ui.widgets.flat import Flat
 from npu_tui.ui.widgets.footer import Footer
@@ -46,7 +48,7 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
     def __init__(self, session: Session, collection: Collection) -> None:
         super().__init__()
         self.session, self.subject, self._collection = session, session.first, collection
-        self.timeline, self.compare = CausesView(session), CompareView(session)
+        self.timeline, self.compare = TimelineView(session), CompareView(session)
         views = (
             self.timeline,
             CoresView(session),
@@ -208,8 +210,11 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
 
     # Evidence
 
-    def on_timeline_view_scoped(self, event: TimelineView.Scoped) -> None:
+    def on_scoped(self, event: Scoped) -> None:
         self.side.scope(event.core, event.window)
+
+    def on_range_table_filled(self) -> None:
+        self._place_panes()
 
     def on_explained(self, event: Explained) -> None:
         self.side.explain(event.title, event.contents)
@@ -223,6 +228,8 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
                 self.action_advice()
             case Verdict() as verdict:
                 self.app.push_screen(skipped_screen(verdict))
+            case RangeTotal() as total:
+                self.on_show_events(ShowEvents(total.label, lambda trace: find_events(trace, total.events)))
             case CoreBubble(core, bubble):
                 self.action_view("timeline")
                 self.timeline.timeline.show_bubble(core, bubble)

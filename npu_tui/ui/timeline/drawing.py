@@ -1,200 +1,130 @@
-"""Draws a timeline's state as lines: the overview, the ruler and the rows."""
+"""Draws a timeline's state as lines: the overview, the ruler and the rows, with what lies over them."""
 
-import re
-from collections.abc import Iterator
-from functools import cache, lru_cache
-
-from rich.cells import cell_len, set_cell_size
+import numpy as np
 from rich.segment import Segment
-from rich.style import Style
 
-from npu_tui.model.units import percent, ticks
+from npu_tui.model.language import tr
+from npu_tui.model.units import ticks
 from npu_tui.render.drawing import lanes
-from npu_tui.render.drawing.lanes import TimeCells, as_text, lane_role
+from npu_tui.render.drawing.lanes import Glyphs, TimeCells
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.render.kernel.figures import bubble_title
-from npu_tui.ui.timeline.rows import EVENT_EDGE, RowPicture, pictures
-from npu_tui.ui.timeline.state import Row, TimelineState
-from npu_tui.ui.widgets.listing import shortened
-
-Line = list[Segment]
-"""As wide as the gutter and the cells together."""
+from npu_tui.ui.timeline.cells import CURSOR, FILLED, IN_RANGE, INKS, MARKED, SELECTED, SHADED, Cells
+from npu_tui.ui.timeline.connectors import draw_connectors, overlay
+from npu_tui.ui.timeline.gutter import line_title, write_heading
+from npu_tui.ui.timeline.pictures import Pictures
+from npu_tui.ui.timeline.state import TimelineState
+from npu_tui.ui.timeline.track import Row
 
 HEADER_ROWS = 2
-_SHARE_WIDTH = 6
-_SOLID, _CURSOR = (chr(lanes.FULL), chr(EVENT_EDGE)), "│"
-_RUN = re.compile(rb"(.)\1*", re.DOTALL)
-
-# What a cell is, as bits. Each combination is one style, so a row is a few long runs.
-_LABEL, _SELECTED, _MARKED, _IN_RANGE, _AT_CURSOR = 1, 2, 4, 8, 16
 
 
-def gutter_width(state: TimelineState, width: int) -> int:
-    cores = [(track, core) for track in state.tracks for core in track.trace.cores[:200]]
-    names = (cell_len(f"{track.title} {core.name}".strip()) + 4 for track, core in cores)
-    lane_names = (cell_len(lane.name) + 4 + _SHARE_WIDTH for _, core in cores for lane in core.lanes[:50])
-    return max(4, min(max(*names, *lane_names), 26, width // 3))
-
-
-@lru_cache(maxsize=1024)
-def _style(palette: Palette, role: str, marks: int = 0, bold: bool = False) -> Style:
-    colour = palette["text"] if marks & _SELECTED else palette["accent"] if marks & _MARKED else palette[role]
-    if marks & _AT_CURSOR:
-        # The cursor is a line through the cell. Where it crosses a name, the name stays.
-        return Style(
-            color=palette["text"],
-            bgcolor=palette.tint(role, 0.45) if marks & _LABEL else palette["selection"],
-            bold=True,
-        )
-    background = palette["selection" if marks & _IN_RANGE and not marks & _LABEL else "background"]
-    return Style(color=colour, bgcolor=background, reverse=bool(marks & _LABEL), bold=bold)
-
-
-class Drawing:
+class TimelineDrawing:
     """Keeps what a move of the cursor does not change."""
 
     def __init__(self, state: TimelineState) -> None:
-        self._state = state
-        self._view: object = None
-        self._pictures: dict[Row, RowPicture] = {}
-        self._overview: tuple[int, str] = (0, "")
-        self._look: object = None
-        self._titles: dict[tuple[Row, bool, bool], list[Segment]] = {}
+        self._state, self._pictures = state, Pictures(state)
+        self._overview: Glyphs = np.zeros(0, np.uint32)
+        self._segments: dict[tuple[Palette, bytes, bytes], list[Segment]] = {}
+        """The lines of the last frame."""
 
-    def lines(self, palette: Palette, gutter: int, rows: range, pitch: int, focused: bool) -> Iterator[Line]:
-        """`pitch` is the lines per row: 2 leaves a blank one after each."""
+    def lines(self, palette: Palette, gutter: int, shown: range, *, focused: bool) -> list[list[Segment]]:
         state = self._state
-        if (view := (state.start, state.length, state.width, id(state.spotlight))) != self._view:
-            self._view, self._pictures = view, {}
-        if (look := (palette, gutter, state.width)) != self._look:
-            self._look, self._titles = look, {}
-        shown = state.rows[rows.start : rows.stop]
-        drawn = [row for row in shown if row.lane or row.core not in state.unfolded]
-        self._pictures |= pictures(state, [row for row in drawn if row not in self._pictures])
+        frame = Cells.blank(HEADER_ROWS + len(shown), gutter + state.width)
+        overview, ruler, *lines = every = list(map(Cells, *frame))
+        self._write_overview(overview, gutter)
+        self._write_ruler(ruler, gutter)
+        self._write_rows(lines, gutter, shown)
+        if (current := state.line_of[state.at]) in shown:
+            lines[current - shown.start].write(0, "▌", INKS["accent" if focused else "faint"])
+        body = Cells(frame.glyphs[HEADER_ROWS:, gutter:], frame.looks[HEADER_ROWS:, gutter:])
+        self._mark(body, shown)
 
-        yield self._overview_line(palette, gutter)
-        yield self._ruler_line(palette, gutter)
-        mark, blank = _style(palette, "accent" if focused else "faint"), RowPicture(" " * state.width, ())
-        for index, row in zip(rows, shown, strict=True):
-            is_current, is_open = index == state.at, row.core in state.unfolded
-            if (key := (row, is_current, is_open)) not in self._titles:
-                self._titles[key] = list(self._title(row, palette, gutter - 1, is_current))
-            line = [Segment("▌" if is_current else " ", mark), *self._titles[key]]
-            yield [*line, *self._track(row, palette, is_current)] if row.lane or not is_open else line
-            if pitch > 1:
-                spacer = self._segments(row, palette, "faint", blank, {})
-                yield [Segment(" " * gutter, _style(palette, "faint")), *spacer]
+        known, self._segments = self._segments, {}
+        keys = [(palette, line.glyphs.tobytes(), line.looks.tobytes()) for line in every]
+        for key, line in zip(keys, every, strict=True):
+            self._segments[key] = known.get(key) or line.segments(palette)
+        return [self._segments[key] for key in keys]
 
-    def _overview_line(self, palette: Palette, gutter: int) -> Line:
+    def _write_overview(self, line: Cells, gutter: int) -> None:
         state, whole = self._state, self._state.last - self._state.first
-        if self._overview[0] != state.width:
+        if len(self._overview) != state.width:
             track = max(state.tracks, key=lambda track: track.trace.end - track.trace.start)
             every = [lane for _, lane in track.trace.lanes()]
             cells = TimeCells.across(state.first + track.shift, whole / state.width, state.width)
             shown = [lane for lane in every if lane.role != "other"] or every
-            self._overview = (state.width, as_text(lanes.blended_glyphs(shown, cells, stretch=True)))
-        glyphs = self._overview[1]
-        first = min(int(state.width * (state.start - state.first) / whole), state.width - 2)
-        stop = max(first + 2, round(state.width * (state.start + state.length - state.first) / whole))
-        parts = [(glyphs, "faint")]
+            self._overview = lanes.blended_glyphs(shown, cells, stretch=True)
+        line.part(gutter).write(1, tr("whole trace"), INKS["muted"])
+        line.glyphs[gutter:], line.looks[gutter:] = self._overview, INKS["faint"]
         if state.length < whole:
-            parts = [
-                (glyphs[:first], "faint"),
-                (f"[{glyphs[first + 1 : stop - 1]}]", "accent"),
-                (glyphs[stop:], "faint"),
-            ]
-        label = set_cell_size(" whole trace", gutter)
-        return [Segment(text, _style(palette, role)) for text, role in [(label, "muted"), *parts] if text]
+            first = min(int(state.width * (state.start - state.first) / whole), state.width - 2)
+            stop = max(first + 2, round(state.width * (state.start + state.length - state.first) / whole))
+            line.looks[gutter + first : gutter + stop] = INKS["accent"]
+            line.glyphs[[gutter + first, gutter + stop - 1]] = ord("["), ord("]")
 
-    def _ruler_line(self, palette: Palette, gutter: int) -> Line:
+    def _write_ruler(self, line: Cells, gutter: int) -> None:
         state = self._state
-        is_zoomed = state.length < state.last - state.first
-        label = set_cell_size(f" view {ticks(state.trace, state.length)}" if is_zoomed else "", gutter)
-        line = lanes.ruler(state.trace, state.start, state.step, state.width)
-        first, stop = self._range_columns()
-        if state.is_touched and not state.selection:
-            first, stop = state.cursor_column, state.cursor_column + 1
-        parts = ((label + line[:first], 0), (line[first:stop], _LABEL), (line[stop:], 0))
-        return [
-            Segment(text, _style(palette, "accent" if marks else "muted", marks))
-            for text, marks in parts
-            if text
-        ]
+        if state.length < state.last - state.first:
+            line.part(gutter).write(
+                1, tr("view {time}", time=ticks(state.trace, state.length)), INKS["muted"]
+            )
+        line.write(gutter, lanes.ruler(state.trace, state.start, state.step, state.width), INKS["muted"])
+        if state.selection:
+            line.looks[gutter:][self._columns(*state.selection)] = INKS["accent"] | FILLED
+        elif state.is_touched:
+            line.looks[gutter + state.cursor_column] = INKS["accent"] | FILLED
 
-    def _range_columns(self) -> tuple[int, int]:
-        selection = self._state.selection
-        return self._columns(*selection) if selection else (0, 0)
+    def _is_heading(self, row: Row) -> bool:
+        return row.lane is None and row.core in self._state.unfolded and not self._state.is_dense
 
-    def _columns(self, start: float, end: float) -> tuple[int, int]:
+    def _write_rows(self, lines: list[Cells], gutter: int, shown: range) -> None:
+        state = self._state
+        members = [tuple(state.rows[at] for at in state.lines[number]) for number in shown]
+        pictures = self._pictures.of([rows for rows in members if rows and not self._is_heading(rows[0])])
+        for number, line, rows in zip(shown, lines, members, strict=True):
+            if rows and self._is_heading(rows[0]):
+                write_heading(line, rows[0])
+            elif rows:
+                line.glyphs[:gutter], line.looks[:gutter] = line_title(state, state.lines[number], gutter)
+                line.glyphs[gutter:], line.looks[gutter:] = pictures[rows]
+                if self._is_shaded(number, rows[0]):
+                    line.looks[gutter:] |= SHADED
+
+    def _is_shaded(self, number: int, row: Row) -> bool:
+        """Every other row is, where bars of one colour would run together."""
+        if row.depths:
+            return row.depths.start % 2 == 1
+        return number % 2 == 1 and row.shown_lane.role == "task" and self._state.rows_per_line == 1
+
+    def _columns(self, start: float, end: float) -> slice:
         """The cells that a time on the axis touches."""
         state = self._state
         first = state.column_of(start)
         stop = max(first + 1, -int((state.start - end) // state.step))
-        return max(0, min(first, state.width)), max(0, min(stop, state.width))
+        return slice(max(0, first), max(0, stop))
 
-    def _title(self, row: Row, palette: Palette, gutter: int, is_current: bool) -> Iterator[Segment]:
-        state, (track, core, lane) = self._state, row
-        stats, is_open = track.stats.get(core.name), core in state.unfolded
-        if lane is not None:
-            share = percent(stats.busy_pct(lane.name)) if stats and lane.role == "pipe" else ""
-            room = gutter - (_SHARE_WIDTH if share else 1)
-            name = set_cell_size(f"  {shortened(lane.name, room - 2)}", max(0, room))
-            yield Segment(name, _style(palette, lane_role(lane), bold=is_current))
-            yield Segment(
-                f"{share} ".rjust(gutter - cell_len(name))[: gutter - cell_len(name)],
-                _style(palette, "muted"),
-            )
-        else:
-            name = f"{track.title} {core.name}".strip()
-            if is_open:
-                extra = f"  {ticks(track.trace, stats.span)}, {bubble_title(stats)}" if stats else ""
-                title = f"▾ {name}"[: gutter + state.width]
-                yield Segment(title, _style(palette, "text", bold=True))
-                yield Segment(
-                    set_cell_size(extra, max(0, gutter + state.width - cell_len(title))),
-                    _style(palette, "muted"),
+    def _mark(self, body: Cells, shown: range) -> None:
+        state, shift = self._state, self._state.row.track.shift
+        if state.selection:
+            body.looks[:, self._columns(*state.selection)] |= IN_RANGE
+        marked_row = None if state.marked is None else state.place_of_event(state.marked)
+        for event, row, mark in ((state.marked, marked_row, MARKED), (state.event, state.at, SELECTED)):
+            if event is not None and row is not None and state.line_of[row] in shown:
+                start, end = state.extent_of(event)
+                body.looks[state.line_of[row] - shown.start, self._columns(start - shift, end - shift)] |= (
+                    mark
                 )
-                return
-            yield Segment(
-                set_cell_size(f"▸ {shortened(name, gutter - 3)}", gutter),
-                _style(palette, "text", bold=is_current),
-            )
+        if state.is_touched:
+            column = Cells(body.glyphs[:, state.cursor_column], body.looks[:, state.cursor_column])
+            overlay(column, np.array(list(map(self._has_cursor, shown)), bool), ord("│"), CURSOR)
+        draw_connectors(state, body, shown.start)
 
-    def _track(self, row: Row, palette: Palette, is_current: bool) -> Iterator[Segment]:
+    def _has_cursor(self, number: int) -> bool:
+        """A line through every core would resend the whole screen at each step, and look like a connector."""
         state = self._state
-        lane = row.lane or row.track.lead_lane(row.core)
-        extents = {
-            mark: self._columns(*(time - row.track.shift for time in state.extent_of(event)))
-            for event, mark in ((state.event if is_current else None, _SELECTED), (state.marked, _MARKED))
-            if row.track is state.row.track and event is not None and lane.first <= event < lane.stop
-        }
-        return self._segments(row, palette, lane_role(lane), self._pictures[row], extents)
-
-    def _segments(
-        self, row: Row, palette: Palette, role: str, picture: RowPicture, extents: dict[int, tuple[int, int]]
-    ) -> Iterator[Segment]:
-        """With the range and the cursor over them. `extents` has the columns of further marks."""
-        state, marks = self._state, bytearray(self._state.width)
-        cells: list[str] | str = picture.glyphs
-        # A line through every core would resend the whole screen at each step of the cursor.
-        is_near = row.core is state.row.core or (len(state.tracks) > 1 and row.core in state.unfolded)
-        if state.is_touched and is_near:
-            column = state.cursor_column
-            marks[column] = _AT_CURSOR | (_LABEL if cells[column] in _SOLID else 0)
-            cells = f"{cells[:column]}{_CURSOR}{cells[column + 1 :]}"
-        spans = [(*columns, mark) for mark, columns in {_IN_RANGE: self._range_columns(), **extents}.items()]
-        if picture.labels:
-            cells = list(cells)
-            for first, label in picture.labels:
-                cells[first : first + len(label)] = label
-                spans.append((first, first + len(label), _LABEL))
-        for first, stop, mark in spans:
-            marks[first:stop] = marks[first:stop].translate(_adding(mark))
-        for run in _RUN.finditer(marks):
-            yield Segment("".join(cells[run.start() : run.end()]), _style(palette, role, marks[run.start()]))
-
-
-@cache
-def _adding(mark: int) -> bytes:
-    """A table for `translate` that sets this bit."""
-    return bytes(marks | mark for marks in range(256))
+        if state.links or state.is_dense:
+            return number == state.line_of[state.at]
+        line = state.lines[number]
+        row = state.rows[line[0] if line else line.start - 1]
+        if line and self._is_heading(row):
+            return False
+        return row.core is state.row.core or (len(state.tracks) > 1 and row.core in state.unfolded)

@@ -1,78 +1,40 @@
 """What a timeline shows and where its cursor is. No drawing, and nothing that grows with the events."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from npu_tui.analysis.bubbles import CoreStats, Window
+from npu_tui.analysis.application.gaps import IdleGap
+from npu_tui.analysis.bubbles import Window
+from npu_tui.analysis.dependencies.links import Link
+from npu_tui.analysis.levels import event_on
 from npu_tui.analysis.search import event_in, gap_at, next_event
-from npu_tui.model.intervals import Intervals
-from npu_tui.model.text import natural_key
-from npu_tui.model.trace import Core, Lane, Trace
+from npu_tui.model.trace import Core, Kind, Lane, Trace
+from npu_tui.ui.timeline.layout import Layout
+from npu_tui.ui.timeline.spotlight import Spotlight
+from npu_tui.ui.timeline.track import Row, Track
+
+__all__ = ["Position", "TimelineState", "Track"]
 
 _CELLS_PER_CYCLE = 8
 """At the deepest zoom."""
 _HISTORY = 100
 
 
-@dataclass(frozen=True, eq=False)
-class Track:
-    """A trace on the axis. Compare stacks two, each shifted to start at 0."""
-
-    trace: Trace
-    stats: Mapping[str, CoreStats]
-    title: str = ""
-    shift: int = 0
-    """Trace time minus axis time."""
-
-    def lead_lane(self, core: Core) -> Lane:
-        """The lane that stands for a core: its main pipe, else its busiest."""
-        main = self.stats[core.name].main_pipe if core.name in self.stats else None
-        return (
-            core.pipes[main]
-            if main
-            else max(core.lanes, key=lambda lane: (lane.role != "other", lane.busy.total))
-        )
-
-    def bubble_span(self, core: Core, lane: Lane) -> Window | None:
-        """The time in which the lane's gaps are bubbles, if it is a main pipe."""
-        stats = self.stats.get(core.name)
-        return (
-            (stats.start, stats.end)
-            if stats and lane.role == "pipe" and lane.name == stats.main_pipe
-            else None
-        )
-
-
-class Row(NamedTuple):
-    track: Track
-    core: Core
-    lane: Lane | None
-    """None on the core's own row."""
-
-
-class _Position(NamedTuple):
+class Position(NamedTuple):
     start: float
     length: float
     cursor: float
     row: Row
     event: int | None
+    marked: int | None
+    idle: IdleGap | None
 
 
-def _interleaved(tracks: Sequence[Track], first_cores: Sequence[Core]) -> list[tuple[Track, Core]]:
-    """With two tracks, the first cores lead, and the cores of one name follow each other."""
-    cores = [(track, core) for track in tracks for core in track.trace.cores]
-    if len(tracks) == 1:
-        return cores
-    return sorted(cores, key=lambda each: () if each[1] in first_cores else natural_key(each[1].name))
-
-
-class TimelineState:
+class TimelineState(Layout):
     def __init__(
         self, tracks: Sequence[Track], first_cores: Sequence[Core], other_lanes: bool = True
     ) -> None:
-        """`first_cores` has the core of each track that starts unfolded."""
-        self.tracks, self.other_lanes = tracks, other_lanes
+        super().__init__(tracks, first_cores, other_lanes)
         self.first = min(track.trace.start - track.shift for track in tracks)
         self.last = max(self.first + 1, *(track.trace.end - track.shift for track in tracks))
         self.width = 80
@@ -84,22 +46,16 @@ class TimelineState:
         self.anchor: float | None = None
         """Where a range that is being selected began."""
         self.window: Window | None = None
-        self.spotlight: Mapping[int, Intervals] | None = None
-        """By `Lane.first`: what stays lit while the rest is dimmed."""
+        self.spotlight: Spotlight | None = None
         self.marked: int | None = None
         """The event that waits for the selected one."""
-        self._history: list[_Position] = []
-        self.unfolded = set(first_cores)
-        self._cores = _interleaved(tracks, first_cores)
-        self.rows: list[Row] = []
-        self.at = 0
-        self._list_rows(Row(tracks[0], first_cores[0], tracks[0].lead_lane(first_cores[0])))
+        self.idle: IdleGap | None = None
+        """The device's gap that was hopped to."""
+        self.links: Sequence[Link] = ()
+        """Those of what is selected."""
+        self._history: list[Position] = []
 
     # Rows
-
-    @property
-    def row(self) -> Row:
-        return self.rows[self.at]
 
     @property
     def trace(self) -> Trace:
@@ -107,63 +63,42 @@ class TimelineState:
 
     @property
     def lane(self) -> Lane:
-        return self.row.lane or self.row.track.lead_lane(self.row.core)
-
-    def lanes_of(self, core: Core) -> list[Lane]:
-        return [lane for lane in core.lanes if self.other_lanes or lane.role != "other"]
-
-    def _list_rows(self, current: Row) -> None:
-        cores = self._cores
-        if not any(self.lanes_of(core) for _, core in cores):
-            self.other_lanes = True
-        self.rows = [
-            Row(track, core, lane)
-            for track, core in cores
-            if self.lanes_of(core)
-            for lane in (None, *(self.lanes_of(core) if core in self.unfolded else ()))
-        ]
-        self.at = next(
-            (self.rows.index(row) for row in (current, current._replace(lane=None)) if row in self.rows), 0
-        )
-
-    def unfold_to_fill(self, height: int) -> None:
-        """Unfold more cores while all rows still fit, one of each side first."""
-        sides = {core.side for core in self.unfolded}
-        cores = [row.core for row in self.rows if row.lane is None and row.core not in self.unfolded]
-        room = height - len(self.rows)
-        for core in cores:
-            is_new_side = core.side not in sides
-            if len(self.lanes_of(core)) > room and not is_new_side:
-                break
-            sides.add(core.side)
-            self.unfolded.add(core)
-            room -= len(self.lanes_of(core))
-        self._list_rows(self.row)
+        return self.row.shown_lane
 
     def fold(self) -> None:
         self.unfolded ^= {self.row.core}
-        self._relist()
+        self._relist(is_dense=False)
 
     def fold_all(self) -> None:
         self.unfolded = set() if self.unfolded else {row.core for row in self.rows}
-        self._relist()
+        self._relist(is_dense=False)
+
+    def open_lane(self) -> None:
+        """Into all its levels. One that shows them all closes."""
+        row, lane = self.row, self.lane
+        last = self.rows[self.place(row.track, row.core, lane, row.track.depth(lane) - 1) or 0]
+        self.opened[lane] = len(last.depths) != 1
+        self.unfolded.add(row.core)
+        self.is_dense = False
+        self.list_rows(row._replace(lane=lane))
+        self._pick()
+
+    def toggle_dense(self) -> None:
+        self.unfolded.add(self.row.core)
+        self._relist(is_dense=not self.is_dense)
 
     def show_other_lanes(self, shown: bool) -> None:
         self.other_lanes = shown
-        self._relist()
+        self._relist(is_dense=self.is_dense)
 
-    def _relist(self) -> None:
-        self._list_rows(self.row)
+    def _relist(self, *, is_dense: bool) -> None:
+        self.is_dense = is_dense
+        self.list_rows()
         self._pick()
 
     def move_row(self, step: int) -> None:
         self.at = max(0, min(self.at + step, len(self.rows) - 1))
         self._pick()
-
-    def go_to_lane(self, core: Core, lane: Lane) -> None:
-        self.unfolded.add(core)
-        self.other_lanes |= lane.role == "other"
-        self._list_rows(Row(self.row.track, core, lane))
 
     # Time
 
@@ -218,8 +153,14 @@ class TimelineState:
     def _pick(self) -> None:
         """Select what is in the cursor's cell."""
         left = int(self.start + self.cursor_column * self.step) + self.row.track.shift
-        self.event = event_in(self.trace, self.lane, left, left + max(1, int(self.step)), self.time)
-        self.marked, self.is_touched = None, True
+        cell, self.event = (left, left + max(1, int(self.step)), self.time), None
+        if self.row.depths:
+            self.event = event_on(self.row.levels, *cell)
+        if self.event is None and not self.row.depths.start and self.lane not in self.row.track.counters:
+            event = event_in(self.trace, self.lane, *cell)
+            is_work = event is not None and self.trace.events.kind[event] == Kind.WORK.value
+            self.event = None if self.row.depths and is_work else event
+        self.marked, self.idle, self.is_touched = None, None, True
 
     def fit(self, start: float, end: float, margin: float = 0.15) -> None:
         """Show a time of the row's trace, with a margin on each side."""
@@ -236,17 +177,32 @@ class TimelineState:
         self.remember()
         self._view(self.first, self.last - self.first)
 
+    def fit_work(self) -> None:
+        """An application's trace begins and ends with the profiler's own marks, often far from any work."""
+        busy = [lane.busy for _, lane in self.trace.lanes() if len(lane.busy)]
+        if busy:
+            start, end = min(int(each.start[0]) for each in busy), max(int(each.end[-1]) for each in busy)
+            if end - start < self.length / 2:
+                self.fit(start, end, margin=0.02)
+
+    @property
+    def position(self) -> Position:
+        return Position(self.start, self.length, self.cursor, self.row, self.event, self.marked, self.idle)
+
     def remember(self) -> None:
-        position = _Position(self.start, self.length, self.cursor, self.row, self.event)
-        if not self._history or self._history[-1][:2] != position[:2]:
-            self._history = [*self._history[-_HISTORY:], position]
+        if not self._history or self._history[-1][:2] != self.position[:2]:
+            self._history = [*self._history[-_HISTORY:], self.position]
+
+    def restore(self, position: Position) -> None:
+        self.start, self.length, self.cursor, row, event, self.marked, self.idle = position
+        self.list_rows(row)
+        self.event = event if self.lane is row.shown_lane else None
 
     def back(self) -> bool:
         if not self._history:
             return False
-        self.start, self.length, self.cursor, row, event = self._history.pop()
-        self._list_rows(row)
-        self.event, self.marked = event if self.row == row else None, None
+        self.restore(self._history.pop())
+        self.marked = None
         return True
 
     # Selection
@@ -256,11 +212,11 @@ class TimelineState:
 
     def select(self, event: int) -> None:
         core, lane = self.trace.lane_of(event)
-        if lane is not self.lane:
-            self.go_to_lane(core, lane)
+        if lane is not self.lane or self.row.depths:
+            self.go_to_lane(core, lane, self.row.track.level_of(lane, event))
         start, end = (time - self.row.track.shift for time in self.extent_of(event))
         self._reveal(start + min(self.step, end - start) / 2)
-        self.event, self.marked = event, None
+        self.event, self.marked, self.idle = event, None, None
 
     def step_event(self, step: int) -> bool:
         """By position in the lane, so that events hidden under others are reached too."""
@@ -279,7 +235,7 @@ class TimelineState:
         self.go_to_lane(core, lane)
         self.fit(start, end, margin=1.5)
         self.cursor, self.is_touched = (start + end) / 2 - self.row.track.shift, True
-        self.event = self.marked = None
+        self.event = self.marked = self.idle = None
 
     @property
     def bubble(self) -> Window | None:

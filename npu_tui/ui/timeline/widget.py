@@ -7,17 +7,25 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from npu_tui.analysis.bubbles import Bubble
+from npu_tui.analysis.application.gaps import IdleGaps
+from npu_tui.analysis.bubbles import Bubble, Window
+from npu_tui.analysis.levels import LaneLevels, find_levels
+from npu_tui.model.language import tr
+from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.units import ticks
 from npu_tui.render.kernel.figures import bubble_words
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.settings import save_settings
-from npu_tui.ui.timeline.drawing import HEADER_ROWS, Drawing, gutter_width
+from npu_tui.ui.timeline.drawing import HEADER_ROWS, TimelineDrawing
+from npu_tui.ui.timeline.gutter import gutter_width
+from npu_tui.ui.timeline.spot import gap_line
 from npu_tui.ui.timeline.state import TimelineState
 from npu_tui.ui.widgets.canvas import Canvas, scrolled
 
 _PAN_SHARE = 1 / 6
 _WHEEL_ZOOM = 0.7
+_LEVELS_AT_ONCE_UP_TO = 20_000
+"""Events. More are sorted into levels by a worker, and their lanes open a moment later."""
 
 
 class Timeline(Canvas, can_focus=True):
@@ -34,8 +42,8 @@ class Timeline(Canvas, can_focus=True):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self._drawing: Drawing | None = None
-        self._top, self._gutter, self._pitch = 0, 0, 1
+        self._drawing: TimelineDrawing | None = None
+        self._top = self._gutter = 0
         self._laid_out_for: int | None = None
         self._fills = False
         self._hop: tuple[str, int] | None = None
@@ -44,13 +52,22 @@ class Timeline(Canvas, can_focus=True):
 
     def show(self, state: TimelineState, *, fill: bool = True) -> None:
         """`fill` unfolds as many cores as there is room for."""
-        self.state, self._drawing, self._fills = state, Drawing(state), fill
+        self.app.jobs.drop(self)
+        self.state, self._drawing, self._fills = state, TimelineDrawing(state), fill
         self._top, self._laid_out_for, self._hop = 0, None, None
         self.repaint()
 
     @property
     def idle_actions(self) -> tuple[str, ...]:
-        return () if self._drawing and self.state.row.track.stats else ("bubble",)
+        if self._drawing is None:
+            return "bubble", "open_lane", "dense"
+        state, track = self.state, self.state.row.track
+        applies = {
+            "bubble": track.stats or track.gaps,
+            "open_lane": any(levels.levels for levels in track.levels.values()),
+            "dense": state.is_dense or len(state.lines) > state.height,
+        }
+        return tuple(action for action, is_of_use in applies.items() if not is_of_use)
 
     def changed(self) -> None:
         self.repaint()
@@ -63,20 +80,56 @@ class Timeline(Canvas, can_focus=True):
         if self._laid_out_for != width:
             self._laid_out_for, self._gutter = width, gutter_width(state, width)
             state.width = max(2, width - self._gutter - 1)
-        if self._fills:
+        if state.height != body or self._fills:
+            state.height = body
+            state.list_rows()
+            if self._fills:
+                state.fill()
             self._fills = False
-            state.unfold_to_fill(body)
-        # Show the whole of the cursor's core if it fits, since a lane means little without its neighbours.
-        lanes = state.lanes_of(state.row.core) if state.row.core in state.unfolded else []
-        first = state.at - (lanes.index(state.row.lane) + 1 if state.row.lane else 0)
-        if len(lanes) < body:
-            self._top = scrolled(self._top, first, first + len(lanes) + 1, len(state.rows), body)
-        self._top = scrolled(self._top, state.at, state.at + 1, len(state.rows), body)
-        self._pitch = 2 if 2 * len(state.rows) <= body else 1
-        rows = range(self._top, min(len(state.rows), self._top + body))
-        lines = self._drawing.lines(self.palette, self._gutter, rows, self._pitch, self.has_focus)
-        bars = self.scroll_bar(0, 0, HEADER_ROWS) + self.scroll_bar(self._top, len(state.rows), body)
-        return [Strip([*line, *bar]) for line, bar in zip(lines, bars, strict=False)]
+            self.post_message(self.Moved())
+        self._find_levels(self._scroll(body))
+        shown = self._scroll(body)
+        lines = self._drawing.lines(self.palette, self._gutter, shown, focused=self.has_focus)
+        bars = self.scroll_bar(0, 0, HEADER_ROWS) + self.scroll_bar(self._top, len(state.lines), body)
+        cells = self._gutter + state.width + 1
+        return [Strip([*line, *bar], cells) for line, bar in zip(lines, bars, strict=False)]
+
+    def _scroll(self, height: int) -> range:
+        """The lines in view: the cursor's whole core if it fits, and what the selection waits for."""
+        state = self.state
+        first = stop = state.place(state.row.track, state.row.core, None) or 0
+        while stop < len(state.rows) and state.rows[stop].core is state.row.core and stop - first <= height:
+            stop += 1
+        linked = [state.place_of_event(link.source) for link in state.links[:1]]
+        for rows in ((first, stop - 1), *((at, state.at) for at in linked if at is not None), (state.at,)):
+            top, bottom = state.line_of[min(rows)], state.line_of[max(rows)] + 1
+            if bottom - top <= height:
+                self._top = scrolled(self._top, top, bottom, len(state.lines), height)
+        return range(self._top, min(len(state.lines), self._top + height))
+
+    def _find_levels(self, shown: range) -> None:
+        state = self.state
+        rows = [state.rows[at] for line in shown for at in state.lines[line]]
+        wanted = [(row.track, row.lane) for row in rows if row.lane and row.lane not in row.track.levels]
+        if state.is_dense or not wanted or self.app.jobs.is_running(self, "levels"):
+            return
+
+        def find(monitor: Monitor) -> list[LaneLevels]:
+            return [find_levels(track.trace, lane, monitor) for track, lane in wanted]
+
+        def found(results: list[LaneLevels]) -> None:
+            for (track, lane), levels in zip(wanted, results, strict=True):
+                track.levels[lane] = levels
+            state.list_rows()
+            if state.event is not None:
+                state.at = state.place_of_event(state.event) or state.at
+            self.app.status_changed.publish(None)
+            self.repaint()
+
+        if sum(lane.stop - lane.first for _, lane in wanted) <= _LEVELS_AT_ONCE_UP_TO:
+            found(find(UNWATCHED))
+        else:
+            self.app.jobs.start(self, "levels", lambda job: find(Monitor(**job.watch)), found)
 
     def action_zoom(self, factor: float) -> None:
         if not self.state.is_touched:
@@ -96,26 +149,55 @@ class Timeline(Canvas, can_focus=True):
         self.changed()
 
     def action_page(self, pages: int) -> None:
-        self.action_lane(pages * max(1, self.size.height - HEADER_ROWS))
+        self.action_lane(pages * self.state.height * self.state.rows_per_line)
 
     def action_event(self, step: int) -> None:
         if not self.state.step_event(step):
-            self.app.say(f"That is the {'last' if step > 0 else 'first'} event of {self.state.lane.name}.")
+            end = tr("That is the last event of {lane}.", lane=self.state.lane.name)
+            self.app.say(
+                end if step > 0 else tr("That is the first event of {lane}.", lane=self.state.lane.name)
+            )
         self.changed()
 
+    def _next_rank(self, among: str, count: int, step: int) -> int:
+        last = self._hop[1] if self._hop and self._hop[0] == among else min(0, -step)
+        self._hop = (among, (last + step) % count)
+        return self._hop[1]
+
     def action_bubble(self, step: int) -> None:
-        track, core, _ = self.state.row
+        track, core = self.state.row.track, self.state.row.core
         stats = track.stats.get(core.name)
-        if stats is None or not stats.largest:
-            self.app.say("This core has no bubbles: those are gaps of CUBE or VECTOR.")
-            return
-        last = self._hop[1] if self._hop and self._hop[0] == core.name else min(0, -step)
-        rank = (last + step) % len(stats.largest)
-        bubble = stats.largest[rank]
-        self.show_bubble(core.name, bubble)
-        self._hop = (core.name, rank)
-        described = f"{ticks(track.trace, bubble.length)}, {bubble_words(bubble)}"
-        self.app.say(f"Bubble {rank + 1} of {stats.bubble_count:,}: {described}")
+        if track.gaps:
+            self._show_idle(track.gaps, self._next_rank("", len(track.gaps), step))
+        elif stats and stats.largest:
+            rank = self._next_rank(core.name, len(stats.largest), step)
+            bubble = stats.largest[rank]
+            self.show_bubble(core.name, bubble)
+            described = {"time": ticks(track.trace, bubble.length), "cause": bubble_words(bubble)}
+            place = {"number": rank + 1, "count": f"{stats.bubble_count:,}"}
+            self.app.say(tr("Bubble {number} of {count}: {time}, {cause}", **place, **described))
+        else:
+            self.app.say(tr("This core has no bubbles: those are gaps of CUBE or VECTOR."))
+
+    def _show_idle(self, gaps: IdleGaps, rank: int) -> None:
+        """On the stream of the task that ends the gap."""
+        state, gap, application = self.state, gaps.gap(rank), gaps.capture.application
+        task = int(application.launches.event[gap.launch]) if application and application.launches else -1
+        core, lane = state.trace.lane_of(task) if task >= 0 else (state.row.core, state.lane)
+        state.show_gap(core, lane, gap.start, gap.end)
+        state.idle, self._hop = gap, ("", rank)
+        place = {"number": f"{rank + 1:,}", "count": f"{len(gaps):,}"}
+        self.app.say(tr("Gap {number} of {count}: {described}", described=gap_line(gap), **place))
+        self.changed()
+
+    def show_window(self, window: Window) -> None:
+        """With its cause, if it is one of the device's gaps."""
+        gaps = self.state.row.track.gaps
+        if gaps and len(ranks := ((gaps.start == window[0]) & (gaps.end == window[1])).nonzero()[0]):
+            self._show_idle(gaps, int(ranks[0]))
+        else:
+            self.state.fit(*window)
+            self.changed()
 
     def show_bubble(self, core_name: str, bubble: Bubble) -> None:
         track = self.state.row.track
@@ -127,7 +209,7 @@ class Timeline(Canvas, can_focus=True):
         state = self.state
         extent = state.selection or (state.bubble if state.event is None else state.extent_of(state.event))
         if extent is None:
-            self.app.say("There is no range, event or bubble at the cursor to fit.")
+            self.app.say(tr("There is no range, event or bubble at the cursor to fit."))
         else:
             state.fit(*extent)
             self.changed()
@@ -138,7 +220,7 @@ class Timeline(Canvas, can_focus=True):
 
     def action_back(self) -> None:
         if not self.state.back():
-            self.app.say("There is no earlier view.")
+            self.app.say(tr("There is no earlier view."))
         self.changed()
 
     def action_fold(self) -> None:
@@ -149,11 +231,26 @@ class Timeline(Canvas, can_focus=True):
         self.state.fold_all()
         self.changed()
 
+    def action_open_lane(self) -> None:
+        state = self.state
+        if state.lane in state.row.track.levels and state.row.track.depth(state.lane) == 1:
+            self.app.say(tr("No work overlaps on {lane}, so one row shows it all.", lane=state.lane.name))
+        else:
+            state.open_lane()
+            self.changed()
+
+    def action_dense(self) -> None:
+        self.state.toggle_dense()
+        self.changed()
+
     def action_other_lanes(self) -> None:
         self.state.show_other_lanes(not self.state.other_lanes)
         self.app.settings.other_lanes = self.state.other_lanes
         save_settings(self.app.settings)
-        self.app.say(f"Lanes that are no pipe or task are {'shown' if self.state.other_lanes else 'hidden'}.")
+        if self.state.other_lanes:
+            self.app.say(tr("Lanes that are no pipe or task are shown."))
+        else:
+            self.app.say(tr("Lanes that are no pipe or task are hidden."))
         self.changed()
 
     def _put_cursor(self, column: int) -> None:
@@ -167,15 +264,21 @@ class Timeline(Canvas, can_focus=True):
         state, column, y = self.state, self._column(event), event.get_content_offset_capture(self).y
         if y == 0 and column >= 0:
             state.centre(state.first + (state.last - state.first) * (column + 0.5) / state.width)
-        elif y >= HEADER_ROWS and (row := self._top + (y - HEADER_ROWS) // self._pitch) < len(state.rows):
-            state.move_row(row - state.at)
-            if column < 0 and state.row.lane is None:
-                state.fold()
+        elif y >= HEADER_ROWS and (line := self._top + y - HEADER_ROWS) < len(state.lines):
+            self._click_line(state.lines[line], on_name=column < 0)
         if y > 0 and 0 <= column < state.width:
             self._pressed_at = column
             self.capture_mouse()
             self._put_cursor(column)
         self.changed()
+
+    def _click_line(self, rows: range, *, on_name: bool) -> None:
+        state = self.state
+        state.move_row((rows[0] if rows else rows.start - 1) - state.at)
+        if on_name and state.row.lane is None:
+            state.fold()
+        elif on_name and state.row.track.depth(state.lane) > 1:
+            state.open_lane()
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if self._pressed_at is not None and self._column(event) != self._pressed_at:

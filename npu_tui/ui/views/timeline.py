@@ -1,33 +1,50 @@
-"""View 1: the timeline, with find and ranges."""
+"""View 1: the timeline, with what it says of causes: waits, the critical path, the loop, and what-if."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from textual.actions import SkipAction
 from textual.app import ComposeResult
 from textual.message import Message
 
-from npu_tui.analysis.bubbles import CoreStats, Window
+from npu_tui.analysis.dependencies.links import path_hops
 from npu_tui.analysis.kernel import KernelStats
-from npu_tui.analysis.search import Matches, find_text
-from npu_tui.model.language import marked
+from npu_tui.model.language import marked, tr
 from npu_tui.model.trace import Core, Trace
-from npu_tui.render.kernel.verdict import labelled
-from npu_tui.ui.keys import bindings
-from npu_tui.ui.screens.dialogs import Prompt, Reader
+from npu_tui.model.units import ticks
+from npu_tui.render.dependencies.blocks import loop_blocks, path_blocks, what_if_blocks
+from npu_tui.render.document.blocks import Block
+from npu_tui.render.document.terminal import to_terminal
+from npu_tui.service import dependencies
+from npu_tui.service.dependencies import Chain, CriticalPath, Loop, Step, WhatIf
+from npu_tui.ui.jobs import Job
+from npu_tui.ui.keys import KEYS, bindings
+from npu_tui.ui.screens.dialogs import Prompt
 from npu_tui.ui.session import Session, Subject
-from npu_tui.ui.timeline.details import Details, Insight, Spot, look_into, spot_fields
-from npu_tui.ui.timeline.state import TimelineState, Track
-from npu_tui.ui.timeline.widget import Timeline
-from npu_tui.ui.views.view import View
-from npu_tui.ui.widgets.pane import Pane
+from npu_tui.ui.timeline.inspector import Inspector
+from npu_tui.ui.timeline.spot import Spot, chain_behind
+from npu_tui.ui.timeline.spotlight import Spotlight
+from npu_tui.ui.timeline.state import Position, TimelineState
+from npu_tui.ui.timeline.track import Track
+from npu_tui.ui.widgets.pane import Contents, Pane
 from npu_tui.verdict.result import Location
 
-NO_TIMELINE = (
+_NO_TIMELINE = marked(
     "This capture has no timeline. On an A5, collect with --aic-metrics=PipeTimeline (msprof op) or the "
     "Pipeline section (npu-compute). On any chip, `msprof op simulator` gives one, with flags. "
     "r opens the form."
 )
+_WHAT_IF_HINT = marked(
+    "A pipe, an opcode or file:line, and how many times as fast: MTE2=2 VADD=1.5 add.cpp:41=4"
+)
+_TITLES = {"path": marked("Critical path"), "loop": marked("Loop"), "what_if": marked("What if")}
+
+
+@dataclass
+class Explained(Message):
+    """For the pane of the critical path, the loop or a prediction. Without contents it closes."""
+
+    title: str = ""
+    contents: Contents | None = None
 
 
 def first_core(trace: Trace, stats: KernelStats | None) -> Core:
@@ -35,195 +52,220 @@ def first_core(trace: Trace, stats: KernelStats | None) -> Core:
     return trace.core_named(shown.name) if shown else trace.cores[0]
 
 
-class TimelineView(View):
+class TimelineView(Inspector):
     ID = "timeline"
     TITLE, KEY, HAS_PANES = marked("Timeline"), "1", True
-    SCOPES: tuple[str, ...] = ("Trace",)
-    BINDINGS = bindings("Trace")
-
-    @dataclass
-    class Scoped(Message):
-        """The core or the range that the panes should describe."""
-
-        core: str
-        window: Window | None
+    SCOPES = ("Trace", "Causes")
+    BINDINGS = bindings("Causes")
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.timeline, self._details, self._absent = Timeline(), Details(), Pane(classes="fills")
-        self._trace: Trace | None = None
-        self._spot: Spot | None = None
-        self._scope: tuple[str, Window | None] | None = None
-        self._matches: Matches | None = None
-        self._found = ""
-        self._match = 0
+        self._absent = Pane(classes="fills")
+        self._walked: list[Position] = []
+        """Where each step of a chain began."""
+        self._explains: str | None = None
+        self._change = ""
 
     def compose(self) -> ComposeResult:
-        yield from (self.timeline, self._details, self._absent)
+        yield from (self.timeline, self.details, self._absent)
 
     @classmethod
     def has_data(cls, subject: Subject) -> bool:
         return subject.trace is not None
 
-    @property
-    def state(self) -> TimelineState:
-        return self.timeline.state
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self._trace is not None
-
     def fill(self) -> None:
-        trace, assessment = self.subject.trace, self.subject.assessment
-        self.timeline.display = self._details.display = trace is not None
+        trace = self.subject.trace
+        self.timeline.display = self.details.display = trace is not None
         self._absent.display = trace is None
-        self._scope = None
+        self._scope = self._explains = None
         if trace is None:
-            self._absent.show_message(f"\n{NO_TIMELINE}")
-        elif trace is not self._trace:
-            stats = assessment.stats if assessment else None
-            cores: dict[str, CoreStats] = {core.name: core for core in stats.cores} if stats else {}
-            self.timeline.show(
-                TimelineState(
-                    [Track(trace, cores)], [first_core(trace, stats)], self.app.settings.other_lanes
-                )
-            )
-            self._details.state, self._matches = self.state, None
-        self._trace = trace
-        self._details.set_class(bool(trace and trace.dependencies), "explains")
+            self._absent.show_message(f"\n{tr(_NO_TIMELINE)}")
+        elif trace is not self.trace:
+            self.timeline.show(self._first_state(trace))
+            self.details.state, self._matches = self.state, None
+            self.details.remove_class("sourced")
+        self.trace = trace
+        self.details.set_class(bool(trace and trace.has_pipes and trace.dependencies), "explains")
         self.on_timeline_moved()
 
+    def _first_state(self, trace: Trace) -> TimelineState:
+        assessment, run = self.subject.assessment, self.subject.run
+        is_streams = trace is self.subject.capture.streams
+        stats = assessment.stats if assessment and not is_streams else None
+        cores = {core.name: core for core in stats.cores} if stats else {}
+        track = Track(trace, cores, gaps=getattr(run, "gaps", None) if run and is_streams else None)
+        state = TimelineState([track], [first_core(trace, stats)], self.app.settings.other_lanes)
+        if is_streams:
+            state.fit_work()
+        return state
+
+    @property
+    def _has_causes(self) -> bool:
+        application = self.subject.capture.application
+        return bool(self.trace and (self.trace.dependencies or (application and application.host)))
+
+    @property
+    def idle_actions(self) -> list[str]:
+        if self.trace is None:
+            return [key.action.partition("(")[0] for scope in self.SCOPES for key in KEYS[scope]]
+        idle = [] if self._has_causes else ["follow", "unfollow"]
+        if not (self.trace.dependencies or self.state.row.track.stats):
+            idle += ["path", "typical", "what_if"]
+        if not self.details.has_class("sourced"):
+            idle.append("edit")
+        return idle
+
     def locate(self, location: Location) -> None:
-        core = (
-            next((core for core in self._trace.cores if core.name == location.core), None)
-            if self._trace
-            else None
-        )
-        if core is not None:
-            lane = core.pipes.get(location.pipe or "") or self.state.row.track.lead_lane(core)
+        if (trace := self.trace) is None:
+            return
+        state = self.state
+        if core := next((core for core in trace.cores if core.name == location.core), None):
+            lane = core.pipes.get(location.pipe or "") or state.row.track.lead_lane(core)
             if location.window:
-                self.state.show_gap(core, lane, *location.window)
+                state.show_gap(core, lane, *location.window)
             else:
-                self.state.go_to_lane(core, lane)
-                self.state.fit_all()
-                self.state.put_cursor(self.state.cursor)
+                state.go_to_lane(core, lane)
+                state.fit_all()
+                state.put_cursor(state.cursor)
             self.timeline.changed()
+        elif state.row.track.gaps and trace is self.subject.capture.streams and location.window:
+            self.timeline.show_window(location.window)
+        elif location.core is None and trace.dependencies and self._explains != "path":
+            self.action_path()
 
-    def on_timeline_moved(self) -> None:
-        if self._trace is None:
-            return
-        state = self.state
-        if (spot := Spot.of(state)) != self._spot:
-            self._spot, self._details.insight = spot, None
-            if state.marked is None:
-                self._details.note = None
-        if self._details.insight is None:
-            self.call_after_refresh(self._inspect)
-        if (scope := (state.row.core.name, state.window)) != self._scope:
-            self._scope = scope
-            self.post_message(self.Scoped(*scope))
-        self._details.repaint()
+    # Waits
 
-    def _inspect(self) -> None:
-        """Arguments and waits need a worker. One runs at a time; spots passed meanwhile are skipped."""
-        spot = self._spot
+    def action_follow(self) -> None:
+        spot, subject = Spot.of(self.state), self.subject
 
-        def found(insight: Insight) -> None:
-            if spot == self._spot:
-                self._details.insight = insight
-                self._details.repaint()
+        def follow(chain: Chain | None) -> None:
+            steps = list(chain.steps) if chain else []
+            # A launch's chain begins at its task, also when the cursor is further along it.
+            reached = [step.cause for step in steps]
+            if spot.event in reached:
+                steps = steps[reached.index(spot.event) + 1 :]
+            if chain and steps:
+                self._follow(steps[0], chain.sentence)
             else:
-                self._inspect()
+                self.app.say(chain.sentence if chain else tr("Put the cursor on a bubble or an event first."))
 
-        is_due = self._details.insight is None and not self.app.jobs.is_running(self, "inspect")
-        if is_due and spot and self.state.is_touched and (spot.event is not None or spot.gap):
-            self.app.jobs.start(self, "inspect", lambda job: look_into(spot, job.watch), found)
-
-    def _with_fields(self, use: Callable[[list[tuple[str, str]]], object]) -> None:
-        spot = Spot.of(self.state)
-        if spot.event is None and spot.gap is None:
-            self.app.say("Nothing is at the cursor: , and . step through the events of the lane.")
-        else:
+        if self._has_causes:
+            label = tr("Following the wait")
             self.app.jobs.start(
-                self,
-                "event",
-                lambda job: spot_fields(spot, look_into(spot, job.watch)),
-                use,
-                label="Reading the event",
+                self, "follow", lambda job: chain_behind(spot, subject, job.watch), follow, label=label
             )
-
-    def action_details(self) -> None:
-        def show(fields: list[tuple[str, str]]) -> None:
-            self.app.push_screen(Reader("At the cursor", lambda palette, width: [labelled(fields, palette)]))
-
-        self._with_fields(show)
-
-    def action_copy(self) -> None:
-        self._with_fields(
-            lambda fields: self.app.copy("\n".join(map(": ".join, fields)), f"the {fields[0][0]}")
-        )
-
-    # Find
-
-    def action_find(self) -> None:
-        def find(text: str | None) -> None:
-            if text and text.strip():
-                self._found = text.strip()
-                self.show_events(repr(self._found), lambda trace: find_text(trace, text.strip()))
-
-        self.app.push_screen(
-            Prompt("Find", self._found, "Part of an event's name, source line or address."), find
-        )
-
-    def show_events(self, what: str, search: Callable[[Trace], Matches]) -> None:
-        def found(matches: Matches) -> None:
-            if len(matches.events):
-                self._matches, self.state.spotlight = matches, matches.lanes
-                self.state.event = None
-                self.action_match(1)
-            else:
-                self.app.say(f"No event matches {what}.", "moderate")
-
-        if trace := self._trace:
-            self.app.jobs.start(self, "find", lambda job: search(trace), found, label="Searching")
-
-    def action_match(self, step: int) -> None:
-        matches, state = self._matches, self.state
-        if matches is None:
-            self.app.say("Nothing has been searched for: / finds.")
-            return
-        if state.event is not None and state.event == matches.events[self._match % len(matches.events)]:
-            self._match += step
+        elif subject.capture.is_application:
+            self.app.say(tr("This capture does not tie its tasks to calls on the host."), "moderate")
         else:
-            self._match = int(matches.starts.searchsorted(state.time if state.is_touched else 0)) - (step < 0)
-        self._match %= len(matches.events)
-        state.select(int(matches.events[self._match]))
-        self.app.say(f"Match {self._match + 1:,} of {len(matches.events):,}. n and N step, Esc clears.")
-        self.timeline.changed()
+            self.app.say(tr("This trace records no dependencies. A simulator trace has them."), "moderate")
 
-    # Ranges
-
-    def action_mark(self) -> None:
+    def _follow(self, step: Step, sentence: str) -> None:
         state = self.state
-        if state.anchor is None:
-            state.put_cursor(state.cursor)
-            state.anchor = state.cursor
-        else:
-            selection = state.selection
-            state.anchor, state.window = (
-                None,
-                selection if selection and selection[1] > selection[0] else None,
-            )
+        self._walked = [*(self._walked if state.marked is not None else ()), state.position]
+        ends = (*state.extent_of(step.cause), state.extent_of(step.waiting)[0])
+        first, last = min(ends), max(ends)
+        if not state.start <= first <= last <= state.start + state.length or last - first < 4 * state.step:
+            state.fit(first, last, margin=1)
+        state.go_to_lane(*state.trace.lane_of(step.waiting))
+        state.select(step.cause)
+        state.marked, self.details.note = step.waiting, f"{len(self._walked)}. {sentence}"
         self.timeline.changed()
 
-    def on_timeline_range_dragged(self) -> None:
-        self.action_mark()
+    def action_unfollow(self) -> None:
+        if not self._walked or self.state.marked is None:
+            self.app.say(tr("No wait is being followed: [ follows one to its cause."))
+            return
+        self.state.restore(self._walked.pop())
+        self.details.note = None
+        self.timeline.changed()
+
+    # The pane that explains
+
+    def _explain(self, subject: str, blocks: list[Block]) -> None:
+        self._explains = subject
+        self.post_message(
+            Explained(tr(_TITLES[subject]), lambda palette, width: [to_terminal(blocks, palette)])
+        )
+
+    def _close_explanation(self) -> None:
+        self._explains = None
+        self.post_message(Explained())
+        self.light(None)
 
     def action_clear(self) -> None:
-        state = self.state
-        if state.selection:
-            state.anchor = state.window = None
-        elif state.spotlight is not None:
-            state.spotlight = self._matches = None
+        if self._explains and not self.state.selection:
+            self._close_explanation()
         else:
-            raise SkipAction
-        self.timeline.changed()
+            super().action_clear()
+
+    def action_path(self) -> None:
+        trace = self.state.trace
+
+        def find(job: Job) -> tuple[CriticalPath | None, Spotlight | None]:
+            path = dependencies.critical_path(trace, **job.watch)
+            return path, Spotlight(path.lanes, path.events, path_hops(trace, path.events)) if path else None
+
+        def found(result: tuple[CriticalPath | None, Spotlight | None]) -> None:
+            path, spotlight = result
+            self.light(spotlight)
+            if path and path.cores and self.state.row.core.name not in path.cores:
+                self.locate(Location("timeline", core=path.cores[0]))
+            self._explain("path", path_blocks(trace, path))
+
+        def say_why(loop: Loop | None) -> None:
+            remarks = [tr("No dependencies are recorded, so there is no path.")]
+            self.app.say(" ".join([*remarks, tr("t zooms to one iteration.")] if loop else remarks))
+
+        if self._explains == ("path" if trace.dependencies else "loop"):
+            self._close_explanation()
+        elif trace.dependencies:
+            self.app.jobs.start(self, "explain", find, found, label=tr("Finding the path"))
+        else:
+            self._find_loop(say_why)
+
+    def action_typical(self) -> None:
+        def zoom(loop: Loop | None) -> None:
+            if loop is not None:
+                self.state.fit(loop.typical.start, loop.typical.end, margin=0.1)
+                place = {"number": f"{loop.typical.number:,}", "count": f"{loop.iterations:,}"}
+                length = ticks(self.state.trace, loop.typical.length)
+                self.app.say(tr("Iteration {number} of {count}: {time}", time=length, **place))
+                self.timeline.changed()
+
+        self._find_loop(zoom)
+
+    def _find_loop(self, then: Callable[[Loop | None], None]) -> None:
+        trace = self.state.trace
+        core = self.state.row.core if self.state.row.core in trace.cores else trace.cores[0]
+
+        def find(job: Job) -> Loop | None:
+            return dependencies.find_loop(trace, core.name, **job.watch)
+
+        def found(loop: Loop | None) -> None:
+            self._explain("loop", loop_blocks(trace, loop))
+            then(loop)
+
+        self.app.jobs.start(self, "explain", find, found, label=tr("Finding the loop"))
+
+    def _likely_change(self) -> str:
+        """Doubling the core's busiest pipe."""
+        stats = self.state.row.track.stats.get(self.state.row.core.name)
+        return f"{max(stats.busy, key=lambda pipe: (pipe != 'SCALAR', stats.busy[pipe]))}=2" if stats else ""
+
+    def action_what_if(self) -> None:
+        trace = self.state.trace
+
+        def replay(job: Job) -> WhatIf:
+            changes = list(map(dependencies.parse_change, self._change.split()))
+            return dependencies.what_if(trace, changes, **job.watch)
+
+        def show(result: WhatIf) -> None:
+            self._explain("what_if", what_if_blocks(trace, result))
+
+        def predict(text: str | None) -> None:
+            if text and text.strip():
+                self._change = text
+                self.app.jobs.start(self, "explain", replay, show, label=tr("Replaying"))
+
+        prompt = Prompt(tr(_TITLES["what_if"]), self._change or self._likely_change(), tr(_WHAT_IF_HINT))
+        self.app.push_screen(prompt, predict)

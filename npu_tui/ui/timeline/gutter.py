@@ -1,0 +1,74 @@
+"""The names at the left of a timeline's lines."""
+
+from functools import lru_cache
+
+from rich.cells import cell_len
+
+from npu_tui.model.language import tr
+from npu_tui.model.trace import CounterTrack
+from npu_tui.model.units import byte_size, figure, percent, ticks
+from npu_tui.render.drawing.lanes import lane_role
+from npu_tui.render.kernel.figures import bubble_title
+from npu_tui.ui.timeline.cells import BOLD, INKS, Cells
+from npu_tui.ui.timeline.state import TimelineState
+from npu_tui.ui.timeline.track import Row
+from npu_tui.ui.widgets.listing import shortened
+
+_NOTE_WIDTH = 6
+_WIDEST = 26
+
+
+def gutter_width(state: TimelineState, width: int) -> int:
+    cores = [(track, core) for track in state.tracks for core in track.cores[:200]]
+    names = (cell_len(f"{track.title} {core.name}".strip()) + 4 for track, core in cores)
+    lane_names = (cell_len(lane.name) + 4 + _NOTE_WIDTH for _, core in cores for lane in core.lanes[:50])
+    return max(4, min(max(*names, *lane_names), _WIDEST, width // 3))
+
+
+def counter_words(counter: CounterTrack, value: float) -> str:
+    if counter.in_bytes:
+        return byte_size(value)
+    return f"{value:.0f}" if value.is_integer() else figure(value)
+
+
+def _core_name(row: Row) -> str:
+    return f"{row.track.title} {row.core.name}".strip()
+
+
+@lru_cache(maxsize=512)
+def _title(name: str, role: str, note: str, gutter: int, is_bold: bool) -> Cells:
+    title = Cells.blank(gutter)
+    room = max(0, gutter - 2 - (len(note) + 1 if note else 0))
+    title.part(room + 1).write(1, shortened(name, room), INKS[role] | (BOLD if is_bold else 0))
+    title.write(max(1, gutter - len(note) - 1), note, INKS["muted"])
+    return title
+
+
+def _lane_note(row: Row) -> str:
+    """How busy a pipe is, or how many more levels the row holds."""
+    stats, lane = row.track.stats.get(row.core.name), row.shown_lane
+    hidden = (len(row.depths) or row.track.depth(lane)) - 1
+    share = percent(stats.busy_pct(lane.name)) if stats and lane.role == "pipe" else ""
+    notes = [f"+{hidden}" if hidden else "", f"{share:>4}" if share and not row.depths.start else ""]
+    return " ".join(filter(None, notes))
+
+
+def line_title(state: TimelineState, line: range, gutter: int) -> Cells:
+    is_current = state.at in line
+    row = state.row if is_current and state.is_touched else state.rows[line[0]]
+    role = lane_role(row.shown_lane)
+    if state.is_dense:
+        name = row.lane.name if row.lane else _core_name(row)
+        return _title(name, role, f"+{len(line) - 1}" if len(line) > 1 else "", gutter, is_current)
+    if row.lane is None:
+        return _title(f"▸ {_core_name(row)}", "text", "", gutter, is_current)
+    name = "┊" if row.depths.start else row.lane.name
+    return _title(f"  {name}", role, _lane_note(row), gutter, is_current)
+
+
+def write_heading(line: Cells, row: Row) -> None:
+    """An unfolded core has the whole line."""
+    column = line.write(1, f"▾ {_core_name(row)}", INKS["text"] | BOLD)
+    if stats := row.track.stats.get(row.core.name):
+        summary = tr("{time}, {idle}", time=ticks(row.track.trace, stats.span), idle=bubble_title(stats))
+        line.write(column + 2, summary, INKS["muted"])

@@ -1,0 +1,188 @@
+"""Which rows a timeline has, which of them the cursor is on, and the lines that they are drawn on."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from npu_tui.analysis.levels import begins_overlapped
+from npu_tui.model.text import natural_key
+from npu_tui.model.trace import Core, Lane
+from npu_tui.ui.timeline.track import Row, Track
+
+_ROWS_KEPT_FOR_OVERLAP = 3
+_DOTS_PER_LINE = 4
+
+
+def _interleaved(tracks: Sequence[Track], first_cores: Sequence[Core]) -> list[tuple[Track, Core]]:
+    """With two tracks, the first cores lead, and the cores of one name follow each other."""
+    cores = [(track, core) for track in tracks for core in track.cores]
+    if len(tracks) == 1:
+        return cores
+    return sorted(cores, key=lambda each: () if each[1] in first_cores else natural_key(each[1].name))
+
+
+def _share_rows(depths: dict[Lane, int], spare: int) -> dict[Lane, int]:
+    """One more row for each lane in turn, while there is one to spare and the lane has a level for it."""
+    rows = dict.fromkeys(depths, 1)
+    while spare > 0 and (short := [lane for lane in depths if rows[lane] < depths[lane]][:spare]):
+        rows |= {lane: rows[lane] + 1 for lane in short}
+        spare -= len(short)
+    return rows
+
+
+def _dense_group(row: Row) -> object:
+    """Only rows of one group share a line."""
+    return row.core if row.lane else (row.track, row.core.side)
+
+
+class Layout:
+    def __init__(self, tracks: Sequence[Track], first_cores: Sequence[Core], other_lanes: bool) -> None:
+        """`first_cores` has the core of each track that starts unfolded."""
+        self.tracks, self.other_lanes = tracks, other_lanes
+        self.height = 0
+        self.unfolded = set(first_cores)
+        self.opened: dict[Lane, bool] = {}
+        """The user's choices. Other lanes open as far as there is room."""
+        self.is_dense = False
+        self.rows: list[Row] = []
+        self.at = 0
+        self.lines: list[range] = []
+        """The rows on each line: one, none between lanes, or several in the dense overview."""
+        self.line_of: list[int] = []
+        self.rows_per_line = 1
+        self._cores = _interleaved(tracks, first_cores)
+        self._first_row: dict[tuple[Track, Core | Lane], int] = {}
+        self.list_rows(Row(tracks[0], first_cores[0], tracks[0].lead_lane(first_cores[0])))
+
+    @property
+    def row(self) -> Row:
+        return self.rows[self.at]
+
+    def lanes_of(self, core: Core) -> list[Lane]:
+        return [lane for lane in core.lanes if self.other_lanes or lane.role != "other"]
+
+    def place(self, track: Track, core: Core, lane: Lane | None, level: int = 0) -> int | None:
+        """The row that shows a level of a lane or, failing that, its core."""
+        if lane is None or (at := self._first_row.get((track, lane))) is None:
+            return self._first_row.get((track, core))
+        while self.rows[at].depths and level >= self.rows[at].depths.stop:
+            at += 1
+        return at
+
+    def place_of_event(self, event: int) -> int | None:
+        track = self.row.track
+        core, lane = track.trace.lane_of(event)
+        return self.place(track, core, lane, track.level_of(lane, event))
+
+    def list_rows(self, current: Row | None = None) -> None:
+        """After anything that changes them. The cursor stays on its row, or goes to `current`."""
+        current = current or self.row
+        if not any(self.lanes_of(core) for _, core in self._cores):
+            self.other_lanes = True
+        self.rows, self.lines = self._dense_rows() if self.is_dense else self._full_rows()
+        self.line_of = [number for number, line in enumerate(self.lines) for _ in line]
+        self._first_row = {}
+        for at, row in enumerate(self.rows):
+            self._first_row.setdefault((row.track, row.core), at)
+            self._first_row.setdefault((row.track, row.lane or row.core), at)
+        self.at = self.place(current.track, current.core, current.lane, current.depths.start) or 0
+
+    def _full_rows(self) -> tuple[list[Row], list[range]]:
+        self.rows_per_line = 1
+        closed = [
+            Row(track, core, lane)
+            for track, core in self._cores
+            if self.lanes_of(core)
+            for lane in (None, *(self.lanes_of(core) if core in self.unfolded else ()))
+        ]
+        heights = self._heights(closed)
+        blocks = [list(self._open(row, heights.get(row.lane, 1) if row.lane else 1)) for row in closed]
+        is_spaced = sum(map(len, blocks)) + len(blocks) <= self.height
+        rows: list[Row] = []
+        lines: list[range] = []
+        for block in blocks:
+            lines += [range(at, at + 1) for at in range(len(rows), len(rows) + len(block))]
+            rows += block
+            if is_spaced:
+                lines.append(range(len(rows), len(rows)))
+        return rows, lines
+
+    def _heights(self, closed: Sequence[Row]) -> dict[Lane, int]:
+        """A scalar unit's many short instructions get only the rows that the other lanes leave."""
+        chosen: dict[Lane, int] = {}
+        first: dict[Lane, int] = {}
+        last: dict[Lane, int] = {}
+        for track, _, lane, _ in closed:
+            if lane is None or (depth := track.depth(lane)) == 1:
+                continue
+            if lane in self.opened:
+                chosen[lane] = depth if self.opened[lane] else 1
+            elif track.has_pipes and (lane.role != "pipe" or lane.name == "SCALAR"):
+                last[lane] = depth
+            else:
+                first[lane] = depth
+        for depths in (first, last):
+            chosen |= _share_rows(depths, self.height - len(closed) - sum(chosen.values()) + len(chosen))
+        return chosen
+
+    def _open(self, row: Row, height: int) -> Iterator[Row]:
+        if height == 1:
+            yield row
+            return
+        yield from (row._replace(depths=range(level, level + 1)) for level in range(height - 1))
+        yield row._replace(depths=range(height - 1, row.track.depth(row.shown_lane)))
+
+    def _dense_rows(self) -> tuple[list[Row], list[range]]:
+        """A row for each core of pipes and for each lane of tasks, and as many on a line as it takes."""
+        rows, counters = [], []
+        for track, core in sorted(self._cores, key=lambda each: (each[0].title, each[1].side or "")):
+            if core.lanes[0] in track.counters:
+                counters += [Row(track, core, lane) for lane in core.lanes]
+            else:
+                rows += [Row(track, core, lane) for lane in ([None] if core.pipes else self.lanes_of(core))]
+        sizes = [len(list(group)) for _, group in groupby(rows, _dense_group)]
+        choices = (1, 2, *range(_DOTS_PER_LINE, max(sizes, default=0) + _DOTS_PER_LINE, _DOTS_PER_LINE))
+        fitting = (each for each in choices if sum(math.ceil(size / each) for size in sizes) <= self.height)
+        self.rows_per_line = per_line = next(fitting, choices[-1])
+        lines, first = [], 0
+        for size in sizes:
+            stop = first + size
+            lines += [range(at, min(at + per_line, stop)) for at in range(first, stop, per_line)]
+            first = stop
+        counters = counters[: max(0, self.height - len(lines))] if rows else counters
+        lines += [range(at, at + 1) for at in range(len(rows), len(rows) + len(counters))]
+        return rows + counters, lines
+
+    def fill(self) -> None:
+        """Unfold more cores while all rows still fit, one of each side first. Too many start dense."""
+        track, sides = self.row.track, {core.side for core in self.unfolded}
+
+        def rows_for(core: Core) -> int:
+            lanes = self.lanes_of(core)
+            overlapped = [
+                lane for lane in lanes if lane.role == "pipe" and begins_overlapped(track.trace, lane)
+            ]
+            return len(lanes) + _ROWS_KEPT_FOR_OVERLAP * len(overlapped)
+
+        room = self.height - len(track.cores) - sum(map(rows_for, self.unfolded))
+        for core in (core for core in track.cores if core not in self.unfolded):
+            if core.side not in sides or (room > 0 and rows_for(core) <= room):
+                self.unfolded.add(core)
+                room -= rows_for(core)
+            elif track.has_pipes:
+                room = 0
+            sides.add(core.side)
+        task_lanes = [lane for core, lane in track.trace.lanes() if lane.role == "task" and core.side]
+        self.is_dense = len(task_lanes) > max(self.height, _DOTS_PER_LINE)
+        self.list_rows()
+
+    def go_to_lane(self, core: Core, lane: Lane, level: int = 0) -> None:
+        track = self.row.track
+        at = self.place(track, core, lane, level)
+        if at is not None and self.rows[at].shown_lane is lane and (self.is_dense or self.rows[at].lane):
+            self.at = at
+            return
+        self.is_dense = False
+        self.unfolded.add(core)
+        self.other_lanes |= lane.role == "other"
+        self.list_rows(Row(track, core, lane, range(level, level + 1)))
