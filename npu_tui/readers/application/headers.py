@@ -1,4 +1,9 @@
-"""The tables of an application's profile, by the keys of their columns."""
+"""How the files of an application's profile are known under any name: by their columns or their tables."""
+
+from contextlib import suppress
+
+from npu_tui.model.errors import InputError
+from npu_tui.model.files import DataFile
 
 NAME = ("op_name", "name", "kernel_name")
 START = ("task_start_time(us)", "start_time(us)", "task_start(us)")
@@ -27,3 +32,12 @@ def is_operator_totals(names: set[str]) -> bool:
 
 def is_step_totals(names: set[str]) -> bool:
     return {"step", *STEP_SPLIT} <= names
+
+
+def is_profile_database(file: DataFile, head: bytes) -> bool:
+    if head.startswith(b"SQLite"):
+        from npu_tui.readers.tables.database import open_database, table_names
+
+        with suppress(InputError), open_database(file) as database:
+            return {"TASK", "STRING_IDS"} <= table_names(database)
+    return False
