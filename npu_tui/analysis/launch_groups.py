@@ -42,6 +42,10 @@ class LaunchGroup(Struct, frozen=True, eq=False):
         durations = self.durations_us
         return float(np.median(durations)) if len(durations) else None
 
+    def unfolded(self) -> list["LaunchGroup"]:
+        """Each launch as a group of its own; none if there is only one."""
+        return [LaunchGroup(self.capture, [kernel]) for kernel in self.members] if self.is_folded else []
+
     @property
     def typical(self) -> Kernel:
         """The launch of median length, which stands for the others. One that failed has no length."""

@@ -15,7 +15,10 @@ _TEST_PROGRAM_IDLE_PCT = 90
 
 
 class RunSplit(Struct, frozen=True):
-    """Percentages of the time from the first task's start to the last one's end. They add up to 100."""
+    """Percentages of the time from the first task's start to the last one's end.
+
+    With `unrecorded_pct`, they add up to 100.
+    """
 
     span_us: float
     compute_pct: float
@@ -23,6 +26,11 @@ class RunSplit(Struct, frozen=True):
     """Communication with no compute beside it."""
     idle_pct: float
     devices: int = 1
+
+    @property
+    def unrecorded_pct(self) -> float:
+        """A graph replayed and its kernels were not recorded. That is neither known work nor idle time."""
+        return max(0.0, round(100 - self.compute_pct - self.communication_pct - self.idle_pct, 9))
 
     @property
     def compute_us(self) -> float:
@@ -39,13 +47,14 @@ class RunSplit(Struct, frozen=True):
 
 def split_run(devices: Sequence[DeviceTime]) -> RunSplit | None:
     """Each device is measured over its own span. The shares pool the devices; the span is the longest."""
-    spans, compute, active = [], 0, 0
+    spans, compute, active, occupied = [], 0, 0, 0
     for device in devices:
         both = union((device.compute, device.communication))
-        if len(both):
-            spans.append(int(both.end[-1] - both.start[0]))
+        if len(everything := union((both, device.unrecorded))):
+            spans.append(int(everything.end[-1] - everything.start[0]))
             compute += device.compute.total
             active += both.total
+            occupied += everything.total
     if not spans:
         return None
     total = sum(spans)
@@ -53,7 +62,7 @@ def split_run(devices: Sequence[DeviceTime]) -> RunSplit | None:
         max(spans) / PS_PER_US,
         100 * compute / total,
         100 * (active - compute) / total,
-        100 * (total - active) / total,
+        100 * (total - occupied) / total,
         len(spans),
     )
 

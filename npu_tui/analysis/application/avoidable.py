@@ -11,10 +11,12 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from npu_tui.analysis.application.totals import KernelPart, LaunchTotal, total_of
 from npu_tui.model.application import UNKNOWN, Launches, TaskClass
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.counters import Values
 from npu_tui.model.intervals import Intervals, Ticks
+from npu_tui.model.language import tr
 from npu_tui.model.trace import PS_PER_US
 
 _CONVERSION = re.compile(r"(?i)(^|_)(Cast|TransData(RNN)?|TransposeD?)(V\d)?\d*$")
@@ -27,27 +29,19 @@ _SEARCHED = 20_000
 """Recurring runs are looked for among this many small launches, and then counted among all."""
 
 
-class LaunchSet(Struct, frozen=True):
-    kernels: tuple[int, ...]
-    """Into `Capture.kernels`, the longest here first."""
-    launches: int
-    time_us: float
-    """Of the run's compute time."""
-
-
 class SmallRun(Struct, frozen=True):
     """Small kernels that follow one another on a stream, again and again."""
 
-    operators: tuple[str, ...]
     repeats: int
-    launches: LaunchSet
+    launches: LaunchTotal
+    """Named after its operator types, in their order."""
     saves_us: float
     """Fused, each repeat would still last as long as its longest kernel."""
 
 
 class AvoidableWork(Struct, frozen=True, eq=False):
-    ai_cpu: LaunchSet
-    conversions: LaunchSet
+    ai_cpu: LaunchTotal
+    conversions: LaunchTotal
     small_runs: tuple[SmallRun, ...]
     """The most valuable first."""
     left_us: Values
@@ -64,12 +58,13 @@ class _Ledger:
     def by_kernel(self, rows: Ticks) -> Values:
         return np.bincount(self.kernel[rows], self.own_us[rows], self._kernels).astype(np.float64)
 
-    def claim(self, rows: Ticks) -> LaunchSet:
+    def claim(self, name: str, rows: Ticks) -> LaunchTotal:
         rows = rows[self.free[rows]]
         self.free[rows] = False
-        times_us, present = self.by_kernel(rows), np.unique(self.kernel[rows])
-        kernels = present[np.argsort(-times_us[present], kind="stable")]
-        return LaunchSet(tuple(kernels.tolist()), int(self._counts[rows].sum()), float(times_us.sum()))
+        times_us = self.by_kernel(rows).tolist()
+        counts = np.bincount(self.kernel[rows], self._counts[rows], self._kernels).astype(np.int64).tolist()
+        present = np.unique(self.kernel[rows]).tolist()
+        return total_of(name, [KernelPart(kernel, counts[kernel], times_us[kernel]) for kernel in present])
 
 
 def find_avoidable(capture: Capture) -> AvoidableWork:
@@ -82,11 +77,10 @@ def find_avoidable(capture: Capture) -> AvoidableWork:
     else:
         ledger = _summary_ledger(kernels)
     converts = {name for name in set(types) if _CONVERSION.search(name)}
+    is_conversion = np.array([name in converts for name in types], bool)
     on_ai_cpu = np.array([kernel.kind == "aicpu" for kernel in kernels], bool)
-    ai_cpu = ledger.claim(np.flatnonzero(on_ai_cpu[ledger.kernel]))
-    conversions = ledger.claim(
-        np.flatnonzero(np.array([name in converts for name in types], bool)[ledger.kernel])
-    )
+    ai_cpu = ledger.claim(tr("On the AI CPU"), np.flatnonzero(on_ai_cpu[ledger.kernel]))
+    conversions = ledger.claim(tr("Casts and layout changes"), np.flatnonzero(is_conversion[ledger.kernel]))
     runs = _small_runs(ledger, launches, rows, types) if launches and launches.start is not None else ()
     return AvoidableWork(ai_cpu, conversions, runs, ledger.by_kernel(np.flatnonzero(ledger.free)))
 
@@ -112,7 +106,8 @@ def _own_ticks(launches: Launches, rows: Ticks) -> Ticks:
             np.flatnonzero((device == each) & on_core),
             np.flatnonzero((device == each) & ~on_core),
         )
-        own[cores] = np.subtract(*_beyond_earlier(start[cores], end[cores])[::-1])
+        first, last = _beyond_earlier(start[cores], end[cores])
+        own[cores] = last - first
         if len(others):
             busy = Intervals.merged(start[cores], end[cores])
             first, last = _beyond_earlier(start[others], end[others])
@@ -144,9 +139,8 @@ def _small_runs(
         ids = np.where((small & ledger.free)[order], type_ids[kernel], UNKNOWN)
         if (places := _best_run(ids, starts_lane, kernel, own_us)) is None:
             break
-        operators = tuple(str(name) for name in names[ids[places[0]]])
-        claimed = ledger.claim(order[places.ravel()])
-        runs.append(SmallRun(operators, len(places), claimed, _fusion_saves_us(own_us[places])))
+        claimed = ledger.claim(" > ".join(names[ids[places[0]]]), order[places.ravel()])
+        runs.append(SmallRun(len(places), claimed, _fusion_saves_us(own_us[places])))
     return tuple(sorted(runs, key=lambda run: -run.saves_us))
 
 

@@ -64,6 +64,10 @@ class CommunicationSplit(Struct, frozen=True):
         return sum(each.exposed(each.likely_wait_us) for each in self.calls)
 
     @property
+    def exposed_pipeline_wait_us(self) -> float:
+        return sum(each.exposed(each.likely_wait_us) for each in self.calls if each.call.is_point_to_point)
+
+    @property
     def exposed_transfer_us(self) -> float:
         return sum(each.exposed(each.transfer_us) for each in self.calls)
 

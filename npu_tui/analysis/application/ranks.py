@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 
 from msgspec import Struct
@@ -25,7 +27,7 @@ _CLOCKS_DIFFER_NS = 60 * 10**9
 """The clocks of a job's hosts are taken to agree within this."""
 
 
-class RankRow(Struct, frozen=True):
+class RankRow(Struct, frozen=True, eq=False):
     rank: int
     capture: Capture
     split: RunSplit
@@ -36,7 +38,8 @@ class RankRow(Struct, frozen=True):
     """How long others waited at the calls that this rank reached last, less its own waiting for them."""
 
 
-class JobRanks(Struct, frozen=True):
+@dataclass(frozen=True, eq=False)
+class JobRanks:
     rows: tuple[RankRow, ...]
     """In order of rank."""
     stages: int | None
@@ -45,32 +48,31 @@ class JobRanks(Struct, frozen=True):
     def row_of(self, capture: Capture) -> RankRow | None:
         return next((row for row in self.rows if row.capture is capture), None)
 
-    @property
+    @cached_property
     def span_us(self) -> float:
         return max(row.split.span_us for row in self.rows)
 
-    @property
+    @cached_property
     def most_compute_us(self) -> float:
         return max(row.split.compute_us for row in self.rows)
 
-    @property
+    @cached_property
     def mean_compute_us(self) -> float:
         return fmean(row.split.compute_us for row in self.rows)
 
-    @property
+    @cached_property
+    def least_compute_us(self) -> float:
+        return min(row.split.compute_us for row in self.rows)
+
+    @cached_property
     def slow(self) -> tuple[RankRow, ...]:
         """Those that compute clearly longer than the others."""
         most, mean = self.most_compute_us, self.mean_compute_us
-        if most <= _UNEVEN * mean or not self._spread_matters:
+        if most <= _UNEVEN * mean or most - self.least_compute_us < _MATTERS * self.span_us:
             return ()
         return tuple(row for row in self.rows if row.split.compute_us > (most + mean) / 2)
 
-    @property
-    def _spread_matters(self) -> bool:
-        least = min(row.split.compute_us for row in self.rows)
-        return self.most_compute_us - least >= _MATTERS * self.span_us
-
-    @property
+    @cached_property
     def late(self) -> tuple[RankRow, ...]:
         """Those that reach the collectives last, whatever holds them up."""
         latest = max(row.late_us for row in self.rows)
@@ -78,17 +80,31 @@ class JobRanks(Struct, frozen=True):
             return ()
         return tuple(row for row in self.rows if row.late_us > latest / 2)
 
-    @property
+    @cached_property
     def waited_for(self) -> tuple[RankRow, ...]:
         return self.slow or self.late
 
-    @property
+    @cached_property
     def slow_stage(self) -> int | None:
         """The pipeline stage whose ranks, and no others, are the slow ones."""
         stages = {row.stage for row in self.slow}
         if len(stages) != 1 or len(self.slow) != sum(row.stage in stages for row in self.rows):
             return None
         return stages.pop()
+
+    @cached_property
+    def leading(self) -> RankRow:
+        """The one to show first: only a rank that the others wait for can make the job faster."""
+        with_kernels = (row for row in (*self.waited_for, *self.rows) if row.capture.kernels)
+        return next(with_kernels, self.rows[0])
+
+    def exposed_wait_us(self, row: RankRow) -> float | None:
+        """By its collectives or, without any, what it computes less than a slow rank."""
+        if row.communication and row.communication.wait_us is not None:
+            return row.communication.exposed_likely_wait_us
+        if not self.slow:
+            return None
+        return min(self.most_compute_us - row.split.compute_us, row.split.communication_us)
 
 
 def compare_ranks(captures: Sequence[Capture]) -> JobRanks | None:

@@ -1,7 +1,7 @@
 """Compute time by operator type, and by the operator, module or Python line that launched it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -66,13 +66,14 @@ def _totals(named: Iterable[tuple[str, KernelPart]]) -> tuple[LaunchTotal, ...]:
     by_name = defaultdict(list)
     for name, part in named:
         by_name[name].append(part)
-    totals = [
-        LaunchTotal(
-            name,
-            sum(part.launches for part in parts),
-            sum(part.total_us for part in parts),
-            tuple(sorted(parts, key=lambda part: -part.total_us)),
-        )
-        for name, parts in by_name.items()
-    ]
+    totals = [total_of(name, parts) for name, parts in by_name.items()]
     return tuple(sorted(totals, key=lambda total: -total.total_us))
+
+
+def total_of(name: str, parts: Sequence[KernelPart]) -> LaunchTotal:
+    return LaunchTotal(
+        name,
+        sum(part.launches for part in parts),
+        sum(part.total_us for part in parts),
+        tuple(sorted(parts, key=lambda part: -part.total_us)),
+    )
