@@ -14,6 +14,7 @@ from npu_tui.model.units import ticks
 from npu_tui.render.kernel.figures import bubble_title, shown_loads
 from npu_tui.service.measure import measure_range
 from npu_tui.ui.panes import contents
+from npu_tui.ui.panes.floor import with_gauge
 from npu_tui.ui.panes.range_table import RangeTable
 from npu_tui.ui.panes.side_pane import SidePane
 from npu_tui.ui.session import Subject
@@ -71,9 +72,10 @@ class Side(Vertical, Flat):
         """`with_run` adds the verdict on a whole application."""
         if subject is not self._subject:
             self._subject, self._range = subject, None
+            judged = subject.assessment
             self.verdict.fill(
                 tr("Verdict"),
-                contents.verdict_contents(subject.assessment.verdict) if subject.assessment else None,
+                with_gauge(judged.stats, contents.verdict_contents(judged.verdict)) if judged else None,
             )
             self._explained.fill()
             self.scope(None, None)
