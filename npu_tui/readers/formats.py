@@ -95,21 +95,37 @@ FORMATS = (
     ),
     CaptureFormat(
         name="application profile",
-        looked_for=marked("op_summary or kernel_details"),
+        looked_for=marked("op_summary, kernel_details or their database"),
         read=_later("application.profile:read_application"),
         group=layout.by_root(layout.application_root),
         files=(
             FileKind(
                 Role.TASKS,
                 rf"(op_summary{_SLICE}|kernel_details)\.csv",
-                header=_later("application.tasks:is_task_table"),
+                header=_later("application.headers:is_task_table"),
             ),
             FileKind(Role.TIMELINE, rf"(msprof{_SLICE}|trace_view){_JSON}"),
-            FileKind(Role.DATABASE, rf"(msprof{_STAMP}|ascend_(pytorch|mindspore)_profiler(_\d+)?)\.db"),
+            FileKind(
+                Role.DATABASE,
+                rf"(msprof{_STAMP}|ascend_(pytorch|mindspore)_profiler(_\d+)?)\.db",
+                begins=_later("application.headers:is_profile_database"),
+            ),
             FileKind(Role.ANALYSIS_DATABASE, r"analysis\.db"),
-            FileKind(Role.OPERATOR_TOTALS, rf"(op_statistic{_STAMP}|aicore_intermediate_\d+_detail)\.csv"),
-            FileKind(Role.STEP_TOTALS, rf"step_trace_time{_STAMP}\.csv"),
-            FileKind(Role.TASK_TYPES, rf"task_time{_SLICE}\.csv"),
+            FileKind(
+                Role.OPERATOR_TOTALS,
+                rf"(op_statistic{_STAMP}|aicore_intermediate_\d+_detail)\.csv",
+                header=_later("application.headers:is_operator_totals"),
+            ),
+            FileKind(
+                Role.STEP_TOTALS,
+                rf"step_trace_time{_STAMP}\.csv",
+                header=_later("application.headers:is_step_totals"),
+            ),
+            FileKind(
+                Role.TASK_TYPES,
+                rf"task_time{_SLICE}\.csv",
+                header=_later("application.headers:is_task_times"),
+            ),
             FileKind(Role.COLLECTIVES, r"communication\.json", companion=True),
             FileKind(Role.JOB_METADATA, r"profiler_metadata\.json", companion=True),
             FileKind(Role.DEVICE_INFO, r"info\.json\.\d+", companion=True),

@@ -1,7 +1,6 @@
 """What the source view shows of a kernel."""
 
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,12 +11,9 @@ from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.text import natural_key, printable
+from npu_tui.service.excerpt import find_source, read_source
 
-SOURCE_BYTES = 4 << 20
 SOURCE_FILES = 200
-_SOURCE_SUFFIXES = frozenset(
-    (".asc", ".c", ".cc", ".cce", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".inl", ".mlir", ".pto", ".py")
-)
 _LINE_CHARACTERS = 400
 
 
@@ -106,26 +102,9 @@ def _source_texts(kernel: Kernel, paths: list[str], monitor: Monitor) -> tuple[d
     for path in list(dict.fromkeys(paths))[:SOURCE_FILES]:
         monitor.step(tr("Reading sources"))
         text = kernel.sources.get(path)
-        if text is None and (text := _read_source(PurePosixPath(path))) is not None:
-            from_disk = True
+        if text is None and (file := find_source(path)):
+            text, from_disk = read_source(file), True
         if text is not None:
             # A compiler counts only newlines; `splitlines` would also break at a form feed.
             texts[path] = text.split("\n")
     return texts, from_disk
-
-
-def _read_source(path: PurePosixPath) -> str | None:
-    """The file at its path, or else the longest tail of that path under the working folder."""
-    parts = path.parts[-32:]
-    for candidate in (Path(path), *(Path(*parts[first:]) for first in range(len(parts)))):
-        try:
-            file = candidate.resolve()
-            if (
-                file.suffix.lower() in _SOURCE_SUFFIXES
-                and file.is_file()
-                and file.stat().st_size <= SOURCE_BYTES
-            ):
-                return file.read_text("utf-8-sig", errors="replace")
-        except (OSError, RuntimeError, ValueError):
-            continue
-    return None

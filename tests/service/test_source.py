@@ -13,7 +13,6 @@ from npu_tui.model.capture import Kernel
 from npu_tui.model.errors import Cancelled, UsageError
 from npu_tui.model.tables import Instruction, LineTotal
 from npu_tui.model.trace import Kind
-from npu_tui.service import source
 from npu_tui.service.captures import open_captures
 from npu_tui.service.source import source_view
 
@@ -92,7 +91,7 @@ def test_text_comes_from_the_capture_before_the_disk(traced, tmp_path, monkeypat
 
 
 def test_only_small_regular_source_files_are_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "SOURCE_BYTES", 10)
+    monkeypatch.setattr("npu_tui.service.excerpt.SOURCE_BYTES", 10)
     (tmp_path / "notes.txt").write_text("private")
     (tmp_path / "link.cpp").symlink_to(tmp_path / "notes.txt")
     (tmp_path / "big.cpp").write_text("x" * 11)

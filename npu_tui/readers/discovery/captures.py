@@ -30,6 +30,14 @@ from npu_tui.readers.warning_log import WarningLog
 
 _ANCESTORS_TRIED = 6
 _MARKER = "marker"
+_FULLEST_FIRST = (
+    Role.TASKS,
+    Role.DATABASE,
+    Role.TIMELINE,
+    Role.TASK_TYPES,
+    Role.OPERATOR_TOTALS,
+    Role.STEP_TOTALS,
+)
 _BESIDE_RAW_DATA = {Role.SAMPLE_SETTINGS, Role.DEVICE_INFO}
 ARCHIVE = "archive"
 """The format of a zip or tar file. What it holds is found out when it is read."""
@@ -207,9 +215,11 @@ def _unrelated(root: str, members: list[Member], is_marked: bool) -> list[Member
     """Files that merely lie in one folder, and are a capture each."""
     if any(os.path.dirname(member.file.path) != root for member in members):
         return []
-    tables = [member for member in members if member.role == Role.TASKS]
-    if sum("_slice_" not in member.file.name for member in tables) > 1:
-        return tables  # Exports of several runs, copied side by side.
+    role = next((role for role in _FULLEST_FIRST if files_of(members, role)), None)
+    tables = [member for member in members if member.role == role]
+    is_own_folder = role != Role.TASKS and layout.MADE_BY_PROFILER.fullmatch(os.path.basename(root))
+    if sum("_slice_" not in file.name for file in files_of(members, role or "")) > 1 and not is_own_folder:
+        return tables  # Exports of several runs or ranks, side by side.
     if is_marked or not {member.role for member in members} <= {Role.TRACE, Role.OTHER_TRACE}:
         return []
     traces = [member for member in members if member.role == Role.TRACE]

@@ -98,14 +98,15 @@ def trace_of_tasks(
     end: Ticks,
     names: Sequence[str],
     name: Indexes,
+    kind: NDArray[np.uint8] | None = None,
 ) -> Trace:
-    """A trace from a table of work, where `lane` indexes `places` and `name` indexes `names`."""
+    """A trace from a table: `lane` indexes `places` and `name` `names`. Without `kind`, all is work."""
     check_lane_count(len(places), path)
     ranked = sorted(range(len(places)), key=lambda index: display_order(places[index]))
     order, bounds = sort_by_lane(np.argsort(ranked).astype(np.int16)[lane], start, len(places))
     zeros = np.zeros(len(order), np.int32)
-    work = np.zeros(len(order), np.uint8)
-    events = Events(start[order], end[order], work, name[order], zeros, zeros, zeros.copy(), order)
+    kind = np.zeros(len(order), np.uint8) if kind is None else kind[order]
+    events = Events(start[order], end[order], kind, name[order], zeros, zeros, zeros.copy(), order)
     return Trace(
         label="",
         dialect=dialect,
