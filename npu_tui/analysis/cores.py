@@ -1,5 +1,7 @@
 """The cores that ran a kernel: how many blocks they had, how many worked, and for how long."""
 
+from collections import Counter
+
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.capture import Kernel
 from npu_tui.model.pipes import Side
@@ -9,6 +11,14 @@ from npu_tui.model.trace import Core
 def side_blocks(kernel: Kernel, side: Side) -> int | None:
     """A profile can give `vector_blocks` for a kernel that is not `mix`, and it then counts nothing."""
     return (kernel.vector_blocks if side == "vector" and kernel.kind == "mix" else None) or kernel.blocks
+
+
+def calls_by_core(kernel: Kernel) -> Counter[str]:
+    """The instructions that each core ran, by a simulator's tables."""
+    calls: Counter[str] = Counter()
+    for instruction in kernel.instructions:
+        calls[instruction.core] += instruction.calls or 0
+    return calls
 
 
 def cores_at_work(kernel: Kernel, load: SideLoad) -> int | None:

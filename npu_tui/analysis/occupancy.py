@@ -101,8 +101,9 @@ def _is_timed(side: SideCounters) -> bool:
 
 
 def counter_loads(kernel: Kernel) -> tuple[SideLoad, ...]:
+    """None from counters that cannot be trusted: a bar would lend them weight."""
     counters = kernel.counters
-    if counters is None:
+    if counters is None or counters.distrust:
         return ()
     timed = all(map(_is_timed, counters.sides))
     times = [side.time_us if timed else side.cycles for side in counters.sides]

@@ -1,32 +1,34 @@
-"""The verdict on a kernel, and the advice for a finding."""
+"""The verdict on a kernel."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from npu_tui.analysis.kernel import KernelStats
+from npu_tui.analysis.launch_lengths import mixed_lengths
 from npu_tui.model.capture import Kernel
 from npu_tui.model.errors import UsageError
+from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.trace import Trace
 from npu_tui.service.dependencies import Speedup, critical_path, what_if
 from npu_tui.service.measure import measure
-from npu_tui.verdict.advice import advice_card
 from npu_tui.verdict.engine import judge
 from npu_tui.verdict.gather import kernel_evidence
-from npu_tui.verdict.packs import built_in_rules, read_rules, suggestion
-from npu_tui.verdict.result import Finding, Verdict
+from npu_tui.verdict.packs import built_in_rules, read_rules, with_suggestion
+from npu_tui.verdict.result import Verdict
 from npu_tui.verdict.rules import Rules
 from npu_tui.verdict.vocabulary import AFTERWARDS, ALIASES, FACTS, canonical
 
-__all__ = ["Assessment", "Rules", "advice", "assess", "load_rules"]
+__all__ = ["Assessment", "Rules", "assess", "load_rules"]
 
 _LARGEST_FACT = 1e15
 _REPLAYED_EVENTS = 200_000
-"""A larger trace of pipes gets its ceilings without a replay, so that it still opens at once."""
+"""A larger trace of pipes is judged without a replay or a critical path, so that it still opens at once."""
 _FREE = 1e6
 """A what-if factor that makes work take no time to speak of."""
 
@@ -59,36 +61,34 @@ def assess(
     given = checked_facts(facts or {}, rules)
     stats = measure(kernel, progress=progress, cancel=cancel)
     columns = {name: column for name, column in rules.declared.items() if column}
-    trace, monitor = kernel.trace, Monitor(progress, cancel)
-    chain_pct, replay = None, None
-    if trace is not None and trace.dependencies:
-        if not trace.has_pipes:
-            path = critical_path(trace, progress=progress, cancel=cancel)
-            chain_pct = path.explained_pct if path and path.span else None
-        elif len(trace.events) <= _REPLAYED_EVENTS:
-            replay = partial(_speedup_without, trace, monitor)
-    evidence = kernel_evidence(stats, given, columns, chain_pct=chain_pct, replay=replay)
-    return Assessment(stats, judge(rules, evidence, kernel.chip))
+    trace, path, replay = kernel.trace, None, None
+    if trace and trace.dependencies and (not trace.has_pipes or len(trace.events) <= _REPLAYED_EVENTS):
+        path = critical_path(trace, progress=progress, cancel=cancel)
+        replay = partial(_speedup_without, trace, Monitor(progress, cancel))
+    evidence = kernel_evidence(stats, given, columns, path=path, replay=replay, step_us=step_us)
+    verdict = judge(rules, evidence, kernel.chip)
+    if mixed := mixed_lengths(kernel):
+        stats = replace(stats, warnings=(*stats.warnings, mixed))
+    return Assessment(stats, verdict)
 
 
-def advice(kernel: Kernel | None, finding: Finding) -> str:
-    """The finding's advice card as Markdown. Without a kernel it lacks the levers of an operator family."""
-    return advice_card(kernel, finding)
-
-
-def _speedup_without(trace: Trace, monitor: Monitor, pipe: str) -> float | None:
-    if not any(lane.name == pipe and len(lane.busy) for _, lane in trace.lanes()):
+def _speedup_without(trace: Trace, monitor: Monitor, pipes: Collection[str]) -> float | None:
+    working = {lane.name for _, lane in trace.lanes() if len(lane.busy)}
+    changes = [Speedup(pipe, _FREE) for pipe in pipes if pipe in working]
+    if not changes:
         return None
-    return what_if(trace, [Speedup(pipe, _FREE)], progress=monitor.progress, cancel=monitor.cancel).speedup
+    return what_if(trace, changes, progress=monitor.progress, cancel=monitor.cancel).speedup
 
 
 def checked_facts(facts: Mapping[str, float], rules: Rules) -> dict[str, float]:
     for name, value in facts.items():
         if name in AFTERWARDS or not (canonical(name) in FACTS or name in rules.declared):
             known = {*FACTS, *ALIASES, *rules.declared} - {*AFTERWARDS}
-            raise UsageError(f"unknown fact {name!r}{suggestion(name, sorted(known))}")
+            raise UsageError(with_suggestion(tr("unknown fact {name}", name=repr(name)), name, sorted(known)))
         if not math.isfinite(value) or abs(value) > _LARGEST_FACT:
-            raise UsageError(f"the fact {name} must be a finite number below 1e15, not {value}")
+            raise UsageError(
+                tr("the fact {name} must be a finite number below 1e15, not {value}", name=name, value=value)
+            )
         if value < 0 and name not in rules.declared:
-            raise UsageError(f"the fact {name} cannot be negative")
+            raise UsageError(tr("the fact {name} cannot be negative", name=name))
     return {canonical(name): float(value) for name, value in facts.items()}

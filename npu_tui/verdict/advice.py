@@ -1,89 +1,90 @@
-"""Advice cards: the levers for a finding and for the operator's family, as Markdown."""
+"""The levers that rules can advise: which of them apply to a kernel, and their text with its numbers."""
 
-import re
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+import msgspec
+import yaml
 from msgspec import Struct
 
-from npu_tui.model.capture import Kernel
-from npu_tui.model.text import markdown_text
-from npu_tui.verdict.result import Finding
+from npu_tui.model.chips import Family
+from npu_tui.model.language import tr
+from npu_tui.verdict.conditions import parse_condition
+from npu_tui.verdict.facts import Facts
+from npu_tui.verdict.result import Advice
+from npu_tui.verdict.wording import can_fill, fill
 
-_CARDS = Path(__file__).parent / "cards"
-_SECTION = re.compile(r"^## ([\w-]+): (.+)\n((?:(?!## ).*\n)+)", re.MULTILINE)
-_FAMILY_LEVER = re.compile(r"^- \[([\w -]+)\] (.+(?:\n  .+)*)", re.MULTILINE)
-
-_FAMILIES = {
-    "mc2": r"matmul_?(all_?reduce|reduce_?scatter|all_?to_?all)|(all_?gather|all_?to_?all)\w*matmul|mc2",
-    "attention": r"attention|attn|flash|(^|_)(fa|mla)(_|$)",
-    "matmul": r"mat_?mul|gem[mv]|(^|_)(b|add)?mm(_|$)|linear|conv(?!er)",
-    "sort": r"sort|top_?k",
-    "reduction": r"reduce|soft_?max|norm|arg_?m(ax|in)|sum|mean",
-    "gather": r"gather|scatter|index|embedding|simt",
-    "conversion": r"transpose|permute|trans_?data|concat|split|slice|strided",
-    "broadcast": r"broadcast|expand|(^|_)tile(_|$)",
-    "elementwise": r"add|mul|sub|div|[gr]elu|silu|glu|sigmoid|tanh|exp|sqrt|cast|abs|axpy|pow|elem",
-}
-"""The first whose pattern is in the operator's type, or else in the kernel's name."""
+YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_FOLDER = Path(__file__).parent
+_CALLERS_LAST_RESORT = ("fuse-operators", "narrower-type")
 
 
-class Lever(Struct, frozen=True):
+class Remark(Struct, forbid_unknown_fields=True):
+    text: str
+    when: Any = None
+
+
+class Lever(Struct, forbid_unknown_fields=True):
+    """levers/kernel.yaml describes the keys."""
+
     title: str
     text: str
     check: str
-    """Which number should move afterwards."""
+    caller: bool = False
+    soc: tuple[Family, ...] = ()
+    unless: Any = None
+    numbers: tuple[Remark, ...] = ()
+    tips: dict[str, str] = {}
 
-
-@cache
-def _sections(name: str) -> dict[str, tuple[str, str]]:
-    text = (_CARDS / name).read_text(encoding="utf-8")
-    return {match[1]: (match[2], match[3]) for match in _SECTION.finditer(text)}
+    def applies(self, facts: Facts) -> bool:
+        if self.soc and facts.family not in self.soc:
+            return False
+        if facts.values.get("library") and not self.caller:
+            return False
+        return not (self.unless and self.unless.holds(facts))
 
 
 @cache
 def levers() -> dict[str, Lever]:
-    found = {}
-    for name, (title, body) in _sections("levers.md").items():
-        text, _, check = " ".join(body.split()).partition(" Check: ")
-        found[name] = Lever(title, text, check)
+    found: dict[str, Lever] = {}
+    for path in (*sorted(_FOLDER.glob("levers/*.yaml")), _FOLDER / "application_levers.yaml"):
+        found |= msgspec.convert(yaml.load(path.read_bytes(), YAML_LOADER), dict[str, Lever])
+    for lever in found.values():
+        lever.unless = lever.unless and parse_condition(lever.unless)
+        for remark in lever.numbers:
+            remark.when = remark.when and parse_condition(remark.when)
     return found
 
 
-def family_of(kernel: Kernel) -> str | None:
-    for name in (kernel.operator, kernel.name if kernel.named else None):
-        for family, pattern in _FAMILIES.items():
-            if re.search(pattern, (name or "")[:200].lower()):
-                return family
-    return None
+def applicable(names: Iterable[str], facts: Facts) -> tuple[str, ...]:
+    """Each once, in order. The caller of a library's kernel is never left with nothing that was advised."""
+    names = tuple(dict.fromkeys(names))
+    kept = tuple(name for name in names if levers()[name].applies(facts))
+    if names and not kept and facts.values.get("library"):
+        return tuple(name for name in _CALLERS_LAST_RESORT if levers()[name].applies(facts))
+    return kept
 
 
-def _family_section(family: str | None, finding: Finding) -> list[str]:
-    title, body = _sections("families.md").get(family or "", ("", ""))
-    ranked = []
-    for match in _FAMILY_LEVER.finditer(body):
-        if places := [finding.levers.index(name) for name in match[1].split() if name in finding.levers]:
-            ranked.append((min(places), " ".join(match[2].split())))
-    ranked.sort(key=lambda each: each[0])
-    return [f"## {title}", "\n".join(f"- {text}" for _, text in ranked)] if ranked else []
+def advise(names: Iterable[str], facts: Facts, opening: str | None = None) -> tuple[Advice, ...]:
+    """`opening` starts the first one's text. No sentence is said twice."""
+    advice: list[Advice] = []
+    said: set[str] = set()
+    for name in names:
+        lever = levers()[name]
+        sentences = [each for each in (opening, *_sentences(lever, facts)) if each and each not in said]
+        said.update(sentences)
+        advice.append(Advice(name, tr(lever.title), " ".join(sentences), tr(lever.check)))
+    return tuple(advice)
 
 
-def advice_card(kernel: Kernel | None, finding: Finding) -> str:
-    """What to do about the finding. It does not repeat the finding itself."""
-    blocks = []
-    chosen = [levers()[name] for name in finding.levers if name in levers()]
-    steps = [f"**{lever.title}.** {lever.text} *Afterwards:* {lever.check}" for lever in chosen]
-    if finding.first_step and finding.first_step not in (lever.title for lever in chosen):
-        steps.insert(0, f"**{markdown_text(finding.first_step)}**")
-    if steps:
-        blocks += ["## What to change", "\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1))]
-    family = family_of(kernel) if kernel else None
-    # A matmul's levers are about L1 and L0, which vector cores lack.
-    if (family, finding.side) != ("matmul", "vector"):
-        blocks += _family_section(family, finding)
-    blocks += [
-        "## Then",
-        "Change one thing, collect again and compare. Keep the change if the results are still right and "
-        "the gain is beyond the noise.",
-    ]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+def _sentences(lever: Lever, facts: Facts) -> Iterator[str]:
+    for remark in lever.numbers:
+        if (remark.when is None or remark.when.holds(facts)) and can_fill(remark.text, facts):
+            yield fill(remark.text, facts)
+    yield tr(lever.text)
+    operators = facts.operators
+    # A matmul's tips are about L1 and L0, which vector cores lack.
+    if operators in lever.tips and (operators, facts.side) != ("matmul", "vector"):
+        yield tr(lever.tips[operators])

@@ -1,11 +1,12 @@
 """The most that removing a cause can gain. Each ceiling is a time now over the least that could be left."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 from msgspec import Struct
 
+from npu_tui.model.language import marked, tr
 from npu_tui.model.pipes import PIPES
 from npu_tui.model.units import in_unit, microseconds, percent, times
 from npu_tui.verdict.cores import SideTime
@@ -20,12 +21,23 @@ _REPLAY_SHARE = 0.3
 """Past this share of the task, time outside the cores is a finding of its own."""
 _POLLING_SHARE = 0.7
 """A scalar unit this busy may be polling, and would then shrink with whatever it waits for."""
+_AT_CUBE_PEAK = marked("{time} of operations at the cube's peak")
 
 
 class Ceiling(Struct, frozen=True):
     speedup: float | None
     """None where the data sets no bound."""
     formula: str
+    beside_us: float | None = None
+    """Where the gain is not in the typical launch, but in gaps or stalls: the time that it saves in all."""
+
+
+class _Remainder(Struct, frozen=True, order=True):
+    """A time that an edit leaves, and a message with `{time}` and `{what}` that names it."""
+
+    time: float
+    message: str
+    what: str = ""
 
 
 class _Budget(Struct, frozen=True):
@@ -38,14 +50,16 @@ class _Budget(Struct, frozen=True):
     def show(self, value: float) -> str:
         return percent(value) if self.unit == "%" else in_unit(value, self.unit)
 
-    def down_to(self, floor: float, what: str) -> Ceiling | None:
-        if floor + self.fixed <= 0:
+    def down_to(self, remainder: _Remainder) -> Ceiling | None:
+        least = remainder.time + self.fixed
+        if least <= 0 or remainder.time < 0:
             return None
-        left = f"{self.show(floor)} {what}"
-        if self.fixed >= 0.005 * self.total:
-            outside = "launch" if self.fixed <= _LAUNCH_US else "outside the cores"
-            left = f"({left} + {self.show(self.fixed)} {outside})"
-        return Ceiling(max(self.total / (floor + self.fixed), 1.0), f"{self.show(self.total)} / {left}")
+        left = tr(remainder.message, time=self.show(remainder.time), what=remainder.what)
+        if self.fixed > _LAUNCH_US:
+            left = tr("({left} + {time} outside the cores)", left=left, time=self.show(self.fixed))
+        elif self.fixed >= 0.005 * self.total:
+            left = tr("({left} + {time} launch)", left=left, time=self.show(self.fixed))
+        return Ceiling(max(self.total / least, 1.0), f"{self.show(self.total)} / {left}")
 
 
 def _budget(evidence: Evidence, facts: Facts) -> _Budget | None:
@@ -71,50 +85,68 @@ def _both_sides_us(evidence: Evidence) -> float:
     return (trace.in_us(trace.work_span) or 0) if trace and len(evidence.times) > 1 else 0
 
 
-def _busiest(evidence: Evidence, without: str = "") -> tuple[float, str]:
-    """The longest time of any pipe on any core, and that pipe."""
-    return max(
-        (
-            (busy, pipe)
-            for timing in evidence.times.values()
-            for pipe, busy in timing.busy.items()
-            if pipe != without and not (pipe == "SCALAR" and busy >= _POLLING_SHARE * timing.core)
-        ),
-        default=(0.0, ""),
-    )
+def _shrinking(evidence: Evidence, facts: Facts) -> set[str]:
+    """The pipes whose time now is no bound, since the advised edit shortens them too.
+
+    The floor stands in for them. So there are none without one, and CUBE only if its work is counted.
+    """
+    floor = evidence.floor
+    if floor is None or facts.values.get("library"):
+        return set()
+    return {pipe for pipe in facts.shrinking if pipe != "CUBE" or floor.cube_us}
+
+
+def _remainders(evidence: Evidence, facts: Facts, without: str) -> list[_Remainder]:
+    """What stays: each pipe's time on the core where that is longest, or else the cube's work at its peak."""
+    shrinking = _shrinking(evidence, facts)
+    left = [
+        _Remainder(busy, marked("{time} of {what}"), pipe)
+        for side, timing in evidence.times.items()
+        for pipe, busy in timing.busy.items()
+        if pipe != without
+        and not (side == facts.side and pipe in shrinking)
+        and not (pipe == "SCALAR" and busy >= _POLLING_SHARE * timing.core)
+    ]
+    timing, excess = evidence.times.get(facts.side), facts.values.get("cube_excess")
+    if timing and excess and "CUBE" in timing.busy and "CUBE" in {without, *shrinking}:
+        left.append(_Remainder(timing.busy["CUBE"] / max(excess, 1), _AT_CUBE_PEAK))
+    return left
 
 
 def full_overlap(evidence: Evidence, facts: Facts, without: str = "") -> Ceiling | None:
-    budget, (floor, pipe) = _budget(evidence, facts), _busiest(evidence, without)
-    return budget.down_to(floor, f"of {pipe}") if budget and pipe else None
+    budget, left = _budget(evidence, facts), _remainders(evidence, facts, without)
+    return budget.down_to(max(left)) if budget and left else None
 
 
-def _replayed(pipe: str, evidence: Evidence, longest: SideTime) -> float | None:
+def _replayed(pipes: Collection[str], evidence: Evidence, longest: SideTime) -> float | None:
     stats = evidence.stats
     trace, core = (stats.kernel.trace, stats.leading_core) if stats else (None, None)
     if not (stats and trace and core and evidence.replay) or stats.trace_mismatch:
         return None
     # The trace may miss the slowest core, or come from a slower run than the counters.
     span = trace.in_unit(core.span) if trace.unit == longest.unit else trace.in_us(core.span)
-    speedup = evidence.replay(pipe) if span and longest.unit != "%" else None
+    speedup = evidence.replay(pipes) if span and longest.unit != "%" else None
     return min(span, longest.core) / speedup if span and speedup else None
 
 
 def _free_pipe(pipe: str, evidence: Evidence, facts: Facts) -> Ceiling | None:
     if (budget := _budget(evidence, facts)) is None or "busiest_pct" not in facts.values:
         return None
-    floor, other = _busiest(evidence, pipe)
-    floors = [(floor, f"of {other}")]
+    left = _remainders(evidence, facts, pipe)
+    freed = sorted({pipe, *_shrinking(evidence, facts)})
     longest = evidence.times[evidence.sides[0].side]
     if longest.exact:
-        saved = sum(timing.busy.get(pipe, 0) for timing in evidence.times.values())
-        floors.append((longest.core - saved, f"outside {pipe}"))
-    if replayed := _replayed(pipe, evidence, longest):
-        floors.append((replayed, f"in a replay with {pipe} free"))
-    ceiling = budget.down_to(*max(floors))
-    if ceiling is None or (ceiling.speedup or 0) > UNBOUNDED:
-        return Ceiling(None, f"little but {pipe} runs, so the time falls in step with its work")
-    return ceiling
+        saved = sum(timing.busy.get(each, 0) for timing in evidence.times.values() for each in freed)
+        left.append(_Remainder(longest.core - saved, marked("{time} outside {what}"), ", ".join(freed)))
+    if replayed := _replayed(freed, evidence, longest):
+        left.append(_Remainder(replayed, marked("{time} in a replay with {what} free"), ", ".join(freed)))
+    most = max(left, default=None)
+    ceiling = budget.down_to(most) if most else None
+    if most and ceiling and (most.message == _AT_CUBE_PEAK or (ceiling.speedup or 0) <= UNBOUNDED):
+        return ceiling
+    return Ceiling(
+        None, tr("little but {pipe} sets a limit, so the time falls in step with its work", pipe=pipe)
+    )
 
 
 def _spread(evidence: Evidence, facts: Facts, cores: float | None) -> Ceiling | None:
@@ -122,13 +154,15 @@ def _spread(evidence: Evidence, facts: Facts, cores: float | None) -> Ceiling | 
     budget, timing = _budget(evidence, facts), evidence.times.get(facts.side)
     if budget is None or timing is None or timing.work is None or not cores:
         return None
-    floors = [(timing.work / cores, f"on each of {cores:.0f} cores")]
+    left = [_Remainder(timing.work / cores, marked("{time} on each of {what} cores"), f"{cores:.0f}")]
     for other in evidence.sides:
         if other is not facts and (beside := evidence.times.get(other.side)) and beside.work:
             even = beside.work / max(other.values.get("most_cores", math.inf), 1)
             share = min(other.values.get("top_worker_pct", 0) / 100, 1)
-            floors.append((even * share, f"of work on the {other.side} side"))
-    return budget.down_to(*max(floors))
+            left.append(
+                _Remainder(even * share, marked("{time} of work on the {what} side"), str(other.side))
+            )
+    return budget.down_to(max(left))
 
 
 def _even_cores(evidence: Evidence, facts: Facts) -> Ceiling | None:
@@ -142,7 +176,8 @@ def _all_cores(evidence: Evidence, facts: Facts) -> Ceiling | None:
     most, working = facts.values.get("most_cores"), facts.values.get("working_cores")
     spread = _spread(evidence, facts, most)
     if spread is None and most and working and most > working:
-        return Ceiling(most / working, f"{most:.0f} cores / {working:.0f} at work")
+        formula = tr("{most} cores / {working} at work", most=f"{most:.0f}", working=f"{working:.0f}")
+        return Ceiling(most / working, formula)
     return spread
 
 
@@ -150,27 +185,63 @@ def _no_overhead(evidence: Evidence, facts: Facts) -> Ceiling | None:
     task, core = facts.values.get("task_duration_us"), facts.values.get("core_time_us")
     if not task or not core:
         return None
-    return Ceiling(max(task / core, 1.0), f"{microseconds(task)} / {microseconds(core)} on the core")
+    formula = tr("{task} / {core} on the core", task=microseconds(task), core=microseconds(core))
+    return Ceiling(max(task / core, 1.0), formula)
 
 
 def _no_gaps(evidence: Evidence, facts: Facts) -> Ceiling | None:
     task, gap = facts.values.get("task_duration_us"), facts.values.get("host_dispatch_us")
     if not task or not gap:
         return None
-    formula = f"1 + {microseconds(gap)} gap / {microseconds(task)} task, in launches per second"
-    return Ceiling(1 + gap / task, formula)
+    formula = tr(
+        "1 + {gap} gap / {task} task, in launches per second", gap=microseconds(gap), task=microseconds(task)
+    )
+    return Ceiling(1 + gap / task, formula, gap * facts.values.get("launches", 1))
 
 
-def _without_share(name: str, evidence: Evidence, facts: Facts) -> Ceiling | None:
-    share = facts.values.get(name)
-    if share is None or share >= 100:
+def _no_stalls(evidence: Evidence, facts: Facts) -> Ceiling | None:
+    total_us = evidence.stats.kernel.total_us if evidence.stats else None
+    task, launches = facts.values.get("median_us"), facts.values.get("launches")
+    if not (total_us and task and launches):
         return None
-    return Ceiling(100 / (100 - share), f"1 / (1 - {percent(share)})")
+    formula = tr(
+        "{total} / ({launches} launches of {task}), for all launches together",
+        total=microseconds(total_us),
+        launches=f"{launches:,.0f}",
+        task=microseconds(task),
+    )
+    return Ceiling(max(total_us / (task * launches), 1.0), formula, max(total_us - task * launches, 0))
 
 
-def _down_to_share(name: str, what: str, evidence: Evidence, facts: Facts) -> Ceiling | None:
+def floor_ceiling(evidence: Evidence, facts: Facts) -> Ceiling | None:
+    """None past `UNBOUNDED`: a floor that far away says nothing of what an edit can reach."""
+    ceiling = _down_to_floor(evidence)
+    return ceiling if ceiling and (ceiling.speedup or 0) <= UNBOUNDED else None
+
+
+def _down_to_floor(evidence: Evidence) -> Ceiling | None:
+    floor = evidence.floor
+    if floor is None or not floor.most_speedup:
+        return None
+    formula = tr(
+        "{time} / floor of {floor}", time=microseconds(floor.measured_us), floor=microseconds(floor.us)
+    )
+    return Ceiling(floor.most_speedup, formula)
+
+
+def capped(ceiling: Ceiling | None, evidence: Evidence, facts: Facts) -> Ceiling | None:
+    """No edit takes a launch below its floor."""
+    if ceiling is None or ceiling.speedup is None:
+        return floor_ceiling(evidence, facts) or ceiling
+    cap = _down_to_floor(evidence)
+    if cap and cap.speedup and cap.speedup < ceiling.speedup and ceiling.beside_us is None:
+        return cap
+    return ceiling
+
+
+def _down_to_share(name: str, formula: str, evidence: Evidence, facts: Facts) -> Ceiling | None:
     share = facts.values.get(name)
-    return Ceiling(max(100 / share, 1.0), f"100% / {percent(share)} {what}") if share else None
+    return Ceiling(max(100 / share, 1.0), tr(formula, share=percent(share))) if share else None
 
 
 def _hidden_communication(evidence: Evidence, facts: Facts) -> Ceiling | None:
@@ -179,9 +250,12 @@ def _hidden_communication(evidence: Evidence, facts: Facts) -> Ceiling | None:
         return None
     longer, shorter = max(compute, communication), min(compute, communication)
     task, hidden = facts.values.get("task_duration_us", 0), facts.values.get("mask_ratio")
+    if evidence.stats and (isolation := evidence.stats.kernel.isolation):
+        task = isolation.fused.us
     # A task shorter than either part is not the fused kernel that the two times describe.
     now = task if task >= longer else longer + shorter * (1 - min(max(hidden or 0, 0), 1))
-    return Ceiling(now / longer, f"{microseconds(now)} / {microseconds(longer)} of the longer part")
+    formula = tr("{now} / {longer} of the longer part", now=microseconds(now), longer=microseconds(longer))
+    return Ceiling(now / longer, formula)
 
 
 def _even_ranks(evidence: Evidence, facts: Facts) -> Ceiling | None:
@@ -189,7 +263,7 @@ def _even_ranks(evidence: Evidence, facts: Facts) -> Ceiling | None:
     return Ceiling(max(ratio, 1.0), f"slowest rank / mean rank = {times(ratio)}") if ratio else None
 
 
-CEILINGS: dict[str, Callable[[Evidence, Facts], Ceiling | None]] = {
+KERNEL_CEILINGS: dict[str, Callable[[Evidence, Facts], Ceiling | None]] = {
     **{f"free {pipe}": partial(_free_pipe, pipe) for pipe in PIPES},
     "full overlap": full_overlap,
     "full overlap without SCALAR": partial(full_overlap, without="SCALAR"),
@@ -197,10 +271,12 @@ CEILINGS: dict[str, Callable[[Evidence, Facts], Ceiling | None]] = {
     "all cores": _all_cores,
     "no overhead": _no_overhead,
     "no gaps": _no_gaps,
-    "rated clock": partial(_down_to_share, "clock_pct", "of the rated clock"),
-    "perfect schedule": partial(_down_to_share, "chain_pct", "in the chain, for scheduling alone"),
+    "rated clock": partial(_down_to_share, "clock_pct", marked("100% / {share} of the rated clock")),
+    "perfect schedule": partial(
+        _down_to_share, "chain_pct", marked("100% / {share} in the chain, for scheduling alone")
+    ),
     "hidden communication": _hidden_communication,
     "even ranks": _even_ranks,
-    "no exposed communication": partial(_without_share, "exposed_comm_pct"),
-    "no idle time": partial(_without_share, "idle_pct"),
+    "no stalls": _no_stalls,
+    "floor": floor_ceiling,
 }

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from msgspec import Struct
 
+from npu_tui.model.language import tr
 from npu_tui.verdict.facts import GIVEN, Facts
 from npu_tui.verdict.vocabulary import PIPE_FACTS, canonical
 
@@ -112,12 +113,12 @@ def parse_condition(written: Any) -> Condition:
     if isinstance(written, list):
         written = {"all": written}
     if not isinstance(written, dict):
-        raise ValueError("a condition is a comparison such as `mte2_pct > 80`, a list, `all:` or `any:`")
+        raise ValueError(tr("a condition is a comparison such as `mte2_pct > 80`, a list, `all:` or `any:`"))
     if "all" not in written and "any" not in written:
         return _from_mapping(written)
     (key, parts), *others = written.items()
     if others or not isinstance(parts, list) or not parts:
-        raise ValueError("`all` or `any` stands alone in its mapping, and takes a list of conditions")
+        raise ValueError(tr("`all` or `any` stands alone in its mapping, and takes a list of conditions"))
     return Group(key == "any", tuple(map(parse_condition, parts)))
 
 
@@ -125,7 +126,9 @@ def _from_text(text: str) -> Test:
     if match := _BUSIEST.fullmatch(text):
         return _checked(Test(canonical(match[1]), "==", 1, view="rank"))
     if not (match := _COMPARISON.fullmatch(text)):
-        raise ValueError(f"cannot read the condition {text[:80]!r}: write it like `mte2_pct > 80`")
+        raise ValueError(
+            tr("cannot read the condition {text}: write it like `mte2_pct > 80`", text=repr(text[:80]))
+        )
     fact, sign, number, factor, other = match.groups()
     return Test(canonical(fact), sign, _number(float(number or factor or 1)), other and canonical(other))
 
@@ -133,20 +136,26 @@ def _from_text(text: str) -> Test:
 def _from_mapping(written: dict[Any, Any]) -> Condition:
     fact, name, value = written.get("metric"), str(written.get("op")), written.get("value")
     if not isinstance(fact, str):
-        raise ValueError("a condition lacks `metric`")
+        raise ValueError(tr("a condition lacks `metric`"))
     view = {"mean": "value"}.get(aggregate := str(written.get("agg", "mean")), aggregate)
     if view not in ("value", "max", "rank"):
-        raise ValueError(f"unknown agg {aggregate[:40]!r}: use mean, max, value or rank")
+        raise ValueError(tr("unknown agg {name}: use mean, max, value or rank", name=repr(aggregate[:40])))
 
     def test(sign: str, number: Any, other: str | None = None) -> Test:
         return _checked(Test(canonical(fact), sign, _number(number), other, view))  # type: ignore[arg-type]
 
     if name == "between":
         if not isinstance(value, list) or len(value) != 2 or _number(value[0]) > _number(value[1]):
-            raise ValueError("`between` takes [low, high], in that order")
+            raise ValueError(tr("`between` takes [low, high], in that order"))
         return Group(False, (test(">=", value[0]), test("<=", value[1])))
     if name not in _VENDOR_OPERATORS:
-        raise ValueError(f"unknown op {name[:40]!r}: use {', '.join(_VENDOR_OPERATORS)} or between")
+        raise ValueError(
+            tr(
+                "unknown op {name}: use {known} or between",
+                name=repr(name[:40]),
+                known=", ".join(_VENDOR_OPERATORS),
+            )
+        )
     if isinstance(value, dict):
         return test(_VENDOR_OPERATORS[name], value.get("factor", 1), canonical(str(value.get("metric"))))
     return test(_VENDOR_OPERATORS[name], value)
@@ -154,11 +163,11 @@ def _from_mapping(written: dict[Any, Any]) -> Condition:
 
 def _number(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not -1e300 < value < 1e300:
-        raise ValueError(f"the threshold {str(value)[:40]!r} is not a finite number")
+        raise ValueError(tr("the threshold {text} is not a finite number", text=repr(str(value)[:40])))
     return float(value)
 
 
 def _checked(test: Test) -> Test:
     if test.view == "rank" and test.fact not in _PIPE_OF:
-        raise ValueError(f"{test.fact} is no pipe, so it cannot be the busiest")
+        raise ValueError(tr("{fact} is no pipe, so it cannot be the busiest", fact=test.fact))
     return test

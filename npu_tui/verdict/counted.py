@@ -36,7 +36,8 @@ def add_chip_traffic(facts: Facts, kernel: Kernel, memory: MemoryUse) -> None:
         l2_peak_pct=l2.peak_pct if l2 else None,
     )
     if gm and gm.peak_pct is not None:
-        facts.put("counters", gm_least_pct=gm.peak_pct * _share_past_l2(memory), traffic_pct=gm.peak_pct)
+        least_pct = gm.peak_pct * _share_past_l2(memory)
+        facts.put("counters", gm_least_pct=least_pct, traffic_pct=gm.most_peak_pct or gm.peak_pct)
     elif l2 and l2.gbps is not None and peaks:
         # Without a hit rate all of the cores' traffic may reach the memory, up to what that can serve.
         facts.put("counters", traffic_pct=min(100 * l2.gbps / peaks.gm, 100))

@@ -8,7 +8,7 @@ from msgspec import Struct
 from npu_tui.model.language import marked, tr
 from npu_tui.model.units import byte_size, figure, microseconds, percent, times
 
-Unit = Literal["%", "us", "x", "count", "bytes", "MHz", ""]
+Unit = Literal["%", "us", "x", "count", "bytes", "MHz", "cycles", ""]
 Scope = Literal["side", "kernel", "run"]
 
 
@@ -50,6 +50,7 @@ _FORMATS: dict[Unit, Callable[[float], str]] = {
     "count": lambda value: f"{value:,.0f}",
     "bytes": byte_size,
     "MHz": lambda value: f"{value:.0f} MHz",
+    "cycles": lambda value: figure(value, 2),
     "": figure,
 }
 

@@ -4,9 +4,12 @@ import math
 from collections.abc import Callable, Mapping
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from npu_tui.analysis.occupancy import SideLoad
+from npu_tui.model.chips import Family
 from npu_tui.model.counters import Values
+from npu_tui.model.language import marked
 from npu_tui.model.pipes import Side
 from npu_tui.verdict.fact import Need, unset
 from npu_tui.verdict.vocabulary import FACTS, PIPE_FACTS
@@ -29,6 +32,12 @@ class Facts(Struct, eq=False):
     """For a fact that pools the working cores or the launches: its value on each."""
     load: SideLoad | None = None
     """Where the pipe figures come from."""
+    family: Family | None = None
+    """The chip's."""
+    operators: str | None = None
+    """The family of operators, such as `matmul`."""
+    shrinking: tuple[str, ...] = ()
+    """While a rule's ceiling is worked out: the pipes that its advice shortens too."""
 
     def put(self, source: str, **values: float | None) -> None:
         """Records what is known. What the user gave stands."""
@@ -44,7 +53,17 @@ class Facts(Struct, eq=False):
 
     def copy_for(self, side: Side | None) -> "Facts":
         words = self.words | ({"side": side} if side else {})
-        return Facts(side, dict(self.values), dict(self.sources), set(self.void), dict(self.needs), words)
+        values, sources, needs = dict(self.values), dict(self.sources), dict(self.needs)
+        return replace(
+            self,
+            side=side,
+            values=values,
+            sources=sources,
+            void=set(self.void),
+            needs=needs,
+            words=words,
+            rows={},
+        )
 
     @property
     def pipes(self) -> dict[str, float]:
@@ -92,11 +111,15 @@ def derive(facts: Facts) -> None:
     for name, inputs, formula in _FORMULAS:
         if missing := next((each for each in inputs if each not in facts.values), None):
             facts.needs.setdefault(name, facts.need(missing))
+            if missing in facts.void:
+                facts.void.add(name)
             continue
         try:
             facts.put(_source(facts, inputs), **{name: formula(*(facts.values[each] for each in inputs))})
         except ZeroDivisionError:
-            facts.needs[name] = Need(f"it divides by 0: check {' and '.join(inputs)}")
+            facts.needs[name] = Need(
+                marked("it divides by 0: check {facts}"), values={"facts": ", ".join(inputs)}
+            )
     _summarise_pipes(facts)
 
 

@@ -1,44 +1,36 @@
 """Every fact that a kernel's capture holds, from the source that can be trusted for it."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 
+from npu_tui.analysis.dependencies.path import CriticalPath
+from npu_tui.analysis.floor.least_time import Floor
 from npu_tui.analysis.kernel import KernelStats
+from npu_tui.analysis.launch_lengths import stalled_launches
 from npu_tui.analysis.memory import MemoryUse, memory_use
-from npu_tui.analysis.occupancy import WORKING_SHARE, SideLoad
-from npu_tui.analysis.run import RunSplit
+from npu_tui.analysis.occupancy import SideLoad
+from npu_tui.analysis.source import user_frame
 from npu_tui.model.capture import Kernel
+from npu_tui.model.language import marked
 from npu_tui.model.pipes import SIDES, Side
-from npu_tui.verdict.cores import SideTime, add_core_facts
+from npu_tui.model.trace import Trace
+from npu_tui.verdict.cores import SideTime, add_core_facts, sides_in_tables
 from npu_tui.verdict.counted import CounterColumn, add_chip_traffic, add_counter_facts
-from npu_tui.verdict.fact import Need
-from npu_tui.verdict.facts import GIVEN, Facts, derive, given_facts
-from npu_tui.verdict.vocabulary import FACTS, PIPE_COUNTERS, PIPE_FACTS
+from npu_tui.verdict.facts import GIVEN, Facts, given_facts
+from npu_tui.verdict.obstacles import Obstacle, runs_elsewhere, trusted_loads
+from npu_tui.verdict.operators import add_operator_facts
+from npu_tui.verdict.shapes import add_rates, add_shape_facts
+from npu_tui.verdict.sides import add_pipes, add_trace, relate_sides
+from npu_tui.verdict.vocabulary import FACTS, MC2_FACTS
 
-Replay = Callable[[str], float | None]
-"""The speed-up of the trace if a pipe's work took no time; None where it cannot be replayed."""
+Replay = Callable[[Collection[str]], float | None]
+"""The speed-up of the trace if these pipes' work took no time; None where it cannot be replayed."""
 
-LIMITING_SIDE_PCT = 50
 _LEAST_GAPS = 2
-_TRACE_FACTS = ("bubble_pct", "overlap_pct", "hidden_pct", "hideable_pct", "steady_pct")
-_NO_PIPES = {
-    "aicpu": ("Runs on the AI CPU, which has no pipes", "it runs on the AI CPU, which has no pipe counters"),
-    "communication": ("A communication task has no pipes", "a communication task runs on no AI core"),
-    "other": ("Runs outside the AI cores", "this kind of task has no pipe counters"),
-}
-
-
-class Obstacle(Struct, frozen=True):
-    """Why the pipes cannot be judged."""
-
-    headline: str
-    need: Need
-    decisive: bool = False
-    """The data is wrong, not just scarce, so no finding makes up for it."""
+_COUNTED = tuple(name for name, fact in FACTS.items() if "PipeUtilization" in fact.need.collect)
 
 
 class Evidence(Struct, frozen=True, eq=False):
@@ -49,18 +41,12 @@ class Evidence(Struct, frozen=True, eq=False):
     stats: KernelStats | None = None
     memory: MemoryUse | None = None
     replay: Replay | None = None
+    step_us: float | None = None
+    """In a model: the time of the run that holds all of the kernel's launches."""
 
-
-def run_evidence(split: RunSplit, given: Mapping[str, float]) -> Evidence:
-    facts = given_facts(given)
-    facts.put(
-        "launches",
-        run_us=split.span_us,
-        compute_pct=split.compute_pct,
-        exposed_comm_pct=split.communication_pct,
-        idle_pct=split.idle_pct,
-    )
-    return Evidence((facts,))
+    @property
+    def floor(self) -> Floor | None:
+        return self.stats.floor if self.stats else None
 
 
 def kernel_evidence(
@@ -68,38 +54,33 @@ def kernel_evidence(
     given: Mapping[str, float],
     columns: Mapping[str, CounterColumn],
     *,
-    chain_pct: float | None = None,
+    path: CriticalPath | None = None,
     replay: Replay | None = None,
+    step_us: float | None = None,
 ) -> Evidence:
     kernel = stats.kernel
-    loads, obstacle = _trusted_loads(stats)
+    loads, obstacle = trusted_loads(stats)
     memory = memory_use(kernel) if _has_memory_counters(kernel) else None
-    shared = _kernel_facts(kernel, memory, given, obstacle)
-    shared.put("trace", chain_pct=chain_pct)
-    if chain_pct is None and not (kernel.trace and not kernel.trace.has_pipes):
-        shared.void.add("chain_pct")
+    shared = _kernel_facts(stats, memory, given, obstacle)
+    _add_path(shared, stats, path)
 
     sides, times = [], {}
-    by_side: dict[Side, SideLoad | None] = {load.side: load for load in loads}
-    for side, load in (by_side or {side: None for side in SIDES if side == kernel.kind}).items():
+    for side, load in _sides(kernel, loads).items():
         facts = shared.copy_for(side)
-        if kernel.counters and kernel.counters.shared_core:
-            facts.words["side"] = "AI"
-        if timing := add_core_facts(facts, kernel, side, load):
+        if timing := _add_side(facts, stats, side, load):
             times[facts.side] = timing
-        if load is not None:
-            _add_pipes(facts, load)
-            _add_trace(facts, stats, load)
         if not (obstacle and obstacle.decisive):
             add_counter_facts(facts, stats, memory, columns)
         sides.append(facts)
     sides = sides or [shared]
-    _relate_sides(sides, times)
+    relate_sides(sides, times)
+    for facts in sides:
+        add_rates(facts, stats)
     if all("busiest_pct" in facts.values for facts in sides):
         obstacle = None
     elif obstacle is None:
-        obstacle = Obstacle("No pipe counters to judge by", sides[0].need("busiest_pct"))
-    return Evidence(tuple(sides), times, obstacle, stats, memory, replay)
+        obstacle = Obstacle(marked("No pipe counters to judge by"), sides[0].need("busiest_pct"))
+    return Evidence(tuple(sides), times, obstacle, stats, memory, replay, step_us)
 
 
 def _has_memory_counters(kernel: Kernel) -> bool:
@@ -107,143 +88,108 @@ def _has_memory_counters(kernel: Kernel) -> bool:
     return kernel.counters is not None and kernel.counters.sections != {"PipeUtilization"}
 
 
-def _runs_elsewhere(kernel: Kernel) -> Obstacle | None:
-    if kernel.kind not in _NO_PIPES or kernel.counters or kernel.trace:
-        return None
-    headline, reason = _NO_PIPES[kernel.kind]
-    return Obstacle(headline, Need(reason), True)
+def _sides(kernel: Kernel, loads: tuple[SideLoad, ...]) -> dict[Side, SideLoad | None]:
+    if loads:
+        return {load.side: load for load in loads}
+    return dict.fromkeys([side for side in SIDES if side == kernel.kind] or sides_in_tables(kernel))
 
 
-def _trusted_loads(stats: KernelStats) -> tuple[tuple[SideLoad, ...], Obstacle | None]:
+def _add_side(facts: Facts, stats: KernelStats, side: Side, load: SideLoad | None) -> SideTime | None:
     kernel = stats.kernel
-    if kernel.failure:
-        return (), Obstacle("The profiler collected nothing", Need(kernel.failure), True)
-    if elsewhere := _runs_elsewhere(kernel):
-        return (), elsewhere
-    distrust = kernel.counters.distrust if kernel.counters else None
-    counted = () if distrust else stats.active("counters")
-    if counted and all("MTE2" in load.busy_pct for load in counted):
-        return counted, None
-    if _only_idle_cores_traced(stats):
-        reason = f"the cores that work ({', '.join(kernel.untraced_cores[:4])}) have no trace"
-        return (), Obstacle("Only idle cores were traced", Need(reason), True)
-    if traced := stats.active("trace"):
-        return traced, None
-    if distrust:
-        return (), Obstacle("The counters cannot support a verdict", Need(distrust), True)
-    if kernel.trace is not None and not counted:
-        reason = "a task's time does not tell which pipe limits it; profile its kernel alone"
-        return (), Obstacle("The trace shows tasks, not pipes", Need(reason, PIPE_COUNTERS.collect))
-    return counted, None
-
-
-def _only_idle_cores_traced(stats: KernelStats) -> bool:
-    kernel = stats.kernel
-    if not kernel.untraced_cores:
-        return False
-    calls: Counter[str] = Counter()
-    for instruction in kernel.instructions:
-        calls[instruction.core] += instruction.calls or 0
-    traced = max((calls[core.name] for core in stats.cores), default=0)
-    return traced <= WORKING_SHARE * max(calls.values(), default=0)
+    if kernel.counters and kernel.counters.shared_core:
+        facts.words["side"] = "AI"
+    else:
+        facts.put("launches", cube_side=side == "cube")
+    if load is not None:
+        add_pipes(facts, load)
+        add_trace(facts, stats, load)
+    return add_core_facts(facts, kernel, side, load)
 
 
 def _kernel_facts(
-    kernel: Kernel, memory: MemoryUse | None, given: Mapping[str, float], obstacle: Obstacle | None
+    stats: KernelStats, memory: MemoryUse | None, given: Mapping[str, float], obstacle: Obstacle | None
 ) -> Facts:
-    facts = given_facts(given)
+    kernel, facts = stats.kernel, given_facts(given)
+    facts.family = kernel.chip.family if kernel.chip else None
+    add_operator_facts(facts, kernel)
+    if kernel.isolation:
+        facts.put("isolation runs", **kernel.isolation.facts)
+    elif facts.operators != "mc2" and not any(name in given for name in MC2_FACTS):
+        facts.void.update(MC2_FACTS)
     if obstacle is not None:
-        counted = (name for name, fact in FACTS.items() if "PipeUtilization" in fact.need.collect)
-        facts.lack(obstacle.need, *counted)
-    if elsewhere := _runs_elsewhere(kernel):
+        facts.lack(obstacle.need, *_COUNTED)
+    _add_stalled_launches(facts, kernel)
+    if elsewhere := runs_elsewhere(kernel):
         # Their time is the host's or the network's, so the rules on launching a kernel do not apply.
         facts.lack(elsewhere.need, *FACTS)
         return facts
-    gaps = kernel.gaps_us[np.isfinite(kernel.gaps_us)]
-    facts.put(
-        "trace" if kernel.timing == "trace" else "launches", task_duration_us=kernel.duration_us or None
-    )
-    facts.put(
-        "launches",
-        launches=kernel.launches,
-        in_application=kernel.timing == "application profile",
-        simulated=kernel.mode == "simulator" or kernel.timing == "trace",
-        host_dispatch_us=float(np.median(gaps)) if len(gaps) >= _LEAST_GAPS and kernel.launches > 2 else None,
-    )
-    facts.put("chip", clock_mhz=kernel.clock_mhz or None, rated_mhz=kernel.rated_mhz or None)
+    _add_launch(facts, kernel)
     facts.put(GIVEN, gm_least_pct=given.get("gm_peak_pct"), traffic_pct=given.get("gm_peak_pct"))
     vouched = any(name.endswith("_peak_pct") for name in given)
     facts.put("chip", peaks_known=vouched or (kernel.chip is not None and kernel.chip.peaks_listed))
     if samples := sum(kernel.stalls.values()):
         facts.words["stall"] = reason = max(kernel.stalls, key=lambda reason: kernel.stalls[reason])
         facts.put("counters", top_stall_pct=100 * kernel.stalls[reason] / samples)
-    elif kernel.chip and kernel.chip.family != "a5":
-        facts.lack(Need("only Ascend 950 can sample stalls"), "top_stall_pct")
+    elif facts.family not in (None, "a5"):
+        # Only Ascend 950 can sample stalls.
+        facts.void.add("top_stall_pct")
     if memory is not None:
         add_chip_traffic(facts, kernel, memory)
+    add_shape_facts(facts, stats, memory)
     return facts
 
 
-def _add_pipes(facts: Facts, load: SideLoad) -> None:
-    facts.load = load
-    facts.put(load.source, **{PIPE_FACTS[pipe]: pct for pipe, pct in load.busy_pct.items()})
-    facts.rows = {PIPE_FACTS[pipe]: 100 * load.share[pipe][load.working] for pipe in load.busy_pct}
-    if load.source == "trace" or "MTE2" in load.busy_pct:
-        facts.void.update(name for pipe, name in PIPE_FACTS.items() if pipe not in load.busy_pct)
+def _add_launch(facts: Facts, kernel: Kernel) -> None:
+    gaps = kernel.gaps_us[np.isfinite(kernel.gaps_us)]
+    in_application = kernel.timing == "application profile"
+    source = "trace" if kernel.timing == "trace" else "launches"
+    facts.put(source, task_duration_us=kernel.duration_us or None)
+    facts.put(
+        "launches",
+        launches=kernel.launches,
+        in_application=in_application,
+        simulated=kernel.mode == "simulator" or kernel.timing == "trace",
+        host_dispatch_us=float(np.median(gaps)) if len(gaps) >= _LEAST_GAPS and kernel.launches > 2 else None,
+    )
+    facts.put("chip", clock_mhz=kernel.clock_mhz or None, rated_mhz=kernel.rated_mhz or None)
 
 
-def _add_trace(facts: Facts, stats: KernelStats, load: SideLoad) -> None:
-    cores = [core for core in stats.working_cores if (core.side or "vector") == facts.side]
-    traced = bool(cores) and not (stats.trace_mismatch and load.source != "trace")
-    facts.put("trace", traced=traced)
-    if not traced:
-        facts.void.update(_TRACE_FACTS)
+def _add_stalled_launches(facts: Facts, kernel: Kernel) -> None:
+    durations = kernel.durations_us
+    stalled = stalled_launches(durations)
+    if not len(stalled):
+        facts.void.update(("stalled_pct", "stalled_launches", "median_us", "longest_us", "longest_launch"))
         return
-    span = sum(core.span for core in cores)
-    mains = [(core, core.main_pipe) for core in cores if core.main_pipe]
-    loading = [(core, main) for core, main in mains if core.busy.get("MTE2")]
-    both = sum(core.overlaps[main]["MTE2"] for core, main in loading)
-    shorter = sum(min(core.busy[main], core.busy["MTE2"]) for core, main in loading)
-    either = sum(core.busy[main] + core.busy["MTE2"] for core, main in loading) - both
-    if mains:
-        facts.put("trace", bubble_pct=100 - 100 * sum(core.busy[main] for core, main in mains) / span)
-    if shorter:
-        facts.put("trace", overlap_pct=100 * both / either, hidden_pct=100 * both / shorter)
-        facts.put("trace", hideable_pct=100 * shorter / span)
-    busiest = load.busiest or ""
-    if window := sum(core.active.get(busiest, 0) for core in cores):
-        facts.put("trace", steady_pct=100 * sum(core.busy.get(busiest, 0) for core in cores) / window)
-    facts.void.update(name for name in _TRACE_FACTS if name not in facts.values)
+    facts.put(
+        "launches",
+        launches=kernel.launches,
+        median_us=kernel.duration_us,
+        stalled_launches=len(stalled),
+        stalled_pct=100 * stalled.sum() / durations.sum(),
+        longest_us=durations.max(),
+        longest_launch=int(durations.argmax()) + 1,
+    )
 
 
-def _relate_sides(sides: list[Facts], times: dict[Side | None, SideTime]) -> None:
-    """Adds what depends on both sides, derives the rest, and puts the longest side first."""
-    sides.sort(key=lambda facts: -times[facts.side].core if facts.side in times else 0)
-    longest = times.get(sides[0].side)
-    for facts in sides:
-        if facts.load is not None and longest is not None and (timing := times.get(facts.side)):
-            facts.put(facts.load.source, side_pct=100 * timing.core / longest.core, sides=len(sides))
-            _add_core_time(facts, facts.load, longest, all(each.exact for each in times.values()))
-            given = (pipe for pipe, name in PIPE_FACTS.items() if facts.sources.get(name) == GIVEN)
-            busy = {pipe: timing.core * min(facts.pipes[pipe] / 100, 1) for pipe in given}
-            times[facts.side] = replace(timing, busy=timing.busy | busy)
-        derive(facts)
-    limiting = [facts for facts in sides if facts.values.get("side_pct", 100) >= LIMITING_SIDE_PCT] or sides
-    unknown = next((facts for facts in limiting if "busiest_pct" not in facts.values), None)
-    top = max(limiting, key=lambda facts: facts.values.get("busiest_pct", 0))
-    for facts in sides:
-        if unknown is not None:
-            facts.lack(unknown.need("busiest_pct"), "kernel_busiest_pct")
-        else:
-            facts.put(top.sources["busiest_pct"], kernel_busiest_pct=top.values["busiest_pct"])
+def _add_path(facts: Facts, stats: KernelStats, path: CriticalPath | None) -> None:
+    trace = stats.kernel.trace
+    if trace is None or trace.has_pipes:
+        facts.void.add("chain_pct")
+    if trace is None or path is None or not path.span or not path.length:
+        return
+    if not trace.has_pipes:
+        facts.put("trace", chain_pct=path.explained_pct)
+    elif not stats.trace_mismatch:
+        facts.words["opcode"], held = next(iter(path.by_opcode.items()))
+        facts.put("trace", path_opcode_pct=100 * held / path.span)
+        for line, held in _by_line(trace, path).most_common(1):
+            facts.words["line"] = line
+            facts.put("trace", path_line_pct=100 * held / path.span)
 
 
-def _add_core_time(facts: Facts, load: SideLoad, longest: SideTime, exact: bool) -> None:
-    overhead = ("overhead_us", "overhead_pct")
-    if load.source == "trace":
-        facts.lack(Need("a trace does not show the launch", PIPE_COUNTERS.collect), *overhead)
-    elif not exact:
-        facts.lack(Need("a core may run several blocks, so its time is unknown"), "core_time_us", *overhead)
-    elif longest.unit == "us":
-        averaged = load.rows_are == "launches" and facts.values.get("block_dim") != 1
-        facts.put("counters", core_time_us=longest.core, core_time_is_mean=averaged)
+def _by_line(trace: Trace, path: CriticalPath) -> Counter[str]:
+    lines: Counter[str] = Counter()
+    for code, held in path.by_code.items():
+        if frame := user_frame(trace.codes[code]):
+            lines[frame.rpartition("/")[2]] += held
+    return lines

@@ -50,7 +50,7 @@ def _pipe(pipe: str, evidence: Evidence, facts: Facts) -> Location:
     return _cores(evidence, facts, pipe)
 
 
-LOCATIONS: dict[str, Callable[[Evidence, Facts], Location]] = {
+KERNEL_LOCATIONS: dict[str, Callable[[Evidence, Facts], Location]] = {
     **{pipe: partial(_pipe, pipe) for pipe in PIPES},
     "worst bubble": _worst_bubble,
     "slowest core": _slowest_core,

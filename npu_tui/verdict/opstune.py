@@ -5,12 +5,13 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Struct
 
+from npu_tui.model.language import tr
 from npu_tui.verdict.conditions import parse_condition
 from npu_tui.verdict.result import Severity
 from npu_tui.verdict.vocabulary import FACTS, canonical
 
 SCHEMA = "opstune.rules/1.0"
-LACKED_KEYS = ("scope", "cause", "absorbs", "ceiling", "show", "informs")
+LACKED_KEYS = ("scope", "cause", "absorbs", "ceiling", "shrinks", "show", "informs")
 """What this schema cannot say. A rule keeps these from the one that it replaces."""
 
 _EVERY_SOC = {"a2", "a3", "a5"}
@@ -106,15 +107,16 @@ def vendor_rule(written: Any) -> dict[str, Any]:
     rule = msgspec.convert(written, _Rule)
     severity = _Severity(rule.severity) if isinstance(rule.severity, str) else rule.severity
     if severity.bands and severity.metric is None:
-        raise ValueError("`severity` has `bands`, but no `metric` to put in them")
+        raise ValueError(tr("`severity` has `bands`, but no `metric` to put in them"))
     tested = {name for test in parse_condition(rule.condition).tests() for name in (test.fact, test.other)}
     if optional := next((name for name in rule.metrics_optional if canonical(name) in tested), None):
-        raise ValueError(f"`condition` needs {optional}, which is listed as optional")
+        raise ValueError(tr("`condition` needs {fact}, which is listed as optional", fact=optional))
     routing = rule.routing or _Routing()
     notes = [*_bands(severity), *map(_note, rule.counter_evidence)]
     always = [routing.note]
     if rule.speedup_range:
-        always.append("The pack expects a gain of {:g}x to {:g}x.".format(*rule.speedup_range))
+        low, high = rule.speedup_range
+        always.append(tr("The pack expects a gain of {low:g}x to {high:g}x.", low=low, high=high))
     notes += [{"when": rule.condition, "text": _literal(text)} for text in always if text]
     cards = (ref.rpartition("/")[2].removesuffix(".md") for ref in rule.mechanism_refs)
     return {

@@ -14,20 +14,20 @@ from msgspec.structs import replace
 from npu_tui.model import limits
 from npu_tui.model.chips import Family
 from npu_tui.model.errors import InputError
+from npu_tui.model.language import marked, tr
+from npu_tui.model.pipes import PIPES
 from npu_tui.model.text import printable
 from npu_tui.verdict import opstune
-from npu_tui.verdict.advice import levers
-from npu_tui.verdict.ceilings import CEILINGS
+from npu_tui.verdict.advice import YAML_LOADER, levers
 from npu_tui.verdict.conditions import parse_condition
 from npu_tui.verdict.counted import CounterColumn
-from npu_tui.verdict.locations import LOCATIONS
+from npu_tui.verdict.hits import CEILINGS, LOCATIONS
 from npu_tui.verdict.rules import Note, Rule, Rules
 from npu_tui.verdict.vocabulary import AFTERWARDS, FACTS, WORDS, canonical
 from npu_tui.verdict.wording import placeholders
 
 SCHEMA = "npu-tui.rules/1"
 _BUILT_IN = Path(__file__).parent / "packs"
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DEPTH = 32
 _TEXT_LENGTH = 4_000
 _NODES = 200_000
@@ -46,16 +46,16 @@ class _Pack(Struct, forbid_unknown_fields=True):
     facts: dict[str, _Declaration | None] = {}
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
+def with_suggestion(message: str, name: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(name[:80], list(known), 1)
-    return f"; did you mean {close[0]}?" if close else ""
+    return tr("{message}; did you mean {name}?", message=message, name=close[0]) if close else message
 
 
 @cache
 def built_in_rules() -> Rules:
     rules = Rules((), {})
     for path in sorted(_BUILT_IN.glob("*.yaml"), reverse=True):
-        rules = _add_pack(rules, path, yaml.load(path.read_bytes(), _LOADER))[0]
+        rules = _add_pack(rules, path, yaml.load(path.read_bytes(), YAML_LOADER))[0]
     return rules
 
 
@@ -69,9 +69,9 @@ def read_rules(paths: Sequence[str | Path]) -> Rules:
     ids = {rule.id for rule in rules.rules}
     for path, rule in added:
         try:
-            _check_names("rule", (*rule.absorbs, *rule.suppresses), ids - {rule.id})
+            _check_names(marked("unknown rule {name}"), (*rule.absorbs, *rule.suppresses), ids - {rule.id})
         except ValueError as error:
-            raise InputError(path, printable(f"rule {rule.id}: {error}")) from None
+            raise InputError(path, printable(tr("rule {rule}: {error}", rule=rule.id, error=error))) from None
     return rules
 
 
@@ -80,16 +80,22 @@ def _read_yaml(path: Path) -> Any:
         with path.open("rb") as file:
             data = file.read(limits.RULE_PACK_BYTES + 1)
         if len(data) > limits.RULE_PACK_BYTES:
-            raise ValueError(f"is larger than the limit of {limits.RULE_PACK_BYTES:,} bytes for a rule pack")
+            raise ValueError(
+                tr(
+                    "is larger than the limit of {limit:,} bytes for a rule pack",
+                    limit=limits.RULE_PACK_BYTES,
+                )
+            )
         _check_size(data)
-        return yaml.load(data, _LOADER)
+        return yaml.load(data, YAML_LOADER)
     except OSError as error:
-        raise InputError(path, error.strerror or "cannot be read") from None
+        raise InputError(path, error.strerror or tr("cannot be read")) from None
     except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise InputError(path, printable(f"is not valid YAML: {line}{error.problem}")) from None
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        reason = tr("is not valid YAML: line {line}: {problem}", line=line, problem=error.problem)
+        raise InputError(path, printable(reason)) from None
     except yaml.YAMLError:
-        raise InputError(path, "is not YAML text in UTF-8") from None
+        raise InputError(path, tr("is not YAML text in UTF-8")) from None
     except (ValueError, ArithmeticError, LookupError, AttributeError) as error:
         # PyYAML lets these through for a date, or a tagged value, that is malformed.
         raise InputError(path, printable(str(error)[:200])) from None
@@ -100,15 +106,15 @@ def _check_size(data: bytes) -> None:
     sizes: dict[str | None, tuple[int, int]] = {}
     open_nodes: list[tuple[str | None, int, int]] = []
     nodes = deepest = 0
-    for event in yaml.parse(data, _LOADER):
+    for event in yaml.parse(data, YAML_LOADER):
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in sizes:
-                raise ValueError(f"the alias *{event.anchor} names no finished anchor")
+                raise ValueError(tr("the alias *{name} names no finished anchor", name=event.anchor))
             size, height = sizes[event.anchor]
             nodes, deepest = nodes + size, max(deepest, len(open_nodes) + height)
         elif isinstance(event, yaml.ScalarEvent):
             if len(event.value) > _TEXT_LENGTH:
-                raise ValueError(f"has a value of more than {_TEXT_LENGTH:,} characters")
+                raise ValueError(tr("has a value of more than {limit:,} characters", limit=_TEXT_LENGTH))
             sizes[event.anchor] = 1 + len(event.value) // 100, 0
             nodes += sizes[event.anchor][0]
         elif isinstance(event, yaml.CollectionStartEvent):
@@ -119,9 +125,11 @@ def _check_size(data: bytes) -> None:
             sizes[anchor] = nodes - nodes_before, deepest - len(open_nodes)
             deepest = max(deepest, deepest_before)
         if deepest > _DEPTH:
-            raise ValueError(f"is nested more than {_DEPTH} deep")
+            raise ValueError(tr("is nested more than {limit} deep", limit=_DEPTH))
         if nodes > _NODES:
-            raise ValueError(f"has more than {_NODES:,} values, counting what its aliases expand to")
+            raise ValueError(
+                tr("has more than {limit:,} values, counting what its aliases expand to", limit=_NODES)
+            )
 
 
 def _add_pack(rules: Rules, path: Path, document: Any) -> tuple[Rules, list[Rule]]:
@@ -131,64 +139,76 @@ def _add_pack(rules: Rules, path: Path, document: Any) -> tuple[Rules, list[Rule
         pack, is_vendors = _parse_pack(document)
         declared = dict(rules.declared)
         for name, each in pack.facts.items():
-            if canonical(name) in FACTS or name in WORDS:
-                raise ValueError(f"the fact {name} is built in, and cannot be declared")
             declared[name] = CounterColumn(each.columns, each.percent) if each and each.columns else None
         own: dict[str, Rule] = {}
         earlier = {rule.id: rule for rule in rules.rules}
         for number, written in enumerate(pack.rules, 1):
-            where = f"rule {str(written.get('id', number))[:80] if isinstance(written, dict) else number}: "
+            where = str(written.get("id", number) if isinstance(written, dict) else number)[:80]
             rule = msgspec.convert(opstune.vendor_rule(written) if is_vendors else written, Rule)
             if rule.id in own:
-                raise ValueError("the pack has two rules with this id")
+                raise ValueError(tr("the pack has two rules with this id"))
             if is_vendors and rule.id in earlier:
                 rule = replace(rule, **{key: getattr(earlier[rule.id], key) for key in opstune.LACKED_KEYS})
             rule.soc = rule.soc or pack.soc
-            own[rule.id] = _checked(rule, {*FACTS, *declared})
+            own[rule.id] = _checked(rule, declared)
     except (ValueError, msgspec.ValidationError) as error:
-        raise InputError(path, printable(f"{where}{str(error)[:300]}")) from None
+        reason = str(error)[:300]
+        if where:
+            reason = tr("rule {rule}: {error}", rule=where, error=reason)
+        raise InputError(path, printable(reason)) from None
     return Rules(tuple((earlier | own).values()), declared), list(own.values())
 
 
 def _parse_pack(document: Any) -> tuple[_Pack, bool]:
     if not isinstance(document, dict) or not document.get("rules"):
-        raise ValueError("is no rule pack: it has no `rules` list")
+        raise ValueError(tr("is no rule pack: it has no `rules` list"))
     # The vendor's engine does not read `schema`, so its packs may lack it.
     schema = document.get("schema", opstune.SCHEMA if "layer" in document or "metrics" in document else None)
     if schema == opstune.SCHEMA:
         document = opstune.vendor_pack(document)
     elif schema != SCHEMA:
-        raise ValueError(f"needs `schema: {SCHEMA}` or `schema: {opstune.SCHEMA}`")
+        raise ValueError(
+            tr("needs `schema: {ours}` or `schema: {vendors}`", ours=SCHEMA, vendors=opstune.SCHEMA)
+        )
     return msgspec.convert(document, _Pack), schema != SCHEMA
 
 
-def _check_names(kind: str, names: Iterable[str | None], known: Collection[str]) -> None:
+def _check_names(unknown: str, names: Iterable[str | None], known: Collection[str]) -> None:
     for name in names:
         if name is not None and name not in known:
-            raise ValueError(f"unknown {kind} {name[:80]!r}{suggestion(name, known)}")
+            raise ValueError(with_suggestion(tr(unknown, name=repr(name[:80])), name, known))
 
 
-def _checked(rule: Rule, facts: set[str]) -> Rule:
+def _checked(rule: Rule, declared: Collection[str]) -> Rule:
     """Turns the rule's conditions from what was written into what can be tested."""
     if not rule.id.strip() or printable(rule.id) != rule.id:
-        raise ValueError("an id must be printable, and not empty")
+        raise ValueError(tr("an id must be printable, and not empty"))
+    facts = {*FACTS, *declared}
     parts: list[Rule | Note] = [rule, *rule.notes, *filter(None, [rule.watch])]
     for part in parts:
         part.when = parse_condition(part.when)
         part.unless = None if part.unless is None else parse_condition(part.unless)
         tests = [*part.when.tests(), *(part.unless.tests() if part.unless else ())]
-        _check_names("fact", (name for test in tests for name in (test.fact, test.other)), facts)
+        _check_names(
+            marked("unknown fact {name}"), (name for test in tests for name in (test.fact, test.other)), facts
+        )
         texts = [rule.sentence, rule.first_step] if isinstance(part, Rule) else [part.text]
         named = (name for text in (part.title, *texts) for name in placeholders(text or ""))
-        _check_names("name in braces", named, facts | set(WORDS))
-        _check_names("lever", (*part.advice, *(part.futile if isinstance(part, Note) else ())), levers())
+        _check_names(marked("unknown name in braces {name}"), named, facts | set(WORDS))
+        _check_names(
+            marked("unknown lever {name}"),
+            (*part.advice, *(part.futile if isinstance(part, Note) else ())),
+            levers(),
+        )
+        _check_names(marked("unknown pipe {name}"), part.shrinks, PIPES)
     rule.requires = tuple(map(canonical, rule.requires))
-    _check_names("fact", rule.requires, facts)
-    _check_names("ceiling", [rule.ceiling], CEILINGS)
-    _check_names("place to show", [rule.show], LOCATIONS)
+    _check_names(marked("unknown fact {name}"), rule.requires, facts)
+    _check_names(marked("unknown ceiling {name}"), [rule.ceiling], CEILINGS)
+    _check_names(marked("unknown place to show {name}"), [rule.show], LOCATIONS)
     used = {name for test in rule.when.tests() for name in (test.fact, test.other)}
     if used.intersection(AFTERWARDS):
-        raise ValueError("`when` cannot test a ceiling, which is worked out afterwards; use `unless`")
-    if rule.scope == "kernel" and any(FACTS[name].scope == "run" for name in used if name in FACTS):
-        raise ValueError("it tests a fact of the whole run, so it needs `scope: run`")
+        raise ValueError(tr("`when` cannot test a ceiling, which is worked out afterwards; use `unless`"))
+    scopes = {FACTS[name].scope for name in used if name in FACTS and name not in declared}
+    if rule.scope == "kernel" and "run" in scopes:
+        raise ValueError(tr("it tests a fact of the whole run, so it needs `scope: run`"))
     return rule

@@ -18,7 +18,7 @@ class Measurement(Struct, frozen=True):
     fact: str
     value: float
     source: str
-    """`counters`, `trace`, `launches`, `chip` or `--set`."""
+    """`counters`, `trace`, `launches`, `chip`, `shapes` or `--set`."""
     text: str
     """The value against its threshold, such as `MTE2 busy 94% (> 80%)`."""
 
@@ -36,6 +36,16 @@ class Location(Struct, frozen=True):
     edge: str | None = None
     topic: str | None = None
     """The part of the whole model's view."""
+
+
+class Advice(Struct, frozen=True):
+    """One change, worded for this kernel. Code in its text stands in backticks."""
+
+    lever: str
+    title: str
+    text: str
+    check: str
+    """Which number should move afterwards."""
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -62,7 +72,15 @@ class Finding(Struct, frozen=True, kw_only=True):
     first_step: str | None = None
     """The most promising change, in a few words."""
     levers: tuple[str, ...] = ()
-    """The changes on its advice card, most promising first, by their names in `cards/levers.md`."""
+    """The ids of the changes that apply, most promising first."""
+    advice: tuple[Advice, ...] = ()
+    """One for each of `levers`."""
+    focus: str | None = None
+    """The instruction or line that holds the critical path. The first advice starts with it."""
+    doubt: str | None = None
+    """Which edits the capture cannot tell apart, and what would."""
+    collect: tuple[str, ...] = ()
+    """The profiler's metrics that would settle `doubt`."""
     location: Location | None = None
 
 

@@ -25,6 +25,12 @@ class Note(Struct, forbid_unknown_fields=True, kw_only=True):
     """Levers that cannot help."""
     at_limit: bool = False
     """The hardware's peak is what holds the kernel back."""
+    collect: tuple[str, ...] | None = None
+    """With this key, the text says what the capture cannot tell apart, and these metrics would."""
+    shrinks: tuple[str, ...] = ()
+    """Added to the rule's."""
+    outranks: tuple[str, ...] = ()
+    """Causes whose findings come after this one, whatever they promise."""
 
 
 class Rule(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -38,12 +44,14 @@ class Rule(Struct, forbid_unknown_fields=True, kw_only=True):
     sentence: str = ""
     scope: Literal["kernel", "run", "any"] = "kernel"
     soc: tuple[Family, ...] = ()
-    severity: Severity = "light"
+    severity: Severity | Literal["by gain"] = "light"
     confidence: Confidence = "medium"
     cause: str | None = None
     absorbs: tuple[str, ...] = ()
     suppresses: tuple[str, ...] = ()
+    yields_to: tuple[str, ...] = ()
     ceiling: str | None = None
+    shrinks: tuple[str, ...] = ()
     show: str | None = None
     advice: tuple[str, ...] = ()
     first_step: str | None = None

@@ -1,22 +1,26 @@
 """The facts that rules can test. docs/rules.md says what each one means."""
 
-from npu_tui.verdict.fact import Fact, Need, uncollected, unset
+from npu_tui.model.language import marked
+from npu_tui.verdict.application_facts import RUN_FACTS, RUN_WORDS
+from npu_tui.verdict.fact import Fact, Need, uncollected
 
 PIPE_COUNTERS = uncollected("PipeUtilization")
-_MEMORY = Need("it needs the Memory counters and a known chip (--soc)", ("Memory",))
-_ROOFLINE = Need("it needs the default counters and a known chip (--soc)", ("MemoryL0",))
-_TIMELINE = Need("it needs a timeline of the pipes", ("PipeTimeline",))
-_DURATION = Need("the capture gives no task duration")
-_CORE_TIME = Need("the capture gives no time per core", ("PipeUtilization",))
-_BLOCKS = Need("the capture gives no block count")
-_CHIP = Need("the chip's core count is unknown; give --soc")
-_CLOCK = Need("the capture lacks the current or the rated clock")
-_GAPS = Need("it needs three or more launches in an application profile")
-_CHAIN = Need("it needs a PyPTO swimlane with dependencies")
-_RUN = Need("it needs a whole-application profile")
-_NO_CEILING = Need("the rule has no ceiling here")
-_MC2 = unset("t_compute_us", "t_comm_us")
-_MC2_LOADS = unset("mte2_ratio_full", "mte2_ratio_pure")
+_MEMORY = Need(marked("it needs the Memory counters and a known chip (--soc)"), ("Memory",))
+_ROOFLINE = Need(marked("it needs the default counters and a known chip (--soc)"), ("MemoryL0",))
+_TIMELINE = Need(marked("it needs a timeline of the pipes"), ("PipeTimeline",))
+_DURATION = Need(marked("the capture gives no task duration"))
+_CORE_TIME = Need(marked("the capture gives no time per core"), ("PipeUtilization",))
+_BLOCKS = Need(marked("the capture gives no block count"))
+_CHIP = Need(marked("the chip's core count is unknown; give --soc"))
+_CLOCK = Need(marked("the capture lacks the current or the rated clock"))
+_GAPS = Need(marked("it needs three or more launches in an application profile"))
+_CHAIN = Need(marked("it needs a PyPTO swimlane with dependencies"))
+_NO_CEILING = Need(marked("the rule has no ceiling here"))
+_SHAPES = Need(marked("it needs the shapes; give --tensors and --op"))
+_NAME = Need(marked("the capture names no kernel"))
+_LAUNCHES = Need(marked("it needs three or more launches"))
+_PATH = Need(marked("it needs a timeline with flags between the pipes"), ("PipeTimeline",))
+_MC2 = Need(marked("it needs runs of each half alone; give them with --compute-only and --comm-only"))
 
 PIPE_FACTS = {
     "MTE2": "mte2_pct",
@@ -44,6 +48,9 @@ FACTS: dict[str, Fact] = {
     "kernel_busiest_pct": Fact("busiest pipe", "%", "kernel", PIPE_COUNTERS),
     "side_pct": Fact("this side's time against the longer side's", "%", "side", _CORE_TIME),
     "sides": Fact("sides at work", "count", "kernel", PIPE_COUNTERS),
+    "cube_side": Fact("cube side", "count", "side", PIPE_COUNTERS),
+    "other_side_pct": Fact("busiest pipe of the other side", "%", "side", PIPE_COUNTERS),
+    "simt": Fact("threads read global memory", "count", "side", PIPE_COUNTERS),
     "traced": Fact("timeline of the pipes", "count", "side", _TIMELINE),
     "bubble_pct": Fact("main pipe idle", "%", "side", _TIMELINE),
     "overlap_pct": Fact("main pipe and MTE2 both busy", "%", "side", _TIMELINE),
@@ -52,6 +59,7 @@ FACTS: dict[str, Fact] = {
     "steady_pct": Fact("busy from its first work to its last", "%", "side", _TIMELINE),
     "block_dim": Fact("blocks", "count", "side", _BLOCKS),
     "working_cores": Fact("working cores", "count", "side", _BLOCKS),
+    "cores_inferred": Fact("working cores are inferred", "count", "side", _BLOCKS),
     "physical_cores": Fact("cores of the chip", "count", "side", _CHIP),
     "most_cores": Fact("cores that the chip may have", "count", "side", _CHIP),
     "cores_used_pct": Fact("cores at work", "%", "side", _CHIP),
@@ -71,6 +79,11 @@ FACTS: dict[str, Fact] = {
     "overhead_us": Fact("time outside the cores", "us", "kernel", _CORE_TIME),
     "overhead_pct": Fact("time outside the cores", "%", "kernel", _CORE_TIME),
     "launches": Fact("launches", "count", "kernel", _DURATION),
+    "median_us": Fact("median launch", "us", "kernel", _LAUNCHES),
+    "longest_us": Fact("longest launch", "us", "kernel", _LAUNCHES),
+    "longest_launch": Fact("number of the longest launch", "count", "kernel", _LAUNCHES),
+    "stalled_launches": Fact("stalled launches", "count", "kernel", _LAUNCHES),
+    "stalled_pct": Fact("time in stalled launches", "%", "kernel", _LAUNCHES),
     "core_time_is_mean": Fact("core time is a mean over cores", "count", "kernel", _CORE_TIME),
     "in_application": Fact("from an application profile", "count", "kernel", _DURATION),
     "simulated": Fact("simulated", "count", "kernel", _DURATION),
@@ -80,6 +93,33 @@ FACTS: dict[str, Fact] = {
     "rated_mhz": Fact("rated clock", "MHz", "kernel", _CLOCK),
     "clock_pct": Fact("clock against its rating", "%", "kernel", _CLOCK),
     "chain_pct": Fact("longest chain of tasks", "%", "kernel", _CHAIN),
+    "path_opcode_pct": Fact("one opcode on the critical path", "%", "kernel", _PATH),
+    "path_line_pct": Fact("one line on the critical path", "%", "kernel", _PATH),
+    "library": Fact("from the vendor's library", "count", "kernel", _NAME),
+    "is_matmul": Fact("matmul", "count", "kernel", _NAME),
+    "is_elementwise": Fact("elementwise operator", "count", "kernel", _NAME),
+    "is_reduction": Fact("reduction", "count", "kernel", _NAME),
+    "is_conversion": Fact("change of layout", "count", "kernel", _NAME),
+    "is_gather": Fact("scattered access", "count", "kernel", _NAME),
+    "floor_us": Fact("floor", "us", "kernel", _SHAPES),
+    "floor_pct": Fact("floor against the time", "%", "kernel", _SHAPES),
+    "firm_floor_pct": Fact("floor against the time", "%", "kernel", _SHAPES),
+    "cold_floor_pct": Fact("floor with no input in L2 against the time", "%", "kernel", _SHAPES),
+    "compute_floor": Fact("the cube sets the floor", "count", "kernel", _SHAPES),
+    "memory_floor": Fact("memory sets the floor", "count", "kernel", _SHAPES),
+    "needed_bytes": Fact("bytes that the shapes need", "bytes", "kernel", _SHAPES),
+    "input_bytes": Fact("inputs", "bytes", "kernel", _SHAPES),
+    "l2_bytes": Fact("size of L2", "bytes", "kernel", _SHAPES),
+    "moved_ratio": Fact("bytes moved against bytes needed", "x", "kernel", _SHAPES),
+    "memory_rate_pct": Fact("needed bytes per second against memory's peak", "%", "kernel", _SHAPES),
+    "load_rate_pct": Fact("inputs per second of MTE2 against the peak", "%", "side", _SHAPES),
+    "cube_excess": Fact("cube time against operations at the peak", "x", "side", _SHAPES),
+    "element_cycles": Fact("cycles per element", "cycles", "side", _SHAPES),
+    "type_bits": Fact("bits of the data type", "count", "kernel", _SHAPES),
+    "row_elements": Fact("elements of a row", "count", "kernel", _SHAPES),
+    "padded_row_elements": Fact("elements of an aligned row", "count", "kernel", _SHAPES),
+    "row_bytes": Fact("row", "bytes", "kernel", _SHAPES),
+    "row_aligned": Fact("rows are aligned", "count", "kernel", _SHAPES),
     **{
         name: Fact(f"{pipe} rate against its peak", "%", "side", _MEMORY) for pipe, name in PEAK_FACTS.items()
     },
@@ -99,19 +139,25 @@ FACTS: dict[str, Fact] = {
     "t_compute_us": Fact("compute alone", "us", "kernel", _MC2),
     "t_comm_us": Fact("communication alone", "us", "kernel", _MC2),
     "r_value": Fact("compute against communication", "x", "kernel", _MC2),
-    "mask_ratio": Fact("share of the shorter that is hidden", "", "kernel", unset("mask_ratio")),
-    "rank_imbalance": Fact("slowest rank against the mean", "x", "kernel", unset("rank_imbalance")),
-    "mte2_ratio_full": Fact("MTE2 busy when fused", "%", "kernel", _MC2_LOADS),
-    "mte2_ratio_pure": Fact("MTE2 busy without communication", "%", "kernel", _MC2_LOADS),
-    "mte2_pollution_gap": Fact("MTE2 time added by communication", "%", "kernel", _MC2_LOADS),
-    "mte2_pure_ratio_pct": Fact("MTE2 time that is real loads", "%", "kernel", _MC2_LOADS),
-    "run_us": Fact("run", "us", "run", _RUN),
-    "compute_pct": Fact("compute", "%", "run", _RUN),
-    "exposed_comm_pct": Fact("communication with no compute beside it", "%", "run", _RUN),
-    "idle_pct": Fact("device idle", "%", "run", _RUN),
+    "mask_ratio": Fact("share of the shorter that is hidden", "", "kernel", _MC2),
+    "rank_imbalance": Fact("slowest rank against the mean", "x", "kernel", _MC2),
+    "mte2_ratio_full": Fact("MTE2 busy when fused", "%", "kernel", _MC2),
+    "mte2_ratio_pure": Fact("MTE2 busy without communication", "%", "kernel", _MC2),
+    "mte2_pollution_gap": Fact("MTE2 time added by communication", "%", "kernel", _MC2),
+    "mte2_pure_ratio_pct": Fact("MTE2 time that is real loads", "%", "kernel", _MC2),
+    **RUN_FACTS,
     "ceiling": Fact("ceiling", "x", "kernel", _NO_CEILING),
     "overlap_ceiling": Fact("ceiling of full overlap", "x", "kernel", _NO_CEILING),
 }
+MC2_FACTS = (
+    "t_compute_us",
+    "t_comm_us",
+    "mask_ratio",
+    "rank_imbalance",
+    "mte2_ratio_full",
+    "mte2_ratio_pure",
+)
+"""These apply only to a kernel that communicates."""
 AFTERWARDS = ("ceiling", "overlap_ceiling")
 """Known only once a rule's `when` holds."""
 
@@ -143,7 +189,18 @@ ALIASES = {
 }
 """The names that the vendor's ops-tune engine uses. Its ratios are percentages too."""
 
-WORDS = ("side", "busiest", "top_worker", "slowest", "core_count", "stall")
+WORDS = (
+    "side",
+    "busiest",
+    "top_worker",
+    "slowest",
+    "core_count",
+    "stall",
+    "tile",
+    "opcode",
+    "line",
+    *RUN_WORDS,
+)
 """Names, not numbers, that a rule's text can hold."""
 
 

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
+from npu_tui.model.language import marked, tr
 from npu_tui.model.text import printable
 from npu_tui.model.units import UNKNOWN
 from npu_tui.verdict.conditions import Test
@@ -14,15 +16,20 @@ from npu_tui.verdict.vocabulary import FACTS, canonical
 _PLACEHOLDER = re.compile(r"\{\{|\{([^{}]*)\}")
 _UNNAMED = {
     "side": "AI",
-    "busiest": "one pipe",
-    "top_worker": "one pipe",
-    "slowest": "one core",
-    "stall": "one reason",
+    "busiest": marked("one pipe"),
+    "top_worker": marked("one pipe"),
+    "slowest": marked("one core"),
+    "stall": marked("one reason"),
 }
 
 
-def placeholders(text: str) -> list[str]:
-    return [canonical(match[1]) for match in _PLACEHOLDER.finditer(text) if match[1] is not None]
+@lru_cache(maxsize=1024)
+def placeholders(text: str) -> tuple[str, ...]:
+    return tuple(canonical(match[1]) for match in _PLACEHOLDER.finditer(text) if match[1] is not None)
+
+
+def can_fill(text: str, facts: Facts) -> bool:
+    return all(name in facts.values or name in facts.words for name in placeholders(text))
 
 
 def _fact(name: str) -> Fact:
@@ -30,15 +37,17 @@ def _fact(name: str) -> Fact:
 
 
 def fill(text: str, facts: Facts) -> str:
+    """In the user's language, where the catalogue has the text."""
+
     def value(match: re.Match[str]) -> str:
         if match[1] is None:
             return "{"
         name = canonical(match[1])
         if name in facts.values:
             return _fact(name).show(facts.values[name])
-        return facts.words.get(name) or _UNNAMED.get(name, UNKNOWN)
+        return facts.words.get(name) or tr(_UNNAMED.get(name, UNKNOWN))
 
-    return printable(_PLACEHOLDER.sub(value, text)).strip()
+    return printable(_PLACEHOLDER.sub(value, tr(text))).strip()
 
 
 def measurements(tests: Iterable[Test], facts: Facts) -> tuple[Measurement, ...]:
@@ -54,13 +63,19 @@ def _measurement(name: str, passed: list[Test], facts: Facts) -> Measurement:
     for test in passed:
         measured, threshold = test.measured(facts) or 0, test.threshold(facts) or 0
         if test.view == "rank":
-            limits.append("the busiest pipe" if measured else "not the busiest pipe")
+            limits.append(tr("the busiest pipe") if measured else tr("not the busiest pipe"))
             continue
         value = measured
         # `80% (> 80%)` would read as a mistake.
         precise |= value != threshold and fact.show(value) == fact.show(threshold)
-        plain = f"{threshold:g}{'' if fact.unit in ('count', '') else ' ' * (len(fact.unit) > 1) + fact.unit}"
-        limits.append(f"{test.operator} {fact.show(threshold) if test.other else plain}")
-    label = fact.label + (" on one core" if any(test.view == "max" for test in passed) else "")
+        limit = fact.show(threshold) if test.other else fact.with_unit(f"{threshold:g}")
+        limits.append(f"{test.operator} {limit}")
+    label = tr(fact.label)
+    if any(test.view == "max" for test in passed):
+        label = tr("{fact} on one core", fact=label)
     text = f"{label} {fact.show(value, precise=precise)} ({', '.join(dict.fromkeys(limits))})"
     return Measurement(name, value, facts.sources[name], printable(text))
+
+
+def as_sentence(clause: str) -> str:
+    return tr("{clause}.", clause=clause[:1].upper() + clause[1:].rstrip(".。"))

@@ -5,6 +5,7 @@ import numpy as np
 from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import find_chip
 from npu_tui.model.counters import Counters, SideCounters
+from npu_tui.model.tensors import parse_tensors
 from npu_tui.readers.traces.lanes import LanePlace, trace_of_tasks
 from npu_tui.service.assess import assess
 
@@ -56,6 +57,36 @@ def launched(core_us, blocks, *, task_us=None, gap_us=None, soc="910B3", **busy_
         durations_us=np.full(5, float(task_us or core_us)),
         gaps_us=np.array([np.nan] + [gap_us or 0] * 4),
     )
+
+
+def timed(durations_us, **fields):
+    """A vector kernel of which an application profile has only the launches' durations."""
+    durations = np.array(durations_us, float)
+    defaults = {"name": "k", "kind": "vector", "timing": "application profile", "launches": len(durations)}
+    return Kernel(durations_us=durations, **(defaults | fields))
+
+
+def shaped(side, tensors, operator, task_us, *, blocks=None, soc="910B3", name="k", **busy_pct):
+    """One launch with shapes in an application profile, on all cores. Without pipes it has no counters."""
+    chip = find_chip(soc)
+    return kernel(
+        *([rows(side, [task_us], **busy_pct)] if busy_pct else []),
+        task_us=task_us,
+        rows_are="launches",
+        soc=soc,
+        name=name,
+        kind=side,
+        blocks=blocks or chip.fewest_cores(side),
+        operator=operator,
+        tensors=parse_tensors(tensors),
+    )
+
+
+MATMUL_FLOOR_US = 2 * 4096**3 / (8192 * 20 * 1800)
+
+
+def matmul(task_us, **more):
+    return shaped("cube", "4096x4096:fp16,4096x4096:fp16->4096x4096:fp16", "MatMul", task_us, **more)
 
 
 def pipe_trace(**work_us):

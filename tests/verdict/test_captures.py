@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from benchmarks.score import score
 from npu_tui.service.application import assess_run
-from npu_tui.service.assess import advice, assess
+from npu_tui.service.assess import assess
+from npu_tui.service.assessor import Assessor
 from npu_tui.service.captures import open_captures
 from npu_tui.service.dependencies import Speedup, what_if
 from tests.verdict.kernels import hit_ids
@@ -94,14 +96,14 @@ def test_a_swimlanes_chain_bounds_what_scheduling_can_gain(corpus):
     )
 
 
-def test_real_kernels_get_short_headlines_and_cards(corpus):
+def test_real_kernels_get_short_headlines_and_advice(corpus):
     for folder in sorted(
         [*corpus.glob("opprof__*"), *corpus.glob("msprof__triton*"), *corpus.glob("*llm-large")]
     ):
         for kernel in (kernel for capture in open_captures(folder) for kernel in capture.kernels):
             verdict = assess(kernel).verdict
             assert 0 < len(verdict.headline) < 60
-            assert all("## What to change" in advice(kernel, finding) for finding in verdict.findings)
+            assert all(finding.advice for finding in verdict.findings)
 
 
 def test_a_swimlane_too_large_to_replay_still_has_its_chain_judged(corpus, monkeypatch):
@@ -115,3 +117,40 @@ def test_ten_times_the_cores_gain_at_most_ten_times(corpus):
     (capture,) = open_captures(corpus / "opprof__msinsight-bin-mix")
     ceilings = {each.rule_id: each.ceiling for each in assess(capture.kernels[0]).verdict.findings}
     assert ceilings["L2_UNDERUTILIZATION"] == pytest.approx(10, abs=0.02)
+
+
+def test_the_opcode_that_holds_the_critical_path_is_named(corpus):
+    finding = assess(only_kernel(corpus / "camodel__hgemv-dump2trace")).verdict.findings[0]
+    assert "holds 66% of the critical path" in finding.focus
+    assert finding.advice[0].text.startswith(finding.focus)
+
+
+def test_the_row_major_gemv_gets_the_range_that_its_counters_allow(corpus):
+    (finding,) = assess(only_kernel(corpus / "opprof__gemv-fp32-rowmajor")).verdict.findings
+    assert finding.confidence == "medium"
+    assert any(note.startswith("Memory runs at 31% to 80%") for note in finding.notes)
+
+
+def test_a_simulation_whose_working_cores_have_no_trace_still_says_how_few_they_are(corpus):
+    verdict = assess(only_kernel(corpus / "opsim__gemv-fp16-run2")).verdict
+    assert (verdict.outcome, verdict.findings[0].rule_id) == ("NEEDS_OPTIMIZATION", "L2_UNDERUTILIZATION")
+
+
+def test_at_most_a_quarter_of_a_real_steps_kernels_are_critical(corpus):
+    (capture,) = open_captures(corpus / "torchnpu__msinsight-llm-large")
+    verdicts = [Assessor().assess(capture, kernel).verdict for kernel in capture.kernels]
+    critical = [each for each in verdicts if any(finding.severity == "critical" for finding in each.findings)]
+    assert len(critical) <= len(verdicts) / 4
+
+
+def test_the_wrong_clock_of_a_310b_is_no_launch_overhead(shared):
+    for capture in open_captures(shared / "runs" / "310b-addcmul"):
+        assert not any("L2_HEAD_OVERHEAD" in hit_ids(assess(each).verdict) for each in capture.kernels)
+
+
+def test_the_verdicts_hold_against_steps_measured_on_hardware(shared):
+    result = score(shared / "measured")
+    assert result.count("named first") >= 0.5 * result.asked["named first"]
+    assert result.count("named in three") >= 0.8 * result.asked["named in three"]
+    assert not any(map(result.count, ("ceiling beaten", "ceiling impossible", "false stop")))
+    assert "near limit at 85% of the floor" not in result.no

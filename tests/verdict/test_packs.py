@@ -7,15 +7,17 @@ from msgspec.structs import replace
 
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
-from npu_tui.service.assess import advice, load_rules
-from npu_tui.verdict import advice as cards
+from npu_tui.service.assess import load_rules
 from npu_tui.verdict import opstune
-from npu_tui.verdict.ceilings import CEILINGS
+from npu_tui.verdict.advice import levers
 from npu_tui.verdict.conditions import parse_condition
 from npu_tui.verdict.facts import given_facts
-from npu_tui.verdict.locations import LOCATIONS
+from npu_tui.verdict.hits import CEILINGS, LOCATIONS
+from npu_tui.verdict.messages import built_in_messages
+from npu_tui.verdict.operators import OPERATOR_FAMILIES
 from npu_tui.verdict.rules import Note, Rule
-from npu_tui.verdict.vocabulary import ALIASES, FACTS
+from npu_tui.verdict.vocabulary import ALIASES, FACTS, WORDS
+from npu_tui.verdict.wording import placeholders
 from tests.verdict.kernels import hit_ids, kernel, rows, verdict_of
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "rules.md").read_text()
@@ -82,7 +84,7 @@ def test_a_vendors_pack_is_judged_as_its_engine_would(load):
     (finding,) = verdict_of(subject, rules, budget_us=49).findings
     assert (finding.rule_id, finding.title, finding.severity) == ("SLOW_LOADS", "搬入 {慢}", "critical")
     assert finding.notes == ("high", "one core conflicts")
-    assert "Load fewer bytes" in advice(subject, finding)
+    assert finding.advice[0].title == "Load fewer bytes"
     assert hit_ids(verdict_of(subject, rules, budget_us=50)) == {"L1_MTE2_BOUND"}
     assert "--set budget_us" in verdict_of(subject, rules).skipped[-1].reason
 
@@ -156,17 +158,39 @@ def test_a_missing_pack_is_refused(tmp_path):
 
 
 def test_the_built_in_packs_pass_the_checks_of_a_users():
-    packs = sorted((Path(cards.__file__).parent / "packs").glob("*.yaml"))
-    assert len(load_rules(packs).rules) == 32
+    packs = sorted((Path(opstune.__file__).parent / "packs").glob("*.yaml"))
+    assert {rule.id for rule in load_rules(packs).rules} == {rule.id for rule in load_rules().rules}
 
 
-def test_cards_name_only_levers_that_exist_and_each_says_what_to_check():
-    families = (Path(cards.__file__).parent / "cards" / "families.md").read_text()
-    named = {name for tags in re.findall(r"^- \[(.*?)\]", families, re.MULTILINE) for name in tags.split()}
-    named |= {name for names in opstune._LEVERS_OF_CARD.values() for name in names}
-    assert named <= set(cards.levers())
-    assert set(re.findall(r"^## (\w+):", families, re.MULTILINE)) == set(cards._FAMILIES)
-    assert all(lever.check for lever in cards.levers().values())
+def test_levers_name_only_what_exists():
+    assert {name for names in opstune._LEVERS_OF_CARD.values() for name in names} <= set(levers())
+    for lever in levers().values():
+        conditions = filter(None, [lever.unless, *(remark.when for remark in lever.numbers)])
+        tested = {name for each in conditions for test in each.tests() for name in (test.fact, test.other)}
+        shown = {name for remark in lever.numbers for name in placeholders(remark.text)}
+        assert tested | shown <= {*FACTS, *WORDS, None}
+        assert set(lever.tips) <= {*OPERATOR_FAMILIES, "mc2"}
+
+
+def test_a_pack_may_declare_a_fact_whose_name_is_built_in_by_now(load):
+    rules = load(OURS + "- {id: A, when: row_bytes > line}\nfacts: {row_bytes: {}, line: {}}")
+    assert "A" in hit_ids(verdict_of(kernel(rows()), rules, row_bytes=2, line=1))
+
+
+def test_a_rule_without_a_severity_stays_light_whatever_it_can_gain(load):
+    rules = load(OURS + "- {id: L1_MTE2_BOUND, when: mte2_pct > 55, ceiling: free MTE2}")
+    (finding,) = verdict_of(kernel(rows(MTE2=95, VECTOR=20)), rules).findings
+    assert (finding.ceiling, finding.severity) == (pytest.approx(5), "light")
+
+
+def test_all_built_in_text_is_offered_for_translation():
+    messages = set(built_in_messages())
+    assert {
+        "Loads (MTE2) limit the kernel",
+        "Make copies larger",
+        "MTE2 busy",
+        "CUBE is busy {cube_pct}.",
+    } <= messages
 
 
 def test_the_manual_lists_exactly_the_rules_and_facts():

@@ -7,7 +7,17 @@ from npu_tui.model.capture import Capture, DeviceTime
 from npu_tui.model.intervals import Intervals
 from npu_tui.service.application import assess_run
 from npu_tui.service.assess import load_rules
-from tests.verdict.kernels import hit_ids, kernel, launched, rows, traced, verdict_of
+from tests.verdict.kernels import (
+    MATMUL_FLOOR_US,
+    hit_ids,
+    kernel,
+    launched,
+    matmul,
+    rows,
+    timed,
+    traced,
+    verdict_of,
+)
 
 
 def judged(build):
@@ -61,7 +71,7 @@ CASES = [
     ("L1_MTE2_BOUND", judged(lambda us: traced(MTE2=[(0, us)], SCALAR=[(90, 100)])), 61, 59),
     ("L1_MTE2_BOUND", judged(lambda us: traced(MTE2=[(0, 5), (us, us + 60)], SCALAR=[(90, 100)])), 21, 22),
     ("L1_LATENCY_SYNC_SUSPECT", busy("vector", "VECTOR"), 49.5, 50.5),
-    ("L1_SERIAL_NO_OVERLAP", busy("vector", "VECTOR", MTE2=20), 69.5, 70.5),
+    ("L1_SERIAL_NO_OVERLAP", busy("vector", "VECTOR", MTE2=12), 89.5, 90.5),
     ("L1_SERIAL_NO_OVERLAP", busy("vector", "MTE2", VECTOR=60), 10.5, 9.5),
     ("L1_SERIAL_NO_OVERLAP", busy("vector", "MTE2", VECTOR=60, SCALAR=30), 43.5, 44.5),
     ("L1_SERIAL_NO_OVERLAP", busy("vector", "MTE2", VECTOR=60), 52.5, 53.5),
@@ -76,14 +86,18 @@ CASES = [
     ("L2_UNDERUTILIZATION", judged(lambda blocks: launched(100, blocks, VECTOR=60)), 20, 21),
     ("L2_UNDERUTILIZATION", judged(lambda us: launched(us, 4, VECTOR=60)), 10, 9.9),
     ("L2_LAST_WAVE", judged(lambda blocks: launched(100, blocks, VECTOR=60)), 63, 64),
-    ("L2_TINY_BLOCKS", judged(lambda blocks: launched(32, blocks, SCALAR=50)), 320, 319),
-    ("L2_TINY_BLOCKS", judged(lambda us: launched(us, 400, SCALAR=50)), 49, 50),
+    ("L2_TINY_BLOCKS", judged(lambda blocks: launched(16, blocks, SCALAR=50)), 160, 159),
+    ("L2_TINY_BLOCKS", judged(lambda us: launched(us, 400, SCALAR=50)), 99, 100),
     ("L2_HEAD_OVERHEAD", judged(lambda us: kernel(rows(times=[us] * 40), task_us=20)), 13.9, 14.1),
     ("L2_HOST_DISPATCH_BLOCK", judged(lambda us: launched(20, 40, gap_us=us)), 20.5, 19.5),
     ("L2_HOST_DISPATCH_BLOCK", judged(lambda us: launched(100, 40, gap_us=us)), 51, 50),
     ("L2_HOST_DISPATCH_BLOCK", judged(lambda us: launched(200, 40, gap_us=us)), 61, 59),
     ("L2_TINY_KERNEL", judged(lambda us: launched(us, 40, VECTOR=60)), 9.9, 10),
     ("L2_TINY_KERNEL", judged(lambda pct: launched(8, 40, VECTOR=pct)), 79.5, 80.5),
+    ("L2_NEAR_FLOOR", judged(lambda share: matmul(MATMUL_FLOOR_US / share, CUBE=90)), 0.801, 0.799),
+    ("L1_ABOVE_FLOOR", judged(lambda share: matmul(MATMUL_FLOOR_US / share)), 0.799, 0.801),
+    ("L2_STALLED_LAUNCH", judged(lambda us: timed([10] * 19 + [us])), 191, 189),
+    ("L1_SIDES_TAKE_TURNS", judged(lambda pct: kernel(rows("cube", CUBE=pct), rows(VECTOR=50))), 84.5, 85.5),
     ("L2_DEPENDENCY_CHAIN", given("chain_pct"), 70, 69.5),
     ("L2_CLOCK_THROTTLED", judged(lambda mhz: kernel(rows(), clock_mhz=mhz, rated_mhz=1800)), 1710, 1711),
     ("L0_ICACHE_MISS", judged(lambda rate: kernel(rows(metrics={"icache_miss_rate": rate}))), 0.151, 0.149),

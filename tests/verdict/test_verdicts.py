@@ -12,7 +12,7 @@ from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import UsageError
 from npu_tui.model.pipes import PIPES
 from npu_tui.service.application import assess_run
-from npu_tui.service.assess import advice, assess, load_rules
+from npu_tui.service.assess import assess, load_rules
 from npu_tui.verdict.vocabulary import AFTERWARDS, FACTS
 from tests.verdict.kernels import finding_of, hit_ids, kernel, launched, pipe_trace, rows, traced, verdict_of
 
@@ -131,7 +131,7 @@ def test_a_long_wait_beside_the_mean_core_is_not_called_launch_overhead():
 def test_an_unknown_core_count_tests_the_fewest_and_bounds_by_the_most():
     finding = finding_of(launched(100, 12, soc="a2", VECTOR=60), "L2_UNDERUTILIZATION")
     assert (finding.ceiling, finding.confidence) == (pytest.approx(48 / 12), "medium")
-    assert "40 to 48" in finding.sentence
+    assert "40-48" in finding.sentence
     assert "L2_UNDERUTILIZATION" in verdict_of(launched(100, 24, soc="a2", VECTOR=60)).passed
     assert "--soc" in skipped(verdict_of(launched(100, 2, soc=None)))["L2_UNDERUTILIZATION"].reason
 
@@ -257,21 +257,6 @@ def test_a_capture_of_kernels_has_no_run():
     assert assess_run(Capture(path="p", producer="msprof op", kernels=())) is None
 
 
-def test_a_card_leads_with_the_counter_evidence_and_adds_the_familys_levers():
-    subject = kernel(rows(VECTOR=90, MTE2=30, metrics={"vec_total_cflt_ratio": 0.08}), operator="SoftmaxV2")
-    card = advice(subject, finding_of(subject, "L1_VEC_BOUND"))
-    assert "1. **Remove UB bank conflicts.**" in card
-    assert "*Afterwards:* the conflict share falls" in card
-    assert "## For a reduction or softmax" in card
-    assert finding_of(subject, "L1_VEC_BOUND").formula == "100 us / 30.0 us of MTE2"
-
-
-def test_text_from_a_file_stays_text_on_a_card():
-    finding = finding_of(kernel(rows(times=[300] + [100] * 39)), "L2_IMBALANCE_SEVERE")
-    card = advice(None, replace(finding, first_step="[x](y) <b>\x1b[2J"))
-    assert r"\[x\](y) \<b\>?\[2J" in card
-
-
 _NUMBERS = st.sampled_from([0, 0.01, 1, 7, 50, 75, 99, 130, 1e6])
 _SIDE = st.tuples(
     st.lists(_NUMBERS | st.just(math.nan), min_size=1, max_size=60),
@@ -294,7 +279,7 @@ def test_any_counters_and_facts_give_every_rule_one_status(sides, rows_are, soc,
     )
     verdict = verdict_of(subject, **facts)
     statuses = [*hit_ids(verdict), *verdict.passed, *skipped(verdict)]
-    assert sorted(statuses) == sorted(rule.id for rule in load_rules().rules if rule.scope == "kernel")
+    assert sorted(statuses) == sorted(rule.id for rule in load_rules().rules if rule.scope != "run")
     assert all(each.ceiling is None or 1 <= each.ceiling < math.inf for each in verdict.findings)
 
 
@@ -327,10 +312,13 @@ def test_stores_that_fit_in_l2_do_not_use_up_the_memory(task_us, outcome):
     assert verdict_of(subject).outcome == outcome
 
 
-def test_an_uneven_half_of_the_chip_is_an_imbalance_with_a_watch_on_the_rest():
-    verdict = verdict_of(kernel(rows(times=[100, 200] * 10, VECTOR=60)))
-    assert hit_ids(verdict) == {"L2_IMBALANCE_SEVERE", "L2_CORE_TAIL"}
-    assert "Work runs on 20 of the chip's 40 vector cores." in [watch.note for watch in verdict.watches]
+def test_the_unused_half_of_a_chip_is_not_hidden_behind_the_uneven_half():
+    (finding,) = verdict_of(kernel(rows(times=[100, 200] * 10, VECTOR=60))).findings
+    assert (finding.rule_id, finding.related) == (
+        "L2_UNDERUTILIZATION",
+        ("L2_IMBALANCE_SEVERE", "L2_CORE_TAIL"),
+    )
+    assert finding.ceiling == pytest.approx(200 / (3000 / 40))
 
 
 def test_time_outside_cores_that_were_all_timed_does_not_shrink_with_a_pipe():
@@ -339,7 +327,7 @@ def test_time_outside_cores_that_were_all_timed_does_not_shrink_with_a_pipe():
     assert (second.rule_id, second.ceiling) == ("L1_VEC_BOUND", pytest.approx(100 / (12 + 60)))
 
 
-@pytest.mark.parametrize(("blocks", "unused"), [(8, True), (9, False)])
+@pytest.mark.parametrize(("blocks", "unused"), [(4, True), (5, False)])
 def test_blocks_that_would_fill_no_chip_need_no_chip_to_be_named(blocks, unused):
     verdict = verdict_of(kernel(rows("vector", [100] * blocks, VECTOR=90), soc=None))
     assert ("L2_UNDERUTILIZATION" in hit_ids(verdict)) == unused

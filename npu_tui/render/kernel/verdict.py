@@ -1,26 +1,62 @@
-"""A verdict, its findings and a capture's warnings, as text."""
+"""A verdict, its findings with their advice, and a capture's warnings, as text."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.table import Table
 from rich.text import Text
 
-from npu_tui.model.language import tr
-from npu_tui.model.units import times
+from npu_tui.model.language import marked, tr
+from npu_tui.model.units import microseconds, percent, times
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.render.document.blocks import Block, Bullets, Fields, Paragraph, Section, Span
+from npu_tui.render.document.blocks import Block, Bullets, Fields, Paragraph, Section, Span, Words
+from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.verdict.result import Finding, Verdict
+from npu_tui.verdict.result import Advice, Confidence, Finding, Outcome, Severity, Verdict
 
-OUTCOME_WORDS = {
-    "NEEDS_OPTIMIZATION": "needs optimization",
-    "NEAR_LIMIT": "near the limit",
-    "NO_BOUND_FOUND": "no bound found",
-    "INSUFFICIENT_DATA": "insufficient data",
+Detail = Literal["try", "where", "measured", "source", "ceiling", "step", "note", "unsure", "rule"]
+REASONS: tuple[Detail, ...] = ("measured", "source", "ceiling", "step", "note", "unsure", "rule")
+"""The details that the advice does not repeat."""
+
+_LABELS: dict[Detail, str] = {
+    "try": marked("Try"),
+    "where": marked("Where"),
+    "measured": marked("Measured"),
+    "source": marked("Source"),
+    "ceiling": marked("Ceiling"),
+    "step": marked("Step"),
+    "note": marked("Note"),
+    "unsure": marked("Unsure"),
+    "rule": marked("Rule"),
 }
+_OUTCOMES: dict[Outcome, str] = {
+    "NEEDS_OPTIMIZATION": marked("needs optimization"),
+    "NEAR_LIMIT": marked("near the limit"),
+    "NO_BOUND_FOUND": marked("no bound found"),
+    "INSUFFICIENT_DATA": marked("insufficient data"),
+}
+_SEVERITIES: dict[Severity, str] = {
+    "light": marked("light"),
+    "moderate": marked("moderate"),
+    "critical": marked("critical"),
+}
+_CONFIDENCES: dict[Confidence, str] = {
+    "low": marked("{rules}; low confidence"),
+    "medium": marked("{rules}; medium confidence"),
+    "high": marked("{rules}; high confidence"),
+}
+_ADVISED_IN_FULL = 3
+"""A report names the levers after these by their titles only."""
+
+
+def outcome_words(verdict: Verdict) -> str:
+    return tr(_OUTCOMES[verdict.outcome])
+
+
+def severity_words(severity: Severity) -> str:
+    return tr(_SEVERITIES[severity])
 
 
 def verdict_role(verdict: Verdict) -> str:
@@ -34,42 +70,62 @@ def headline(verdict: Verdict, palette: Palette) -> Text:
 
 
 def gain(finding: Finding) -> str:
-    return f"up to {times(finding.ceiling)}" if finding.ceiling else ""
+    return tr("up to {gain}", gain=times(finding.ceiling)) if finding.ceiling else ""
 
 
-def finding_details(finding: Finding) -> list[tuple[str, str]]:
-    """All that stands behind a finding, as labelled lines."""
-    rules = ", ".join((finding.rule_id, *finding.related))
-    ceiling = f"{times(finding.ceiling)} = " if finding.ceiling else ""
-    sources = list(dict.fromkeys(each.source for each in finding.measurements))
-    measured = [
-        f"{each.text}, from {each.source}" if len(sources) > 1 else each.text for each in finding.measurements
-    ]
-    return [
-        *(("Measured", text) for text in measured),
-        *([("Source", sources[0])] if len(sources) == 1 else []),
-        *([("Ceiling", ceiling + finding.formula)] if finding.formula else []),
-        *(("Note", note) for note in finding.notes),
-        *([("Try", finding.first_step)] if finding.first_step else []),
-        ("Rule", f"{rules}; {finding.confidence} confidence"),
-    ]
+def _source_words(source: str) -> str:
+    words = {
+        "counters": tr("counters"),
+        "trace": tr("trace"),
+        "launches": tr("launches"),
+        "chip": tr("chip"),
+        "shapes": tr("shapes"),
+        "isolation runs": tr("isolation runs"),
+    }
+    return words.get(source, source)
+
+
+def _details(finding: Finding) -> dict[Detail, Sequence[str | None]]:
+    sources = list(dict.fromkeys(_source_words(each.source) for each in finding.measurements))
+    measured = [each.text for each in finding.measurements]
+    if len(sources) > 1:
+        measured = [
+            tr("{measurement}, from {source}", measurement=each.text, source=_source_words(each.source))
+            for each in finding.measurements
+        ]
+    step = None
+    if finding.step_gain:
+        saved, share = microseconds(finding.saves_us), percent(100 - 100 / finding.step_gain)
+        step = tr("saves at most {time}, which is {share} of the run", time=saved, share=share)
+    return {
+        "try": [finding.first_step],
+        "where": [finding.focus],
+        "measured": measured,
+        "source": sources if len(sources) == 1 else [],
+        "ceiling": [f"{times(finding.ceiling)} = {finding.formula}" if finding.ceiling else finding.formula],
+        "step": [step],
+        "note": finding.notes,
+        "unsure": [finding.doubt],
+        "rule": [tr(_CONFIDENCES[finding.confidence], rules=", ".join((finding.rule_id, *finding.related)))],
+    }
+
+
+def finding_details(finding: Finding, only: Iterable[Detail] = _LABELS) -> list[tuple[str, str]]:
+    """What stands behind a finding, as labelled lines in the order of `only`."""
+    details = _details(finding)
+    return [(tr(_LABELS[detail]), text) for detail in only for text in details[detail] if text]
 
 
 def finding_text(finding: Finding) -> str:
     """For the clipboard."""
-    title = f"[{finding.severity}] {finding.title}. {finding.sentence}"
-    return "\n".join((title, *(f"{label}: {text}" for label, text in finding_details(finding))))
+    lines = [f"[{severity_words(finding.severity)}] {finding.title}. {finding.sentence}"]
+    lines += [f"{label}: {text}" for label, text in finding_details(finding)]
+    lines += [f"{number}. {each.title}: {each.text}" for number, each in enumerate(finding.advice, 1)]
+    return "\n".join(lines)
 
 
-def labelled(rows: Iterable[tuple[str, str]], palette: Palette) -> Table:
-    table = Table.grid(padding=(0, 1))
-    table.add_column(style=palette["muted"], no_wrap=True)
-    table.add_column(overflow="fold")
-    previous = None
-    for label, text in rows:
-        table.add_row(Text("" if label == previous else label), Text(text))
-        previous = label
-    return table
+def labelled(rows: Iterable[tuple[str, str]], palette: Palette) -> RenderableType:
+    return to_terminal([Fields(list(rows))], palette)
 
 
 @dataclass
@@ -80,11 +136,9 @@ class _Title:
     palette: Palette
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        severity = Text(f"{self.finding.severity} ", self.palette[self.finding.severity])
-        title, gained = (
-            Text(self.finding.title, "bold"),
-            Text(gain(self.finding), f"bold {self.palette['accent']}"),
-        )
+        severity = Text(f"{severity_words(self.finding.severity)} ", self.palette[self.finding.severity])
+        title = Text(self.finding.title, "bold")
+        gained = Text(gain(self.finding), f"bold {self.palette['accent']}")
         fits = severity.cell_len + title.cell_len + gained.cell_len < options.max_width
         line = Text.assemble(severity, title if fits else "")
         yield Text.assemble(line, " " * (options.max_width - line.cell_len - gained.cell_len), gained)
@@ -92,40 +146,39 @@ class _Title:
             yield title
 
 
-def finding_view(finding: Finding, palette: Palette, only: Sequence[str] | None = None) -> RenderableType:
-    """`only` names the details to show, in order."""
-    details = finding_details(finding)
-    if only is not None:
-        details = [row for label in only for row in details if row[0] == label]
-    return Group(_Title(finding, palette), Text(finding.sentence), labelled(details, palette))
-
-
-def skipped_by_reason(verdict: Verdict) -> list[tuple[str, str]]:
-    """Each reason once, with the rules that it holds up."""
-    rules = defaultdict(list)
-    for skipped in verdict.skipped:
-        rules[skipped.reason].append(skipped.rule_id)
-    return [(reason, ", ".join(ids)) for reason, ids in rules.items()]
-
-
-def skipped_view(verdict: Verdict, palette: Palette) -> RenderableType:
-    return bulleted(
-        Text.assemble(reason, (f"  {ids}", palette["muted"])) for reason, ids in skipped_by_reason(verdict)
+def finding_view(finding: Finding, palette: Palette, only: Iterable[Detail] = _LABELS) -> RenderableType:
+    return Group(
+        _Title(finding, palette), Text(finding.sentence), labelled(finding_details(finding, only), palette)
     )
 
 
-def warnings_view(warnings: Iterable[CaptureWarning], palette: Palette) -> RenderableType:
-    lines = (Text.assemble(each.message, (f"  {each.code}", palette["muted"])) for each in warnings)
-    return bulleted(lines, Text("!", f"bold {palette['moderate']}"))
+def _advice_words(advice: Advice) -> Words:
+    parts = advice.text.split("`")
+    text = [Span(part, "task" if index % 2 else "text") for index, part in enumerate(parts)]
+    check = Span(" " + tr("Afterwards: {check}", check=advice.check), "muted")
+    return Span(tr("{clause}.", clause=advice.title) + " ", bold=True), *text, check
 
 
-def bulleted(lines: Iterable[Text], bullet: Text | str = "-") -> Table:
-    table = Table.grid(padding=(0, 1))
-    table.add_column()
-    table.add_column(overflow="fold")
-    for line in lines:
-        table.add_row(bullet, line)
-    return table
+def advice_blocks(finding: Finding, in_full: int | None = None) -> list[Block]:
+    """What to change, the most promising first. Past `in_full` levers, only their titles."""
+    steps = [_advice_words(advice) for advice in finding.advice[:in_full]]
+    titles = [advice.title for advice in finding.advice]
+    rows: list[tuple[str | Span, Words]] = [(f"{number}.", step) for number, step in enumerate(steps, 1)]
+    if others := titles[len(steps) :]:
+        rows.append(("+", Span("; ".join(others), "muted")))
+    # A pack's rule can word a first step of its own.
+    own_step = finding.first_step if finding.first_step not in titles else None
+    return [Paragraph(Span(own_step or "", bold=True)), Fields(rows)]
+
+
+def _finding_section(finding: Finding) -> Section:
+    title = (
+        Span(f"{severity_words(finding.severity)} ", finding.severity),
+        finding.title,
+        Span(f"  {gain(finding)}".rstrip(), "accent"),
+    )
+    reasons = [Paragraph(finding.sentence), Fields(finding_details(finding, REASONS))]
+    return Section(title, [*reasons, Section(tr("What to change"), advice_blocks(finding, _ADVISED_IN_FULL))])
 
 
 def verdict_sections(verdict: Verdict) -> list[Block]:
@@ -133,29 +186,25 @@ def verdict_sections(verdict: Verdict) -> list[Block]:
     title = (
         tr("Verdict: "),
         Span(verdict.headline, verdict_role(verdict)),
-        Span(f"  ({OUTCOME_WORDS[verdict.outcome]})", "muted"),
+        Span(f"  ({outcome_words(verdict)})", "muted"),
     )
-    findings = [
-        Section(
-            (
-                Span(f"{each.severity} ", each.severity),
-                each.title,
-                Span(f"  {gain(each)}".rstrip(), "accent"),
-            ),
-            [Paragraph(each.sentence), Fields(finding_details(each))],
-        )
-        for each in verdict.findings
-    ]
-    said = verdict.reason or ("" if findings else tr("No rule has a finding."))
+    said = verdict.reason or ("" if verdict.findings else tr("No rule has a finding."))
     return [
-        Section(title, [Paragraph(said), *findings]),
+        Section(title, [Paragraph(said), *map(_finding_section, verdict.findings)]),
         Section(tr("Close to a threshold"), [Bullets([each.note for each in verdict.watches])]),
     ]
 
 
+def skipped_list(verdict: Verdict) -> Bullets:
+    """Each reason once, with the rules that it holds up."""
+    rules = defaultdict(list)
+    for skipped in verdict.skipped:
+        rules[skipped.reason].append(skipped.rule_id)
+    return Bullets([(reason, Span(f"  {', '.join(ids)}", "muted")) for reason, ids in rules.items()])
+
+
 def skipped_section(verdict: Verdict) -> Section:
-    items = [(reason, Span(f"  {ids}", "muted")) for reason, ids in skipped_by_reason(verdict)]
-    return Section(tr("Not judged"), [Bullets(items)])
+    return Section(tr("Not judged"), [skipped_list(verdict)])
 
 
 def warning_list(warnings: Iterable[CaptureWarning]) -> Bullets:
@@ -164,3 +213,8 @@ def warning_list(warnings: Iterable[CaptureWarning]) -> Bullets:
         for each in warnings
     ]
     return Bullets(items, Span("!", "moderate", bold=True))
+
+
+def warnings_view(warnings: Iterable[CaptureWarning], palette: Palette) -> RenderableType:
+    items = [(each.message, Span(f"  {each.code}", "muted")) for each in warnings]
+    return to_terminal([Bullets(items, Span("!", "moderate", bold=True))], palette)

@@ -1,34 +1,95 @@
 """A verdict as JSON."""
 
-from typing import Any
+from typing import TypedDict
 
-from npu_tui.verdict.result import Verdict
+from npu_tui.model.pipes import Side
+from npu_tui.verdict.result import (
+    Advice,
+    Confidence,
+    Finding,
+    Measurement,
+    Outcome,
+    Severity,
+    Skipped,
+    Verdict,
+    Watch,
+)
 
 
-def verdict_json(verdict: Verdict) -> dict[str, Any]:
+class AdviceJson(TypedDict):
+    lever: str
+    title: str
+    text: str
+    check: str
+
+
+class FindingJson(TypedDict):
+    rule_id: str
+    title: str
+    sentence: str
+    severity: Severity
+    confidence: Confidence
+    side: Side | None
+    ceiling: float | None
+    formula: str | None
+    saves_us: float | None
+    step_gain: float | None
+    evidence: dict[str, float]
+    measurements: list[Measurement]
+    counter_evidence: list[str]
+    first_step: str | None
+    levers: list[str]
+    advice: list[AdviceJson]
+    doubt: str | None
+    collect: list[str]
+    related: list[str]
+
+
+class VerdictJson(TypedDict):
+    verdict: Outcome
+    headline: str
+    reason: str | None
+    findings: list[FindingJson]
+    watches: list[Watch]
+    skipped: list[Skipped]
+    passed: list[str]
+
+
+def verdict_json(verdict: Verdict) -> VerdictJson:
     return {
         "verdict": verdict.outcome,
         "headline": verdict.headline,
         "reason": verdict.reason,
-        "findings": [
-            {
-                "rule_id": finding.rule_id,
-                "title": finding.title,
-                "sentence": finding.sentence,
-                "severity": finding.severity,
-                "confidence": finding.confidence,
-                "side": finding.side,
-                "ceiling": finding.ceiling,
-                "formula": finding.formula,
-                "evidence": {each.fact: each.value for each in finding.measurements},
-                "measurements": finding.measurements,
-                "counter_evidence": finding.notes,
-                "first_step": finding.first_step,
-                "related": finding.related,
-            }
-            for finding in verdict.findings
-        ],
-        "watches": verdict.watches,
-        "skipped": verdict.skipped,
-        "passed": verdict.passed,
+        "findings": [_finding_json(finding) for finding in verdict.findings],
+        "watches": list(verdict.watches),
+        "skipped": list(verdict.skipped),
+        "passed": list(verdict.passed),
     }
+
+
+def _finding_json(finding: Finding) -> FindingJson:
+    return {
+        "rule_id": finding.rule_id,
+        "title": finding.title,
+        "sentence": finding.sentence,
+        "severity": finding.severity,
+        "confidence": finding.confidence,
+        "side": finding.side,
+        "ceiling": finding.ceiling,
+        "formula": finding.formula,
+        "saves_us": finding.saves_us,
+        "step_gain": finding.step_gain,
+        "evidence": {each.fact: each.value for each in finding.measurements},
+        "measurements": list(finding.measurements),
+        "counter_evidence": list(finding.notes),
+        "first_step": finding.first_step,
+        "levers": list(finding.levers),
+        "advice": [_advice_json(advice) for advice in finding.advice],
+        "doubt": finding.doubt,
+        "collect": list(finding.collect),
+        "related": list(finding.related),
+    }
+
+
+def _advice_json(advice: Advice) -> AdviceJson:
+    return {"lever": advice.lever, "title": advice.title, "text": advice.text, "check": advice.check}

@@ -9,17 +9,18 @@ from rich.text import Text
 from npu_tui.analysis.bubbles import Bubble, CoreStats
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.analysis.tasks import TaskStats
-from npu_tui.model.text import counted
+from npu_tui.model.language import tr, trn
 from npu_tui.model.trace import Trace
 from npu_tui.model.units import ticks
 from npu_tui.render.document.terminal import styled, to_terminal
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel import figures
-from npu_tui.render.kernel.verdict import OUTCOME_WORDS, finding_view, headline
+from npu_tui.render.kernel.verdict import Detail, finding_view, headline, outcome_words
 from npu_tui.ui.widgets.pane import Contents, Entry
 from npu_tui.verdict.result import Verdict
 
 _BUBBLES_LISTED = 4
+_FIRST_DETAILS: tuple[Detail, ...] = ("try", "where", "measured", "source", "ceiling", "step")
 
 Parts = Iterator[RenderableType | Entry | None]
 
@@ -35,22 +36,16 @@ def verdict_contents(verdict: Verdict) -> Contents:
         if not verdict.findings or verdict.findings[0].title != verdict.headline:
             yield headline(verdict, palette)
         if verdict.outcome != "NEEDS_OPTIMIZATION":
-            yield Text(OUTCOME_WORDS[verdict.outcome].capitalize(), palette["muted"])
+            yield Text(outcome_words(verdict).capitalize(), palette["muted"])
         yield Text(verdict.reason) if verdict.reason else None
         for index, finding in enumerate(verdict.findings):
             yield Text() if index else None
-            yield Entry(
-                finding_view(
-                    finding, palette, ("Try",) if index else ("Try", "Measured", "Source", "Ceiling")
-                ),
-                finding,
-            )
+            yield Entry(finding_view(finding, palette, ("try",) if index else _FIRST_DETAILS), finding)
         for watch in verdict.watches if not verdict.findings else ():
-            yield Text(f"Watch: {watch.note}", palette["muted"])
+            yield Text(tr("Watch: {note}", note=watch.note), palette["muted"])
         if verdict.skipped:
-            yield Entry(
-                Text(f"{counted(len(verdict.skipped), 'rule')} not judged", palette["muted"]), verdict
-            )
+            unjudged = trn("{count} rule not judged", "{count} rules not judged", len(verdict.skipped))
+            yield Entry(Text(unjudged, palette["muted"]), verdict)
 
     return contents
 
@@ -60,10 +55,9 @@ def bubble_contents(trace: Trace, core: CoreStats) -> Contents:
         yield to_terminal(figures.bubble_blocks(core), palette)
         if core.largest:
             yield Text()
-            yield Text(
-                f"Largest of {core.bubble_count:,} in {ticks(trace, core.span)} on {core.name}",
-                palette["muted"],
-            )
+            count, span = f"{core.bubble_count:,}", ticks(trace, core.span)
+            title = tr("Largest of {count} in {span} on {core}", count=count, span=span, core=core.name)
+            yield Text(title, palette["muted"])
         for bubble in core.largest[:_BUBBLES_LISTED]:
             yield Entry(styled(figures.bubble_line(trace, bubble), palette), CoreBubble(core.name, bubble))
         yield figures.overlap_view(core, palette)

@@ -1,50 +1,42 @@
-"""A finding in full, with its advice card; and the rules that could not be judged."""
+"""A finding in full, with its advice; and the rules that could not be judged."""
 
-from rich.console import Console, ConsoleOptions, RenderResult
-from rich.markdown import Markdown
 from rich.text import Text
-from rich.theme import Theme
 
 from npu_tui.model.capture import Kernel
-from npu_tui.render.drawing.palette import Palette
-from npu_tui.render.kernel.verdict import bulleted, finding_view, headline, skipped_view
-from npu_tui.service.assess import advice
+from npu_tui.model.language import tr
+from npu_tui.render.document.blocks import Bullets, Paragraph, Section, Span
+from npu_tui.render.document.terminal import to_terminal
+from npu_tui.render.kernel.verdict import REASONS, advice_blocks, finding_view, headline, skipped_list
 from npu_tui.ui.screens.dialogs import Reader
 from npu_tui.verdict.result import Finding, Verdict
 
-_DETAILS = ("Measured", "Source", "Ceiling", "Note", "Rule")
-
-
-class _Card:
-    """Markdown in the theme's colours."""
-
-    def __init__(self, markdown: str, palette: Palette) -> None:
-        self._markdown = Markdown(markdown, hyperlinks=False)
-        styles = {f"markdown.h{level}": f"bold {palette['accent']}" for level in range(1, 5)}
-        styles |= {f"markdown.item.{part}": palette["muted"] for part in ("bullet", "number")}
-        self._theme = Theme({**styles, "markdown.code": palette["task"], "markdown.list": "none"})
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        with console.use_theme(self._theme):
-            segments = list(console.render(self._markdown, options))
-        yield from segments
-
 
 def advice_screen(kernel: Kernel | None, finding: Finding) -> Reader:
-    card = advice(kernel, finding)
+    """`kernel` is None for a finding on a whole run."""
+    then = tr(
+        "Change one thing, collect again and compare. Keep the change if the results are still right and "
+        "the gain is beyond the noise."
+    )
+    blocks = [
+        Section(Span(tr("What to change"), "accent"), advice_blocks(finding)),
+        Section(Span(tr("Then"), "accent"), [Paragraph(then)]),
+    ]
     return Reader(
-        "Advice",
-        lambda palette, width: [finding_view(finding, palette, _DETAILS), Text(), _Card(card, palette)],
+        tr("Advice on this kernel") if kernel else tr("Advice on the whole run"),
+        lambda palette, width: [
+            finding_view(finding, palette, REASONS),
+            Text(),
+            to_terminal(blocks, palette),
+        ],
     )
 
 
 def skipped_screen(verdict: Verdict) -> Reader:
+    lacking = tr("These rules lack what they need. r preselects what can be collected.")
+    blocks = [
+        Bullets([tr("Watch: {note}", note=watch.note) for watch in verdict.watches]),
+        Section(Span(lacking, "muted"), [skipped_list(verdict)]),
+    ]
     return Reader(
-        "Not judged",
-        lambda palette, width: [
-            headline(verdict, palette),
-            bulleted(Text(f"Watch: {watch.note}") for watch in verdict.watches) if verdict.watches else None,
-            Text("\nThese rules lack what they need. r preselects what can be collected.", palette["muted"]),
-            skipped_view(verdict, palette),
-        ],
+        tr("Not judged"), lambda palette, width: [headline(verdict, palette), to_terminal(blocks, palette)]
     )

@@ -6,7 +6,7 @@ rules:
     sentence: On the {side} cores {icache_miss_pct} of instruction fetches miss.
     when: icache_miss_pct > 15
     unless: side_pct < 50
-    severity: moderate
+    severity: by gain
     show: cores
     advice: [smaller-code]
     notes:
@@ -20,10 +20,10 @@ rules:
     sentence: Only {l2_hit_pct} of requests are served by L2.
     requires: [l2_hit_pct]
     when: l2_hit_pct < 50
-    unless: [mte2_pct < 30, mte3_pct < 30]
-    severity: moderate
+    unless: {any: [[mte2_pct < 30, mte3_pct < 30], moved_ratio < 1.1]}
+    severity: by gain
     show: L2
-    advice: [l2-hints, block-order, stay-on-chip]
+    advice: [l2-hints, block-order, l2-bypass, stay-on-chip]
     notes:
       - when: l2_hit_pct < 50
         text: Data that is read once has to miss. This matters only if the kernel reads something twice.
@@ -32,7 +32,7 @@ rules:
     title: One kind of stall dominates
     sentence: "{top_stall_pct} of the stalled samples are due to {stall}."
     when: top_stall_pct > 40
-    severity: moderate
+    severity: by gain
     confidence: low
     show: source
     advice: [find-stall, fewer-syncs]

@@ -1,4 +1,4 @@
-# Inside a core: which pipe limits it, or why none does.
+# Inside a core: which pipe limits it. The notes put the levers in order, so the strongest evidence comes first.
 schema: npu-tui.rules/1
 rules:
   - id: L1_MTE2_BOUND
@@ -9,56 +9,137 @@ rules:
         - mte2_pct > 80
         - [mte2_pct > 70, mte2_pct is busiest]
         - [mte2_pct >= 60, mte2_pct is busiest, steady_pct >= 80]
-    unless: &short_side side_pct < 50
-    severity: moderate
-    confidence: high
-    cause: pipe
+    <<: &bound
+      unless: &short_side side_pct < 50
+      severity: by gain
+      confidence: high
+      cause: pipe
+      # A scalar unit is also busy while it polls or waits to issue to a full pipe.
+      suppresses: [L1_SCALAR_BOUND]
     absorbs: [L0_L2_LOW_HIT]
-    # A scalar unit is also busy while it polls or waits to issue to a full pipe.
-    suppresses: &polling [L1_SCALAR_BOUND]
     ceiling: free MTE2
+    # Larger tiles mean fewer and larger instructions on every pipe but the vector unit.
+    shrinks: &with_the_tile [MTE2, MTE1, CUBE, FIXP, MTE3, SCALAR]
     show: MTE2
-    advice: [fewer-bytes, larger-copies, align-copies, l2-hints]
+    # A busy MTE2 seldom means too many bytes: on hardware, larger copies helped most often, and then better addresses.
+    advice: [
+      larger-copies, align-copies, stagger-addresses, fewer-bytes, l2-bypass, l2-hints,
+      fuse-operators, change-layout, pad-shapes,
+    ]
     notes:
-      - when: [gm_least_pct > 80, gm_peak_pct <= 105, peaks_known == 1]
+      - &memory_used_up
+        when: [gm_least_pct > 80, gm_peak_pct <= 105, peaks_known == 1]
         title: Memory bandwidth is nearly used up
         text: Memory runs at {gm_peak_pct} of the chip's peak. Only moving fewer bytes helps.
         <<: &saturated
           at_limit: true
-          severity: moderate
-          advice: [fewer-bytes, stay-on-chip]
-          futile: [larger-copies, align-copies]
-      - when: [l2_peak_pct > 80, l2_peak_pct <= 105, peaks_known == 1]
-        title: L2 bandwidth is nearly used up
-        text: The cores' traffic is {l2_peak_pct} of what L2 can serve. Only moving fewer bytes helps.
-        <<: *saturated
+          advice: [fewer-bytes, stay-on-chip, fuse-operators, narrower-type]
+          futile: [larger-copies, align-copies, stagger-addresses]
       - when: [mte2_peak_pct > 80, mte2_peak_pct <= 105, peaks_known == 1]
         title: Loads run near a core's peak bandwidth
         text: While busy, MTE2 moves {mte2_peak_pct} of what a core can. Only moving fewer bytes helps.
         <<: *saturated
-      # With every core loading, the chip's memory holds each to about a fifth of its own peak.
-      - when: mte2_peak_pct < 40
-        unless: {any: [traffic_pct >= 50, l2_peak_pct >= 50, mte2_copy_bytes >= 16384]}
-        text: While busy, MTE2 moves only {mte2_peak_pct} of what a core can, which points to small or unaligned copies.
-        advice: [larger-copies, align-copies]
-      - when: [traffic_pct >= 50, traffic_pct <= 105]
-        unless: {any: [[gm_least_pct > 80, peaks_known == 1], l2_peak_pct > 80, mte2_peak_pct > 80]}
-        text: Memory, which the cores share, runs at up to {traffic_pct} of its peak.
+      # Real kernels have beaten the listed rate of L2, so this alone is no reason to stop.
+      - when: [l2_peak_pct > 80, l2_peak_pct <= 105, peaks_known == 1]
+        title: L2 bandwidth is nearly used up
+        text: The cores' traffic is {l2_peak_pct} of what L2 is listed to serve.
+        advice: [fewer-bytes]
+      - &small_cube_tiles
+        when: cube_excess >= 1.5
+        text: The cube takes {cube_excess} the time that its operations need, so the tiles are too small.
+        advice: [cube-shapes, fewer-bytes]
+      - &unaligned
+        when: [row_aligned == 0, row_bytes > 512]
+        unless: memory_rate_pct >= 90
+        text: Rows of {row_elements} elements do not start on 512 B boundaries.
+        advice: [align-copies, pad-shapes]
+      - when: [moved_ratio >= 2, is_matmul == 0]
+        text: The cores move {moved_ratio} the bytes that the shapes need.
+        advice: [fewer-bytes, stagger-addresses]
       - when: mte2_copy_bytes < 4096
         unless: {any: [gm_peak_pct > 80, mte2_peak_pct > 80]}
         text: A load instruction moves {mte2_copy_bytes} on average; 16 KiB or more is efficient.
         advice: [larger-copies]
+      # Even copies of 128 B reach about a third of the peak.
+      - when: [load_rate_pct < 10, working_cores > 1, task_duration_us >= 25, is_matmul == 0, is_gather == 0]
+        unless: moved_ratio < 2
+        text: >-
+          Loading the inputs once would need only {load_rate_pct} of this MTE2 time. So they are probably loaded many
+          times, by many cores.
+        advice: [stagger-addresses, fewer-bytes]
+      - &vector_as_busy
+        when: vector_pct >= 90
+        text: VECTOR is busy {vector_pct} too, so faster copies alone gain little. Both use UB, and slow each other there.
+        advice: [fewer-vector-ops, bank-conflicts]
+        shrinks: [VECTOR]
+      - &rearranging
+        when: [is_conversion == 1, vector_pct >= 25]
+        unless: conflict_pct < 2
+        text: A change of layout does no arithmetic, yet VECTOR is busy {vector_pct}. Strided access to UB often conflicts.
+        advice: [bank-conflicts]
+        shrinks: [VECTOR]
+      - &streaming
+        when: [input_bytes > l2_bytes, memory_rate_pct >= 80, compute_floor == 0]
+        text: >-
+          The tensors already move at {memory_rate_pct} of memory's peak, so the copies are large enough. What is left
+          is to spare memory what L2 can hold.
+        advice: [l2-bypass]
+      - &matmul_loads
+        when: [cube_side == 1, compute_floor == 1]
+        advice: [larger-copies, l2-hints, stagger-addresses, fewer-bytes, change-layout]
+      # With no shapes, a cube side may as well be loading its operands again and again.
+      - when: cube_side == 1
+        unless: floor_us > 0
+        advice: [larger-copies, fewer-bytes]
+      - &larger_than_l2
+        when: [input_bytes > l2_bytes, compute_floor == 0]
+        advice: [larger-copies, l2-bypass]
+      # With every core loading, the chip's memory holds each to about a fifth of its own peak.
+      - when: mte2_peak_pct < 40
+        unless: {any: [traffic_pct >= 50, l2_peak_pct >= 50, mte2_copy_bytes >= 16384, moved_ratio >= 2]}
+        text: While busy, MTE2 moves only {mte2_peak_pct} of what a core can, which points to small or unaligned copies.
+      - when: &wide_range [traffic_pct >= 50, gm_peak_pct < 0.9 * traffic_pct]
+        unless: &at_a_peak {any: [[gm_least_pct > 80, peaks_known == 1], l2_peak_pct > 80, mte2_peak_pct > 80]}
+        confidence: medium
+        text: >-
+          Memory runs at {gm_peak_pct} to {traffic_pct} of its peak: the misses of L2 give the least, and all requests
+          the most.
+        advice: [larger-copies, fewer-bytes]
+      - when: *wide_range
+        unless: {any: [*at_a_peak, floor_us > 0]}
+        collect: []
+        text: >-
+          Near the bottom of that range larger copies help, and near the top only fewer bytes do. Give --tensors and
+          --op to see how many bytes memory must deliver.
+      - when: [traffic_pct >= 50, traffic_pct <= 105]
+        unless: {any: [*at_a_peak, gm_peak_pct < 0.9 * traffic_pct]}
+        text: Memory, which the cores share, runs at up to {traffic_pct} of its peak.
+        advice: [fewer-bytes]
       - when: l2_hit_pct < 50
         text: Only {l2_hit_pct} of requests hit L2. That is normal for data read once.
-      - when: fixpipe_pct > 15
-        text: FIXP is busy {fixpipe_pct} too. Check that global addresses are aligned to 512 B.
-      - {when: mte2_pct >= 85, severity: critical}
+      - &unknown_copies
+        when: library == 0
+        unless: {any: [mte2_copy_bytes > 0, memory_rate_pct >= 80, gm_peak_pct > 80]}
+        collect: [Memory]
+        text: >-
+          Small copies and repeated loads look alike here. The Memory counters of msprof op tell them apart: they
+          give the bytes per copy, and the bytes in all.
+      - &cold
+        when: cold_floor_pct >= 70
+        text: If no input starts in L2, memory alone needs {cold_floor_pct} of the time, and much less is left.
       - &overlap
         when: overlap_ceiling < ceiling
         text: Better overlap alone gains at most {overlap_ceiling}. More than that takes less work on this pipe.
       - &crowded
         when: ceiling < 1.2
+        unless: floor_pct >= 70
         text: Another pipe is nearly as busy, so both must shrink for a larger gain.
+      - &same_tiles
+        when: [cube_side == 1, library == 0, ceiling > 0]
+        unless: floor_us > 0
+        text: >-
+          This ceiling holds for the present tiles. Other tiles shorten every pipe, and can gain more. With --tensors,
+          the floor bounds that too.
       - &steady
         when: busiest_pct <= 70
         confidence: medium
@@ -76,28 +157,32 @@ rules:
         - cube_pct > 80
         - [cube_pct > 70, cube_pct is busiest]
         - [cube_pct >= 60, cube_pct is busiest, steady_pct >= 80]
-    unless: *short_side
-    severity: moderate
-    confidence: high
-    cause: pipe
-    suppresses: *polling
+    <<: *bound
     ceiling: free CUBE
+    shrinks: *with_the_tile
     show: CUBE
-    advice: [cube-shapes, narrower-type]
+    advice: [cube-shapes, narrower-type, pad-shapes, less-work, change-layout]
     notes:
       - when: [cube_peak_pct > 80, cube_peak_pct <= 105]
         title: The cube runs near its peak
         text: It does {cube_peak_pct} of the operations that it can. Only less arithmetic helps.
         at_limit: true
-        severity: moderate
-        advice: [narrower-type]
+        advice: [narrower-type, less-work]
+        futile: [cube-shapes]
+      - *small_cube_tiles
+      - when: cube_excess < 1.2
+        text: While busy, the cube works at about its peak. What is left is the time in which it waits.
+        advice: [preload, unit-flag, larger-copies, l2-hints]
       - when: cube_peak_pct < 50
         unless: cores_used_pct < 80
         text: It does only {cube_peak_pct} of the operations that it can, so its instructions are small or of a slow type.
-      - when: cube_pct > 85
-        unless: cube_peak_pct >= 0
-        text: A busy cube is the aim of a matmul. Busy is not yet useful; check the FLOPS that the shapes imply.
-      - {when: cube_pct >= 85, severity: critical}
+      - when: cube_pct > 0
+        unless: {any: [cube_peak_pct >= 0, floor_us > 0]}
+        confidence: medium
+        collect: [ArithmeticUtilization]
+        text: >-
+          A busy cube is the aim of a matmul, but small tiles keep it busy too. Give --tensors and --op to see how near
+          to the peak it runs.
       - *overlap
       - *crowded
       - *steady
@@ -114,22 +199,36 @@ rules:
         - vector_pct > 80
         - [vector_pct > 70, vector_pct is busiest]
         - [vector_pct >= 60, vector_pct is busiest, steady_pct >= 80]
-    unless: *short_side
-    severity: moderate
-    confidence: high
-    cause: pipe
-    suppresses: *polling
+    <<: *bound
     ceiling: free VECTOR
     show: VECTOR
-    advice: [fewer-vector-ops, fewer-casts, narrower-type, registers]
+    advice: [fewer-vector-ops, registers, fewer-casts, bank-conflicts, narrower-type, change-layout, fuse-operators]
     notes:
       - when: conflict_pct > 5
         text: Conflicts stall it for {conflict_pct} of the time.
         advice: [bank-conflicts]
+        shrinks: [MTE2, MTE3]
+      - when: [simt == 1, is_conversion == 1]
+        advice: [stage-in-ub, bank-conflicts, simt-threads, double-buffer]
+      - when: simt == 1
+        title: SIMT threads limit the kernel
+        confidence: medium
+        text: MTE2 shows no loads, so threads probably read global memory themselves, which counts as VECTOR time.
+        advice: [stage-in-ub, fewer-vector-ops, bank-conflicts, simt-threads]
+        futile: [registers, fewer-casts]
+      - *rearranging
       - when: fp32_pct > 60
+        unless: type_bits >= 32
         text: fp32 instructions take {fp32_pct} of the time. If the data is 16-bit, casts are part of that.
         advice: [fewer-casts]
-      - {when: vector_pct >= 80, severity: critical}
+      - when: mte2_pct >= 90
+        text: MTE2 is busy {mte2_pct} too. Both use UB, and slow each other there.
+        advice: [fewer-vector-ops, bank-conflicts]
+        shrinks: [MTE2, MTE3]
+      - when: library == 0
+        unless: conflict_pct >= 0
+        collect: [ResourceConflictRatio]
+        text: Useful instructions and bank conflicts look alike here. The ResourceConflictRatio counters tell them apart.
       - *overlap
       - *crowded
       - *steady
@@ -146,29 +245,31 @@ rules:
         - mte3_pct > 80
         - [mte3_pct > 70, mte3_pct is busiest]
         - [mte3_pct >= 60, mte3_pct is busiest, steady_pct >= 80]
-    unless: *short_side
-    severity: moderate
-    confidence: high
-    cause: pipe
+    <<: *bound
     absorbs: [L0_L2_LOW_HIT]
-    suppresses: *polling
     ceiling: free MTE3
+    shrinks: *with_the_tile
     show: MTE3
-    advice: [stay-on-chip, larger-copies, align-copies, narrower-type]
+    advice: [larger-copies, align-copies, stay-on-chip, fuse-operators, narrower-type, change-layout, pad-shapes]
     notes:
-      - when: [gm_least_pct > 80, gm_peak_pct <= 105, peaks_known == 1]
-        title: Memory bandwidth is nearly used up
-        text: Memory runs at {gm_peak_pct} of the chip's peak. Only moving fewer bytes helps.
-        <<: *saturated
+      - *memory_used_up
       - when: [mte3_peak_pct > 80, mte3_peak_pct <= 105, peaks_known == 1]
         title: Stores run near a core's peak bandwidth
         text: While busy, MTE3 moves {mte3_peak_pct} of what a core can. Only moving fewer bytes helps.
         <<: *saturated
+      - *unaligned
       - when: mte3_copy_bytes < 4096
         unless: {any: [gm_peak_pct > 80, mte3_peak_pct > 80]}
         text: A store instruction moves {mte3_copy_bytes} on average; 16 KiB or more is efficient.
         advice: [larger-copies]
-      - {when: mte3_pct >= 85, severity: critical}
+      - *vector_as_busy
+      - *rearranging
+      - *streaming
+      - when: library == 0
+        unless: {any: [mte3_copy_bytes > 0, memory_rate_pct >= 80]}
+        collect: [Memory]
+        text: Small stores and unaligned ones look alike here. The Memory counters of msprof op give the bytes per store.
+      - *cold
       - *overlap
       - *crowded
       - *steady
@@ -181,23 +282,19 @@ rules:
         - mte1_pct > 80
         - [mte1_pct > 70, mte1_pct is busiest]
         - [mte1_pct >= 60, mte1_pct is busiest, steady_pct >= 80]
-    unless: *short_side
-    severity: moderate
-    confidence: high
-    cause: pipe
-    suppresses: *polling
+    <<: *bound
     ceiling: free MTE1
+    shrinks: *with_the_tile
     show: MTE1
-    advice: [l0-reuse, narrower-type]
+    advice: [l0-reuse, cube-shapes, change-layout, narrower-type]
     notes:
       - when: [mte1_peak_pct > 80, mte1_peak_pct <= 105, peaks_known == 1]
         title: L1 to L0 runs near its peak bandwidth
         text: While busy, MTE1 moves {mte1_peak_pct} of what a core can. Only moving fewer bytes helps.
         at_limit: true
-        severity: moderate
-      - {when: mte1_pct >= 85, severity: critical}
       - *overlap
       - *crowded
+      - *same_tiles
       - *steady
 
   - id: L1_FIXP_BOUND
@@ -208,28 +305,25 @@ rules:
         - fixpipe_pct > 80
         - [fixpipe_pct > 70, fixpipe_pct is busiest]
         - [fixpipe_pct >= 60, fixpipe_pct is busiest, steady_pct >= 80]
-    unless: *short_side
-    severity: moderate
-    confidence: high
-    cause: pipe
-    suppresses: *polling
+    <<: *bound
     ceiling: free FIXP
+    shrinks: *with_the_tile
     show: FIXP
-    advice: [align-copies, accumulate-in-l0c, unit-flag]
+    advice: [align-copies, accumulate-in-l0c, unit-flag, change-layout, pad-shapes, fuse-operators]
     notes:
       - when: [fixpipe_peak_pct > 80, fixpipe_peak_pct <= 105, peaks_known == 1]
         title: Cube results leave near the peak bandwidth
         text: While busy, FIXP moves {fixpipe_peak_pct} of what a core can. Only moving fewer bytes helps.
         at_limit: true
-        severity: moderate
         futile: [align-copies]
-      - {when: fixpipe_pct >= 85, severity: critical}
+      - *unaligned
       - *overlap
       - *crowded
+      - *same_tiles
       - *steady
     watch:
       when: fixpipe_pct > 15
-      unless: *short_side
+      unless: {any: [*short_side, row_aligned == 1, library == 1]}
       text: FIXP is busy {fixpipe_pct}. Check that output addresses are aligned to 512 B.
 
   - id: L1_SCALAR_BOUND
@@ -246,17 +340,17 @@ rules:
         - &filled_by_turns
           - hidden_pct < 30
           - hideable_pct >= 10
-          - top_worker_pct <= 80
           - worker_sum_pct >= 85
           - worker_sum_pct <= 105
           - sides == 1
-    severity: moderate
+    severity: by gain
     confidence: high
     cause: pipe
     absorbs: [L0_ICACHE_MISS]
     ceiling: free SCALAR
+    shrinks: *with_the_tile
     show: SCALAR
-    advice: [hoist-scalar, larger-tiles, no-element-access, lighter-start]
+    advice: [hoist-scalar, larger-tiles, no-element-access, lighter-start, change-layout, larger-calls]
     notes:
       - when: top_worker_pct > 70
         confidence: medium
@@ -270,65 +364,93 @@ rules:
       - when: icache_miss_pct > 15
         text: "{icache_miss_pct} of instruction fetches miss the cache."
         advice: [smaller-code]
-      - {when: scalar_pct >= 85, severity: critical}
+      - *small_cube_tiles
       - *crowded
     watch:
       when: scalar_pct > 30
       unless: {any: [side_pct < 50, top_worker_pct > 70, task_duration_us < 10]}
       text: SCALAR is busy {scalar_pct} on the {side} cores.
 
+  # This and a bound pipe are two findings, so that neither appears out of nothing at a threshold.
   - id: L1_SERIAL_NO_OVERLAP
     title: The pipes take turns instead of overlapping
     sentence: The pipes of the {side} cores wait for one another, so {top_worker} works only {top_worker_pct} of the time.
     requires: [kernel_busiest_pct]
     when:
       any:
-        - [hidden_pct < 30, hideable_pct >= 10, kernel_busiest_pct <= 80]
+        - [hidden_pct < 30, hideable_pct >= 10, kernel_busiest_pct <= 90]
         - *filled_by_turns
         - - kernel_busiest_pct < 70
           - second_worker_pct >= 10
           - pipe_sum_pct >= 50
           - any: [worker_sum_pct <= 105, pipe_sum_pct <= 115]
+        - [top_worker_pct >= 70, top_worker_pct <= 90, second_worker_pct >= 10, worker_sum_pct <= 105]
     unless:
       any:
         - side_pct < 50
+        - ceiling < 1.1
         # This side waits for the other, however it is buffered.
         - busiest_pct < 0.8 * kernel_busiest_pct
         # A timeline shows what sums only suggest.
         - [hidden_pct >= 30, mte2_pct >= 10]
         - [traced == 0, {any: [task_duration_us < 10, core_time_us < 5]}]
-    severity: moderate
+    severity: by gain
     cause: overlap
-    # Hiding the other pipes comes first: it is cheap, and shows how much of a bound is left.
-    absorbs: [L1_MTE2_BOUND, L1_CUBE_BOUND, L1_VEC_BOUND, L1_LATENCY_SYNC_SUSPECT]
+    absorbs: [L1_LATENCY_SYNC_SUSPECT]
     ceiling: full overlap
     show: worst bubble
-    advice: [double-buffer, fewer-syncs, preload]
+    advice: [double-buffer, fewer-syncs, preload, change-layout, larger-calls, fuse-operators]
     notes:
       - when: hidden_pct < 30
         title: Load and compute take turns
         confidence: high
+      # Loads and stores share the memory, so running them together gains nothing once it is full.
+      - when: [memory_rate_pct >= 70, needed_bytes > l2_bytes]
+        confidence: low
+        text: The tensors already move at {memory_rate_pct} of memory's peak, so overlap may gain little.
+      # Hiding the other pipes comes first while that gains much: it is cheap, and shows how much of a bound is left.
+      - {when: ceiling >= 1.33, outranks: [pipe]}
+      - *small_cube_tiles
       - when: [scalar_pct > 70, worker_sum_pct >= 85]
         text: SCALAR is busy {scalar_pct}, but it also counts as busy while it waits for the other pipes.
-      - when: traced == 0
-        text: Counters only suggest this. A timeline shows the overlap itself.
+      - when: [traced == 0, library == 0]
+        collect: [PipeTimeline]
+        text: Counters only suggest this. A timeline of the pipes, or the simulator, shows the overlap itself.
       - when: sides == 2
         text: Cube and vector cores may also be waiting for each other.
         advice: [double-buffer, overlap-sides]
-      - {when: ceiling >= 1.6, severity: critical}
     watch:
       when: [hidden_pct >= 30, hidden_pct < 70, hideable_pct >= 10, kernel_busiest_pct <= 80]
       text: Only {hidden_pct} of the shorter of load and compute is hidden behind the other.
+
+  - id: L1_SIDES_TAKE_TURNS
+    title: Cube and vector cores wait for each other
+    sentence: >-
+      Neither side is kept busy: {top_worker} works {top_worker_pct} of the time on the {side} cores, and the other
+      side's busiest pipe {other_side_pct}.
+    when: [top_worker_pct >= 45, top_worker_pct <= 85, other_side_pct >= 25, other_side_pct <= top_worker_pct]
+    unless: {any: [ceiling < 1.15, task_duration_us < 10]}
+    severity: by gain
+    cause: sides
+    ceiling: full overlap
+    show: worst bubble
+    advice: [overlap-sides, preload, fewer-syncs, change-layout, larger-calls]
+    notes:
+      - when: [top_worker_pct <= 70, other_side_pct >= 40]
+        outranks: [overlap, pipe]
+      - when: [traced == 0, library == 0]
+        collect: [PipeTimeline]
+        text: Counters do not show who waits for whom. A timeline of the pipes, or the simulator, does.
 
   - id: L1_LATENCY_SYNC_SUSPECT
     title: Every pipe is mostly waiting
     sentence: No pipe is busy more than {kernel_busiest_pct} of the time, so waits and latency set the pace.
     when: kernel_busiest_pct < 50
-    severity: moderate
+    severity: by gain
     cause: overlap
     ceiling: full overlap
     show: worst bubble
-    advice: [fewer-syncs, larger-tiles, double-buffer, preload]
+    advice: [fewer-syncs, larger-tiles, double-buffer, preload, larger-calls, fuse-operators]
     notes:
       - when: [pipe_sum_pct >= 85, pipe_sum_pct <= 115]
         unless: hidden_pct >= 30
@@ -337,4 +459,45 @@ rules:
       - when: sides == 2
         text: Cube and vector cores may be waiting for each other.
         advice: [overlap-sides]
-      - {when: kernel_busiest_pct <= 30, severity: critical}
+
+  # Where no pipe explains the time, the shapes still tell how much is left, and hint at the cause.
+  - id: L1_ABOVE_FLOOR
+    title: The kernel is well above its floor
+    sentence: The chip needs {floor_us} for these shapes and types, which is only {floor_pct} of the kernel's time.
+    when: floor_pct < 80
+    unless:
+      any:
+        - task_duration_us < 10
+        # Tuned kernels on small tensors stay far above their floor, so it must not overrule the counters.
+        - [kernel_busiest_pct >= 0, compute_floor == 0, memory_floor == 0]
+    yields_to: [limit, pipe, overlap, sides]
+    severity: by gain
+    confidence: low
+    ceiling: floor
+    show: cores
+    advice: [
+      larger-copies, double-buffer, fewer-vector-ops, block-per-core, fuse-operators, change-layout, narrower-type,
+    ]
+    notes:
+      - when: [element_cycles >= 10, is_elementwise == 1]
+        text: A core spends {element_cycles} cycles per element, which points to a loop on the scalar unit.
+        advice: [no-element-access]
+      - *small_cube_tiles
+      - *unaligned
+      - *streaming
+      - when: vector_pct is busiest
+        advice: [fewer-vector-ops, registers]
+      - *matmul_loads
+      # Scattered and transposed access is what SIMT kernels are written for.
+      - when: {any: [is_gather == 1, is_conversion == 1]}
+        advice: [stage-in-ub, larger-copies, bank-conflicts, simt-threads]
+      - when: is_reduction == 1
+        advice: [registers, fewer-vector-ops]
+      - *larger_than_l2
+      - *cold
+      - when: [compute_floor == 0, memory_floor == 0]
+        text: Tuned kernels that are small, scattered or bound by vector work stay far above their floor too.
+      - when: floor_us > 0
+        unless: kernel_busiest_pct >= 0
+        collect: [PipeUtilization]
+        text: The shapes alone cannot tell slow copies from slow arithmetic. The PipeUtilization counters can.

@@ -1,20 +1,74 @@
 # Between cores: how the work is spread, and what launching it costs.
 schema: npu-tui.rules/1
 rules:
+  # First, so that it absorbs before any other rule does. From 80% on, no step measured on hardware gained over 1.08x.
+  - id: L2_NEAR_FLOOR
+    title: Near the limit of the chip, so stop tuning
+    sentence: The chip needs {floor_us} for these shapes and types, which is {floor_pct} of the kernel's time.
+    when: firm_floor_pct >= 80
+    confidence: high
+    cause: limit
+    absorbs: [
+      L2_IMBALANCE_SEVERE, L2_CORE_TAIL, L2_IMBALANCE_MILD, L2_UNDERUTILIZATION, L2_LAST_WAVE, L2_TINY_BLOCKS,
+      L2_HEAD_OVERHEAD, L2_TINY_KERNEL, L2_DEPENDENCY_CHAIN, L1_MTE2_BOUND, L1_MTE1_BOUND, L1_CUBE_BOUND, L1_VEC_BOUND,
+      L1_FIXP_BOUND, L1_MTE3_BOUND, L1_SCALAR_BOUND, L1_SERIAL_NO_OVERLAP, L1_SIDES_TAKE_TURNS,
+      L1_LATENCY_SYNC_SUSPECT, L0_ICACHE_MISS, L0_L2_LOW_HIT, L0_STALL_DOMINANT,
+    ]
+    ceiling: floor
+    show: cores
+    advice: [fuse-operators, narrower-type, less-work]
+    notes:
+      - {when: floor_us > 0, at_limit: true}
+      - when: compute_floor == 1
+        title: The cube is near its peak, so stop tuning
+        text: Only less arithmetic, or a faster type, moves this floor.
+        advice: [narrower-type, less-work]
+      - when: memory_floor == 1
+        title: Memory is near its peak, so stop tuning
+        text: Only fewer bytes move this floor.
+      - when: [compute_floor == 0, memory_floor == 0, task_duration_us < 10]
+        advice: [fuse-launches]
+        futile: [narrower-type, less-work, fuse-operators]
+      - when: ceiling >= 1.1
+        text: What is left is small, and takes much work to get.
+    watch:
+      when: firm_floor_pct >= 70
+      text: The floor is {floor_pct} of the time already. Fusing or a narrower type would move the floor itself.
+
+  - id: L2_STALLED_LAUNCH
+    title: One stalled launch holds most of the time
+    sentence: The longest of {launches} launches takes {longest_us}, and the median one {median_us}.
+    when: stalled_pct > 50
+    severity: by gain
+    confidence: high
+    ceiling: no stalls
+    show: launches
+    advice: [find-slow-launch]
+    notes:
+      - when: stalled_launches > 1
+        title: A few stalled launches hold most of the time
+      - when: stalled_pct > 0
+        text: Stalled launches take {stalled_pct} of the kernel's time. The other findings describe the median launch.
+      - when: [longest_launch == 1, stalled_launches == 1]
+        confidence: medium
+        text: It is the first launch, so it may be a cold start. Warm up before collecting.
+    watch:
+      when: stalled_pct > 20
+      text: Stalled launches take {stalled_pct} of the kernel's time. The longest takes {longest_us}.
+
   - id: L2_IMBALANCE_SEVERE
     title: Work is spread unevenly over the cores
     sentence: &uneven The slowest {side} core ({slowest}) takes {tail_ratio} the mean, and the task waits for it.
     when: [tail_ratio > 1.25, imbalance_pct > 30]
     # A microsecond is jitter, and evening out one side is no use while the other is the limit.
     unless: &nothing_to_even {any: [tail_us <= 1, ceiling < 1.05, side_pct < 50]}
-    severity: critical
+    severity: by gain
     confidence: high
     cause: cores
     ceiling: even cores
     show: slowest core
-    advice: [even-split, more-blocks]
+    advice: [even-split, more-blocks, pad-shapes]
     notes:
-      - {when: ceiling < 1.4, severity: moderate}
       - &idle_blocks
         when: idle_blocks > 0
         text: "Blocks that get next to no work: {idle_blocks} of {block_dim}."
@@ -29,22 +83,20 @@ rules:
     sentence: *uneven
     when: tail_ratio > 1.25
     unless: *nothing_to_even
-    severity: moderate
+    severity: by gain
     confidence: high
     cause: cores
     ceiling: even cores
     show: slowest core
-    advice: [even-split]
-    notes:
-      - {when: tail_ratio >= 1.6, severity: critical}
-      - *idle_blocks
-      - *halves
+    advice: [even-split, pad-shapes]
+    notes: [*idle_blocks, *halves]
 
   - id: L2_IMBALANCE_MILD
     title: The cores are a little uneven
     sentence: *uneven
     when: [tail_ratio > 1.1, tail_ratio <= 1.25]
     unless: *nothing_to_even
+    severity: by gain
     cause: cores
     ceiling: even cores
     show: slowest core
@@ -55,30 +107,36 @@ rules:
     title: Much of the chip is unused
     sentence: Work runs on only {working_cores} of the chip's {core_count} {side} cores.
     when: cores_used_pct <= 50
-    unless:
-      any:
-        - &pointless {any: [task_duration_us < 10, core_time_us < 5, ceiling < 1.1, side_pct < 50]}
-        # ops-tune, whose threshold is a third, calls an uneven half an imbalance. The watch names the idle cores.
-        - [cores_used_pct == 50, tail_ratio > 1.25, idle_blocks == 0]
-    severity: moderate
+    unless: &pointless {any: [task_duration_us < 10, core_time_us < 5, ceiling < 1.1, side_pct < 50]}
+    severity: by gain
     confidence: high
     cause: cores
     ceiling: all cores
     show: cores
-    advice: [more-blocks, even-split]
+    advice: [more-blocks, even-split, larger-calls]
     notes:
+      - when: [cores_inferred == 1, simulated == 1]
+        confidence: low
+        text: The simulator's output has only these cores. With --core-id, it leaves the others out.
+      - when: [cores_inferred == 1, simulated == 0]
+        confidence: medium
+        text: The profile has no block count. The cores are worked out from the cycles, the clock and the duration.
+      # More cores come before any work inside one, since they change what limits it.
+      - {when: ceiling >= 1.5, outranks: [pipe, overlap, sides]}
       - when: gm_peak_pct > 70
         confidence: low
         text: Memory already runs at {gm_peak_pct} of its peak, so more cores would mostly wait for it.
       - when: task_duration_us < 25
         confidence: medium
-        severity: moderate
         text: The task is short, and every added core costs launch time. Try a few block counts.
       - when: most_cores > physical_cores
         confidence: medium
         text: The capture does not name the exact chip. Give it with --soc.
-      - {when: cores_used_pct <= 10, severity: critical}
-      - *idle_blocks
+      - when: [idle_blocks > 0, block_dim > 0]
+        text: "Blocks that get next to no work: {idle_blocks} of {block_dim}."
+      - when: [idle_blocks > 0, simulated == 1]
+        text: "Cores that are started and get next to no work: {idle_blocks}."
+        advice: [even-split]
     watch:
       when: cores_used_pct <= 80
       unless: {any: [*pointless, sides == 2]}
@@ -89,7 +147,7 @@ rules:
     sentence: "{block_dim} blocks on {physical_cores} {side} cores fill only {wave_fill_pct} of their waves."
     when: wave_fill_pct < 80
     unless: {any: [task_duration_us < 10, ceiling < 1.1, side_pct < 50]}
-    severity: moderate
+    severity: by gain
     cause: cores
     ceiling: all cores
     show: cores
@@ -98,22 +156,22 @@ rules:
   - id: L2_TINY_BLOCKS
     title: Too many blocks, each too small
     sentence: "{block_dim} blocks of about {wave_us} each repeat their set-up, and cannot overlap one another."
-    when: [waves >= 8, wave_us < 5]
+    # Starting a block costs a core about 1 us.
+    when: {any: [[waves >= 8, wave_us < 10], [waves >= 4, wave_us < 5]]}
     unless: top_worker_pct > 80
-    severity: moderate
+    severity: by gain
     cause: overlap
     absorbs: [L1_SCALAR_BOUND, L1_SERIAL_NO_OVERLAP, L1_LATENCY_SYNC_SUSPECT]
     ceiling: full overlap without SCALAR
+    shrinks: [MTE2, MTE3, MTE1, FIXP]
     show: cores
     advice: [block-per-core, larger-tiles, double-buffer]
-    notes:
-      - {when: ceiling >= 2, severity: critical}
 
   - id: L2_HEAD_OVERHEAD
     title: Launch overhead takes {overhead_pct} of the task
     sentence: The cores run for {core_time_us} of a {task_duration_us} task; the other {overhead_pct} is outside them.
     when: overhead_pct > 30
-    severity: moderate
+    severity: by gain
     cause: launch
     ceiling: no overhead
     show: cores
@@ -123,22 +181,21 @@ rules:
         title: The average core finishes long before the task
         text: "{overhead_us} is more than a launch costs. This profile has only the mean core, so uneven cores are the likelier cause."
         advice: [profile-kernel, even-split]
-        futile: [fuse-launches, fewer-blocks]
+        futile: [fuse-launches, fewer-blocks, lighter-start]
       - when: [core_time_is_mean == 0, overhead_us > 21]
         title: "{overhead_pct} of the task passes outside the cores"
         text: "{overhead_us} is more than a launch usually costs. Blocks may start late, or the timed run was disturbed."
       - when: [launches == 1, in_application == 1]
         text: There is one launch only, so part of this may be a cold start.
-      - {when: overhead_pct >= 50, severity: critical}
 
   - id: L2_HOST_DISPATCH_BLOCK
-    title: The device waits for the host between launches
+    title: The device is idle before each launch
     sentence: The device idles for {host_dispatch_us} before a typical launch, which then runs for {task_duration_us}.
     when:
       any:
         - host_dispatch_pct > 100
         - [host_dispatch_us > 50, host_dispatch_pct > 30]
-    severity: moderate
+    severity: by gain
     cause: launch
     ceiling: no gaps
     show: launches
@@ -147,9 +204,7 @@ rules:
       # Issuing a task takes the host some tens of microseconds, so a longer kernel can hide it.
       - when: {any: [task_duration_us >= 25, host_dispatch_us > 1000]}
         confidence: low
-        severity: moderate
         text: The gap comes from the program around the kernel, such as a benchmark that waits for each launch. The kernel is no slower for it.
-      - {when: host_dispatch_pct > 100, severity: critical}
 
   - id: L2_TINY_KERNEL
     title: Too short to gain from tuning
@@ -167,6 +222,7 @@ rules:
       - L1_FIXP_BOUND
       - L1_MTE3_BOUND
       - L1_SCALAR_BOUND
+      - L1_SIDES_TAKE_TURNS
       - L1_LATENCY_SYNC_SUSPECT
       - L0_ICACHE_MISS
       - L0_L2_LOW_HIT
@@ -177,7 +233,7 @@ rules:
     title: A chain of dependent tasks sets the time
     sentence: Tasks that must run one after another fill {chain_pct} of the run, however many cores are free.
     when: chain_pct >= 70
-    severity: moderate
+    severity: by gain
     confidence: high
     ceiling: perfect schedule
     show: timeline
@@ -190,7 +246,7 @@ rules:
     title: The chip ran below its rated clock
     sentence: The cores ran at {clock_mhz}, where {rated_mhz} is rated.
     when: clock_pct <= 95
-    severity: moderate
+    severity: by gain
     confidence: high
     ceiling: rated clock
     advice: [restore-clock]

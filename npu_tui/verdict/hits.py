@@ -1,0 +1,191 @@
+"""A rule that fired, worded as a finding: its ceiling, what it can save, its severity and its advice."""
+
+from typing import Any, cast
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from npu_tui.analysis.tiles.suggestion import tile_that_fits
+from npu_tui.model.language import marked
+from npu_tui.verdict.advice import advise, applicable
+from npu_tui.verdict.application import RUN_CEILINGS, RUN_LOCATIONS
+from npu_tui.verdict.ceilings import KERNEL_CEILINGS, UNBOUNDED, Ceiling, capped, full_overlap
+from npu_tui.verdict.facts import Facts
+from npu_tui.verdict.gather import Evidence
+from npu_tui.verdict.locations import KERNEL_LOCATIONS
+from npu_tui.verdict.result import SEVERITIES, Finding, Severity
+from npu_tui.verdict.rules import Note, Rule
+from npu_tui.verdict.vocabulary import FACTS
+from npu_tui.verdict.wording import as_sentence, fill, measurements
+
+CEILINGS = KERNEL_CEILINGS | RUN_CEILINGS
+LOCATIONS = KERNEL_LOCATIONS | RUN_LOCATIONS
+
+LITTLE_GAIN = 1.25
+"""What a kernel at 80% of its floor has left."""
+_KERNEL_BANDS = (LITTLE_GAIN, 1.5)
+_STEP_BANDS = (1.01, 1.05)
+"""A finding is moderate above the first gain, and critical above the second."""
+_FAR_FROM_FLOOR_PCT = 50
+_HOLDS_PATH_PCT = 30
+_INSIDE_A_CORE = ("pipe", "overlap")
+_FOCUS = {
+    "path_opcode_pct": marked("{opcode} holds {path_opcode_pct} of the critical path."),
+    "path_line_pct": marked("The line {line} holds {path_line_pct} of the critical path."),
+}
+_TILED = {"double-buffer", "larger-copies", "larger-tiles", "cube-shapes", "l0-reuse"}
+"""The levers that name a tile. Finding one takes a search."""
+
+
+class Hit(Struct, eq=False):
+    rule: Rule
+    facts: Facts
+    """With the ceiling among them."""
+    notes: list[Note]
+    """Those that hold."""
+    ceiling: Ceiling | None
+
+    @property
+    def gain(self) -> float:
+        """The ceiling as far as ranking goes; 1 where the rule has none."""
+        return 1.0 if self.ceiling is None else self.ceiling.speedup or UNBOUNDED
+
+    @property
+    def is_guess(self) -> bool:
+        return self.set_by_notes("confidence") == "low"
+
+    @property
+    def at_limit(self) -> bool:
+        """A pipe at its peak is no reason to stop if the shapes show that it does needless work."""
+        known = self.facts.values
+        firm = known.get("compute_floor") or known.get("memory_floor")
+        far = firm and known.get("floor_pct", 100) < _FAR_FROM_FLOOR_PCT
+        return not far and any(note.at_limit for note in self.notes)
+
+    def set_by_notes(self, key: str) -> Any:
+        """The first note to set something wins, and the rule has the default."""
+        return next(filter(None, (getattr(part, key) for part in (*self.notes, self.rule))), None)
+
+
+def applies(note: Note, facts: Facts) -> bool:
+    return bool(note.when.holds(facts)) and not (note.unless and note.unless.holds(facts))
+
+
+def hit_of(rule: Rule, evidence: Evidence, facts: Facts) -> Hit | None:
+    """For a rule whose `when` holds. None if its `unless` does too."""
+    if rule.unless and rule.unless.holds(facts):
+        return None
+    shrinking = [
+        pipe for note in rule.notes if note.shrinks and applies(note, facts) for pipe in note.shrinks
+    ]
+    worded = replace(facts, values=dict(facts.values), shrinking=(*rule.shrinks, *shrinking))
+    ceiling = capped(CEILINGS[rule.ceiling](evidence, worded), evidence, facts) if rule.ceiling else None
+    hit = Hit(rule, worded, [], ceiling)
+    if ceiling is not None:
+        worded.values["ceiling"] = hit.gain
+        if (overlap := full_overlap(evidence, facts)) and overlap.speedup:
+            worded.values["overlap_ceiling"] = overlap.speedup
+    if rule.unless and rule.unless.holds(worded):
+        return None
+    hit.notes = [note for note in rule.notes if applies(note, worded)]
+    return hit
+
+
+def finding_of(hit: Hit, evidence: Evidence, related: tuple[str, ...]) -> Finding:
+    rule, facts, ceiling = hit.rule, hit.facts, hit.ceiling
+    tests = list(rule.when.reasons(facts))
+    measured = measurements(tests, facts)
+    of_side = any(test.fact not in FACTS or FACTS[test.fact].scope == "side" for test in tests)
+    levers, focus = _levers(hit, evidence), _focus(hit)
+    advice = advise(levers, facts, focus)
+    first_step = next((each.title for each in advice), None)
+    doubt = next((note for note in hit.notes if note.collect is not None), None)
+    saves_us = _saves_us(ceiling, evidence)
+    return Finding(
+        rule_id=rule.id,
+        title=fill(hit.set_by_notes("title") or "", facts) or rule.id,
+        sentence=fill(rule.sentence, facts) or as_sentence("; ".join(each.text for each in measured)),
+        severity=_severity(hit, evidence),
+        confidence=hit.set_by_notes("confidence"),
+        side=facts.side if of_side else None,
+        measurements=measured,
+        ceiling=ceiling.speedup if ceiling else None,
+        formula=ceiling.formula if ceiling else None,
+        saves_us=saves_us,
+        step_gain=_step_gain(saves_us, evidence),
+        related=related,
+        notes=tuple(fill(note.text, facts) for note in hit.notes if note.text and note.collect is None),
+        first_step=fill(rule.first_step, facts) if rule.first_step else first_step,
+        levers=levers,
+        advice=advice,
+        focus=focus,
+        doubt=fill(doubt.text, facts) if doubt else None,
+        collect=(doubt and doubt.collect) or (),
+        location=LOCATIONS[rule.show](evidence, facts) if rule.show else None,
+    )
+
+
+def _levers(hit: Hit, evidence: Evidence) -> tuple[str, ...]:
+    futile = {lever for note in hit.notes for lever in note.futile}
+    named = (*(lever for note in hit.notes for lever in note.advice), *hit.rule.advice)
+    levers = applicable((lever for lever in named if lever not in futile), hit.facts)
+    stats, facts = evidence.stats, hit.facts
+    # A matmul's tile is the cube's.
+    is_tiled_side = bool(facts.values.get("is_matmul")) == (facts.side == "cube")
+    if stats and is_tiled_side and _TILED.intersection(levers) and (tiling := tile_that_fits(stats.kernel)):
+        facts.words["tile"] = tiling.tile_words
+    return levers
+
+
+def _focus(hit: Hit) -> str | None:
+    if hit.rule.cause not in _INSIDE_A_CORE:
+        return None
+    held = [text for name, text in _FOCUS.items() if hit.facts.values.get(name, 0) >= _HOLDS_PATH_PCT]
+    return " ".join(fill(text, hit.facts) for text in held) or None
+
+
+def _typical_total_us(evidence: Evidence) -> float | None:
+    """The time of all launches, without what stalled ones add: an edit does not shorten a wait."""
+    kernel = evidence.stats.kernel if evidence.stats else None
+    if kernel and "stalled_pct" in evidence.sides[0].values:
+        return (kernel.duration_us or 0) * kernel.launches
+    return kernel.total_us if kernel else None
+
+
+def _saves_us(ceiling: Ceiling | None, evidence: Evidence) -> float | None:
+    total_us = _typical_total_us(evidence)
+    if ceiling is None or total_us is None:
+        return None
+    if ceiling.beside_us is not None:
+        return ceiling.beside_us
+    return total_us * (1 - 1 / ceiling.speedup) if ceiling.speedup else None
+
+
+def _step_gain(saves_us: float | None, evidence: Evidence) -> float | None:
+    step_us = evidence.step_us
+    if saves_us is None or not step_us:
+        return None
+    # Kernels on several streams can add up to more than the step.
+    return step_us / max(step_us - saves_us, step_us / UNBOUNDED**2)
+
+
+def _likely_gain(hit: Hit) -> float:
+    """A kernel that runs alone seldom finds its inputs in L2, which its floor has to allow for."""
+    cold_pct = hit.facts.values.get("cold_floor_pct")
+    if cold_pct and hit.ceiling and hit.ceiling.beside_us is None:
+        return min(hit.gain, 100 / cold_pct)
+    return hit.gain
+
+
+def _severity(hit: Hit, evidence: Evidence) -> Severity:
+    """By what can be gained, unless the rule sets it. What is not measured well is at most moderate."""
+    if (written := hit.set_by_notes("severity")) != "by gain":
+        return cast(Severity, written)
+    level = sum(_likely_gain(hit) > band for band in _KERNEL_BANDS) if hit.ceiling else 1
+    if evidence.step_us:
+        saves_us = _saves_us(hit.ceiling, evidence)
+        gain = _step_gain(_typical_total_us(evidence) if saves_us is None else saves_us, evidence) or 1
+        level = sum(gain > band for band in _STEP_BANDS)
+    if hit.is_guess or hit.at_limit or hit.ceiling is None:
+        level = min(level, 1)
+    return SEVERITIES[level]

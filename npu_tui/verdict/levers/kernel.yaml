@@ -1,0 +1,413 @@
+# The changes that rules can advise, by id. Names in backticks are code.
+#
+#   title, text  what to do
+#   check        which number should move afterwards
+#   caller       true if it is open to someone who only calls a library's kernel
+#   soc          the chip families that have it; all, if left out
+#   unless       a condition under which it cannot help
+#   numbers      sentences with this kernel's figures. Each is shown if its facts are known and its `when` holds
+#   tips         one more sentence for a family of operators
+
+# Overlap
+
+double-buffer:
+  title: Give each queue two buffers
+  text: >-
+    Call `InitBuffer(queue, 2, bytes)` for the input and output queues, so that the next tile loads while this one is
+    computed. Tiles must then fit in half the buffer, and a core needs several of them. With raw buffers, alternate
+    between two, each with its own event id.
+  check: The hidden share rises towards 100%, and the pipes add up to well over 100%.
+  unless: hidden_pct >= 90
+  numbers:
+    - text: Only {hidden_pct} of the shorter of load and compute is hidden now.
+    - when: [traced == 0, worker_sum_pct <= 105]
+      text: The pipes beside SCALAR add up to only {worker_sum_pct} now.
+    - &tile {text: "A tile of {tile} fits with two buffers."}
+  tips:
+    matmul: &ping_pong Alternate between two buffers in L1 and in L0A and L0B, and load the next K step early.
+    reduction: &whole_rows If rows fit in UB, load many whole rows at once and finish them there.
+
+preload:
+  title: Start the next load earlier
+  text: Issue the copy of tile n + 1 before the wait for tile n, and the first copy before the rest of the set-up.
+  check: The main pipe's bubbles during MTE2 shrink.
+  tips:
+    matmul: *ping_pong
+
+fewer-syncs:
+  title: Remove waits that guard nothing
+  text: >-
+    Replace `PipeBarrier<PIPE_ALL>` with a flag between the two pipes that share the data. Move `SyncAll` and
+    scalar reads of vector results out of the inner loop. Drop a flag only if you can show that it is redundant.
+  check: The time in which no pipe works falls, and the busiest pipe's share rises.
+  tips:
+    mc2: &isolate >-
+      Time compute and communication alone first, and give them with --compute-only and --comm-only. Waiting for
+      other cards can look like a busy MTE2 or an idle core.
+    reduction: &brcb Spread a row's result with `Brcb` instead of reading it with `GetValue`.
+
+overlap-sides:
+  title: Let cube and vector work on different tiles
+  text: >-
+    Pass results through several workspace slots (four is usual), so that the cube starts the next tile while the
+    vector cores finish this one. Use both vector cores of each cube core.
+  check: The busiest pipe's share rises on both sides.
+  unless: sides == 1
+  tips:
+    attention: Synchronise per stage, so that the softmax of one block runs beside the matmul of the next.
+
+unit-flag:
+  title: Overlap the write-out with the next Mmad
+  text: Set `unitFlag` on `Mmad` and `Fixpipe`, or alternate between two halves of L0C.
+  check: The CUBE share rises.
+  unless: &no_cube {any: [cube_side == 0, cube_pct == 0]}
+
+# Loads and stores
+
+larger-copies:
+  title: Make copies larger
+  text: Move 16 KiB or more per `DataCopy`. Replace a loop over rows with one strided copy, and read contiguous memory.
+  check: The copy instructions get fewer, and the bandwidth while busy rises.
+  unless: [mte2_copy_bytes >= 65536, mte2_pct is busiest]
+  numbers:
+    - text: A load moves {mte2_copy_bytes} on average now.
+    - when: mte3_pct > 30
+      text: A store moves {mte3_copy_bytes} on average now.
+    - when: [is_matmul == 0, row_bytes < 16384]
+      text: One row is only {row_bytes}, so copy several rows at a time.
+    - when: [is_matmul == 0, memory_rate_pct < 80]
+      text: Its {needed_bytes} move at {memory_rate_pct} of memory's peak.
+    - *tile
+  tips:
+    matmul: >-
+      Load several K steps into L1 at once (in the Matmul API: the MDL template, and a larger `depthA1` and `depthB1`).
+      Gather scales and biases into one load.
+    reduction: *whole_rows
+    broadcast: &expand >-
+      Load the small operand once and expand it in UB: `Duplicate` for one value, `Broadcast` for an axis inside the tile.
+    conversion: &fold >-
+      Fold the change into the strides of `DataCopy` while the inner run is long. Otherwise load whole tiles and
+      transpose in UB with `TransDataTo5HD`.
+    gather: Copy whole rows per index, and merge runs of neighbouring indices.
+
+larger-tiles:
+  title: Use larger tiles
+  text: Size tiles to fill the buffer, so that each instruction, flag and loop turn covers more data.
+  check: The SCALAR share and the instruction counts fall.
+  numbers: [*tile]
+  tips:
+    elementwise: A tile is UB divided by twice the number of inputs, outputs and temporaries, rounded down to 256 B.
+    reduction: *whole_rows
+    sort: &sort Sort tiles of up to 4096 values, in multiples of 32, and merge four ways with `MrgSort`.
+
+align-copies:
+  title: Align global addresses to 512 B
+  text: Start each core's share, and each row of a strided copy, on a 512 B boundary. Pad the rows if need be.
+  check: The bandwidth while busy rises for the same bytes.
+  unless: row_aligned == 1
+  numbers:
+    - &padded_row
+      when: row_aligned == 0
+      text: A row of {row_elements} elements is no multiple of 512 B. One of {padded_row_elements} is.
+  tips:
+    conversion: *fold
+    attention: &scores Scores leave L0C for every block. Keep the workspace rows aligned, and small enough to stay in L2.
+
+stagger-addresses:
+  title: Keep the cores off the same address
+  text: >-
+    Requests for one address are served one after another. Where cores read the same data, let each start at another
+    offset, such as its block index times a tile, and wrap around. Start each core's share on a 512 B boundary.
+  check: The bandwidth while busy rises for the same bytes.
+  unless: working_cores == 1
+  numbers:
+    - when: [is_matmul == 0, load_rate_pct < 10]
+      text: The inputs are only {input_bytes}, and {working_cores} cores load them.
+  tips:
+    matmul: Lay the cores out in a grid that is near to square, so that fewer of them share a row or a column of tiles.
+
+l2-bypass:
+  title: Let inputs that are read once bypass L2
+  text: >-
+    Call `SetL2CacheHint(CacheMode::CACHE_MODE_DISABLE)` on each global tensor that is read once. It then evicts
+    nothing, and results can stay in L2.
+  check: The time falls for the same bytes.
+  unless: {any: [needed_bytes <= l2_bytes, compute_floor == 1]}
+  numbers:
+    - when: input_bytes > l2_bytes
+      text: The inputs are {input_bytes}, and L2 holds {l2_bytes}.
+
+l2-hints:
+  title: Keep reused data in L2
+  text: >-
+    Split data that is larger than L2 into passes that fit, and finish each before the next. Turn caching off with
+    `SetL2CacheHint` for tensors that are read once.
+  check: The L2 hit rate rises.
+  unless: needed_bytes <= l2_bytes
+  numbers:
+    - text: The tensors are {needed_bytes}, and L2 holds {l2_bytes}.
+
+block-order:
+  title: Reorder blocks to share data
+  text: Give cores that run at the same time neighbouring tiles, for example in a serpentine order.
+  check: The L2 hit rate rises, and the cores' times come closer.
+  unless: working_cores == 1
+
+fewer-bytes:
+  title: Load fewer bytes
+  text: Keep an operand that is used again in UB or L1, and order the loops so that it is loaded once.
+  check: The bytes from GM fall, and MTE2 time with them.
+  # What is loaded once already cannot be loaded less often.
+  unless: {any: [moved_ratio < 1.1, [memory_rate_pct >= 80, needed_bytes > l2_bytes]]}
+  numbers:
+    - text: The cores move {moved_ratio} the {needed_bytes} that the shapes need.
+  tips:
+    matmul: >-
+      An operand that fits in half of L1 can stay there. Otherwise widen the tile: each operand is loaded once per
+      tile of the other's free axis.
+    mc2: *isolate
+    attention: &resident_q Keep Q in L1, and process more query rows per pass over K and V, for example all heads of a group.
+    reduction: A row that does not fit is read once per pass. Carry a running maximum and sum to save a pass.
+    broadcast: *expand
+
+stay-on-chip:
+  title: Keep intermediate results on the chip
+  text: Fuse the steps that write a tensor to global memory and read it back, and pass it on in UB, L1 or L0C.
+  check: The bytes to and from GM fall.
+  unless: moved_ratio < 1.1
+  tips:
+    attention: *resident_q
+
+# The cube
+
+cube-shapes:
+  title: Give the cube full tiles
+  text: Make M, N and K of each `Mmad` multiples of 16 and as large as L0 allows. Skip tiles that are all padding or masked.
+  check: CUBE time falls for the same result.
+  unless: {any: [*no_cube, cube_excess < 1.2]}
+  numbers:
+    - text: The cube takes {cube_excess} the time that these operations need at its peak.
+    - *tile
+  tips:
+    attention: Pad the head size and the block of keys to multiples of 16, and skip blocks that the mask hides.
+
+l0-reuse:
+  title: Reuse operands in L0
+  text: Raise baseM and baseN until L0C is full, and keep one operand in L0A or L0B across the inner loop.
+  check: The bytes from L1 to L0 and the MTE1 share fall.
+  unless: *no_cube
+  numbers: [*tile]
+
+accumulate-in-l0c:
+  title: Write each result once
+  text: Accumulate over all of K in L0C before calling `Fixpipe`, and let it convert to the output type on the way.
+  check: The bytes out of L0C fall.
+  unless: *no_cube
+  tips:
+    attention: *scores
+
+# The vector unit
+
+fewer-vector-ops:
+  title: Do the same with fewer vector instructions
+  text: >-
+    Use fused forms (`Axpy`, `Muls` instead of `Duplicate` and `Mul`), and fill the whole width of each instruction.
+    Compute what does not change once, outside the loop. Replace a division by a constant with a multiplication.
+  check: VECTOR time falls.
+  unless: cube_side == 1
+  numbers:
+    - when: vector_pct > 50
+      text: A core spends {element_cycles} cycles per element now.
+    - when: [simt == 1, type_bits <= 16]
+      text: A thread can work on two {type_bits}-bit elements at once, as in `half2`.
+  tips:
+    elementwise: &one_cast Apply the whole chain of steps to a tile between one pair of casts.
+    reduction: >-
+      For an axis of at most 16 fp32 or 32 16-bit values, transpose and reduce across rows. Add long rows as a tree
+      before the final reduce.
+    sort: *sort
+
+fewer-casts:
+  title: Cast less
+  text: Convert once on the way in and once on the way out, a whole tile at a time. Stay in 16 bits where precision allows.
+  check: The fp32 share and VECTOR time fall.
+  unless: {any: [type_bits >= 32, is_conversion == 1]}
+  numbers:
+    - text: fp32 instructions take {fp32_pct} of the time now.
+  tips:
+    elementwise: *one_cast
+
+bank-conflicts:
+  title: Remove UB bank conflicts
+  text: >-
+    Pad buffers and the rows of a tile by 32 B, so that the operands of one instruction lie in different banks. For
+    conflicts within a bank group, change the block and repeat strides.
+  check: The conflict share falls below 5%.
+  unless: {any: [conflict_pct < 2, cube_side == 1]}
+  numbers:
+    - text: Conflicts take {conflict_pct} of the time now.
+    - when: simt == 1
+      text: Neighbouring threads should read neighbouring addresses in UB.
+
+registers:
+  title: Chain steps in registers
+  text: Put consecutive vector steps in one vector function on `RegTensor`, so that intermediate values skip UB.
+  check: UB traffic and VECTOR time fall. Rounding can change.
+  soc: [a5]
+  unless: {any: [is_conversion == 1, cube_side == 1]}
+
+stage-in-ub:
+  title: Stage the data in UB
+  text: >-
+    If SIMT threads read and write global memory themselves, copy whole tiles to UB instead, with `DataCopy` or with
+    neighbouring threads on neighbouring addresses. Let the threads work there, and copy the result back in one piece.
+  check: VECTOR time falls. With `DataCopy`, MTE2 and MTE3 start to work.
+  soc: [a5]
+  unless: {any: [mte2_pct >= 10, cube_side == 1]}
+  numbers:
+    - text: Its {needed_bytes} move at {memory_rate_pct} of memory's peak.
+
+simt-threads:
+  title: Try another number of SIMT threads
+  text: >-
+    Threads share the registers, so too many make each spill to the stack, and too few hide no latency. Halve or
+    double the thread count and its launch bound, and loop over the rest.
+  check: The compiler reports no stack use, and VECTOR time falls.
+  soc: [a5]
+  unless: {any: [simt == 0, cube_side == 1]}
+
+# The scalar unit
+
+hoist-scalar:
+  title: Move scalar work out of the inner loop
+  text: >-
+    Work out offsets, divisions and branches on the host or before the loop. Make shapes compile-time constants, and
+    treat the tail outside the main loop.
+  check: The SCALAR share falls.
+  tips:
+    matmul: Give the Matmul API a constant tiling, and let one `IterateAll` cover many tiles.
+    broadcast: Merge neighbouring axes on the host. An axis outside the tile needs only an offset.
+
+no-element-access:
+  title: Replace access by element
+  text: >-
+    Loops over `GetValue` and `SetValue` run on the scalar unit, one element at a time. Use a vector instruction,
+    `Gather`, `Select`, `Brcb` or a strided copy.
+  check: The SCALAR share falls and the VECTOR share rises.
+  unless: {any: [cube_side == 1, element_cycles < 0.5]}
+  numbers:
+    - text: A core spends {element_cycles} cycles per element, where one vector instruction covers 256 B.
+  tips:
+    reduction: *brcb
+    conversion: *fold
+    gather: On Ascend 950, use SIMT, with a grid-stride loop, many threads and few `VF_CALL`s.
+
+lighter-start:
+  title: Make the kernel's start lighter
+  text: >-
+    Shrink TilingData, create `TPipe` outside the kernel's object, and declare the kernel's task type so that an unused
+    side is not started.
+  check: The time before the first load falls.
+  unless: [task_duration_us > 200, overhead_pct < 10]
+
+smaller-code:
+  title: Make the hot loop smaller
+  text: Unroll and inline less, and compile separate variants by tiling key instead of branching between them in the loop.
+  check: The instruction cache's miss rate falls.
+
+find-stall:
+  title: Find the lines that stall
+  text: Open Source, built with `-g`, and look at what the instructions with the most samples wait for.
+  check: That reason's share of the samples falls.
+
+# Blocks and cores
+
+even-split:
+  title: Give every core the same share
+  text: >-
+    Divide the work by the block count, and hand out the remainder one tile per core instead of all to the last. Check
+    that tail blocks take no slower path, such as copies by row.
+  check: The slowest core comes close to the mean.
+  unless: block_dim == 1
+  numbers:
+    - text: "{slowest} takes {time_max_us}, and the mean core {time_mean_us}."
+  tips:
+    matmul: &last_round Split the tiles of the last round again, so that all cores share it.
+    attention: Under a causal mask, pair long rows with short ones on each core.
+    elementwise: &core_share Give a core at least 4 KiB, in multiples of 512 B, and copy the tail with `DataCopyPad`.
+    sort: Merge within each core before merging across cores, and spread the tail tiles.
+
+more-blocks:
+  title: Use more cores
+  text: Set Block Dim to the number of cores that the platform reports, and split along another axis if the first is too short.
+  check: The number of working cores rises, and each one's time falls.
+  unless: working_cores >= most_cores
+  numbers:
+    - text: "Cores at work: {working_cores} of {core_count}."
+    - when: [sides == 2, cube_side == 0, cores_used_pct <= 50]
+      text: Each cube core has two vector cores. The task type `KERNEL_TYPE_MIX_AIC_1_2` starts both.
+  tips:
+    matmul: With fewer output tiles than cores and K of 2048 or more, split K too (stream-K).
+    elementwise: *core_share
+    reduction: With fewer rows than cores, split the reduced axis and combine the parts in a second step.
+
+block-per-core:
+  title: Launch one block per core
+  text: Set Block Dim (in Triton, the grid) to the number of cores, and loop over equal shares of the tiles inside the kernel.
+  check: The blocks per core come to 1, and the task gets shorter.
+  unless: waves <= 1
+  numbers:
+    - text: Now {block_dim} blocks run on {core_count} cores.
+  tips:
+    matmul: *last_round
+
+fewer-blocks:
+  title: Start fewer cores for small inputs
+  text: Each core adds launch time. Choose Block Dim so that a core gets at least a few KiB.
+  check: The time outside the cores falls.
+  unless: block_dim == 1
+  numbers:
+    - text: Now {block_dim} blocks share {needed_bytes}.
+
+profile-kernel:
+  title: Look at each core's time
+  text: Collect this kernel with `msprof op`, which gives a row per block.
+  check: Cores shows whether a few blocks are slow.
+
+shorter-chain:
+  title: Shorten the chain
+  text: >-
+    Split its longest tasks into more tiles, so that they spread over idle cores and the next stage can start on the
+    first tile. Merge short tasks that follow one another.
+  check: The critical path gets shorter.
+
+# Communication inside a kernel (MC2)
+
+local-rank:
+  title: Compute the local rank's part separately
+  text: It needs no communication. Put it first if communication comes before the matmul, else last.
+  check: The fused time comes closer to the longer of the two parts.
+
+more-rounds:
+  title: Cut the work into more rounds
+  text: Raise `tileCnt`, so that more of the shorter part runs beside the longer. Each round must still fill the cores.
+  check: The fused time comes closer to the longer of the two parts.
+
+round-sizes:
+  title: Mix long and short rounds
+  text: >-
+    Use mostly short rounds where communication is longer, and mostly long ones where compute is. Put a short one at
+    the end that cannot be hidden, and measure each candidate.
+  check: The fused time falls.
+  tips:
+    mc2: Size a short round as the long one divided by the ratio of the two times, rounded up to 16 rows.
+
+equal-rounds:
+  title: Keep the rounds equal
+  text: With both parts equally long, equal rounds hide the most.
+  check: The fused time is close to either part's.
+
+few-rounds:
+  title: Use few rounds and tune the matmul
+  text: There is little communication to hide, and every extra round makes the matmul less efficient.
+  check: The time of compute alone falls.

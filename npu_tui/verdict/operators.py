@@ -1,0 +1,38 @@
+"""What a kernel's name and type tell: its family of operators, and whether it is a library's."""
+
+import re
+from functools import lru_cache
+
+from npu_tui.analysis.floor.operators import is_mc2
+from npu_tui.model.capture import Kernel
+from npu_tui.verdict.facts import Facts
+
+OPERATOR_FAMILIES = {
+    "attention": r"attention|attn|flash|(^|_)(fa|mla)(_|$)",
+    "matmul": r"mat_?mul|gem[mv]|mmad|(^|_)(b|add)?mm(_|$)|linear|conv(?!er)",
+    "sort": r"sort|top_?k",
+    "reduction": r"reduce|soft_?max|norm|arg_?m(ax|in)|sum|mean",
+    "gather": r"gather|scatter|index|embedding|histogram",
+    "conversion": r"transpose|permute|trans_?data|nd2nz|nz2nd|concat|split|slice|strided",
+    "broadcast": r"broadcast|expand|(^|_)tile(_|$)",
+    "elementwise": r"add|mul|sub|div|relu|gelu|silu|glu|sigmoid|tanh|exp|sqrt|cast|abs|axpy|pow|elem",
+}
+"""The first whose pattern is in the operator's type, or else in the kernel's name."""
+_FLAGGED = ("matmul", "elementwise", "reduction", "conversion", "gather")
+_LIBRARY = re.compile(r"^aclnn[A-Z]\w*_\w+_|^(Default|Gradients)/|_high_(performance|precision)")
+"""The names that CANN's own operators get from aclnn, from MindSpore, and from their compiled binaries."""
+_LONGEST_NAME = 200
+
+
+@lru_cache(maxsize=4096)
+def _family(name: str) -> str | None:
+    return next((family for family, pattern in OPERATOR_FAMILIES.items() if re.search(pattern, name)), None)
+
+
+def add_operator_facts(facts: Facts, kernel: Kernel) -> None:
+    name = kernel.name[:_LONGEST_NAME] if kernel.named else ""
+    operator = (kernel.operator or "")[:_LONGEST_NAME]
+    facts.operators = "mc2" if is_mc2(kernel) else _family(operator.lower()) or _family(name.lower())
+    facts.put("launches", **{f"is_{family}": facts.operators == family for family in _FLAGGED})
+    is_custom = "custom" in f"{name} {operator}".lower()
+    facts.put("launches", library=bool(_LIBRARY.search(name)) and not is_custom)

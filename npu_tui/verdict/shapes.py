@@ -1,0 +1,127 @@
+"""Facts from a kernel's tensors: its floor, its rows, and the rates that the shapes imply."""
+
+import math
+
+from npu_tui.analysis.floor.least_time import Floor
+from npu_tui.analysis.kernel import KernelStats
+from npu_tui.analysis.memory import MemoryUse
+from npu_tui.model.capture import Kernel, Tensor
+from npu_tui.model.chips import GB
+from npu_tui.model.tensors import data_type, dimensions, tensor_bytes
+from npu_tui.verdict.fact import Need
+from npu_tui.verdict.facts import Facts
+
+SHAPES = "shapes"
+_LINE_BYTES = 512
+"""Memory is fastest for addresses that are a multiple of this."""
+_BLOCK_BYTES = 32
+_MAIN_TENSOR_SHARE = 0.25
+"""A tensor under this share of the largest, such as a bias or a scale, does not set the pace."""
+_FLOOR_FACTS = ("floor_us", "floor_pct", "firm_floor_pct")
+_SIMT_LEAST_BYTES = 1 << 20
+
+
+def add_shape_facts(facts: Facts, stats: KernelStats, memory: MemoryUse | None) -> None:
+    if tensors := _main_tensors(stats.kernel):
+        _add_rows(facts, tensors)
+    floor = stats.floor
+    if floor is None:
+        if stats.no_floor:
+            facts.lack(Need(stats.no_floor.message), *_FLOOR_FACTS)
+        return
+    facts.put(
+        SHAPES,
+        floor_us=floor.us,
+        floor_pct=floor.reached_pct,
+        firm_floor_pct=floor.firm_pct,
+        compute_floor=floor.bound == "compute",
+        memory_floor=floor.bound == "memory",
+        needed_bytes=floor.bytes,
+        input_bytes=floor.work.read_bytes,
+        l2_bytes=floor.rates.l2_bytes or None,
+    )
+    if floor.measured_us and floor.us < floor.cold_us <= floor.measured_us:
+        facts.put(SHAPES, cold_floor_pct=100 * floor.cold_us / floor.measured_us)
+    if floor.matmul:
+        facts.put(SHAPES, is_matmul=True, is_elementwise=False, type_bits=floor.matmul.dtype.bits)
+    if floor.measured_us and (peak := floor.rates.gm_bytes_per_us):
+        facts.put(SHAPES, memory_rate_pct=100 * floor.bytes / floor.measured_us / peak)
+    if memory and memory.l2 and floor.bytes:
+        facts.put("counters", moved_ratio=memory.l2.bytes / floor.bytes)
+
+
+def _main_tensors(kernel: Kernel) -> list[Tensor]:
+    """Inputs first."""
+    sizes = [(tensor, tensor_bytes(tensor) or 0) for tensor in kernel.tensors]
+    largest = max((size for _, size in sizes), default=0)
+    return [tensor for tensor, size in sizes if size and size >= _MAIN_TENSOR_SHARE * largest]
+
+
+def _is_aligned(row_bytes: float) -> bool:
+    """Short rows that follow one another are copied in one piece."""
+    return row_bytes % (_LINE_BYTES if row_bytes > _LINE_BYTES else _BLOCK_BYTES) == 0
+
+
+def _add_rows(facts: Facts, tensors: list[Tensor]) -> None:
+    """Describes the first row that is not aligned or, if all are, the first."""
+    rows: list[tuple[int, int]] = []
+    for tensor in tensors:
+        sides, dtype = dimensions(tensor.shape) or (), data_type(tensor.dtype)
+        if dtype is None:
+            continue
+        facts.put(SHAPES, type_bits=max(dtype.bits, facts.values.get("type_bits", 0)))
+        # An elementwise operator sees one long row, and NZ is aligned by its making.
+        if (
+            len(sides) > 1
+            and sides[-1] > 1
+            and tensor.format in ("", "ND")
+            and facts.operators != "elementwise"
+        ):
+            rows.append((sides[-1], dtype.bits))
+    if not rows:
+        return
+    elements, bits = min(rows, key=lambda row: _is_aligned(row[0] * row[1] / 8))
+    per_line = 8 * _LINE_BYTES // bits
+    facts.put(
+        SHAPES,
+        row_elements=elements,
+        row_bytes=elements * bits / 8,
+        row_aligned=_is_aligned(elements * bits / 8),
+        padded_row_elements=math.ceil(elements / per_line) * per_line,
+    )
+
+
+def add_rates(facts: Facts, stats: KernelStats) -> None:
+    """What one side's working cores reach, against what they could."""
+    floor, known = stats.floor, facts.values
+    _add_simt(facts)
+    cores = known.get("working_cores")
+    if floor is None or not floor.measured_us or not cores:
+        return
+    core_us = known.get("time_mean_us") or known.get("core_time_us") or floor.measured_us
+    if floor.cube_us and floor.bound == "compute" and (cube_pct := known.get("cube_pct")):
+        ideal_us = floor.cube_us * floor.rates.cube_cores / min(cores, floor.rates.cube_cores)
+        facts.put(SHAPES, cube_excess=core_us * cube_pct / 100 / ideal_us)
+    if (mte2_pct := known.get("mte2_pct")) and (peak := _load_peak(stats.kernel, floor, cores)):
+        facts.put(SHAPES, load_rate_pct=100 * floor.work.read_bytes / (core_us * mte2_pct / 100) / peak)
+    if facts.side == "vector" and not floor.matmul and (bits := known.get("type_bits")):
+        elements = 8 * max(floor.work.read_bytes, floor.work.written_bytes) / bits
+        largest = max(math.prod(dimensions(tensor.shape) or ()) for tensor in stats.kernel.tensors)
+        cycles = core_us * floor.rates.clock_mhz * cores
+        facts.put(SHAPES, element_cycles=cycles / max(min(elements, largest), 1) or None)
+
+
+def _load_peak(kernel: Kernel, floor: Floor, cores: float) -> float | None:
+    """Bytes per microsecond: that of memory or, for a few cores, their own."""
+    peaks, memory = kernel.chip.peaks if kernel.chip else None, floor.rates.gm_bytes_per_us
+    return min(memory, cores * peaks.edges["GM>UB"] * GB / 1e6) if peaks and memory else None
+
+
+def _add_simt(facts: Facts) -> None:
+    """On Ascend 950, what threads read from global memory counts as VECTOR time, and MTE2 shows none."""
+    known = facts.values
+    if facts.family != "a5":
+        facts.put("chip", simt=False)
+    elif known.get("vector_pct", 0) > 80 and known.get("mte2_pct", 0) < 1:
+        # A little data takes MTE2 no time to speak of, whoever loads it.
+        facts.put("counters", simt=known.get("needed_bytes", math.inf) >= _SIMT_LEAST_BYTES)

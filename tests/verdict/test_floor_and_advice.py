@@ -1,0 +1,227 @@
+"""Ceilings that the floor caps, when to stop, severity, and the order and wording of the levers."""
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from npu_tui.service.assess import assess
+from tests.verdict.kernels import (
+    MATMUL_FLOOR_US,
+    finding_of,
+    hit_ids,
+    kernel,
+    launched,
+    matmul,
+    rows,
+    shaped,
+    timed,
+    traced,
+    verdict_of,
+)
+
+MIB = 2**20
+LIBRARY = "aclnnMatmul_MatMulCommon_MatMulV2"
+
+
+def add(task_us, **more):
+    """384 MiB in all. On a 910B3 the floor is 192 MiB / 1.75 TB/s = 115 us."""
+    return shaped("vector", "8192x8192:fp16,8192x8192:fp16->8192x8192:fp16", "Add", task_us, **more)
+
+
+def first(subject, **facts):
+    return verdict_of(subject, **facts).findings[0]
+
+
+def test_a_matmul_near_its_floor_is_told_to_stop_and_gets_only_what_moves_the_floor():
+    verdict = verdict_of(matmul(MATMUL_FLOOR_US / 0.99, CUBE=99.5, MTE2=73))
+    (finding,) = verdict.findings
+    assert (verdict.outcome, finding.severity, finding.related) == ("NEAR_LIMIT", "light", ("L1_CUBE_BOUND",))
+    assert finding.ceiling == pytest.approx(1 / 0.99)
+    assert finding.levers == ("narrower-type", "less-work", "fuse-operators")
+
+
+def test_the_floor_alone_can_say_stop():
+    assert verdict_of(add(130)).outcome == "NEAR_LIMIT"
+    assert verdict_of(add(300)).outcome == "INSUFFICIENT_DATA"
+    assert first(add(300)).collect == ("PipeUtilization",)
+
+
+def test_the_rate_of_l2_alone_never_says_stop():
+    # 96 MiB / 7.78 TB/s = 12.9 us.
+    within_l2 = shaped("vector", "25165824:fp16->25165824:fp16", "Relu", 14, MTE2=95)
+    assert verdict_of(within_l2).outcome == "NEEDS_OPTIMIZATION"
+    assert first(within_l2).ceiling == pytest.approx(14 / (96 * MIB / 7.78e6))
+
+
+def test_no_ceiling_promises_less_than_the_floor():
+    for subject in (add(300, MTE2=95, VECTOR=5), add(3000, blocks=1, MTE2=95, VECTOR=5)):
+        ceilings = [each.ceiling for each in verdict_of(subject).findings if each.ceiling]
+        assert max(ceilings) == pytest.approx(subject.duration_us / (192 * MIB / 1.75e6))
+
+
+def test_new_tiles_shrink_every_pipe_so_only_the_operations_bound_them():
+    # On one core of 20, the operations take 20 floors. The cube takes twice that, and the task five times.
+    finding = finding_of(matmul(100 * MATMUL_FLOOR_US, blocks=1, MTE2=90, CUBE=40, MTE1=60), "L1_MTE2_BOUND")
+    assert finding.ceiling == pytest.approx(5)
+    assert finding.levers[0] == "cube-shapes"
+    assert finding.advice[0].text.startswith("The cube takes 2.00x the time")
+
+
+def test_without_shapes_a_cube_sides_ceiling_says_that_it_is_for_these_tiles():
+    finding = first(kernel(rows("cube", MTE2=90, CUBE=40)))
+    assert finding.ceiling == pytest.approx(2.5)
+    assert any("present tiles" in note for note in finding.notes)
+
+
+@pytest.mark.parametrize(("other_pct", "severity"), [(85, "light"), (75, "moderate"), (50, "critical")])
+def test_severity_follows_the_gain_and_not_how_busy_the_pipe_is(other_pct, severity):
+    assert first(kernel(rows(VECTOR=99, MTE2=other_pct))).severity == severity
+
+
+@pytest.mark.parametrize(("step_us", "severity"), [(1e6, "light"), (1e4, "moderate"), (1e3, "critical")])
+def test_in_a_model_severity_follows_what_the_step_gains(step_us, severity):
+    finding = assess(launched(100, 40, VECTOR=99, MTE2=50), step_us=step_us).verdict.findings[0]
+    assert (finding.severity, finding.saves_us) == (severity, pytest.approx(250))
+    assert finding.step_gain == pytest.approx(step_us / (step_us - 250))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda pct: kernel(rows(VECTOR=pct, MTE2=40)),
+        lambda pct: kernel(rows(VECTOR=pct, MTE2=99 - pct)),
+        lambda pct: traced(MTE2=[(0, 100 - pct)], VECTOR=[(100 - pct, 100)]),
+    ],
+)
+def test_a_hair_either_side_of_80_percent_tells_the_same_story(build):
+    below, above = (verdict_of(build(pct)).findings for pct in (79.9, 80.1))
+    assert [(each.rule_id, each.levers) for each in below] == [(each.rule_id, each.levers) for each in above]
+    assert below[0].severity == above[0].severity
+
+
+def copy(shape, task_us, **more):
+    return shaped("vector", f"{shape}:fp16", None, task_us, MTE2=98, **more)
+
+
+SIMT = {"soc": "950PR_9589", "VECTOR": 99, "MTE2": 0}
+
+
+@pytest.mark.parametrize(
+    ("subject", "lever", "words"),
+    [
+        (copy("16384x8192", 500), "larger-copies", "256 MiB move at 31% of memory's peak"),
+        (copy("16384x8191", 300), "align-copies", "8,191 elements is no multiple of 512 B. One of 8,192 is"),
+        (copy("4096x512", 300), "stagger-addresses", "only 4.00 MiB, and 40 cores"),
+        (add(260, MTE2=97), "l2-bypass", "The inputs are 256 MiB, and L2 holds 192 MiB"),
+        (add(900, **SIMT), "stage-in-ub", "384 MiB move at 28%"),
+        (add(1e6, blocks=40, SCALAR=99), "no-element-access", "cycles per element"),
+        (matmul(3 * MATMUL_FLOOR_US, MTE2=90, CUBE=36), "larger-copies", "A tile of "),
+        (kernel(rows("cube", CUBE=56, MTE2=50), rows(VECTOR=68, MTE2=45)), "overlap-sides", "workspace"),
+        (
+            kernel(rows(VECTOR=90, MTE2=30, metrics={"vec_total_cflt_ratio": 0.08})),
+            "bank-conflicts",
+            "Conflicts take 8% of the time",
+        ),
+    ],
+)
+def test_the_evidence_chooses_the_first_lever_and_gives_its_numbers(subject, lever, words):
+    advice = first(subject).advice[0]
+    assert advice.lever == lever
+    assert words in advice.text
+
+
+@pytest.mark.parametrize(
+    ("subject", "levers"),
+    [
+        (kernel(rows(VECTOR=95)), {"registers", "stage-in-ub", "simt-threads"}),
+        (copy("4096x4096", 30), {"l2-bypass", "l2-hints", "align-copies"}),
+        (copy("4096x512", 300, blocks=1), {"stagger-addresses", "even-split"}),
+        (shaped("vector", "4096:fp32->4096:fp32", "Exp", 50, VECTOR=95), {"fewer-casts"}),
+        (kernel(rows("cube", SCALAR=99)), {"no-element-access"}),
+    ],
+)
+def test_levers_that_cannot_apply_are_left_out(subject, levers):
+    findings = verdict_of(subject).findings
+    assert findings and not levers & {lever for finding in findings for lever in finding.levers}
+
+
+def test_an_operators_family_adds_its_own_tip():
+    subject = kernel(rows(VECTOR=90, MTE2=30), operator="SoftmaxV2")
+    assert "Add long rows as a tree" in first(subject).advice[0].text
+
+
+def test_a_library_kernel_is_advised_on_what_its_caller_can_change():
+    subject = matmul(3 * MATMUL_FLOOR_US, name=LIBRARY, MTE2=90, CUBE=50)
+    assert first(subject).levers == ("change-layout", "fuse-operators")
+    assert first(subject, library=0).levers[0] == "cube-shapes"
+    assert first(replace(subject, name="aclnnAddCustom_AddCustom_AddCustom")).levers[0] == "cube-shapes"
+
+
+def test_the_collection_that_tells_two_edits_apart_is_named_until_it_is_there():
+    assert first(kernel(rows(MTE2=95))).collect == ("Memory",)
+    counted = rows(MTE2=95, traffic={"GM>UB": 1e6}, metrics={"mte2_instructions": 1000})
+    assert (first(kernel(counted)).collect, first(kernel(counted)).doubt) == ((), None)
+
+
+def test_one_stalled_launch_leads_and_the_others_findings_cannot_claim_its_time():
+    subject = replace(launched(40, 40, VECTOR=95, MTE2=50), durations_us=np.array([40, 40, 6000, 40, 40.0]))
+    stall, bound = verdict_of(subject).findings
+    assert (stall.rule_id, stall.ceiling, stall.saves_us) == ("L2_STALLED_LAUNCH", 6160 / 200, 5960)
+    assert "launch 3 of 5" in stall.advice[0].text
+    assert bound.saves_us == pytest.approx(100)
+
+
+def test_a_collective_can_stall_too():
+    verdict = verdict_of(timed([30] * 9 + [1e6], kind="communication"))
+    assert (verdict.outcome, hit_ids(verdict)) == ("NEEDS_OPTIMIZATION", {"L2_STALLED_LAUNCH"})
+
+
+@pytest.mark.parametrize(
+    ("durations_us", "warned"),
+    [
+        ([10] * 10 + [40] * 10, True),
+        ([400] + [10] * 9, False),
+        ([10] * 19 + [900], False),
+        ([2, 4] * 9, False),
+    ],
+)
+def test_launches_of_different_lengths_without_shapes_get_a_warning(durations_us, warned):
+    assert [each.code for each in assess(timed(durations_us)).stats.warnings] == ["mixed_launches"] * warned
+
+
+def test_without_a_block_count_the_cycles_tell_the_cores():
+    # Four cores for 99.1 us each: the task's 100 us without the launch.
+    counters = replace(rows(times=[0], VECTOR=60), cycles=np.array([4 * 99.1 * 1800]))
+    finding = first(kernel(counters, task_us=100, rows_are="launches"))
+    assert finding.sentence == "Work runs on only 4 of the chip's 40 vector cores."
+    assert (finding.ceiling, finding.confidence) == (10, "medium")
+
+
+def test_a_table_that_ends_early_says_nothing_of_unused_cores():
+    verdict = verdict_of(kernel(rows(times=[100] * 9 + [200], MTE2=94, VECTOR=50), blocks=40))
+    assert hit_ids(verdict) == {"L1_MTE2_BOUND"}
+    assert (
+        "only some of the blocks"
+        in {each.rule_id: each for each in verdict.skipped}["L2_UNDERUTILIZATION"].reason
+    )
+
+
+def test_a_matmul_with_no_cube_time_is_suspect():
+    verdict = verdict_of(matmul(5000, CUBE=0, SCALAR=62))
+    assert (verdict.outcome, verdict.headline) == (
+        "INSUFFICIENT_DATA",
+        "A matmul with no cube time is suspect",
+    )
+
+
+def test_rules_on_communication_wait_for_facts_only_where_a_kernel_communicates():
+    def unjudged(operator):
+        skipped = verdict_of(kernel(rows(VECTOR=90), operator=operator)).skipped
+        return {each.rule_id for each in skipped if each.rule_id.startswith("L3_")}
+
+    assert not unjudged("Relu")
+    assert "L3_MC2_BALANCED" in unjudged("MatmulAllReduce")
+
+
+def test_counters_that_cannot_be_trusted_give_no_figures_to_draw():
+    assert assess(kernel(rows(MTE2=99), distrust="core time exceeds the task's")).stats.loads == ()
