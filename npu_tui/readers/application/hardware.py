@@ -3,11 +3,13 @@
 time = cycles / MHz x ceil(blocks / cores) / blocks, and cube_utilization = cycles / (MHz x cores x duration).
 """
 
+from typing import TypeVar
+
 import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
-from npu_tui.model.chips import CHIPS, FAMILIES, Chip, Family, parse_soc
+from npu_tui.model.chips import CHIPS, FAMILIES, SHARED_CORE_CHIPS, Chip, Family, parse_soc
 from npu_tui.model.counters import Values
 from npu_tui.model.files import DataFile
 from npu_tui.model.intervals import Ticks
@@ -17,11 +19,14 @@ from npu_tui.readers.streams import read_json
 from npu_tui.readers.tables.counter_columns import Columns, divide, family_of, has_sides
 from npu_tui.readers.tables.sheets import number
 
+T = TypeVar("T")
+
 _SHORTEST_US = 2.0
 """Times have two or three decimals, too few below this."""
 _LOWEST_CLOCK_MHZ = 1200
 """Two waves look like half the clock, so a lower rate proves nothing."""
 _AGREEING = 0.9
+_ROWS_SAMPLED = 20_000
 _PLATFORMS: dict[str, Family] = {"1": "910a", "4": "310p", "5": "a2", "7": "310b", "15": "a5"}
 """msprof's numbers for the chips."""
 _ASSUMED_310B_MHZ = 1250
@@ -87,11 +92,13 @@ def settle_hardware(
     rated_mhz = stated.rated_mhz if stated.clock_mhz else None
     family, cores = stated.family, stated.cube_cores
     if has_sides(tasks.counters):
-        implied_mhz, implied_cores = _by_formulas(tasks, sides, mhz)
+        implied_mhz, implied_cores = _by_formulas(tasks, sides, mhz, family)
         mhz, cores = mhz or implied_mhz, cores or implied_cores
         family = family or _family_by_columns(tasks, cores, mhz)
     elif sides and _is_310b(tasks, sides["cube"], chosen.family if chosen else family):
         return _of_310b(tasks, sides["cube"], chosen)
+    elif sides and (implied := _shared_core_chip(tasks, sides["cube"])):
+        family, cores, mhz = family or implied.family, cores or implied.cube_cores, mhz or implied.clock_mhz
     found = replace(FAMILIES[family], cube_cores=cores) if family else None
     if chosen and not chosen.cube_cores:
         chosen = replace(chosen, cube_cores=cores)
@@ -118,7 +125,7 @@ def _family_by_columns(tasks: Tasks, cube_cores: int | None, mhz: float | None) 
 
 
 def _by_formulas(
-    tasks: Tasks, sides: dict[Side, Columns], stated_mhz: float | None
+    tasks: Tasks, sides: dict[Side, Columns], stated_mhz: float | None, family: Family | None
 ) -> tuple[float | None, int | None]:
     """The clock and the number of cube cores, on chips with separate cube and vector cores."""
     timed = {side: own for side, own in sides.items() if {"time", "total_cycles"} <= own.keys()}
@@ -138,7 +145,7 @@ def _by_formulas(
     if (mhz := implied_mhz or stated_mhz) is None:
         return None, None
     by_utilization = _by_utilization(tasks, cube["total_cycles"], mhz) if cube else None
-    return implied_mhz, by_utilization or _by_waves(rates, blocks, mhz)
+    return implied_mhz, by_utilization or _by_waves(rates, blocks, mhz, family)
 
 
 def _by_utilization(tasks: Tasks, cycles: Values, mhz: float) -> int | None:
@@ -149,19 +156,44 @@ def _by_utilization(tasks: Tasks, cycles: Values, mhz: float) -> int | None:
     return round(median) if 1 <= median <= 1024 and abs(median - round(median)) < 0.2 else None
 
 
-def _by_waves(rates: dict[Side, Values], blocks: Values, mhz: float) -> int | None:
-    sampled = {side: np.flatnonzero(rate > 0)[:: len(rate) // 20_000 + 1] for side, rate in rates.items()}
+def _by_waves(rates: dict[Side, Values], blocks: Values, mhz: float, family: Family | None) -> int | None:
+    counts = {chip.cube_cores for chip in CHIPS if family in (None, chip.family)}
+    return _best({count: _agreement(rates, blocks, mhz, count) for count in counts})
 
-    def fits(cube_cores: int) -> bool:
-        agree = [np.zeros(0, bool)]
-        for side, rows in sampled.items():
-            waves = np.ceil(blocks[rows] / (cube_cores * (2 if side == "vector" else 1)))
-            agree.append(np.abs(divide(mhz / rates[side][rows], waves) - 1) < 0.02)
-        agreeing = np.concatenate(agree)
-        return bool(len(agreeing)) and agreeing.mean() >= _AGREEING
 
-    fitting = [count for count in {chip.cube_cores or 0 for chip in CHIPS} if count and fits(count)]
-    return fitting[0] if len(fitting) == 1 else None
+def _best(agreement: dict[T, float]) -> T | None:
+    """The one that explains the most rows, if that is nearly all and no other explains as many."""
+    most = max(agreement.values(), default=0)
+    best = [key for key, share in agreement.items() if share == most]
+    return best[0] if len(best) == 1 and most >= _AGREEING else None
+
+
+def _agreement(rates: dict[Side, Values], blocks: Values, mhz: float | None, cube_cores: int | None) -> float:
+    """The share of rows that fit. A rate, in cycles per block and us, is the clock over the waves."""
+    if not mhz or not cube_cores:
+        return 0
+    agree = [np.zeros(0, bool)]
+    for side, rate in rates.items():
+        rows = np.flatnonzero(rate > 0)
+        rows = rows[:: len(rows) // _ROWS_SAMPLED + 1]
+        waves = np.ceil(blocks[rows] / (cube_cores * (2 if side == "vector" else 1)))
+        agree.append(np.abs(divide(mhz / rate[rows], waves) - 1) < 0.02)
+    agreeing = np.concatenate(agree)
+    return float(agreeing.mean()) if len(agreeing) else 0
+
+
+def _shared_core_chip(tasks: Tasks, own: Columns) -> Chip | None:
+    """Where cube and vector are pipes of one core: the only chip whose cores and clock give the times."""
+    if not {"time", "total_cycles"} <= own.keys():
+        return None
+    blocks = tasks.number("blocks")
+    rates = divide(own["total_cycles"], blocks * own["time"] * (own["time"] > _SHORTEST_US))
+    chips = dict(enumerate(SHARED_CORE_CHIPS))
+    shares = {
+        key: _agreement({"cube": rates}, blocks, chip.clock_mhz, chip.cube_cores)
+        for key, chip in chips.items()
+    }
+    return None if (best := _best(shares)) is None else chips[best]
 
 
 def _single_core_mhz(own: Columns) -> float | None:

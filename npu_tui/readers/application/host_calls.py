@@ -95,8 +95,8 @@ def host_calls(timeline: Timeline, task_events: Indexes) -> HostCalls | None:
         calls.holder(EventRole.OPERATOR, lambda name: not name.startswith("ProfilerStep#"), outermost=False),
     )
     launch = _first_known(
-        launches.holder(EventRole.OTHER, _LAUNCH.__eq__, outermost=False),
-        launches.holder(EventRole.OTHER, bool, outermost=False),
+        launches.holder(EventRole.CANN_CALL, _LAUNCH.__eq__, outermost=False),
+        launches.holder(EventRole.CANN_CALL, bool, outermost=False),
     )
     module = calls.holder(EventRole.FRAME, lambda name: name.startswith(_MODULE), outermost=False)
     function = calls.holder(EventRole.FRAME, _user_frame, outermost=False)

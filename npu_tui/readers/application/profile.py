@@ -38,7 +38,7 @@ def read_application(root: str, members: Sequence[Member], context: ReadContext)
     capture.application = replace(capture.application or Application(), rank=rank)
     capture.producer, capture.provenance = _producer(members, sources, log), provenance(sources.facts)
     files = sources.table_files + [file for role in _OTHER_TABLES for file in files_of(members, role)]
-    capture.tables = tuple(table_on_demand(file, _is_header) for file in files)
+    capture.tables = (*sources.raw_tables, *(table_on_demand(file, _is_header) for file in files))
     capture.warnings = log.warnings
     return capture
 
@@ -75,7 +75,3 @@ def _producer(members: Sequence[Member], sources: Sources, log: WarningLog) -> s
 
 def _is_header(names: set[str]) -> bool:
     return is_task_table(names) or len(names - {""}) > 1
-
-
-def capture_of_timeline(root: str, trace, warnings: object, context: ReadContext) -> Capture:  # type: ignore[no-untyped-def]
-    return read_application(root, [Member(Role.TIMELINE, trace.chunks.files[0])], context)

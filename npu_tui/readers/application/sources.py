@@ -8,6 +8,7 @@ from typing import Any
 from npu_tui.model.capture import Kernel
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr
+from npu_tui.model.tables import Table
 from npu_tui.readers.application.collectives import CollectiveSummary, read_communication
 from npu_tui.readers.application.hardware import StatedHardware, read_device_info
 from npu_tui.readers.application.summaries import StepSums, read_operator_totals, read_step_totals
@@ -26,6 +27,8 @@ class Sources:
     table: Tasks | None = None
     """The kernels with their shapes and counters."""
     table_files: list[DataFile] = field(default_factory=list)
+    raw_tables: list[Table] = field(default_factory=list)
+    """Those that are no file of their own."""
     timeline: Timeline | None = None
     task_times: Tasks | None = None
     """Read only where there is neither of those."""
@@ -47,6 +50,15 @@ def read_sources(members: Sequence[Member], context: ReadContext, log: WarningLo
         if sources.table is None and (table := log.attempt(read_tasks, files, context.monitor, log)):
             sources.table, sources.table_files = table, files
     _read_companions(sources, members, log)
+    databases = _own_first(files_of(members, Role.DATABASE))
+    for file in databases[:1]:
+        log.attempt(_read_database, sources, file, context, log)
+        # torch_npu's database has all that is in msprof's beside it.
+        if sources.raw_tables and sum(each.name[:6] == file.name[:6] for each in databases) > 1:
+            _warn_of_older_export(file, log)
+    for file in files_of(members, Role.ANALYSIS_DATABASE)[:1]:
+        if not (sources.steps and sources.collectives.calls):
+            log.attempt(_read_analysis, sources, file, context, log)
     _read_lesser_tables(sources, members, context, log)
     return sources
 
@@ -60,6 +72,36 @@ def _read_companions(sources: Sources, members: Sequence[Member], log: WarningLo
         sources.steps = log.attempt(read_step_totals, file, log) or {}
     for file in files_of(members, Role.COLLECTIVES)[:1]:
         sources.collectives = log.attempt(read_communication, file) or sources.collectives
+
+
+def _read_database(sources: Sources, file: DataFile, context: ReadContext, log: WarningLog) -> None:
+    """What the text export lacks."""
+    from npu_tui.readers.application import database, database_timeline
+
+    with database.open_tables(file, context.monitor) as tables:
+        sources.hardware = sources.hardware.completed(database.database_hardware(tables))
+        sources.facts = database.database_facts(tables) | sources.facts
+        if sources.table is None and (table := database.database_tasks(tables, log)):
+            sources.table = table
+            sources.raw_tables.append(database.database_table(file))
+        if sources.timeline is None:
+            sources.timeline = database_timeline.database_timeline(tables, log)
+
+
+def _warn_of_older_export(newest: DataFile, log: WarningLog) -> None:
+    message = tr(
+        "The folder was exported more than once; {file} is the newest, and is read.", file=newest.name
+    )
+    log.warn("older_export", message)
+
+
+def _read_analysis(sources: Sources, file: DataFile, context: ReadContext, log: WarningLog) -> None:
+    from npu_tui.readers.application.database import read_analysis
+
+    steps, collectives = read_analysis(file, context.monitor, log)
+    sources.steps = sources.steps or steps
+    if not sources.collectives.calls:
+        sources.collectives = collectives
 
 
 def _read_lesser_tables(
@@ -90,9 +132,6 @@ def _exports(files: Sequence[DataFile], log: WarningLog) -> Iterator[list[DataFi
     others = [file for file in files if file not in own]
     newest = {re.sub(r"_\d{14,17}", "", file.name): file for file in others}
     if len(newest) < len(others) and not own:
-        message = tr(
-            "The folder was exported more than once; {file} is the newest, and is read.", file=others[-1].name
-        )
-        log.warn("older_export", message)
+        _warn_of_older_export(others[-1], log)
     if newest:
         yield [file for file in newest.values() if "_slice_" in file.name] or list(newest.values())[:1]

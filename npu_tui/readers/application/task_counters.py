@@ -46,7 +46,7 @@ class TaskCounters:
             self._garbage |= self._used[-1] & (self._sides[-1].time_us > longest_us)
 
         def by_kernel(rows: Mask) -> list[int]:
-            return np.add.reduceat(rows, firsts, dtype=np.int64).tolist()  # type: ignore[no-any-return]
+            return np.add.reduceat(rows, firsts, dtype=np.int64).tolist()
 
         self._spoiled, self._uses = by_kernel(self._garbage), [by_kernel(used) for used in self._used]
         self._run_warnings = tuple(_run_warnings(self.hardware, self._sides))

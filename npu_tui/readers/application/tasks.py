@@ -15,7 +15,6 @@ from npu_tui.model.errors import InputError
 from npu_tui.model.intervals import Intervals, Ticks
 from npu_tui.model.language import tr, trn
 from npu_tui.model.trace import PS_PER_US, Indexes
-from npu_tui.readers.application.headers import is_task_table  # noqa: F401
 from npu_tui.readers.application.times import NS_PER_US, PS_PER_NS
 from npu_tui.readers.dialects.application import TaskRole, task_role
 from npu_tui.readers.tables.counter_columns import Columns
@@ -23,7 +22,8 @@ from npu_tui.readers.warning_log import WarningLog
 
 Mask = NDArray[np.bool_]
 
-_FARTHEST_US = 30 * 86400 * 10**6
+LONGEST_NS = 30 * 86400 * 10**9
+"""No run lasts this long, and twice as much still fits in ticks."""
 _SHORTEST_UPTIME_NS = 60 * 10**9
 
 
@@ -100,7 +100,7 @@ class Tasks:
 
 def plausible_tasks(tasks: Tasks, path: str, log: WarningLog) -> Tasks:
     """Those with a name and a time that can be true, in order of start."""
-    is_timed = _is_timed(tasks)
+    is_timed = timed_rows(tasks.start_ns)
     if is_timed is None:
         message = tr(
             "Start times are missing or were rounded, as by a spreadsheet: there is no timeline, and no idle "
@@ -109,7 +109,9 @@ def plausible_tasks(tasks: Tasks, path: str, log: WarningLog) -> Tasks:
         log.warn("start_times_unusable", message)
         tasks.start_ns, is_timed = None, np.ones(len(tasks), bool)
     is_named = np.array([bool(head.name) for head in tasks.heads], bool)[tasks.head]
-    rows = np.flatnonzero(is_named & is_timed & (tasks.duration_us >= 0) & (tasks.duration_us < _FARTHEST_US))
+    rows = np.flatnonzero(
+        is_named & is_timed & (tasks.duration_us >= 0) & (tasks.duration_us < LONGEST_NS / NS_PER_US)
+    )
     if not len(rows):
         raise InputError(path, tr("lists no task with a name and a duration"))
     if dropped := len(tasks) - len(rows):
@@ -129,11 +131,10 @@ def plausible_tasks(tasks: Tasks, path: str, log: WarningLog) -> Tasks:
     return tasks.take(rows)
 
 
-def _is_timed(tasks: Tasks) -> Mask | None:
-    """Which tasks have a start time. None if too few have."""
-    start = tasks.start_ns
+def timed_rows(start: Ticks | None) -> Mask | None:
+    """Which of these nanoseconds are real start times. None if too few are."""
     if start is None or not len(start):
-        return None if len(tasks) else np.zeros(0, bool)
+        return None
     is_timed, later = start != NO_TIME, start[start > 0]
     # A task whose start was lost has 0. The clock may count from 1970, or from when the host was started.
     if len(later) and later.min() > max(_SHORTEST_UPTIME_NS, int(np.ptp(later))):
@@ -143,7 +144,7 @@ def _is_timed(tasks: Tasks) -> Mask | None:
     if 2 * len(known) < len(start) or is_constant:
         return None
     median = np.partition(known, len(known) // 2)[len(known) // 2]
-    return is_timed & (np.abs(np.where(is_timed, start, median) - median) < _FARTHEST_US * NS_PER_US)
+    return is_timed & (np.abs(np.where(is_timed, start, median) - median) < LONGEST_NS)
 
 
 def working_tasks(tasks: Tasks) -> Tasks:

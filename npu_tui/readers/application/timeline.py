@@ -28,6 +28,7 @@ class EventRole(IntEnum):
     OPERATOR = 5
     FRAME = 6
     """A Python function or a module."""
+    CANN_CALL = 7
 
 
 def part_role(name: str) -> EventRole:
@@ -47,6 +48,15 @@ class Flows(Struct, frozen=True, eq=False):
     time: Ticks
     task: Indexes
     """Into the trace's events."""
+
+    def completed(self, other: "Flows") -> "Flows":
+        """With those of `other` that lead to further tasks."""
+        new = ~np.isin(other.task, self.task)
+        return Flows(
+            np.append(self.lane, other.lane[new]),
+            np.append(self.time, other.time[new]),
+            np.append(self.task, other.task[new]),
+        )
 
 
 class HostStep(Struct, frozen=True):
@@ -103,6 +113,25 @@ class Timeline(Struct, frozen=True, eq=False, kw_only=True):
             tasks.role[tasks.role == TaskRole.COLLECTIVE] = TaskRole.HELPER
         tasks.role[is_collective] = TaskRole.COLLECTIVE
         return tasks
+
+
+def lane_indexes(trace: Trace) -> Indexes:
+    """Each event's place in `Trace.lanes()`."""
+    sizes = [lane.stop - lane.first for _, lane in trace.lanes()]
+    return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+
+
+def connected(trace: Trace, role: NDArray[np.uint8], connection: NDArray[np.integer]) -> Flows:
+    """To each task, from the longest of CANN's calls that has the task's connection id."""
+    events, is_known = trace.events, connection != UNKNOWN
+    tasks = np.flatnonzero(is_known & ((role == EventRole.TASK) | (role == EventRole.COLLECTIVE)))
+    calls = np.flatnonzero(is_known & (role == EventRole.CANN_CALL))
+    calls = calls[np.isin(connection[calls], connection[tasks])]
+    calls = calls[np.argsort(events.start[calls] - events.end[calls], kind="stable")]
+    keys, firsts = np.unique(connection[calls], return_index=True)
+    tasks = tasks[np.isin(connection[tasks], keys)]
+    source = calls[firsts[np.searchsorted(keys, connection[tasks])]]
+    return Flows(lane_indexes(trace)[source], events.start[source], tasks.astype(np.int32))
 
 
 def same_tasks(tasks: Tasks, among: Tasks) -> Indexes:

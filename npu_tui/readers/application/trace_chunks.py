@@ -8,10 +8,12 @@ import msgspec
 import numpy as np
 from msgspec import Struct, field
 
-from npu_tui.model.application import NO_TIME
+from npu_tui.model.application import NO_TIME, UNKNOWN
+from npu_tui.model.trace import Indexes
 from npu_tui.readers.application.times import NS_PER_US, nanoseconds
 from npu_tui.readers.chrome.columns import Interner, Part
 from npu_tui.readers.chrome.events import MALFORMED, NAN, Scalar, parse_event, split
+from npu_tui.readers.tables.sheets import number
 
 FRAMEWORK_FLOW, LAUNCH_FLOW = "async_npu", "HostToDevice"
 CLOCK_TRACK = "AI Core Freq"
@@ -23,6 +25,7 @@ _PRIME = 2**63 - 25
 class _Args(Struct, frozen=True, gc=False):
     task_type: Scalar = field(default="", name="Task Type")
     stack: Scalar = field(default="", name="Call stack")
+    connection_id: Scalar = UNKNOWN
     name: Scalar = ""
     mhz: Scalar = field(default=None, name="MHz")
 
@@ -48,8 +51,8 @@ class _Chunk(NamedTuple):
 
 
 class TimelineBuilder:
-    """A head's hint is the task's type or the operator's call stack. Two columns are added to the usual:
-    `flow` has the id of each event of the two flows to a task, and `mhz` the value of each clock event."""
+    """A head's hint is the task's type or the operator's call stack. Three columns are added to the usual:
+    each event's `connection`, the id of each end of a `flow` to a task, and the `mhz` of each clock event."""
 
     def __init__(self, path: str) -> None:
         self._path, self._part, self._heads = path, Part(sites=[("", "")], details=[""]), Interner()
@@ -96,19 +99,20 @@ class TimelineBuilder:
             np.where(time_ns == NO_TIME, np.nan, (time_ns - base_us * NS_PER_US) / NS_PER_US)
         )
         part.columns["dur"].append(np.array([each.dur for each in events], np.float64))
+        part.columns["connection"].append(_connections([each.args.connection_id for each in events]))
         self._note_rare(events, head)
         part.chunks.append((part.rows, offset, length, base_us))
         part.rows += len(events)
 
     def _note_heads(self, keys: list[tuple[Any, ...]]) -> None:
-        for number, (phase, pid, tid, category, name, _) in enumerate(keys, len(self._part.heads)):
+        for index, (phase, pid, tid, category, name, _) in enumerate(keys, len(self._part.heads)):
             self.tracks.add((pid, tid))
             if is_task_flow(phase, category):
-                self._rare["flow"].append(number)
+                self._rare["flow"].append(index)
             elif is_clock(phase, name):
-                self._rare["mhz"].append(number)
+                self._rare["mhz"].append(index)
             elif phase == "M" and name in ("process_name", "thread_name"):
-                self._rare["names"].append(number)
+                self._rare["names"].append(index)
         self._part.heads += keys
 
     def _note_rare(self, events: list[_Event], head: np.ndarray) -> None:
@@ -121,10 +125,18 @@ class TimelineBuilder:
         ids = [int.from_bytes(str(each.id).encode(), "big") % _PRIME for each in among("flow")]
         columns["flow"].append(np.array(ids, np.int64))
         clocks = [each.args.mhz for each in among("mhz")]
-        columns["mhz"].append(np.array([each if isinstance(each, int | float) else NAN for each in clocks]))
+        columns["mhz"].append(np.array(list(map(number, clocks)), np.float64))
         for each in among("names"):
             tid = str(each.tid) if each.name == "thread_name" else None
             self._part.names[str(each.pid), tid] = str(each.args.name).strip()
+
+
+def _connections(written: list[Any]) -> Indexes:
+    try:
+        values = np.array(written, np.float64)
+    except (ValueError, OverflowError):
+        values = np.array(list(map(number, written)), np.float64)
+    return np.where((values >= 0) & (values < 2**31), values, UNKNOWN).astype(np.int32)
 
 
 def is_task_flow(phase: str, category: object) -> bool:

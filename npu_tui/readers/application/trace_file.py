@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from npu_tui.model.application import UNKNOWN
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
-from npu_tui.model.language import language, tr
+from npu_tui.model.language import tr
 from npu_tui.model.text import printable
 from npu_tui.model.trace import PS_PER_US, Indexes, Trace
 from npu_tui.model.warnings import CaptureWarning
@@ -22,6 +23,7 @@ from npu_tui.readers.application.timeline import (
     Flows,
     HostStep,
     Timeline,
+    connected,
     nearest,
     paired,
     part_role,
@@ -49,7 +51,7 @@ _DEVICE_BITS = 31
 def read_timeline(files: Sequence[DataFile], context: ReadContext, log: WarningLog) -> Timeline:
     """The slices of one trace. Raises if none has events."""
     key = cache.key_for(files) if context.use_cache else None
-    name = f"{key}-{language()}-application"
+    name = f"{key}-application"
     stored: _Stored | None = cache.load(name, _Stored) if key else None
     if stored is None:
         own = WarningLog()
@@ -75,18 +77,18 @@ def _decode(files: Sequence[DataFile], context: ReadContext, log: WarningLog) ->
     if not decoded:
         raise log.errors[0]
     context.monitor.step(tr("Sorting events"))
-    flow_ids, clocks = (
-        np.concatenate(
-            [np.zeros(0, dtype)]
+    added: dict[str, NDArray[Any]] = {
+        name: np.concatenate(
+            [np.zeros(0, np.int32)]
             + [piece for _, parts in decoded for part in parts for piece in part.columns.pop(name, ())]
         )
-        for name, dtype in (("flow", np.int64), ("mhz", np.float64))
-    )
+        for name in ("flow", "mhz", "connection")
+    }
     # Only the first slice may name the processes.
     names = {key: name for _, parts in decoded for part in parts for key, name in part.names.items()}
     for _, parts in decoded:
         parts[-1].names = names
-    return _Assembly(join(decoded), files[0], log).timeline(flow_ids, clocks)
+    return _Assembly(join(decoded), files[0], log).timeline(added["flow"], added["mhz"], added["connection"])
 
 
 class _Assembly:
@@ -114,7 +116,9 @@ class _Assembly:
         for index, lane in enumerate(self._lanes):
             self._lane_of_track[self._track_of_head[self._head_of_event[lane.first : lane.stop]]] = index
 
-    def timeline(self, flow_ids: NDArray[np.int64], clocks: NDArray[np.float64]) -> Timeline:
+    def timeline(
+        self, flow_ids: NDArray[np.int64], clocks: NDArray[np.float64], connection: Indexes
+    ) -> Timeline:
         heads, of_event, notes = self._heads, self._head_of_event, Interner()
         track_roles = _track_roles(self._tracks, {head.track for head in heads if head.phase == "X"})
         roles = np.array([_role(head, track_roles[head.track]) for head in heads], np.uint8)[of_event]
@@ -131,7 +135,10 @@ class _Assembly:
             device=np.array(self._device_of_track, np.int16)[self._track_of_head][of_event],
             thread=_threads(self._tracks, track_roles)[self._track_of_head][of_event],
             calls=self._flows(flows, flow_ids, trace_chunks.FRAMEWORK_FLOW),
-            launches=self._flows(flows, flow_ids, trace_chunks.LAUNCH_FLOW),
+            # At the lowest profiling level, a kernel's flow has no start.
+            launches=self._flows(flows, flow_ids, trace_chunks.LAUNCH_FLOW).completed(
+                connected(self._trace, roles, connection[self._trace.events.serial])
+            ),
             steps=_steps(self._trace),
             clock_mhz=clock_during(self._ticks(clock_rows), clocks, task_starts),
         )
@@ -192,7 +199,9 @@ def _track_roles(tracks: Sequence[DialectTrack], filled: set[int]) -> list[Event
         if DEVICES.fullmatch(track.process):
             return EventRole.TASK
         if not COMMUNICATION.match(track.process):
-            return EventRole.OTHER
+            return (
+                EventRole.CANN_CALL if track.process in ("CANN", "Runtime", "AscendCL") else EventRole.OTHER
+            )
         return EventRole.TRANSFER if track.thread.lower().startswith("plane") else EventRole.COLLECTIVE
 
     roles = list(map(role, tracks))

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import InputError
+from npu_tui.model.language import tr
 from npu_tui.model.text import printable
 from npu_tui.model.trace import PS_PER_US
 from npu_tui.readers.chrome.columns import Interner
@@ -40,13 +41,13 @@ def read_task_list(root: str, members: Sequence[Member], context: ReadContext) -
     ]
     tasks = [(core, task) for core in cores for task in core.tasks]
     if not tasks:
-        raise InputError(file.path, "lists no task")
+        raise InputError(file.path, tr("lists no task"))
     times = np.array([(task.exec_start, task.exec_end) for _, task in tasks])
     if not np.abs(times).max() < _LARGEST_TIME:
-        raise InputError(file.path, "its times cannot be true")
+        raise InputError(file.path, tr("its times cannot be true"))
     times -= times.min()
     if not (times[:, 0] <= times[:, 1]).all() or not times.max() < _LONGEST_US:
-        raise InputError(file.path, "a task ends before it starts, or its times cannot be true")
+        raise InputError(file.path, tr("a task ends before it starts, or its times cannot be true"))
     start, end = np.rint(times.T * PS_PER_US).astype(np.int64)
     places, names = Interner(), Interner()
     lanes = (
@@ -64,6 +65,6 @@ def read_task_list(root: str, members: Sequence[Member], context: ReadContext) -
         durations_us=np.array([times.max()] if times.max() > 0 else []),
         timing="trace",
         traces=(trace,),
-        warnings=(UNIT_ASSUMED,),
+        warnings=(UNIT_ASSUMED.translated(),),
     )
     return Capture(path=root, producer="PyPTO swimlane", kernels=(kernel,))
