@@ -1,11 +1,13 @@
 """Big kernel-level captures, from the sample model."""
 
+import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from npu_tui.model.chips import parse_soc
+from npu_tui.model.host import sample_paths
 from sample_data.board import write_msopprof
 from sample_data.chrome import write_trace
 from sample_data.pipeline import Machine
@@ -38,6 +40,11 @@ def _unrolled(records: Iterable[str]) -> Iterator[str]:
             calls[address] += 1
             address = f"{int(address, 16) + 0x1000 * (calls[address] % _COPIES_OF_THE_LOOP):x}"
         yield before + key + address + quote + after
+
+
+def copy_sample(root: Path, count: int) -> None:
+    """It is so small that nearly all its time is that of starting."""
+    shutil.copytree(sample_paths()[0], root)
 
 
 def write_launches(root: Path, launches: int) -> None:

@@ -1,15 +1,26 @@
-"""How long `report` takes on a file, beside the programs that only load it."""
+"""How long `report` takes on an input, beside the programs that only load it."""
 
 import sys
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks.inputs import Input
+from benchmarks.inputs import SHAPES, Input
 from benchmarks.processes import fresh_home, measure_command
 from benchmarks.results import Results
 
 NPU_TUI = (sys.executable, "-m", "npu_tui")
-_JSON_LOAD = (sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1], encoding='utf-8'))")
+BASELINES = {
+    "json.load": "import json, sys; json.load(open(sys.argv[1], encoding='utf-8'))",
+    "pysimdjson": "import simdjson, sys; simdjson.Parser().load(sys.argv[1])",
+    "csv": (
+        "import csv, pathlib, sys\n"
+        "for path in pathlib.Path(sys.argv[1]).rglob('*.csv'):\n"
+        "    with path.open(newline='') as file: list(csv.reader(file))"
+    ),
+    "imports": "import numpy, msgspec",
+}
+"""Python programs, which are given the input's path."""
 
 
 def measure_loading(results: Results, source: Input, folder: Path, perfetto: Sequence[str]) -> None:
@@ -22,15 +33,19 @@ def measure_loading(results: Results, source: Input, folder: Path, perfetto: Seq
             results.add(source, name, "s", cost.wall_s)
             results.add(source, name, "MB", cost.peak_mb)
 
-    is_trace = source.shape != "op_summary"
+    baselines = SHAPES[source.shape].baselines
     with fresh_home(folder) as environment:
         measure("cold report", [*NPU_TUI, "report", path], environment)
-        if is_trace:
+        if "json.load" in baselines:
             measure("cached report", [*NPU_TUI, "report", path], environment)
     with fresh_home(folder) as environment:
         measure("cold JSON report", [*NPU_TUI, "report", path, "--format", "json"], environment)
+    commands = {name: [sys.executable, "-c", program] for name, program in BASELINES.items()}
+    if perfetto:
+        commands["Perfetto"] = list(perfetto)
+    if not find_spec("simdjson"):
+        del commands["pysimdjson"]
     # At ten million events json.load needs over 10 GB, and Perfetto's WASM engine stops at 4.
-    if is_trace and source.size != "10M":
-        measure("json.load", [*_JSON_LOAD, path])
-        if perfetto:
-            measure("Perfetto", [*perfetto, path])
+    for name in baselines if source.size != "10M" else ():
+        if name in commands:
+            measure(name, [*commands[name], path])

@@ -140,7 +140,8 @@ def decode_json(content: bytes, shape: type[T], path: str) -> T:
     except RecursionError:
         raise InputError(path, tr("its JSON is nested too deeply")) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(path, tr("not the JSON that was expected ({reason})", reason=error)) from None
+        reason = tr("not the JSON that was expected ({reason})", reason=error)
+        raise InputError(path, foreign_kind(content[:1000].strip() or content) or reason) from None
 
 
 def read_json(file: DataFile, shape: type[T]) -> T:

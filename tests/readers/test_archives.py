@@ -12,6 +12,7 @@ import pytest
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
 from npu_tui.service.reading import read_captures
+from npu_tui.service.runs import import_run, open_run
 from tests.readers.opening import codes, write
 from tests.readers.profiles import ADD_ROWS, basic_row, packed, table
 
@@ -171,3 +172,12 @@ def test_torch_npus_raw_folder_gets_its_own_command_also_beside_a_capture(tmp_pa
 def test_a_raw_folder_in_an_archive_is_named_as_it_unpacks(tmp_path):
     with pytest.raises(InputError, match=r"Unpack the archive.*--output=PROF_1_A$"):
         read_captures(write(tmp_path / "raw.tar", packed(RAW, "tar")))
+
+
+@pytest.mark.parametrize("link", [False, True])
+def test_an_archive_can_be_saved_as_a_run(tmp_path, link):
+    path = write(tmp_path / "a.tar.gz", packed(launch("run/", 7), "tar.gz"))
+    import_run(path, label="packed", link=link)
+    if not link:
+        path.unlink()
+    assert [capture.kernels[0].duration_us for capture in open_run("packed")] == [7]

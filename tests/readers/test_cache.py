@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from npu_tui.model.files import DataFile
+from npu_tui.model.language import use_language
 from npu_tui.readers.traces import cache
 from npu_tui.readers.traces import load as traces
 from npu_tui.service.measure import event_arguments, measure
@@ -81,3 +83,11 @@ def test_the_least_recently_used_and_the_abandoned_go_first(path, monkeypatch):
     result(write(path.with_name("other.json"), CUT_TRACE))
     assert len(entries()) == 2
     assert not set(entries()) & set(old)
+
+
+def test_a_cached_warning_is_never_in_another_runs_language(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "SMALLEST_CACHED_BYTES", 0)
+    files = [DataFile.on_disk(write(tmp_path / "t.json", "[]"))]
+    english = cache.key_for(files)
+    use_language("zh")
+    assert cache.key_for(files) not in (None, english)

@@ -142,3 +142,9 @@ def test_arguments_are_not_read_from_a_file_that_changed(tmp_path):
     write(path, "[]")
     with pytest.raises(InputError, match="has changed"):
         event_arguments(trace, 0)
+
+
+def test_names_that_are_not_utf8_stay_apart(tmp_path):
+    events = [event(1, 1, name, at, 1) for at, name in enumerate(("卷积", "激活"))]
+    kernel = kernel_at(write(tmp_path / "t.json", json.dumps(events, ensure_ascii=False).encode("gbk")))
+    assert kernel.trace.names == (r"\xbe\xed\xbb\xfd", r"\xbc\xa4\xbb\xee")

@@ -129,3 +129,19 @@ def test_waits_that_are_only_releases_have_no_time(corpus):
     profile = source_view(open_captures(corpus / "camodel__hgemv-dump2trace")[0].kernels[0]).profile
     assert {row.wait for row in profile.instructions} == {None}
     assert profile.unit == "cycles"
+
+
+def test_tritons_placeholder_frame_takes_no_lines_time(tmp_path):
+    stacks = {
+        "internal:0\n/k/attn.py:10": 4,
+        "internal:0\n/k/attn.py:12\n/k/attn.py:30": 6,
+        "/k/attn.py:13": 1,
+    }
+    events = [
+        {"ph": "X", "name": "VADD", "pid": "core0.veccore0", "tid": "VECTOR", "ts": 10 * at, "dur": length}
+        | {"args": {"pc_addr": hex(at), "code": code}}
+        for at, (code, length) in enumerate(stacks.items())
+    ]
+    (tmp_path / "trace.json").write_text(json.dumps({"traceEvents": events}))
+    lines = source_view(open_captures(tmp_path)[0].kernels[0]).profile.lines
+    assert [(row.line, row.busy) for row in lines] == [(12, 6), (10, 4), (13, 1)]

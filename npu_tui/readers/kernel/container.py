@@ -106,7 +106,7 @@ def _entries(archive: DataFile, log: WarningLog) -> Iterator[tuple[DataFile, boo
     for _, raw_name, kind, _, _, length, offset in sorted(
         layout.entry.iter_unpack(table), key=lambda entry: entry[-1]
     ):
-        name = printable(raw_name.partition(b"\0")[0].decode(errors="replace"))
+        name = printable(raw_name.partition(b"\0")[0].decode(errors="backslashreplace"))
         problem = None
         if name in ("", ".", "..") or "/" in name or "\\" in name:
             problem = tr("its name is empty or a path")

@@ -95,7 +95,11 @@ def _blocks(file: DataFile, log: WarningLog) -> list[tuple[int, str, DataFile]]:
             tail = stream.read(min(4, size))
             length = size - len(tail) + len(tail.rstrip(b"\0"))
             blocks.append(
-                (kind, printable(path.decode(errors="replace")), file.part(f"block {kind}", start, length))
+                (
+                    kind,
+                    printable(path.decode(errors="backslashreplace")),
+                    file.part(f"block {kind}", start, length),
+                )
             )
             at = start + size
     if not blocks:

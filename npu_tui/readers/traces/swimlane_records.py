@@ -24,6 +24,7 @@ from npu_tui.readers.dialects.swimlane import PYPTO, task_lane
 from npu_tui.readers.discovery.roles import Member, Role, files_of
 from npu_tui.readers.kernel.profile import numbered
 from npu_tui.readers.streams import read_json
+from npu_tui.readers.tables.cells import column_key
 from npu_tui.readers.traces.lanes import NO_DEPENDENCIES, LanePlace, trace_of_tasks
 from npu_tui.readers.warning_log import WarningLog
 
@@ -83,7 +84,8 @@ class _Program(NamedTuple):
     def task_name(self, token: int, is_cube: bool) -> str:
         """As the converter writes it. The token is a ring's number times 2^32, plus the task's."""
         ids = self.kernel_ids.get(token, [])
-        used = [each for each in (ids[:1] if is_cube else ids[1:]) if each >= 0] or [e for e in ids if e >= 0]
+        own = ids[:1] if is_cube else ids[1:]
+        used = [each for each in (own if max(own, default=-1) >= 0 else ids) if each >= 0]
         names = dict.fromkeys(self.kernel_names.get(each, f"func_{each}") for each in used)
         ring, number = divmod(token, 1 << 32)
         return f"{' / '.join(names) or 'task'}({f'r{ring}' if ring else ''}t{number})"
@@ -155,7 +157,7 @@ def _trace(file: DataFile, records: Sequence[_Record], metadata: _Metadata, prog
         raise InputError(file.path, tr("its times cannot be true"))
     ticks = np.array([(record.start - origin, record.end - origin) for record in records], np.float64)
     start, end = np.rint(ticks.T * (1e12 / metadata.clock_freq_hz)).astype(np.int64)
-    cores, names, types = Interner(), Interner(), dict(enumerate(metadata.core_types))
+    cores, names, types = Interner(), Interner(), dict(enumerate(map(column_key, metadata.core_types)))
     lane = cores.column(record.core for record in records)
     places = [
         task_lane(f"{types.get(core, '').upper()}_{core}") or LanePlace("cores", f"core {core}", "task")
