@@ -24,14 +24,13 @@ _PROGRESS_EVERY_S = 0.2
 
 def show(renderable: RenderableType, *, ascii_only: bool = False) -> None:
     """Print to stdout, in colour on a terminal. Strings are never read as markup."""
-    from rich.console import Console
-
+    from npu_tui.render.document.terminal import PrintingConsole
     from npu_tui.render.drawing.glyphs import TO_ASCII
 
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = PrintingConsole(markup=False, highlight=False, emoji=False)
     console.width = min(console.width, 130) if console.is_terminal else _PIPED_WIDTH
     with console.capture() as capture:
-        console.print(renderable)
+        console.print(renderable, crop=False)
     text = "".join(line.rstrip(" ") + "\n" for line in capture.get().splitlines())
     sys.stdout.write(
         text.translate(TO_ASCII) if ascii_only or not console.encoding.startswith("utf") else text

@@ -43,6 +43,10 @@ _TEXT_COLUMN = 24
 _DIFF_ROLES = {"+": "good", "-": "critical", "@": "accent"}
 
 
+class PrintingConsole(Console):
+    """A command's. The terminal wraps a long line of code by itself, so that it can still be pasted."""
+
+
 def to_terminal(blocks: Iterable[Block | None], palette: Palette) -> RenderableType:
     return Group(*_sequence(blocks, palette))
 
@@ -78,8 +82,6 @@ def _block(block: Block, palette: Palette) -> RenderableType:
             return _hanging(((mark, item) for item in items), palette)
         case Fields():
             return _hanging(_labels_once(block), palette)
-        case Code():
-            return _code(block, palette)
         case Callout():
             return _callout(block, palette)
     return _Fitted(block, palette)
@@ -137,7 +139,7 @@ def _callout(callout: Callout, palette: Palette) -> Panel:
 class _Fitted:
     """A block whose shape depends on the width that it gets."""
 
-    block: Rows | Shares | Drawing
+    block: Rows | Shares | Drawing | Code
     palette: Palette
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
@@ -148,6 +150,12 @@ class _Fitted:
                 yield from share_lines(self.block, self.palette, options.max_width)
             case Drawing(draw):
                 yield draw(self.palette, options.max_width)
+            case Code():
+                text = _code(self.block, self.palette)
+                if isinstance(console, PrintingConsole) and options.max_width == console.width:
+                    yield from text.render(console, end="\n")
+                else:
+                    yield text
 
 
 def _cell(cell: Words | Meter, palette: Palette) -> Text:
