@@ -1,13 +1,56 @@
 """`npu-tui compare`."""
 
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
 import click
 
+from npu_tui.model.language import tr, trn
 
-def _fraction(context: click.Context, option: click.Parameter, text: str) -> float:
+if TYPE_CHECKING:
+    from npu_tui.service.comparison import Comparison
+
+_COUNT = re.compile("[1-9][0-9]{0,8}")
+
+
+def _fraction(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
     try:
-        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        fraction = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
-        raise click.BadParameter(f"give a share such as 2% or 0.02, not {text!r}") from None
+        fraction = -1
+    if not 0 <= fraction < 1:
+        raise click.BadParameter(tr("give a share such as 2% or 0.02, not {text}", text=repr(text)))
+    return fraction
+
+
+def _calls(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    base, comma, new = text.partition(",")
+    counts = base.strip(), (new if comma else base).strip()
+    if not all(_COUNT.fullmatch(count) for count in counts):
+        raise click.BadParameter(
+            tr("give a whole number, or two such as 100,200, not {text}", text=repr(text))
+        )
+    return int(counts[0]), int(counts[1])
+
+
+noise_option = click.option(
+    "--noise",
+    metavar="SHARE",
+    callback=_fraction,
+    help="With few launches, a change inside this band is NOISE. Give 2% or 0.02.",
+)
+
+
+def brief_format(output: str) -> str:
+    if output not in ("text", "md"):
+        raise click.UsageError(tr("--brief is written as text, md or json"))
+    return output
 
 
 @click.command("compare")
@@ -15,14 +58,7 @@ def _fraction(context: click.Context, option: click.Parameter, text: str) -> flo
 @click.option(
     "--kernel", metavar="NAME", help="Only this kernel: NAME, NAME#N, or OLD=NEW if it was renamed."
 )
-@click.option(
-    "--noise",
-    default="5%",
-    show_default=True,
-    metavar="SHARE",
-    callback=_fraction,
-    help="With few launches, a change inside this band is NOISE. Give 2% or 0.02.",
-)
+@noise_option
 @click.option(
     "--min-change",
     default="0.1%",
@@ -31,21 +67,29 @@ def _fraction(context: click.Context, option: click.Parameter, text: str) -> flo
     callback=_fraction,
     help="A smaller change is NOISE however many launches prove it.",
 )
+@click.option("--calls", metavar="N|BASE,NEW", callback=_calls, help="How many calls each side made.")
+@click.option("--repeats", "one_build", is_flag=True, help="All captures of a side are repeats of one build.")
 @click.option("--force", is_flag=True, help="Compare although the conditions of measurement differ.")
-@click.option("--soc", metavar="SOC", help="The chip, where the captures do not name it.")
+@click.option("--soc", metavar="SOC", help="The chip: a2, a3, a5, 310p, or a name such as Ascend910B3.")
 @click.option(
     "--format", "output", type=click.Choice(["text", "json", "md", "html"]), default="text", show_default=True
 )
+@click.option("--brief", is_flag=True, help="Print at most 8 KB, with the next command to run.")
 @click.option("--ascii", "ascii_only", is_flag=True, help="Draw the text format with ASCII only.")
-@click.option("--fail-on-regression", is_flag=True, help="Exit with 1 if any pair is REVERT.")
+@click.option(
+    "--fail-on-regression", is_flag=True, help="Exit with 1 if anything became slower or wrong, or may have."
+)
 def command(
     sides: tuple[str, ...],
     kernel: str | None,
-    noise: float,
+    noise: float | None,
     min_change: float,
+    calls: tuple[int, int] | None,
+    one_build: bool,
     force: bool,
     soc: str | None,
     output: str,
+    brief: bool,
     ascii_only: bool,
     fail_on_regression: bool,
 ) -> None:
@@ -53,21 +97,19 @@ def command(
 
     BASE and NEW are paths, or saved runs' ids or labels. NEW alone is compared with the baseline.
     """
-    from npu_tui.cli.output import progress_line, remark, show
+    from npu_tui.cli.output import progress_line, remark
     from npu_tui.model.errors import IncomparableError, UsageError
-    from npu_tui.model.text import counted
-    from npu_tui.render.compare import report as compare_report
-    from npu_tui.render.compare.view import comparison_view
-    from npu_tui.render.drawing.palette import load_palette
     from npu_tui.service.compare import compare
     from npu_tui.service.runs import baseline, check_baseline
 
     if len(sides) > 2:
-        raise UsageError(f"compare takes BASE and NEW, not {len(sides)} arguments")
+        raise UsageError(tr("compare takes BASE and NEW, not {number} arguments", number=len(sides)))
     base = sides[0] if len(sides) == 2 else baseline()
     if base is None:
         check_baseline()
-        raise UsageError("there is no baseline: give BASE and NEW, or set one with `npu-tui baseline RUN`")
+        raise UsageError(
+            tr("there is no baseline: give BASE and NEW, or set one with `npu-tui baseline RUN`")
+        )
 
     with progress_line() as progress:
         comparison = compare(
@@ -78,21 +120,51 @@ def command(
             min_change=min_change,
             force=force,
             soc=soc,
+            calls=calls,
+            one_build=one_build,
             progress=progress,
         )
-    writers = {
-        "json": compare_report.comparison_json,
-        "md": compare_report.comparison_markdown,
-        "html": compare_report.comparison_html,
-    }
-    if output in writers:
-        click.echo(writers[output](comparison).encode(), nl=False)
-    else:
-        show(comparison_view(comparison, load_palette()), ascii_only=ascii_only)
+    write_comparison(comparison, output, brief=brief, ascii_only=ascii_only)
 
     if fail_on_regression and comparison.regressed:
-        slower = sum(pair.decision == "REVERT" for pair in comparison.pairs)
-        remark(f"npu-tui: {counted(slower, 'kernel')} became slower")
+        remark(f"npu-tui: {_regression(comparison)}")
         raise SystemExit(1)
     if refused := comparison.refused:
-        raise IncomparableError(f"{counted(len(refused), 'pair')} refused: {refused[0].reason}")
+        raise IncomparableError(
+            trn(
+                "{count} pair refused: {reason}",
+                "{count} pairs refused: {reason}",
+                len(refused),
+                reason=refused[0].reason,
+            )
+        )
+
+
+def write_comparison(
+    comparison: Comparison, output: str = "text", *, brief: bool = False, ascii_only: bool = False
+) -> None:
+    from npu_tui.cli.output import write_document, write_json
+    from npu_tui.render.compare.blocks import comparison_blocks, comparison_title
+    from npu_tui.render.compare.brief import brief_blocks, comparison_brief
+    from npu_tui.render.compare.json import comparison_json
+
+    title = comparison_title(comparison)
+    if output == "json":
+        write_json(comparison_brief(comparison) if brief else comparison_json(comparison))
+    elif brief:
+        write_document(
+            title, brief_blocks(comparison_brief(comparison)), brief_format(output), ascii_only=ascii_only
+        )
+    else:
+        write_document(
+            title, comparison_blocks(comparison, complete=output != "text"), output, ascii_only=ascii_only
+        )
+
+
+def _regression(comparison: Comparison) -> str:
+    from npu_tui.render.compare.words import overall_headline
+
+    slower = sum(pair.decision == "REVERT" for pair in comparison.pairs)
+    if slower and not comparison.fault:
+        return trn("{count} kernel became slower", "{count} kernels became slower", slower)
+    return f"{comparison.decision}: {overall_headline(comparison)}"

@@ -19,6 +19,7 @@ COMMANDS = {
     "explore": "explore",
     "report": "report",
     "compare": "compare",
+    "results": "results",
     "collect": "collect",
     "import": "import_run",
     "runs": "runs",

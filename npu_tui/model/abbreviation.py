@@ -1,13 +1,31 @@
-"""Names cut to fit a column, so that they still differ."""
+"""Text cut to fit: names that still differ in their column, and the lines of a brief."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from functools import lru_cache
 
 from rich.cells import cell_len
 
+from npu_tui.model.text import printable
+
+_COMMAND_BYTES = 300
 ELLIPSIS = "…"
 _WORD_END = re.compile(r"[\W_]")
+
+
+def clipped(text: str, most_bytes: int) -> str:
+    """One printable line of at most so many bytes of UTF-8, for output whose size is promised."""
+    encoded = printable(text[: most_bytes + 1]).encode()
+    if len(encoded) <= most_bytes:
+        return encoded.decode()
+    return encoded[: most_bytes - 3].decode(errors="ignore") + "..."
+
+
+def short_command(*arguments: str) -> str:
+    """An npu-tui command to paste. An argument that is too long for a brief, or unprintable, becomes PATH."""
+    quoted = map(shlex.quote, ("npu-tui", *arguments))
+    return " ".join(each if clipped(each, _COMMAND_BYTES) == each else "PATH" for each in quoted)
 
 
 def shorten_names(names: Sequence[str], width: int) -> list[str]:

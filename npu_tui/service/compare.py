@@ -1,37 +1,71 @@
 """Whether a change helped."""
 
-import os
 from collections.abc import Iterator, Sequence
-from functools import partial
-from os import PathLike
+from contextlib import suppress
+from dataclasses import dataclass, field
+from os.path import abspath
 
-import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.analysis.compare.attached import for_case
-from npu_tui.analysis.compare.changes import explain, explain_runs
+from npu_tui.analysis.compare.calls import count_calls, counts_agree, counts_every_launch
+from npu_tui.analysis.compare.changes import explain
 from npu_tui.analysis.compare.conditions import Condition, Setting, check_conditions
 from npu_tui.analysis.compare.decision import MIN_CHANGE, Ruling, decide
-from npu_tui.analysis.compare.pairing import Contender, Unpaired, pair_subjects, subjects_of, unpaired
+from npu_tui.analysis.compare.doubts import pair_doubts, presumed_repeats, warnings_of_both
+from npu_tui.analysis.compare.pairing import Contender, Pairing, Unpaired, Which, pair_subjects, unpaired
+from npu_tui.analysis.compare.repeats import Pooled, pool_repeats
 from npu_tui.analysis.compare.timing import Times, comparable_times
-from npu_tui.model.capture import Capture
-from npu_tui.model.errors import IncomparableError, UsageError
+from npu_tui.analysis.compare.totals import Totals, judge_totals
+from npu_tui.model.errors import IncomparableError, InputError, UsageError
+from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.text import natural_key
-from npu_tui.model.warnings import CaptureWarning, distinct
-from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
 from npu_tui.service.assess import assess
-from npu_tui.service.assumed_chip import open_assuming
-from npu_tui.service.captures import open_captures, select_kernels
-from npu_tui.service.comparison import Comparison, Opened, Origin, Pair, Refusal, ceiling_of, finding_changes
-from npu_tui.service.runs import SavedRun, data_root, find_run, open_run
+from npu_tui.service.comparison import Comparison, Origin, Pair, Refusal
+from npu_tui.service.credit import ceiling_of, finding_changes, judged
+from npu_tui.service.sides import Comparable, Opened, RunFault, contenders_of, fault_of, open_side
 
 __all__ = ["Comparison", "Opened", "Pair", "compare"]
 
-Comparable = str | PathLike[str] | SavedRun | Opened | Sequence[Capture]
+Calls = tuple[float, float]
 
-_UNLIKE_LAUNCHES = 2
-"""Launches whose quartiles are this many times apart are hardly the same work."""
+
+class _Side(Struct, frozen=True, eq=False):
+    which: Which
+    opened: tuple[Opened, ...]
+    pooled: Pooled
+
+    def setting(self, subject: Contender, timing: str) -> Setting:
+        run = self.opened[0].run
+        attached = for_case(run.conditions, subject.case) if run else {}
+        if any(each.run and each.run.check_passed is False for each in self.opened):
+            attached.pop("precision", None)  # A failed check decides. It is no reason to refuse.
+        return Setting(subject.capture, subject.kernel, timing, attached, run.recipe if run else None)
+
+    def fault(self, cases: set[str]) -> RunFault | None:
+        runs = [
+            each.run
+            for each in self.opened
+            if each.run and (each.run.failure or each.run.check_passed is False)
+        ]
+        return next(filter(None, (fault_of(run, case) for run in runs for case in sorted(cases))), None)
+
+    @property
+    def origin(self) -> Origin:
+        first = self.opened[0]
+        path = first.name or first.path or ""
+        synthetic = any(capture.synthetic for each in self.opened for capture in each.captures)
+        if first.run is None:
+            return Origin(path, abspath(path), None, synthetic)
+        return Origin(first.run.name, path, first.run.id, synthetic)
+
+    @property
+    def passed_over(self) -> Iterator[Unpaired]:
+        for subject, later in self.pooled.passed_over:
+            reason = tr("{earlier} is earlier than {later}", earlier=subject.capture.name, later=later.name)
+            yield unpaired(subject, self.which, reason)
 
 
 def compare(
@@ -39,180 +73,217 @@ def compare(
     new: Comparable,
     *,
     kernel: str | None = None,
-    noise: float = 0.05,
+    noise: float | None = None,
     min_change: float = MIN_CHANGE,
     force: bool = False,
     soc: str | None = None,
+    calls: Calls | None = None,
+    one_build: bool = False,
+    best: Comparable | None = None,
     progress: Progress | None = None,
     cancel: CancelToken | None = None,
 ) -> Comparison:
-    """Each side is a path, a saved run or its id or label, open captures, or `Opened(captures, run)`.
+    """Each side is a path, a saved run or its id or label, open captures, or a list of repeats of one build.
 
-    `kernel` is `NAME`, `NAME#N`, or `OLD=NEW` for one that was renamed. `noise` is the band, as a fraction,
-    that decides where launches are few; a change below `min_change` is NOISE however certain. `soc` counts
-    only where the files name no chip. Raises IncomparableError if no pair can be compared.
+    `kernel` is `NAME`, `NAME#N`, or `OLD=NEW` for one that was renamed. `noise`, a fraction, replaces the
+    known drift where launches are few; a change below `min_change` is NOISE however certain. `calls` says how
+    many calls each side made. With `one_build`, all captures of a side are repeats. `best` is the best run
+    so far, which the new run is also held against. Raises IncomparableError if nothing can be compared.
     """
-    for name, fraction in (("noise band", noise), ("smallest change", min_change)):
+    for fraction in (noise or 0, min_change):
         if not 0 <= fraction < 1:
-            raise UsageError(f"the {name} is a fraction from 0 to below 1, such as 0.05, not {fraction:g}")
-    monitor = Monitor(progress, cancel)
-    sides = _open(base, soc, monitor), _open(new, soc, monitor)
-    old_name, _, new_name = (kernel or "").partition("=")
-    pairing = pair_subjects(
-        _subjects(sides[0], old_name, "the baseline"),
-        _subjects(sides[1], new_name or old_name, "the new run"),
-    )
-    has_cases = len({subject.case for subject, _ in pairing.pairs} | {u.case for u in pairing.unpaired}) > 1
-    pairs, refused, untimed = [], [], []
-    for index, (ours, theirs) in enumerate(pairing.pairs):
-        monitor.step("Comparing", index / len(pairing.pairs))
-        case = theirs.case if has_cases else ""
-        try:
-            times = comparable_times(ours, theirs)
-        except IncomparableError as error:
-            untimed.append(unpaired(theirs, "new", str(error)))
-            continue
-        conditions = check_conditions(
-            _setting(sides[0], ours, times[0]), _setting(sides[1], theirs, times[1])
-        )
-        if not force and (faults := [condition.fault for condition in conditions if condition.refuses]):
-            refused.append(Refusal(theirs.name, case, theirs.shapes, "; ".join(faults)))
-        else:
-            pairs.append(_pair(ours, theirs, case, decide(*times, noise, min_change), conditions, cancel))
-    if not pairs:
-        refusal = IncomparableError(_why_none(refused, untimed, pairing.unpaired))
-        refusal.can_force = bool(refused)
-        raise refusal
-    return Comparison(
-        base=_origin(sides[0]),
-        new=_origin(sides[1]),
-        pairs=tuple(sorted(pairs, key=lambda pair: (natural_key(pair.case), -_time_at_stake(pair.outcome)))),
-        refused=tuple(refused),
-        unpaired=(*untimed, *pairing.unpaired),
-        run_changes=() if kernel or has_cases else explain_runs(sides[0].captures, sides[1].captures),
-        warnings=_of_both(*([w for capture in side.captures for w in capture.warnings] for side in sides)),
-    )
-
-
-def _open(side: Comparable, soc: str | None, monitor: Monitor) -> Opened:
-    if isinstance(side, str | PathLike):
-        path = os.fspath(side)
-        side = (None if os.path.lexists(path) else find_run(path)) or path
-    if isinstance(side, str):
-        read = partial(open_captures, side, progress=monitor.progress, cancel=monitor.cancel)
-        return Opened(open_assuming(soc, lambda chip: read(soc=chip)), path=side)
-    if isinstance(side, SavedRun):
-        read = partial(open_run, side, progress=monitor.progress, cancel=monitor.cancel)
-        side = Opened(open_assuming(soc, lambda chip: read(soc=chip)), side)
-    elif not isinstance(side, Opened):
-        side = Opened(tuple(side))
-    if not side.captures:
-        raise UsageError("a side of a comparison needs at least one capture")
-    root = side.run and str(data_root(side.run))
-    return replace(side, path=root or side.path or os.path.commonpath([each.path for each in side.captures]))
-
-
-def _origin(side: Opened) -> Origin:
-    path, synthetic = side.path or "", any(capture.synthetic for capture in side.captures)
-    if side.run is None:
-        return Origin(path, os.path.abspath(path), None, synthetic)
-    return Origin(side.run.name, path, side.run.id, synthetic)
-
-
-def _subjects(side: Opened, wanted: str, which: str) -> list[Contender]:
-    try:
-        kernels = select_kernels(side.captures, wanted) if wanted else None
-    except UsageError as error:
-        raise UsageError(f"in {which}: {error}") from error
-    everything = ((capture, kernel) for capture in side.captures for kernel in capture.kernels)
-    return subjects_of(kernels or everything, side.path or "", MADE_BY_PROFILER)
-
-
-def _setting(side: Opened, subject: Contender, times: Times) -> Setting:
-    attached = for_case(side.run.conditions, subject.case) if side.run else {}
-    return Setting(
-        subject.capture, subject.kernel, times.method, attached, side.run.recipe if side.run else None
-    )
-
-
-def _pair(
-    base: Contender,
-    new: Contender,
-    case: str,
-    outcome: Ruling,
-    conditions: tuple[Condition, ...],
-    cancel: CancelToken | None,
-) -> Pair:
-    ours, theirs = assess(base.kernel, cancel=cancel), assess(new.kernel, cancel=cancel)
-    findings = finding_changes(ours.verdict, theirs.verdict)
-    return Pair(
-        case=case,
-        outcome=outcome,
-        base=ours,
-        new=theirs,
-        changes=explain(ours.stats, theirs.stats),
-        findings=findings,
-        ceiling=ceiling_of(ours.verdict, findings, outcome.speedup),
-        conditions=conditions,
-        warnings=(
-            *_doubts(base, new, outcome, conditions),
-            *_of_both(ours.stats.warnings, theirs.stats.warnings),
-        ),
-        synthetic=base.capture.synthetic or new.capture.synthetic,
-    )
-
-
-def _doubts(
-    base: Contender, new: Contender, outcome: Ruling, conditions: Sequence[Condition]
-) -> Iterator[CaptureWarning]:
-    for condition in conditions:
-        if condition.refuses:
-            yield CaptureWarning("forced", f"Compared by force: {condition.fault}.")
-    if base.name != new.name and base.kernel.named and new.kernel.named:
-        yield CaptureWarning("names_differ", f"The kernels' names differ: {base.name} and {new.name}.")
-    if base.case and new.case and base.case != new.case:
-        yield CaptureWarning("cases_differ", f"The sub-folders differ: {base.case} and {new.case}.")
-    for side, subject, sample in (("baseline", base, outcome.base), ("new run", new, outcome.new)):
-        if sample.kind == "span" and subject.kernel.timing not in (None, "trace"):
-            message = f"The {side}'s duration is not used, because the other side has only a trace."
-            yield CaptureWarning("duration_unused", message)
-        trace = subject.kernel.trace
-        if sample.kind == "span" and trace and trace.unit != outcome.unit:
-            message = f"The {side}'s cycles were turned into time at {trace.clock_mhz:g} MHz."
-            yield CaptureWarning("cycles_converted", message)
-        low, high = np.percentile(sample.steady, (25, 75))
-        if high > _UNLIKE_LAUNCHES * low:
-            message = (
-                f"The {side}'s launches are very unequal, and may not all do the same work: "
-                "their median says little."
+            message = tr(
+                "give a fraction from 0 to below 1, such as 0.05, not {value}",
+                value=f"{fraction:g}",
             )
-            yield CaptureWarning("unlike_launches", message)
+            raise UsageError(message)
+    monitor = Monitor(progress, cancel)
+    old_name, _, new_name = (kernel or "").partition("=")
+
+    def side(which: Which, source: Comparable, name: str) -> _Side:
+        opened = open_side(source, soc, monitor)
+        try:
+            return _Side(which, opened, pool_repeats(contenders_of(opened, name, one_build=one_build)))
+        except UsageError as error:
+            where = (
+                tr("in the baseline: {error}", error=error)
+                if which == "baseline"
+                else tr("in the new run: {error}", error=error)
+            )
+            raise UsageError(where) from error
+
+    ours, theirs = side("baseline", base, old_name), side("new", new, new_name or old_name)
+    comparison = _Comparer(ours, theirs, noise, min_change, force, calls, monitor, whole=not kernel).run()
+    if best is not None:
+        # If the best run is gone, or was measured otherwise, the comparison that was asked for stands.
+        with suppress(IncomparableError, InputError, UsageError):
+            record = side("baseline", best, new_name or old_name)
+            if record.origin.path != ours.origin.path:
+                against = _Comparer(record, theirs, noise, min_change, force, None, monitor, whole=not kernel)
+                return replace(comparison, best=against.run())
+    return comparison
 
 
-def _of_both(base: Sequence[CaptureWarning], new: Sequence[CaptureWarning]) -> tuple[CaptureWarning, ...]:
-    """Each once, with the side that it is about."""
-    ours, theirs = set(base), set(new)
-    sides = {(True, True): "Both", (True, False): "Baseline", (False, True): "New"}
-    return tuple(
-        replace(warning, message=f"{sides[warning in ours, warning in theirs]}: {warning.message}")
-        for warning in distinct((*base, *new))
-    )
+@dataclass
+class _Comparer:
+    base: _Side
+    new: _Side
+    noise: float | None
+    min_change: float
+    force: bool
+    calls: Calls | None
+    monitor: Monitor
+    whole: bool
+    """No kernel was picked out, so the totals are judged too."""
+    refused: list[Refusal] = field(default_factory=list)
+    untimed: list[Unpaired] = field(default_factory=list)
+
+    def run(self) -> Comparison:
+        pairing = pair_subjects(self.base.pooled.contenders, self.new.pooled.contenders)
+        cases = {each.case for each in self.new.pooled.contenders}
+        pairs, totals = [], []
+        for case in sorted(cases, key=natural_key) if pairing.has_cases else [""]:
+            found, total = self._case(case, pairing)
+            pairs += sorted(found, key=lambda pair: -_time_at_stake(pair.outcome))
+            totals += [total] if total else []
+        left_over = (*self.untimed, *pairing.unpaired, *self.base.passed_over, *self.new.passed_over)
+        if not pairs and not any(each.kernels for each in totals):
+            refusal = IncomparableError(_why_none(self.refused, self.untimed, left_over))
+            refusal.can_force = bool(self.refused)
+            raise refusal
+        sides = self.base, self.new
+        read = (
+            [w for each in side.opened for capture in each.captures for w in capture.warnings]
+            + presumed_repeats(side.pooled)
+            for side in sides
+        )
+        return Comparison(
+            base=self.base.origin,
+            new=self.new.origin,
+            pairs=tuple(pairs),
+            totals=tuple(totals),
+            refused=tuple(self.refused),
+            unpaired=left_over,
+            fault=self.new.fault({subject.case for subject in self.new.pooled.contenders}),
+            warnings=warnings_of_both(*read),
+        )
+
+    def _case(self, case: str, pairing: Pairing) -> tuple[list[Pair], Totals | None]:
+        matched = [pair for pair in pairing.pairs if not pairing.has_cases or pair[1].case == case]
+        base, new = (
+            [each for each in side.pooled.contenders if not pairing.has_cases or each.case == case]
+            for side in (self.base, self.new)
+        )
+        calls = self.calls or (count_calls(base, new, matched) if base and new else None)
+        pairs = []
+        for index, (ours, theirs) in enumerate(matched):
+            self.monitor.step(tr("Comparing"), index / len(matched))
+            if pair := self._pair(ours, theirs, case, calls, among=len(pairing.pairs)):
+                pairs.append(pair)
+        if not self.whole or len(pairs) < len(matched):
+            return pairs, None
+        # A capture that was partly replaced by a later one is no part of the totals.
+        stale = {each.capture for side in (self.base, self.new) for each, _ in side.pooled.passed_over}
+        base, new = ([each for each in side if each.capture not in stale] for side in (base, new))
+        if not (base and new) or not (pairs or self._are_alike(base, new, case)):
+            return pairs, None
+        paired = {each for pair in matched for each in pair}
+        lone = [each for each in (*base, *new) if each not in paired]
+        return pairs, judge_totals(
+            base, new, lone, calls, case=case, noise=self.noise, min_change=self.min_change
+        )
+
+    def _are_alike(self, base: list[Contender], new: list[Contender], case: str) -> bool:
+        """For runs of which no kernels pair: whether they are two applications that were measured alike."""
+        if not counts_every_launch((*base, *new)) or {each.name for each in base} & {
+            each.name for each in new
+        }:
+            return False
+        settings = (
+            self.base.setting(base[0], "application profile"),
+            self.new.setting(new[0], "application profile"),
+        )
+        return self._admits(check_conditions(*settings, paired=False), new[0], case)
+
+    def _admits(self, conditions: Sequence[Condition], subject: Contender, case: str) -> bool:
+        faults = [] if self.force else [condition.fault for condition in conditions if condition.refuses]
+        if faults:
+            self.refused.append(Refusal(subject.name, case, subject.shapes, "; ".join(faults)))
+        return not faults
+
+    def _pair(
+        self, base: Contender, new: Contender, case: str, calls: Calls | None, among: int
+    ) -> Pair | None:
+        try:
+            times = comparable_times(base, new)
+        except IncomparableError as error:
+            self.untimed.append(unpaired(new, "new", str(error)))
+            return None
+        conditions = check_conditions(
+            self.base.setting(base, times[0].method), self.new.setting(new, times[1].method)
+        )
+        if not self._admits(conditions, new, case):
+            return None
+        outcome = self._rule(base, new, times, calls, among)
+        ours, theirs = (assess(each.kernel, cancel=self.monitor.cancel) for each in (base, new))
+        before, after = judged(ours), judged(theirs)
+        return Pair(
+            case=case,
+            outcome=outcome,
+            base=ours,
+            new=theirs,
+            changes=explain(ours.stats, theirs.stats),
+            findings=finding_changes(before, after),
+            ceiling=ceiling_of(before, after, outcome.speedup),
+            conditions=conditions,
+            warnings=(
+                *pair_doubts(base, new, outcome, conditions),
+                *warnings_of_both(ours.stats.warnings, theirs.stats.warnings),
+            ),
+            synthetic=base.capture.synthetic or new.capture.synthetic,
+        )
+
+    def _rule(
+        self, base: Contender, new: Contender, times: tuple[Times, Times], calls: Calls | None, among: int
+    ) -> Ruling:
+        ours, theirs = times
+        if calls and not counts_agree(base.launches / calls[0], new.launches / calls[1]):
+            ours, theirs = (
+                replace(ours, weight=base.launches / calls[0]),
+                replace(theirs, weight=new.launches / calls[1]),
+            )
+        ruling = decide(ours, theirs, self.noise, self.min_change, among)
+        if fault := self.new.fault({new.case}):
+            return (
+                replace(ruling, decision="REVERT", basis="check")
+                if fault.is_check
+                else replace(ruling, decision="UNCLEAR", basis="failure")
+            )
+        uncounted = (
+            calls is None
+            and counts_every_launch((base, new))
+            and not counts_agree(base.launches, new.launches)
+        )
+        # More launches that are each slower are worse however they make up the calls.
+        if uncounted and not (ruling.decision == "REVERT" and new.launches > base.launches):
+            return replace(ruling, decision="UNCLEAR", basis="count")
+        return ruling
 
 
 def _time_at_stake(outcome: Ruling) -> float:
-    if outcome.decision == "NOISE":
-        return 0
-    return abs(outcome.new.median - outcome.base.median) * len(outcome.new.values)
+    return 0 if outcome.decision == "NOISE" else abs(outcome.new.total - outcome.base.total)
 
 
 def _why_none(refused: Sequence[Refusal], untimed: Sequence[Unpaired], left: Sequence[Unpaired]) -> str:
     if refused:
-        return f"not comparable: {refused[0].reason}. --force compares them anyway"
+        return tr("not comparable: {reason}. --force compares them anyway", reason=refused[0].reason)
     if untimed:
-        return f"not comparable: {untimed[0].reason}"
+        return tr("not comparable: {reason}", reason=untimed[0].reason)
     if not left:
-        return "not comparable: neither side has a kernel"
-    return (
-        f"no kernels pair up ({left[0].kernel} of the {left[0].side} side: {left[0].reason}). "
-        "--kernel OLD=NEW pairs two by hand"
+        return tr("not comparable: neither side has a kernel")
+    return tr(
+        "no kernels pair up ({kernel} of the {side} side: {reason}). --kernel OLD=NEW pairs two by hand",
+        kernel=left[0].kernel,
+        side=tr(left[0].side),
+        reason=left[0].reason,
     )

@@ -9,20 +9,12 @@ from npu_tui.analysis.compare.changes import Changes, FigureChange
 from npu_tui.analysis.compare.conditions import Condition
 from npu_tui.analysis.compare.decision import Decision, Ruling
 from npu_tui.analysis.compare.pairing import Unpaired
-from npu_tui.model.capture import Capture, Kernel
+from npu_tui.analysis.compare.totals import Totals
+from npu_tui.model.capture import Kernel
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.service.assess import Assessment
-from npu_tui.verdict.result import Finding, Verdict
-from npu_tui.workspace.record import SavedRun
-
-
-class Opened(Struct, frozen=True, eq=False):
-    """One side of a comparison: its captures, and the saved run that they are, if any."""
-
-    captures: tuple[Capture, ...]
-    run: SavedRun | None = None
-    path: str | None = None
-    """What was opened. Cases are the sub-folders of this; by default, of the folder that holds them all."""
+from npu_tui.service.credit import CeilingReached, FindingChanges
+from npu_tui.service.sides import RunFault
 
 
 class Origin(Struct, frozen=True):
@@ -33,27 +25,6 @@ class Origin(Struct, frozen=True):
     run: str | None
     """The id of the saved run."""
     synthetic: bool
-
-
-class FindingChanges(Struct, frozen=True):
-    went: tuple[Finding, ...]
-    came: tuple[Finding, ...]
-    stayed: tuple[Finding, ...]
-    """As the new run has them."""
-    unjudged: tuple[Finding, ...]
-    """The baseline's, where the new run lacks the data to say whether they went."""
-    newly_judged: tuple[Finding, ...]
-    """The new run's, where the baseline lacks the data to say whether they came."""
-
-
-class CeilingReached(Struct, frozen=True):
-    """The most that the baseline's verdict said one fix could gain."""
-
-    rule_id: str
-    title: str
-    speedup: float
-    realised_pct: float
-    """The time saved, as a share of the time that the ceiling would save."""
 
 
 class Pair(Struct, frozen=True, eq=False, kw_only=True):
@@ -105,49 +76,62 @@ class Comparison(Struct, frozen=True, eq=False, kw_only=True):
     base: Origin
     new: Origin
     pairs: tuple[Pair, ...]
-    """At least one. Cases are in their own order; otherwise the largest change of time is first."""
+    """Cases are in their own order; otherwise the largest change of time is first.
+
+    Empty only for two applications that share no kernel.
+    """
+    totals: tuple[Totals, ...] = ()
+    """For each case that has more to it than its pairs."""
     refused: tuple[Refusal, ...] = ()
     unpaired: tuple[Unpaired, ...] = ()
-    run_changes: tuple[FigureChange, ...] = ()
-    """Of two whole-application profiles."""
+    fault: RunFault | None = None
+    """Of the new run."""
+    best: "Comparison | None" = None
+    """The same new run against the best run so far, where that is not the baseline."""
     warnings: tuple[CaptureWarning, ...] = ()
 
     @property
+    def run_changes(self) -> tuple[FigureChange, ...]:
+        """Of two whole-application profiles."""
+        return self.totals[0].figures if len(self.totals) == 1 and not self.totals[0].case else ()
+
+    @property
     def speedup(self) -> float:
-        """The geometric mean: every pair counts alike, whatever its decision."""
-        return geometric_mean(pair.speedup for pair in self.pairs)
+        """The geometric mean: every pair counts alike, whatever its decision. Or that of the totals."""
+        rulings = [pair.outcome for pair in self.pairs] or [
+            each.kernels for each in self.totals if each.kernels
+        ]
+        return geometric_mean(ruling.speedup for ruling in rulings)
+
+    @property
+    def behind_best(self) -> bool:
+        return self.best is not None and self.best.decision == "REVERT"
 
     @property
     def decision(self) -> Decision | Literal["MIXED"]:
-        decided = {pair.decision for pair in self.pairs} - {"NOISE"}
-        return "MIXED" if len(decided) > 1 else decided.pop() if decided else "NOISE"
+        if self.fault:
+            return "REVERT" if self.fault.is_check else "UNCLEAR"
+        decided = {totals.decision for totals in self.totals}
+        # A kernel that gained is no gain for a call that did not.
+        spoilt = {
+            each.case for each in self.totals if each.decision in ("REVERT", "UNCLEAR") or each.gain_moved
+        }
+        decided |= {
+            pair.decision for pair in self.pairs if pair.decision != "KEEP" or pair.case not in spoilt
+        }
+        if "REVERT" in decided:
+            return "MIXED" if "KEEP" in decided else "REVERT"
+        if "UNCLEAR" in decided:
+            return "UNCLEAR"
+        if "KEEP" in decided:
+            return "MIXED" if self.behind_best else "KEEP"
+        return "NOISE"
 
     @property
     def regressed(self) -> bool:
-        return any(pair.decision == "REVERT" for pair in self.pairs)
-
-
-def _absent(ours: Verdict, theirs: Verdict) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
-    """Our findings that they lack: those whose rule they judged, and those whose rule they could not."""
-    fired = {rule for finding in theirs.findings for rule in (finding.rule_id, *finding.related)}
-    judged = {*theirs.passed, *(watch.rule_id for watch in theirs.watches)}
-    absent = [finding for finding in ours.findings if finding.rule_id not in fired]
-    return (
-        tuple(finding for finding in absent if finding.rule_id in judged),
-        tuple(finding for finding in absent if finding.rule_id not in judged),
-    )
-
-
-def finding_changes(base: Verdict, new: Verdict) -> FindingChanges:
-    (went, unjudged), (came, newly_judged) = _absent(base, new), _absent(new, base)
-    stayed = tuple(finding for finding in new.findings if finding not in came + newly_judged)
-    return FindingChanges(went, came, stayed, unjudged, newly_judged)
-
-
-def ceiling_of(base: Verdict, changes: FindingChanges, speedup: float) -> CeilingReached | None:
-    """Of the finding that went, since that is the one that was worked on; else of the first that has one."""
-    for finding in (*changes.went, *base.findings):
-        if finding.ceiling is not None and finding.ceiling > 1:
-            realised_pct = 100 * (1 - 1 / speedup) / (1 - 1 / finding.ceiling)
-            return CeilingReached(finding.rule_id, finding.title, finding.ceiling, realised_pct)
-    return None
+        """Something became slower or wrong, or may have and cannot be cleared."""
+        slower = (
+            *(pair.outcome.may_be_slower for pair in self.pairs),
+            *(each.may_be_slower for each in self.totals),
+        )
+        return any(slower) or self.fault is not None or self.behind_best

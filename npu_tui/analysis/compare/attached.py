@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from npu_tui.model.chips import parse_soc
 from npu_tui.model.errors import UsageError
+from npu_tui.model.language import tr
 
 NAMES = (
     "shape", "dtype", "format", "warmup", "repeat", "precision", "tiling_key",
@@ -33,11 +34,22 @@ def checked(conditions: Mapping[str, str]) -> dict[str, str]:
         if not value:
             continue
         if name not in NAMES:
-            raise UsageError(f"unknown condition {name!r}: give one of {', '.join(NAMES)}")
+            raise UsageError(
+                tr("unknown condition {name}: give one of {names}", name=repr(name), names=", ".join(NAMES))
+            )
         if value not in _CHOICES.get(name, (value,)):
-            raise UsageError(f"{name} is {' or '.join(_CHOICES[name])}, not {value!r}")
+            one, other = _CHOICES[name]
+            raise UsageError(
+                tr(
+                    "{name} is {one} or {other}, not {value}",
+                    name=name,
+                    one=one,
+                    other=other,
+                    value=repr(value),
+                )
+            )
         if name in _COUNTS and not (value.isascii() and value.isdigit()):
-            raise UsageError(f"{name} is a whole number, not {value!r}")
+            raise UsageError(tr("{name} is a whole number, not {value}", name=name, value=repr(value)))
         if name == "soc":
             parse_soc(value)
     return result
@@ -55,5 +67,5 @@ def parsed(settings: Iterable[str]) -> dict[str, str]:
     split = [setting.partition("=") for setting in settings]
     for name, equals, _ in split:
         if not equals:
-            raise UsageError(f"a condition is written NAME=VALUE, not {name!r}")
+            raise UsageError(tr("a condition is written NAME=VALUE, not {text}", text=repr(name)))
     return checked({name: value for name, _, value in split})

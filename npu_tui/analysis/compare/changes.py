@@ -1,6 +1,6 @@
 """Why the time changed: the same figures of both sides, each pair from one source and in one unit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
@@ -11,24 +11,36 @@ from npu_tui.analysis.cores import cores_at_work
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.memory import memory_use
 from npu_tui.analysis.occupancy import SideLoad, Source
-from npu_tui.analysis.run import split_run
-from npu_tui.model.capture import Capture, Kernel
+from npu_tui.analysis.run import RunSplit
+from npu_tui.model.capture import Kernel
+from npu_tui.model.language import marked, tr
 from npu_tui.model.pipes import BUBBLE_CAUSES, PIPES, SIDES, Side
 from npu_tui.model.trace import Trace
 
 ChangeUnit = Literal["count", "us", "cycles", "pct", "bytes"]
-Figures = dict[tuple[str, ChangeUnit], float | None]
-
 _EDGES = {
-    "GM>CORE": "read by the cores",
-    "CORE>GM": "written by the cores",
-    "GM>L2": "read from memory, past L2",
-    "L1>L0A": "L1 to L0A",
-    "L1>L0B": "L1 to L0B",
+    "GM>CORE": ("read", marked("read by the cores")),
+    "CORE>GM": ("written", marked("written by the cores")),
+    "GM>L2": ("read_past_l2", marked("read from memory, past L2")),
+    "L1>L0A": ("l1_to_l0a", marked("L1 to L0A")),
+    "L1>L0B": ("l1_to_l0b", marked("L1 to L0B")),
 }
+CAUSE_KEY = "idle_while."
+"""Begins the keys of the rows that add up to the main pipe's idle share."""
+
+
+class _Figure(Struct, frozen=True):
+    name: str
+    unit: ChangeUnit
+    value: float | None
+
+
+Figures = dict[str, _Figure]
 
 
 class FigureChange(Struct, frozen=True):
+    key: str
+    """The same for any data, and in every language."""
     name: str
     unit: ChangeUnit
     base: float | None
@@ -56,15 +68,23 @@ class Changes(Struct, frozen=True, kw_only=True):
     cores: tuple[FigureChange, ...]
     pipes: tuple[PipeChange, ...]
     bubbles: tuple[FigureChange, ...]
-    """Of each trace's longest core."""
+    """Of the core that `report` explains."""
     memory: tuple[FigureChange, ...]
     lone_lanes: LoneLanes
+    bubble_cores: tuple[str | None, str | None]
+    """Whose `bubbles` they are, in the baseline and the new run."""
 
 
 def _side_by_side(base: Figures, new: Figures) -> tuple[FigureChange, ...]:
     """A figure that is nothing on both sides is left out."""
-    changes = (FigureChange(*key, base.get(key), new.get(key)) for key in base | new)
-    return tuple(each for each in changes if each.base or each.new)
+    changes = []
+    for key, figure in (base | new).items():
+        ours, theirs = (
+            side[key].value if key in side and side[key].unit == figure.unit else None for side in (base, new)
+        )
+        if ours or theirs:
+            changes.append(FigureChange(key, figure.name, figure.unit, ours, theirs))
+    return tuple(changes)
 
 
 def _loads(stats: KernelStats, source: Source | None) -> dict[Side, SideLoad]:
@@ -102,11 +122,15 @@ def _core_time(load: SideLoad) -> float | None:
 
 def _core_figures(stats: KernelStats, source: Source | None) -> Figures:
     kernel = stats.kernel
-    figures: Figures = {("blocks", "count"): kernel.blocks or None}
+    figures = {"blocks": _Figure(tr("blocks"), "count", kernel.blocks or None)}
     for side, load in _loads(stats, source).items():
-        figures[f"working {side} cores", "count"] = _working_cores(kernel, load)
-        row = "core" if _rows_per_core(kernel, load) == 1 else "block"
-        figures[f"longest {side} {row}", load.unit] = _core_time(load)
+        name = tr("working {side} cores", side=side)
+        figures[f"working_cores.{side}"] = _Figure(name, "count", _working_cores(kernel, load))
+        if _rows_per_core(kernel, load) == 1:
+            key, name = f"longest_core.{side}", tr("longest {side} core", side=side)
+        else:
+            key, name = f"longest_block.{side}", tr("longest {side} block", side=side)
+        figures[key] = _Figure(name, load.unit, _core_time(load))
     return figures
 
 
@@ -133,23 +157,29 @@ def _pipes(base: KernelStats, new: KernelStats, source: Source | None) -> Iterat
             continue
         alike = theirs is None or (theirs.unit, theirs.rows_are) == (first.unit, first.rows_are)
         for pipe in PIPES:
-            busy = FigureChange(pipe, "pct", _busy_pct(ours, pipe), _busy_pct(theirs, pipe))
+            busy = FigureChange(
+                f"busy_pct.{side}.{pipe}", pipe, "pct", _busy_pct(ours, pipe), _busy_pct(theirs, pipe)
+            )
             before = _busy_time(base.kernel, ours, pipe) if alike else None
             after = _busy_time(new.kernel, theirs, pipe) if alike else None
             if busy.base or busy.new:
-                yield PipeChange(side, pipe, FigureChange(pipe, first.unit, before, after), busy)
+                yield PipeChange(
+                    side, pipe, FigureChange(f"time.{side}.{pipe}", pipe, first.unit, before, after), busy
+                )
 
 
-def _bubble_figures(stats: KernelStats, main: str) -> Figures:
-    core = stats.leading_core
+def _bubble_figures(stats: KernelStats, idle: str) -> Figures:
+    core = stats.shown_core
     if core is None or core.main_pipe is None:
         return {}
-    causes = {cause: f"while {cause} runs" for cause in BUBBLE_CAUSES} | {IDLE: "while nothing runs"}
-    figures: Figures = {(f"{main} idle", "pct"): core.bubble_pct}
+    causes = {cause: tr("while {pipe} runs", pipe=cause) for cause in BUBBLE_CAUSES} | {
+        IDLE: tr("while nothing runs")
+    }
+    figures = {"main_idle": _Figure(idle, "pct", core.bubble_pct)}
     for cause, name in causes.items():
-        figures[name, "pct"] = 100 * core.bubbles.get(cause, 0) / core.span
-    figures["overlap with MTE2", "pct"] = core.overlap_pct
-    figures["hidden", "pct"] = core.hidden_pct
+        figures[CAUSE_KEY + cause] = _Figure(name, "pct", 100 * core.bubbles.get(cause, 0) / core.span)
+    figures["overlap"] = _Figure(tr("overlap with MTE2"), "pct", core.overlap_pct)
+    figures["hidden"] = _Figure(tr("hidden"), "pct", core.hidden_pct)
     return figures
 
 
@@ -157,11 +187,11 @@ def _memory_figures(kernel: Kernel) -> Figures:
     use = memory_use(kernel)
     if use is None:
         return {}
-    figures: Figures = {}
-    for edge, name in _EDGES.items():
+    figures = {}
+    for edge, (key, name) in _EDGES.items():
         moved = [each.bytes for each in use.edges if each.edge == edge and not each.estimated]
-        figures[name, "bytes"] = sum(moved) if moved else None
-    figures["L2 hit rate", "pct"] = use.l2_hit_pct
+        figures[key] = _Figure(tr(name), "bytes", sum(moved) if moved else None)
+    figures["l2_hit"] = _Figure(tr("L2 hit rate"), "pct", use.l2_hit_pct)
     return figures
 
 
@@ -178,31 +208,28 @@ def _lone(trace: Trace, other: Trace) -> tuple[str, ...]:
 
 def explain(base: KernelStats, new: KernelStats) -> Changes:
     source, ours, theirs = _shared_source(base, new), base.kernel.trace, new.kernel.trace
-    mains = {core.main_pipe for stats in (base, new) if (core := stats.leading_core) and core.main_pipe}
-    main = mains.pop() if len(mains) == 1 else "main pipe"
+    first, second = base.shown_core, new.shown_core
+    mains = {core.main_pipe for core in (first, second) if core and core.main_pipe}
+    idle = tr("{pipe} idle", pipe=mains.pop()) if len(mains) == 1 else tr("main pipe idle")
     return Changes(
         source=source,
         cores=_side_by_side(_core_figures(base, source), _core_figures(new, source)),
         pipes=tuple(_pipes(base, new, source)),
-        bubbles=_side_by_side(_bubble_figures(base, main), _bubble_figures(new, main)),
+        bubbles=_side_by_side(_bubble_figures(base, idle), _bubble_figures(new, idle)),
+        bubble_cores=(first.name if first else None, second.name if second else None),
         memory=_side_by_side(_memory_figures(base.kernel), _memory_figures(new.kernel)),
         lone_lanes=LoneLanes(_lone(ours, theirs), _lone(theirs, ours)) if ours and theirs else LoneLanes(),
     )
 
 
-def _run_figures(captures: Sequence[Capture]) -> Figures:
-    split = split_run([device for capture in captures for device in capture.devices])
-    if split is None:
-        return {}
+def _run_figures(split: RunSplit) -> Figures:
     return {
-        ("span", "us"): split.span_us,
-        ("compute", "pct"): split.compute_pct,
-        ("exposed communication", "pct"): split.communication_pct,
-        ("idle", "pct"): split.idle_pct,
+        "span": _Figure(tr("span"), "us", split.span_us),
+        "compute": _Figure(tr("compute"), "pct", split.compute_pct),
+        "exposed_communication": _Figure(tr("exposed communication"), "pct", split.communication_pct),
+        "idle": _Figure(tr("idle"), "pct", split.idle_pct),
     }
 
 
-def explain_runs(base: Sequence[Capture], new: Sequence[Capture]) -> tuple[FigureChange, ...]:
-    """Of two whole-application profiles; empty for anything else."""
-    ours, theirs = _run_figures(base), _run_figures(new)
-    return _side_by_side(ours, theirs) if ours and theirs else ()
+def explain_runs(base: RunSplit | None, new: RunSplit | None) -> tuple[FigureChange, ...]:
+    return _side_by_side(_run_figures(base), _run_figures(new)) if base and new else ()

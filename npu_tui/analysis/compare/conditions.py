@@ -9,6 +9,7 @@ from msgspec import Struct
 from npu_tui.analysis.compare.attached import NAMES
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.chips import Chip, find_chip
+from npu_tui.model.language import marked, tr
 from npu_tui.model.recipe import Recipe
 
 Status = Literal["same", "differs", "unknown", "failed"]
@@ -28,6 +29,7 @@ class Setting(Struct, frozen=True, eq=False):
 
 class Condition(Struct, frozen=True):
     name: str
+    """In English, for `tr`."""
     base: str | None
     new: str | None
     status: Status
@@ -41,10 +43,16 @@ class Condition(Struct, frozen=True):
     @property
     def fault(self) -> str:
         """For one that differs or failed."""
-        if self.status == "failed":
-            sides = (("the baseline", self.base), ("the new run", self.new))
-            return f"{self.name} failed in " + " and ".join(side for side, value in sides if value == "fail")
-        return f"{self.name} differs ({self.base} against {self.new})"
+        name = tr(self.name)
+        if self.status != "failed":
+            return tr(
+                "{condition} differs ({base} against {new})", condition=name, base=self.base, new=self.new
+            )
+        if self.base == self.new:
+            return tr("{condition} failed in the baseline and the new run", condition=name)
+        if self.base == "fail":
+            return tr("{condition} failed in the baseline", condition=name)
+        return tr("{condition} failed in the new run", condition=name)
 
 
 Reading = Callable[[Setting], object]
@@ -52,10 +60,12 @@ Reading = Callable[[Setting], object]
 
 class _Check(Struct, frozen=True):
     name: str
-    strict: bool
     readings: tuple[Reading, ...]
     """Ways to learn it. Each has its own spelling, so values are compared only within one."""
+    strict: bool = True
     always_shown: bool = True
+    of_kernel: bool = False
+    """It differs between the kernels of one run."""
 
 
 def _attached(name: str) -> Reading:
@@ -92,21 +102,28 @@ def _arguments(setting: Setting) -> str | None:
 
 
 _CHECKS = (
-    _Check("mode", True, _either(lambda s: s.kernel.mode, "mode")),
-    _Check("timing", True, (lambda s: s.timing,)),
-    _Check("rated clock", True, (lambda s: _megahertz(s.kernel.rated_mhz),), always_shown=False),
-    _Check("shape", True, (lambda s: s.kernel.shapes or None, _attached("shape"))),
-    _Check("dtype", True, (_of_tensors("dtype"), _attached("dtype"))),
-    _Check("format", True, (_of_tensors("format"), _attached("format"))),
-    _Check("warmup", True, _either(lambda s: s.recipe.warm_up if s.recipe else None, "warmup")),
-    _Check("repeat", True, (_attached("repeat"),)),
-    _Check("CANN version", True, _either(lambda s: s.capture.provenance.get("cann_version"), "cann_version")),
-    _Check("profiler version", False, (lambda s: s.capture.provenance.get("profiler_version"),), False),
+    _Check(marked("mode"), _either(lambda s: s.kernel.mode, "mode")),
+    _Check(marked("timing"), (lambda s: s.timing,)),
+    _Check(marked("rated clock"), (lambda s: _megahertz(s.kernel.rated_mhz),), always_shown=False),
+    _Check(marked("shape"), (lambda s: s.kernel.shapes or None, _attached("shape")), of_kernel=True),
+    _Check(marked("dtype"), (_of_tensors("dtype"), _attached("dtype")), of_kernel=True),
+    _Check(marked("format"), (_of_tensors("format"), _attached("format")), of_kernel=True),
+    _Check(marked("warmup"), _either(lambda s: s.recipe.warm_up if s.recipe else None, "warmup")),
+    _Check(marked("repeat"), (_attached("repeat"),)),
+    _Check(
+        marked("CANN version"), _either(lambda s: s.capture.provenance.get("cann_version"), "cann_version")
+    ),
+    _Check(
+        marked("profiler version"),
+        (lambda s: s.capture.provenance.get("profiler_version"),),
+        always_shown=False,
+        strict=False,
+    ),
     # Devices of one host are the same chip, and a scheduler hands out whichever is free.
-    _Check("device", False, _either(lambda s: s.kernel.device, "device")),
-    _Check("blocks", False, (_blocks,), always_shown=False),
-    _Check("tiling key", False, (_attached("tiling_key"),), always_shown=False),
-    _Check("arguments", False, (_arguments,), always_shown=False),
+    _Check(marked("device"), _either(lambda s: s.kernel.device, "device"), strict=False),
+    _Check(marked("blocks"), (_blocks,), always_shown=False, strict=False, of_kernel=True),
+    _Check(marked("tiling key"), (_attached("tiling_key"),), always_shown=False, strict=False),
+    _Check(marked("arguments"), (_arguments,), always_shown=False, strict=False),
 )
 
 
@@ -147,7 +164,7 @@ def chip_status(base: Chip | None, new: Chip | None) -> Status:
 def _chip(base: Setting, new: Setting) -> Condition:
     ours, theirs = (s.kernel.chip or find_chip(s.attached.get("soc", "")) for s in (base, new))
     labels = (chip.label if chip else None for chip in (ours, theirs))
-    return Condition("chip", next(labels), next(labels), chip_status(ours, theirs), True)
+    return Condition(marked("chip"), next(labels), next(labels), chip_status(ours, theirs), strict=True)
 
 
 def _clock(base: Setting, new: Setting) -> Condition:
@@ -155,27 +172,30 @@ def _clock(base: Setting, new: Setting) -> Condition:
     status: Status = "unknown"
     if ours and theirs:
         status = "same" if abs(ours / theirs - 1) <= _CLOCKS_AGREE else "differs"
-    return Condition("clock", _megahertz(ours), _megahertz(theirs), status, False)
+    return Condition(marked("clock"), _megahertz(ours), _megahertz(theirs), status, strict=False)
 
 
 def _precision(base: Setting, new: Setting) -> Condition:
     results = base.attached.get("precision"), new.attached.get("precision")
-    status: Status = "failed" if "fail" in results else "same" if results == ("pass", "pass") else "unknown"
-    return Condition("precision", *results, status, True)
+    status: Status = "same" if results == ("pass", "pass") else "unknown"
+    if "fail" in results:
+        status = "failed"
+    return Condition(marked("precision"), *results, status, strict=True)
 
 
-def check_conditions(base: Setting, new: Setting) -> tuple[Condition, ...]:
+def check_conditions(base: Setting, new: Setting, *, paired: bool = True) -> tuple[Condition, ...]:
+    """Of two kernels that are not `paired`, only what holds for their whole runs."""
     others = sorted({*base.attached, *new.attached} - {*NAMES})
-    checks = (*_CHECKS, *(_Check(name, False, (_attached(name),)) for name in others))
-    judged = ((check, _judge(check, base, new)) for check in checks)
+    checks = (*_CHECKS, *(_Check(name, (_attached(name),), strict=False) for name in others))
+    judged = ((check, _judge(check, base, new)) for check in checks if paired or not check.of_kernel)
     shown = [each for check, each in judged if check.always_shown or each.status != "unknown"]
     if base.capture.synthetic != new.capture.synthetic:
         ours, theirs = ("synthetic" if s.capture.synthetic else "measured" for s in (base, new))
-        shown.append(Condition("data", ours, theirs, "differs", True))
+        shown.append(Condition(marked("data"), ours, theirs, "differs", strict=True))
     # The span of a trace that lacks the cores that did the work is not the kernel's time.
     ours, theirs = (
         "fail" if s.timing == "trace span" and s.kernel.untraced_cores else "pass" for s in (base, new)
     )
     if "fail" in (ours, theirs):
-        shown.append(Condition("tracing of the working cores", ours, theirs, "failed", True))
+        shown.append(Condition(marked("tracing of the working cores"), ours, theirs, "failed", strict=True))
     return (_chip(base, new), *shown, _clock(base, new), _precision(base, new))

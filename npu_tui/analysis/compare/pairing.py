@@ -12,7 +12,8 @@ from msgspec import Struct
 
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.counters import Values
-from npu_tui.model.text import natural_key
+from npu_tui.model.language import tr
+from npu_tui.model.recipe import REPEAT_FOLDER
 
 T = TypeVar("T")
 Which = Literal["baseline", "new"]
@@ -24,6 +25,23 @@ class Contender(Struct, frozen=True, eq=False):
     capture: Capture
     case: str
     kernels: tuple[Kernel, ...]
+    repeat: str = ""
+    """Names the repeat that it is part of, where the runs are known to be of one build."""
+    others: tuple["Contender", ...] = ()
+    """The same kernel in the other repeats."""
+
+    @property
+    def repeats(self) -> tuple["Contender", ...]:
+        return (self, *self.others)
+
+    @property
+    def launches(self) -> int:
+        """In one repeat."""
+        return sum(kernel.launches for kernel in self.kernels)
+
+    @property
+    def total_us(self) -> float:
+        return sum(kernel.total_us or 0 for kernel in self.kernels)
 
     @property
     def durations_us(self) -> Values:
@@ -40,6 +58,22 @@ class Contender(Struct, frozen=True, eq=False):
             self.kernels,
             key=lambda k: (k.trace is None, k.counters is None, abs((k.duration_us or 0) - median)),
         )
+
+    @property
+    def identity(self) -> Hashable:
+        # A trace with no kernel name is called after its file.
+        return self.name if self.kernels[0].named else None, self.shapes
+
+    @property
+    def variant(self) -> tuple[Hashable, ...]:
+        kernel = self.kernels[0]
+        return kernel.tensors, kernel.blocks, kernel.vector_blocks, self.device
+
+    @property
+    def device(self) -> Hashable:
+        """With the rank, since the hosts of a job number their devices alike."""
+        application = self.capture.application
+        return self.kernels[0].device, application.rank.id if application and application.rank else None
 
     @property
     def name(self) -> str:
@@ -61,6 +95,7 @@ class Unpaired(Struct, frozen=True):
 class Pairing(Struct, frozen=True, eq=False):
     pairs: tuple[tuple[Contender, Contender], ...]
     unpaired: tuple[Unpaired, ...]
+    has_cases: bool
 
 
 def unpaired(subject: Contender, side: Which, reason: str) -> Unpaired:
@@ -68,14 +103,15 @@ def unpaired(subject: Contender, side: Which, reason: str) -> Unpaired:
     return Unpaired(side, label, subject.case, subject.shapes, reason)
 
 
-def case_of(capture_path: str, root: str, stamped: re.Pattern[str]) -> str:
-    """The folders between a run's root and a capture, up to the first that a profiler named."""
+def place_of(capture_path: str, root: str, stamped: re.Pattern[str]) -> tuple[str, str]:
+    """The case and the repeat: the folders below a run's root, up to the first that a profiler named."""
     parts = PurePath(os.path.relpath(capture_path, root)).parts
     if ".." in parts:
-        return ""
+        return "", ""
     stamp = next((index for index, part in enumerate(parts) if stamped.fullmatch(part)), len(parts))
+    repeat = next((part for part in parts[:stamp] if REPEAT_FOLDER.fullmatch(part)), "")
     # Files get stamps too: op_summary_20250101120000.csv.
-    return re.sub(r"_\d{14,}", "", "/".join(parts[:stamp]))
+    return re.sub(r"_\d{14,}", "", "/".join(part for part in parts[:stamp] if part != repeat)), repeat
 
 
 def subjects_of(
@@ -89,64 +125,36 @@ def subjects_of(
             return id(kernel)
         return id(capture), kernel.name, kernel.tensors, kernel.device, kernel.blocks, kernel.vector_blocks
 
-    working = _grouped(kernels, lambda entry: entry[1].failure is None)
+    working = grouped(kernels, lambda entry: entry[1].failure is None)
     alive = {(id(capture), kernel.name) for capture, kernel in working[True]}
     # A failed launch is listed only if it leaves its kernel with nothing.
     kept = working[True] + [entry for entry in working[False] if (id(entry[0]), entry[1].name) not in alive]
-    pools = _grouped(kept, pool).values()
-    cases = {path: case_of(path, root, stamped) for path in {capture.path for capture, _ in kept}}
-    return [
-        Contender(each[0][0], cases[each[0][0].path], tuple(kernel for _, kernel in each)) for each in pools
-    ]
+    pools = grouped(kept, pool).values()
+    places = {path: place_of(path, root, stamped) for path in {capture.path for capture, _ in kept}}
+    subjects = []
+    for entries in pools:
+        capture = entries[0][0]
+        case, repeat = places[capture.path]
+        subjects.append(Contender(capture, case, tuple(kernel for _, kernel in entries), repeat))
+    return subjects
 
 
-def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable, list[T]]:
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Hashable, list[T]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
     return groups
 
 
-def _identity(subject: Contender) -> Hashable:
-    # A trace with no kernel name is called after its file.
-    return subject.name if subject.kernel.named else None, subject.shapes
-
-
-def _variant(subject: Contender) -> tuple[Hashable, ...]:
-    kernel = subject.kernel
-    return kernel.tensors, kernel.blocks, kernel.vector_blocks, kernel.device
-
-
-def _latest(subjects: Sequence[Contender], side: Which) -> tuple[list[Contender], list[Unpaired]]:
-    """An output folder gathers a capture per attempt. They are different code, so they are not pooled."""
-    kept, passed_over = [], []
-    for group in _grouped(subjects, lambda s: (s.case, _identity(s), s.kernel.device)).values():
-        last = max((subject.capture for subject in group), key=_stamp_order)
-        kept += [subject for subject in group if subject.capture is last]
-        passed_over += [
-            unpaired(subject, side, f"{subject.capture.name} is earlier than {last.name}")
-            for subject in group
-            if subject.capture is not last
-        ]
-    return kept, passed_over
-
-
-def _stamp_order(capture: Capture) -> tuple[list[str], tuple[str | int, ...]]:
-    return re.findall(r"\d{14,}", capture.path)[-1:], natural_key(capture.path)
-
-
 def pair_subjects(base: Sequence[Contender], new: Sequence[Contender]) -> Pairing:
     """A key pairs two kernels only if each is alone with it on its side. The most exact key goes first."""
-    (base, earlier_base), (new, earlier_new) = _latest(base, "baseline"), _latest(new, "new")
     # With one case on each side, the names of their folders need not agree.
     has_cases = any(len({subject.case for subject in side}) > 1 for side in (base, new))
     partners: dict[Contender, Contender] = {}
 
     def match(key: Callable[[Contender], Hashable], among_all: bool) -> None:
         taken = {*partners, *partners.values()}
-        left, right = (
-            _grouped((s for s in side if among_all or s not in taken), key) for side in (base, new)
-        )
+        left, right = (grouped((s for s in side if among_all or s not in taken), key) for side in (base, new))
         for value, ones in left.items():
             if len(ones) == len(right[value]) == 1 and not {ones[0], right[value][0]} & taken:
                 partners[ones[0]] = right[value][0]
@@ -154,9 +162,9 @@ def pair_subjects(base: Sequence[Contender], new: Sequence[Contender]) -> Pairin
     def case(subject: Contender) -> str:
         return subject.case if has_cases else ""
 
-    for depth in (4, 3, 1, 0):  # Of `_variant`: all of it, then without the device, the blocks, the tensors.
-        match(lambda s: (case(s), _identity(s), _variant(s)[:depth]), among_all=False)  # noqa: B023
-    match(_identity, among_all=True)  # In one case only on each side, whatever that is called.
+    for depth in (4, 3, 1, 0):  # Of `variant`: all of it, then without the device, the blocks, the tensors.
+        match(lambda s: (case(s), s.identity, s.variant[:depth]), among_all=False)  # noqa: B023
+    match(lambda s: s.identity, among_all=True)  # In one case only on each side, whatever that is called.
     match(case, among_all=True)  # A lone kernel on each side, whatever its name.
 
     paired = {*partners, *partners.values()}
@@ -171,14 +179,14 @@ def pair_subjects(base: Sequence[Contender], new: Sequence[Contender]) -> Pairin
         if subject not in paired
     ]
     pairs = tuple((subject, partners[subject]) for subject in base if subject in partners)
-    return Pairing(pairs, (*left_over, *earlier_base, *earlier_new))
+    return Pairing(pairs, tuple(left_over), has_cases)
 
 
 def _why_unpaired(subject: Contender, others: Sequence[Contender], has_cases: bool) -> str:
     if has_cases and not (others := [other for other in others if other.case == subject.case]):
-        return "the other side has no such case"
+        return tr("the other side has no such case")
     if not (others := [other for other in others if other.name == subject.name]):
-        return "the other side has no kernel of this name"
+        return tr("the other side has no kernel of this name")
     if not any(other.shapes == subject.shapes for other in others):
-        return "the other side has it only with other shapes"
-    return "no single launch of the other side matches it; choose one with --kernel NAME#N"
+        return tr("the other side has it only with other shapes")
+    return tr("no single launch of the other side matches it; choose one with --kernel NAME#N")

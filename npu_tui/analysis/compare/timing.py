@@ -7,9 +7,11 @@ from msgspec import Struct
 
 from npu_tui.analysis.compare.pairing import Contender
 from npu_tui.analysis.cores import core_span
+from npu_tui.analysis.run import is_model
 from npu_tui.model.capture import Kernel
 from npu_tui.model.counters import Values
 from npu_tui.model.errors import IncomparableError
+from npu_tui.model.language import tr
 from npu_tui.model.trace import Unit
 
 _COARSEST_STAMP_MHZ = 50.0
@@ -23,14 +25,20 @@ class Span(Struct, frozen=True):
 
 
 class Times(Struct, frozen=True, eq=False):
-    values: Values
-    """One per launch, in order."""
-    unit: Unit
-    kind: Literal["duration", "span"]
-    method: str
+    repeats: tuple[Values, ...]
+    """For each run of the same code: one time per launch, in order."""
+    unit: Unit = "us"
+    kind: Literal["duration", "span"] = "duration"
+    method: str = ""
     """How they were measured. Times of different methods are not alike."""
     tick: float = 0.0
     """The step of the clock that measured them."""
+    weight: float = 1.0
+    """The launches in one call, where calls are compared and not launches."""
+    simulated: bool = False
+    in_model: bool = False
+    level: tuple[bool, ...] = ()
+    """What else the profiler recorded. Recording more slows a short kernel."""
 
 
 def span_of(kernel: Kernel) -> Span | None:
@@ -49,23 +57,45 @@ def span_of(kernel: Kernel) -> Span | None:
 
 def _durations(subject: Contender) -> Times | None:
     kernel = subject.kernel
-    if kernel.timing == "trace" or not len(subject.durations_us):
+    repeats = tuple(values for each in subject.repeats if len(values := each.durations_us))
+    if kernel.timing == "trace" or not repeats:
         return None
-    tick = 1 / ((kernel.chip and kernel.chip.stamp_mhz) or _COARSEST_STAMP_MHZ)
-    return Times(subject.durations_us, "us", "duration", kernel.timing or "kernel profile", tick)
+    return Times(
+        repeats,
+        method=kernel.timing or "kernel profile",
+        tick=1 / ((kernel.chip and kernel.chip.stamp_mhz) or _COARSEST_STAMP_MHZ),
+        simulated=kernel.mode == "simulator",
+        in_model=is_model(subject.capture),
+        level=(kernel.counters is not None, bool(kernel.blocks)),
+    )
 
 
 def _spans(subject: Contender) -> dict[Unit, Times]:
-    spans = list(filter(None, map(span_of, subject.kernels)))
-    by_unit: dict[Unit, list[float | None]] = {
-        "cycles": [span.cycles for span in spans],
-        "us": [span.us for span in spans],
+    repeats = [spans for each in subject.repeats if (spans := list(filter(None, map(span_of, each.kernels))))]
+    by_unit: dict[Unit, list[list[float | None]]] = {
+        "cycles": [[span.cycles for span in spans] for spans in repeats],
+        "us": [[span.us for span in spans] for spans in repeats],
     }
+    simulated = subject.kernel.mode == "simulator"
     return {
-        unit: Times(np.array(values, np.float64), unit, "span", "trace span")
+        unit: Times(
+            tuple(np.array(each, np.float64) for each in values),
+            unit,
+            "span",
+            "trace span",
+            simulated=simulated,
+        )
         for unit, values in by_unit.items()
-        if values and None not in values
+        if values and not any(None in each for each in values)
     }
+
+
+def times_of(subject: Contender) -> Times | None:
+    """Of one side alone: its durations, or else its spans, in time where that is known."""
+    if durations := _durations(subject):
+        return durations
+    spans = {} if subject.kernel.untraced_cores else _spans(subject)
+    return spans.get("us") or spans.get("cycles")
 
 
 def comparable_times(base: Contender, new: Contender) -> tuple[Times, Times]:
@@ -77,15 +107,21 @@ def comparable_times(base: Contender, new: Contender) -> tuple[Times, Times]:
     for unit in base_spans:
         if unit in new_spans:
             return base_spans[unit], new_spans[unit]
-    for side, subject, has_time in (
-        ("baseline", base, base_durations or base_spans),
-        ("new run", new, new_durations or new_spans),
-    ):
-        if not has_time:
-            why = subject.kernel.failure or "it has neither a duration nor a trace"
-            raise IncomparableError(f"the {side} has no time: {why}")
+    if not (base_durations or base_spans):
+        raise IncomparableError(tr("the baseline has no time: {reason}", reason=why_untimed(base)))
+    if not (new_durations or new_spans):
+        raise IncomparableError(tr("the new run has no time: {reason}", reason=why_untimed(new)))
     base_us, new_us = base_durations or base_spans.get("us"), new_durations or new_spans.get("us")
-    if base_us is None or new_us is None:
-        side = "baseline" if base_us is None else "new run"
-        raise IncomparableError(f"the {side} counts cycles of an unknown clock, and the other microseconds")
+    if base_us is None:
+        raise IncomparableError(
+            tr("the baseline counts cycles of an unknown clock, and the other microseconds")
+        )
+    if new_us is None:
+        raise IncomparableError(
+            tr("the new run counts cycles of an unknown clock, and the other microseconds")
+        )
     return base_us, new_us
+
+
+def why_untimed(subject: Contender) -> str:
+    return subject.kernel.failure or tr("it has neither a duration nor a trace")

@@ -1,22 +1,26 @@
-"""A comparison in words and table cells, the same in the terminal, in Markdown and in HTML."""
+"""A comparison's conclusions in words, and its figures as table cells."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
 
-from npu_tui.analysis.compare.changes import FigureChange, PipeChange
-from npu_tui.analysis.compare.conditions import Condition
-from npu_tui.analysis.compare.decision import FEWEST_LAUNCHES, STURDY_LAUNCHES, Ruling, Sample
-from npu_tui.model.text import counted
+from npu_tui.analysis.compare.changes import FigureChange
+from npu_tui.analysis.compare.decision import STURDY_LAUNCHES, Ruling, Sample
+from npu_tui.analysis.compare.totals import Totals
+from npu_tui.model.abbreviation import clipped
+from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.units import UNKNOWN, byte_size, figure, in_unit, microseconds, percent, times
 from npu_tui.service.comparison import Comparison, Origin, Pair
 
-DECISION_ROLES = {"KEEP": "good", "REVERT": "critical", "NOISE": "light", "MIXED": "moderate"}
-SYNTHETIC = "Synthetic data: these figures come from a model, not from an NPU."
-PAIRS_HEADER = ("decision", "kernel", "baseline", "new", "speed-up", "time", "interval")
+DECISION_ROLES = {
+    "KEEP": "good",
+    "REVERT": "critical",
+    "NOISE": "light",
+    "MIXED": "moderate",
+    "UNCLEAR": "moderate",
+}
+SYNTHETIC = marked("Synthetic data: these figures come from a model, not from an NPU.")
 
-_DRIFT = "Whole runs can drift by more than their launches vary: repeat both to confirm a small change."
-_NAMED_LANES = 8
+_NAME_BYTES = 80
 _FORMATS: dict[str, Callable[[float | None], str]] = {
     "count": lambda value: UNKNOWN if value is None else f"{value:.0f}",
     "us": microseconds,
@@ -26,16 +30,12 @@ _FORMATS: dict[str, Callable[[float | None], str]] = {
 }
 
 
-class Line(NamedTuple):
-    lead: str
-    text: str
-    role: str = "muted"
-
-
 def _digits(speedup: float) -> int:
     """Enough significant digits to see a small change."""
     change = abs(speedup - 1)
-    return 3 if change >= 0.05 or change < 1e-5 else 4 if change >= 0.01 else 5
+    if change >= 0.05 or change < 1e-5:
+        return 3
+    return 4 if change >= 0.01 else 5
 
 
 def ratio(value: float, like: float | None = None) -> str:
@@ -44,124 +44,185 @@ def ratio(value: float, like: float | None = None) -> str:
     return times(value) if digits == 3 and value >= 0.1 else f"{figure(value, digits - (value < 1))}x"
 
 
+def share(fraction: float) -> str:
+    return f"{figure(100 * fraction, 2)}%"
+
+
 def gain(speedup: float) -> str:
     """`1.84x faster`, `0.65% slower`: a factor if it is large, else the change of time."""
     factor, change_pct = max(speedup, 1 / speedup), abs(100 / speedup - 100)
     if change_pct < 0.005:
-        return "no change"
-    size = times(factor) if factor >= 1.1 else f"{change_pct:.{2 if change_pct < 1 else 1}f}%"
-    return f"{size} {'faster' if speedup > 1 else 'slower'}"
+        return tr("no change")
+    decimals = 2 if change_pct < 1 else 1
+    size = times(factor) if factor >= 1.1 else f"{change_pct:.{decimals}f}%"
+    return tr("{size} faster", size=size) if speedup > 1 else tr("{size} slower", size=size)
 
 
-def headline(pair: Pair) -> str:
-    words = gain(pair.speedup)
-    if pair.decision != "NOISE" or words == "no change":
-        return words
-    return f"no clear change (measured {words})"
+def headline(ruling: Ruling) -> str:
+    change, total = gain(ruling.speedup), gain(ruling.total_speedup)
+    match ruling.basis:
+        case "check":
+            return tr("the output is wrong")
+        case "failure":
+            return tr("the new run did not finish")
+        case "count":
+            return tr("per launch {change}; in total {total}", change=change, total=total)
+        case "total":
+            return tr("in total {total}; by the median {change}", change=change, total=total)
+    if ruling.decision == "NOISE" and ruling.change >= 5e-5:
+        return tr("no clear change (measured {change})", change=change)
+    return (
+        change
+        if ruling.base.times.weight == ruling.new.times.weight
+        else tr("{change} per call", change=change)
+    )
 
 
-def median(outcome: Ruling, sample: Sample) -> str:
-    if outcome.unit == "cycles":
-        return in_unit(sample.median, "cycles")
-    return microseconds(sample.median, _digits(outcome.speedup))
+def median(ruling: Ruling, sample: Sample) -> str:
+    if ruling.unit == "cycles":
+        return in_unit(sample.per_call, "cycles")
+    return microseconds(sample.per_call, _digits(ruling.speedup))
 
 
 def launches(sample: Sample) -> str:
-    count = counted(len(sample.steady), "launch", "launches")
-    count = count if sample.kind == "duration" else f"trace span, {count}"
-    return f"{count} after {sample.warm_up} of warm-up" if sample.warm_up else count
+    parts = [tr("trace span")] if sample.times.kind == "span" else []
+    parts.append(trn("{count} launch", "{count} launches", len(sample.steady)))
+    if sample.times.weight != 1:
+        parts.append(tr("{number} per call", number=f"{sample.times.weight:.3g}"))
+    if len(sample.medians) > 1:
+        parts.append(trn("{count} repeat", "{count} repeats", len(sample.medians)))
+    if sample.warm_up:
+        parts.append(tr("after {number} of warm-up", number=sample.warm_up))
+    return ", ".join(parts)
 
 
-def grounds(outcome: Ruling) -> str:
-    """What the decision rests on."""
-    speedup, slight = f"Speed-up {ratio(outcome.speedup)}", abs(outcome.speedup - 1) < outcome.min_change
-    ignored = f"a change under {100 * outcome.min_change:g}% is ignored"
-    if outcome.method == "interval" and outcome.interval and outcome.confidence:
-        low, high = outcome.interval
-        meaning = "more than the launches vary"
-        if outcome.decision == "NOISE":
-            meaning = ignored if slight and not low <= 1 <= high else "the launches vary by as much"
-        bounds = f"{ratio(low, outcome.speedup)} to {ratio(high, outcome.speedup)}"
-        drift = f" {_DRIFT}" if outcome.decision != "NOISE" and not outcome.beyond_band else ""
-        return f"{speedup}, {math.floor(100 * outcome.confidence)}% interval {bounds}: {meaning}.{drift}"
-    place = f"{'outside' if outcome.beyond_band else 'inside'} the {100 * outcome.noise:g}% noise band"
-    if outcome.beyond_band and outcome.decision == "NOISE":
-        place += f", but {ignored if slight else 'the launches of the two sides overlap'}"
-    enough = STURDY_LAUNCHES if outcome.interval else FEWEST_LAUNCHES
-    return f"{speedup}, {place}. This is weaker than an interval, which needs {enough} launches on each side."
+def grounds(ruling: Ruling) -> str:
+    """What the decision rests on and, if it is open, what would decide it."""
+    match ruling.basis:
+        case "check" | "failure":
+            return tr("Its time does not count (measured {change}).", change=gain(ruling.speedup))
+        case "count":
+            return tr(
+                "The baseline has {base} launches and the new run {new}. "
+                "The files do not say how many make up one call. "
+                "To decide, give the number of calls of each side with --calls BASE,NEW.",
+                base=len(ruling.base.times.repeats[0]),
+                new=len(ruling.new.times.repeats[0]),
+            )
+        case "total":
+            return tr(
+                "The mean launch went from {base} to {new}: some launches are far slower than the median. "
+                "If that was chance, a second collection will show it.",
+                base=in_unit(float(ruling.base.steady.mean()), ruling.unit),
+                new=in_unit(float(ruling.new.steady.mean()), ruling.unit),
+            )
+    return " ".join(filter(None, (_measured(ruling), _meaning(ruling), remedy(ruling))))
 
 
-def kernel_name(pair: Pair) -> str:
-    return " -> ".join(dict.fromkeys((pair.base_kernel.name, pair.new_kernel.name)))
+def _measured(ruling: Ruling) -> str:
+    if ruling.method == "band" or not (ruling.interval and ruling.confidence):
+        return tr("Speed-up {speedup}, from too few launches for an interval.", speedup=ratio(ruling.speedup))
+    low, high = (ratio(bound, ruling.speedup) for bound in ruling.interval)
+    return tr(
+        "Speed-up {speedup}, {confidence}% interval {low} to {high}.",
+        speedup=ratio(ruling.speedup),
+        confidence=math.floor(100 * ruling.confidence),
+        low=low,
+        high=high,
+    )
+
+
+def _meaning(ruling: Ruling) -> str:
+    if abs(ruling.speedup - 1) < ruling.min_change:
+        return tr("A change under {least} is ignored.", least=f"{100 * ruling.min_change:g}%")
+    drift = share(ruling.drift)
+    if ruling.method == "repeats":
+        return tr("The repeats leave room for {drift} of drift.", drift=drift)
+    if ruling.decision != "NOISE":
+        return tr("That is beyond the {drift} by which such runs drift.", drift=drift) if ruling.drift else ""
+    if ruling.beyond_drift:
+        return tr("The launches vary by as much.")
+    return tr("Two runs of unchanged code can differ by {drift}.", drift=drift)
+
+
+def remedy(ruling: Ruling) -> str:
+    if ruling.repeats_needed is None:
+        return ""
+    if len(ruling.new.times.repeats[0]) < STURDY_LAUNCHES and ruling.method != "repeats":
+        return tr(
+            "To decide, collect both sides with --repeat {repeats}, and with {launches} launches or more.",
+            repeats=ruling.repeats_needed,
+            launches=STURDY_LAUNCHES,
+        )
+    return tr("To decide, collect both sides with --repeat {repeats}.", repeats=ruling.repeats_needed)
 
 
 def pair_title(pair: Pair) -> str:
-    return _title(kernel_name(pair), pair.case, pair.new_kernel.shapes)
+    name = " -> ".join(dict.fromkeys((pair.base_kernel.name, pair.new_kernel.name)))
+    return kernel_title(name, pair.case, pair.new_kernel.shapes)
 
 
-def _title(kernel: str, case: str, shapes: str) -> str:
+def kernel_title(kernel: str, case: str, shapes: str) -> str:
     return (f"{case}: " if case else "") + kernel + (f" [{shapes}]" if shapes else "")
 
 
 def origin_name(origin: Origin) -> str:
-    return origin.name + (f" (run {origin.run})" if origin.run not in (None, origin.name) else "")
+    if origin.run in (None, origin.name):
+        return origin.name
+    return tr("{name} (run {id})", name=origin.name, id=origin.run)
 
 
-def overview(comparison: Comparison) -> tuple[str, str]:
-    """The headline of many pairs, and their tally."""
+def totals_headline(totals: Totals) -> str:
+    ruling = totals.leading
+    assert ruling is not None
+    change = gain(ruling.speedup)
+    if totals.calls is None:
+        return tr("all kernels together: {change}, if the calls are as many", change=change)
+    if ruling is totals.span:
+        return tr("the whole run, with its gaps: {change}", change=change)
+    return tr("all kernels together: {change}", change=change)
+
+
+def overall_headline(comparison: Comparison) -> str:
+    """What had the last word."""
+    if comparison.fault:
+        return tr("the output is wrong") if comparison.fault.is_check else tr("the new run did not finish")
+    totals = comparison.totals[0] if len(comparison.totals) == 1 else None
+    if (
+        totals
+        and totals.leading
+        and (totals.decision != "NOISE" or totals.gain_moved or not comparison.pairs)
+    ):
+        return totals_headline(totals)
+    if len(comparison.pairs) == 1:
+        return headline(comparison.pairs[0].outcome)
+    decided = [pair for pair in comparison.pairs if pair.decision != "NOISE"]
+    if len(decided) == 1:
+        name = kernel_title(decided[0].new_kernel.name, decided[0].case, "")
+        return f"{clipped(name, _NAME_BYTES)}: {headline(decided[0].outcome)}"
+    return mean_of_pairs(comparison)
+
+
+def mean_of_pairs(comparison: Comparison) -> str:
+    return trn(
+        "geometric mean {speedup} over {count} pair",
+        "geometric mean {speedup} over {count} pairs",
+        len(comparison.pairs) or len(comparison.totals),
+        speedup=ratio(comparison.speedup),
+    )
+
+
+def tally(comparison: Comparison) -> str:
     decisions = [pair.decision for pair in comparison.pairs]
-    counts = [(decisions.count(decision), decision) for decision in ("KEEP", "REVERT", "NOISE")]
-    counts += [(len(comparison.refused), "refused"), (len(comparison.unpaired), "unpaired")]
-    mean = f"geometric mean {ratio(comparison.speedup)} over {counted(len(decisions), 'pair')}"
-    return mean, ", ".join(f"{count} {what}" for count, what in counts if count)
+    counts = [(decisions.count(decision), decision) for decision in ("KEEP", "REVERT", "UNCLEAR", "NOISE")]
+    counts += [(len(comparison.refused), tr("refused")), (len(comparison.unpaired), tr("unpaired"))]
+    return ", ".join(f"{count} {what}" for count, what in counts if count)
 
 
-def pair_cells(pair: Pair) -> tuple[str, ...]:
-    """A row under PAIRS_HEADER."""
-    outcome = pair.outcome
-    medians = (
-        in_unit(each, "cycles") if outcome.unit == "cycles" else microseconds(each, 4)
-        for each in (outcome.base.median, outcome.new.median)
-    )
-    bounds = outcome.interval if outcome.method == "interval" else None
-    return (
-        pair.decision + ("!" if pair.forced else ""),
-        pair_title(pair),
-        *medians,
-        f"{outcome.speedup:.3f}x",
-        f"{outcome.time_change_pct:+.2f}%",
-        "{:.3f} to {:.3f}".format(*bounds) if bounds else f"{100 * outcome.noise:g}% band",
-    )
-
-
-def pairs_footnote(comparison: Comparison) -> str:
-    notes = {
-        "A band decides where launches are few, and is weaker than an interval.": any(
-            pair.outcome.method == "band" for pair in comparison.pairs
-        ),
-        _DRIFT: any(p.decision != "NOISE" and not p.outcome.beyond_band for p in comparison.pairs),
-        "Traces are compared by their spans.": any(p.outcome.new.kind == "span" for p in comparison.pairs),
-        "! marks a pair that was compared by force.": any(pair.forced for pair in comparison.pairs),
-    }
-    return " ".join(note for note, applies in notes.items() if applies)
-
-
-def left_out(comparison: Comparison) -> list[Line]:
-    refused = (
-        Line("refused", f"{_title(each.kernel, each.case, each.shapes)}: {each.reason}", "critical")
-        for each in comparison.refused
-    )
-    unpaired = (
-        Line(each.side, f"{_title(each.kernel, each.case, each.shapes)}: {each.reason}")
-        for each in comparison.unpaired
-    )
-    return [*refused, *unpaired]
-
-
-def change_cells(change: FigureChange) -> tuple[str, str, str, str]:
-    """Name, baseline, new, and the difference."""
+def change_cells(change: FigureChange) -> tuple[str, str, str]:
+    """Baseline, new, and the difference."""
     show = _FORMATS[change.unit]
-    return change.name, show(change.base), show(change.new), _difference(change)
+    return show(change.base), show(change.new), _difference(change)
 
 
 def _difference(change: FigureChange) -> str:
@@ -170,96 +231,9 @@ def _difference(change: FigureChange) -> str:
     step = change.new - change.base
     if change.unit == "pct":
         points = round(change.new) - round(change.base)  # Of the figures as they are shown.
-        return f"{points:+} pt" if points and abs(step) >= 0.5 else ""
+        return tr("{points} pt", points=f"{points:+}") if points and abs(step) >= 0.5 else ""
     if change.unit == "count":
         return f"{step:+.0f}" if step else ""
     if not change.base or abs(step) <= 0.005 * change.base:
         return ""
     return times(change.new / change.base) if step > change.base else f"{100 * step / change.base:+.0f}%"
-
-
-def pipe_name(pipe: PipeChange, pair: Pair) -> str:
-    both_sides = len({each.side for each in pair.changes.pipes}) > 1
-    return f"{pipe.side} {pipe.pipe}" if both_sides else pipe.pipe
-
-
-def figure_groups(pair: Pair) -> list[tuple[str, Sequence[FigureChange]]]:
-    changes = pair.changes
-    groups = (
-        (f"Cores ({changes.source})" if changes.source else "Cores", changes.cores),
-        ("Bubbles (trace, longest core)", changes.bubbles),
-        ("Bytes moved (counters)", changes.memory),
-    )
-    return [(title, rows) for title, rows in groups if rows]
-
-
-def verdict_lines(pair: Pair) -> Iterator[Line]:
-    findings = pair.findings
-    yield Line("was", pair.base.verdict.headline)
-    yield Line("now", pair.new.verdict.headline)
-    for lead, group, remark, role in (
-        ("gone", findings.went, "", "good"),
-        ("new", findings.came, "", "critical"),
-        ("stays", findings.stayed, "", "moderate"),
-        ("unknown", findings.unjudged, ": the new run cannot be judged on it", "muted"),
-        ("found", findings.newly_judged, ": the baseline could not be judged on it", "moderate"),
-    ):
-        yield from (Line(lead, f"{each.title} ({each.rule_id}){remark}", role) for each in group)
-    if ceiling := pair.ceiling:
-        got = f"This change saved {percent(ceiling.realised_pct)} of the time at stake."
-        if pair.decision != "KEEP":
-            got = "This change shows no gain."
-        elif ceiling.realised_pct > 100:
-            got = f"At {times(pair.speedup)} this change is beyond that, so more than this cause changed."
-        yield Line("ceiling", f'"{ceiling.title}" could gain up to {times(ceiling.speedup)}. {got}', "accent")
-
-
-def lane_lines(pair: Pair) -> Iterator[Line]:
-    lone = pair.changes.lone_lanes
-    for side, lanes in (("baseline", lone.base), ("new", lone.new)):
-        more = f" and {len(lanes) - _NAMED_LANES} more" if len(lanes) > _NAMED_LANES else ""
-        if lanes:
-            yield Line(side, ", ".join(lanes[:_NAMED_LANES]) + more)
-
-
-def _value(condition: Condition) -> str:
-    if condition.status == "same":
-        return f"{condition.name} {condition.base}"
-    if condition.base == condition.new:
-        return f"{condition.name} ({condition.base})" if condition.base else condition.name
-    return f"{condition.name} ({condition.base or 'unknown'} against {condition.new or 'unknown'})"
-
-
-def condition_lines(pairs: Sequence[Pair]) -> Iterator[Line]:
-    """Over several pairs, a condition that takes many values is named without them."""
-    for status, role in (
-        ("failed", "critical"),
-        ("differs", "moderate"),
-        ("unknown", "muted"),
-        ("same", "good"),
-    ):
-        values: dict[str, list[str]] = {}
-        for condition in (each for pair in pairs for each in pair.conditions if each.status == status):
-            values.setdefault(condition.name, []).append(_value(condition))
-        texts = [
-            (each[0] if len(set(each)) == 1 else name)
-            + (f" in {counted(len(each), 'pair')}" if len(each) < len(pairs) else "")
-            for name, each in values.items()
-        ]
-        if texts:
-            yield Line(status, "; ".join(texts), role)
-
-
-def warning_messages(comparison: Comparison) -> list[str]:
-    """Those of the runs, then those of the pairs, each once with the pairs that it is about."""
-    about: dict[str, list[Pair]] = {}
-    for pair in comparison.pairs:
-        for warning in pair.warnings:
-            about.setdefault(warning.message, []).append(pair)
-
-    def scope(pairs: list[Pair]) -> str:
-        if len(pairs) == len(comparison.pairs):
-            return ""
-        return f" ({pair_title(pairs[0]) if len(pairs) == 1 else counted(len(pairs), 'pair')})"
-
-    return [*(each.message for each in comparison.warnings), *(text + scope(p) for text, p in about.items())]

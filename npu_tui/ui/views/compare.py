@@ -1,6 +1,6 @@
 """View 6: what is open against the baseline, with both timelines on one axis."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 from rich.text import Text
@@ -9,14 +9,22 @@ from textual.app import ComposeResult
 
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import IncomparableError, NpuTuiError, UsageError
-from npu_tui.model.language import marked
+from npu_tui.model.language import marked, tr
 from npu_tui.model.text import printable
-from npu_tui.render.compare import view as drawn
-from npu_tui.render.compare.words import PAIRS_HEADER
+from npu_tui.render.compare.blocks import (
+    comparison_blocks,
+    decision_callout,
+    pair_blocks,
+    pair_cells,
+    pairs_header,
+)
+from npu_tui.render.document.blocks import Block
+from npu_tui.render.document.terminal import styled, to_terminal
 from npu_tui.render.runs import summary_cells
 from npu_tui.service import runs
 from npu_tui.service.compare import compare
-from npu_tui.service.comparison import Comparison, Opened, Pair
+from npu_tui.service.comparison import Comparison, Pair
+from npu_tui.service.sides import Opened
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Picker
@@ -29,7 +37,10 @@ from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.listing import Cell, Column, Listing, shortened
 from npu_tui.ui.widgets.pane import Banner, Pane
 
-_NO_BASELINE = (
+_WIDTHS = (8, 21, 8, 8, 8, 7, 5)
+_NAME, _SPEEDUP = 1, 4
+"""Places in `pairs_header`."""
+_NO_BASELINE = marked(
     "There is nothing to compare against yet. o lists the runs, and b there makes one the baseline; "
     "p picks a saved run for now; and b in the kernel list (K) picks one of the open kernels."
 )
@@ -39,29 +50,36 @@ def _alone(capture: Capture, kernel: Kernel) -> Opened:
     return Opened((replace(capture, kernels=(kernel,)),))
 
 
+def show_blocks(pane: Pane, blocks: Callable[[], Sequence[Block | None]]) -> None:
+    pane.show(lambda palette, width: [to_terminal(blocks(), palette)])
+
+
 def _pairs(pairs: Sequence[Pair]) -> Listing:
     """The first row is the overview."""
 
     def column(index: int, title: str) -> Column:
-        is_name = title == "kernel"
+        is_name = index == _NAME
 
         def draw(cell: Cell) -> Text | str:
             if not cell.row:
-                return "all pairs, in full" * is_name
-            text = drawn.pair_row(pairs[cell.row - 1], cell.palette)[index]
+                return tr("totals, and all pairs") if is_name else ""
+            text = styled(pair_cells(pairs[cell.row - 1])[index], cell.palette)
             return shortened(text.plain, cell.width) if is_name else text
+
+        def speedup(row: int) -> float | None:
+            return pairs[row - 1].speedup if row else None
 
         return Column(
             title,
-            {"kernel": 20, "interval": 14}.get(title, 8),
+            _WIDTHS[index],
             draw,
-            (lambda row: pairs[row - 1].speedup if row else None) if title == "speed-up" else None,
-            "Enter opens the pair, and Esc comes back",
-            right=index > 1,
-            grow=50 * is_name,
+            speedup if index == _SPEEDUP else None,
+            tr("Enter opens the pair, and Esc comes back"),
+            right=index > _NAME,
+            grow=50 if is_name else 0,
         )
 
-    return Listing([column(*each) for each in enumerate(PAIRS_HEADER)], len(pairs) + 1)
+    return Listing([column(*each) for each in enumerate(pairs_header())], len(pairs) + 1)
 
 
 class CompareView(View):
@@ -121,22 +139,26 @@ class CompareView(View):
                 base = self._baseline = runs.baseline()
             if base is None:
                 runs.check_baseline()
-                raise UsageError(_NO_BASELINE)
+                raise UsageError(tr(_NO_BASELINE))
             return compare(base, new, force=force, soc=session.request.soc, **job.watch)
 
         def failed(error: NpuTuiError) -> None:
             message = printable(str(error))
             if isinstance(error, IncomparableError):
-                keys = "F compares them anyway, and " * error.can_force + "p picks another run."
+                keys = (
+                    tr("F compares them anyway, and p picks another run.")
+                    if error.can_force
+                    else tr("p picks another run.")
+                )
                 self._pane.show_message(f"\n{message}\n\n{keys}", "moderate")
             else:
                 self._pane.show_message(f"\n{message}")
 
         self.app.jobs.drop(self, "baseline")
         self.comparison = None
-        self._pane.show_message("\nComparing")
+        self._pane.show_message("\n" + tr("Comparing"))
         self._turn_to(self._pane)
-        self.app.jobs.start(self, "compare", work, self._show, label="Comparing", failed=failed)
+        self.app.jobs.start(self, "compare", work, self._show, label=tr("Comparing"), failed=failed)
 
     def _turn_to(self, page: Grid | Pane) -> None:
         """The list of pairs, or one page of figures."""
@@ -148,22 +170,23 @@ class CompareView(View):
     def _show(self, comparison: Comparison) -> None:
         self.comparison = comparison
         if len(comparison.pairs) > 1:
-            self._summary.show(lambda palette, width: [drawn.overview_panel(comparison, palette)])
+            show_blocks(self._summary, lambda: [decision_callout(comparison)])
             self._grid.show(_pairs(comparison.pairs))
             self._turn_to(self._grid)
         else:
-            self._pane.show(lambda palette, width: [drawn.comparison_view(comparison, palette)])
-            self._stack(comparison.pairs[0])
+            show_blocks(self._pane, lambda: comparison_blocks(comparison))
+            for pair in comparison.pairs:
+                self._stack(pair)
 
     def on_grid_chosen(self, event: Grid.Chosen) -> None:
         if (comparison := self.comparison) is None:
             return
         self._turn_to(self._pane)
         if event.row == 0:
-            self._pane.show(lambda palette, width: [drawn.comparison_view(comparison, palette)])
+            show_blocks(self._pane, lambda: comparison_blocks(comparison))
         else:
             pair = comparison.pairs[event.row - 1]
-            self._pane.show(lambda palette, width: [drawn.pair_view(pair, palette)])
+            show_blocks(self._pane, lambda: pair_blocks(pair))
             self._stack(pair)
 
     def action_list(self) -> None:
@@ -195,9 +218,9 @@ class CompareView(View):
                     self.present(self.subject)
 
             choices = [
-                "The baseline",
+                tr("The baseline"),
                 *("   ".join((run.name, *summary_cells(run.summary)[:3])) for run in listed.runs),
             ]
-            self.app.push_screen(Picker("Compare against", choices), picked)
+            self.app.push_screen(Picker(tr("Compare against"), choices), picked)
 
         self.app.jobs.start(self, "runs", lambda job: runs.list_runs(), offer)

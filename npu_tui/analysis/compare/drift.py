@@ -1,0 +1,74 @@
+"""How far the time of an unchanged kernel moves from one run to the next. docs/compare.md has the figures."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from statistics import NormalDist
+
+import numpy as np
+
+FEWEST_LAUNCHES = 5
+"""For an interval: five on each side fall wholly apart by chance once in 126 times."""
+BAND = 0.05
+"""The most that a long kernel with fewer launches was seen to drift."""
+FALSE_CHANCE = 0.01
+"""Of a decision on unchanged code, which all pairs of a comparison share."""
+
+_WIDEST = 0.43
+_SHORT_US = 50
+_FEW_LAUNCHES_US = BAND * _SHORT_US
+_SEEN_US, _SEEN_LEAST, _SEEN_MOST = 1.5, 0.004, 0.105
+_HUNDREDS = 200
+_LENIENT_CHANCE = 0.05
+_NORMAL_FROM = 200
+
+
+def known_drift(launch_us: float, launches: int, *, unsteady: bool = False) -> float:
+    """As a fraction of the shorter time, for a user who has no repeats.
+
+    `unsteady`: the kernel ran inside a model, or the profiling levels differ.
+    """
+    if launches >= FEWEST_LAUNCHES:
+        most = BAND if launches >= _HUNDREDS else _SEEN_MOST
+        return min(max(_SEEN_US / launch_us, _SEEN_LEAST), most)
+    if unsteady and launch_us < _SHORT_US:
+        return _WIDEST
+    return min(max(_FEW_LAUNCHES_US / launch_us, BAND), _WIDEST)
+
+
+def widened(drift: float, among: int) -> float:
+    """One of `among` kernels is more likely to drift far than a single one is."""
+    normal = NormalDist()
+    return drift * normal.inv_cdf(FALSE_CHANCE / among / 2) / normal.inv_cdf(FALSE_CHANCE / 2)
+
+
+def repeat_spread(base: Sequence[float], new: Sequence[float]) -> float | None:
+    """The standard deviation of a run's log time. None where no side has repeats that differ.
+
+    Repeats that agree to the last digit are copies or replays, and show nothing of the drift.
+    """
+    if all(min(side) == max(side) for side in (base, new)):
+        return None
+    squares = sum(len(side) * float(np.var(np.log(side))) for side in (base, new))
+    return math.sqrt(squares / (len(base) + len(new) - 2))
+
+
+def repeat_drift(spread: float, repeats: tuple[int, int], known: float, among: int) -> float:
+    """Student's test on the repeats. It asks less of a change that is beyond the `known` drift too."""
+    error, freedom = spread * math.sqrt(1 / repeats[0] + 1 / repeats[1]), sum(repeats) - 2
+    strict, lenient = (
+        math.expm1(min(error * student_quantile(chance / among, freedom), 10))
+        for chance in (FALSE_CHANCE, _LENIENT_CHANCE)
+    )
+    return min(strict, max(known, lenient))
+
+
+@lru_cache(maxsize=1024)
+def student_quantile(chance: float, freedom: int) -> float:
+    """The value that Student's t passes, either way, with this chance."""
+    if freedom > _NORMAL_FROM:
+        return -NormalDist().inv_cdf(chance / 2)
+    # With t = sqrt(freedom) * tan(angle), the angle's density is cos(angle) ** (freedom - 1).
+    angles = np.linspace(math.pi / 2, 0, 20_001)
+    tail = np.append(0, np.cumsum(np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1)))
+    return math.sqrt(freedom) * math.tan(np.interp(chance, tail / tail[-1], angles))

@@ -1,0 +1,123 @@
+"""`npu-tui results`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from npu_tui.cli.compare import brief_format, noise_option
+from npu_tui.model.language import tr
+
+if TYPE_CHECKING:
+    from npu_tui.render.document.blocks import Block
+    from npu_tui.service.results import Results
+
+FORMATS = ("text", "json", "csv", "md", "html")
+
+
+@click.command("results")
+@click.argument("sources", nargs=-1, type=click.Path(readable=False), metavar="[PATH|RUN...]")
+@click.option(
+    "--names", metavar="PATTERN", help="How names hold the variant and the case: '{variant}_b{case}'."
+)
+@click.option("--kernel", metavar="NAME", help="Time this kernel, not the sum of a call's kernels.")
+@click.option("--reference", metavar="VARIANT", help="Give speed-ups over this variant, not over the first.")
+@click.option(
+    "--per-launch", is_flag=True, help="Variants with more launches ran for longer, and made more calls."
+)
+@click.option("--history", is_flag=True, help="Take the variants as changes that followed each other.")
+@noise_option
+@click.option("--soc", metavar="SOC", help="The chip: a2, a3, a5, 310p, or a name such as Ascend910B3.")
+@click.option("--format", "output", type=click.Choice(FORMATS), default="text", show_default=True)
+@click.option("--brief", is_flag=True, help="Print at most 8 KB, with the next command to run.")
+@click.option("--ascii", "ascii_only", is_flag=True, help="Draw with ASCII only.")
+def command(
+    sources: Sequence[str],
+    names: str | None,
+    kernel: str | None,
+    reference: str | None,
+    per_launch: bool,
+    history: bool,
+    noise: float | None,
+    soc: str | None,
+    output: str,
+    brief: bool,
+    ascii_only: bool,
+) -> None:
+    """Rank many runs or folders in one table of variants by cases.
+
+    Without arguments: the newest sweep, or the saved runs that belong with the newest run.
+    """
+    from msgspec.structs import replace
+
+    from npu_tui.cli.output import progress_line
+    from npu_tui.model.errors import IncomparableError, UsageError
+    from npu_tui.model.progress import Monitor
+    from npu_tui.model.text import first_few
+    from npu_tui.service.result_entries import find_entries, related_runs
+    from npu_tui.service.results import build_results
+    from npu_tui.service.runs import list_runs
+
+    saved = []
+    if not sources:
+        saved = list(reversed(list_runs().runs)) if names else related_runs()
+    if not sources and not saved:
+        raise UsageError(tr("there are no saved runs: give folders, or save runs with collect or import"))
+    with progress_line() as progress:
+        found = find_entries([*sources, *saved], names=names, soc=soc, monitor=Monitor(progress))
+        variants = list(dict.fromkeys(entry.variant for entry in found.entries))
+        if reference is not None and reference not in variants:
+            raise UsageError(
+                tr(
+                    "no variant is called {name}; there are: {names}",
+                    name=repr(reference),
+                    names=first_few(variants),
+                )
+            )
+        results = build_results(
+            found.entries,
+            kernel=kernel,
+            reference=reference,
+            noise=noise,
+            soc=soc,
+            per_launch=per_launch,
+            progress=progress,
+        )
+    results = replace(results, warnings=found.warnings + results.warnings)
+    write_results(results, output, brief=brief, ascii_only=ascii_only, history=history)
+    if not any(row.sample for row in results.rows):
+        raise IncomparableError(tr("nothing can be ranked: {reason}", reason=results.rows[0].reason))
+
+
+def write_results(
+    results: Results,
+    output: str,
+    *,
+    brief: bool = False,
+    ascii_only: bool = False,
+    history: bool = False,
+    more: Sequence[Block | None] = (),
+    extra: Mapping[str, object] | None = None,
+) -> None:
+    """Print to stdout in one of `FORMATS`. `more` follows the full document, and `extra` the full JSON."""
+    from npu_tui.cli.output import write_document, write_json
+    from npu_tui.render.results.blocks import results_blocks
+    from npu_tui.render.results.brief import brief_blocks, results_brief
+    from npu_tui.render.results.json import results_csv, results_json
+
+    if output == "json":
+        write_json(
+            results_brief(results) if brief else {**results_json(results, history=history), **(extra or {})}
+        )
+    elif brief:
+        write_document(
+            tr("Results"), brief_blocks(results_brief(results)), brief_format(output), ascii_only=ascii_only
+        )
+    elif output == "csv":
+        click.echo(results_csv(results).encode(), nl=False)
+    else:
+        write_document(
+            tr("Results"), [*results_blocks(results, history=history), *more], output, ascii_only=ascii_only
+        )

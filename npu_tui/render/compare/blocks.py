@@ -1,0 +1,292 @@
+"""A comparison as a document: the decision, then why, then how far to trust it."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from npu_tui.analysis.compare.decision import Ruling
+from npu_tui.analysis.compare.totals import OperatorChange, Totals
+from npu_tui.model.language import tr, trn
+from npu_tui.model.units import in_unit, microseconds
+from npu_tui.render.compare import words
+from npu_tui.render.compare.reasons import conditions_section, figures_section, reason_sections
+from npu_tui.render.compare.words import DECISION_ROLES
+from npu_tui.render.document.blocks import (
+    Block,
+    Bullets,
+    Callout,
+    Fields,
+    Paragraph,
+    Rows,
+    Section,
+    Share,
+    Shares,
+    Span,
+    Words,
+    filled,
+)
+from npu_tui.service.comparison import Comparison, Pair
+
+T = TypeVar("T")
+
+LISTED = 25
+"""Lines of a long list that a terminal shows. JSON, Markdown and HTML have them all."""
+
+
+def comparison_title(comparison: Comparison) -> str:
+    return tr(
+        "{decision}: {new} against {base}",
+        decision=comparison.decision,
+        new=comparison.new.name,
+        base=comparison.base.name,
+    )
+
+
+def comparison_blocks(comparison: Comparison, *, complete: bool = False) -> list[Block]:
+    """One pair in full, or a table of many. `complete` cuts no list short, and explains each change."""
+    pairs, most = comparison.pairs, None if complete else LISTED
+    sides = [
+        (tr("baseline"), words.origin_name(comparison.base)),
+        (tr("new"), words.origin_name(comparison.new)),
+    ]
+    blocks: list[Block | None] = [decision_callout(comparison), Fields(sides)]
+    for totals in comparison.totals:
+        blocks += _totals(totals, most)
+    blocks += reason_sections(pairs[0]) if len(pairs) == 1 else [_pairs_section(pairs, most)]
+    blocks += [
+        _not_compared(comparison, most),
+        conditions_section(pairs),
+        warnings_section(warning_messages(comparison), most),
+    ]
+    if complete and len(pairs) > 1:
+        changed = (pair for pair in pairs if pair.decision != "NOISE")
+        blocks += [
+            Section(words.pair_title(pair), [_pair_callout(pair), *reason_sections(pair)]) for pair in changed
+        ]
+    return filled(blocks)
+
+
+def pair_blocks(pair: Pair) -> list[Block]:
+    warnings = warnings_section([warning.message for warning in pair.warnings], None)
+    return filled([_pair_callout(pair), *reason_sections(pair), conditions_section([pair]), warnings])
+
+
+def decision_callout(comparison: Comparison) -> Callout:
+    decision, pairs = comparison.decision, comparison.pairs
+    text = words.overall_headline(comparison)
+    blocks: list[Block | None] = [
+        Paragraph(Span(line, role, bold=True)) for line, role in cautions(comparison)
+    ]
+    if len(pairs) == 1:
+        blocks += _evidence(pairs[0])
+    else:
+        mean = words.mean_of_pairs(comparison)
+        blocks.append(Paragraph(words.tally(comparison) + (f"; {mean}" if pairs and mean != text else "")))
+    if comparison.base.synthetic or comparison.new.synthetic:
+        blocks.append(Paragraph(Span(tr(words.SYNTHETIC), "moderate")))
+    title = words.pair_title(pairs[0]) if len(pairs) == 1 else ""
+    return Callout(decision, text, DECISION_ROLES[decision], blocks, title)
+
+
+def cautions(comparison: Comparison) -> Iterator[tuple[str, str]]:
+    """What must be read with the decision, and its colour."""
+    if comparison.fault:
+        yield comparison.fault.reason, "critical"
+    if best := comparison.best:
+        text = tr(
+            "Against the best run so far, {name}: {change}.",
+            name=best.base.name,
+            change=words.overall_headline(best),
+        )
+        yield text, DECISION_ROLES[best.decision]
+    for totals in comparison.totals:
+        if totals.other_shapes:
+            yield (
+                tr("Most kernels have other shapes now, so the two runs may not do the same work."),
+                "moderate",
+            )
+        elif totals.decision == "UNCLEAR":
+            yield (
+                tr(
+                    "Kernels came or went, and the files do not say how many calls each side made. "
+                    "To decide, give --calls BASE,NEW."
+                ),
+                "moderate",
+            )
+        elif totals.gain_moved and any(pair.decision == "KEEP" for pair in comparison.pairs):
+            yield tr("What some kernels gained, other kernels spent."), "moderate"
+
+
+def _pair_callout(pair: Pair) -> Callout:
+    synthetic = Paragraph(Span(tr(words.SYNTHETIC), "moderate")) if pair.synthetic else None
+    role = DECISION_ROLES[pair.decision]
+    return Callout(
+        pair.decision,
+        words.headline(pair.outcome),
+        role,
+        [*_evidence(pair), synthetic],
+        words.pair_title(pair),
+    )
+
+
+def _evidence(pair: Pair) -> list[Block]:
+    ruling = pair.outcome
+    longest = max(ruling.base.per_call, ruling.new.per_call)
+    sides = ((tr("baseline"), ruling.base, "faint"), (tr("new"), ruling.new, DECISION_ROLES[pair.decision]))
+    bars = [
+        Share(
+            f"{name}: {words.launches(sample)}",
+            100 * sample.per_call / longest,
+            role,
+            words.median(ruling, sample),
+        )
+        for name, sample, role in sides
+    ]
+    forced = [
+        Paragraph(Span(each.message, "critical", bold=True))
+        for each in pair.warnings
+        if each.code == "forced"
+    ]
+    return [*forced, Shares(bars), Paragraph(words.grounds(ruling))]
+
+
+def pairs_header() -> tuple[str, ...]:
+    return tr("decision"), tr("kernel"), tr("baseline"), tr("new"), tr("speed-up"), tr("time"), tr("drift")
+
+
+def pair_cells(pair: Pair) -> tuple[Words, ...]:
+    """A row under `pairs_header`."""
+    return _ruling_cells(pair.outcome, words.pair_title(pair), "!" if pair.forced else "")
+
+
+def _ruling_cells(ruling: Ruling, name: str, mark: str = "") -> tuple[Words, ...]:
+    role, stressed = DECISION_ROLES[ruling.decision], ruling.decision != "NOISE"
+    base, new = (
+        in_unit(each.per_call, "cycles") if ruling.unit == "cycles" else microseconds(each.per_call, 4)
+        for each in (ruling.base, ruling.new)
+    )
+    change = f"{ruling.time_change_pct:+.2f}%" if ruling.change < 0.1 else f"{ruling.time_change_pct:+.0f}%"
+    if ruling.basis in ("total", "count"):
+        mark += "*"
+    speedup = Span(f"{ruling.speedup:.3f}x", role, stressed)
+    return (
+        Span(ruling.decision + mark, role, stressed),
+        name,
+        base,
+        new,
+        speedup,
+        change,
+        Span(words.share(ruling.drift), "muted"),
+    )
+
+
+def _pairs_section(pairs: Sequence[Pair], most: int | None) -> Section:
+    decided = sum(pair.decision != "NOISE" for pair in pairs)
+    has_cases = any(pair.case for pair in pairs)
+    shown, more = _first(pairs, None if most is None or has_cases else max(most, decided))
+    rulings = [pair.outcome for pair in pairs]
+    notes = {
+        tr("A change within the drift is NOISE: collect --repeat measures the drift."): any(
+            each.repeats_needed for each in rulings
+        ),
+        tr("* marks a decision by the total, or by the count of launches, and not by the median."): any(
+            each.basis in ("total", "count") for each in rulings
+        ),
+        tr("Traces are compared by their spans."): any(each.new.times.kind == "span" for each in rulings),
+        tr("! marks a pair that was compared by force."): any(pair.forced for pair in pairs),
+        tr("--kernel NAME says why one changed."): bool(pairs),
+    }
+    footnote = Paragraph(Span(" ".join(note for note, applies in notes.items() if applies), "muted"))
+    return Section(
+        tr("Kernels"),
+        [Rows(pairs_header(), list(map(pair_cells, shown)), 2, optional=(6, 5)), more, footnote],
+    )
+
+
+def _totals(totals: Totals, most: int | None) -> list[Block]:
+    named = ((tr("all compute kernels"), totals.kernels), (tr("first task to last"), totals.span))
+    rulings = [_ruling_cells(ruling, name) for name, ruling in named if ruling and totals.calls]
+    header = (tr("decision"), tr("one call or step"), *pairs_header()[2:])
+    figures = figures_section("", totals.figures).blocks
+    operators, more = _first(totals.operators, most and most // 2)
+    operators_header = (tr("operator type"), tr("launches"), tr("baseline"), tr("new"), tr("change"))
+    sections = [
+        Section(tr("Whole run"), [Rows(header, rulings, 2, optional=(6, 5)), *figures]),
+        Section(
+            tr("By operator type, in one call or step")
+            if totals.calls
+            else tr("By operator type, in the whole run"),
+            [Rows(operators_header, list(map(operator_cells, operators))), more],
+        ),
+    ]
+    return (
+        [Section(totals.case, sections)]
+        if totals.case and totals.decision != "NOISE"
+        else []
+        if totals.case
+        else [*sections]
+    )
+
+
+def operator_cells(change: OperatorChange) -> tuple[Words, ...]:
+    counts = dict.fromkeys(f"{round(each, 1):g}" for each in (change.base_launches, change.new_launches))
+    step = microseconds(change.change_us)
+    moved = Span(f"+{step}", "critical") if change.change_us > 0 else Span(step, "good")
+    return (
+        change.name,
+        " -> ".join(counts),
+        microseconds(change.base_us),
+        microseconds(change.new_us),
+        moved if change.change_us else "",
+    )
+
+
+def _not_compared(comparison: Comparison, most: int | None) -> Section:
+    leads = [Span(tr("refused"), "critical")] * len(comparison.refused) + [
+        Span(tr(each.side), "muted") for each in comparison.unpaired
+    ]
+    reasons = [
+        f"{words.kernel_title(each.kernel, each.case, each.shapes)}: {each.reason}"
+        for each in comparison.refused
+    ]
+    reasons += [
+        f"{words.kernel_title(each.kernel, each.case, each.shapes)}: {each.reason}"
+        for each in comparison.unpaired
+    ]
+    shown, more = _first(list(zip(leads, reasons, strict=True)), most)
+    return Section(tr("Not compared"), [Fields(shown), more])
+
+
+def warnings_section(messages: Sequence[str], most: int | None) -> Section:
+    shown, more = _first(messages, most)
+    return Section(tr("Warnings"), [Bullets(shown, Span("!", "moderate")), more])
+
+
+def _first(items: Sequence[T], most: int | None) -> tuple[Sequence[T], Paragraph | None]:
+    if most is None or len(items) <= most:
+        return items, None
+    text = trn(
+        "and {count} more; --format md lists them all",
+        "and {count} more; --format md lists them all",
+        len(items) - most,
+    )
+    return items[:most], Paragraph(Span(text, "muted"))
+
+
+def warning_messages(comparison: Comparison) -> list[str]:
+    """Those of the runs, then those of the pairs, each once with the pairs that it is about."""
+    about: dict[str, list[Pair]] = {}
+    for pair in comparison.pairs:
+        for warning in pair.warnings:
+            about.setdefault(warning.message, []).append(pair)
+
+    def scoped(message: str, pairs: list[Pair]) -> str:
+        if len(pairs) == len(comparison.pairs):
+            return message
+        scope = (
+            words.pair_title(pairs[0])
+            if len(pairs) == 1
+            else trn("{count} pair", "{count} pairs", len(pairs))
+        )
+        return f"{message} ({scope})"
+
+    return [*(each.message for each in comparison.warnings), *(scoped(*each) for each in about.items())]

@@ -1,0 +1,126 @@
+"""A comparison in a few lines, for a script or a coding agent. Every list and text in it has a limit."""
+
+from typing import Literal, TypedDict
+
+from npu_tui.analysis.compare.decision import Decision
+from npu_tui.model.abbreviation import clipped, short_command
+from npu_tui.model.language import tr
+from npu_tui.model.units import in_unit
+from npu_tui.render.compare import words
+from npu_tui.render.compare.blocks import cautions, warning_messages
+from npu_tui.render.document.blocks import Block, Code, Fields, Paragraph, Span
+from npu_tui.service.comparison import Comparison, Pair
+
+_PAIRS, _OPERATORS, _NOTES, _FINDINGS = 4, 3, 4, 3
+_NAME_BYTES, _RULE_BYTES, _SENTENCE_BYTES = 80, 32, 240
+
+
+class BriefPairJson(TypedDict):
+    kernel: str
+    decision: Decision
+    speedup: float
+    base: float
+    new: float
+    unit: str
+    went: list[str]
+    came: list[str]
+    verdict: str
+
+
+class BriefOperatorJson(TypedDict):
+    name: str
+    change_us: float
+
+
+class ComparisonBriefJson(TypedDict):
+    schema: Literal["npu-tui.compare-brief/1"]
+    decision: Decision | Literal["MIXED"]
+    regressed: bool
+    geometric_mean: float
+    headline: str
+    grounds: str
+    synthetic: bool
+    pairs: list[BriefPairJson]
+    pairs_left_out: int
+    operators: list[BriefOperatorJson]
+    warnings: list[str]
+    next: str
+
+
+def comparison_brief(comparison: Comparison) -> ComparisonBriefJson:
+    pairs = sorted(
+        comparison.pairs, key=lambda pair: (not pair.outcome.may_be_slower, pair.decision == "NOISE")
+    )
+    operators = [each for totals in comparison.totals for each in totals.operators if each.change_us]
+    notes = [*(text for text, _ in cautions(comparison)), *(each.reason for each in comparison.refused[:1])]
+    return {
+        "schema": "npu-tui.compare-brief/1",
+        "decision": comparison.decision,
+        "regressed": comparison.regressed,
+        "geometric_mean": comparison.speedup,
+        "headline": words.overall_headline(comparison),
+        "grounds": words.grounds(pairs[0].outcome) if len(pairs) == 1 else words.tally(comparison),
+        "synthetic": comparison.base.synthetic or comparison.new.synthetic,
+        "pairs": list(map(_pair, pairs[:_PAIRS])),
+        "pairs_left_out": len(pairs[_PAIRS:]),
+        "operators": [
+            {"name": clipped(each.name, _NAME_BYTES), "change_us": each.change_us}
+            for each in operators[:_OPERATORS]
+        ],
+        "warnings": [
+            clipped(text, _SENTENCE_BYTES) for text in (*notes, *warning_messages(comparison))[:_NOTES]
+        ],
+        "next": _next_command(comparison),
+    }
+
+
+def _pair(pair: Pair) -> BriefPairJson:
+    went, came = (
+        [clipped(each.rule_id, _RULE_BYTES) for each in group[:_FINDINGS]]
+        for group in (pair.findings.went, pair.findings.came)
+    )
+    return {
+        "kernel": clipped(words.pair_title(pair), _NAME_BYTES),
+        "decision": pair.decision,
+        "speedup": pair.speedup,
+        "base": pair.outcome.base.per_call,
+        "new": pair.outcome.new.per_call,
+        "unit": pair.outcome.unit,
+        "went": went,
+        "came": came,
+        "verdict": clipped(pair.new.verdict.headline, 2 * _NAME_BYTES),
+    }
+
+
+def _next_command(comparison: Comparison) -> str:
+    """The verdict on the side that stays, or what would settle an open decision."""
+    base, new = comparison.base.name, comparison.new.name
+    if comparison.behind_best and comparison.best:
+        return short_command("report", comparison.best.base.name, "--brief")
+    if comparison.decision == "UNCLEAR" and not comparison.fault:
+        return short_command("compare", base, new, "--brief", "--calls", "BASE_CALLS,NEW_CALLS")
+    needed = [pair.outcome.repeats_needed for pair in comparison.pairs]
+    if comparison.decision == "NOISE" and len(needed) == 1 and needed[0]:
+        return short_command("collect", "--repeat", str(needed[0]), "--", "APP")
+    return short_command("report", new if comparison.decision in ("KEEP", "MIXED") else base, "--brief")
+
+
+def brief_blocks(brief: ComparisonBriefJson) -> list[Block]:
+    rows = [(tr("grounds"), brief["grounds"])]
+    for pair in brief["pairs"]:
+        base, new = (in_unit(each, pair["unit"]) for each in (pair["base"], pair["new"]))
+        rows.append((pair["decision"], f"{pair['kernel']}: {base} -> {new}, {words.ratio(pair['speedup'])}"))
+        rows += [
+            (lead, ", ".join(rules))
+            for lead, rules in ((tr("gone"), pair["went"]), (tr("new"), pair["came"]))
+            if rules
+        ]
+        rows.append((tr("now"), pair["verdict"]))
+    rows += [(tr("operator"), f"{each['name']}: {each['change_us']:+.1f} us") for each in brief["operators"]]
+    rows += [(tr("warning"), text) for text in brief["warnings"]]
+    if brief["synthetic"]:
+        rows.append((tr("warning"), tr(words.SYNTHETIC)))
+    lead = Span(
+        f"{brief['decision']}: {brief['headline']}", words.DECISION_ROLES[brief["decision"]], bold=True
+    )
+    return [Paragraph(lead), Fields(rows), Paragraph(tr("Next:")), Code(brief["next"])]

@@ -1,0 +1,206 @@
+"""A comparison as JSON. docs/compare.md lists the keys."""
+
+from typing import Literal, TypedDict
+
+from npu_tui.analysis.compare.changes import Changes, FigureChange
+from npu_tui.analysis.compare.conditions import Condition
+from npu_tui.analysis.compare.decision import Basis, Decision, Ruling, Sample
+from npu_tui.analysis.compare.pairing import Unpaired
+from npu_tui.analysis.compare.totals import OperatorChange, Totals
+from npu_tui.model.trace import Unit
+from npu_tui.model.warnings import CaptureWarning
+from npu_tui.service.assess import Assessment
+from npu_tui.service.comparison import Comparison, Origin, Pair, Refusal
+from npu_tui.service.credit import CeilingReached
+from npu_tui.verdict.result import Finding, Outcome
+
+
+class PairSideJson(TypedDict):
+    name: str
+    shapes: str | None
+    measure: Literal["duration", "span"]
+    median: float
+    total: float
+    launches: int
+    launches_per_call: float | None
+    repeats: int
+    warm_up: int
+    verdict: Outcome
+    headline: str
+
+
+class FindingChangesJson(TypedDict):
+    went: list[str]
+    came: list[str]
+    stayed: list[str]
+    unchanged: list[str]
+    unjudged: list[str]
+    newly_judged: list[str]
+
+
+class PairJson(TypedDict):
+    kernel: str
+    case: str | None
+    decision: Decision
+    basis: Basis
+    speedup: float
+    total_speedup: float
+    time_change_pct: float
+    method: Literal["repeats", "interval", "band"]
+    interval: tuple[float, float] | None
+    confidence: float | None
+    drift: float
+    repeats_needed: int | None
+    noise: float
+    min_change: float
+    unit: Unit
+    forced: bool
+    base: PairSideJson
+    new: PairSideJson
+    changes: Changes
+    findings: FindingChangesJson
+    ceiling: CeilingReached | None
+    conditions: list[Condition]
+    warnings: list[CaptureWarning]
+
+
+class TotalJson(TypedDict):
+    decision: Decision
+    speedup: float
+    base_us: float
+    new_us: float
+    drift: float
+
+
+class TotalsJson(TypedDict):
+    case: str | None
+    decision: Decision
+    calls: tuple[float, float] | None
+    kernels: TotalJson | None
+    span: TotalJson | None
+    operators: list[OperatorChange]
+
+
+class BestJson(TypedDict):
+    base: Origin
+    decision: Decision | Literal["MIXED"]
+    geometric_mean: float
+
+
+class ComparisonJson(TypedDict):
+    schema: Literal["npu-tui.compare/1"]
+    decision: Decision | Literal["MIXED"]
+    regressed: bool
+    geometric_mean: float
+    base: Origin
+    new: Origin
+    failure: str | None
+    best: BestJson | None
+    pairs: list[PairJson]
+    totals: list[TotalsJson]
+    refused: list[Refusal]
+    unpaired: list[Unpaired]
+    run: list[FigureChange]
+    warnings: list[CaptureWarning]
+
+
+def comparison_json(comparison: Comparison) -> ComparisonJson:
+    return {
+        "schema": "npu-tui.compare/1",
+        "decision": comparison.decision,
+        "regressed": comparison.regressed,
+        "geometric_mean": comparison.speedup,
+        "base": comparison.base,
+        "new": comparison.new,
+        "failure": comparison.fault.reason if comparison.fault else None,
+        "best": _best_json(comparison.best) if comparison.best else None,
+        "pairs": list(map(_pair_json, comparison.pairs)),
+        "totals": list(map(_totals_json, comparison.totals)),
+        "refused": list(comparison.refused),
+        "unpaired": list(comparison.unpaired),
+        "run": list(comparison.run_changes),
+        "warnings": list(comparison.warnings),
+    }
+
+
+def _best_json(best: Comparison) -> BestJson:
+    return {"base": best.base, "decision": best.decision, "geometric_mean": best.speedup}
+
+
+def _rule_ids(findings: tuple[Finding, ...]) -> list[str]:
+    return [finding.rule_id for finding in findings]
+
+
+def _pair_json(pair: Pair) -> PairJson:
+    outcome, findings = pair.outcome, pair.findings
+    by_call = outcome.base.times.weight != outcome.new.times.weight
+    return {
+        "kernel": pair.new_kernel.name,
+        "case": pair.case or None,
+        "decision": outcome.decision,
+        "basis": outcome.basis,
+        "speedup": outcome.speedup,
+        "total_speedup": outcome.total_speedup,
+        "time_change_pct": outcome.time_change_pct,
+        "method": outcome.method,
+        "interval": outcome.interval,
+        "confidence": outcome.confidence,
+        "drift": outcome.drift,
+        "repeats_needed": outcome.repeats_needed,
+        "noise": outcome.noise,
+        "min_change": outcome.min_change,
+        "unit": outcome.unit,
+        "forced": pair.forced,
+        "base": _side_json(pair.base, outcome.base, by_call=by_call),
+        "new": _side_json(pair.new, outcome.new, by_call=by_call),
+        "changes": pair.changes,
+        "findings": {
+            "went": _rule_ids(findings.went),
+            "came": _rule_ids(findings.came),
+            "stayed": _rule_ids(findings.stayed),
+            "unchanged": _rule_ids(findings.unchanged),
+            "unjudged": _rule_ids(findings.unjudged),
+            "newly_judged": _rule_ids(findings.newly_judged),
+        },
+        "ceiling": pair.ceiling,
+        "conditions": list(pair.conditions),
+        "warnings": list(pair.warnings),
+    }
+
+
+def _side_json(assessment: Assessment, sample: Sample, *, by_call: bool) -> PairSideJson:
+    kernel = assessment.stats.kernel
+    return {
+        "name": kernel.name,
+        "shapes": kernel.shapes or None,
+        "measure": sample.times.kind,
+        "median": sample.median,
+        "total": sample.total,
+        "launches": sample.launches,
+        "launches_per_call": sample.times.weight if by_call else None,
+        "repeats": len(sample.medians),
+        "warm_up": sample.warm_up,
+        "verdict": assessment.verdict.outcome,
+        "headline": assessment.verdict.headline,
+    }
+
+
+def _totals_json(totals: Totals) -> TotalsJson:
+    return {
+        "case": totals.case or None,
+        "decision": totals.decision,
+        "calls": totals.calls,
+        "kernels": _total_json(totals.kernels) if totals.kernels else None,
+        "span": _total_json(totals.span) if totals.span else None,
+        "operators": list(totals.operators),
+    }
+
+
+def _total_json(ruling: Ruling) -> TotalJson:
+    return {
+        "decision": ruling.decision,
+        "speedup": ruling.speedup,
+        "base_us": ruling.base.per_call,
+        "new_us": ruling.new.per_call,
+        "drift": ruling.drift,
+    }

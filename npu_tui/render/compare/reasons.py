@@ -1,0 +1,146 @@
+"""Why a pair's time changed, and under which conditions it was measured."""
+
+from collections.abc import Iterator, Sequence
+
+from npu_tui.analysis.compare.changes import CAUSE_KEY, FigureChange, PipeChange
+from npu_tui.analysis.compare.conditions import Condition
+from npu_tui.model.language import marked, tr, trn
+from npu_tui.model.text import first_few
+from npu_tui.model.units import percent, times
+from npu_tui.render.compare.words import change_cells
+from npu_tui.render.document.blocks import Block, Fields, Meter, Rows, Section, Span, Words
+from npu_tui.service.comparison import Pair
+
+_NAMED_LANES = 8
+_SOURCES = {"counters": marked("counters"), "trace": marked("trace")}
+_STATUSES = {
+    "failed": (marked("failed"), "critical"),
+    "differs": (marked("differs"), "moderate"),
+    "unknown": (marked("unknown"), "muted"),
+    "same": (marked("same"), "good"),
+}
+
+
+def reason_sections(pair: Pair) -> list[Block]:
+    changes = pair.changes
+    source = tr(_SOURCES[changes.source]) if changes.source else ""
+    cores = " -> ".join(dict.fromkeys(filter(None, changes.bubble_cores)))
+    lanes = ((tr("baseline"), changes.lone_lanes.base), (tr("new"), changes.lone_lanes.new))
+    return [
+        findings_section(pair),
+        Section(tr("Pipe time per working core ({source})", source=source), [_pipes(changes.pipes)]),
+        figures_section(tr("Cores ({source})", source=source) if source else tr("Cores"), changes.cores),
+        figures_section(tr("Bubbles (trace of {core})", core=cores), changes.bubbles),
+        figures_section(tr("Bytes moved (counters)"), changes.memory),
+        Section(
+            tr("Lanes that only one side has"),
+            [Fields([(side, first_few(names, _NAMED_LANES)) for side, names in lanes if names])],
+        ),
+    ]
+
+
+def findings_section(pair: Pair) -> Section:
+    findings = pair.findings
+    rows: list[tuple[str | Span, Words]] = [
+        (tr("was"), pair.base.verdict.headline),
+        (tr("now"), pair.new.verdict.headline),
+    ]
+    for lead, role, group, wording in (
+        (tr("gone"), "good", findings.went, None),
+        (tr("new"), "critical", findings.came, None),
+        (tr("stays"), "moderate", findings.stayed, None),
+        (
+            tr("unchanged"),
+            "moderate",
+            findings.unchanged,
+            marked("{finding}: only one side reports it, but its cause is the same"),
+        ),
+        (tr("unknown"), "muted", findings.unjudged, marked("{finding}: the new run cannot be judged on it")),
+        (
+            tr("found"),
+            "moderate",
+            findings.newly_judged,
+            marked("{finding}: the baseline could not be judged on it"),
+        ),
+    ):
+        named = (f"{each.title} ({each.rule_id})" for each in group)
+        rows += [(Span(lead, role), tr(wording, finding=name) if wording else name) for name in named]
+    if ceiling := pair.ceiling:
+        promise = tr(
+            '"{title}" could gain up to {speedup}.', title=ceiling.title, speedup=times(ceiling.speedup)
+        )
+        got = tr("This change saved {share} of the time at stake.", share=percent(ceiling.realised_pct))
+        if pair.decision != "KEEP":
+            got = tr("This change shows no gain.")
+        elif ceiling.realised_pct > 100:
+            got = tr(
+                "At {speedup} this change is beyond that, so more than this cause changed.",
+                speedup=times(pair.speedup),
+            )
+        rows.append((Span(tr("ceiling"), "accent"), f"{promise} {got}"))
+    return Section(tr("Findings"), [Fields(rows)])
+
+
+def _pipes(pipes: Sequence[PipeChange]) -> Rows:
+    both_sides = len({each.side for each in pipes}) > 1
+
+    def meter(busy_pct: float | None, role: str) -> Meter:
+        return Meter(percent(busy_pct), None if busy_pct is None else busy_pct / 100, role)
+
+    rows = []
+    for each in pipes:
+        base, new, step = change_cells(each.time)
+        name = Span(f"{each.side} {each.pipe}" if both_sides else each.pipe, each.pipe)
+        rows.append(
+            (
+                name,
+                base,
+                new,
+                Span(step, bold=True),
+                meter(each.busy_pct.base, "faint"),
+                meter(each.busy_pct.new, each.pipe),
+            )
+        )
+    header = (tr("pipe"), tr("baseline"), tr("new"), tr("change"), tr("was busy"), tr("now busy"))
+    return Rows(header, rows, optional=(3,))
+
+
+def figures_section(title: str, changes: Sequence[FigureChange]) -> Section:
+    rows = []
+    for change in changes:
+        base, new, step = change_cells(change)
+        name = f"  {change.name}" if change.key.startswith(CAUSE_KEY) else change.name
+        rows.append((name, base, new, Span(step, bold=True)))
+    return Section(title, [Rows((tr("figure"), tr("baseline"), tr("new"), tr("change")), rows)])
+
+
+def conditions_section(pairs: Sequence[Pair]) -> Section:
+    return Section(tr("Conditions"), [Fields(list(_condition_lines(pairs)))])
+
+
+def _condition_lines(pairs: Sequence[Pair]) -> Iterator[tuple[Span, str]]:
+    """Over several pairs, a condition that takes many values is named without them."""
+    for status, (lead, role) in _STATUSES.items():
+        values: dict[str, list[str]] = {}
+        for condition in (each for pair in pairs for each in pair.conditions if each.status == status):
+            values.setdefault(condition.name, []).append(_value(condition))
+        texts = []
+        for name, each in values.items():
+            text = each[0] if len(set(each)) == 1 else tr(name)
+            if len(each) < len(pairs):
+                text = trn(
+                    "{condition} in {count} pair", "{condition} in {count} pairs", len(each), condition=text
+                )
+            texts.append(text)
+        if texts:
+            yield Span(tr(lead), role), "; ".join(texts)
+
+
+def _value(condition: Condition) -> str:
+    name = tr(condition.name)
+    if condition.status == "same":
+        return f"{name} {condition.base}"
+    if condition.base == condition.new:
+        return f"{name} ({condition.base})" if condition.base else name
+    base, new = condition.base or tr("unknown"), condition.new or tr("unknown")
+    return tr("{condition} ({base} against {new})", condition=name, base=base, new=new)

@@ -1,0 +1,84 @@
+"""What a table of results keeps of one variant in one case, once its captures have been read."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from npu_tui.analysis.compare.calls import counts_every_launch, likely_calls, recorded_steps
+from npu_tui.analysis.compare.pairing import Contender, grouped
+from npu_tui.analysis.compare.repeats import pool_repeats
+from npu_tui.analysis.compare.timing import Times, times_of, why_untimed
+from npu_tui.analysis.kernel import KernelStats
+from npu_tui.model.language import tr
+from npu_tui.model.progress import Monitor
+from npu_tui.service.assess import assess
+from npu_tui.service.credit import Judged, judged
+from npu_tui.service.sides import Opened, contenders_of
+from npu_tui.workspace.record import SavedRun
+
+_PIPES_SHOWN = 2
+_FULL_CLOCK = 0.99
+
+
+class Timed(Struct, frozen=True, eq=False, kw_only=True):
+    """Without traces or counters, so that hundreds fit in memory. The verdict is the longest kernel's."""
+
+    parts: tuple[Times, ...]
+    """One for each kernel."""
+    calls: int
+    """As far as this run alone shows."""
+    calls_guessed: bool
+    """Every launch was recorded, and nothing marks where a call ends."""
+    kernel: str
+    throttled: bool
+    """It ran below its rated clock."""
+    chip: str | None
+    synthetic: bool
+    judged: Judged
+    floor_pct: float | None
+    busiest: tuple[tuple[str, float], ...]
+    """Pipes and their busy shares, the busiest first."""
+    runs: tuple[SavedRun, ...]
+
+
+def time_cases(side: Sequence[Opened], kernel: str | None, monitor: Monitor) -> dict[str, Timed | str]:
+    """By sub-folder. A text says why that case has no time."""
+    runs = tuple(opened.run for opened in side if opened.run)
+    pooled = pool_repeats(contenders_of(side, kernel)).contenders
+    return {
+        str(case): _timed(each, runs, monitor) for case, each in grouped(pooled, lambda s: s.case).items()
+    }
+
+
+def _timed(subjects: list[Contender], runs: tuple[SavedRun, ...], monitor: Monitor) -> Timed | str:
+    parts = [times_of(subject) for subject in subjects]
+    # Without one of its kernels, a call would look faster than it is.
+    if untimed := [subject for subject, times in zip(subjects, parts, strict=True) if times is None]:
+        return tr("{kernel} has no time: {reason}", kernel=untimed[0].name, reason=why_untimed(untimed[0]))
+    if len({times.unit for times in parts if times}) > 1:
+        return tr("some of its kernels count cycles of an unknown clock")
+    leading = max(subjects, key=lambda each: (each.kernel.kind != "communication", each.total_us))
+    assessment = assess(leading.kernel, cancel=monitor.cancel)
+    kernel, floor, steps = leading.kernel, assessment.stats.floor, recorded_steps(subjects)
+    return Timed(
+        parts=tuple(filter(None, parts)),
+        calls=steps or likely_calls(subjects),
+        calls_guessed=not steps and counts_every_launch(subjects),
+        kernel=kernel.name,
+        throttled=bool(kernel.clock_mhz and kernel.clock_mhz < _FULL_CLOCK * (kernel.rated_mhz or 0)),
+        chip=kernel.chip.label if kernel.chip else None,
+        synthetic=leading.capture.synthetic,
+        judged=judged(assessment),
+        floor_pct=floor.reached_pct if floor else None,
+        busiest=_busiest(assessment.stats),
+        runs=runs,
+    )
+
+
+def _busiest(stats: KernelStats) -> tuple[tuple[str, float], ...]:
+    counters = stats.kernel.counters
+    trusted = () if counters and counters.distrust else stats.active("counters")
+    shares: dict[str, float] = {}
+    for load in trusted or stats.active("trace"):
+        shares |= {pipe: pct for pipe, pct in load.busy_pct.items() if pct > shares.get(pipe, 0)}
+    return tuple(sorted(shares.items(), key=lambda each: -each[1])[:_PIPES_SHOWN])

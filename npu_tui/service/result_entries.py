@@ -1,0 +1,237 @@
+"""Finds the variants and cases among runs and folders, from their names."""
+
+import os
+import re
+from collections.abc import Sequence
+from string import Formatter
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from npu_tui.analysis.compare.pairing import grouped, place_of
+from npu_tui.model.errors import UsageError
+from npu_tui.model.language import tr, trn
+from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.model.text import first_few, natural_key
+from npu_tui.model.warnings import CaptureWarning
+from npu_tui.readers.archives.names import SUFFIX
+from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
+from npu_tui.service.results import ResultEntry
+from npu_tui.service.runs import SavedRun, list_runs
+from npu_tui.service.sides import Openable, Opened, open_side
+
+_ENDS_IN_A_CASE = re.compile(r"(?P<variant>.+)[_-](?P<case>[A-Za-z]{0,8}[0-9][0-9x]*)")
+_FULL_GRID = 0.75
+_MOST_FIELDS = 6
+
+
+class EntryList(Struct, frozen=True):
+    entries: tuple[ResultEntry, ...]
+    warnings: tuple[CaptureWarning, ...] = ()
+
+
+class _Piece(Struct, frozen=True):
+    """The captures in one sub-folder of one source."""
+
+    source: str
+    folder: str
+    opened: Opened
+
+
+def related_runs(run: SavedRun | None = None) -> list[SavedRun]:
+    """Oldest first: the sweep or the application of `run`, or of the newest run; or all imported runs."""
+    runs = list_runs().runs
+    run = run or next(iter(runs), None)
+
+    def is_related(other: SavedRun) -> bool:
+        assert run is not None
+        if run.sweep or other.sweep:
+            return run.sweep == other.sweep
+        if run.recipe and other.recipe and run.recipe.command == other.recipe.command:
+            return True
+        return other.summary.kernel == run.summary.kernel or not (run.recipe or other.recipe)
+
+    halves = {
+        half
+        for each in runs
+        if each.isolation
+        for half in (each.isolation.compute_only, each.isolation.comm_only)
+    }
+    return [other for other in reversed(runs) if is_related(other) and other.id not in halves]
+
+
+def find_entries(
+    sources: Sequence[Openable],
+    *,
+    names: str | None = None,
+    soc: str | None = None,
+    monitor: Monitor = UNWATCHED,
+) -> EntryList:
+    """A source is a path, a saved run or a sweep's id. `names` is a pattern such as `{variant}_b{case}`."""
+    pattern = _pattern(names) if names else None
+    sources = [each for source in sources for each in _expanded(source)]
+    opened: list[Opened] = []
+    for index, source in enumerate(sources):
+        monitor.step(tr("Reading runs"), index / len(sources))
+        opened += open_side(source, soc, Monitor(None, monitor.cancel))
+    pieces = [
+        piece for name, each in zip(_names(opened), opened, strict=True) for piece in _pieces(name, each)
+    ]
+    is_tree = len(opened) == 1 and not (opened[0].run and opened[0].run.recipe)
+    if is_tree and len(pieces) == 1 and len(opened[0].captures) > 1:
+        # A profiler's output folder, which gathers a capture for each attempt.
+        pieces = [
+            _Piece(each.name, "", replace(pieces[0].opened, captures=(each,))) for each in opened[0].captures
+        ]
+    if pattern:
+        return _by_pattern(pieces, pattern)
+    entries = [_entry(piece, is_tree=is_tree) for piece in pieces]
+    if len({entry.variant for entry in entries}) == len(entries) and not any(
+        entry.values for entry in entries
+    ):
+        # With one case in each variant, the names of their folders need not agree.
+        entries = [replace(entry, case="") for entry in entries]
+    return EntryList(_pooled(_split_by_name(entries) or _split_by_shape(entries) or entries))
+
+
+def _expanded(source: Openable) -> Sequence[Openable]:
+    """A sweep's id stands for its runs."""
+    if not isinstance(source, str) or os.path.lexists(source):
+        return [source]
+    return [run for run in reversed(list_runs().runs) if run.sweep == source] or [source]
+
+
+def _names(sources: Sequence[Opened]) -> list[str]:
+    """The last part of a path that a profiler did not name; or more of it, until all names differ."""
+    paths = [
+        [
+            part
+            for part in os.path.abspath(SUFFIX.sub("", each.name or each.path or "")).split(os.sep)
+            if not MADE_BY_PROFILER.fullmatch(part)
+        ]
+        for each in sources
+    ]
+    whole = [os.path.abspath(each.name or each.path or "").split(os.sep) for each in sources]
+    names: list[str] = []
+    for spelling, depth in ((paths, 1), (whole, 1), (paths, 2), (paths, 3), (whole, 0)):
+        names = [
+            each.run.name if each.run else "/".join(parts[-depth:])
+            for each, parts in zip(sources, spelling, strict=True)
+        ]
+        if len(set(names)) == len(names):
+            break
+    return names
+
+
+def _pieces(name: str, source: Opened) -> list[_Piece]:
+    folders = grouped(
+        source.captures, lambda each: place_of(each.path, source.path or "", MADE_BY_PROFILER)[0]
+    )
+    return [
+        _Piece(name, str(folder), replace(source, captures=tuple(folders[folder]), case=str(folder)))
+        for folder in sorted(folders, key=lambda folder: natural_key(str(folder)))
+    ]
+
+
+def _entry(piece: _Piece, *, is_tree: bool) -> ResultEntry:
+    run = piece.opened.run
+    variant, case = piece.source, piece.folder
+    if run and run.values:
+        variant = " ".join(f"{name}={value}" for name, value in run.values.items())
+    elif is_tree and piece.folder:
+        variant, _, case = piece.folder.partition("/")
+    return ResultEntry(variant, case, dict(run.values) if run else {}, (piece.opened,))
+
+
+def _pattern(names: str) -> re.Pattern[str]:
+    try:
+        parts = list(Formatter().parse(names))
+        pattern = re.compile(
+            "".join(
+                re.escape(text) + ("" if field is None else f"(?P<{field}>[^/]+)")
+                for text, field, _, _ in parts
+            )
+        )
+    except (ValueError, re.error):
+        pattern = re.compile("")
+    if not 0 < pattern.groups <= _MOST_FIELDS:
+        raise UsageError(
+            tr(
+                "--names needs a pattern such as {example}, not {pattern}",
+                example="'{variant}_b{case}'",
+                pattern=repr(names),
+            )
+        )
+    return pattern
+
+
+def _by_pattern(pieces: Sequence[_Piece], pattern: re.Pattern[str]) -> EntryList:
+    """Fields other than `variant`, `case` and `repeat` are the variant's values."""
+    entries, strangers = [], []
+    for piece in pieces:
+        path = "/".join(filter(None, (piece.source, piece.folder)))
+        parts = path.split("/")
+        depth = pattern.pattern.replace("[^/]", "").count("/") + 1
+        starts = range(len(parts) - depth, -1, -1)
+        found = ((start, pattern.fullmatch("/".join(parts[start : start + depth]))) for start in starts)
+        start, match = next(((start, match) for start, match in found if match), (0, None))
+        if match is None:
+            strangers.append(path)
+            continue
+        values = match.groupdict()
+        values.pop("repeat", None)
+        variant, case = values.pop("variant", ""), values.pop("case", "/".join(parts[start + depth :]))
+        variant = " ".join(filter(None, (variant, *(f"{name}={value}" for name, value in values.items()))))
+        entries.append(ResultEntry(variant or piece.source, case, values, (piece.opened,)))
+    if not entries:
+        raise UsageError(tr("--names matches none of these: {names}", names=first_few(strangers)))
+    message = trn(
+        "{count} name does not match --names, and is left out: {names}",
+        "{count} names do not match --names, and are left out: {names}",
+        len(strangers),
+        names=first_few(strangers),
+    )
+    return EntryList(
+        _pooled(entries), (CaptureWarning("names_unmatched", message, len(strangers)),) if strangers else ()
+    )
+
+
+def _split_by_name(entries: Sequence[ResultEntry]) -> list[ResultEntry] | None:
+    """Where names such as `ascendc_b1` and `torch_b16` fill a grid, their ends are the cases."""
+    split = [
+        replace(entry, variant=match["variant"], case=match["case"])
+        for entry in entries
+        if not entry.case and not entry.values and (match := _ENDS_IN_A_CASE.fullmatch(entry.variant))
+    ]
+    variants, cases = {entry.variant for entry in split}, {entry.case for entry in split}
+    # With numbers in the rest of a name too, as in `m64_n128`, both may be parameters.
+    numbered = all(re.search("[0-9]", variant) for variant in variants)
+    is_grid = min(len(variants), len(cases)) > 1 and len(split) >= _FULL_GRID * len(variants) * len(cases)
+    return split if is_grid and len(split) == len(entries) and not numbered else None
+
+
+def _split_by_shape(entries: Sequence[ResultEntry]) -> list[ResultEntry] | None:
+    """One kernel on other shapes does other work, so the shapes are the cases."""
+    kernels = [
+        {
+            (kernel.name, kernel.shapes)
+            for each in entry.runs
+            if isinstance(each, Opened)
+            for capture in each.captures
+            for kernel in capture.kernels
+        }
+        for entry in entries
+    ]
+    if any(entry.case or entry.values for entry in entries) or any(len(each) != 1 for each in kernels):
+        return None
+    shapes = [next(iter(each))[1] for each in kernels]
+    if len(set(shapes)) < 2 or not all(shapes) or len({name for each in kernels for name, _ in each}) > 1:
+        return None
+    return [replace(entry, case=shape) for entry, shape in zip(entries, shapes, strict=True)]
+
+
+def _pooled(entries: Sequence[ResultEntry]) -> tuple[ResultEntry, ...]:
+    """Those of one variant and case are repeats. Cases come in their natural order."""
+    cells = grouped(entries, lambda entry: (entry.variant, entry.case)).values()
+    pooled = [replace(each[0], runs=tuple(run for entry in each for run in entry.runs)) for each in cells]
+    return tuple(sorted(pooled, key=lambda entry: natural_key(entry.case)))
