@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # CANN's images export a PYTHONPATH whose packages would shadow the virtual environment's.
 unexport PYTHONPATH
 
-.PHONY: demo test lint bench translations samples screenshot wheelhouse clean
+.PHONY: demo test lint bench score translations samples screenshot wheelhouse clean
 
 demo: $(VENV)/.run
 	$(BIN)/npu-tui --demo
@@ -22,6 +22,10 @@ lint: $(VENV)/.lint
 bench: $(VENV)/.bench
 	$(BIN)/python -m compileall -q npu_tui
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# MEASURED is a folder of tuning steps that were measured on hardware; see docs/score.md.
+score: $(VENV)/.run
+	$(BIN)/python -m benchmarks.score "$(MEASURED)"
 
 translations: $(VENV)/.test
 	$(BIN)/python -m translations

@@ -8,13 +8,13 @@ import click
 import platformdirs
 
 from benchmarks import explorer
-from benchmarks.inputs import SIZES, Input
+from benchmarks.inputs import SHAPES, SIZES, Input
 from benchmarks.loading import measure_loading
 from benchmarks.page import to_page
 from benchmarks.results import Results
 from benchmarks.targets import targets
 
-_PARTS = ("rich", "compact", "op_summary", "first-frame", "keys", "loading-keys")
+_PARTS = (*SHAPES, "first-frame", "keys", "loading-keys")
 
 
 def _among(choices: Collection[str]) -> Callable[[click.Context, click.Parameter, str | None], list[str]]:
@@ -69,6 +69,9 @@ def command(
     explored, loading = Input("rich", middle), Input("rich", sizes[-1])
     loaded = [Input(shape, size) for shape in ("rich", "compact") for size in sizes]
     loaded.append(Input("op_summary", middle))
+    loaded += dict.fromkeys(
+        Input(name, "100" if quick else size) for name, shape in SHAPES.items() for size in shape.sizes
+    )
 
     results = Results()
     try:

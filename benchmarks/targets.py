@@ -48,6 +48,19 @@ def _loading_targets() -> Iterator[Target]:
         yield Target(f"{source}: cached time against cold", "at most", 0.1, cached, cold)
 
 
+def _kernel_targets() -> Iterator[Target]:
+    trace = Key("1M unrolled", "cold report", "s")
+    yield Target(
+        "1M unrolled: speed against json.load", "at least", 6, trace._replace(measure="json.load"), trace
+    )
+    for source, baseline, factor in (("500 launches", "csv", 4), ("1 sample", "imports", 2.5)):
+        report = Key(source, "cold report", "s")
+        title = f"{source}: time against {baseline}"
+        yield Target(title, "at most", factor, report, report._replace(measure=baseline))
+    for source, most_mb in (("1M unrolled", 150), ("5k launches", 300)):
+        yield Target(f"{source}: memory", "at most", most_mb, Key(source, "cold report", "MB"))
+
+
 def _explorer_targets(source: str, loading: str) -> Iterator[Target]:
     frame, paint = Key(source, "first frame", "s"), Key(source, "key to paint, p95", "ms")
     empty, small = frame._replace(subject="empty Textual app"), paint._replace(subject="10k rich")
@@ -67,4 +80,4 @@ def _explorer_targets(source: str, loading: str) -> Iterator[Target]:
 
 def targets(explored: str, loading: str) -> list[Target]:
     """`explored` names the input of the keys, and `loading` that of the keys during a load."""
-    return [*_loading_targets(), *_explorer_targets(explored, loading)]
+    return [*_loading_targets(), *_kernel_targets(), *_explorer_targets(explored, loading)]
