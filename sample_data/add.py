@@ -101,7 +101,7 @@ def _copy_out(slot: int, size: int) -> list[Instruction]:
     ]
 
 
-def _program(buffers: int, iterations: int, elements: int) -> Iterator[Instruction]:
+def program(buffers: int, iterations: int, elements: int) -> Iterator[Instruction]:
     yield from assemble(
         _ENTRY,
         _scalar("LD_XD_XN_IMM", 260, "tileCount = tiles", "op.Init"),
@@ -135,4 +135,4 @@ def _program(buffers: int, iterations: int, elements: int) -> Iterator[Instructi
 
 def programs(chip: Chip, buffers: int, iterations: int) -> dict[str, Iterator[Instruction]]:
     """One block, by sub-block. An iteration is one tile."""
-    return {"vector0": _program(buffers, iterations, tile_elements(chip))}
+    return {"vector0": program(buffers, iterations, tile_elements(chip))}

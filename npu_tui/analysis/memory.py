@@ -153,6 +153,11 @@ def working_sides(kernel: Kernel) -> tuple[SideRows, ...]:
     return tuple(SideRows(counters, load) for counters, load in pairs if not load.idle)
 
 
+def counts_bytes(kernel: Kernel) -> bool:
+    """False where bytes come from an application's bandwidths, by a formula that is not certain."""
+    return not (kernel.counters and any(side.traffic_uncertain for side in kernel.counters.sides))
+
+
 def memory_use(kernel: Kernel) -> MemoryUse | None:
     """None if no trusted counter tells of traffic, the cache, conflicts or types of instruction."""
     sides = working_sides(kernel)
@@ -244,7 +249,7 @@ def _rated(
 def _whole_chip(kernel: Kernel, edge: str, moved: float, peak: float | None, *, estimated: bool) -> EdgeUse:
     duration = kernel.duration_us
     # The peak of GM depends on the type of memory fitted, which no capture names.
-    listed = edge == "L2" and kernel.chip is not None and kernel.chip.peaks_listed
+    listed = edge == "L2" and kernel.chip is not None and kernel.chip.peaks_listed and counts_bytes(kernel)
     rate = moved / duration if duration else None
     return _rated(edge, None, moved, (rate, None), peak, listed=listed, estimated=estimated)
 
@@ -316,9 +321,9 @@ def _core_edges(kernel: Kernel, rows: SideRows) -> list[EdgeUse]:
         if time_us is not None and moved and rows.load.busy_pct.get(pipe, 0) >= 100 * _LEAST_ACTIVE_SHARE:
             active = rows.quotient(traffic, time_us * counters.share[pipe])
         rates = rows.quotient(traffic, time_us), active
-        listed = chip is not None and chip.peaks_listed
+        listed = chip is not None and chip.peaks_listed and not counters.traffic_uncertain
         # No chip counts L1>GM: the profiler derives it, and it is not 0 even on an idle cube.
-        estimated = edge == "L1>GM" or edge not in counters.traffic
+        estimated = edge == "L1>GM" or edge not in counters.traffic or counters.traffic_uncertain
         uses.append(
             _rated(edge, counters.side, moved, rates, peaks.get(edge), listed=listed, estimated=estimated)
         )

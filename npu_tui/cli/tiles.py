@@ -74,10 +74,8 @@ def command(
 ) -> None:
     """List the tilings that fit a core's buffers, ready for a sweep."""
     from npu_tui.cli.output import write_document, write_json
-    from npu_tui.render.document.blocks import Code
     from npu_tui.render.tiles.blocks import tiles_blocks, tiles_title
     from npu_tui.render.tiles.json import tiles_csv, tiles_json
-    from npu_tui.render.tiles.sweep_line import sweep_command
     from npu_tui.service.tiles import TilesRequest, halves_us, list_tiles
 
     is_mc2 = asked["op"] == "mc2"
@@ -93,9 +91,4 @@ def command(
     elif output == "csv":
         click.echo(tiles_csv(listed).encode(), nl=False)
     else:
-        sweep, blocks = sweep_command(listed.tilings.candidates[:top]), tiles_blocks(listed, top)
-        # A terminal gets the command as one line, which pastes whole however narrow the window is.
-        code = Code(sweep) if sweep and output != "text" else None
-        write_document(tiles_title(listed), [*blocks, code], output, ascii_only=ascii_only)
-        if sweep and code is None:
-            click.echo(f"\n{sweep}")
+        write_document(tiles_title(listed), tiles_blocks(listed, top), output, ascii_only=ascii_only)

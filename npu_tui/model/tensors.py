@@ -13,6 +13,8 @@ from npu_tui.model.capture import Tensor
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
 
+Shape = tuple[int, ...]
+
 EXAMPLE_SPEC = "8192x8192:fp16,8192x8192:fp16->8192x8192:fp16"
 _LONGEST_SPEC = 4096
 _MOST_ELEMENTS = 2**60
@@ -52,7 +54,7 @@ def data_type(name: str) -> DataType | None:
 
 
 @lru_cache(maxsize=4096)
-def dimensions(shape: str) -> tuple[int, ...] | None:
+def dimensions(shape: str) -> Shape | None:
     """Empty for a scalar; None where a side is dynamic, or the shape is no shape."""
     if not shape:
         return ()

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from npu_tui.analysis.memory import MemoryUse, memory_use
+from npu_tui.analysis.memory import MemoryUse, counts_bytes, memory_use
 from npu_tui.analysis.roofline import Rooflines, rooflines
 from npu_tui.model.capture import Kernel
 from npu_tui.model.language import tr
@@ -13,17 +13,19 @@ class KernelMemory(Struct, frozen=True):
     rooflines: Rooflines
     missing: str | None
     """Why no traffic is known, and how to collect it."""
-
-    @property
-    def moved_bytes(self) -> float | None:
-        """All that the cores read from global memory and wrote to it, whether L2 served it or not."""
-        return self.use.l2.bytes if self.use and self.use.l2 else None
+    moved_bytes: float | None
+    """All that the cores read from global memory and wrote to it, whether L2 served it or not."""
 
 
 def kernel_memory(kernel: Kernel) -> KernelMemory:
     """Traffic, the cache and the rooflines."""
     use = memory_use(kernel)
-    return KernelMemory(use, rooflines(kernel, use), None if use and use.edges else _why_no_traffic(kernel))
+    return KernelMemory(
+        use,
+        rooflines(kernel, use),
+        missing=None if use and use.edges else _why_no_traffic(kernel),
+        moved_bytes=use.l2.bytes if use and use.l2 and counts_bytes(kernel) else None,
+    )
 
 
 def _why_no_traffic(kernel: Kernel) -> str:

@@ -142,6 +142,11 @@ def test_the_profilers_rooflines_come_first_and_empty_ones_are_dropped():
     assert [(line.title, line.roof_pct) for line in found.lines] == [("b", 75), ("a", 25)]
 
 
+def test_bytes_from_an_applications_bandwidths_are_estimates():
+    use = memory_use(kernel(replace(loading(), traffic_uncertain=True)))
+    assert use.edge("GM>UB").estimated and not (use.edge("GM>UB").peak_certain or use.l2.peak_certain)
+
+
 def test_no_roofline_says_why():
     assert "--tensors" in roofs(kernel(loading())).missing
     attention = replace(kernel(loading()), operator="FlashAttention", tensors=parse_tensors("8:fp16->8:fp16"))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from npu_tui.analysis.floor.missing import NoFloor
 from npu_tui.model.capture import Kernel, Tensor
-from npu_tui.model.tensors import DataType, data_type, dimensions, tensor_bytes
+from npu_tui.model.tensors import DataType, Shape, data_type, dimensions, tensor_bytes
 
 Reads = Literal["all", "nothing", "part", "indexed", "one group", "unknown"]
 """`part` is as much as it writes. `indexed` is that much of the first input, and all of the others.
@@ -142,21 +142,31 @@ def matmul_of(tensors: Sequence[Tensor], *, grouped: bool = False) -> Matmul | N
     if not (a and b and c):
         return None
     slack = _NZ_PADDING if any("NZ" in tensor.format for tensor in (*inputs, output)) else 1
-    batch = math.prod(c[:-2])
-    # The second reading is for rows that one tensor keeps in several axes, and the other in one.
-    readings = [(a[-2:], 1 if grouped else batch, *c[-2:])]
-    readings.append(((math.prod(a[:-1]), a[-1]), 1, batch * c[-2], c[-1]))
-    if 1 in c[-2:]:
-        readings.append((a[-2:], batch, c[-1], c[-2]))
-    for left, count, m, n in readings:
-        for rows, k in (left, left[::-1]):
-            wanted, found = (m, *sorted((k, n))), (rows, *sorted(b[-2:]))
-            if all(abs(one - other) < slack for one, other in zip(wanted, found, strict=True)):
-                return Matmul(count, m, n, k, max(types, key=lambda dtype: dtype.bits))
+    widest = max(types, key=lambda dtype: dtype.bits)
+    for rows, batch, m, n, k in _readings(a, c, grouped=grouped):
+        if _agree((m, *sorted((k, n))), (rows, *sorted(b[-2:])), slack):
+            return Matmul(batch, m, n, k, widest)
     return None
 
 
-def _matrix(tensor: Tensor) -> tuple[int, ...] | None:
+def _readings(a: Shape, c: Shape, *, grouped: bool) -> Iterator[tuple[int, int, int, int, int]]:
+    """The ways to read the first input and the output: the input's rows, then batch, M, N and K."""
+    batch, (m, n) = math.prod(c[:-2]), c[-2:]
+    layouts = [(a[-2], a[-1], 1 if grouped else batch, m, n)]
+    # One tensor may keep its rows in several axes, and the other in one.
+    layouts.append((math.prod(a[:-1]), a[-1], 1, batch * m, n))
+    if 1 in (m, n):
+        layouts.append((a[-2], a[-1], batch, n, m))
+    for first, second, count, rows, columns in layouts:
+        yield first, count, rows, columns, second
+        yield second, count, rows, columns, first
+
+
+def _agree(wanted: Shape, found: Shape, slack: int) -> bool:
+    return all(abs(one - other) < slack for one, other in zip(wanted, found, strict=True))
+
+
+def _matrix(tensor: Tensor) -> Shape | None:
     """Its sides, at least two. NZ keeps a matrix as columns of fractals: [N1, M1, M0, N0]."""
     sides = dimensions(tensor.shape)
     if not sides:

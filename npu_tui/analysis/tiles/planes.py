@@ -5,17 +5,16 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from npu_tui.analysis.tiles.tiling import Patch, rounded_up
 from npu_tui.model.capture import Tensor
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
-from npu_tui.model.tensors import data_type, dimensions
+from npu_tui.model.tensors import Shape, data_type, dimensions
 
 _ALIGNED_BITS = 256
 """Each row in UB starts on a multiple of 32 bytes."""
-
-Shape = tuple[int, ...]
 
 
 class Operand(Struct, frozen=True):
@@ -75,36 +74,41 @@ def _elementwise(tensors: list[_Sized]) -> Plane:
 
 
 def _broadcast(tensors: list[_Sized]) -> Plane:
-    """A row is the last axes along which each input either varies or does not."""
     whole = max(tensors, key=lambda each: (each.is_output, each.elements)).shape
-    varying = [_varying(each.shape, whole) for each in tensors]
-    if not all(axes is not None for axes in varying):
+    varying = [axes for each in tensors if (axes := _varying(each.shape, whole)) is not None]
+    if len(varying) < len(tensors):
         raise UsageError(tr("the inputs cannot be broadcast to the output's shape"))
-    return _rows_and_columns(tensors, whole, [axes or set() for axes in varying])
+    return _split_at(tensors, whole, varying, _first_column_axis(whole, varying))
 
 
 def _reduction(tensors: list[_Sized]) -> Plane:
     """With an output as large as the input, as in a softmax, the last axis is the one that is reduced."""
-    whole = max(tensors, key=lambda each: each.elements).shape
+    source = max(tensors, key=lambda each: each.elements)
     result = min((each for each in tensors if each.is_output), key=lambda each: each.elements)
-    kept = _kept(result.shape, whole)
-    varying = [kept if each is result else _varying(each.shape, whole) for each in tensors]
-    varying = [axes or _kept(each.shape, whole) for each, axes in zip(tensors, varying, strict=True)]
-    if kept is None or not all(axes is not None for axes in varying):
-        raise UsageError(tr("the output's shape is not the input's with some axes reduced"))
-    long_axes = [axis for axis, side in enumerate(whole) if side > 1]
-    if kept >= {*long_axes} and len(long_axes) > 1:
-        return _split_at(tensors, whole, [axes or set() for axes in varying], long_axes[-1], "columns")
-    plane = _rows_and_columns(tensors, whole, [axes or set() for axes in varying])
-    reduces_last = not long_axes or long_axes[-1] not in kept or kept >= {*long_axes}
-    if reduces_last:
-        return Plane(plane.whole, plane.operands, reduces="columns")
+    whole = source.shape
+    varying = [_reduction_axes(each, whole) for each in tensors]
+    last_axis = max(_long_axes(whole), default=0)
+    if result.elements == source.elements:
+        return replace(_split_at(tensors, whole, varying, last_axis), reduces="columns")
+    plane = _split_at(tensors, whole, varying, _first_column_axis(whole, varying))
+    if last_axis not in _reduction_axes(result, whole):
+        return replace(plane, reduces="columns")
+    # Each row of the result comes from a plane of its own, and stays in UB while that plane's rows pass.
     count = result.elements // plane.whole.columns
     operands = tuple(
-        Operand(operand.bits, operand.by_row and each is not result, operand.by_column)
+        replace(operand, by_row=False) if each is result else operand
         for each, operand in zip(tensors, plane.operands, strict=True)
     )
     return Plane(Patch(plane.whole.rows // count, plane.whole.columns), operands, count, "rows")
+
+
+def _reduction_axes(tensor: _Sized, whole: Shape) -> set[int]:
+    """An output has lost axes, while an input such as a weight is more likely to broadcast."""
+    readings = (_kept, _varying) if tensor.is_output else (_varying, _kept)
+    for reading in readings:
+        if (axes := reading(tensor.shape, whole)) is not None:
+            return axes
+    raise UsageError(tr("a tensor's shape is not the input's with some axes reduced"))
 
 
 def _conversion(tensors: list[_Sized]) -> Plane:
@@ -136,7 +140,7 @@ def _varying(shape: Shape, whole: Shape) -> set[int] | None:
         side not in (1, full) for side, full in zip(padded, whole, strict=True)
     ):
         return None
-    return {axis for axis, side in enumerate(padded) if side > 1}
+    return set(_long_axes(padded))
 
 
 def _kept(shape: Shape, whole: Shape) -> set[int] | None:
@@ -151,22 +155,19 @@ def _kept(shape: Shape, whole: Shape) -> set[int] | None:
     return None if remaining else kept
 
 
-def _rows_and_columns(tensors: list[_Sized], whole: Shape, varying: list[set[int]]) -> Plane:
-    long_axes = [axis for axis, side in enumerate(whole) if side > 1]
-    patterns = [[axis in axes for axes in varying] for axis in long_axes]
-    first = len(long_axes) - 1
-    while first > 0 and patterns[first - 1] == patterns[-1]:
-        first -= 1
-    return _split_at(tensors, whole, varying, long_axes[first] if long_axes else 0, None)
+def _long_axes(shape: Shape) -> list[int]:
+    return [axis for axis, side in enumerate(shape) if side > 1]
 
 
-def _split_at(
-    tensors: list[_Sized],
-    whole: Shape,
-    varying: list[set[int]],
-    first_column_axis: int,
-    reduces: Literal["columns"] | None,
-) -> Plane:
+def _first_column_axis(whole: Shape, varying: list[set[int]]) -> int:
+    """A row is the last axes along which each tensor either always varies or never does."""
+    *earlier, first = _long_axes(whole) or [0]
+    while earlier and all((earlier[-1] in axes) == (first in axes) for axes in varying):
+        first = earlier.pop()
+    return first
+
+
+def _split_at(tensors: list[_Sized], whole: Shape, varying: list[set[int]], first_column_axis: int) -> Plane:
     operands = tuple(
         Operand(
             each.bits,
@@ -176,4 +177,4 @@ def _split_at(
         for each, axes in zip(tensors, varying, strict=True)
     )
     rows, columns = math.prod(whole[:first_column_axis]), math.prod(whole[first_column_axis:])
-    return Plane(Patch(rows, columns), operands, reduces=reduces)
+    return Plane(Patch(rows, columns), operands)

@@ -14,7 +14,7 @@ from npu_tui.model.errors import UsageError
 
 
 def tile_that_fits(kernel: Kernel) -> Tiling | None:
-    """The first that `tiles` would list. A vector kernel's leaves no room for temporaries.
+    """The largest with two buffers. A vector kernel's leaves no room for temporaries.
 
     None without shapes or a chip, and where the shapes are of no family that can be tiled.
     """
@@ -23,14 +23,19 @@ def tile_that_fits(kernel: Kernel) -> Tiling | None:
     if isinstance(work, NoFloor) or work.uncounted or kernel.chip is None or room is None:
         return None
     chip, _ = resolve_chip(kernel.chip, kernel.rated_mhz or kernel.clock_mhz)
-    if work.matmul and (kernel.kind == "vector" or 1 in (work.matmul.m, work.matmul.n)):
-        return None  # A gemv mostly runs on the vector cores, where the cube's tiles mean nothing.
-    if work.matmul:
-        return next(iter(matmul_tilings(work.matmul, chip.fewest_cores("cube"), room).candidates), None)
-    if kernel.kind == "cube":
+    if work.matmul is None:
+        return None if kernel.kind == "cube" else _vector_tile(kernel, chip.fewest_cores("vector"), room.ub)
+    # A gemv mostly runs on the vector cores, where the cube's tiles mean nothing.
+    if kernel.kind == "vector" or 1 in (work.matmul.m, work.matmul.n):
         return None
+    return next(iter(matmul_tilings(work.matmul, chip.fewest_cores("cube"), room).candidates), None)
+
+
+def _vector_tile(kernel: Kernel, cores: int, ub_bytes: int) -> Tiling | None:
+    """For the cores that it uses now, so that the tile is not cut down to a share that it does not have."""
+    used = kernel.vector_blocks or kernel.blocks or (len(kernel.trace.cores) if kernel.trace else cores)
     for family in ("elementwise", "broadcast", "reduction"):
         with suppress(UsageError):
-            tiler = VectorTiler(plane_of(family, kernel.tensors), chip.fewest_cores("vector"), room.ub)
-            return next(iter(tiler.tilings().candidates), None)
+            tiler = VectorTiler(plane_of(family, kernel.tensors), max(1, min(cores, used)), ub_bytes)
+            return next(iter(tiler.tilings([2]).candidates), None)
     return None

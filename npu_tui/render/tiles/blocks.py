@@ -8,7 +8,8 @@ from npu_tui.analysis.tiles.tiling import BufferUse, Pruned, Sides, Tiling
 from npu_tui.model.language import tr, trn
 from npu_tui.model.tensors import tensors_spec
 from npu_tui.model.units import byte_size, figure, microseconds, percent, times
-from npu_tui.render.document.blocks import Block, Bullets, Meter, Paragraph, Rows, Section, Span, Words
+from npu_tui.render.document.blocks import Block, Bullets, Code, Meter, Paragraph, Rows, Section, Span, Words
+from npu_tui.render.tiles.sweep_line import sweep_command
 from npu_tui.service.tiles import TileList
 
 _ALL_PRUNED_UP_TO = 10
@@ -25,15 +26,16 @@ def tiles_title(listed: TileList) -> str:
 
 
 def tiles_blocks(listed: TileList, top: int) -> list[Block]:
-    """They end on the heading of the sweep's command."""
     shown = listed.tilings.candidates[:top]
+    command = sweep_command(shown)
     replace_app = tr("Put your program in place of ./app, and rename the values as it names them.")
     blocks: list[Block] = [
         Paragraph(Span(tensors_spec(listed.tensors), "muted")),
         _candidates(listed, shown),
         _pruned(listed.tilings.pruned),
         Section(tr("Notes"), [Bullets(list(_notes(listed, shown)))]),
-        Section(tr("Measure them"), [Paragraph(replace_app) if len(shown) > 1 else None]),
+        Section(tr("Measure them"), [Paragraph(replace_app) if command else None]),
+        Code(command or ""),
     ]
     return [Section(tiles_title(listed), blocks, chapter=True)]
 
