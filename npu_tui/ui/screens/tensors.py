@@ -9,14 +9,12 @@ from npu_tui.service import runs
 from npu_tui.ui.screens.dialogs import Prompt
 from npu_tui.ui.screens.explorer import ExplorerScreen
 
+_EXAMPLE_MATMUL = "MatMul 64x32:fp16,32x16:fp16->64x16:fp16"
+
 
 def ask_tensors(explorer: ExplorerScreen, reopen: Callable[..., None]) -> None:
-    app, session, kernel, number = (
-        explorer.app,
-        explorer.session,
-        explorer.subject.kernel,
-        explorer.kernel_number,
-    )
+    app, session = explorer.app, explorer.session
+    kernel, number = explorer.subject.kernel, explorer.kernel_number
     if kernel is None or number is None:
         app.say(tr("There is no kernel to give tensors to."))
         return
@@ -46,14 +44,14 @@ def ask_tensors(explorer: ExplorerScreen, reopen: Callable[..., None]) -> None:
             reopen(typed_tensors=chosen)
 
     hint = tr(
-        "Inputs, then outputs: {example}. For a matmul, write its type first: MatMul {matmul}",
+        "Inputs, then outputs:\n  {example}\nFor a matmul, write its type first:\n  {matmul}",
         example=EXAMPLE_SPEC,
-        matmul="64x32:fp16,32x16:fp16->64x16:fp16",
+        matmul=_EXAMPLE_MATMUL,
     )
-    ask(f"{kernel.operator or ''} {tensors_spec(kernel.tensors) if kernel.tensors else ''}".lstrip(), hint)
+    ask(f"{kernel.operator or ''} {tensors_spec(kernel.tensors)}".lstrip(), hint)
 
 
 def _split(text: str) -> tuple[str, str | None]:
     """The tensors, and the operator type that may stand before them."""
     first, _, rest = text.strip().partition(" ")
-    return (rest, first) if rest and first.isidentifier() else (text, None)
+    return (rest, first) if rest and first[0].isalpha() else (text, None)
