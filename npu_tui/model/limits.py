@@ -10,6 +10,9 @@ JSON_DEPTH = 200
 LANES = 20_000
 DEVICES = 256
 TABLE_BYTES = 2 << 30
+TABLE_COLUMNS = 2000
+HEADER_LINES = 50
+"""A table's header is looked for in this many lines."""
 DOCUMENT_BYTES = 256 << 20
 """One JSON document that is decoded whole: a summary, or a block of visualize_data.bin."""
 ARCHIVE_BYTES = 32 << 30

@@ -108,6 +108,12 @@ def unpacks_too_far(file: DataFile, size: int, limit: int) -> InputError:
     return InputError(file.path, reason)
 
 
+def nested_too_deeply(path: str) -> InputError:
+    return InputError(
+        path, tr("its JSON is nested deeper than the limit of {limit}", limit=limits.JSON_DEPTH)
+    )
+
+
 def check_entry_count(count: int, path: str) -> None:
     if count > limits.ARCHIVE_ENTRIES:
         limit = f"{limits.ARCHIVE_ENTRIES:,}"
@@ -138,7 +144,7 @@ def decode_json(content: bytes, shape: type[T], path: str) -> T:
     try:
         return msgspec.json.decode(content, type=shape, strict=False)
     except RecursionError:
-        raise InputError(path, tr("its JSON is nested too deeply")) from None
+        raise nested_too_deeply(path) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         reason = tr("not the JSON that was expected ({reason})", reason=error)
         raise InputError(path, foreign_kind(content[:1000].strip() or content) or reason) from None

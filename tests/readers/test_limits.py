@@ -36,6 +36,8 @@ TWO_DEVICES = task_table([task_row("k", 0, 1, Device_id=device) for device in (0
         ("EVENT_BYTES", 1 << 17, "t.json", envelope([event(1, 1, "f" * (1 << 20), 0, 1)])),
         ("JSON_DEPTH", 3, "t.json", envelope([event(1, 1, "f", 0, 1, args={"a": [[[]]]})])),
         ("TABLE_BYTES", 99, "Memory.csv", table(ADD_ROWS)),
+        ("TABLE_COLUMNS", 5, "Memory.csv", table(ADD_ROWS).replace(",", ";")),
+        ("HEADER_LINES", 2, "Memory.csv", "a\nb\n" + table(ADD_ROWS)),
         ("DEVICES", 1, "op_summary.csv", TWO_DEVICES),
         ("DOCUMENT_BYTES", 99, "summary.jsonl", summary()),
         ("ARCHIVE_DEPTH", 2, "a.npu-rep", container({"a": {"b": LAUNCH}})),
@@ -50,6 +52,20 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, limit, value, name
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(InputError, match="the limit of"):
         open_captures(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "limit"),
+    [
+        ("Memory.csv", table([ADD_ROWS[0] | {"note": "x" * 200_000}]), "131,072 characters"),
+        ("Memory.csv", table([ADD_ROWS[0] | {f"aiv_{n}": 1 for n in range(2000)}]), "2,000 columns"),
+        ("summary.jsonl", '{"a": ' + "[" * 100_000 + "]" * 100_000 + "}", "200"),
+    ],
+    ids=("cell", "columns", "depth"),
+)
+def test_a_refusal_names_its_limit(tmp_path, name, content, limit):
+    with pytest.raises(InputError, match=f"the limit of {limit}"):
+        open_captures(write(tmp_path / name, content))
 
 
 def assert_refused_within(memory_bytes, path, reason):

@@ -17,7 +17,7 @@ from npu_tui.model.errors import InputError
 from npu_tui.model.language import tr
 from npu_tui.model.units import byte_size
 from npu_tui.readers.chrome.brackets import brackets
-from npu_tui.readers.streams import BOM, foreign_kind, read_available
+from npu_tui.readers.streams import BOM, foreign_kind, nested_too_deeply, read_available
 
 T = TypeVar("T")
 
@@ -49,9 +49,7 @@ def scan(data: bytes, path: str) -> Scan:
 
 def _check_depth(depth: NDArray[np.int32], path: str) -> None:
     if depth.max(initial=0) > limits.JSON_DEPTH:
-        raise InputError(
-            path, tr("its JSON is nested deeper than the limit of {limit}", limit=limits.JSON_DEPTH)
-        )
+        raise nested_too_deeply(path)
 
 
 def find_event_array(stream: io.BufferedIOBase, path: str) -> int:

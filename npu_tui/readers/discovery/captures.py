@@ -22,7 +22,7 @@ from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.archives.names import SUFFIX, is_tar, on_disk
 from npu_tui.readers.discovery import layout
 from npu_tui.readers.discovery.roles import Member, Role, files_of
-from npu_tui.readers.discovery.search import classify, search
+from npu_tui.readers.discovery.search import Files, classify, search
 from npu_tui.readers.discovery.sniffing import file_index
 from npu_tui.readers.formats import CaptureFormat, format_named
 from npu_tui.readers.streams import read_head
@@ -56,15 +56,7 @@ def discover(path: str | os.PathLike[str], monitor: Monitor = UNWATCHED) -> Disc
     file = _file_at(on_disk(path))
     if file and (SUFFIX.search(file.name) or is_tar(read_head(file))):
         return Discovery((_archive(path, file),))
-    named, loose = classify([file], monitor, given=True) if file else search(path, monitor, log)
-    if named:
-        named = _completed(named, path, monitor, log)
-    elif not loose:
-        named = _around(path, monitor, log)
-    if file and not (named or loose) and ".json" in file.name.lower():
-        # Its events may begin too late to be seen. If not, the trace reader says what is wrong.
-        loose = [Member(Role.TRACE, file)]
-
+    named, loose = _files_for(path, file, monitor, log)
     groups = _group(dict.fromkeys(named))
     found = _found(groups, loose)
     unexported = _unexported(groups, found)
@@ -74,6 +66,19 @@ def discover(path: str | os.PathLike[str], monitor: Monitor = UNWATCHED) -> Disc
     elif not (found or unexported):
         found = _archives_in(path)
     return Discovery(tuple(sorted(found, key=lambda each: natural_key(each.path))), log.warnings, unexported)
+
+
+def _files_for(path: str, file: DataFile | None, monitor: Monitor, log: WarningLog) -> Files:
+    """Those of every capture that `path` holds, or is a part of."""
+    named, loose = classify([file], monitor, given=True) if file else search(path, monitor, log)
+    if named:
+        named = _completed(named, path, monitor, log)
+    elif not loose:
+        named = _around(path, monitor, log)
+    if file and not (named or loose) and ".json" in file.name.lower():
+        # Its events may begin too late to be seen. If not, the trace reader says what is wrong.
+        loose = [Member(Role.TRACE, file)]
+    return Files(named, loose)
 
 
 def _archive(path: str, file: DataFile) -> Found:

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 
+from npu_tui.model import limits
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr
@@ -13,10 +14,16 @@ from npu_tui.readers.streams import foreign_kind, read_head
 
 
 def why_no_capture(path: str) -> str:
-    if os.path.isfile(path):
-        problem = foreign_kind(read_head(DataFile.on_disk(path))) or tr("not a profiler's file")
-    else:
+    problem = tr("not a profiler's file")
+    if os.path.isdir(path):
         problem = tr("no capture in this folder")
+    elif kind := foreign_kind(read_head(DataFile.on_disk(path))):
+        problem = kind
+    elif path.lower().endswith((".csv", ".tsv")):
+        problem = tr(
+            "not a profiler's file: no known header within the limit of its first {count} lines",
+            count=limits.HEADER_LINES,
+        )
     listed = "; ".join(tr(each.looked_for) for each in formats.FORMATS)
     return tr("{problem}; looked for {formats}.", problem=problem, formats=listed)
 

@@ -28,7 +28,7 @@ SubBlock = tuple[int, str]
 _PLAIN_HEADER = re.compile(rb"block_id,sub_block_id,([\w(%/),]+?),?")
 _ROW_START = re.compile(rb"\n([0-9]{1,9},(?:cube|vector)[0-9])(?=,)")
 _NUMBERS = msgspec.json.Decoder(list[list[float]])
-_LONGEST_HEADER = 1 << 14
+_LONGEST_HEADER = 1 << 13
 _LAYOUTS_KEPT = 256
 """The launches of one kernel have the same columns and blocks, so what follows from those is cached."""
 

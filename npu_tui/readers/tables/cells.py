@@ -5,7 +5,6 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
@@ -21,8 +20,6 @@ from npu_tui.readers.streams import BOM, foreign_kind, read_all
 IsHeader = Callable[[set[str]], bool]
 
 _SEPARATORS = ",;\t|"
-_HEADER_WITHIN_LINES = 50
-_MOST_COLUMNS = 2000
 _LAST_ROW = "\x01"
 _TYPED_BY_HAND = 6
 """In a table this narrow a row may leave off its last cells, and no row is ever skipped."""
@@ -76,13 +73,13 @@ def _cells(line: str, separator: str) -> list[str]:
 def find_header(content: bytes, is_header: IsHeader) -> TableHeader | None:
     """The first line that `is_header` accepts under some separator. Titles and blank rows may precede it."""
     end = 0
-    lines = _unix_lines(content[: 1 << 18].removeprefix(BOM)).split(b"\n", _HEADER_WITHIN_LINES)
-    for number, line in enumerate(lines[:_HEADER_WITHIN_LINES], 1):
+    lines = _unix_lines(content[: 1 << 18].removeprefix(BOM)).split(b"\n", limits.HEADER_LINES)
+    for number, line in enumerate(lines[: limits.HEADER_LINES], 1):
         end += len(line) + 1
         text = line.decode(errors="replace")
         for separator in sorted(_SEPARATORS, key=text.count, reverse=True):
             titles = _cells(text, separator) if separator in text or separator == "," else []
-            if 0 < len(titles) <= _MOST_COLUMNS and is_header(set(map(column_key, titles))):
+            if titles and is_header(set(map(column_key, titles))):
                 return TableHeader(titles, separator, number, end)
     return None
 
@@ -95,6 +92,9 @@ def read_cells(
     header = find_header(content, is_header)
     if header is None:
         raise InputError(file.path, _why_no_header(content))
+    if header.width > limits.TABLE_COLUMNS:
+        limit = f"{limits.TABLE_COLUMNS:,}"
+        raise InputError(file.path, tr("has more than the limit of {limit} columns", limit=limit))
     start, line, stop = header.end, header.line + 1, _end_of_whole_rows(content, header)
     while True:
         end = min(stop, _end_of_batch(content, start, batch_bytes))
@@ -151,11 +151,18 @@ def _parse(text: str, header: TableHeader, first_line: int, file: DataFile) -> d
         io.StringIO(f"{text}\n{_LAST_ROW}"), delimiter=header.separator, skipinitialspace=True
     )
     rows = {}
-    with suppress(csv.Error):
+    try:
         for row in reader:
             if "".join(row).strip():
                 rows[first_line + reader.line_num - 1] = row
-    if not rows or rows.popitem()[1] != [_LAST_ROW]:
+    except csv.Error:
+        reason = tr(
+            "line {line} has a NUL, an unclosed quote, or a cell longer than the limit of {limit} characters",
+            line=first_line + reader.line_num - 1,
+            limit=f"{csv.field_size_limit():,}",
+        )
+        raise InputError(file.path, reason) from None
+    if rows.popitem()[1] != [_LAST_ROW]:
         raise InputError(file.path, tr("malformed CSV, such as an unclosed quote"))
     return rows
 
@@ -214,8 +221,8 @@ def _why_no_header(content: bytes) -> str:
     if b"\0" in content[:1000]:
         return tr("it is not UTF-8 text (UTF-16, or binary); save it as UTF-8")
     return tr(
-        "none of its first {count} lines is the header that this table should have",
-        count=_HEADER_WITHIN_LINES,
+        "the header that this table should have is not within the limit of its first {count} lines",
+        count=limits.HEADER_LINES,
     )
 
 

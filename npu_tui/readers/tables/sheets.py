@@ -61,10 +61,6 @@ class Sheet:
         }
         return list(map(known.__getitem__, cells))
 
-    def column(self, name: str | None) -> pl.Series:
-        """The cells, null where missing."""
-        return _series(self._cells(name))
-
     def texts(self, name: str | None) -> list[str]:
         """The cells as printable text, empty where missing."""
         return self._cells(name, printable)
@@ -96,10 +92,6 @@ class Sheet:
             name: [cell.replace(grouping, "").replace(",", ".") for cell in column]
             for name, column in columns.items()
         }
-
-    def plain_digits(self, names: Sequence[str]) -> dict[str, pl.Series]:
-        """`digits`, null where missing."""
-        return {name: _series(cells) for name, cells in self.digits(names).items()}
 
     def error(self, row: int, name: str, problem: str) -> InputError:
         reason = tr(
