@@ -18,6 +18,8 @@ from npu_tui.model.language import trn
     multiple=True,
     help="Predict the time with a pipe, an opcode or a file:line this many times as fast, as in MTE2=2.",
 )
+@click.option("--compute-only", metavar="PATH", help="For an MC2 kernel: the run of its compute alone.")
+@click.option("--comm-only", metavar="PATH", help="For an MC2 kernel: the run of its communication alone.")
 @click.option(
     "--format", "output", type=click.Choice(["text", "json", "md", "html"]), default="text", show_default=True
 )
@@ -36,7 +38,10 @@ def command(
     packs: Sequence[str],
     no_cache: bool,
     ascii_only: bool,
+    step: int | None = None,
     what_if: Sequence[str] = (),
+    compute_only: str | None = None,
+    comm_only: str | None = None,
     output: str = "text",
     fail_on: Any = None,
 ) -> None:
@@ -50,7 +55,16 @@ def command(
     rules, changes = load_rules(packs), [parse_change(change) for change in what_if]
     with progress_line() as progress:
         captures = open_described(
-            paths, kernel=kernel, tensors=tensors, op=op, soc=soc, use_cache=not no_cache, progress=progress
+            paths,
+            kernel=kernel,
+            step=step,
+            tensors=tensors,
+            op=op,
+            compute_only=compute_only,
+            comm_only=comm_only,
+            soc=soc,
+            use_cache=not no_cache,
+            progress=progress,
         )
         report = build_report(
             captures,

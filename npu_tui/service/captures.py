@@ -4,7 +4,10 @@ import os
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import partial
 
+from npu_tui.analysis.application.steps import select_step
+from npu_tui.analysis.mc2 import with_isolation
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.language import tr
@@ -12,6 +15,7 @@ from npu_tui.model.progress import CancelToken, Progress
 from npu_tui.model.text import first_few
 from npu_tui.service import runs
 from npu_tui.service.floor import describe_kernels
+from npu_tui.service.isolation import open_halves, with_saved_halves
 from npu_tui.service.reading import on_disk, read_captures
 
 
@@ -31,7 +35,8 @@ def open_captures(
         run = runs.find_run(os.fspath(path))
         if run is None:
             raise InputError(path, tr("no such file or folder, and no saved run has this id or label"))
-        return runs.open_run(run, soc=soc, use_cache=use_cache, progress=progress, cancel=cancel)
+        captures = runs.open_run(run, soc=soc, use_cache=use_cache, progress=progress, cancel=cancel)
+        return with_saved_halves(run, captures)
 
     return read_captures(path, soc=soc, use_cache=use_cache, progress=progress, cancel=cancel)
 
@@ -40,21 +45,29 @@ def open_described(
     paths: Sequence[str | os.PathLike[str]],
     *,
     kernel: str | None = None,
+    step: int | None = None,
     tensors: str | None = None,
     op: str | None = None,
+    compute_only: str | None = None,
+    comm_only: str | None = None,
     soc: str | None = None,
     use_cache: bool = True,
     progress: Progress | None = None,
     cancel: CancelToken | None = None,
 ) -> tuple[Capture, ...]:
-    """The captures at all the paths, with `tensors` and `op` on the kernel that they describe."""
-    captures = [
-        each
-        for path in paths
-        for each in open_captures(path, soc=soc, use_cache=use_cache, progress=progress, cancel=cancel)
-    ]
-    chosen = [each for _, each in select_kernels(captures, kernel)] if kernel else None
-    return describe_kernels(captures, tensors=tensors, op=op, chosen=chosen)
+    """The captures at all the paths, with `tensors` and `op` on the kernel that they describe.
+
+    `compute_only` and `comm_only` are the runs of an MC² kernel's halves.
+    """
+    opener = partial(open_captures, soc=soc, use_cache=use_cache, progress=progress, cancel=cancel)
+    captures = select_step(tuple(each for path in paths for each in opener(path)), step)
+
+    def chosen() -> list[Kernel] | None:
+        return [each for _, each in select_kernels(captures, kernel)] if kernel else None
+
+    if compute_only or comm_only:
+        captures = with_isolation(captures, *open_halves(compute_only, comm_only, opener), chosen() or ())
+    return describe_kernels(captures, tensors=tensors, op=op, chosen=chosen())
 
 
 def select_kernels(captures: Sequence[Capture], wanted: str | None) -> list[tuple[Capture, Kernel]]:

@@ -13,7 +13,7 @@ from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.warnings import CaptureWarning, distinct
-from npu_tui.service.application import RunAssessment, assess_run
+from npu_tui.service.application import JobAssessment, RunAssessment, assess_runs
 from npu_tui.service.assess import Assessment, Rules
 from npu_tui.service.assessor import Assessor
 from npu_tui.service.captures import select_kernels
@@ -78,6 +78,8 @@ class Report(Struct, frozen=True):
     captures: tuple[Capture, ...]
     runs: tuple[RunAssessment | None, ...]
     """One for each capture; None unless it is a whole application's."""
+    job: JobAssessment | None
+    """Where the captures are the ranks of one job."""
     kernels: tuple[KernelReport, ...]
     shown: tuple[ShownKernels, ...]
     """One for each capture."""
@@ -123,13 +125,18 @@ def build_report(
     by_capture: dict[Capture, list[KernelReport]] = {capture: [] for capture in captures}
     for each in reports:
         by_capture[each.capture].append(each)
-    shown = tuple(_shown(by_capture[capture], selected=selected) for capture in captures)
+    runs, job = assess_runs(captures, assessor)
+    # Of a job, one rank is shown in full.
+    unshown = {row.capture for row in job.ranks.rows if row is not job.ranks.leading} if job else set()
+    shown = tuple(
+        _shown([] if capture in unshown and not selected else by_capture[capture], run, selected=selected)
+        for capture, run in zip(captures, runs, strict=True)
+    )
     needed = reports if every_kernel else [each for part in shown for each in part.detailed]
     for index, each in enumerate(needed):
         monitor.step(tr("Judging"), index / len(needed))
         each.prepare(monitor)
-    runs = tuple(assess_run(capture, facts=facts, rules=rules) for capture in captures)
-    return Report(tuple(captures), runs, tuple(reports), shown, selected)
+    return Report(tuple(captures), runs, job, tuple(reports), shown, selected)
 
 
 def _predict(reports: Sequence[KernelReport], changes: Sequence[Speedup], monitor: Monitor) -> None:
@@ -147,7 +154,7 @@ def _predict(reports: Sequence[KernelReport], changes: Sequence[Speedup], monito
         raise refusals[0]
 
 
-def _shown(reports: Sequence[KernelReport], *, selected: bool) -> ShownKernels:
+def _shown(reports: Sequence[KernelReport], run: RunAssessment | None, *, selected: bool) -> ShownKernels:
     """The first few, which in an application are the longest. Launches asked for by name stay apart."""
     if selected:
         groups = [LaunchGroup(each.capture, [each.kernel]) for each in reports]
@@ -155,13 +162,18 @@ def _shown(reports: Sequence[KernelReport], *, selected: bool) -> ShownKernels:
         groups = group_launches((each.capture, each.kernel) for each in reports)
     by_kernel = {each.kernel: each for each in reports}
     listed = tuple((group, by_kernel[group.typical]) for group in groups[:_LISTED])
-    detailed = groups[:_DETAILED_WHEN_SELECTED] if selected else _most_telling(groups)
-    return ShownKernels(len(groups), listed, tuple(by_kernel[group.typical] for group in detailed))
+    if selected:
+        detailed = [group.typical for group in groups[:_DETAILED_WHEN_SELECTED]]
+    else:
+        detailed = _most_telling(groups, run)
+    return ShownKernels(len(groups), listed, tuple(by_kernel[kernel] for kernel in detailed))
 
 
-def _most_telling(groups: Sequence[LaunchGroup]) -> Sequence[LaunchGroup]:
-    """Those with something to judge come first."""
+def _most_telling(groups: Sequence[LaunchGroup], run: RunAssessment | None) -> list[Kernel]:
+    """Those that lead the fix list, and then those with something to judge."""
+    first = [group.typical for group in groups[:_DETAILED]]
     if len(groups) <= _DETAILED:
-        return groups
-    judged = (group for group in groups if group.typical.counters or group.typical.trace)
-    return list(islice(judged, _DETAILED)) or groups[:_DETAILED]
+        return first
+    to_fix = [fix.kernel for fix in run.fixes if fix.kernel] if run else []
+    judged = (group.typical for group in groups if group.typical.counters or group.typical.trace)
+    return list(dict.fromkeys([*to_fix, *islice(judged, _DETAILED)]))[:_DETAILED] or first

@@ -10,6 +10,7 @@ class Request:
     soc: str | None = None
     tensors: str | None = None
     op: str | None = None
+    step: int | None = None
     typed_tensors: dict[int, tuple[str, str | None]] = field(default_factory=dict)
     """Tensors and operator types that were typed in the explorer, by the kernel's place in the list."""
     facts: dict[str, float] = field(default_factory=dict)

@@ -18,3 +18,91 @@ less-communication:
   text: Use a narrower type on the wire, merge small messages, and keep the busiest group within one node.
   check: The time of communication alone falls.
   caller: true
+
+split-communication:
+  title: Find out whether it waits or sends
+  text: >-
+    Profile again with `profiler_level=ProfilerLevel.Level1`, on every rank, and open the folder that holds them all.
+    Each collective is then split into waiting and transfer.
+  check: The report gives the waiting and the transfer.
+  caller: true
+
+even-ranks:
+  title: Even out the ranks' work
+  text: >-
+    Open the slow rank and compare its operator types with another rank's. If its shapes are larger, spread long
+    samples or busy experts over all ranks. If the same shapes take longer, check that card's clock and temperature.
+  check: The ranks' compute times come closer.
+  caller: true
+
+late-rank:
+  title: Find what delays the late rank
+  text: >-
+    Open that rank and look at why its device idles. Usual causes are data loading, logging or checkpoints on one rank,
+    and a process that shares its CPU cores. If only the first collective is long, the profilers just started apart.
+  check: The other ranks wait less.
+  caller: true
+
+even-stages:
+  title: Even out the pipeline's stages
+  text: >-
+    Move layers from the slowest stage to the others. The last stage also computes the output layer and the loss, so it
+    often needs fewer layers.
+  check: The stages' compute times come closer, and sends and receives get shorter.
+  caller: true
+
+more-micro-batches:
+  title: Use more micro-batches
+  text: >-
+    A pipeline of P stages and M micro-batches waits for about (P - 1) / (M + P - 1) of each step, even with equal stages.
+    Raise M, or interleave the stages.
+  check: The share of waiting falls.
+  caller: true
+
+trace-host:
+  title: Find out why the device idles
+  text: >-
+    Profile again with `ProfilerActivity.CPU` and `ProfilerLevel.Level1`, and open the folder with its `trace_view.json`
+    or database. Each gap then gets a cause.
+  check: The gaps have causes.
+  caller: true
+
+fewer-stream-waits:
+  title: Find what the queued tasks wait for
+  text: >-
+    Look at the longest gaps on the timeline. A queued task waits for an event of another stream, for a copy, or for the
+    device to start it. Remove needless waits between streams, and make copies asynchronous.
+  check: The gaps before queued tasks shrink.
+  caller: true
+
+leave-ai-cpu:
+  title: Move them to the AI cores
+  text: >-
+    An operator falls back to the AI CPU when the AI cores lack it for a data type, often a 64-bit or unsigned one.
+    Use int32 or float32, or write the step with other operators.
+  check: The operator's kernel runs on the AI cores.
+  caller: true
+
+keep-one-type:
+  title: Keep tensors in one data type
+  text: >-
+    Find the operators that launch the casts. Create tensors in the type that their user needs, cast weights once, and
+    remove casts that undo each other.
+  check: There are fewer Cast launches.
+  caller: true
+
+keep-one-layout:
+  title: Keep tensors in one layout
+  text: >-
+    TransData converts to and from the chip's own formats. Convert weights once with `torch_npu.npu_format_cast`, or
+    set `torch.npu.config.allow_internal_format = False`. Avoid `contiguous()` after a transpose.
+  check: There are fewer TransData and Transpose launches.
+  caller: true
+
+fuse-run:
+  title: Fuse small kernels into one
+  text: >-
+    Look for a fused operator in `torch_npu`, such as `npu_rms_norm`, `npu_swiglu` or a fused optimizer. Else compile
+    that part of the model, or write one kernel for it.
+  check: There are fewer launches.
+  caller: true

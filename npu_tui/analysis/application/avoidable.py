@@ -74,12 +74,13 @@ def find_avoidable(capture: Capture) -> AvoidableWork:
         rows = np.flatnonzero((launches.task_class != TaskClass.COMMUNICATION) & (launches.kernel != UNKNOWN))
         own_us = _own_ticks(launches, rows) / PS_PER_US / len(capture.devices)
         ledger = _Ledger(launches.kernel[rows], own_us, launches.counted[rows].astype(np.int64), len(kernels))
+        on_ai_cpu = launches.counted[rows] & (launches.task_class[rows] == TaskClass.AI_CPU)
     else:
         ledger = _summary_ledger(kernels)
+        on_ai_cpu = np.array([kernel.kind == "aicpu" for kernel in kernels], bool)
     converts = {name for name in set(types) if _CONVERSION.search(name)}
     is_conversion = np.array([name in converts for name in types], bool)
-    on_ai_cpu = np.array([kernel.kind == "aicpu" for kernel in kernels], bool)
-    ai_cpu = ledger.claim(tr("On the AI CPU"), np.flatnonzero(on_ai_cpu[ledger.kernel]))
+    ai_cpu = ledger.claim(tr("On the AI CPU"), np.flatnonzero(on_ai_cpu))
     conversions = ledger.claim(tr("Casts and layout changes"), np.flatnonzero(is_conversion[ledger.kernel]))
     runs = _small_runs(ledger, launches, rows, types) if launches and launches.start is not None else ()
     return AvoidableWork(ai_cpu, conversions, runs, ledger.by_kernel(np.flatnonzero(ledger.free)))

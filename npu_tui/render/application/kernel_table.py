@@ -34,10 +34,6 @@ def kernels_of(report: Report, capture: Capture) -> ShownKernels | None:
     return shown if shown.count else None
 
 
-def detailed(report: Report, shown: ShownKernels | None) -> Sequence[KernelReport]:
-    return shown.detailed if shown else ()
-
-
 def _row(group: LaunchGroup, typical: KernelReport, capture_us: float) -> tuple[str, ...]:
     busiest = busiest_pipe(typical.kernel, typical.assessment.stats.loads)
     median = microseconds(group.median_us, 4) if group.median_us else duration_words(typical.kernel)
@@ -74,7 +70,7 @@ def _notes(shown: ShownKernels) -> list[str]:
     return notes
 
 
-def kernels_section(shown: ShownKernels | None, detailed: int = 0) -> Section | None:
+def kernels_section(shown: ShownKernels | None) -> Section | None:
     if shown is None or sum(len(group.members) for group, _ in shown.listed) < 2:
         return None
     header = (

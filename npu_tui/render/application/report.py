@@ -1,49 +1,60 @@
-"""A whole application's run for reports: as JSON, and as blocks."""
+"""A whole application's run, and the ranks of a job, as blocks."""
 
-from typing import Any
-
-import msgspec
+from msgspec.structs import replace
 from rich.console import Group
-from rich.text import Text
 
-from npu_tui.analysis.run import RunSplit
+from npu_tui.analysis.run import is_model
 from npu_tui.model.language import tr
-from npu_tui.model.units import microseconds, percent
-from npu_tui.render.document.blocks import (
-    Block,
-    Drawing,
-    Section,
-)
-from npu_tui.render.drawing.palette import Palette
-from npu_tui.render.kernel.verdict import verdict_sections
-from npu_tui.render.kernel.verdict_json import verdict_json
-from npu_tui.service.application import RunAssessment
+from npu_tui.model.warnings import distinct
+from npu_tui.render.application.breakdown import muted
+from npu_tui.render.application.splits import rank_breakdown
+from npu_tui.render.application.topics import TOPICS
+from npu_tui.render.application.words import split_lines
+from npu_tui.render.document.blocks import Block, Drawing, Section
+from npu_tui.render.kernel.verdict import verdict_sections, warning_list
+from npu_tui.service.application import JobAssessment, RunAssessment
+from npu_tui.verdict.result import Verdict
+
+_SPLIT_WIDTH = 72
+_LEAST_GAIN_EXPLAINED = 1.01
+_OF_A_BENCHMARK = ("steps", "idle")
+"""A few kernels need no totals and no list of fixes."""
 
 
-def run_json(run: RunAssessment) -> dict[str, Any]:
-    return {**msgspec.structs.asdict(run.split), "verdict": verdict_json(run.verdict)}
-
-
-def run_sections(run: RunAssessment) -> list[Block]:
-    split = Drawing(lambda palette, width: Group(*split_lines(run.split, palette, min(width, 72))))
-    return [Section(tr("Whole run"), [split]), *verdict_sections(run.verdict)]
-
-
-def split_parts(split: RunSplit) -> list[tuple[str, float, str]]:
+def run_sections(run: RunAssessment) -> list[Block | None]:
+    split = Drawing(lambda palette, width: Group(*split_lines(run.split, palette, min(width, _SPLIT_WIDTH))))
+    names = [name for name in TOPICS if name != "ranks"] if is_model(run.stats.capture) else _OF_A_BENCHMARK
+    topics = {name: _topic_section(name, run) for name in names}
+    steps = run.stats.steps
+    title = tr("Whole run: step {step}", step=steps[0].step) if len(steps) == 1 else tr("Whole run")
     return [
-        ("compute", split.compute_pct, "VECTOR"),
-        ("exposed communication", split.communication_pct, "MTE2"),
-        ("idle", split.idle_pct, "faint"),
+        Section(title, [split]),
+        topics.pop("fixes", None),
+        *verdict_sections(_without_trifles(run.verdict)),
+        *topics.values(),
     ]
 
 
-def split_lines(split: RunSplit, palette: Palette, width: int) -> list[Text]:
-    """One stacked bar, and its legend."""
-    stacked, legend, done = Text(no_wrap=True), Text(f"{microseconds(split.span_us)} ", "bold"), 0.0
-    for (label, share, role), glyph in zip(split_parts(split), "█▒·", strict=True):
-        done += share
-        stacked.append(glyph * (round(width * done / 100) - len(stacked)), palette[role])
-        legend.append(f"  {glyph} ", palette[role]).append(f"{label} {percent(share)}", "not bold")
-    if split.devices > 1:
-        legend.append(f"  over {split.devices} devices", f"not bold {palette['muted']}")
-    return [legend, stacked]
+def _without_trifles(verdict: Verdict) -> Verdict:
+    """A finding that gains next to nothing has its row in the fix list, and needs no section too."""
+    first, others = verdict.findings[:1], verdict.findings[1:]
+    kept = [each for each in others if each.ceiling is None or each.ceiling >= _LEAST_GAIN_EXPLAINED]
+    return replace(verdict, findings=(*first, *kept))
+
+
+def _topic_section(name: str, run: RunAssessment) -> Section | None:
+    topic = TOPICS[name]
+    breakdown = topic.breakdown(run)
+    return Section(tr(topic.title), breakdown.blocks(topic.reported)) if breakdown else None
+
+
+def job_section(job: JobAssessment) -> Section:
+    follows = tr(
+        "Rank {rank} follows in full. Open another rank's folder for its own report.",
+        rank=job.ranks.leading.rank,
+    )
+    others = [row.capture for row in job.ranks.rows if row is not job.ranks.leading and row.capture.kernels]
+    warnings = warning_list(distinct(warning for capture in others for warning in capture.warnings))
+    table = rank_breakdown(job.ranks).blocks(TOPICS["ranks"].reported)
+    title = tr("{count} ranks of one job", count=len(job.ranks.rows))
+    return Section(title, [warnings, *table, *verdict_sections(job.verdict), muted(follows)], chapter=True)

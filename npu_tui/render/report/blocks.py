@@ -8,8 +8,8 @@ from npu_tui.model.capture import Capture
 from npu_tui.model.language import tr
 from npu_tui.model.trace import Trace
 from npu_tui.model.units import ticks
-from npu_tui.render.application.kernel_table import detailed, kernels_of, kernels_section
-from npu_tui.render.application.report import run_sections
+from npu_tui.render.application.kernel_table import kernels_of, kernels_section
+from npu_tui.render.application.report import job_section, run_sections
 from npu_tui.render.dependencies.blocks import path_blocks, what_if_blocks
 from npu_tui.render.document.blocks import (
     Block,
@@ -19,6 +19,7 @@ from npu_tui.render.document.blocks import (
     Span,
 )
 from npu_tui.render.drawing.pictures import timeline_picture
+from npu_tui.render.floor.isolation import isolation_section
 from npu_tui.render.floor.report import floor_section
 from npu_tui.render.kernel import figures
 from npu_tui.render.kernel.identity import kernel_facts
@@ -36,11 +37,14 @@ def report_title(report: Report) -> str:
 
 
 def report_blocks(report: Report) -> list[Block]:
-    return [
+    job = None if report.selected else report.job
+    unshown = [row.capture for row in job.ranks.rows if row is not job.ranks.leading] if job else []
+    chapters: list[Block] = [
         Section(capture.title, list(_capture(report, capture, run)), chapter=True)
         for capture, run in zip(report.captures, report.runs, strict=True)
-        if not report.selected or kernels_of(report, capture)
+        if capture not in unshown and (not report.selected or kernels_of(report, capture))
     ]
+    return [job_section(job), *chapters] if job else chapters
 
 
 def _capture(report: Report, capture: Capture, run: RunAssessment | None) -> Iterator[Block | None]:
@@ -52,9 +56,8 @@ def _capture(report: Report, capture: Capture, run: RunAssessment | None) -> Ite
     if run and not report.selected:
         yield from run_sections(run)
     kernels = kernels_of(report, capture)
-    shown = detailed(report, kernels)
-    yield kernels_section(kernels, len(shown))
-    for each in shown:
+    yield kernels_section(kernels)
+    for each in kernels.detailed if kernels else ():
         title = (
             tr("{kernel} (synthetic)", kernel=each.kernel.label) if capture.synthetic else each.kernel.label
         )
@@ -70,6 +73,7 @@ def _kernel(report: KernelReport) -> Iterator[Block | None]:
         )
     yield warning_list(stats.warnings)
     yield floor_section(stats, report.memory)
+    yield isolation_section(kernel.isolation)
     yield from verdict_sections(verdict)
     if loads := figures.shown_loads(stats.loads):
         title = tr("Occupancy ({source})", source=figures.source_words(loads[0].source))

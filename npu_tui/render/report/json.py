@@ -1,18 +1,19 @@
 """`report --format json`. Its keys are a promise: docs/reports.md lists them, and none is ever removed."""
 
-from typing import Any, Literal, TypedDict
+from typing import Literal, TypedDict
 
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.capture import Capture, Mode, Tensor, Timing
 from npu_tui.model.pipes import Side
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.render.application.report import run_json
+from npu_tui.render.application.json import RanksJson, RunJson, ranks_json, run_json
 from npu_tui.render.dependencies.json import PathJson, WhatIfJson, path_json, what_if_json
+from npu_tui.render.floor.isolation import IsolationJson, isolation_json
 from npu_tui.render.floor.report import FloorJson, NoFloorJson, floor_json, no_floor_json
 from npu_tui.render.kernel.figures import spread_pct
-from npu_tui.render.kernel.verdict_json import verdict_json
-from npu_tui.render.memory.report import memory_json
+from npu_tui.render.kernel.verdict_json import VerdictJson, verdict_json
+from npu_tui.render.memory.json import MemoryJson, memory_json
 from npu_tui.render.report.trace_json import TraceJson, trace_json
 from npu_tui.service.application import RunAssessment
 from npu_tui.service.report import KernelReport, Report
@@ -62,11 +63,12 @@ class KernelJson(TypedDict):
     other_traces: list[str | None]
     floor: FloorJson | None
     no_floor: NoFloorJson | None
-    memory: Any
+    isolation: IsolationJson | None
+    memory: MemoryJson | None
     critical_path: PathJson | None
     what_if: WhatIfJson | None
     what_if_bounds: WhatIfJson | None
-    verdict: Any
+    verdict: VerdictJson
 
 
 class CaptureJson(TypedDict):
@@ -74,27 +76,30 @@ class CaptureJson(TypedDict):
     producer: str
     synthetic: bool
     provenance: dict[str, str]
-    run: Any
+    run: RunJson | None
 
 
 class ReportJson(TypedDict):
     schema: Literal["npu-tui.report/1"]
     synthetic: bool
     warnings: tuple[CaptureWarning, ...]
-    run: Any
+    run: RunJson | None
+    ranks: RanksJson | None
     captures: list[CaptureJson]
     kernels: list[KernelJson]
 
 
 def report_json(report: Report) -> ReportJson:
-    runs = [run for run in report.runs if run]
+    captures = [_capture(*each) for each in zip(report.captures, report.runs, strict=True)]
+    runs = [capture["run"] for capture in captures if capture["run"]]
     return {
         "schema": "npu-tui.report/1",
         "synthetic": any(capture.synthetic for capture in report.captures),
         "warnings": report.warnings,
         # Runs are never added up: with several, each is under its capture.
-        "run": run_json(runs[0]) if len(runs) == 1 else None,
-        "captures": [_capture(*each) for each in zip(report.captures, report.runs, strict=True)],
+        "run": runs[0] if len(runs) == 1 else None,
+        "ranks": ranks_json(report.job) if report.job else None,
+        "captures": captures,
         "kernels": [_kernel(each) for each in report.kernels],
     }
 
@@ -145,6 +150,7 @@ def _kernel(report: KernelReport) -> KernelJson:
         "other_traces": [other.label for other in kernel.traces[1:]],
         "floor": floor_json(stats.floor, report.memory),
         "no_floor": no_floor_json(stats.no_floor),
+        "isolation": isolation_json(kernel.isolation),
         "memory": memory_json(report.memory),
         "critical_path": path_json(trace, report.path) if trace else None,
         "what_if": None if is_bounded else predicted,

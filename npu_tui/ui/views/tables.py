@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from rich.text import Text
 from textual.app import ComposeResult
 
-from npu_tui.model.language import marked
+from npu_tui.model.language import marked, tr
 from npu_tui.model.tables import Table
 from npu_tui.model.text import printable
 from npu_tui.render.drawing.palette import Palette
@@ -42,7 +42,7 @@ class FrameListing(Listing):
             frame[name] for name in sorted(frame.columns, key=is_empty.__getitem__)
         )
         super().__init__(
-            [self._column(frame[name]) for name in frame.columns], frame.height, "This table has no rows."
+            [self._column(frame[name]) for name in frame.columns], frame.height, tr("This table has no rows.")
         )
 
     @staticmethod
@@ -111,7 +111,9 @@ class TablesView(View):
             self._banner.show_message("")
             self._grid.show(
                 Listing(
-                    (), 0, "This capture is only a trace. --aic-metrics=Default collects the counter tables."
+                    (),
+                    0,
+                    tr("This capture is only a trace. --aic-metrics=Default collects the counter tables."),
                 )
             )
         elif index is not None:
@@ -134,7 +136,7 @@ class TablesView(View):
                 "table",
                 lambda job: FrameListing(tables[at].load()),
                 self._grid.show,
-                label="Reading the table",
+                label=tr("Reading the table"),
                 failed=lambda error: self._grid.show(Listing((), 0, printable(str(error)))),
             )
 
@@ -143,7 +145,7 @@ class TablesView(View):
 
     def action_pick(self) -> None:
         if tables := _tables(self.subject):
-            self.app.push_screen(Picker("Table", [table.title for table in tables]), self._show)
+            self.app.push_screen(Picker(tr("Table"), [table.title for table in tables]), self._show)
 
     def on_grid_chosen(self, event: Grid.Chosen) -> None:
         listing = self._grid.listing
@@ -152,5 +154,8 @@ class TablesView(View):
             for at, column in enumerate(listing.columns)
         ]
         self.app.push_screen(
-            Reader(f"Row {event.row + 1:,}", lambda palette, width: [labelled(cells, palette)])
+            Reader(
+                tr("Row {number}", number=f"{event.row + 1:,}"),
+                lambda palette, width: [labelled(cells, palette)],
+            )
         )

@@ -46,6 +46,14 @@ class Listing:
     def text(self, row: int, column: int, palette: Palette) -> str:
         return str(self.columns[column].draw(Cell(row, 200, palette))).strip()
 
+    def plain_order(self) -> Order:
+        """The rows that are shown while nothing is sorted."""
+        return np.arange(self.count)
+
+    def summary(self, shown: Order) -> str:
+        """What the rows that a filter keeps add up to."""
+        return ""
+
     def order(self, column: int, reverse: bool, palette: Palette) -> Order:
         """Numbers start with the largest, text with the first. Missing values come last either way."""
         value = self.columns[column].value or (lambda row: self.text(row, column, palette))

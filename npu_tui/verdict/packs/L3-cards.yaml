@@ -1,41 +1,6 @@
-# Between cards: a whole run, and kernels that fuse a matmul with communication (MC2).
+# Between cards: kernels that fuse a matmul with communication (MC2).
 schema: npu-tui.rules/1
 rules:
-  - id: L3_EXPOSED_COMM
-    scope: run
-    title: Communication is not hidden behind compute
-    sentence: For {exposed_comm_pct} of the run the device communicates and computes nothing.
-    when: exposed_comm_pct > 30
-    severity: moderate
-    confidence: high
-    ceiling: no exposed communication
-    show: timeline
-    advice: [overlap-communication, slow-rank, less-communication]
-    notes:
-      - {when: exposed_comm_pct >= 50, severity: critical}
-      - when: compute_pct < 50
-        text: Compute is only {compute_pct} of the run, so tuning kernels gains little.
-    watch:
-      when: exposed_comm_pct > 15
-      text: Communication with no compute beside it takes {exposed_comm_pct} of the run.
-
-  - id: L3_DEVICE_IDLE
-    scope: run
-    title: The device waits for the host
-    sentence: For {idle_pct} of the run the device neither computes nor communicates.
-    when: idle_pct > 15
-    severity: moderate
-    confidence: high
-    ceiling: no idle time
-    show: timeline
-    advice: [fewer-host-syncs, capture-graph, fuse-launches]
-    notes:
-      - when: idle_pct > 90
-        confidence: low
-        title: The device is idle for nearly the whole run
-        text: A test program that sets up, waits and checks between launches looks like this too.
-      - {when: idle_pct >= 50, severity: critical}
-
   - id: L3_MTE2_POLLUTED
     title: MTE2 time includes waiting for other cards
     sentence: MTE2 is busy {mte2_ratio_full} in the fused kernel but {mte2_ratio_pure} without communication.
@@ -99,12 +64,3 @@ rules:
     absorbs: *polluted
     ceiling: hidden communication
     advice: [few-rounds, cube-shapes, local-rank]
-
-  - id: L3_RANK_IMBALANCE
-    title: One rank holds the others up
-    sentence: The slowest rank takes {rank_imbalance} the mean.
-    when: rank_imbalance > 1.1
-    severity: moderate
-    confidence: low
-    ceiling: even ranks
-    advice: [slow-rank]

@@ -1,0 +1,86 @@
+"""A table that is described once: a report prints its first rows, and the explorer lists all of them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from npu_tui.model.language import tr
+from npu_tui.model.units import UNKNOWN, microseconds, percent
+from npu_tui.render.document.blocks import Block, Meter, Paragraph, Rows, Span, Words
+
+Item = TypeVar("Item")
+Number = Callable[[Item], float | None]
+
+
+@dataclass(frozen=True)
+class Heading(Generic[Item]):
+    title: str
+    width: int
+    cell: Callable[[Item], Words | Meter]
+    number: Number[Item] | None = None
+    """What it sorts by. A column without one is text."""
+    help: str = ""
+    grow: int = 0
+    """The most that it widens by, where there is room."""
+    optional: bool = False
+    """A narrow report leaves it out."""
+    costly: bool = False
+    """Its number is slow to work out for thousands of rows."""
+    search: Callable[[Item], str] | None = None
+    """What a filter looks in, where that is more than the cell shows."""
+
+
+@dataclass(frozen=True)
+class Breakdown(Generic[Item]):
+    items: Sequence[Item]
+    headings: Sequence[Heading[Item]]
+    """Text, then numbers, then text again."""
+    notes: Sequence[Block | None] = ()
+    """What the table says as a whole."""
+    parts: Callable[[Item], Sequence[Item]] | None = None
+    """The rows that an item unfolds into."""
+    time_us: Callable[[Item], float] | None = None
+    """Where the items' times can be added up. `of_whole` then says what a sum is a share of."""
+    of_whole: Callable[[float], str] | None = None
+    count: int | None = None
+    """Of all there are, where `items` holds only the first."""
+
+    def blocks(self, most: int) -> list[Block | None]:
+        numeric = [place for place, heading in enumerate(self.headings) if heading.number]
+        rows = Rows(
+            [heading.title for heading in self.headings],
+            [[heading.cell(item) for heading in self.headings] for item in self.items[:most]],
+            numeric_from=numeric[0],
+            text_from=numeric[-1] + 1,
+            optional=[place for place, heading in enumerate(self.headings) if heading.optional][::-1],
+        )
+        count = self.count or len(self.items)
+        more = tr("The first {listed} of {count} are listed.", listed=most, count=f"{count:,}")
+        return [*self.notes, rows, muted(more) if count > most else None]
+
+
+def muted(text: str) -> Paragraph:
+    return Paragraph(Span(text, "muted"))
+
+
+def time_heading(
+    title: str, time_us: Number[Item], help: str = "", *, optional: bool = False
+) -> Heading[Item]:
+    return Heading(title, 8, lambda item: microseconds(time_us(item)), time_us, help, optional=optional)
+
+
+def count_heading(title: str, count: Callable[[Item], int], help: str = "") -> Heading[Item]:
+    return Heading(title, 6, lambda item: f"{count(item):,}", count, help, optional=True)
+
+
+def share_heading(title: str, share_pct: Number[Item], help: str) -> Heading[Item]:
+    def cell(item: Item) -> Meter:
+        share = share_pct(item)
+        return Meter(UNKNOWN, None) if share is None else Meter(fine_percent(share), share / 100)
+
+    return Heading(title, 15, cell, share_pct, help, grow=6)
+
+
+def fine_percent(share_pct: float) -> str:
+    """A model's time is spread thin, so tenths matter."""
+    return f"{share_pct:.1f}%" if 0.05 <= share_pct < 99.5 else percent(share_pct).replace("<1%", "<0.1%")

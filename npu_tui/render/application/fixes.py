@@ -1,0 +1,63 @@
+"""A model's fix list, as a table."""
+
+from npu_tui.model.language import tr
+from npu_tui.model.units import UNKNOWN, microseconds, times
+from npu_tui.render.application.breakdown import Breakdown, Heading, muted, time_heading
+from npu_tui.render.application.words import short_label
+from npu_tui.render.document.blocks import Span, Words
+from npu_tui.service.application import RunAssessment
+from npu_tui.service.fixes import Fix
+
+_LEAST_GAIN_SHOWN = 1.005
+
+
+def fix_gain(fix: Fix) -> str:
+    if fix.gain is None:
+        return UNKNOWN
+    return times(fix.gain) if fix.gain >= _LEAST_GAIN_SHOWN else "<1.01x"
+
+
+def fix_sentence(fix: Fix) -> str:
+    """What a kernel's finding is worth to the run."""
+    if fix.saves_us is None:
+        return tr("The capture sets no bound on what this saves.")
+    return tr(
+        "It saves the whole run at most {time}, which is {gain}.",
+        time=microseconds(fix.saves_us),
+        gain=fix_gain(fix),
+    )
+
+
+def _what(fix: Fix) -> Words:
+    finding = fix.finding
+    kernel = (Span(short_label(fix.kernel), "task"), ": ") if fix.kernel else ()
+    doubt = Span(" " + tr("(a guess)") if finding.confidence == "low" else "", "muted")
+    return (Span("● ", finding.severity), *kernel, finding.title, doubt)
+
+
+def fix_breakdown(run: RunAssessment) -> Breakdown[Fix]:
+    headings: list[Heading[Fix]] = [
+        Heading(
+            tr("what to fix"),
+            58,
+            _what,
+            help=tr("Enter goes to the evidence, and e gives the advice"),
+            grow=24,
+            search=lambda fix: f"{fix.kernel.label if fix.kernel else ''} {fix.finding.title}",
+        ),
+        time_heading(tr("saves"), lambda fix: fix.saves_us, tr("at most, over the whole run")),
+        Heading(
+            tr("gain"),
+            6,
+            lambda fix: Span(fix_gain(fix), "accent", bold=True),
+            lambda fix: fix.gain,
+            tr("at most, as a speed-up of the whole run"),
+        ),
+        Heading(tr("try first"), 24, lambda fix: fix.finding.first_step or UNKNOWN, grow=24, optional=True),
+    ]
+    notes = [tr("Each figure is the most that the whole run can gain. No time is counted twice.")]
+    if not run.fixes:
+        notes = [tr("No rule has a finding on the run or on its longest kernels.")]
+    if (job := run.stats.job) and job.waited_for and run.stats.rank not in job.waited_for:
+        notes.append(tr("This rank waits for others. A faster kernel helps only if they run it too."))
+    return Breakdown(run.fixes, headings, [muted(" ".join(notes))], time_us=lambda fix: fix.saves_us or 0)

@@ -1,0 +1,258 @@
+"""A whole application's run, and the ranks of a job, as JSON. docs/models.md describes the keys."""
+
+from collections.abc import Sequence
+from typing import Literal, TypedDict
+
+from npu_tui.analysis.application.collectives import CommunicationSplit
+from npu_tui.analysis.application.gaps import GapCause, IdleGap, IdleGaps
+from npu_tui.analysis.application.ranks import RankRow
+from npu_tui.analysis.application.totals import LaunchTotal, by_caller, by_operator_type
+from npu_tui.analysis.run import RunSplit
+from npu_tui.model.capture import Capture
+from npu_tui.model.text import printable
+from npu_tui.model.trace import PS_PER_US
+from npu_tui.render.kernel.verdict_json import VerdictJson, verdict_json
+from npu_tui.service.application import JobAssessment, RunAssessment
+from npu_tui.service.fixes import Fix
+from npu_tui.verdict.result import Confidence, Severity
+
+_LARGEST_LISTED = 20
+CauseId = Literal["python_late", "launch_late", "queued", "unknown"]
+_CAUSE_IDS: dict[GapCause, CauseId] = {
+    GapCause.PYTHON_LATE: "python_late",
+    GapCause.LAUNCH_LATE: "launch_late",
+    GapCause.QUEUED: "queued",
+    GapCause.UNKNOWN: "unknown",
+}
+
+
+class SplitJson(TypedDict):
+    span_us: float
+    compute_pct: float
+    communication_pct: float
+    idle_pct: float
+    unrecorded_pct: float
+    compute_us: float
+    communication_us: float
+    idle_us: float
+    devices: int
+
+
+class FixJson(TypedDict):
+    rule_id: str
+    lever: str | None
+    title: str
+    kernel: str | None
+    saves_us: float | None
+    gain: float | None
+    severity: Severity
+    confidence: Confidence
+    first_step: str | None
+
+
+class KernelPartJson(TypedDict):
+    kernel: str
+    shapes: str
+    launches: int
+    total_us: float
+
+
+class TotalJson(TypedDict):
+    name: str
+    launches: int
+    total_us: float
+    kernels: list[KernelPartJson]
+
+
+class GapJson(TypedDict):
+    start_us: float
+    length_us: float
+    cause: CauseId
+    kernel: str | None
+    operator: str | None
+
+
+class GapsJson(TypedDict):
+    count: int
+    python_late_us: float
+    launch_late_us: float
+    queued_us: float
+    unknown_us: float
+    largest: list[GapJson]
+
+
+class CollectiveJson(TypedDict):
+    name: str
+    step: int | None
+    duration_us: float
+    exposed_us: float
+    wait_us: float | None
+    transfer_us: float | None
+
+
+class CollectivesJson(TypedDict):
+    count: int
+    total_us: float
+    wait_us: float | None
+    transfer_us: float | None
+    unknown_us: float
+    largest: list[CollectiveJson]
+
+
+class StepJson(SplitJson):
+    step: int
+
+
+class RunJson(SplitJson):
+    verdict: VerdictJson
+    fixes: list[FixJson]
+    operators: list[TotalJson]
+    callers: list[TotalJson]
+    modules: list[TotalJson]
+    lines: list[TotalJson]
+    gaps: GapsJson | None
+    collectives: CollectivesJson | None
+    steps: list[StepJson]
+
+
+class RankJson(SplitJson):
+    rank: int
+    stage: int | None
+    capture: str
+    wait_us: float | None
+    transfer_us: float | None
+
+
+class RanksJson(TypedDict):
+    rows: list[RankJson]
+    waited_for: list[int]
+    world_size: int | None
+    verdict: VerdictJson
+
+
+def run_json(run: RunAssessment) -> RunJson:
+    stats, capture = run.stats, run.stats.capture
+    return {
+        **_split(run.split),
+        "verdict": verdict_json(run.verdict),
+        "fixes": [fix_json(fix) for fix in run.fixes],
+        "operators": _totals(capture, by_operator_type(capture)),
+        "callers": _totals(capture, by_caller(capture, "operator")),
+        "modules": _totals(capture, by_caller(capture, "module")),
+        "lines": _totals(capture, by_caller(capture, "line")),
+        "gaps": None if stats.gaps is None else _gaps(stats.gaps),
+        "collectives": _collectives(stats.communication) if stats.communication else None,
+        "steps": [{"step": each.step, **_split(each.split)} for each in stats.steps],
+    }
+
+
+def ranks_json(job: JobAssessment) -> RanksJson:
+    return {
+        "rows": [_rank(row) for row in job.ranks.rows],
+        "waited_for": [row.rank for row in job.ranks.waited_for],
+        "world_size": job.ranks.world_size,
+        "verdict": verdict_json(job.verdict),
+    }
+
+
+def fix_json(fix: Fix) -> FixJson:
+    finding = fix.finding
+    return {
+        "rule_id": finding.rule_id,
+        "lever": next(iter(finding.levers), None),
+        "title": finding.title,
+        "kernel": fix.kernel.label if fix.kernel else None,
+        "saves_us": fix.saves_us,
+        "gain": fix.gain,
+        "severity": finding.severity,
+        "confidence": finding.confidence,
+        "first_step": finding.first_step,
+    }
+
+
+def _split(split: RunSplit) -> SplitJson:
+    return {
+        "span_us": split.span_us,
+        "compute_pct": split.compute_pct,
+        "communication_pct": split.communication_pct,
+        "idle_pct": split.idle_pct,
+        "unrecorded_pct": split.unrecorded_pct,
+        "compute_us": split.compute_us,
+        "communication_us": split.communication_us,
+        "idle_us": split.idle_us,
+        "devices": split.devices,
+    }
+
+
+def _totals(capture: Capture, totals: Sequence[LaunchTotal]) -> list[TotalJson]:
+    return [
+        {
+            "name": total.name,
+            "launches": total.launches,
+            "total_us": total.total_us,
+            "kernels": [
+                {
+                    "kernel": capture.kernels[part.kernel].label,
+                    "shapes": capture.kernels[part.kernel].shapes,
+                    "launches": part.launches,
+                    "total_us": part.total_us,
+                }
+                for part in total.parts
+            ],
+        }
+        for total in totals
+    ]
+
+
+def _gaps(gaps: IdleGaps) -> GapsJson:
+    return {
+        "count": len(gaps),
+        "python_late_us": gaps.total_us(GapCause.PYTHON_LATE),
+        "launch_late_us": gaps.total_us(GapCause.LAUNCH_LATE),
+        "queued_us": gaps.total_us(GapCause.QUEUED),
+        "unknown_us": gaps.total_us(GapCause.UNKNOWN),
+        "largest": [_gap(gap) for gap in gaps.largest(_LARGEST_LISTED)],
+    }
+
+
+def _gap(gap: IdleGap) -> GapJson:
+    return {
+        "start_us": gap.start / PS_PER_US,
+        "length_us": gap.length_us,
+        "cause": _CAUSE_IDS[gap.cause],
+        "kernel": gap.kernel,
+        "operator": gap.operator,
+    }
+
+
+def _collectives(calls: CommunicationSplit) -> CollectivesJson:
+    return {
+        "count": len(calls.calls),
+        "total_us": calls.total_us,
+        "wait_us": calls.wait_us,
+        "transfer_us": calls.transfer_us,
+        "unknown_us": calls.unknown_us,
+        "largest": [
+            {
+                "name": each.call.name,
+                "step": each.call.step,
+                "duration_us": each.call.duration_us,
+                "exposed_us": each.exposed_us,
+                "wait_us": each.wait_us,
+                "transfer_us": each.transfer_us,
+            }
+            for each in calls.calls[:_LARGEST_LISTED]
+        ],
+    }
+
+
+def _rank(row: RankRow) -> RankJson:
+    calls = row.communication
+    return {
+        "rank": row.rank,
+        "stage": row.stage,
+        "capture": printable(row.capture.path),
+        **_split(row.split),
+        "wait_us": calls.wait_us if calls else None,
+        "transfer_us": calls.transfer_us if calls else None,
+    }

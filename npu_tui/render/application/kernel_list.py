@@ -1,0 +1,153 @@
+"""The explorer's list of kernels, in which the launches of one kernel fold into one row."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from npu_tui.analysis.floor.least_time import Floor, kernel_floor
+from npu_tui.analysis.launch_groups import LaunchGroup
+from npu_tui.analysis.occupancy import counter_loads
+from npu_tui.model.language import marked, tr
+from npu_tui.model.text import printable
+from npu_tui.model.units import UNKNOWN, percent
+from npu_tui.render.application.breakdown import (
+    Breakdown,
+    Heading,
+    count_heading,
+    fine_percent,
+    share_heading,
+    time_heading,
+)
+from npu_tui.render.application.kernel_table import busiest_pipe, share_pct, total_us
+from npu_tui.render.application.words import short_label
+from npu_tui.render.document.blocks import Span, Words
+from npu_tui.render.floor.gauge import floor_meter
+from npu_tui.render.kernel.figures import spread_pct
+
+_FLAGS = {
+    "collection_failed": (marked("failed"), "critical"),
+    "near_empty": (marked("near-empty"), "moderate"),
+    "counters_implausible": (marked("corrupt"), "moderate"),
+}
+_KINDS = {"communication": marked("collective"), "aicpu": marked("AI CPU")}
+_NAME_WIDTHS = (22, 31, 66)
+"""The least, the most in a narrow terminal, and the most in a wide one."""
+_SAMPLED = 200
+
+
+def floor_of(group: LaunchGroup) -> Floor | None:
+    floor = kernel_floor(group.typical, group.median_us)
+    return floor if isinstance(floor, Floor) else None
+
+
+def _label(group: LaunchGroup) -> str:
+    return group.label if group.is_folded else short_label(group.members[0])
+
+
+def _name(group: LaunchGroup) -> Words:
+    return (
+        (_label(group), Span(" " + tr("(synthetic)"), "moderate"))
+        if group.capture.synthetic
+        else _label(group)
+    )
+
+
+def _name_heading(groups: Sequence[LaunchGroup]) -> Heading[LaunchGroup]:
+    least, usual, most = _NAME_WIDTHS
+    longest = max(
+        (len(_label(group)) + 12 * group.capture.synthetic for group in groups[:_SAMPLED]), default=0
+    )
+    width = min(max(longest, least), usual)
+    return Heading(
+        tr("kernel"),
+        width,
+        _name,
+        help=tr("one name with one set of shapes; Enter opens it"),
+        grow=max(min(longest + 4, most) - width, 0),
+        search=lambda group: f"{group.label} {group.members[0].operator or ''}",
+    )
+
+
+def _busiest_heading() -> Heading[LaunchGroup]:
+    @cache
+    def busiest(group: LaunchGroup) -> tuple[str, float] | None:
+        return busiest_pipe(group.typical, counter_loads(group.typical))
+
+    def cell(group: LaunchGroup) -> Words:
+        kernel = group.typical
+        if flag := next((_FLAGS[each.code] for each in kernel.warnings if each.code in _FLAGS), None):
+            return Span(tr(flag[0]), flag[1], bold=True)
+        if pipe := busiest(group):
+            return (Span(f"{pipe[0]:<6}", pipe[0]), f" {percent(pipe[1]):>5}")
+        return Span(
+            tr("see the pane") if kernel.trace else tr(_KINDS.get(kernel.kind or "", UNKNOWN)), "muted"
+        )
+
+    def share(group: LaunchGroup) -> float | None:
+        return pipe[1] if (pipe := busiest(group)) else None
+
+    return Heading(tr("busiest"), 12, cell, share, tr("its busiest pipe, by the counters"), costly=True)
+
+
+def _floor_heading() -> Heading[LaunchGroup]:
+    floor = cache(floor_of)
+    return Heading(
+        tr("of floor"),
+        11,
+        lambda group: floor_meter(floor(group)),
+        lambda group: each.reached_pct if (each := floor(group)) else None,
+        tr("the least time that the chip allows, as a share of the median; near 100% little is left"),
+        costly=True,
+    )
+
+
+def kernel_breakdown(groups: Sequence[LaunchGroup]) -> Breakdown[LaunchGroup]:
+    """A column that would say nothing is left out."""
+    captures, capture_us = {group.capture for group in groups}, cache(total_us)
+    repeats = any(group.launches > 1 or group.capture.is_application for group in groups)
+    has_shapes = any(group.members[0].tensors for group in groups)
+    headings: list[tuple[Heading[LaunchGroup], bool]] = [
+        (_name_heading(groups), True),
+        (
+            Heading(tr("capture"), 18, lambda group: printable(group.capture.title), grow=14),
+            len(captures) > 1,
+        ),
+        (
+            share_heading(
+                tr("share"),
+                lambda group: share_pct(group, capture_us(group.capture)),
+                tr("of the sum of all tasks' durations in its capture"),
+            ),
+            repeats or len(groups) > len(captures),
+        ),
+        (count_heading(tr("launches"), lambda group: group.launches, tr("how often it ran")), repeats),
+        (time_heading(tr("median"), lambda group: group.median_us, tr("of its launches' durations")), True),
+        (_busiest_heading(), True),
+        (
+            Heading(
+                tr("shapes"), 34, lambda group: group.members[0].shapes, help=tr("inputs -> outputs"), grow=30
+            ),
+            has_shapes,
+        ),
+        (_floor_heading(), has_shapes),
+        (
+            Heading(
+                tr("spread"),
+                6,
+                lambda group: percent(spread_pct(group.durations_us)),
+                lambda group: spread_pct(group.durations_us),
+                tr("the interquartile range, as a share of the median"),
+                costly=True,
+            ),
+            repeats,
+        ),
+    ]
+    whole_us = sum(map(capture_us, captures))
+    return Breakdown(
+        groups,
+        [heading for heading, is_shown in headings if is_shown],
+        parts=LaunchGroup.unfolded if any(group.is_folded for group in groups) else None,
+        time_us=lambda group: group.total_us,
+        of_whole=lambda time_us: tr(
+            "{share} of all tasks", share=fine_percent(100 * time_us / (whole_us or 1))
+        ),
+    )
