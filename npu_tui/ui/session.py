@@ -1,15 +1,25 @@
 """What is open, and the kernel that is being looked at. Both are made in a worker."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
+from npu_tui.analysis.application.steps import select_step, step_numbers
+from npu_tui.analysis.launch_groups import LaunchGroup, group_launches
+from npu_tui.analysis.run import is_model
 from npu_tui.analysis.tasks import TaskStats
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning, distinct
+from npu_tui.render.application.breakdown import Breakdown
+from npu_tui.render.application.kernel_list import kernel_breakdown
+from npu_tui.render.application.topics import TOPICS
 from npu_tui.service import runs
-from npu_tui.service.application import RunAssessment, assess_run
-from npu_tui.service.assess import Assessment, Rules, assess, load_rules
+from npu_tui.service.application import RunAssessment, assess_runs
+from npu_tui.service.assess import Assessment, Rules, load_rules
+from npu_tui.service.assessor import Assessor
 from npu_tui.service.captures import open_described, select_kernels
 from npu_tui.service.floor import describe_kernels
 from npu_tui.service.measure import measure_tasks
@@ -24,6 +34,10 @@ class Subject:
     """None for an application in which no kernel ran."""
     tasks: TaskStats | None
     run: RunAssessment | None
+    listed: Breakdown[LaunchGroup]
+    """The kernels that it is one of."""
+    topics: dict[str, Breakdown[Any]]
+    """What there is to say of its run."""
 
     @property
     def kernel(self) -> Kernel | None:
@@ -42,33 +56,73 @@ class Subject:
 
 
 class Session:
-    def __init__(
-        self, request: Request, captures: tuple[Capture, ...], rules: Rules, watch: JobWatch
-    ) -> None:
-        self.request, self.captures, self._rules = request, captures, rules
+    def __init__(self, request: Request, whole: tuple[Capture, ...], rules: Rules, watch: JobWatch) -> None:
+        self.request, self.whole, self._assessor = request, whole, Assessor(request.facts, rules)
+        self.captures = _with_typed_tensors(request, select_step(whole, request.step))
+        self.steps = sorted({step for capture in whole for step in step_numbers(capture)})
         self.saved = (
             runs.find_run(request.paths[0])
             if len(request.paths) == 1 and not os.path.lexists(request.paths[0])
             else None
         )
         """The saved run that is open, if it is one."""
-        self.kernels = select_kernels(captures, None)
-        self._runs = {capture: assess_run(capture, facts=request.facts, rules=rules) for capture in captures}
-        chosen = select_kernels(captures, request.kernel)
-        # An application's longest task is often a collective, of which there is nothing to say.
-        telling = [each for each in chosen if each[1].counters or each[1].trace] or chosen
-        capture, kernel = telling[0] if telling else (captures[0], None)
-        self.first = self.examine(capture, kernel, watch)
+        self.kernels = select_kernels(self.captures, None)
+        assessed, job = assess_runs(self.captures, self._assessor)
+        self._runs = dict(zip(self.captures, assessed, strict=True))
+        applications = [job.ranks.leading.capture] if job else [run.stats.capture for run in assessed if run]
+        self.leading_run = next(iter(applications), None)
+        """The whole application's capture to show first."""
+        is_one_run = len(job.ranks.rows) == len(self.captures) if job else len(self.captures) == 1
+        self.has_model = is_one_run and (job is not None or is_model(self.captures[0]))
+        """Whether one model's run is all that is open. Runs to compare are better seen as a list."""
+        self._listed, self._topics = cache(self._list_kernels), cache(_topics)
+        self.first = self.examine(*self._first_kernel(), watch)
+
+    def _first_kernel(self) -> tuple[Capture, Kernel | None]:
+        chosen = select_kernels(self.captures, self.request.kernel)
+        if self.has_model and self.leading_run:
+            if self.request.kernel is None:
+                return self.leading_run, None
+            chosen = [each for each in chosen if each[0] is self.leading_run] or chosen
+        return _most_telling(chosen) or (self.captures[0], None)
 
     def examine(self, capture: Capture, kernel: Kernel | None, watch: JobWatch) -> Subject:
-        assessment = assess(kernel, facts=self.request.facts, rules=self._rules, **watch) if kernel else None
+        """Without a kernel, the one that is most worth a look."""
+        run = self._runs[capture]
+        if kernel is None and (telling := _most_telling(select_kernels([capture], None))):
+            kernel = next((fix.kernel for fix in run.fixes if fix.kernel), telling[1]) if run else telling[1]
+        assessment = self._assessor.assess(capture, kernel, **watch) if kernel else None
         tasks = measure_tasks(kernel.trace) if kernel and kernel.trace else None
-        return Subject(capture, assessment, tasks, self._runs[capture])
+        # Every rank has the same kernels, so those of one are listed at a time.
+        listed = self._listed(capture if self.has_model else None)
+        return Subject(capture, assessment, tasks, run, listed, self._topics(run))
+
+    def _list_kernels(self, only: Capture | None) -> Breakdown[LaunchGroup]:
+        return kernel_breakdown(group_launches(each for each in self.kernels if only in (None, each[0])))
 
 
-def open_session(request: Request, watch: JobWatch) -> Session:
+def _topics(run: RunAssessment | None) -> dict[str, Breakdown[Any]]:
+    if run is None:
+        return {}
+    return {name: breakdown for name, topic in TOPICS.items() if (breakdown := topic.breakdown(run))}
+
+
+def _most_telling(kernels: Sequence[tuple[Capture, Kernel]]) -> tuple[Capture, Kernel] | None:
+    """An application's longest task is often a collective, of which there is nothing to say."""
+    return next((each for each in kernels if each[1].counters or each[1].trace), next(iter(kernels), None))
+
+
+def _with_typed_tensors(request: Request, captures: tuple[Capture, ...]) -> tuple[Capture, ...]:
+    for number, (tensors, op) in request.typed_tensors.items():
+        kernel = select_kernels(captures, None)[number][1]
+        captures = describe_kernels(captures, tensors=tensors, op=op, chosen=[kernel])
+    return captures
+
+
+def open_session(request: Request, watch: JobWatch, whole: tuple[Capture, ...] = ()) -> Session:
+    """`whole` is that of an earlier session on the same paths, which are then not read again."""
     rules = load_rules(request.packs)
-    captures = open_described(
+    captures = whole or open_described(
         request.paths,
         kernel=request.kernel,
         tensors=request.tensors,
@@ -77,10 +131,7 @@ def open_session(request: Request, watch: JobWatch) -> Session:
         use_cache=request.use_cache,
         **watch,
     )
-    for number, (tensors, op) in request.typed_tensors.items():
-        kernel = select_kernels(captures, None)[number][1]
-        captures = describe_kernels(captures, tensors=tensors, op=op, chosen=[kernel])
-    session = Session(request, tuple(captures), rules, watch)
+    session = Session(request, captures, rules, watch)
     for path in request.paths:
         if os.path.exists(path) and not all(capture.synthetic for capture in captures):
             runs.remember_path(path)

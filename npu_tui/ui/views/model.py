@@ -1,0 +1,227 @@
+"""View 8: a whole model's fix list, and the topics that hold its evidence."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual import events
+from textual.actions import SkipAction
+from textual.app import ComposeResult
+from textual.message import Message
+
+from npu_tui.analysis.application.collectives import CollectiveCall
+from npu_tui.analysis.application.gaps import IdleGap
+from npu_tui.analysis.application.ranks import RankRow
+from npu_tui.analysis.application.steps import StepSplit
+from npu_tui.analysis.application.totals import KernelPart
+from npu_tui.model.capture import Kernel
+from npu_tui.model.language import marked, tr
+from npu_tui.model.trace import PS_PER_US
+from npu_tui.render.application.breakdown import Breakdown
+from npu_tui.render.application.fixes import fix_sentence
+from npu_tui.render.application.topics import TOPICS
+from npu_tui.render.application.words import split_lines
+from npu_tui.render.document.terminal import to_terminal
+from npu_tui.render.drawing.palette import Palette
+from npu_tui.render.kernel.verdict import finding_view
+from npu_tui.service.application import RunAssessment
+from npu_tui.service.fixes import Fix
+from npu_tui.ui.keys import bindings
+from npu_tui.ui.screens.advice import advice_screen
+from npu_tui.ui.screens.dialogs import Picker
+from npu_tui.ui.session import Session
+from npu_tui.ui.views.kernels import KernelsView
+from npu_tui.ui.views.view import GoTo, View
+from npu_tui.ui.widgets.folds import FoldGrid
+from npu_tui.ui.widgets.grid import Grid
+from npu_tui.ui.widgets.pane import Banner, Pane
+from npu_tui.verdict.result import Location
+
+_TABS_LINE = 2
+
+
+class ModelView(View):
+    ID = "model"
+    TITLE, KEY = marked("Model"), "8"
+    HAS_HEADLINE = False
+    SCOPES = ("Model",)
+    BINDINGS = bindings("Model")
+
+    @dataclass
+    class StepPicked(Message):
+        step: int | None
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._banner, self._grid, self._about = Banner(), FoldGrid(), Pane(classes="ruled")
+        self._banner.styles.height = _TABS_LINE + 1
+        self._about.styles.height, self._about.styles.max_height = "42%", 14
+        self._run: RunAssessment | None = None
+        self._topics: dict[str, Breakdown[Any]] = {}
+        self._topic = "fixes"
+        self._tab_ends: list[tuple[int, str]] = []
+
+    def compose(self) -> ComposeResult:
+        yield from (self._banner, self._grid, self._about)
+
+    def fill(self) -> None:
+        run = self.subject.run
+        if run is None and self.session.leading_run:
+            self.post_message(KernelsView.Picked(self.session.leading_run, None, opens=False))
+        elif run is not self._run:
+            self._run, self._topics = run, self.subject.topics
+            self._show(self._topic)
+
+    def _show(self, topic: str) -> None:
+        if self._topics:
+            self._topic = topic if topic in self._topics else "fixes"
+            self._grid.show_breakdown(self._topics[self._topic])
+            self._banner.show(self._head)
+            self._follow_cursor()
+
+    def locate(self, location: Location) -> None:
+        self._show(location.topic or "fixes")
+
+    def _head(self, palette: Palette, width: int) -> Iterator[RenderableType]:
+        if self._run is None:
+            return
+        legend, bar = split_lines(self._run.split, palette, width)
+        yield Text.assemble((self._scope(self._run), f"bold {palette['accent']}"), legend, no_wrap=True)
+        yield bar
+        tabs, ends = Text(no_wrap=True, overflow="ellipsis"), {}
+        for name in self._topics:
+            style = (
+                f"bold {palette['accent']} on {palette['selection']}"
+                if name == self._topic
+                else palette["muted"]
+            )
+            tabs.append(f" {tr(TOPICS[name].tab)} ", style)
+            ends[name] = (len(tabs), tabs.cell_len)
+        # Tabs leave at the left until the current one is in view.
+        start, hidden = next(
+            each for each in ((0, 0), *ends.values()) if ends[self._topic][1] - each[1] < width
+        )
+        self._tab_ends = [(cells - hidden, name) for name, (_, cells) in ends.items()]
+        yield Text.assemble(tabs[start:], no_wrap=True, overflow="ellipsis")
+
+    @staticmethod
+    def _scope(run: RunAssessment) -> str:
+        rank, steps = run.stats.rank, run.stats.steps
+        words = [tr("rank {rank}", rank=rank.rank)] if rank else []
+        if len(steps) == 1:
+            words.append(tr("step {step}", step=steps[0].step))
+        return "".join(f"{word}  " for word in words)
+
+    def _describe(self, palette: Palette, width: int) -> Iterator[RenderableType]:
+        fix = self._grid.item
+        if not isinstance(fix, Fix):
+            yield to_terminal(self._topics[self._topic].notes, palette)
+            return
+        if fix.kernel:
+            named = ((fix.kernel.label, palette["task"]), (f"  {fix.kernel.shapes}", palette["muted"]))
+            yield Text.assemble(*named, no_wrap=True, overflow="ellipsis")
+        yield finding_view(fix.finding, palette, ("try", "note"))
+        if fix.kernel:
+            yield Text(fix_sentence(fix), palette["accent"])
+
+    def _kernel_of(self, item: object) -> Kernel | None:
+        if isinstance(item, KernelPart):
+            return self.subject.capture.kernels[item.kernel]
+        return item.kernel if isinstance(item, Fix) else None
+
+    def _follow_cursor(self) -> None:
+        """The other views, and r, then act on the kernel under the cursor."""
+        self._about.show(self._describe)
+        if kernel := self._kernel_of(self._grid.item):
+            self.post_message(KernelsView.Picked(self.subject.capture, kernel, opens=False))
+
+    def on_grid_highlighted(self, event: Grid.Highlighted) -> None:
+        self._follow_cursor()
+
+    def on_grid_chosen(self, event: Grid.Chosen) -> None:
+        item, capture = self._grid.item, self.subject.capture
+        match item:
+            case Fix(finding, None):
+                self._open_evidence(finding.location)
+            case Fix(finding, kernel):
+                self.post_message(KernelsView.Picked(capture, kernel, opens=True, location=finding.location))
+            case KernelPart():
+                self.post_message(KernelsView.Picked(capture, self._kernel_of(item), opens=True))
+            case IdleGap():
+                self._show_on_timeline(item.start, item.end - item.start)
+            case CollectiveCall(call):
+                self._show_on_timeline(call.start, round(call.duration_us * PS_PER_US))
+            case StepSplit(step):
+                self.post_message(self.StepPicked(step))
+            case RankRow():
+                self._topic = "fixes"
+                if item.capture is capture:
+                    self._show("fixes")
+                else:
+                    self.post_message(KernelsView.Picked(item.capture, None, opens=False))
+            case _:
+                self._grid.action_fold()
+
+    def _open_evidence(self, location: Location | None) -> None:
+        if location is None or (location.view == "model" and location.topic not in self._topics):
+            self.app.say(tr("The capture holds no more detail on this. e gives the advice."))
+        else:
+            self.post_message(GoTo(location))
+
+    def _show_on_timeline(self, start: int | None, length: int) -> None:
+        if start is None or self.subject.capture.streams is None:
+            self.app.say(tr("This capture has no timeline."))
+        else:
+            self.post_message(GoTo(Location("timeline", window=(start, start + length))))
+
+    def action_choose(self) -> None:
+        self._grid.action_choose()
+
+    @property
+    def idle_actions(self) -> tuple[str, ...]:
+        return () if len(self.session.steps) > 1 else ("pick_step",)
+
+    def action_topic(self, step: int) -> None:
+        if names := list(self._topics):
+            self._show(names[(names.index(self._topic) + step) % len(names)])
+
+    def action_back(self) -> None:
+        if self._topic == "fixes" or not self._grid.has_focus:
+            raise SkipAction
+        self._show("fixes")
+
+    def action_advice(self) -> None:
+        """Of the entry under the cursor or, in a topic, of the entry that it is the evidence for."""
+        item, fixes = self._grid.item, self._run.fixes if self._run else ()
+        here = Location("model", topic=self._topic)
+        fix = (
+            item
+            if isinstance(item, Fix)
+            else next((each for each in fixes if each.finding.location == here), None)
+        )
+        if isinstance(item, KernelPart) and fix is None:
+            raise SkipAction
+        if fix is None:
+            self.app.say(tr("No advice belongs to this row. Escape goes to the fix list."))
+        else:
+            self.app.push_screen(advice_screen(fix.kernel, fix.finding))
+
+    def action_pick_step(self) -> None:
+        steps: list[int | None] = [None, *self.session.steps]
+        if len(steps) <= 2:
+            self.app.say(tr("The capture has no other step."))
+            return
+        names = [tr("All steps"), *(tr("step {step}", step=step) for step in steps[1:])]
+
+        def picked(place: int | None) -> None:
+            if place is not None:
+                self.post_message(self.StepPicked(steps[place]))
+
+        self.app.push_screen(Picker(tr("Step"), names), picked)
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self._banner)
+        if offset and offset.y == _TABS_LINE:
+            self._show(next((name for end, name in self._tab_ends if offset.x <= end), self._topic))
