@@ -55,10 +55,10 @@ class _Side(Struct, frozen=True, eq=False):
     @property
     def origin(self) -> Origin:
         first = self.opened[0]
-        path = first.name or first.path or ""
+        path = first.path or ""
         synthetic = any(capture.synthetic for each in self.opened for capture in each.captures)
         if first.run is None:
-            return Origin(path, abspath(path), None, synthetic)
+            return Origin(first.name or path, abspath(path), None, synthetic)
         return Origin(first.run.name, path, first.run.id, synthetic)
 
     @property
@@ -252,7 +252,7 @@ class _Comparer:
                 replace(ours, weight=base.launches / calls[0]),
                 replace(theirs, weight=new.launches / calls[1]),
             )
-        ruling = decide(ours, theirs, self.noise, self.min_change, among)
+        ruling = decide(ours, theirs, self.noise, self.min_change, among=among)
         if fault := self.new.fault({new.case}):
             return (
                 replace(ruling, decision="REVERT", basis="check")

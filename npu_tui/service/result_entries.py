@@ -16,6 +16,8 @@ from npu_tui.model.text import first_few, natural_key
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.archives.names import SUFFIX
 from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
+from npu_tui.service.compare import compare
+from npu_tui.service.comparison import Comparison
 from npu_tui.service.results import ResultEntry
 from npu_tui.service.runs import SavedRun, list_runs
 from npu_tui.service.sides import Openable, Opened, open_side
@@ -92,6 +94,31 @@ def find_entries(
         # With one case in each variant, the names of their folders need not agree.
         entries = [replace(entry, case="") for entry in entries]
     return EntryList(_pooled(_split_by_name(entries) or _split_by_shape(entries) or entries))
+
+
+def compare_entries(
+    base: ResultEntry,
+    new: ResultEntry,
+    *,
+    kernel: str | None = None,
+    soc: str | None = None,
+    monitor: Monitor = UNWATCHED,
+) -> Comparison:
+    """Two cells of a table, each with its repeats and its own case alone."""
+
+    def side(entry: ResultEntry) -> list[Opened]:
+        if not entry.runs:
+            raise UsageError(tr("{variant} has no run: {reason}", variant=entry.variant, reason=entry.reason))
+        picked = []
+        for opened in open_side(entry.runs, soc, monitor):
+            pieces = _pieces(entry.variant, opened)
+            own = next((piece.opened for piece in pieces if piece.folder == entry.case), opened)
+            picked.append(replace(own, name=" ".join(filter(None, (entry.variant, entry.case)))))
+        return picked
+
+    names = base.kernel or kernel, new.kernel or kernel
+    kernels = f"{names[0] or ''}={names[1] or ''}" if any(names) else None
+    return compare(side(base), side(new), kernel=kernels, progress=monitor.progress, cancel=monitor.cancel)
 
 
 def _expanded(source: Openable) -> Sequence[Openable]:

@@ -26,7 +26,7 @@ class Opened(Struct, frozen=True, eq=False):
     path: str | None = None
     """What was opened. Cases are the sub-folders of this; by default, of the folder that holds them all."""
     name: str | None = None
-    """The path as it was typed."""
+    """What to call it, such as the path as it was typed."""
     case: str | None = None
     """The sub-folder of `run` that the captures were picked from."""
 

@@ -217,7 +217,7 @@ def _by_launches(ruling: Ruling, among: int) -> tuple[Ruling, bool]:
         proven = low > 1 + _ROUNDING or high < 1 - _ROUNDING
         if proven or launches >= STURDY_LAUNCHES:
             return ruling, proven
-    if ruling.change > ruling.noise + _ROUNDING and _apart(base, new):
+    if abs(ruling.speedup - 1) > ruling.noise + _ROUNDING and _apart(base, new):
         return replace(ruling, method="band"), True
     return ruling, False
 
@@ -273,11 +273,16 @@ def decide(
     new_times: Times,
     noise: float | None = None,
     min_change: float = MIN_CHANGE,
+    *,
     among: int = 1,
+    known: float | None = None,
 ) -> Ruling:
-    """`noise` replaces the known drift where launches are few. `among` pairs are being decided together."""
+    """`noise` replaces the known drift where launches are few. `among` pairs are being decided together.
+
+    `known` is the drift of times that are not a single kernel's.
+    """
     base, new = sample_of(base_times), sample_of(new_times)
-    expected = _expected_drift(base, new, noise)
+    expected = _expected_drift(base, new, noise) if known is None else max(known, noise or 0)
     ruling = Ruling(
         decision="NOISE",
         speedup=base.per_call / new.per_call,

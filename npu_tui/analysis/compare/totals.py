@@ -107,7 +107,7 @@ def judge_totals(
         case=case,
         calls=calls,
         kernels=kernels,
-        span=_span(splits, calls, is_model(base[0].capture), min_change) if calls else None,
+        span=_span(splits, calls, is_model(base[0].capture), noise, min_change) if calls else None,
         regrouped=bool(lone),
         other_shapes=2 * reshaped_us > sum(subject.total_us for subject in (*base, *new)),
         operators=_operators(base, new, calls or (1, 1)) if kernels and applications else (),
@@ -130,10 +130,9 @@ def _kernel_time(
         if not parts:
             return None
         sides.append(call_times(parts, count))
-    if noise is None and sides[0].in_model:
-        # The drifts of a model's many kernels partly cancel.
-        noise = max(BAND, known_drift(float(np.median(sides[0].repeats[0])), FEWEST_LAUNCHES))
-    return decide(sides[0], sides[1], noise, min_change)
+    # The drifts of a model's many kernels partly cancel.
+    of_model = max(BAND, known_drift(float(np.median(sides[0].repeats[0])), FEWEST_LAUNCHES))
+    return decide(sides[0], sides[1], noise, min_change, known=of_model if sides[0].in_model else None)
 
 
 def _splits(subjects: Sequence[Contender]) -> list[RunSplit]:
@@ -155,6 +154,7 @@ def _span(
     splits: tuple[list[RunSplit], list[RunSplit]],
     calls: tuple[float, float],
     of_model: bool,
+    noise: float | None,
     min_change: float,
 ) -> Ruling | None:
     ours, theirs = map(_typical, splits)
@@ -165,7 +165,7 @@ def _span(
         for each, count in zip(splits, calls, strict=True)
     )
     waiting = 1 - max(ours.compute_pct, theirs.compute_pct) / 100
-    return decide(base, new, _KERNELS_DRIFT + _WAITING_DRIFTS * waiting, min_change)
+    return decide(base, new, noise, min_change, known=_KERNELS_DRIFT + _WAITING_DRIFTS * waiting)
 
 
 def _operators(

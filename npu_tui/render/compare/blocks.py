@@ -49,9 +49,13 @@ def comparison_blocks(comparison: Comparison, *, complete: bool = False) -> list
         (tr("new"), words.origin_name(comparison.new)),
     ]
     blocks: list[Block | None] = [decision_callout(comparison), Fields(sides)]
-    for totals in comparison.totals:
-        blocks += _totals(totals, most)
-    blocks += reason_sections(pairs[0]) if len(pairs) == 1 else [_pairs_section(pairs, most)]
+    totals = [block for each in comparison.totals for block in _totals(each, most)]
+    if len(pairs) != 1:
+        blocks += [*totals, _pairs_section(pairs, most)]
+    elif any(each.kernels or each.decision != "NOISE" for each in comparison.totals):
+        blocks += [*totals, *reason_sections(pairs[0])]
+    else:
+        blocks += [*reason_sections(pairs[0]), *totals]
     blocks += [
         _not_compared(comparison, most),
         conditions_section(pairs),
@@ -209,7 +213,7 @@ def _totals(totals: Totals, most: int | None) -> list[Block]:
     figures = figures_section("", totals.figures).blocks
     operators, more = _first(totals.operators, most and most // 2)
     operators_header = (tr("operator type"), tr("launches"), tr("baseline"), tr("new"), tr("change"))
-    sections = [
+    sections: list[Block] = [
         Section(tr("Whole run"), [Rows(header, rulings, 2, optional=(6, 5)), *figures]),
         Section(
             tr("By operator type, in one call or step")
@@ -218,13 +222,9 @@ def _totals(totals: Totals, most: int | None) -> list[Block]:
             [Rows(operators_header, list(map(operator_cells, operators))), more],
         ),
     ]
-    return (
-        [Section(totals.case, sections)]
-        if totals.case and totals.decision != "NOISE"
-        else []
-        if totals.case
-        else [*sections]
-    )
+    if not totals.case:
+        return sections
+    return [] if totals.decision == "NOISE" else [Section(totals.case, sections)]
 
 
 def operator_cells(change: OperatorChange) -> tuple[Words, ...]:

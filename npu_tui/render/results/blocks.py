@@ -43,12 +43,13 @@ def results_blocks(results: Results, *, history: bool = False) -> list[Block]:
     return filled([*blocks, warnings_section([each.message for each in results.warnings], None)])
 
 
-def winner_callout(results: Results) -> Callout:
+def winner_callout(results: Results, *, finished: bool = True) -> Callout:
     lines = [
         Paragraph(" ".join(words.findings(results))),
         *(Paragraph(Span(note, "moderate")) for note in words.provenance(results)),
     ]
-    return Callout(*words.conclusion(results), lines)
+    badge, text, role = words.conclusion(results)
+    return Callout(badge if finished else tr("SO FAR"), text, role, lines)
 
 
 def drawings(results: Results, *, history: bool = False) -> list[Block]:
@@ -66,8 +67,8 @@ def drawings(results: Results, *, history: bool = False) -> list[Block]:
     return filled(blocks)
 
 
-def _ranking(rows: Sequence[ResultRow], *, by_case: bool = False) -> Rows:
-    """A column that would be empty is left out."""
+def ranking_columns(rows: Sequence[ResultRow], *, by_case: bool) -> dict[str, tuple[str, Sequence[Words]]]:
+    """By key: a title and the cells. A column that would be empty is left out."""
     sources = {words.source(row) for row in rows if row.sample}
     columns: dict[str, tuple[str, Sequence[Words]]] = {
         "case": (tr("case"), [row.case if by_case else "" for row in rows]),
@@ -81,7 +82,12 @@ def _ranking(rows: Sequence[ResultRow], *, by_case: bool = False) -> Rows:
         "pipes": (tr("busiest pipes"), [words.pipes(row) for row in rows]),
         "verdict": (tr("verdict"), [words.verdict(row) for row in rows]),
     }
-    keys = [key for key, (_, cells) in columns.items() if any(cells)]
+    return {key: (title, cells) for key, (title, cells) in columns.items() if any(cells)}
+
+
+def _ranking(rows: Sequence[ResultRow], *, by_case: bool = False) -> Rows:
+    columns = ranking_columns(rows, by_case=by_case)
+    keys = list(columns)
     return Rows(
         [columns[key][0] for key in keys],
         list(zip(*(columns[key][1] for key in keys), strict=True)),

@@ -21,7 +21,7 @@ STYLES = (("●", "accent"), ("■", "MTE2"), ("▲", "VECTOR"), ("×", "FIXP"),
 BEST = "★"
 
 _ROWS, _WIDEST = 11, 90
-_LOGARITHMIC_FROM = 10
+_LOGARITHMIC_FROM = 4
 _SVG_WIDTH, _SVG_HEIGHT, _SVG_LEFT, _SVG_MARGIN = 720, 260, 80, 24
 
 
@@ -40,7 +40,7 @@ class Plot(Struct, frozen=True):
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """Times ten-fold apart get a logarithmic axis. Others start at 0, so that noise looks small."""
+        """Times far apart get a logarithmic axis. Others start at 0, so that noise looks small."""
         times = [time for each in self.series for _, time in each.points]
         return (min(times) if max(times) >= _LOGARITHMIC_FROM * min(times) else 0), max(times)
 
@@ -83,17 +83,23 @@ def _characters(plot: Plot, palette: Palette, width: int) -> Group:
 
 
 def _cells(plot: Plot, columns: int) -> dict[tuple[int, int], tuple[str, str]]:
-    """By column and row: a glyph and its colour. Marks lie over lines, and the first series on top."""
-    lines, marks = {}, {}
-    for series, (glyph, role) in reversed(list(zip(plot.series, STYLES, strict=False))):
+    """By column and row: a glyph and its colour. A mark whose cell is taken moves aside."""
+    lines: dict[tuple[int, int], tuple[str, str]] = {}
+    marks: dict[tuple[int, int], tuple[str, str]] = {}
+    for series, (glyph, role) in zip(plot.series, STYLES, strict=False):
         points = [(round(x * (columns - 1)), plot.height_of(time) * (_ROWS - 1)) for x, time in series.points]
         for (left, low), (right, high) in pairwise(points):
             for column in range(left + 1, right):
                 lines[column, round(low + (high - low) * (column - left) / (right - left))] = "·", role
-        for (x, _), (column, height) in sorted(
-            zip(series.points, points, strict=True), key=lambda each: each[0][0] == series.best
-        ):
-            marks[column, round(height)] = (BEST, "good") if x == series.best else (glyph, role)
+        taken = set(marks)
+        for (x, _), (column, height) in zip(series.points, points, strict=True):
+            near = (
+                (column + step, round(height)) for step in (0, 1, -1, 2, -2) if 0 <= column + step < columns
+            )
+            cell = next((each for each in near if each not in taken), (column, round(height)))
+            if x == series.best:
+                marks[cell] = BEST, "good"
+            marks.setdefault(cell, (glyph, role))
     return lines | marks
 
 
