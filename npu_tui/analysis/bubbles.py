@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from npu_tui.analysis.intervals import clip, gaps, shared, union
 from npu_tui.model.intervals import Intervals, Ticks
+from npu_tui.model.language import tr
 from npu_tui.model.pipes import BUBBLE_CAUSES, COMPUTE_PIPES, Side
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.trace import Core, Indexes, Kind, Lane, Trace
@@ -90,7 +91,7 @@ def trace_stats(
     """The cores on which a pipe works. A window narrows each core's span to the part inside it."""
     stats = []
     for index, core in enumerate(trace.cores):
-        monitor.step("Finding bubbles", index / len(trace.cores))
+        monitor.step(tr("Finding bubbles"), index / len(trace.cores))
         if each := core_stats(trace, core, window):
             stats.append(each)
     return tuple(stats)
@@ -115,7 +116,7 @@ def core_stats(trace: Trace, core: Core, window: Window | None = None) -> CoreSt
     overlaps: dict[str, dict[str, int]] = {pipe: {} for pipe in busy}
     for first, second in combinations(busy, 2):
         overlaps[first][second] = overlaps[second][first] = shared(busy[first], busy[second])
-    idle = _Idle(trace, core.pipes[main], busy, (start, end), span) if main else None
+    idle = _Idle(trace, core, main, busy, (start, end), span) if main else None
     return CoreStats(
         name=core.name,
         side=core.side or _SIDE_OF.get(main),
@@ -136,23 +137,29 @@ class _Idle:
     """The gaps of a main pipe, and what happens in them."""
 
     def __init__(
-        self, trace: Trace, main: Lane, busy: dict[str, Intervals], window: Window, span: Window
+        self, trace: Trace, core: Core, pipe: str, busy: dict[str, Intervals], window: Window, span: Window
     ) -> None:
-        self._main = main
+        self._main = main = core.pipes[pipe]
         self.gaps = gaps(busy[main.name], *window)
         # Each cause takes what it adds to the union of the main pipe and the causes before it.
         self._taken: dict[str, Ticks] = {}
         covered, taken_before = busy[main.name], np.zeros(len(self.gaps), np.int64)
-        for pipe in (pipe for pipe in BUBBLE_CAUSES if pipe in busy):
-            covered = union((covered, busy[pipe]))
+        for cause in (cause for cause in BUBBLE_CAUSES if cause in busy):
+            covered = union((covered, busy[cause]))
             taken = covered.covered_until(self.gaps.end) - covered.covered_until(self.gaps.start)
-            self._taken[pipe], taken_before = taken - taken_before, taken
+            self._taken[cause], taken_before = taken - taken_before, taken
         self._taken[IDLE] = self.gaps.end - self.gaps.start - taken_before
         # A bubble that the window cuts is still ended by the wait that ends all of it.
         whole = gaps(main.busy, *span)
         first = int(np.searchsorted(whole.end, window[0], "right"))
         own = slice(first, first + len(self.gaps))
-        self._sources, self._awaited = _awaited_pipes(trace, main, whole.start[own], whole.end[own])
+        start, end = whole.start[own], whole.end[own]
+        self._sources, self._awaited = _awaited_pipes(trace, main, start, end)
+        if OTHER_CORE in self._sources:
+            # A wait for another core holds up the whole core, and its own pipes then end the gap.
+            held = _waits_for_other_cores(trace, core)
+            mostly_held = 2 * (held.covered_until(end) - held.covered_until(start)) > end - start
+            self._awaited[mostly_held] = self._sources.index(OTHER_CORE)
 
     def by_cause(self) -> dict[str, int]:
         totals = {cause: int(taken.sum()) for cause, taken in self._taken.items()}
@@ -180,6 +187,17 @@ class _Idle:
             max(self._taken, key=lambda cause: self._taken[cause][index]),
             self._sources[self._awaited[index]] if self._awaited[index] >= 0 else None,
         )
+
+
+def _waits_for_other_cores(trace: Trace, core: Core) -> Intervals:
+    """On any of the core's lanes: A2 records them on FLOWCTRL, which is no pipe."""
+    dependencies, events = trace.dependencies, trace.events
+    bounds = np.array([core.lanes[0].first, core.lanes[-1].stop], np.int32)
+    own = slice(*np.searchsorted(dependencies.flagged, bounds))
+    crosses = np.array([flag.cross_core for flag in dependencies.flags])[dependencies.flag[own]]
+    waits = dependencies.flagged[own][crosses]
+    waits = waits[events.kind[waits] == Kind.WAIT.value]
+    return Intervals.merged(events.start[waits], events.end[waits])
 
 
 def _waits_of(trace: Trace, main: Lane) -> tuple[list[str], Indexes, Ticks]:

@@ -49,11 +49,17 @@ class SideLoad(Struct, frozen=True, eq=False, kw_only=True):
         known = self.time[np.isfinite(self.time)]
         if not len(known):
             return 0.0
-        return float(np.median(known) if self.rows_are == "launches" else known.max())
+        return _median(known) if self.rows_are == "launches" else float(known.max())
 
     def pool(self, values: Values) -> float | None:
         """A per-row ratio as one figure, weighted like `busy_pct`."""
         return _pool(values, self.time, self.working, self.rows_are == "launches")
+
+
+def _median(values: Values) -> float:
+    """Several times quicker than numpy's on the few launches that most kernels have."""
+    ordered = np.sort(values)
+    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 def _pool(values: Values, time: Values, working: NDArray[np.bool_], by_median: bool) -> float | None:
@@ -61,7 +67,7 @@ def _pool(values: Values, time: Values, working: NDArray[np.bool_], by_median: b
     if not known.any():
         return None
     if by_median:
-        return float(np.median(values[known]))
+        return _median(values[known])
     weights = time[known]
     return float(np.average(values[known], weights=weights if (weights > 0).all() else None))
 

@@ -115,7 +115,10 @@ def _remainders(evidence: Evidence, facts: Facts, without: str) -> list[_Remaind
 
 def full_overlap(evidence: Evidence, facts: Facts, without: str = "") -> Ceiling | None:
     budget, left = _budget(evidence, facts), _remainders(evidence, facts, without)
-    return budget.down_to(max(left)) if budget and left else None
+    ceiling = budget.down_to(max(left)) if budget and left else None
+    if ceiling and (ceiling.speedup or 0) > UNBOUNDED and _shrinking(evidence, facts):
+        return Ceiling(None, tr("larger tiles shorten every pipe that is busy, so none sets a limit"))
+    return ceiling
 
 
 def _replayed(pipes: Collection[str], evidence: Evidence, longest: SideTime) -> float | None:

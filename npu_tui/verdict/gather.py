@@ -62,6 +62,7 @@ def kernel_evidence(
     loads, obstacle = trusted_loads(stats)
     memory = memory_use(kernel) if _has_memory_counters(kernel) else None
     shared = _kernel_facts(stats, memory, given, obstacle)
+    shared.put("launches", in_model=step_us is not None)
     _add_path(shared, stats, path)
 
     sides, times = [], {}

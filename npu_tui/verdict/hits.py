@@ -1,5 +1,7 @@
 """A rule that fired, worded as a finding: its ceiling, what it can save, its severity and its advice."""
 
+import math
+from collections.abc import Iterator
 from typing import Any, cast
 
 from msgspec import Struct
@@ -7,7 +9,7 @@ from msgspec.structs import replace
 
 from npu_tui.analysis.tiles.suggestion import tile_that_fits
 from npu_tui.model.language import marked
-from npu_tui.verdict.advice import advise, applicable
+from npu_tui.verdict.advice import advise, applicable, levers
 from npu_tui.verdict.application import RUN_CEILINGS, RUN_LOCATIONS
 from npu_tui.verdict.ceilings import KERNEL_CEILINGS, UNBOUNDED, Ceiling, capped, full_overlap
 from npu_tui.verdict.facts import Facts
@@ -33,6 +35,10 @@ _FOCUS = {
     "path_opcode_pct": marked("{opcode} holds {path_opcode_pct} of the critical path."),
     "path_line_pct": marked("The line {line} holds {path_line_pct} of the critical path."),
 }
+_FOR_THE_CALLER = marked(
+    "By its name this is a library's kernel, so the advice is for its caller. "
+    "If it is yours, give --set library=0."
+)
 _TILED = {"double-buffer", "larger-copies", "larger-tiles", "cube-shapes", "l0-reuse"}
 """The levers that name a tile. Finding one takes a search."""
 
@@ -83,7 +89,7 @@ def hit_of(rule: Rule, evidence: Evidence, facts: Facts) -> Hit | None:
     hit = Hit(rule, worded, [], ceiling)
     if ceiling is not None:
         worded.values["ceiling"] = hit.gain
-        if (overlap := full_overlap(evidence, facts)) and overlap.speedup:
+        if (overlap := capped(full_overlap(evidence, facts), evidence, facts)) and overlap.speedup:
             worded.values["overlap_ceiling"] = overlap.speedup
     if rule.unless and rule.unless.holds(worded):
         return None
@@ -96,8 +102,8 @@ def finding_of(hit: Hit, evidence: Evidence, related: tuple[str, ...]) -> Findin
     tests = list(rule.when.reasons(facts))
     measured = measurements(tests, facts)
     of_side = any(test.fact not in FACTS or FACTS[test.fact].scope == "side" for test in tests)
-    levers, focus = _levers(hit, evidence), _focus(hit)
-    advice = advise(levers, facts, focus)
+    chosen, focus = _chosen_levers(hit, evidence), _focus(hit)
+    advice = advise(chosen, facts, focus)
     first_step = next((each.title for each in advice), None)
     doubt = next((note for note in hit.notes if note.collect is not None), None)
     saves_us = _saves_us(ceiling, evidence)
@@ -114,9 +120,9 @@ def finding_of(hit: Hit, evidence: Evidence, related: tuple[str, ...]) -> Findin
         saves_us=saves_us,
         step_gain=_step_gain(saves_us, evidence),
         related=related,
-        notes=tuple(fill(note.text, facts) for note in hit.notes if note.text and note.collect is None),
+        notes=tuple(fill(text, facts) for text in _notes(hit)),
         first_step=fill(rule.first_step, facts) if rule.first_step else first_step,
-        levers=levers,
+        levers=chosen,
         advice=advice,
         focus=focus,
         doubt=fill(doubt.text, facts) if doubt else None,
@@ -125,16 +131,22 @@ def finding_of(hit: Hit, evidence: Evidence, related: tuple[str, ...]) -> Findin
     )
 
 
-def _levers(hit: Hit, evidence: Evidence) -> tuple[str, ...]:
+def _notes(hit: Hit) -> Iterator[str]:
+    yield from (note.text for note in hit.notes if note.text and note.collect is None)
+    if hit.facts.values.get("library") and not all(levers()[name].caller for name in hit.rule.advice):
+        yield _FOR_THE_CALLER
+
+
+def _chosen_levers(hit: Hit, evidence: Evidence) -> tuple[str, ...]:
     futile = {lever for note in hit.notes for lever in note.futile}
     named = (*(lever for note in hit.notes for lever in note.advice), *hit.rule.advice)
-    levers = applicable((lever for lever in named if lever not in futile), hit.facts)
+    chosen = applicable((lever for lever in named if lever not in futile), hit.facts)
     stats, facts = evidence.stats, hit.facts
     # A matmul's tile is the cube's.
     is_tiled_side = bool(facts.values.get("is_matmul")) == (facts.side == "cube")
-    if stats and is_tiled_side and _TILED.intersection(levers) and (tiling := tile_that_fits(stats.kernel)):
+    if stats and is_tiled_side and _TILED.intersection(chosen) and (tiling := tile_that_fits(stats.kernel)):
         facts.words["tile"] = tiling.tile_words
-    return levers
+    return chosen
 
 
 def _focus(hit: Hit) -> str | None:
@@ -158,7 +170,9 @@ def _saves_us(ceiling: Ceiling | None, evidence: Evidence) -> float | None:
         return None
     if ceiling.beside_us is not None:
         return ceiling.beside_us
-    return total_us * (1 - 1 / ceiling.speedup) if ceiling.speedup else None
+    # Where no pipe bounds the gain, only the floor does.
+    speedup = ceiling.speedup or (evidence.floor and evidence.floor.most_speedup) or math.inf
+    return total_us * (1 - 1 / speedup)
 
 
 def _step_gain(saves_us: float | None, evidence: Evidence) -> float | None:

@@ -19,8 +19,13 @@ OPERATOR_FAMILIES = {
 }
 """The first whose pattern is in the operator's type, or else in the kernel's name."""
 _FLAGGED = ("matmul", "elementwise", "reduction", "conversion", "gather")
-_LIBRARY = re.compile(r"^aclnn[A-Z]\w*_\w+_|^(Default|Gradients)/|_high_(performance|precision)")
+_LIBRARY = re.compile(r"^aclnn[A-Z]|^(Default|Gradients)/|_high_(performance|precision)")
 """The names that CANN's own operators get from aclnn, from MindSpore, and from their compiled binaries."""
+_LIBRARY_TYPES = re.compile(
+    r"(Add)?(Rms|Layer)Norm|[GS]\w+Glu|RotaryMul|RotaryPosition|ApplyRotary|ApplyAdam|\w*FlashAttention|FusedInfer"
+    r"|PagedAttention|(Batch|Grouped|QuantBatch)MatMul|GroupedMatmul|MatMulV\d|Moe[A-Z]|TransData|DynamicQuant"
+)
+"""Library operators that frameworks launch under the bare name of their type."""
 _LONGEST_NAME = 200
 
 
@@ -34,5 +39,15 @@ def add_operator_facts(facts: Facts, kernel: Kernel) -> None:
     operator = (kernel.operator or "")[:_LONGEST_NAME]
     facts.operators = "mc2" if is_mc2(kernel) else _family(operator.lower()) or _family(name.lower())
     facts.put("launches", **{f"is_{family}": facts.operators == family for family in _FLAGGED})
-    is_custom = "custom" in f"{name} {operator}".lower()
-    facts.put("launches", library=bool(_LIBRARY.search(name)) and not is_custom)
+    facts.put("launches", library=_is_librarys(name, operator))
+
+
+def _is_librarys(name: str, operator: str) -> bool:
+    """No capture says who wrote a kernel, so this goes by how the library's are named."""
+    if "custom" in f"{name} {operator}".lower():
+        return False
+    if name == operator:
+        return bool(_LIBRARY_TYPES.match(name))
+    # A graph's nodes are named by their type and a number, such as Mul70.
+    is_node = bool(operator) and name.startswith(operator) and name[len(operator) :].lstrip("_").isdigit()
+    return is_node or bool(_LIBRARY.search(name))

@@ -62,7 +62,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     formula: str | None = None
     """How the ceiling was worked out, with this capture's numbers in it; or why there is none."""
     saves_us: float | None = None
-    """The most that it can save over all of the kernel's launches; None without a ceiling or a duration."""
+    """The most that it can save over all of the kernel's launches; None for a rule without a ceiling."""
     step_gain: float | None = None
     """In a model: the same as a speed-up of the whole step."""
     related: tuple[str, ...] = ()

@@ -36,6 +36,7 @@ def add_shape_facts(facts: Facts, stats: KernelStats, memory: MemoryUse | None) 
         firm_floor_pct=floor.firm_pct,
         compute_floor=floor.bound == "compute",
         memory_floor=floor.bound == "memory",
+        partial_floor=floor.work.uncounted,
         needed_bytes=floor.bytes,
         input_bytes=floor.work.read_bytes,
         l2_bytes=floor.rates.l2_bytes or None,
@@ -43,6 +44,7 @@ def add_shape_facts(facts: Facts, stats: KernelStats, memory: MemoryUse | None) 
     if floor.measured_us and floor.us < floor.cold_us <= floor.measured_us:
         facts.put(SHAPES, cold_floor_pct=100 * floor.cold_us / floor.measured_us)
     if floor.matmul:
+        facts.operators = "mc2" if facts.operators == "mc2" else "matmul"
         facts.put(SHAPES, is_matmul=True, is_elementwise=False, type_bits=floor.matmul.dtype.bits)
     if floor.measured_us and (peak := floor.rates.gm_bytes_per_us):
         facts.put(SHAPES, memory_rate_pct=100 * floor.bytes / floor.measured_us / peak)
@@ -102,7 +104,13 @@ def add_rates(facts: Facts, stats: KernelStats) -> None:
     if floor.cube_us and floor.bound == "compute" and (cube_pct := known.get("cube_pct")):
         ideal_us = floor.cube_us * floor.rates.cube_cores / min(cores, floor.rates.cube_cores)
         facts.put(SHAPES, cube_excess=core_us * cube_pct / 100 / ideal_us)
-    if (mte2_pct := known.get("mte2_pct")) and (peak := _load_peak(stats.kernel, floor, cores)):
+    # The cube's operands are loaded many times by design.
+    loads_once = not (floor.matmul or floor.work.uncounted)
+    if (
+        loads_once
+        and (mte2_pct := known.get("mte2_pct"))
+        and (peak := _load_peak(stats.kernel, floor, cores))
+    ):
         facts.put(SHAPES, load_rate_pct=100 * floor.work.read_bytes / (core_us * mte2_pct / 100) / peak)
     if facts.side == "vector" and not floor.matmul and (bits := known.get("type_bits")):
         elements = 8 * max(floor.work.read_bytes, floor.work.written_bytes) / bits
@@ -122,6 +130,6 @@ def _add_simt(facts: Facts) -> None:
     known = facts.values
     if facts.family != "a5":
         facts.put("chip", simt=False)
-    elif known.get("vector_pct", 0) > 80 and known.get("mte2_pct", 0) < 1:
+    elif known.get("vector_pct", 0) > 60 and known.get("mte2_pct", 0) < 1:
         # A little data takes MTE2 no time to speak of, whoever loads it.
         facts.put("counters", simt=known.get("needed_bytes", math.inf) >= _SIMT_LEAST_BYTES)

@@ -1,5 +1,7 @@
 """Worked by hand. tests/readers/test_against_reference.py checks random traces."""
 
+import json
+
 from npu_tui.analysis.bubbles import Bubble
 from npu_tui.service.measure import measure, measure_range
 from tests.readers.opening import kernel_at
@@ -53,3 +55,28 @@ def test_a_release_rounded_past_the_work_it_starts_still_counts(tmp_path):
 def test_a_core_that_only_copies_has_no_bubbles(tmp_path):
     (core,) = measure(kernel_of(tmp_path, [Span("MTE2", 0, 40)])).cores
     assert (core.main_pipe, core.bubble_pct, core.overlap_pct, core.waits) == (None, None, None, None)
+
+
+def test_a_wait_for_another_core_counts_on_a_lane_that_is_no_pipe(tmp_path):
+    def event(name, core, lane, start, length, detail=""):
+        arguments = {"pc_addr": "0x10", "code": "", "detail": detail}
+        return {
+            "name": name,
+            "ph": "X",
+            "pid": core,
+            "tid": lane,
+            "ts": start,
+            "dur": length,
+            "args": arguments,
+        }
+
+    events = [
+        event("MMAD", "core0.cubecore0", "CUBE", 0, 1),
+        event("WAIT_FLAG_DEVI", "core0.cubecore0", "FLOWCTRL", 1, 8, "UIMM:0x1,"),
+        event("MOV_OUT_TO_L1", "core0.cubecore0", "MTE2", 9, 1),
+        event("MMAD", "core0.cubecore0", "CUBE", 10, 1),
+    ]
+    path = tmp_path / "trace.json"
+    path.write_text(json.dumps({"profilingType": "op", "traceEvents": events}))
+    (core,) = measure(kernel_at(path)).cores
+    assert core.waits == {"another core": 9_000_000}

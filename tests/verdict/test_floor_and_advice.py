@@ -115,7 +115,7 @@ SIMT = {"soc": "950PR_9589", "VECTOR": 99, "MTE2": 0}
         (add(260, MTE2=97), "l2-bypass", "The inputs are 256 MiB, and L2 holds 192 MiB"),
         (add(900, **SIMT), "stage-in-ub", "384 MiB move at 28%"),
         (add(1e6, blocks=40, SCALAR=99), "no-element-access", "cycles per element"),
-        (matmul(3 * MATMUL_FLOOR_US, MTE2=90, CUBE=36), "larger-copies", "A tile of "),
+        (matmul(3 * MATMUL_FLOOR_US, MTE2=90, CUBE=36), "larger-copies", "fits L1 and L0"),
         (kernel(rows("cube", CUBE=56, MTE2=50), rows(VECTOR=68, MTE2=45)), "overlap-sides", "workspace"),
         (
             kernel(rows(VECTOR=90, MTE2=30, metrics={"vec_total_cflt_ratio": 0.08})),
@@ -225,3 +225,26 @@ def test_rules_on_communication_wait_for_facts_only_where_a_kernel_communicates(
 
 def test_counters_that_cannot_be_trusted_give_no_figures_to_draw():
     assert assess(kernel(rows(MTE2=99), distrust="core time exceeds the task's")).stats.loads == ()
+
+
+@pytest.mark.parametrize(
+    ("name", "operator", "is_librarys"),
+    [
+        (LIBRARY, "MatMulV2", True),
+        ("Mul70", "Mul", True),
+        ("RmsNormGrad", "RmsNormGrad", True),
+        ("Addcmul", "Addcmul", False),
+        ("RmsNormCustom", "RmsNormCustom", False),
+        ("softmax_kernel", "softmax_kernel", False),
+    ],
+)
+def test_a_librarys_kernel_is_known_by_its_name_and_the_finding_says_so(name, operator, is_librarys):
+    finding = first(kernel(rows(VECTOR=95), name=name, operator=operator))
+    assert any("--set library=0" in note for note in finding.notes) == is_librarys
+    assert ("fewer-vector-ops" in finding.levers) != is_librarys
+
+
+def test_in_a_model_the_gaps_before_a_kernel_are_left_to_the_run():
+    subject = launched(20, 40, gap_us=100, VECTOR=60)
+    assert hit_ids(verdict_of(subject)) == {"L2_HOST_DISPATCH_BLOCK"}
+    assert not assess(subject, step_us=1000).verdict.findings

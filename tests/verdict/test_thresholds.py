@@ -71,7 +71,7 @@ CASES = [
     ("L1_MTE2_BOUND", judged(lambda us: traced(MTE2=[(0, us)], SCALAR=[(90, 100)])), 61, 59),
     ("L1_MTE2_BOUND", judged(lambda us: traced(MTE2=[(0, 5), (us, us + 60)], SCALAR=[(90, 100)])), 21, 22),
     ("L1_LATENCY_SYNC_SUSPECT", busy("vector", "VECTOR"), 49.5, 50.5),
-    ("L1_SERIAL_NO_OVERLAP", busy("vector", "VECTOR", MTE2=12), 89.5, 90.5),
+    ("L1_SERIAL_NO_OVERLAP", busy("vector", "VECTOR", MTE2=12), 84.5, 85.5),
     ("L1_SERIAL_NO_OVERLAP", busy("vector", "MTE2", VECTOR=60), 10.5, 9.5),
     ("L1_SERIAL_NO_OVERLAP", busy("vector", "MTE2", VECTOR=60, SCALAR=30), 43.5, 44.5),
     ("L1_SERIAL_NO_OVERLAP", busy("vector", "MTE2", VECTOR=60), 52.5, 53.5),

@@ -9,7 +9,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from npu_tui.analysis.bubbles import IDLE, Bubble, CoreStats
+from npu_tui.analysis.bubbles import IDLE, OTHER_CORE, Bubble, CoreStats
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.analysis.tasks import TaskStats
 from npu_tui.model.capture import Kernel, Tensor
@@ -36,7 +36,7 @@ def cause_words(cause: str) -> str:
 
 
 def _wait_words(pipe: str) -> str:
-    return tr("waiting for {pipe}", pipe=pipe)
+    return tr("waiting for another core") if pipe == OTHER_CORE else tr("waiting for {pipe}", pipe=pipe)
 
 
 def _of_span(core: CoreStats, times: dict[str, int], words: Callable[[str], str]) -> Shares:
@@ -134,9 +134,16 @@ def occupancy_blocks(loads: Sequence[SideLoad]) -> list[Block]:
 
 
 def task_blocks(trace: Trace, stats: TaskStats) -> list[Block]:
+    listed = stats.totals[:_TASKS_LISTED]
+    names = [task.name for task in listed]
     rows = [
-        (task.name, f"{task.count:,}", ticks(trace, task.total / task.count), ticks(trace, task.longest))
-        for task in stats.totals[:_TASKS_LISTED]
+        (
+            f"{task.name} ({task.side})" if task.side and names.count(task.name) > 1 else task.name,
+            f"{task.count:,}",
+            ticks(trace, task.total / task.count),
+            ticks(trace, task.longest),
+        )
+        for task in listed
     ]
     groups = [
         Share(f"{each.lanes} {each.name}" if each.lanes > 1 else each.name, each.busy_pct, "task")

@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.capture import Kernel
-from npu_tui.model.language import marked
+from npu_tui.model.language import marked, tr
 from npu_tui.model.pipes import PIPES
 from npu_tui.model.units import in_unit, microseconds, percent
 from npu_tui.render.drawing.glyphs import slim_bar
@@ -24,16 +24,32 @@ from npu_tui.verdict.result import Location
 
 _SLOW = 1.15
 """A core stands out once it takes this many times the median of its side's working cores."""
-_NO_TIMELINE = "No timeline: --aic-metrics=PipeTimeline (A5) or the simulator gives one."
-_OVER_100 = "A share can pass 100%, since counters come from separate replays."
+_STANDINGS = {"slow": (marked("slow"), "critical"), "idle": (marked("idle"), "moderate"), "": ("", "faint")}
+"""The word beside a row's bar, and the colour of both."""
 
 
 def _why_no_rows(kernel: Kernel) -> str:
     if kernel.kind in ("communication", "aicpu", "other"):
-        return "This task runs on no AI core, so it has no pipes."
+        return tr("This task runs on no AI core, so it has no pipes.")
     if kernel.trace and not kernel.trace.has_pipes:
-        return "This trace has no pipes. 1 shows its lanes, and the Tasks pane how busy they are."
-    return kernel.failure or "There are no counters per core. --aic-metrics=PipeUtilization collects them."
+        return tr("This trace has no pipes. 1 shows its lanes, and the Tasks pane how busy they are.")
+    if kernel.counters and (reason := kernel.counters.distrust):
+        return tr("The counters are not shown, because {reason}. Tables has them as written.", reason=reason)
+    return kernel.failure or tr(
+        "There are no counters per core. --aic-metrics=PipeUtilization collects them."
+    )
+
+
+def _notes(subject: Subject, loads: Sequence[SideLoad]) -> Iterator[str]:
+    for load in (load for load in loads if load.rows_are == "blocks"):
+        cores = load_title(load)
+        yield tr("{cores}: idle.", cores=cores) if load.idle else tr("{clause}.", clause=cores)
+    if subject.trace is None:
+        yield tr("No timeline: --aic-metrics=PipeTimeline (A5) or the simulator gives one.")
+    elif subject.trace.sampled and loads and loads[0].source == "trace":
+        yield tr("The trace samples only some of the cores.")
+    if any((share > 1.005).any() for load in loads for share in load.share.values()):
+        yield tr("A share can pass 100%, since counters come from separate replays.")
 
 
 class _Rows:
@@ -69,13 +85,10 @@ class _Rows:
         return "slow" if load.time[own] > _SLOW * self._medians[self.loads.index(load)] else ""
 
     def _time_bar(self, cell: Cell) -> Text:
-        role = {"slow": "critical", "idle": "moderate", "": "faint"}[standing := self.standing(cell.row)]
+        word, role = _STANDINGS[self.standing(cell.row)]
         fraction = self.time(cell.row) / self._longest if self._longest else 0
         drawn = slim_bar(fraction, max(1, cell.width - 5))
-        return Text.assemble(
-            (drawn, cell.palette[role]),
-            (f" {standing}", f"bold {cell.palette['critical' if standing == 'slow' else 'moderate']}"),
-        )
+        return Text.assemble((drawn, cell.palette[role]), (f" {tr(word)}", f"bold {cell.palette[role]}"))
 
     def _heat(self, cell: Cell, pipe: str) -> Text:
         share, palette = self.share(cell.row, pipe), cell.palette
@@ -83,64 +96,75 @@ class _Rows:
         if not share > 0 or self.standing(cell.row) == "idle":
             return Text(text, palette["faint"])
         # A few steps of colour cost fewer bytes than a scale, and read as well.
-        return Text(text, f"{'bold ' * (share >= 80)}on {palette.tint(pipe, min(share, 100) // 10 * 0.055)}")
+        background = f"on {palette.tint(pipe, min(share, 100) // 10 * 0.055)}"
+        return Text(text, f"bold {background}" if share >= 80 else background)
 
     def _pipe_column(self, pipe: str) -> Column:
-        about = f"{pipe}'s busy time as a share of the row's own time"
         return Column(
             pipe,
             5,
             lambda cell: self._heat(cell, pipe),
             lambda row: self.share(row, pipe),
-            about,
-            True,
-            3,
-            pipe,
+            help=tr("{pipe}'s busy time as a share of the row's own time", pipe=pipe),
+            right=True,
+            grow=3,
+            role=pipe,
         )
 
     def _task_us(self, row: int) -> float:
         durations, own = self._kernel.durations_us, self.at(row)[1]
         return float(durations[own]) if own < len(durations) else np.nan
 
-    def listing(self) -> Listing:
-        if not self.loads:
-            return Listing((), 0, _why_no_rows(self._kernel))
+    def _label_column(self) -> Column:
         first = self.loads[0]
-        are_launches = first.rows_are == "launches"
-        title = "launch" if are_launches else "core" if first.source == "trace" else "block"
-        width = max(len(self.label(int(row) - 1)) for row in self._firsts[1:])
-        standing = f"slow is over {_SLOW}x its side's median, idle under 10% of the longest"
-        # Without a block count a launch has only its cycles, which are a sum over its cores.
-        is_sum = are_launches and first.unit == "cycles"
-        time = Column(
-            "all cores" if is_sum else "on a core" if are_launches else "time",
+        title = tr("core") if first.source == "trace" else tr("block")
+        return Column(
+            tr("launch") if first.rows_are == "launches" else title,
+            max(len(self.label(int(row) - 1)) for row in self._firsts[1:]),
+            lambda cell: self.label(cell.row),
+            self.label,
+            help=tr("slow is over {ratio}x its side's median, idle under 10% of the longest", ratio=_SLOW),
+        )
+
+    def _time_column(self) -> Column:
+        first = self.loads[0]
+        title, about = tr("time"), tr("the core's own time")
+        if first.rows_are == "launches" and first.unit == "cycles":
+            # Without a block count a launch has only its cycles.
+            title, about = tr("all cores"), tr("cycles, summed over the cores")
+        elif first.rows_are == "launches":
+            title = tr("on a core")
+        return Column(
+            title,
             8 if first.unit == "us" else 15,
             lambda cell: in_unit(self.time(cell.row), first.unit),
             self.time,
-            "cycles, summed over the cores" if is_sum else "the core's own time",
+            help=about,
             right=True,
         )
-        task = Column(
-            "task",
+
+    def _task_column(self) -> Column:
+        return Column(
+            tr("task"),
             8,
             lambda cell: microseconds(self._task_us(cell.row)),
             self._task_us,
-            "the launch's duration",
-            True,
+            help=tr("the launch's duration"),
+            right=True,
         )
+
+    def listing(self) -> Listing:
+        if not self.loads:
+            return Listing((), 0, _why_no_rows(self._kernel))
         working = [load for load in self.loads if not load.idle]
-        columns = [
-            Column(title, width, lambda cell: self.label(cell.row), self.label, standing),
-            task if are_launches else time,
-            Column("", 8, self._time_bar, self.time, "time on the cores, against the longest", grow=34),
-            *(
-                self._pipe_column(pipe)
-                for pipe in PIPES
-                if any(load.busy_pct.get(pipe, 0) >= 0.05 for load in working)
-            ),
-            *([time] if are_launches else []),
-        ]
-        return Listing(columns, int(self._firsts[-1]))
+        used = [pipe for pipe in PIPES if any(load.busy_pct.get(pipe, 0) >= 0.05 for load in working)]
+        bar = Column("", 8, self._time_bar, self.time, tr("time on the cores, against the longest"), grow=34)
+        middle = [bar, *map(self._pipe_column, used)]
+        if self.loads[0].rows_are == "launches":
+            columns = [self._task_column(), *middle, self._time_column()]
+        else:
+            columns = [self._time_column(), *middle]
+        return Listing([self._label_column(), *columns], int(self._firsts[-1]))
 
 
 def _shown(subject: Subject) -> list[SideLoad]:
@@ -165,28 +189,17 @@ class CoresView(View):
         return bool(_shown(subject))
 
     def fill(self) -> None:
-        kernel, loads, has_timeline = (
-            self.subject.kernel,
-            _shown(self.subject),
-            self.subject.trace is not None,
-        )
+        subject = self.subject
+        kernel, loads = subject.kernel, _shown(subject)
 
         def banner(palette: Palette, width: int) -> Iterator[RenderableType]:
             yield from launch_lines(kernel, palette, width) if kernel else ()
-            sides = [
-                f"{load_title(load)}{', idle' * load.idle}" for load in loads if load.rows_are == "blocks"
-            ]
-            notes = ["; ".join(sides) + "." if sides else "", "" if has_timeline else _NO_TIMELINE]
-            if kernel and kernel.trace and kernel.trace.sampled and loads and loads[0].source == "trace":
-                notes.append("The trace samples only some of the cores.")
-            if any((share > 1.005).any() for load in loads for share in load.share.values()):
-                notes.append(_OVER_100)
-            if any(notes):
-                yield Text(" ".join(filter(None, notes)), palette["muted"])
+            if notes := " ".join(_notes(subject, loads)):
+                yield Text(notes, palette["muted"])
 
         self._banner.show(banner)
         self._rows = _Rows(loads, kernel) if kernel else None
-        self._grid.show(self._rows.listing() if self._rows else Listing((), 0, "No kernel ran."))
+        self._grid.show(self._rows.listing() if self._rows else Listing((), 0, tr("No kernel ran.")))
 
     def locate(self, location: Location) -> None:
         first = 0

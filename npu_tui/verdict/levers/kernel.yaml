@@ -19,10 +19,15 @@ double-buffer:
   check: The hidden share rises towards 100%, and the pipes add up to well over 100%.
   unless: hidden_pct >= 90
   numbers:
-    - text: Only {hidden_pct} of the shorter of load and compute is hidden now.
+    - text: Load and compute overlap by {hidden_pct} now.
     - when: [traced == 0, worker_sum_pct <= 105]
       text: The pipes beside SCALAR add up to only {worker_sum_pct} now.
-    - &tile {text: "A tile of {tile} fits with two buffers."}
+    - &vector_tile
+      when: is_matmul == 0
+      text: A tile of {tile} elements fits with two buffers, before any temporaries (`npu-tui tiles` lists more).
+    - &cube_tile
+      when: is_matmul == 1
+      text: A tile of {tile} fits L1 and L0 with two buffers (`npu-tui tiles` lists more).
   tips:
     matmul: &ping_pong Alternate between two buffers in L1 and in L0A and L0B, and load the next K step early.
     reduction: &whole_rows If rows fit in UB, load many whole rows at once and finish them there.
@@ -60,7 +65,7 @@ unit-flag:
   title: Overlap the write-out with the next Mmad
   text: Set `unitFlag` on `Mmad` and `Fixpipe`, or alternate between two halves of L0C.
   check: The CUBE share rises.
-  unless: &no_cube {any: [cube_side == 0, cube_pct == 0]}
+  unless: &no_cube {any: [cube_side == 0, [cube_pct == 0, mte1_pct == 0]]}
 
 # Loads and stores
 
@@ -77,7 +82,8 @@ larger-copies:
       text: One row is only {row_bytes}, so copy several rows at a time.
     - when: [is_matmul == 0, memory_rate_pct < 80]
       text: Its {needed_bytes} move at {memory_rate_pct} of memory's peak.
-    - *tile
+    - *vector_tile
+    - *cube_tile
   tips:
     matmul: >-
       Load several K steps into L1 at once (in the Matmul API: the MDL template, and a larger `depthA1` and `depthB1`).
@@ -94,7 +100,7 @@ larger-tiles:
   title: Use larger tiles
   text: Size tiles to fill the buffer, so that each instruction, flag and loop turn covers more data.
   check: The SCALAR share and the instruction counts fall.
-  numbers: [*tile]
+  numbers: [*vector_tile, *cube_tile]
   tips:
     elementwise: A tile is UB divided by twice the number of inputs, outputs and temporaries, rounded down to 256 B.
     reduction: *whole_rows
@@ -121,7 +127,7 @@ stagger-addresses:
   check: The bandwidth while busy rises for the same bytes.
   unless: working_cores == 1
   numbers:
-    - when: [is_matmul == 0, load_rate_pct < 10]
+    - when: load_rate_pct < 10
       text: The inputs are only {input_bytes}, and {working_cores} cores load them.
   tips:
     matmul: Lay the cores out in a grid that is near to square, so that fewer of them share a row or a column of tiles.
@@ -187,7 +193,7 @@ cube-shapes:
   unless: {any: [*no_cube, cube_excess < 1.2]}
   numbers:
     - text: The cube takes {cube_excess} the time that these operations need at its peak.
-    - *tile
+    - *cube_tile
   tips:
     attention: Pad the head size and the block of keys to multiples of 16, and skip blocks that the mask hides.
 
@@ -196,7 +202,7 @@ l0-reuse:
   text: Raise baseM and baseN until L0C is full, and keep one operand in L0A or L0B across the inner loop.
   check: The bytes from L1 to L0 and the MTE1 share fall.
   unless: *no_cube
-  numbers: [*tile]
+  numbers: [*cube_tile]
 
 accumulate-in-l0c:
   title: Write each result once
@@ -328,7 +334,7 @@ even-split:
     Divide the work by the block count, and hand out the remainder one tile per core instead of all to the last. Check
     that tail blocks take no slower path, such as copies by row.
   check: The slowest core comes close to the mean.
-  unless: block_dim == 1
+  unless: {any: [block_dim == 1, tail_ratio < 1.05]}
   numbers:
     - text: "{slowest} takes {time_max_us}, and the mean core {time_mean_us}."
   tips:
@@ -341,7 +347,7 @@ more-blocks:
   title: Use more cores
   text: Set Block Dim to the number of cores that the platform reports, and split along another axis if the first is too short.
   check: The number of working cores rises, and each one's time falls.
-  unless: working_cores >= most_cores
+  unless: cores_used_pct > 80
   numbers:
     - text: "Cores at work: {working_cores} of {core_count}."
     - when: [sides == 2, cube_side == 0, cores_used_pct <= 50]

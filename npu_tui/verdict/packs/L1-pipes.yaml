@@ -61,14 +61,14 @@ rules:
         text: A load instruction moves {mte2_copy_bytes} on average; 16 KiB or more is efficient.
         advice: [larger-copies]
       # Even copies of 128 B reach about a third of the peak.
-      - when: [load_rate_pct < 10, working_cores > 1, task_duration_us >= 25, is_matmul == 0, is_gather == 0]
-        unless: moved_ratio < 2
+      - when: [load_rate_pct < 10, input_bytes <= l2_bytes, working_cores > 1, task_duration_us >= 25]
+        unless: {any: [moved_ratio < 2, row_bytes < 128, is_gather == 1, is_conversion == 1]}
         text: >-
           Loading the inputs once would need only {load_rate_pct} of this MTE2 time. So they are probably loaded many
           times, by many cores.
         advice: [stagger-addresses, fewer-bytes]
       - &vector_as_busy
-        when: vector_pct >= 90
+        when: vector_pct > 80
         text: VECTOR is busy {vector_pct} too, so faster copies alone gain little. Both use UB, and slow each other there.
         advice: [fewer-vector-ops, bank-conflicts]
         shrinks: [VECTOR]
@@ -221,7 +221,7 @@ rules:
         unless: type_bits >= 32
         text: fp32 instructions take {fp32_pct} of the time. If the data is 16-bit, casts are part of that.
         advice: [fewer-casts]
-      - when: mte2_pct >= 90
+      - when: mte2_pct > 80
         text: MTE2 is busy {mte2_pct} too. Both use UB, and slow each other there.
         advice: [fewer-vector-ops, bank-conflicts]
         shrinks: [MTE2, MTE3]
@@ -358,6 +358,9 @@ rules:
       - when: sides == 2
         confidence: medium
         text: In a mixed kernel the scalar unit may be polling for the other side.
+      - when: type_bits >= 64
+        text: The vector unit has few instructions for 64-bit types, so their arithmetic often runs on the scalar unit.
+        advice: [narrower-type]
       - when: [scalar_pct > 90, top_worker_pct < 20]
         text: The other pipes are nearly idle, which points to address arithmetic, branches or access by element.
         advice: [no-element-access]
@@ -384,7 +387,7 @@ rules:
           - second_worker_pct >= 10
           - pipe_sum_pct >= 50
           - any: [worker_sum_pct <= 105, pipe_sum_pct <= 115]
-        - [top_worker_pct >= 70, top_worker_pct <= 90, second_worker_pct >= 10, worker_sum_pct <= 105]
+        - [top_worker_pct >= 70, top_worker_pct <= 85, second_worker_pct >= 10, worker_sum_pct <= 105]
     unless:
       any:
         - side_pct < 50
@@ -449,6 +452,7 @@ rules:
     severity: by gain
     cause: overlap
     ceiling: full overlap
+    shrinks: *with_the_tile
     show: worst bubble
     advice: [fewer-syncs, larger-tiles, double-buffer, preload, larger-calls, fuse-operators]
     notes:
@@ -467,7 +471,8 @@ rules:
     when: floor_pct < 80
     unless:
       any:
-        - task_duration_us < 10
+        - task_duration_us < 5
+        - partial_floor == 1
         # Tuned kernels on small tensors stay far above their floor, so it must not overrule the counters.
         - [kernel_busiest_pct >= 0, compute_floor == 0, memory_floor == 0]
     yields_to: [limit, pipe, overlap, sides]

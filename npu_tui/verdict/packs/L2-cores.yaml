@@ -195,6 +195,8 @@ rules:
       any:
         - host_dispatch_pct > 100
         - [host_dispatch_us > 50, host_dispatch_pct > 30]
+    # In a model, the rules for the run look into the gaps, and know more of the host.
+    unless: {any: [in_model == 1, [firm_floor_pct >= 80, task_duration_us >= 25]]}
     severity: by gain
     cause: launch
     ceiling: no gaps
@@ -228,6 +230,12 @@ rules:
       - L0_L2_LOW_HIT
     show: cores
     advice: [fuse-launches, capture-graph]
+    notes:
+      - when: task_duration_us >= 5
+        unless: kernel_busiest_pct >= 0
+        confidence: low
+        collect: [PipeUtilization]
+        text: One busy pipe can still limit a task of this length. The PipeUtilization counters would show it.
 
   - id: L2_DEPENDENCY_CHAIN
     title: A chain of dependent tasks sets the time
