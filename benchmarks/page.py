@@ -11,7 +11,6 @@ from statistics import median
 from benchmarks.results import Results
 from benchmarks.targets import Target
 from npu_tui import __version__
-from npu_tui.model.text import counted
 from npu_tui.model.units import figure
 from npu_tui.render.document.blocks import Block, Bullets, Paragraph, Rows, Section, Span
 from npu_tui.render.document.markdown import to_markdown
@@ -35,7 +34,7 @@ def to_page(results: Results, targets: Sequence[Target], runs: int) -> str:
     judged = [target.judge(results) for target in targets]
     blocks: list[Block] = [
         Paragraph((Span("Machine: ", bold=True), _machine())),
-        Paragraph(f"Each figure is the median of {counted(runs, 'run')}, on synthetic files."),
+        Paragraph(f"The files are synthetic. Runs behind each median: {runs}."),
         Section("Targets", [Rows(("Measure", "Target", "Measured", "Result"), judged, 4)]),
         Section("Figures", [Rows(("Input", "Measure", "Median", "Lowest", "Highest"), figures, 2)]),
         Section("Failures", [Bullets([f"{what}: {why}" for what, why in results.failures.items()])]),

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.analysis.source import SourceProfile, table_profile, trace_profile
+from npu_tui.analysis.dependencies.path import CriticalPath
+from npu_tui.analysis.source import LineRow, SourceProfile, table_profile, trace_profile
 from npu_tui.model.capture import Kernel
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
@@ -57,6 +58,18 @@ def source_view(
     return KernelSource(
         profile, cores, tuple(_notes(profile, from_disk)), None if lines else _missing(profile)
     )
+
+
+def heaviest_lines(kernel: Kernel, path: CriticalPath | None) -> list[tuple[LineRow, float | None]]:
+    """Each with its percentage of the critical path, or else of the cores' time, where that is known."""
+    profile, trace = source_view(kernel).profile, kernel.trace
+    rows = [row for row in profile.lines if row.frame and row.busy]
+    if path and trace and path.span and profile.source == "trace":
+        on_path = [(row, sum(path.by_code.get(code, 0) for code in row.codes)) for row in rows]
+        return sorted(
+            ((row, 100 * time / path.span) for row, time in on_path if time), key=lambda each: -each[1]
+        )
+    return [(row, 100 * (row.busy or 0) / profile.span if profile.span else None) for row in rows]
 
 
 def _missing(profile: SourceProfile) -> str:

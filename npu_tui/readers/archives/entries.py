@@ -55,10 +55,10 @@ class _Budget:
 
 def list_entries(archive: DataFile, monitor: Monitor) -> Iterator[ArchiveEntry]:
     """Without folders. An entry can be opened until the next is asked for. Raises one of `DAMAGE`."""
-    entries = _zip_entries if read_head(archive, 4).startswith(ZIP_MAGICS) else _tar_entries
+    is_zip = read_head(archive, 4).startswith(ZIP_MAGICS)
     stage = tr("Unpacking {file}", file=archive.name)
     with open_bytes(archive) as stream:
-        for entry in entries(stream, archive):
+        for entry in _zip_entries(stream, archive) if is_zip else _tar_entries(stream, archive, monitor):
             monitor.step(stage, min(1.0, stored_position(stream) / archive.size))
             yield entry
 
@@ -107,19 +107,25 @@ class _TarSource:
         return block
 
 
-def _tar_entries(stream: io.BufferedIOBase, archive: DataFile) -> Iterator[ArchiveEntry]:
+def _tar_entries(stream: io.BufferedIOBase, archive: DataFile, monitor: Monitor) -> Iterator[ArchiveEntry]:
+    """It has no list of its files, so it is read twice: the limits are checked before anything is written."""
     source: Any = _TarSource(stream, archive.path)
-    budget = _Budget(archive)
+    budget, listed, damage = _Budget(archive), [], None
     try:
-        with tarfile.TarFile(fileobj=source) as packed:
-            for info in packed:
-                budget.charge(info.offset_data - info.offset + info.size)
-                if not info.isdir():
-                    yield ArchiveEntry(
-                        info.name, partial(packed.extractfile, info) if info.isfile() else None
-                    )
+        packed = tarfile.TarFile(fileobj=source)
+        for info in packed:
+            monitor.step(tr("Reading {file}", file=archive.name), stored_position(stream) / archive.size)
+            budget.charge(info.offset_data - info.offset + info.size)
+            listed.append(info)
         if not source.is_at_end:
             raise EOFError
         stream.read(_TAR_PADDING_BYTES)  # gzip checks its sum at the end.
     except EOFError:
-        raise tarfile.ReadError(tr("it ends early")) from None
+        damage = tarfile.ReadError(tr("it ends early"))
+    except tarfile.ReadError as error:
+        damage = error
+    for info in listed:
+        if not info.isdir():
+            yield ArchiveEntry(info.name, partial(packed.extractfile, info) if info.isfile() else None)
+    if damage:
+        raise damage
