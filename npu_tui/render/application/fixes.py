@@ -42,7 +42,7 @@ def fix_breakdown(run: RunAssessment) -> Breakdown[Fix]:
             58,
             _what,
             help=tr("Enter goes to the evidence, and e gives the advice"),
-            grow=24,
+            grow=34,
             search=lambda fix: f"{fix.kernel.label if fix.kernel else ''} {fix.finding.title}",
         ),
         time_heading(tr("saves"), lambda fix: fix.saves_us, tr("at most, over the whole run")),
@@ -53,7 +53,7 @@ def fix_breakdown(run: RunAssessment) -> Breakdown[Fix]:
             lambda fix: fix.gain,
             tr("at most, as a speed-up of the whole run"),
         ),
-        Heading(tr("try first"), 24, lambda fix: fix.finding.first_step or UNKNOWN, grow=24, optional=True),
+        Heading(tr("try first"), 30, lambda fix: fix.finding.first_step or UNKNOWN, grow=24, optional=True),
     ]
     notes = [tr("Each figure is the most that the whole run can gain. No time is counted twice.")]
     if not run.fixes:

@@ -18,7 +18,7 @@ from npu_tui.render.application.breakdown import (
     time_heading,
 )
 from npu_tui.render.application.kernel_table import busiest_pipe, share_pct, total_us
-from npu_tui.render.application.words import short_label
+from npu_tui.render.application.words import short_label, short_shapes
 from npu_tui.render.document.blocks import Span, Words
 from npu_tui.render.floor.gauge import floor_meter
 from npu_tui.render.kernel.figures import spread_pct
@@ -124,7 +124,11 @@ def kernel_breakdown(groups: Sequence[LaunchGroup]) -> Breakdown[LaunchGroup]:
         (_busiest_heading(), True),
         (
             Heading(
-                tr("shapes"), 34, lambda group: group.members[0].shapes, help=tr("inputs -> outputs"), grow=30
+                tr("shapes"),
+                34,
+                lambda group: short_shapes(group.members[0]),
+                help=tr("inputs -> outputs; (2) marks two alike"),
+                grow=30,
             ),
             has_shapes,
         ),

@@ -14,7 +14,7 @@ from npu_tui.render.application.breakdown import (
     share_heading,
     time_heading,
 )
-from npu_tui.render.application.words import short_label
+from npu_tui.render.application.words import short_label, short_shapes
 from npu_tui.render.document.blocks import Span, Words
 from npu_tui.service.application import RunAssessment
 
@@ -30,7 +30,7 @@ def type_breakdown(run: RunAssessment) -> Breakdown[TotalRow] | None:
     note = tr(
         "Durations are added up, so kernels that run side by side count in full. Collectives are left out."
     )
-    return _breakdown(run, tr("operator type"), by_operator_type(run.stats.capture), [note])
+    return _breakdown(run, tr("operator type"), by_operator_type(run.stats.capture), [note], by_shape=True)
 
 
 def caller_breakdown(caller: Caller, run: RunAssessment) -> Breakdown[TotalRow] | None:
@@ -61,7 +61,12 @@ def avoidable_breakdown(run: RunAssessment) -> Breakdown[TotalRow] | None:
 
 
 def _breakdown(
-    run: RunAssessment, title: str, totals: Sequence[LaunchTotal], notes: Sequence[str]
+    run: RunAssessment,
+    title: str,
+    totals: Sequence[LaunchTotal],
+    notes: Sequence[str],
+    *,
+    by_shape: bool = False,
 ) -> Breakdown[TotalRow] | None:
     kernels, compute_us = run.stats.capture.kernels, run.stats.summed_compute_us
     run_us = run.split.span_us * run.split.devices
@@ -69,15 +74,17 @@ def _breakdown(
         return None
 
     def name(row: TotalRow) -> str:
-        return row.name if isinstance(row, LaunchTotal) else short_label(kernels[row.kernel])
+        if isinstance(row, LaunchTotal):
+            return row.name
+        return (by_shape and short_shapes(kernels[row.kernel])) or short_label(kernels[row.kernel])
 
-    def shapes(row: TotalRow) -> Words:
+    def detail(row: TotalRow) -> Words:
         if isinstance(row, KernelPart):
-            return kernels[row.kernel].shapes
+            return short_label(kernels[row.kernel]) if by_shape else short_shapes(kernels[row.kernel])
         return Span(trn("{count} kernel", "{count} kernels", len(row.parts)), "muted")
 
     headings: list[Heading[TotalRow]] = [
-        Heading(title, 30, name, help=tr("Enter unfolds a row, or opens a kernel"), grow=14),
+        Heading(title, 36, name, help=tr("Enter unfolds a row, or opens a kernel"), grow=24),
         time_heading(tr("total"), lambda row: row.total_us, tr("the sum of the launches' durations")),
         share_heading(
             tr("of compute"),
@@ -92,7 +99,7 @@ def _breakdown(
             tr("of the time from the first task to the last"),
         ),
         count_heading(tr("launches"), lambda row: row.launches),
-        Heading(tr("shapes"), 30, shapes, help=tr("inputs -> outputs"), grow=40, optional=True),
+        Heading(tr("kernels"), 30, detail, grow=40, optional=True),
     ]
     return Breakdown(
         totals,

@@ -1,5 +1,7 @@
 """Short words on a whole run: its split, its gaps, and its kernels' names."""
 
+from itertools import groupby
+
 from rich.text import Text
 
 from npu_tui.analysis.application.gaps import GapCause, IdleGap
@@ -39,6 +41,16 @@ def short_label(kernel: Kernel) -> str:
         return kernel.label
     ordinal = kernel.label.removeprefix(kernel.name)
     return call + ordinal if call.endswith(rest[-1]) else f"{call}…{rest[-1]}{ordinal}"
+
+
+def short_shapes(kernel: Kernel) -> str:
+    """`8x64, 8x64, () -> 8x64` is `8x64 (2) -> 8x64`: without absent inputs, and with repeats counted."""
+    sides = []
+    for role in ("input", "output"):
+        shapes = (tensor.shape for tensor in kernel.tensors if tensor.role == role and tensor.shape)
+        runs = [(shape, len(list(same))) for shape, same in groupby(shapes)]
+        sides.append(", ".join(shape if count == 1 else f"{shape} ({count})" for shape, count in runs))
+    return " -> ".join(sides).strip() if any(sides) else ""
 
 
 def _parts(split: RunSplit) -> list[tuple[str, float, str, str]]:

@@ -22,7 +22,7 @@ from npu_tui.model.trace import PS_PER_US
 from npu_tui.render.application.breakdown import Breakdown
 from npu_tui.render.application.fixes import fix_sentence
 from npu_tui.render.application.topics import TOPICS
-from npu_tui.render.application.words import split_lines
+from npu_tui.render.application.words import short_shapes, split_lines
 from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel.verdict import finding_view
@@ -57,7 +57,7 @@ class ModelView(View):
         super().__init__(session)
         self._banner, self._grid, self._about = Banner(), FoldGrid(), Pane(classes="ruled")
         self._banner.styles.height = _TABS_LINE + 1
-        self._about.styles.height, self._about.styles.max_height = "42%", 14
+        self._about.styles.height, self._about.styles.max_height = "42%", 11
         self._run: RunAssessment | None = None
         self._topics: dict[str, Breakdown[Any]] = {}
         self._topic = "fixes"
@@ -115,16 +115,16 @@ class ModelView(View):
         return "".join(f"{word}  " for word in words)
 
     def _describe(self, palette: Palette, width: int) -> Iterator[RenderableType]:
-        fix = self._grid.item
-        if not isinstance(fix, Fix):
+        item = self._grid.item
+        if kernel := self._kernel_of(item):
+            named = ((kernel.label, palette["task"]), (f"  {short_shapes(kernel)}", palette["muted"]))
+            yield Text.assemble(*named, no_wrap=True, overflow="ellipsis")
+        if not isinstance(item, Fix):
             yield to_terminal(self._topics[self._topic].notes, palette)
             return
-        if fix.kernel:
-            named = ((fix.kernel.label, palette["task"]), (f"  {fix.kernel.shapes}", palette["muted"]))
-            yield Text.assemble(*named, no_wrap=True, overflow="ellipsis")
-        yield finding_view(fix.finding, palette, ("try", "note"))
-        if fix.kernel:
-            yield Text(fix_sentence(fix), palette["accent"])
+        if kernel:
+            yield Text(fix_sentence(item), palette["accent"])
+        yield finding_view(item.finding, palette, ("try", "note", "unsure", "ceiling"))
 
     def _kernel_of(self, item: object) -> Kernel | None:
         if isinstance(item, KernelPart):

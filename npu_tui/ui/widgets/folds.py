@@ -1,6 +1,7 @@
 """A grid of a breakdown, whose rows unfold into their parts."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Generic
 
@@ -82,7 +83,8 @@ class FoldListing(Listing, Generic[Item]):
             bar = slim_bar(value.fraction or 0, cells)
             track = ("·" * (cells - len(bar)), palette["border"])
             return Text.assemble(f"{value.text:>{_METER_TEXT}} ", (bar, palette[value.role]), track)
-        return styled(shortened(value, cell.width) if isinstance(value, str) else value, palette)
+        is_name = isinstance(value, str) and heading is self.breakdown.headings[0]
+        return styled(shortened(plain(value), cell.width) if is_name else value, palette)
 
     def _draw_with_mark(self, heading: Heading[Item], cell: Cell) -> Text:
         if cell.row in self._parents:
@@ -170,6 +172,10 @@ class FoldGrid(Grid):
         self.listing = FoldListing(Breakdown((), ()))
 
     def show_breakdown(self, breakdown: Breakdown[Any], empty: str = "") -> None:
+        if self.screen.has_class("narrow"):
+            # A sliver of a text says nothing, and takes the first column's room.
+            kept = [each for each in breakdown.headings if each.number or not each.optional]
+            breakdown = replace(breakdown, headings=kept)
         listing = FoldListing(breakdown, empty)
         self.show(listing)
         if listing.count >= _PREPARED_FROM_ROWS:

@@ -154,7 +154,7 @@ rules:
     advice: [leave-ai-cpu]
     notes:
       - {when: ai_cpu_pct >= 30, severity: critical}
-      - {when: ai_cpu_pct >= 10, severity: moderate}
+      - {when: ai_cpu_pct >= 5, severity: moderate}
 
   - id: L3_CONVERSIONS
     scope: run
@@ -170,7 +170,7 @@ rules:
       - {when: cast_share_pct == 0, futile: [keep-one-type], title: Layout changes take time}
       - {when: cast_share_pct > 99.9, futile: [keep-one-layout], title: Casts take time}
       - {when: conversion_pct >= 30, severity: critical}
-      - {when: conversion_pct >= 10, severity: moderate}
+      - {when: conversion_pct >= 5, severity: moderate}
 
   - id: L3_SMALL_KERNELS
     scope: run
@@ -183,4 +183,4 @@ rules:
     advice: [fuse-run, capture-graph]
     notes:
       - {when: fusable_pct >= 30, severity: critical}
-      - {when: fusable_pct >= 10, severity: moderate}
+      - {when: fusable_pct >= 5, severity: moderate}
