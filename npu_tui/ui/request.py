@@ -20,5 +20,7 @@ class Request:
     """Start on the first kernel even if there are several to list."""
     compare_with: str | None = None
     """Start on Compare, against this saved run."""
+    results_of: tuple[str, ...] = ()
+    """The paths that Results ranks, where one of their runs was opened from there."""
     resume_at: tuple[int | None, str] | None = None
     """Start on this kernel of the list and in this view, as when the same captures are opened again."""

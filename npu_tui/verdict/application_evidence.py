@@ -160,6 +160,7 @@ def _add_ranks(facts: Facts, job: JobRanks) -> None:
         most_compute_us=most_us,
         mean_compute_us=mean_us,
         rank_spread_pct=_share(most_us - least_us, job.span_us),
+        even_gain=job.span_us / (job.span_us - most_us + mean_us),
         slow_ranks=len(job.slow),
         slow_stage=None if job.slow_stage is None else job.slow_stage + 1,
         mean_wait_us=fmean(waits_us),

@@ -17,6 +17,7 @@ RANK_FACTS = {
     "other_compute_us": Fact(marked("mean compute of the other ranks"), "us", "run", _RANKS),
     "mean_compute_us": Fact(marked("mean compute of the ranks"), "us", "run", _RANKS),
     "rank_ratio": Fact(marked("slow ranks against the others"), "x", "run", _RANKS),
+    "even_gain": Fact(marked("ceiling of even work"), "x", "run", _RANKS),
     "rank_spread_pct": Fact(marked("difference in compute between ranks"), "%", "run", _RANKS),
     "slow_ranks": Fact(marked("ranks that compute clearly longer"), "count", "run", _RANKS),
     "slow_stage": Fact(marked("slow pipeline stage"), "count", "run", _RANKS),

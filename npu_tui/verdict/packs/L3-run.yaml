@@ -23,6 +23,10 @@ rules:
         text: A slow rank computes {rank_ratio} as long as the others, {slow_compute_us} against {other_compute_us}.
         advice: [even-ranks]
         futile: [slow-rank]
+      - when: slow_ranks > 0
+        text: >-
+          The saving is the whole job's, with even work and no waiting on any rank, so it differs from this rank's waiting.
+          Even work alone gains at most {even_gain}.
       - when: [late_rank_pct > 5, is_waited_for == 0]
         unless: slow_ranks > 0
         title: The device waits for {waited_for}
