@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +17,25 @@ from npu_tui.readers.chrome.columns import Interner
 
 _MODULE = "nn.Module: "
 _LAUNCH = "Node@launch"
-_OPERATOR = re.compile(r"(?!autograd::|torch::)\w+::\w")
 _FRAME = re.compile(r"(.+\.py)\(\d+\): ")
 _INSTALLED = re.compile(r".*/(?:(?:site|dist)-packages|lib(?:64)?/python[\d.]+)/")
 _LIBRARIES = sys.stdlib_module_names | {"torch", "torch_npu", "triton"}
 _ROUNDING = 1000
 """In ticks. A duration has more digits than a start, so an event may end just before a point in it."""
+
+
+class _Choice(NamedTuple):
+    is_wanted: Callable[[str], object]
+    """A test of an event's name."""
+    outermost: bool = False
+
+
+_OPERATOR_CHOICES = (
+    _Choice(lambda name: name.startswith("aten::"), outermost=True),
+    _Choice(re.compile(r"(?!autograd::|torch::)\w+::\w").match, outermost=True),
+    _Choice(lambda name: not name.startswith("ProfilerStep#")),
+)
+"""What the user called. Other ranges, such as an optimizer's step, hold many such calls."""
 
 
 class _Points:
@@ -40,17 +54,21 @@ class _Points:
         groups = zip(indexes.tolist(), np.split(order, firsts[1:]), strict=False)
         self._by_lane = [(lanes[index], rows) for index, rows in groups if index != UNKNOWN]
 
-    def holder(self, role: EventRole, is_wanted: Callable[[str], object], *, outermost: bool) -> Indexes:
-        """For each point, the event around it that has the role and a wanted name, or `UNKNOWN`."""
+    def holder(self, role: EventRole, *choices: _Choice) -> Indexes:
+        """For each point, the event around it by the first choice that has one, or `UNKNOWN`."""
         found, trace = np.full(len(self.time), UNKNOWN, np.int32), self._timeline.trace
         events = trace.events
         for lane, rows in self._by_lane:
             own = lane.first + np.flatnonzero(self._timeline.role[lane.first : lane.stop] == role.value)
-            wanted = np.zeros(len(trace.names), bool)
-            wanted[events.name[own]] = True
-            wanted[wanted] = [bool(is_wanted(trace.names[name])) for name in np.flatnonzero(wanted).tolist()]
-            own = own[wanted[events.name[own]]]
-            found[rows] = _holders(own, events.start[own], events.end[own], self.time[rows], outermost)
+            names = np.flatnonzero(np.bincount(events.name[own])).tolist()
+            for is_wanted, outermost in choices:
+                rows = rows[found[rows] == UNKNOWN]
+                wanted = own[
+                    np.isin(events.name[own], [each for each in names if is_wanted(trace.names[each])])
+                ]
+                found[rows] = _holders(
+                    wanted, events.start[wanted], events.end[wanted], self.time[rows], outermost
+                )
         return found
 
 
@@ -65,10 +83,6 @@ def _holders(events: NDArray[np.intp], start: Ticks, end: Ticks, times: Ticks, o
     ):
         found[low:high] = event
     return found
-
-
-def _first_known(*choices: Indexes) -> Indexes:
-    return np.select([each != UNKNOWN for each in choices], choices, UNKNOWN).astype(np.int32)
 
 
 @lru_cache(4096)
@@ -88,18 +102,10 @@ def host_calls(timeline: Timeline, task_events: Indexes) -> HostCalls | None:
     calls, launches = (_Points(timeline, flows, task_events) for flows in (timeline.calls, timeline.launches))
     if (calls.time == NO_TIME).all() and (launches.time == NO_TIME).all():
         return None
-    # What the user called. Other ranges, such as an optimizer's step, hold many such calls.
-    operator = _first_known(
-        calls.holder(EventRole.OPERATOR, lambda name: name.startswith("aten::"), outermost=True),
-        calls.holder(EventRole.OPERATOR, _OPERATOR.match, outermost=True),
-        calls.holder(EventRole.OPERATOR, lambda name: not name.startswith("ProfilerStep#"), outermost=False),
-    )
-    launch = _first_known(
-        launches.holder(EventRole.CANN_CALL, _LAUNCH.__eq__, outermost=False),
-        launches.holder(EventRole.CANN_CALL, bool, outermost=False),
-    )
-    module = calls.holder(EventRole.FRAME, lambda name: name.startswith(_MODULE), outermost=False)
-    function = calls.holder(EventRole.FRAME, _user_frame, outermost=False)
+    operator = calls.holder(EventRole.OPERATOR, *_OPERATOR_CHOICES)
+    launch = launches.holder(EventRole.CANN_CALL, _Choice(lambda name: name == _LAUNCH), _Choice(bool))
+    module = calls.holder(EventRole.FRAME, _Choice(lambda name: name.startswith(_MODULE)))
+    function = calls.holder(EventRole.FRAME, _Choice(_user_frame))
     trace, names = timeline.trace, Interner()
 
     def named(
@@ -109,16 +115,14 @@ def host_calls(timeline: Timeline, task_events: Indexes) -> HostCalls | None:
         labels = ("" if each == UNKNOWN else shown(texts[each]) for each in distinct.tolist())
         return np.array([names[label] if label else UNKNOWN for label in labels], np.int32)[which]
 
+    # A call stack has the line of the call. A function's own event has only the line where it begins.
+    line = named(operator, timeline.note, timeline.notes, _user_line)
     return HostCalls(
         called=calls.time,
         launched=np.where(launch == UNKNOWN, launches.time, trace.events.end[launch]),
         operator=named(operator, trace.events.name, trace.names, str),
         module=named(module, trace.events.name, trace.names, lambda name: name.removeprefix(_MODULE)),
-        # A call stack has the line of the call. A function's own event has only the line where it begins.
-        line=_first_known(
-            named(operator, timeline.note, timeline.notes, _user_line),
-            named(function, trace.events.name, trace.names, _user_frame),
-        ),
+        line=np.where(line == UNKNOWN, named(function, trace.events.name, trace.names, _user_frame), line),
         names=tuple(names),
         operator_event=operator,
         launch_event=launch,

@@ -37,6 +37,11 @@ def capture_of_tasks(root: str, sources: Sources, context: ReadContext, log: War
     first_ns = int(work.start_ns[0]) if work.start_ns is not None and len(work) else None
     origin_ns = timeline.origin_ns if timeline else first_ns
     zero_ns = origin_ns or 0
+    devices = device_times(work, everything, zero_ns, log)
+    # Without a table, a collective is known only as time that the device spends on communication.
+    listed = work.role <= (TaskRole.COLLECTIVE if sources.table else TaskRole.KERNEL)
+    stated = sources.hardware.completed(StatedHardware(clock_mhz=timeline.clock_mhz if timeline else None))
+    grouped = group_kernels(work, listed, gaps_us(work, devices, zero_ns), stated, context.chip)
     streams, event = timeline.trace if timeline else None, work.identifier("event")
     if (
         timeline is None
@@ -44,11 +49,6 @@ def capture_of_tasks(root: str, sources: Sources, context: ReadContext, log: War
         and (streams := log.attempt(stream_trace, root, work, zero_ns))
     ):
         event[streams.events.serial] = np.arange(len(work))
-    devices = device_times(work, everything, zero_ns, log)
-    # Without a table, a collective is known only as time that the device spends on communication.
-    listed = work.role <= (TaskRole.COLLECTIVE if sources.table else TaskRole.KERNEL)
-    stated = sources.hardware.completed(StatedHardware(clock_mhz=timeline.clock_mhz if timeline else None))
-    grouped = group_kernels(work, listed, gaps_us(work, devices, zero_ns), stated, context.chip)
     host = host_calls(timeline, event) if timeline else None
     host_steps = sorted(timeline.steps if timeline else (), key=lambda step: step.start)
     launches = _launches(work, grouped, event, zero_ns)

@@ -1,34 +1,29 @@
 """op_summary, kernel_details and task_time, in all their header variants and slices, as one table."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from npu_tui.model import limits
 from npu_tui.model.application import NO_TIME
-from npu_tui.model.counters import Values
 from npu_tui.model.files import DataFile
 from npu_tui.model.intervals import Ticks
-from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
 from npu_tui.model.text import printable
 from npu_tui.model.trace import Indexes
 from npu_tui.readers.application.headers import DURATION, NAME, START, is_task_table, is_task_times
+from npu_tui.readers.application.long_table import NotAsWritten, WantedColumns, read_blocks
 from npu_tui.readers.application.tasks import TaskHead, Tasks, plausible_tasks
 from npu_tui.readers.application.times import NS_PER_US, nanoseconds
 from npu_tui.readers.chrome.columns import Interner
-from npu_tui.readers.streams import BOM, open_bytes, read_head
+from npu_tui.readers.streams import read_head
 from npu_tui.readers.tables.cells import column_key, find_header
 from npu_tui.readers.tables.counter_columns import Columns, counter_names
 from npu_tui.readers.tables.sheets import MISSING, Sheet, number, plausible, read_batches
 from npu_tui.readers.warning_log import WarningLog
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _TEXTS = (
     NAME,
@@ -49,13 +44,11 @@ _FIELD_OF = {name: field for field, names in _AMOUNTS.items() for name in names}
 }
 _FEWEST_TO_JUDGE_ROUNDING = 8
 
-LONG_TABLE_BYTES = 3 << 20
-"""From this size, polars saves more time than its import takes."""
-BLOCK_BYTES = 8 << 20
+LONG_TABLE_BYTES = 256 << 10
 
 
 class _Batch(NamedTuple):
-    heads: list[tuple[str, ...]]
+    heads: list[tuple[str | None, ...]]
     head: Indexes
     start_ns: Ticks
     numbers: Columns
@@ -92,20 +85,19 @@ def _joined(batches: list[_Batch]) -> Tasks | None:
     heads = Interner()
     head = np.concatenate([heads.column(batch.heads)[batch.head] for batch in batches])
     start_ns = np.concatenate([batch.start_ns for batch in batches])
-    fields = [
-        {_FIELD_OF.get(name, name): batch.numbers.pop(name) for name in list(batch.numbers)}
-        for batch in batches
-    ]
-
-    def column(name: str) -> Values:
-        pieces = zip(fields, batches, strict=True)
-        return np.concatenate(
-            [own.pop(name) if name in own else np.full(len(batch.head), np.nan) for own, batch in pieces]
-        )
-
-    numbers = {name: column(name) for name in (*_AMOUNTS, *_IDENTIFIERS)}
+    names = (_FIELD_OF.get(name, name) for batch in batches for name in batch.numbers)
+    columns = {name: np.empty(len(head)) for name in ("duration_us", *names)}
+    stop = len(head)
+    # Each batch is let go once it is copied, so that the numbers are in memory only once.
+    while batches:
+        batch = batches.pop()
+        own = {_FIELD_OF.get(name, name): values for name, values in batch.numbers.items()}
+        for name, values in columns.items():
+            values[stop - len(batch.head) : stop] = own.get(name, np.nan)
+        stop -= len(batch.head)
+    numbers = {name: columns.pop(name) for name in (*_AMOUNTS, *_IDENTIFIERS) if name in columns}
     tasks = Tasks.of(list(map(task_head, heads)), head, start_ns, numbers)
-    tasks.counters = {name: column(name) for name in dict.fromkeys(name for own in fields for name in own)}
+    tasks.counters = columns
     return tasks
 
 
@@ -126,8 +118,12 @@ def _is_header(names: set[str]) -> bool:
     return is_task_table(names) or is_task_times(names)
 
 
+def _first_of(spellings: Sequence[str], names: Sequence[str]) -> str | None:
+    return next((name for name in spellings if name in names), None)
+
+
 def _amount_names(names: Sequence[str]) -> list[str]:
-    first_of = (next((name for name in spellings if name in names), None) for spellings in _AMOUNTS.values())
+    first_of = (_first_of(spellings, names) for spellings in _AMOUNTS.values())
     return [*filter(None, first_of), *(name for name in counter_names(names) if name not in _FIELD_OF)]
 
 
@@ -152,12 +148,11 @@ def _batch_of_sheet(sheet: Sheet) -> _Batch:
         texts = sheet.texts(name)
         values = {text: number(text) for text in set(texts)}
         numbers[name] = np.array([values[text] for text in texts], np.float64)
-    return _Batch(list(heads), head, _start_ns("|".join(starts).encode(), numbers), numbers)
+    return _Batch(list(heads), head, _start_ns("|".join(starts).encode(), len(sheet), numbers), numbers)
 
 
-def _start_ns(joined: bytes, numbers: Columns) -> Ticks:
+def _start_ns(joined: bytes, count: int, numbers: Columns) -> Ticks:
     """A spreadsheet keeps 15 digits, or shows 1.78E+15: either way tasks can no longer be placed."""
-    count = len(next(iter(numbers.values())))
     start_ns = nanoseconds(joined, count)
     is_rounded = (
         b"." not in joined
@@ -168,59 +163,26 @@ def _start_ns(joined: bytes, numbers: Columns) -> Ticks:
     return np.full(count, NO_TIME) if is_rounded or b"E+" in joined.upper() else start_ns
 
 
-def _as_written(file: DataFile, monitor: Monitor) -> list[_Batch] | None:
-    """The quick way, for a table just as the profiler wrote it. None at the first sign that it is not."""
-    import polars as pl
-
+def _as_written(file: DataFile, monitor: Monitor) -> list[_Batch]:
+    """Nothing, unless the table is just as the profiler wrote it."""
     header = find_header(read_head(file), _is_header)
     if header is None or header.line != 1 or header.separator != ",":
-        return None
+        return []
     names = list(map(column_key, header.titles))
+    texts = [_first_of(spellings, names) for spellings in _TEXTS]
     numeric = [*_amount_names(names), *(name for name in _IDENTIFIERS.values() if name in names)]
-    schema = {name: pl.Float64 if name in numeric else pl.String for name in names}
-    # A row that is too short shows as an empty last cell, so that column has no other missing value.
-    schema[names[-1]] = pl.String
-    missing = dict.fromkeys(set(numeric) - {names[-1]}, "N/A")
+    start = _first_of(START, names)
+    if start is None or not all(names) or len(set(names)) < len(names):
+        return []
+    present = list(filter(None, texts))
+    spread = itemgetter(*(present.index(name) if name else -1 for name in texts))
     batches = []
     try:
-        for block in _blocks(file, monitor):
-            frame = pl.read_csv(block, has_header=False, schema=schema, null_values=missing)
-            if len(schema) < len(names) or frame[names[-1]].has_nulls() or not block.endswith(b"\n"):
-                return None
-            batches.append(_batch_of_frame(frame, numeric))
-    except pl.exceptions.PolarsError:
-        return None
+        for block in read_blocks(file, WantedColumns(names, present, numeric, start), monitor):
+            heads = [spread((*cells, "")) for cells in block.texts]
+            numbers = dict(zip(numeric, plausible(block.numbers), strict=True))
+            start_ns = _start_ns(block.times, len(block.text_row), numbers)
+            batches.append(_Batch(heads, block.text_row, start_ns, numbers))
+    except NotAsWritten:
+        return []
     return batches
-
-
-def _blocks(file: DataFile, monitor: Monitor) -> Iterator[bytes]:
-    """Runs of whole lines, after the header. A packed file has none: its size is checked the slow way."""
-    with open_bytes(file) as stream:
-        first = stream.readline(BLOCK_BYTES).removeprefix(BOM)
-        while (
-            b"\r" not in first[:-2] and not hasattr(stream, "fileobj") and (block := stream.read(BLOCK_BYTES))
-        ):
-            monitor.step(tr("Reading {file}", file=file.name), stream.tell() / file.size)
-            yield block + stream.readline(BLOCK_BYTES)
-
-
-def _batch_of_frame(frame: pl.DataFrame, numeric: Sequence[str]) -> _Batch:
-    import polars as pl
-
-    def text(spellings: Sequence[str]) -> pl.Expr:
-        name = next((name for name in spellings if name in frame.schema), None)
-        return pl.col(name) if name else pl.repeat("", pl.len())
-
-    texts = frame.select(text(names).alias(names[0]) for names in _TEXTS)
-    _, firsts, head = np.unique(texts.hash_rows().to_numpy(), return_index=True, return_inverse=True)
-    in_file_order = np.argsort(firsts)
-    starts = frame.select(text(START).fill_null("").str.join("|").cast(pl.Binary)).item()
-    if (last := frame.columns[-1]) in numeric:
-        frame = frame.with_columns(pl.col(last).replace("N/A", None).cast(pl.Float64))
-    numbers = {name: plausible(frame[name].to_numpy(writable=True)) for name in numeric}
-    return _Batch(
-        texts[firsts[in_file_order]].rows(),
-        np.argsort(in_file_order).astype(np.int32)[head],
-        _start_ns(starts, numbers),
-        numbers,
-    )

@@ -10,39 +10,33 @@ from npu_tui.model.intervals import Ticks
 
 NS_PER_US = 1000
 PS_PER_NS = 1000
-_LATEST_US = 2**62 // NS_PER_US
-_PLAIN = re.compile(rb'"?(\d{1,15}|[0-3]\d{15})\.(\d{3})[\s"]*\|')
+_LATEST_NS = 2**62
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_USUAL_LAYOUT = re.compile(rb'"?0{1,16}\.000[\s"]*\|')
 
 
 def nanoseconds(joined: bytes, count: int) -> Ticks:
     """From `count` numbers with `|` between them, which may be in quotes. What is no time gives `NO_TIME`."""
     joined += b"|"
-    if (first := _PLAIN.match(joined)) and len(joined) == count * first.end():
-        rows = np.frombuffer(joined, np.uint8).reshape(count, -1)
-        if (times := _in_fixed_columns(rows, [*range(*first.span(1)), *range(*first.span(2))])) is not None:
-            return times
+    layouts = joined.translate(_DIGITS_AS_ZERO)
+    if (first := _USUAL_LAYOUT.match(layouts)) and layouts == first[0] * count:
+        # Every digit is in the same column as in the first time.
+        is_digit = np.frombuffer(first[0], np.uint8) == ord("0")
+        weights = is_digit * 10 ** (is_digit.sum() - is_digit.cumsum())
+        times = (np.frombuffer(joined, np.uint8).reshape(count, -1) - np.uint8(ord("0"))) @ weights
+        return np.where((times >= 0) & (times < _LATEST_NS), times, NO_TIME)
     texts = joined.split(b"|")[:-1]
     return np.fromiter(map(_one_time, texts if len(texts) == count else [b""] * count), np.int64, count)
 
 
-def _in_fixed_columns(rows: np.ndarray, digit_columns: list[int]) -> Ticks | None:
-    """The usual case: every time is as long as the first, and only its later digits differ."""
-    times = np.zeros(len(rows), np.int64)
-    varying = np.flatnonzero((rows != rows[0]).any(axis=0)).tolist()
-    if not set(varying) <= set(digit_columns[1:]):
-        return None
-    for column in varying:
-        digits = rows[:, column] - np.uint8(ord("0"))
-        if digits.max() > 9:
-            return None
-        power = 10 ** (len(digit_columns) - 1 - digit_columns.index(column))
-        times += (digits.astype(np.int64) - int(digits[0])) * power
-    return times + int(rows[0, digit_columns].tobytes())
-
-
 def _one_time(text: bytes) -> int:
+    text = text.strip(b'" \t')
+    whole, _, fraction = text.partition(b".")
     try:
-        time_us = Decimal(text.strip(b'" \t').decode())
-        return round(time_us * NS_PER_US) if abs(time_us) < _LATEST_US else NO_TIME
+        if whole.isdigit() and len(fraction) <= 3 and (fraction.isdigit() or not fraction):
+            time_ns = int(whole + fraction.ljust(3, b"0"))
+        else:
+            time_ns = round(max(-_LATEST_NS, min(Decimal(text.decode()) * NS_PER_US, _LATEST_NS)))
     except (ArithmeticError, ValueError):
         return NO_TIME
+    return time_ns if abs(time_ns) < _LATEST_NS else NO_TIME

@@ -122,13 +122,19 @@ class TimelineBuilder:
             return [events[row] for row in np.flatnonzero(is_of_kind[head]).tolist()]
 
         columns = self._part.columns
-        ids = [int.from_bytes(str(each.id).encode(), "big") % _PRIME for each in among("flow")]
-        columns["flow"].append(np.array(ids, np.int64))
+        columns["flow"].append(np.array([_flow_key(each.id) for each in among("flow")], np.int64))
         clocks = [each.args.mhz for each in among("mhz")]
         columns["mhz"].append(np.array(list(map(number, clocks)), np.float64))
         for each in among("names"):
             tid = str(each.tid) if each.name == "thread_name" else None
             self._part.names[str(each.pid), tid] = str(each.args.name).strip()
+
+
+def _flow_key(written: Any) -> int:
+    try:
+        return int(written) % _PRIME
+    except (ValueError, TypeError, OverflowError):
+        return int.from_bytes(ascii(written).encode(), "big") % _PRIME
 
 
 def _connections(written: list[Any]) -> Indexes:
