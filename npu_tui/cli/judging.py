@@ -25,6 +25,7 @@ _OPTIONS = (
     click.option(
         "--kernel", metavar="NAME[#N]", help="Only this kernel; #N picks one of several of that name."
     ),
+    click.option("--step", type=int, metavar="N", help="Only this step of a whole model's profile."),
     click.option("--soc", metavar="SOC", help="The chip: a2, a3, a5, 310p, or a name such as Ascend910B3."),
     click.option(
         "--tensors",
