@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
+
+from msgspec import Struct
 
 from npu_tui.model.capture import Capture
 from npu_tui.model.files import DataFile
@@ -15,8 +16,7 @@ from npu_tui.readers.discovery.roles import CONTAINER_MAGICS, FileKind, Member, 
 from npu_tui.readers.tables.counter_columns import SECTIONS
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class CaptureFormat:
+class CaptureFormat(Struct, frozen=True, eq=False, kw_only=True):
     name: str
     looked_for: str
     """How it is listed to a user whose path holds no capture."""

@@ -7,7 +7,6 @@ import os
 import pickle
 import select
 import signal
-import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -90,6 +89,8 @@ def _end(child: int) -> None:
 
 
 def _spawn(stack: ExitStack, command: Sequence[str], tasks: int) -> IO[bytes] | None:
+    import subprocess
+
     process = subprocess.Popen(
         [sys.executable, "-m", *command],
         # `-m` imports from the working folder, which must not be a stranger's capture.

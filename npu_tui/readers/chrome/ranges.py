@@ -5,11 +5,11 @@ msgspec holds the GIL, so threads would not help. Run as a module, this is such 
 
 import gzip
 import os
-import pkgutil
 import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
+from importlib import import_module
 from typing import NamedTuple, TypeVar
 
 from npu_tui.model import limits
@@ -152,7 +152,8 @@ def _chain(
 def _decode_range(wanted: Range, chunk_bytes: int, report: Report, earlier: Collection[Part]) -> Part:
     """The `earlier` parts count towards the limits."""
     file, start, stop, _ = wanted
-    builder = pkgutil.resolve_name(wanted.builder)(file.path)
+    module, _, name = wanted.builder.partition(":")
+    builder = getattr(import_module(module), name)(file.path)
     earlier_rows = sum(part.rows for part in earlier)
     builder.tracks.update(head[1:3] for part in earlier for head in part.heads)
     with open_bytes(file) as stream:

@@ -1,12 +1,12 @@
 """The events of one or more trace files as one set of columns, in file order and in the files' unit."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from npu_tui.model import limits
@@ -43,8 +43,7 @@ class Head(NamedTuple):
     hint: str
 
 
-@dataclass
-class RawEvents:
+class RawEvents(Struct):
     heads: list[Head]
     tracks: list[DialectTrack]
     pcs: list[str]

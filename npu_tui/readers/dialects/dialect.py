@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from npu_tui.model.capture import Mode
 from npu_tui.model.chips import Family
@@ -40,8 +41,7 @@ class Survey(NamedTuple):
         return any(pattern.fullmatch(track.thread) for track in self.tracks)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Dialect:
+class Dialect(Struct, frozen=True, kw_only=True):
     name: str
     producer: str
     unit: Literal["us", "ns", "cycles"]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from npu_tui.model.counters import Counters, SideCounters, Values
 from npu_tui.model.language import tr
+from npu_tui.model.median import median
 from npu_tui.model.pipes import SIDES, Side
 from npu_tui.model.units import microseconds
 from npu_tui.readers.kernel.basics import Basics
@@ -152,7 +153,7 @@ def _denominator(
         off_own = np.abs(implied_us / own_us[known.nonzero()[1]] - 1).mean()
         assumed_us = None
         if off_own > _AS_GOOD:
-            task_us = float(np.median(implied_us))
+            task_us = median(implied_us)
             if np.abs(implied_us / max(task_us, 1e-9) - 1).mean() < off_own - _AS_GOOD:
                 assumed_us = task_us
     return np.full(len(own_us), assumed_us, np.float64) if assumed_us else None

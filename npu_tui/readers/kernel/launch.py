@@ -10,6 +10,7 @@ from npu_tui.model.chips import FAMILIES, Chip
 from npu_tui.model.counters import Counters
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr, trn
+from npu_tui.model.median import median
 from npu_tui.model.tables import Instruction, LineTotal, Table
 from npu_tui.model.text import first_few, natural_key, printable
 from npu_tui.model.trace import Trace
@@ -256,4 +257,4 @@ def _counted_clock(counters: Counters | None) -> float | None:
         return None
     rates = np.concatenate([divide(side.cycles, side.time_us) for side in counters.sides])
     rates = rates[(rates > 0) & (rates < 1e5)]
-    return float(round(np.median(rates))) or None if len(rates) else None
+    return float(round(median(rates))) or None if len(rates) else None

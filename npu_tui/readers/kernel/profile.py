@@ -23,7 +23,6 @@ from npu_tui.readers.discovery.roles import Member, Role, files_of
 from npu_tui.readers.kernel.basics import basics_by_row, read_hardware
 from npu_tui.readers.kernel.block_rows import BlockRows, is_metric_table, rows_of
 from npu_tui.readers.kernel.launch import LaunchFiles
-from npu_tui.readers.kernel.producer import read_producer
 from npu_tui.readers.streams import read_json
 from npu_tui.readers.tables.sheets import read_sheet
 from npu_tui.readers.warning_log import WarningLog
@@ -47,6 +46,8 @@ def read_profile(root: str, members: Sequence[Member], context: ReadContext) -> 
         raise log.first_error(root, tr("holds no launch: its tables are empty"))
     provenance: dict[str, str] = {}
     for file in files_of(members, Role.PRODUCER):
+        from npu_tui.readers.kernel.producer import read_producer
+
         provenance |= log.attempt(read_producer, file, log) or {}
     for file in files_of(members, Role.STATUS):
         log.attempt(_check_status, file, log)

@@ -5,11 +5,9 @@ Ignored: the profiler's advice, per-physical-core load (12), cache lines (14) an
 
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
-from msgspec import Struct
-from msgspec import field as renamed
+from msgspec import Struct, field
 
 from npu_tui.model.capture import RooflinePoint
 from npu_tui.model.errors import InputError
@@ -39,16 +37,15 @@ def looks_like_bin(file: DataFile, head: bytes) -> bool:
     return reserved == _RESERVED and kind in _KNOWN_TYPES and padding < 4 and size < 1 << 40
 
 
-@dataclass
-class Visualized:
+class Visualized(Struct):
     basics: Basics = field(default_factory=Basics)
     counters: BinCounters = field(default_factory=BinCounters)
     trace: DataFile | None = None
-    sources: dict[str, str] = field(default_factory=dict)
-    instructions: list[Instruction] = field(default_factory=list)
-    lines: list[LineTotal] = field(default_factory=list)
-    rooflines: list[RooflinePoint] = field(default_factory=list)
-    stalls: dict[str, float] = field(default_factory=dict)
+    sources: dict[str, str] = {}
+    instructions: list[Instruction] = []
+    lines: list[LineTotal] = []
+    rooflines: list[RooflinePoint] = []
+    stalls: dict[str, float] = {}
 
     @property
     def has_code(self) -> bool:
@@ -115,8 +112,8 @@ def _launch(payload: DataFile, result: Visualized) -> None:
 
 
 class _Measured(Struct):
-    calls: Any = renamed(default=None, name="Instructions Executed")
-    cycles: Any = renamed(default=None, name="Cycles")
+    calls: Any = field(default=None, name="Instructions Executed")
+    cycles: Any = field(default=None, name="Cycles")
 
     def by_core(self, cores: tuple[str, ...]) -> list[tuple[str, int, float | None]]:
         """The simulator gives an array with a value per core, -1 for none; a board gives one value."""
@@ -142,7 +139,7 @@ class _Instruction(_Measured, rename="pascal"):
     address: str = ""
     source: str = ""
     pipe: str = ""
-    code: str = renamed(default="", name="AscendC Inner Code")
+    code: str = field(default="", name="AscendC Inner Code")
 
 
 class _Code(Struct, rename="pascal"):

@@ -5,7 +5,6 @@ rename, so it is whole or absent. The key covers the source files and the progra
 wrong here, the trace is simply read again.
 """
 
-import hashlib
 import mmap
 import os
 import struct
@@ -47,20 +46,22 @@ def cache_folder() -> Path:
 
 
 @cache
-def _code_version() -> bytes:
+def _code_version() -> int:
     package = Path(__file__).resolve().parents[2]
     sources = sorted(
         path for part in ("model", "readers", "analysis") for path in (package / part).rglob("*.py")
     )
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+    return zlib.crc32(b"".join(path.read_bytes() for path in sources))
 
 
 def key_for(files: Sequence[DataFile]) -> str | None:
     """None for traces that are quicker to read than to cache, or that cannot be examined."""
     if likely_unpacked_bytes(files) < SMALLEST_CACHED_BYTES:
         return None
+    import hashlib
+
     # An entry holds warnings, which are in the language of the run that made it.
-    digest = hashlib.sha256(_code_version() + language().encode())
+    digest = hashlib.sha256(f"{_code_version()} {language()}".encode())
     try:
         for file in files:
             with open(file.disk, "rb") as stream:

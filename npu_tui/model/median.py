@@ -1,0 +1,12 @@
+"""numpy's own median imports its masked arrays, which takes 10 ms, and is slow on short arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def median(values: NDArray[Any]) -> float:
+    """Of at least one value, none of which is NaN."""
+    ordered = np.sort(values) if len(values) > 1 else values
+    return (float(ordered[(len(values) - 1) // 2]) + float(ordered[len(values) // 2])) / 2
