@@ -15,17 +15,18 @@ def command(run: str | None, clear: bool) -> None:
 
     from npu_tui.cli.output import progress_line, remark
     from npu_tui.model.errors import UsageError
+    from npu_tui.model.language import tr
     from npu_tui.model.text import printable
     from npu_tui.render.runs import summary_cells
     from npu_tui.service import runs
 
     if clear and run is not None:
-        raise UsageError("give RUN or --clear, not both")
+        raise UsageError(tr("give RUN or --clear, not both"))
     if clear:
         runs.set_baseline(None)
     elif run is not None and os.path.exists(run) and not runs.find_run(run):
         with progress_line() as progress:
-            runs.set_baseline(runs.import_run(run, progress=progress))
+            runs.set_baseline(runs.import_run(run, name_by_path=True, progress=progress))
     elif run is not None:
         runs.set_baseline(run)
 
@@ -34,4 +35,4 @@ def command(run: str | None, clear: bool) -> None:
         click.echo(printable("  ".join((*names, *summary_cells(current.summary)))))
     else:
         runs.check_baseline()
-        remark("There is no baseline. `npu-tui baseline RUN` sets one.")
+        remark(tr("There is no baseline. `npu-tui baseline RUN` sets one."))

@@ -1,32 +1,53 @@
 """`npu-tui runs`."""
 
+import sys
+
 import click
+
+from npu_tui.cli.output import remark, show, write_document
+from npu_tui.model.errors import UsageError
+from npu_tui.model.language import tr
+from npu_tui.model.text import first_few, printable
 
 
 @click.group("runs", invoke_without_command=True)
 @click.option("--format", "output", type=click.Choice(["text", "json"]), default="text", show_default=True)
 @click.pass_context
 def command(context: click.Context, output: str) -> None:
-    """List the saved runs, newest first, or change one.
+    """List the saved runs, newest first, and the collections that are running or left no run.
 
     RUN is a run's id or label. NPU_TUI_WORKSPACE moves the folder that holds them.
     """
     if context.invoked_subcommand:
         return
-    from npu_tui.cli.output import remark, show
-    from npu_tui.render.drawing.palette import load_palette
-    from npu_tui.render.runs import RunsTable, runs_json
-    from npu_tui.service import runs
+    import json
 
-    listed = runs.list_runs()
+    import msgspec
+
+    from npu_tui.render.drawing.palette import load_palette
+    from npu_tui.render.runs import RunsTable, runs_json, unsaved_section
+    from npu_tui.service import leftovers, runs
+
+    # In this order, a collection that ends meanwhile is in both lists, and never in neither.
+    collections, listed = leftovers.list_unsaved(), runs.list_runs()
     if output == "json":
-        click.echo(runs_json(listed, _baseline_id()), nl=False)
-    elif listed.runs:
-        show(RunsTable(listed, _baseline_id(), load_palette()))
-    elif not listed.unreadable:
-        remark(f"No saved runs in {runs.workspace_folder()}. `npu-tui import PATH` saves one.")
+        # The standard module, since msgspec's cannot carry a file name that is not UTF-8.
+        click.echo(json.dumps(msgspec.to_builtins(runs_json(listed, _baseline_id(), collections)), indent=2))
+    elif not (listed.runs or listed.unreadable or collections):
+        remark(
+            tr("No saved runs in {folder}. `npu-tui import PATH` saves one.", folder=runs.workspace_folder())
+        )
+    else:
+        if listed.runs:
+            show(RunsTable(listed, _baseline_id(), load_palette()))
+        if collections:
+            click.echo(nl=bool(listed.runs))
+            write_document("", [unsaved_section(collections)], output)
     for unreadable in listed.unreadable:
-        remark(f"npu-tui: {unreadable.folder} is left alone: {unreadable.reason}")
+        remark(
+            "npu-tui: "
+            + tr("{folder} is left alone: {reason}", folder=unreadable.folder, reason=unreadable.reason)
+        )
 
 
 def _baseline_id() -> str | None:
@@ -39,12 +60,10 @@ def _baseline_id() -> str | None:
 @click.argument("run")
 def show_run(run: str) -> None:
     """Print what is known of a run."""
-    from npu_tui.cli.output import show
-    from npu_tui.render.drawing.palette import load_palette
-    from npu_tui.render.runs import run_view
+    from npu_tui.render.runs import run_blocks
     from npu_tui.service.runs import require_run
 
-    show(run_view(require_run(run), _baseline_id(), load_palette()))
+    write_document(run, run_blocks(require_run(run), _baseline_id()), "text")
 
 
 @command.command()
@@ -83,21 +102,76 @@ def set_conditions(run: str, settings: tuple[str, ...]) -> None:
 
 
 @command.command()
-@click.argument("names", nargs=-1, required=True, metavar="RUN...")
+@click.argument("run")
+@click.argument("spec", required=False)
+@click.option("--op", metavar="TYPE", help="The kernel's operator type, such as MatMul, for its floor.")
+def tensors(run: str, spec: str | None, op: str | None) -> None:
+    """Keep the kernel's inputs and outputs with a run, for its floor. With no SPEC, take them away."""
+    from npu_tui.service.runs import set_tensors
+
+    set_tensors(run, spec, op)
+
+
+@command.command()
+@click.argument("name", required=False, metavar="[ID]")
+def follow(name: str | None) -> None:
+    """Show a collection's log until it ends, and then its result. Ctrl-C leaves it running."""
+    from npu_tui.cli.collect import conclude
+    from npu_tui.cli.following import echo_log
+    from npu_tui.service.collect import JOB_KIND, Collected
+    from npu_tui.service.collect_jobs import follow_job, job_result, mark_seen
+    from npu_tui.service.leftovers import running_job
+
+    job = follow_job(running_job(name), log=echo_log)
+    mark_seen(job)
+    if job.record and job.record.kind == JOB_KIND:
+        conclude(job_result(job, Collected))
+    else:
+        job_result(job, object)
+        click.echo(printable(job.message))
+
+
+@command.command()
+@click.argument("name", required=False, metavar="[ID]")
+def stop(name: str | None) -> None:
+    """Stop a running collection, and wait until it has saved what it has."""
+    from npu_tui.render.runs import unsaved_remark
+    from npu_tui.service.collect_jobs import follow_job, mark_seen, stop_job
+    from npu_tui.service.leftovers import running_job
+
+    job = running_job(name)
+    stop_job(job)
+    job = follow_job(job)
+    mark_seen(job)
+    remark(unsaved_remark(job))
+
+
+@command.command()
+@click.argument("names", nargs=-1, metavar="RUN...")
+@click.option("--unsaved", is_flag=True, help="Delete every collection that ended without a run.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
-def delete(names: tuple[str, ...], yes: bool) -> None:
-    """Delete runs and their copies of the data. Linked data is never touched."""
-    import sys
+def delete(names: tuple[str, ...], unsaved: bool, yes: bool) -> None:
+    """Delete runs and their copies of the data, or what collections left. Linked data is never touched."""
+    from npu_tui.service import leftovers, runs
 
-    from npu_tui.cli.output import remark
-    from npu_tui.model.errors import UsageError
-    from npu_tui.model.text import printable
-    from npu_tui.service.runs import delete_run, require_run
-
-    chosen = {run.id: run for run in map(require_run, names)}.values()
-    if not yes and not sys.stdin.isatty():
-        raise UsageError("there is no terminal to ask on: --yes deletes without asking")
-    if yes or click.confirm(printable(f"Delete {', '.join(run.name for run in chosen)}?"), err=True):
+    if not (names or unsaved):
+        raise UsageError(tr("name the runs to delete, or give --unsaved"))
+    ended = [each for each in leftovers.list_unsaved() if each.state != "running"] if unsaved else []
+    left = {each.id: each for each in (*ended, *filter(None, map(leftovers.find_unsaved, names)))}
+    chosen = {run.id: run for run in (runs.require_run(name) for name in names if name not in left)}.values()
+    if not (left or chosen):
+        remark(tr("There is nothing to delete."))
+    elif yes or _confirmed([*(run.name for run in chosen), *left]):
         for run in chosen:
-            delete_run(run)
-            remark(f"Deleted {run.name}." + (f" Its data stays in {run.source}." if run.linked else ""))
+            runs.delete_run(run)
+            stays = tr("Deleted {name}. Its data stays in {folder}.", name=run.name, folder=run.source)
+            remark(stays if run.linked else tr("Deleted {name}.", name=run.name))
+        for each in left.values():
+            leftovers.delete_unsaved(each)
+            remark(tr("Deleted {name}.", name=each.id))
+
+
+def _confirmed(names: list[str]) -> bool:
+    if not sys.stdin.isatty():
+        raise UsageError(tr("there is no terminal to ask on: --yes deletes without asking"))
+    return click.confirm(printable(tr("Delete {names}?", names=first_few(names, 20))), err=True)

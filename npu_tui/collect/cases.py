@@ -4,8 +4,7 @@ import hashlib
 import os
 import re
 import shutil
-import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,17 +12,17 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.collect.folder import scratch_folder
+from npu_tui.collect.failure import StepFailed
+from npu_tui.collect.folder import file_under, scratch_folder
+from npu_tui.collect.recipes import fill, placeholders
 from npu_tui.collect.session import CollectSession, Harvest
-from npu_tui.model.errors import Cancelled, CollectionError, InputError, UsageError
+from npu_tui.model.errors import Cancelled, InputError, UsageError
 from npu_tui.model.files import DataFile
-from npu_tui.model.recipe import Recipe
-from npu_tui.model.text import counted, printable
+from npu_tui.model.language import in_english, tr
+from npu_tui.model.recipe import REPEAT_FOLDER, CollectFailure, Recipe
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
 from npu_tui.readers.tables.sheets import read_sheet
 
-_PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")
 _OPTIONAL_COLUMNS = {"attrs": "", "ref_impl": ""}
 _FOLDER_NAME = re.compile(r"\w[\w.+=,@-]{0,79}")
 
@@ -38,51 +37,54 @@ class Case(Struct, frozen=True):
 def read_cases(recipe: Recipe) -> tuple[Case, ...]:
     assert recipe.cases is not None
     path = Path(recipe.cases)
-    if not path.is_file():
-        raise InputError(path, "no such file")
-    try:
-        sheet = read_sheet(DataFile.on_disk(path), lambda cells: "case_id" in cells)
-    except InputError as error:
-        raise InputError(path, f"{error.reason} (cases need a header with case_id, and a row each)") from None
-    if sheet.warnings:  # A case that is left out would be missed only in the comparison.
-        raise InputError(path, sheet.warnings[0].message)
-    columns = {name: sheet.texts(name) for name in sheet.names}
     cases: dict[str, Case] = {}
-    for row in zip(*columns.values(), strict=True):
-        values = _OPTIONAL_COLUMNS | {
-            name: (cell or "").strip() for name, cell in zip(columns, row, strict=True)
-        }
+    for values in _rows(path):
         name = values["case_id"]
-        if not _FOLDER_NAME.fullmatch(name) or name == "dump":
-            raise InputError(path, f"case_id {name!r} cannot name a folder; use letters, digits, _ . and -")
+        if not _FOLDER_NAME.fullmatch(name) or name == "dump" or REPEAT_FOLDER.fullmatch(name):
+            reason = tr(
+                "case_id {name} cannot name a folder; use letters, digits, _ . and -", name=repr(name)
+            )
+            raise InputError(path, reason)
         if name in cases:
-            raise InputError(path, f"case_id {name!r} occurs twice")
-        cases[name] = Case(name, values, _filled(recipe, values))
+            raise InputError(path, tr("case_id {name} occurs twice", name=repr(name)))
+        # The build runs once, before any case.
+        cases[name] = Case(name, values, replace(fill(recipe, values), cases=None, build=recipe.build))
     if not cases:
-        raise InputError(path, "it has no cases")
-    if len(cases) > 1 and not any(map(_PLACEHOLDER.search, (*recipe.command, *recipe.environment.values()))):
-        raise UsageError("every case would run the same command: put a column in it, such as {shape}")
+        raise InputError(path, tr("it has no cases"))
+    _check_placeholders(recipe, tuple(cases.values()))
     return tuple(cases.values())
 
 
-def _filled(recipe: Recipe, values: dict[str, str]) -> Recipe:
-    def value_of(match: re.Match[str]) -> str:
-        if match[1].lower() not in values:
-            raise UsageError(f"{recipe.cases} has no column for {match[0]}")
-        return values[match[1].lower()]
+def _rows(path: Path) -> list[dict[str, str]]:
+    if not path.is_file():
+        raise InputError(path, tr("no such file"))
+    try:
+        sheet = read_sheet(DataFile.on_disk(path), lambda cells: "case_id" in cells)
+    except InputError as error:
+        reason = tr("{reason} (cases need a header with case_id, and a row each)", reason=error.reason)
+        raise InputError(path, reason) from None
+    if sheet.warnings:  # A case that is left out would be missed only in the comparison.
+        raise InputError(path, sheet.warnings[0].message)
+    columns = {name: sheet.texts(name) for name in sheet.names}
+    return [
+        _OPTIONAL_COLUMNS | {name: (cell or "").strip() for name, cell in zip(columns, row, strict=True)}
+        for row in zip(*columns.values(), strict=True)
+    ]
 
-    return replace(
-        recipe,
-        cases=None,
-        command=tuple(_PLACEHOLDER.sub(value_of, word) for word in recipe.command),
-        environment={name: _PLACEHOLDER.sub(value_of, text) for name, text in recipe.environment.items()},
-    )
+
+def _check_placeholders(recipe: Recipe, cases: Sequence[Case]) -> None:
+    started_with = (*recipe.command, *recipe.environment.values())
+    if unknown := placeholders(*started_with, recipe.tensors) - cases[0].values.keys():
+        name = "{" + min(unknown) + "}"
+        raise UsageError(tr("{file} has no column for {placeholder}", file=recipe.cases, placeholder=name))
+    if len(cases) > 1 and not placeholders(*started_with):
+        raise UsageError(tr("every case would run the same command: put a column in it, such as {shape}"))
 
 
-def batch_key(recipe: Recipe) -> str:
+def batch_key(recipe: Recipe, values: dict[str, str]) -> str:
     """The same for a batch that is started again, even with a longer time limit."""
     essence = replace(recipe, time_limit_s=None, offered=())
-    return hashlib.sha256(ascii(essence).encode()).hexdigest()[:12]
+    return hashlib.sha256(ascii((essence, values)).encode()).hexdigest()[:12]
 
 
 def fingerprint(case: Case) -> str:
@@ -97,9 +99,12 @@ def fingerprint(case: Case) -> str:
     return digest.hexdigest()
 
 
-class _Done(Struct):
+class FinishedCase(Struct, frozen=True):
     fingerprint: str
     warnings: tuple[CaptureWarning, ...]
+    failure: CollectFailure | None = None
+    repeats: int = 1
+    check_passed: bool | None = None
 
 
 class Ledger:
@@ -110,60 +115,93 @@ class Ledger:
         for each in (self.data, self._records):
             each.mkdir(exist_ok=True)
 
-    def finished(self, case: str, fingerprint: str) -> tuple[CaptureWarning, ...] | None:
-        """The case's warnings; None if it has yet to run."""
+    def finished(self, case: str, fingerprint: str) -> FinishedCase | None:
         with suppress(OSError, msgspec.DecodeError):
-            done = msgspec.json.decode((self._records / case).read_bytes(), type=_Done)
+            done = msgspec.json.decode((self._records / case).read_bytes(), type=FinishedCase)
             if done.fingerprint == fingerprint and (self.data / case).is_dir():
-                return done.warnings
+                return done
         return None
 
-    def keep_only(self, cases: set[str]) -> None:
-        for name in {*os.listdir(self._records), *os.listdir(self.data)} - cases:
+    def keep_only(self, cases: Collection[str]) -> None:
+        for name in {*os.listdir(self._records), *os.listdir(self.data)}.difference(cases):
             (self._records / name).unlink(missing_ok=True)
             shutil.rmtree(self.data / name, ignore_errors=True)
 
-    def add(self, case: str, fingerprint: str, outcome: Harvest) -> None:
-        target = self.data / case
-        if not all(map(MADE_BY_PROFILER.fullmatch, os.listdir(outcome.folder))):
-            # A comparison takes the path up to a profiler's own folder for the case, so there must be one.
-            target.mkdir()
-            target /= f"report_{time.time_ns() // 10**6}_0"
-        shutil.move(outcome.folder, target)
-        (self._records / case).write_bytes(msgspec.json.encode(_Done(fingerprint, outcome.warnings)))
+    def add(self, case: Case, fingerprint: str, harvest: Harvest) -> FinishedCase:
+        is_repeated = (case.recipe.repeat or 1) > 1
+        (shutil.move if is_repeated else file_under)(harvest.folder, self.data / case.id)
+        done = FinishedCase(
+            fingerprint, harvest.warnings, harvest.failure, harvest.repeats, harvest.check_passed
+        )
+        (self._records / case.id).write_bytes(msgspec.json.encode(done))
+        return done
+
+
+class CaseBatch(Struct, frozen=True):
+    harvest: Harvest
+    finished: dict[str, FinishedCase]
+    failed: dict[str, CollectFailure]
+    """The cases that have no data."""
 
 
 def profile_cases(
-    session: CollectSession, cases: Sequence[Case], ledger: Ledger, restart: bool
-) -> tuple[list[CaptureWarning], dict[str, str]]:
-    """The warnings, and why each failed case failed."""
+    session: CollectSession, cases: Sequence[Case], ledger: Ledger, *, restart: bool
+) -> CaseBatch:
     prints = {case.id: fingerprint(case) for case in cases}
-    done = {name for name in prints if not restart and ledger.finished(name, prints[name]) is not None}
-    ledger.keep_only(done)
-    warnings, failed = [], {}
-    if done:
-        message = (
-            f"{len(done)} of {counted(len(cases), 'case')} had been measured before a stop, and not again."
-        )
-        warnings.append(CaptureWarning("cases_resumed", message, len(done)))
-        session.log.say(message)
+    resumed = {name: done for name in prints if not restart and (done := ledger.finished(name, prints[name]))}
+    ledger.keep_only(resumed)
+    finished, failed = dict(resumed), {}
     for index, case in enumerate(cases):
-        if case.id not in done:
-            session.case = f"Case {index + 1} of {len(cases)}, {case.id}: ", index / len(cases)
-            session.start_clock(case.recipe.time_limit_s)
-            try:
-                with scratch_folder(ledger.data.parent) as scratch:
-                    outcome = session.profile(case.recipe, scratch)
-                    if outcome.stopped == "cancelled":
-                        raise Cancelled
-                    ledger.add(case.id, prints[case.id], outcome)
-            except CollectionError as failure:
-                failed[case.id] = printable(str(failure))
-                warnings.append(CaptureWarning("case_failed", f"Case {case.id} failed: {failed[case.id]}."))
-                session.log.say(warnings[-1].message)
-        for warning in ledger.finished(case.id, prints[case.id]) or ():
-            warnings.append(replace(warning, message=f"Case {case.id}: {warning.message}"))
-    session.case = "", None
-    if len(failed) == len(cases):
-        raise CollectionError(f"every case failed; in {cases[0].id}, {failed[cases[0].id]}")
-    return warnings, failed
+        if case.id in resumed:
+            continue
+        name = tr("Case {number} of {count}, {case}", number=index + 1, count=len(cases), case=case.id)
+        session.start_clock(case.recipe.time_limit_s)
+        try:
+            with session.part(name, index, len(cases)), scratch_folder(ledger.data.parent) as scratch:
+                harvest = session.measure(case.recipe, scratch)
+                if harvest.stopped == "cancelled":
+                    raise Cancelled
+                finished[case.id] = ledger.add(case, prints[case.id], harvest)
+        except StepFailed as error:
+            failed[case.id] = error.failure
+            session.log.say(_failed_case(case.id, error.failure))
+    if not finished:
+        first = failed[cases[0].id]
+        raise StepFailed(first.kind, tr("Every case failed."), _failed_case(cases[0].id, first))
+    return CaseBatch(_whole_harvest(ledger.data, finished, failed, len(resumed)), finished, failed)
+
+
+def _failed_case(case: str, failure: CollectFailure) -> str:
+    return tr("Case {case} failed. {reason}", case=case, reason=failure.reason)
+
+
+@in_english()
+def _whole_harvest(
+    folder: Path, finished: dict[str, FinishedCase], failed: dict[str, CollectFailure], resumed: int
+) -> Harvest:
+    warnings = [
+        CaptureWarning("case_failed", _failed_case(case, failure)) for case, failure in failed.items()
+    ]
+    warnings += [
+        replace(warning, message=tr("Case {case}: {warning}", case=case, warning=warning.message))
+        for case, done in finished.items()
+        for warning in done.warnings
+    ]
+    if resumed:
+        message = tr(
+            "{resumed} of {count} cases had been measured before a stop, and not again.",
+            resumed=resumed,
+            count=len(finished) + len(failed),
+        )
+        warnings.insert(0, CaptureWarning("cases_resumed", message, resumed))
+    failures = failed | {case: done.failure for case, done in finished.items() if done.failure}
+    named = [replace(failure, reason=_failed_case(case, failure)) for case, failure in failures.items()]
+    checks = [done.check_passed for done in finished.values() if done.check_passed is not None]
+    return Harvest(
+        folder=folder,
+        capture=folder,
+        warnings=tuple(warnings),
+        failure=named[0] if named else None,
+        repeats=min(done.repeats for done in finished.values()),
+        check_passed=all(checks) if checks else None,
+    )

@@ -8,11 +8,16 @@ import numpy as np
 from npu_tui.collect.profilers.profiler import Data
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import CollectionError
-from npu_tui.model.text import counted
+from npu_tui.model.language import in_english, marked, tr
+from npu_tui.model.text import first_few
 from npu_tui.model.warnings import CaptureWarning
 
 # A name may follow a return type, a namespace, or the length that C++ mangling puts before it.
 _NAME_START = r"(?:^|\s|::|^_Z\w*?\d)"
+_NOT_WRITTEN: dict[Data, str] = {
+    "counters": marked("The profiler was asked for counters, and wrote nothing readable."),
+    "timeline": marked("The profiler was asked for a timeline, and wrote nothing readable."),
+}
 
 
 def matches(name: str, wanted: str) -> bool:
@@ -37,29 +42,43 @@ def data_of(kernel: Kernel) -> set[Data]:
 
 
 def check_data(captures: Sequence[Capture], wanted: str | None, expected: set[Data]) -> list[CaptureWarning]:
-    """Warnings for what is missing; CollectionError, with a clause, if nothing of use is there."""
-    everything = [kernel for capture in captures for kernel in capture.kernels]
-    kernels = [one for one in everything if not (wanted and one.named) or matches(one.name, wanted)]
-    if not kernels:
-        names = list(dict.fromkeys(kernel.name for kernel in everything))
-        others = f", only {', '.join(names[:3])}{', ...' * (len(names) > 3)}" if names else ""
-        raise CollectionError(
-            f"the output has no kernel{f' that matches {wanted}' if wanted else ''}{others}"
-        )
+    """Warnings for what is missing; CollectionError, with a sentence, if nothing of use is there."""
+    kernels = _wanted_kernels([kernel for capture in captures for kernel in capture.kernels], wanted)
     sound = [kernel for kernel in kernels if kernel.failure is None]
     if not sound:
-        raise CollectionError(f"{kernels[0].name} has no data ({str(kernels[0].failure).rstrip('.')})")
+        reason = str(kernels[0].failure).rstrip(".")
+        raise CollectionError(tr("{kernel} has no data ({reason}).", kernel=kernels[0].name, reason=reason))
     present = {data for kernel in sound for data in data_of(kernel)}
-    timed = any(kernel.duration_us for kernel in sound)
-    if not (present or (timed and not expected)):
-        absent = "every counter is missing or NA" if "counters" in expected else "there is no timeline"
-        raise CollectionError(absent if expected else "the kernel has no duration")
-    warnings = [
-        CaptureWarning(f"no_{data}", f"The profiler was asked for {words}, and wrote nothing readable.")
-        for data, words in (("counters", "counters"), ("timeline", "a timeline"))
-        if data in expected - present
-    ]
-    if failed := len(kernels) - len(sound):
-        message = f"The profiler has no data for {failed} of {counted(len(kernels), 'kernel')}."
-        warnings.append(CaptureWarning("kernels_failed", message, failed))
+    if not present:
+        _check_timed(sound, expected)
+    with in_english():
+        warnings = [
+            CaptureWarning(f"no_{data}", tr(_NOT_WRITTEN[data])) for data in sorted(expected - present)
+        ]
+        if failed := len(kernels) - len(sound):
+            message = tr(
+                "The profiler has no data for {failed} of {count} kernels.", failed=failed, count=len(kernels)
+            )
+            warnings.append(CaptureWarning("kernels_failed", message, failed))
     return warnings
+
+
+def _wanted_kernels(kernels: list[Kernel], wanted: str | None) -> list[Kernel]:
+    if not kernels:
+        raise CollectionError(tr("The output has no kernel."))
+    if chosen := [one for one in kernels if not (wanted and one.named) or matches(one.name, wanted)]:
+        return chosen
+    names = first_few(list(dict.fromkeys(kernel.name for kernel in kernels)), 3)
+    raise CollectionError(
+        tr("The output has no kernel that matches {wanted}, only {names}.", wanted=wanted, names=names)
+    )
+
+
+def _check_timed(kernels: list[Kernel], expected: set[Data]) -> None:
+    """A duration alone will do only where nothing more was asked for."""
+    if "counters" in expected:
+        raise CollectionError(tr("Every counter is missing or NA."))
+    if expected:
+        raise CollectionError(tr("There is no timeline."))
+    if not any(kernel.duration_us for kernel in kernels):
+        raise CollectionError(tr("The kernel has no duration."))

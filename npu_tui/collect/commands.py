@@ -4,40 +4,51 @@ import os
 import re
 import shlex
 
-from npu_tui.collect.host import Host
-from npu_tui.collect.profilers.profiler import ProfilerRun
+from npu_tui.collect.host import VISIBLE_DEVICES, Host
+from npu_tui.collect.profilers.profiler import Profiler, ProfilerRun
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.text import printable
 
-VISIBLE_DEVICES = "ASCEND_RT_VISIBLE_DEVICES"
 _VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)
 
 
-def recipe_environment(recipe: Recipe, host: Host, on_board: bool) -> dict[str, str]:
+def recipe_environment(recipe: Recipe, host: Host, profiler: Profiler | None = None) -> dict[str, str]:
     """The host's environment with the recipe's on top, in which `$NAME` is the host's value."""
     own = {
         name: _VARIABLE.sub(lambda match: host.environment.get(match[1] or match[2], ""), value)
-        for name, value in _own_variables(recipe, on_board).items()
+        for name, value in _own_variables(recipe, profiler).items()
     }
-    return host.environment | own
+    unset = profiler.unset if profiler else ()
+    return {name: value for name, value in (host.environment | own).items() if name not in unset}
 
 
-def _own_variables(recipe: Recipe, on_board: bool) -> dict[str, str]:
-    chosen = {VISIBLE_DEVICES: str(recipe.device)} if on_board and recipe.device is not None else {}
-    return recipe.environment | chosen
+def _own_variables(recipe: Recipe, profiler: Profiler | None) -> dict[str, str]:
+    if profiler is None:
+        return recipe.environment
+    variables = {name: value for name, value in recipe.environment.items() if name not in profiler.unset}
+    if profiler.on_board and recipe.device is not None:
+        variables[VISIBLE_DEVICES] = str(recipe.device)
+    return variables
 
 
-def build_argv(build: str) -> tuple[str, ...]:
-    return ("bash", "-c", build)
+def script_argv(script: str) -> tuple[str, ...]:
+    return ("bash", "-c", script)
+
+
+def script_line(script: str, recipe: Recipe, profiler: Profiler | None = None) -> str:
+    """Of a build or a check."""
+    return shell_line(script_argv(script), _own_variables(recipe, profiler))
 
 
 def preamble(recipe: Recipe) -> list[str]:
     lines = [f"cd {_quote(recipe.folder)}"] if recipe.folder else []
-    return lines + ([shell_line(build_argv(recipe.build), recipe.environment)] if recipe.build else [])
+    if recipe.build:
+        lines.append(script_line(recipe.build, recipe))
+    return lines
 
 
-def command_line(run: ProfilerRun, recipe: Recipe, on_board: bool) -> str:
-    line = shell_line(run.argv, _own_variables(recipe, on_board))
+def command_line(run: ProfilerRun, recipe: Recipe, profiler: Profiler) -> str:
+    line = shell_line(run.argv, _own_variables(recipe, profiler))
     return f"{line}  # launch runs: {shell_line(recipe.command, {})}" if run.launcher else line
 
 

@@ -4,6 +4,8 @@ from msgspec import Struct
 
 from npu_tui.model.chips import Chip
 
+VISIBLE_DEVICES = "ASCEND_RT_VISIBLE_DEVICES"
+
 
 class Installed(Struct, frozen=True):
     """A profiler that was found."""
@@ -11,7 +13,7 @@ class Installed(Struct, frozen=True):
     program: tuple[str, ...]
     """The start of its command line."""
     help: str = ""
-    """Its `--help`, which tells what this release takes."""
+    """Its `--help`, which tells what this release takes, and its list of metrics."""
     version: str | None = None
 
 

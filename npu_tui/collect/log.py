@@ -7,7 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from npu_tui.model.text import counted, printable
+from npu_tui.model.language import trn
+from npu_tui.model.text import printable
 
 LINE_CHARACTERS = 2000
 HEAD_CHARACTERS = 2 << 20
@@ -33,7 +34,9 @@ class _Overflow:
 
     def take(self) -> list[str]:
         lost = self.count - len(self.last)
-        lines = [f"[{counted(lost, 'line')} left out]"] * bool(lost) + list(self.last)
+        lines = list(self.last)
+        if lost:
+            lines.insert(0, trn("[{count} line left out]", "[{count} lines left out]", lost))
         self.count = 0
         self.last.clear()
         return lines
@@ -42,7 +45,7 @@ class _Overflow:
 class CollectLog:
     def __init__(self, path: Path, listener: Callable[[str], None] | None) -> None:
         self.path = path
-        self.recent: deque[str] = deque(maxlen=50)
+        self.recent: deque[str] = deque(maxlen=200)
         """The last lines of the current program."""
         self._listener = listener or (lambda line: None)
         self._unfinished = b""

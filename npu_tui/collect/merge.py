@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from npu_tui.model.errors import CollectionError
-from npu_tui.model.text import counted, natural_key
+from npu_tui.model.language import in_english, tr, trn
+from npu_tui.model.text import natural_key
 from npu_tui.model.warnings import CaptureWarning
 
 Row = dict[str, str]
@@ -27,7 +28,7 @@ def merge_launches(first: Path, other: Path, metrics: tuple[str, ...]) -> list[C
         subfolders[:] = [name for name in subfolders if name != "dump"]
         target = first / os.path.relpath(folder, other)
         if "OpBasicInfo.csv" in map(_unstamped, names) and not any(target.glob("OpBasicInfo*.csv")):
-            raise CollectionError("it measured other launches than the first run")
+            raise CollectionError(tr("It measured other launches than the first run."))
         target.mkdir(exist_ok=True)
         present = set(map(_unstamped, os.listdir(target)))
         for name in names:
@@ -49,7 +50,7 @@ def _blocks(content: bytes) -> Iterator[tuple[int, int, int]]:
     start = 0
     while start + _BLOCK_HEAD.size <= len(content):
         size, kind, *_ = _BLOCK_HEAD.unpack_from(content, start)
-        end = start + _BLOCK_HEAD.size + size + _SOURCE_PATH_BYTES * (kind == _SOURCE_BLOCK)
+        end = start + _BLOCK_HEAD.size + size + (_SOURCE_PATH_BYTES if kind == _SOURCE_BLOCK else 0)
         if end > len(content):
             return
         yield kind, start, end
@@ -71,7 +72,7 @@ def merge_summaries(first: Path, other: Path, metrics: tuple[str, ...]) -> list[
     kept, offered = _summaries(first), _summaries(other)
     tasks, partners = _tasks(kept), _tasks(offered)
     if not tasks or not partners:
-        raise CollectionError("there is no op_summary to join its counters to")
+        raise CollectionError(tr("There is no op_summary to join its counters to."))
     present = next(iter(tasks.values()))
     new = [name for name in next(iter(partners.values())) if name not in present]
     for key, task in tasks.items():
@@ -82,9 +83,13 @@ def merge_summaries(first: Path, other: Path, metrics: tuple[str, ...]) -> list[
             writer.writeheader()
             writer.writerows(rows)
     unmatched = len(tasks.keys() - partners.keys())
-    message = (
-        f"The run for {metrics[0]} launched other tasks, so {counted(unmatched, 'task')} got none of it."
-    )
+    with in_english():
+        message = trn(
+            "The run for {metric} launched other tasks, so {count} task got none of it.",
+            "The run for {metric} launched other tasks, so {count} tasks got none of it.",
+            unmatched,
+            metric=metrics[0],
+        )
     return [CaptureWarning("runs_differ", message, unmatched)] if unmatched else []
 
 

@@ -1,7 +1,5 @@
 """From a recipe to the exact commands, without running anything."""
 
-import difflib
-import math
 import os
 import re
 from pathlib import Path
@@ -9,19 +7,22 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.collect.commands import VISIBLE_DEVICES, command_line, preamble, recipe_environment
-from npu_tui.collect.host import Host, Installed
-from npu_tui.collect.profilers import PROFILERS
-from npu_tui.collect.profilers.profiler import Metric, Profiler, ProfileRequest, ProfilerRun
-from npu_tui.collect.profilers.pypto import SCRIPT
-from npu_tui.model.chips import FAMILIES, Chip, parse_soc
+from npu_tui.collect.commands import command_line, preamble, recipe_environment, script_line
+from npu_tui.collect.host import VISIBLE_DEVICES, Host, Installed
+from npu_tui.collect.metrics import families_text, resolve_metrics
+from npu_tui.collect.profilers import PROFILERS, find_profiler
+from npu_tui.collect.profilers.profiler import Profiler, ProfileRequest, ProfilerRun
+from npu_tui.collect.recipes import check_recipe, isolated_halves
+from npu_tui.model.chips import Chip, parse_soc
 from npu_tui.model.errors import UsageError
+from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.recipe import Recipe
-from npu_tui.model.text import counted, printable
+from npu_tui.model.text import printable
 
-NO_NPU = "no NPU was found: there is no /dev/davinci<N>, and `npu-smi info` is absent or fails"
+NO_NPU = marked("no NPU was found: there is no /dev/davinci<N>, and `npu-smi info` is absent or fails")
 _SHOWN_SCRATCH = Path("npu-tui-out")
 """Stands for the private folder that a collection makes when it starts."""
+_USUAL_PROFILER = "msopprof"
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -31,191 +32,120 @@ class Plan(Struct, frozen=True, kw_only=True):
     """The SoC that it will measure or simulate, where that is certain."""
     metrics: tuple[str, ...]
     """As the profiler spells them; its defaults if the recipe names none."""
-    commands: tuple[str, ...]
-    """All that will run, one printable shell line each."""
+    preamble: tuple[str, ...]
+    """The shell lines that run once, however many cases there are."""
+    steps: tuple[str, ...]
+    """The shell lines of the profiler and the check."""
     passes: int | None
-    """How often the kernel is replayed in all; None where the profiler does not replay it."""
+    """How often the kernel is replayed in one repeat; None where the profiler does not replay it."""
     summary: str
     """Such as `msopprof on Ascend910B3: 1 run, 10 replay passes`."""
     notes: tuple[str, ...]
-    obstacles: tuple[str, ...]
+    obstacles: tuple[str, ...] = ()
     """Why it cannot run on the host that it was made for; empty if it can."""
+    doubt: str | None = None
+    """Why it is likely to fail there. It is among the notes too."""
     runs: tuple[ProfilerRun, ...]
-    devices: tuple[int, ...]
+    devices: tuple[int, ...] = ()
     """The physical devices that it keeps to itself."""
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        """All that will run, one printable shell line each."""
+        return self.preamble + self.steps
 
 
 def make_plan(recipe: Recipe, host: Host | None, scratch: Path = _SHOWN_SCRATCH) -> Plan:
-    _check_recipe(recipe)
+    """UsageError if the recipe is invalid. What the host lacks is in `Plan.obstacles`."""
+    check_recipe(recipe)
     recipe = replace(recipe, folder=recipe.folder and os.path.expanduser(recipe.folder))
     chip = parse_soc(recipe.soc) if recipe.soc else None
     if recipe.tool is not None:
         return _plan(find_profiler(recipe.tool), recipe, chip, host, scratch)
-    usual, plans = PROFILERS["msopprof"], []
-    for profiler in _candidates(recipe, chip or (host.chip if host else None), host):
+    candidates, plans = _candidates(recipe, chip or (host.chip if host else None), host), []
+    for profiler in candidates:
         try:
             plans.append(_plan(profiler, recipe, chip, host, scratch))
         except UsageError:
             # A mistake must be reported, and not lead to a simulation or to another kind of profile.
-            if profiler is usual:
+            if profiler.name == _USUAL_PROFILER:
                 break
-    if not plans:
-        return _plan(usual, recipe, chip, host, scratch)
-    return min(plans, key=lambda plan: bool(plan.obstacles))
-
-
-def find_profiler(name: str) -> Profiler:
-    profiler = PROFILERS.get({"cannsim": "npusim"}.get(name.lower(), name.lower()))
-    if profiler is None:
-        raise UsageError(f"unknown profiler {name!r}: choose from {', '.join(PROFILERS)}")
-    return profiler
+    if plans:
+        return min(plans, key=lambda plan: bool(plan.obstacles))
+    meant = candidates[0] if recipe.isolate and candidates else PROFILERS[_USUAL_PROFILER]
+    return _plan(meant, recipe, chip, host, scratch)
 
 
 def _candidates(recipe: Recipe, chip: Chip | None, host: Host | None) -> list[Profiler]:
     """The profilers that may be picked for a recipe that names none, best first."""
 
     def suits(profiler: Profiler) -> bool:
+        if profiler.built_kernels or (recipe.isolate and profiler.scope != "application"):
+            return False
         if profiler.name == "simulator" and host and not host.simulator_socs:
             return False
-        if not all(profiler.metric(name.strip()) for name in recipe.metrics if name.strip()):
-            return False
         # A profiler for one family only is not picked on a guess.
-        return bool(profiler.programs) and (chip.family if chip else "a2") in profiler.families
+        return (chip.family if chip else "a2") in profiler.families and all(
+            profiler.metric(name.strip()) for name in recipe.metrics if name.strip()
+        )
 
-    suitable = filter(suits, PROFILERS.values())
-    return sorted(
-        suitable, key=lambda one: (not one.on_board, bool(recipe.kernel) and "kernel" not in one.takes)
-    )
+    def drawbacks(profiler: Profiler) -> tuple[bool, ...]:
+        lacks_filter = bool(recipe.kernel) and "kernel" not in profiler.takes
+        return (
+            not profiler.on_board,
+            profiler.scope == "application",
+            lacks_filter,
+            profiler.second_choice(recipe),
+        )
 
-
-def offered_metrics(profiler: Profiler, chip: Chip | None, host: Host | None) -> tuple[Metric, ...]:
-    if chip and chip.family not in profiler.families:
-        return ()
-    return tuple(metric for metric in profiler.metrics if not _refusal(profiler, metric, chip, host))
-
-
-def _check_recipe(recipe: Recipe) -> None:
-    if not recipe.command or not recipe.command[0].strip():
-        raise UsageError("no application to profile")
-    if recipe.command[0].startswith("-"):
-        raise UsageError(f"the application cannot be {recipe.command[0]!r}: that is an option")
-    for name in recipe.environment:
-        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-            raise UsageError(f"{name!r} cannot be the name of an environment variable")
-    texts = (recipe.folder, recipe.build, recipe.kernel, recipe.script, recipe.cases)
-    if any(
-        "\0" in (text or "")
-        for text in (*texts, *recipe.command, *recipe.options, *recipe.environment.values())
-    ):
-        raise UsageError("a command cannot hold a NUL character")
-    if recipe.time_limit_s is not None and not 0 < recipe.time_limit_s < math.inf:
-        raise UsageError("the time limit must be a number of seconds above 0")
-    if recipe.device is not None and recipe.device < 0:
-        raise UsageError("devices are numbered from 0")
-
-
-def _refusal(profiler: Profiler, metric: Metric, chip: Chip | None, host: Host | None) -> str | None:
-    if chip and chip.family not in metric.families:
-        chips = ", ".join(family.upper() for family in metric.families)
-        return f"{profiler.name} has no {metric.name} on {chip.label}, only on {chips}"
-    installed = host.tools.get(profiler.name) if host else None
-    listed = installed.help.lower() if installed else ""
-    if metric.recent and "pipeutilization" in listed and metric.name.lower() not in listed:
-        return f"the installed {profiler.name} has no {metric.name}; a later CANN may"
-    return None
-
-
-def _resolve_metrics(
-    profiler: Profiler, recipe: Recipe, chip: Chip | None, host: Host | None, notes: list[str]
-) -> tuple[str, ...]:
-    """In the profiler's spelling and order, without those that another of them implies."""
-    chosen = set()
-    for name in filter(None, map(str.strip, recipe.metrics)):
-        metric = profiler.metric(name)
-        if metric is None:
-            names = {one.name.lower(): one.name for one in offered_metrics(profiler, chip, host)}
-            close = difflib.get_close_matches(name.lower(), names, 1, 0.7)
-            hint = (
-                f"did you mean {names[close[0]]}?"
-                if close
-                else f"it has {', '.join(names.values()) or 'none'}"
-            )
-            raise UsageError(f"{profiler.name} has no metric {name!r}; {hint}")
-        if refusal := _refusal(profiler, metric, chip, host):
-            raise UsageError(refusal)
-        chosen.add(metric.name)
-    for metric in profiler.metrics:
-        if metric.name in chosen and len(metric.implies) == 1:
-            notes.append(f"{metric.name} also collects {metric.implies[0]}.")
-        if metric.caution and metric.name in profiler.covered(chosen):
-            notes.append(f"{metric.name} {metric.caution}.")
-        if metric.name in chosen and chip is None and len(metric.families) < len(FAMILIES):
-            notes.append(f"The chip is unknown; {metric.name} needs {' or '.join(metric.families).upper()}.")
-    if (default := profiler.metric("Default")) and default.name in chosen:
-        chosen -= set(default.implies)
-    return (
-        tuple(metric.name for metric in profiler.metrics if metric.name in chosen) or profiler.default_metrics
-    )
-
-
-def _installed(profiler: Profiler, recipe: Recipe, host: Host | None) -> Installed | None:
-    if recipe.script and not profiler.programs:
-        return Installed(("python3", os.path.abspath(os.path.join(recipe.folder or "", recipe.script))))
-    return host.tools.get(profiler.name) if host else None
+    return sorted(filter(suits, PROFILERS.values()), key=drawbacks)
 
 
 def _plan(profiler: Profiler, recipe: Recipe, named: Chip | None, host: Host | None, scratch: Path) -> Plan:
-    present = host.chip if host else None
-    chip = named or (
-        present if profiler.on_board or (present and present.family in profiler.families) else None
-    )
     notes: list[str] = []
-    if profiler.on_board and named and present and _alike(named, present):
-        chip = present
-        if named.name and present.name and named.name.lower() != present.name.lower():
-            notes.append(f"This host's NPU is {present.name}, so that is measured, and not {named.name}.")
-    if chip and chip.family not in profiler.families:
-        chips = ", ".join(family.upper() for family in profiler.families)
-        raise UsageError(f"{profiler.name} does not support {chip.label}, only {chips}")
-    for field, words in (("launches", "number of launches"), ("warm_up", "warm-up")):
-        if getattr(recipe, field) is not None and field not in profiler.takes:
-            raise UsageError(f"{profiler.name} takes no {words}: leave it out")
-
-    metrics = _resolve_metrics(profiler, recipe, chip, host, notes)
+    present = host.chip if host else None
+    chip = _measured_chip(profiler, named, present, notes)
+    _check_fits(profiler, recipe, chip)
+    metrics = resolve_metrics(profiler, recipe.metrics, chip, host, notes)
     installed = _installed(profiler, recipe, host)
-    assumed = Installed(profiler.programs[0] if profiler.programs else ("python3", SCRIPT))
-    request = ProfileRequest(recipe, chip, metrics, installed or assumed, host, scratch, notes)
+    request = ProfileRequest(
+        recipe, chip, metrics, installed or Installed(profiler.programs[0]), host, scratch, notes
+    )
     runs = tuple(profiler.runs(request))
-    if len(runs) > 1:
-        notes.append(f"These metrics need {len(runs)} runs, which are merged into one capture.")
-    if recipe.kernel and "kernel" not in profiler.takes:
-        notes.append(f"{profiler.name} has no kernel filter; the name is only checked against the result.")
-    if recipe.cases:
-        notes.append(f"The profiler runs once for each row of {recipe.cases}.")
-
-    obstacles: list[str] = []
-    devices: tuple[int, ...] = ()
-    if host is not None:
-        if installed is None:
-            obstacles.append(f"{profiler.name} was not found (`npu-tui doctor` says how to get it)")
-        elif obstacle := profiler.obstacle(request, host):
-            obstacles.append(obstacle)
-        if profiler.on_board:
-            devices = _devices(recipe, named, host, obstacles, notes)
     passes = sum(run.passes or 0 for run in runs) or None
-    return Plan(
+    plan = Plan(
         tool=profiler.name,
         chip=chip,
         soc=runs[0].soc or (present.name if present and profiler.on_board else None),
         metrics=metrics,
-        commands=(*preamble(recipe), *(command_line(run, recipe, profiler.on_board) for run in runs)),
+        preamble=tuple(preamble(recipe)),
+        steps=_steps(profiler, recipe, runs),
         passes=passes,
-        summary=_summary(profiler, chip, runs, passes),
-        notes=tuple(map(printable, notes)),
-        obstacles=tuple(obstacles),
+        summary=_summary(profiler, runs[0].soc or (chip.label if chip else None), runs, passes),
+        notes=tuple(map(printable, (*notes, *_notes(profiler, recipe, runs)))),
         runs=runs,
-        devices=devices,
     )
+    return plan if host is None else _on_host(plan, profiler, request, host, named, found=bool(installed))
+
+
+def _measured_chip(
+    profiler: Profiler, named: Chip | None, present: Chip | None, notes: list[str]
+) -> Chip | None:
+    if present is None:
+        return named
+    if named is None:
+        return present if profiler.on_board or present.family in profiler.families else None
+    if not (profiler.on_board and _alike(named, present)):
+        return named
+    if named.name and present.name and named.name.lower() != present.name.lower():
+        notes.append(
+            tr(
+                "This host's NPU is {present}, so that is measured, and not {named}.",
+                present=present.name,
+                named=named.name,
+            )
+        )
+    return present
 
 
 def _alike(one: Chip, other: Chip) -> bool:
@@ -223,30 +153,114 @@ def _alike(one: Chip, other: Chip) -> bool:
     return one.family == other.family or {one.family, other.family} == {"a2", "a3"}
 
 
-def _devices(
-    recipe: Recipe, named: Chip | None, host: Host, obstacles: list[str], notes: list[str]
-) -> tuple[int, ...]:
-    if not host.devices:
-        obstacles.append(NO_NPU + " (the profiler `simulator` needs none)" * ("simulator" in host.tools))
-        return ()
-    if named and host.chip and not _alike(named, host.chip):
-        obstacles.append(f"this host's NPU is {host.chip.label}, not {named.label}")
-    visible = re.findall("[0-9]{1,9}", recipe_environment(recipe, host, True).get(VISIBLE_DEVICES, ""))
-    indexes = set(map(int, visible)) or set(range(len(host.devices)))
-    if max(indexes) >= len(host.devices):
-        obstacles.append(
-            f"there is no device {max(indexes)}: this host has {counted(len(host.devices), 'NPU')}"
+def _check_fits(profiler: Profiler, recipe: Recipe, chip: Chip | None) -> None:
+    tool = profiler.name
+    if chip and chip.family not in profiler.families:
+        chips = families_text(profiler.families)
+        raise UsageError(
+            tr("{tool} does not support {chip}, only {chips}", tool=tool, chip=chip.label, chips=chips)
         )
-        return ()
-    if len(indexes) > 1:
+    if recipe.launches is not None and "launches" not in profiler.takes:
+        raise UsageError(tr("{tool} takes no number of launches: leave it out", tool=tool))
+    if recipe.warm_up is not None and "warm_up" not in profiler.takes:
+        raise UsageError(tr("{tool} takes no warm-up: leave it out", tool=tool))
+    if recipe.isolate and profiler.scope != "application":
+        raise UsageError(tr("{tool} cannot follow the ranks of an MC2 program: use msprof", tool=tool))
+
+
+def _installed(profiler: Profiler, recipe: Recipe, host: Host | None) -> Installed | None:
+    if recipe.script and profiler.find_script:
+        return Installed(("python3", os.path.abspath(os.path.join(recipe.folder or "", recipe.script))))
+    return host.tools.get(profiler.name) if host else None
+
+
+def _steps(profiler: Profiler, recipe: Recipe, runs: tuple[ProfilerRun, ...]) -> tuple[str, ...]:
+    recipes = (*isolated_halves(recipe).values(), recipe)
+    lines = [command_line(run, each, profiler) for each in recipes for run in runs]
+    if recipe.check:
+        lines.append(script_line(recipe.check, recipe, profiler))
+    return tuple(lines)
+
+
+def _notes(profiler: Profiler, recipe: Recipe, runs: tuple[ProfilerRun, ...]) -> list[str]:
+    notes = []
+    if len(runs) > 1:
         notes.append(
-            f"The application may use any of {len(indexes)} NPUs, so all are reserved; name a device."
+            tr("These metrics need {count} runs, which are merged into one capture.", count=len(runs))
         )
-    return tuple(host.devices[index] for index in sorted(indexes))
+    if recipe.kernel and "kernel" not in profiler.takes:
+        notes.append(
+            tr(
+                "{tool} has no kernel filter; the name is only checked against the result.",
+                tool=profiler.name,
+            )
+        )
+    if recipe.cases:
+        notes.append(tr("The profiler runs once for each row of {file}.", file=recipe.cases))
+    if (recipe.repeat or 1) > 1:
+        notes.append(tr("The measurement is made {count} times, and saved as one run.", count=recipe.repeat))
+    if recipe.isolate:
+        notes.append(
+            tr("Three runs are saved. The application must read MC2_MODE, and leave out the other half.")
+        )
+    return notes
 
 
-def _summary(profiler: Profiler, chip: Chip | None, runs: tuple[ProfilerRun, ...], passes: int | None) -> str:
-    where = f" {'on' if profiler.on_board else 'for'} {chip.label}" if chip else ""
-    bound = "at most " if any(run.at_most for run in runs) else ""
-    replays = f", {bound}{counted(passes, 'replay pass', 'replay passes')}" if passes else ""
-    return f"{profiler.name}{where}: {counted(len(runs), 'run')}{replays}"
+def _on_host(
+    plan: Plan, profiler: Profiler, request: ProfileRequest, host: Host, named: Chip | None, *, found: bool
+) -> Plan:
+    environment = recipe_environment(request.recipe, host, profiler)
+    if found:
+        obstacle, doubt = profiler.obstacle(request, host), profiler.doubt(request, environment)
+    else:
+        obstacle, doubt = (
+            tr("{tool} was not found (`npu-tui doctor` says how to get it)", tool=profiler.name),
+            None,
+        )
+    visible = re.findall("[0-9]{1,9}", environment.get(VISIBLE_DEVICES, ""))
+    indexes = sorted(set(map(int, visible)) or range(len(host.devices))) if profiler.on_board else []
+    npu_obstacle = _npu_obstacle(host, named, indexes) if profiler.on_board else None
+    devices = () if npu_obstacle else tuple(host.devices[index] for index in indexes)
+    notes = [doubt] if doubt else []
+    if len(devices) > 1 and not request.recipe.isolate:
+        notes.append(
+            tr(
+                "The application may use any of {count} NPUs, so all are reserved; name a device.",
+                count=len(devices),
+            )
+        )
+    obstacles = tuple(filter(None, (obstacle, npu_obstacle)))
+    return replace(
+        plan, obstacles=obstacles, doubt=doubt, devices=devices, notes=(*plan.notes, *map(printable, notes))
+    )
+
+
+def _npu_obstacle(host: Host, named: Chip | None, indexes: list[int]) -> str | None:
+    if not host.devices and "simulator" in host.tools:
+        return tr("{no_npu} (the profiler `simulator` needs none)", no_npu=tr(NO_NPU))
+    if not host.devices:
+        return tr(NO_NPU)
+    if named and host.chip and not _alike(named, host.chip):
+        return tr("this host's NPU is {present}, not {named}", present=host.chip.label, named=named.label)
+    if indexes[-1] >= len(host.devices):
+        return trn(
+            "there is no device {index}: this host has {count} NPU",
+            "there is no device {index}: this host has {count} NPUs",
+            len(host.devices),
+            index=indexes[-1],
+        )
+    return None
+
+
+def _summary(profiler: Profiler, chip: str | None, runs: tuple[ProfilerRun, ...], passes: int | None) -> str:
+    where = profiler.name
+    if chip and profiler.on_board:
+        where = tr("{tool} on {chip}", tool=profiler.name, chip=chip)
+    elif chip:
+        where = tr("{tool} for {chip}", tool=profiler.name, chip=chip)
+    counts = [trn("{count} run", "{count} runs", len(runs))]
+    if passes and any(run.at_most for run in runs):
+        counts.append(trn("at most {count} replay pass", "at most {count} replay passes", passes))
+    elif passes:
+        counts.append(trn("{count} replay pass", "{count} replay passes", passes))
+    return f"{where}: {', '.join(counts)}"

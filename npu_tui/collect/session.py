@@ -1,37 +1,40 @@
-"""Carrying out a recipe: build, run the profiler, check what it wrote, merge."""
+"""Carrying out a recipe: build, run the profiler, check and merge its data, and test the kernel's output."""
 
 import math
 import os
-import re
 import shutil
 import sys
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from npu_tui.collect.check import check_data
-from npu_tui.collect.commands import build_argv, command_line, recipe_environment, shell_line
+from npu_tui.collect.commands import command_line, recipe_environment, script_argv, script_line
+from npu_tui.collect.failure import StepFailed
+from npu_tui.collect.folder import file_under
 from npu_tui.collect.host import Host
 from npu_tui.collect.locks import hold_devices
 from npu_tui.collect.log import CollectLog
-from npu_tui.collect.plan import make_plan
+from npu_tui.collect.outcome import ProfilerEnd, stop_warning
+from npu_tui.collect.plan import Plan, make_plan
 from npu_tui.collect.process import Ended, Limits, Stop, run_program
-from npu_tui.collect.profilers import PROFILERS, pypto
-from npu_tui.collect.profilers.profiler import Profiler, ProfilerRun, Sign
+from npu_tui.collect.profilers import PROFILERS
+from npu_tui.collect.profilers.profiler import Profiler, ProfilerRun
+from npu_tui.collect.signs import RUNTIME_SIGNS, SignWatch, telling_line
 from npu_tui.model.capture import Capture
 from npu_tui.model.errors import Cancelled, CollectionError, InputError
+from npu_tui.model.language import in_english, tr
 from npu_tui.model.progress import Monitor
-from npu_tui.model.recipe import Recipe
-from npu_tui.model.text import printable
+from npu_tui.model.recipe import CollectFailure, Recipe
 from npu_tui.model.warnings import CaptureWarning, distinct
 
 _GRACE_S = 20.0
-_BUILD_GRACE_S = 2.0
-_RUNTIME_SIGNS = (Sign("Biu perf data loss detected", "data_loss", "the NPU lost timeline data"),)
-_ERROR_LINE = re.compile(r"error\b|failed|cannot |not found", re.IGNORECASE)
+_SCRIPT_GRACE_S = 2.0
+_OWN_LOG_BYTES = 32 << 10
 _LAUNCHER = """#!{python} -IS
 import os, signal
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
@@ -39,14 +42,18 @@ os.execvp({argv[0]!a}, {argv!a})
 """
 
 
-class Harvest(Struct, frozen=True):
-    """A readable capture."""
+class Harvest(Struct, frozen=True, kw_only=True):
+    """Readable data."""
 
     folder: Path
     """Holds the profiler's output, and nothing else."""
     capture: Path
-    warnings: tuple[CaptureWarning, ...]
-    stopped: Stop | None
+    warnings: tuple[CaptureWarning, ...] = ()
+    stopped: Stop | None = None
+    failure: CollectFailure | None = None
+    repeats: int = 1
+    """If the recipe asks for several, they are in sub-folders, also where only one was made."""
+    check_passed: bool | None = None
 
 
 def stop_grace_s() -> float:
@@ -57,207 +64,249 @@ def stop_grace_s() -> float:
 
 
 class CollectSession:
-    """Its methods raise CollectionError with a clause that says why, or Cancelled."""
+    """Its methods raise StepFailed or Cancelled."""
 
     def __init__(
         self, host: Host, log: CollectLog, monitor: Monitor, read: Callable[[Path], Sequence[Capture]]
     ) -> None:
         self.host, self.log, self.monitor, self.read = host, log, monitor, read
         self.limits = Limits(monitor.cancel)
-        self.case: tuple[str, float | None] = ("", None)
-        """Goes before each stage, with the fraction of the cases that is done."""
+        self._parts: list[tuple[str, int, int]] = []
 
     def start_clock(self, time_limit_s: float | None) -> None:
         self.limits = Limits(self.monitor.cancel, time.monotonic() + (time_limit_s or math.inf))
 
+    @contextmanager
+    def part(self, name: str, index: int, count: int) -> Iterator[None]:
+        """One of several cases or repeats. Its name goes before each stage."""
+        self._parts.append((name, index, count))
+        try:
+            yield
+        finally:
+            self._parts.pop()
+
     def stage(self, name: str) -> None:
-        self.log.say(f"== {self.case[0]}{name}")
+        text = ": ".join((*(part for part, _, _ in self._parts), name))
+        fraction = None
+        for _, index, count in reversed(self._parts):
+            fraction = (index + (fraction or 0)) / count
+        self.log.say(f"== {text}")
         if self.monitor.progress:
-            self.monitor.progress(self.case[0] + name, self.case[1])
+            self.monitor.progress(text, fraction)
 
     def build(self, recipe: Recipe) -> None:
         if not recipe.build:
             return
         self._check_limits()
-        self.stage("Building")
-        self.log.say(f"$ {shell_line(build_argv(recipe.build), recipe.environment)}")
-        environment = recipe_environment(recipe, self.host, on_board=False)
-        ended, _ = self._run(build_argv(recipe.build), recipe, environment, _BUILD_GRACE_S)
+        self.stage(tr("Building"))
+        ended = self._run_script(recipe.build, recipe)
         self._check_limits()
         if ended.status:
-            raise CollectionError(f"the build failed with status {ended.status}{self._last_error()}")
+            reason = tr("The build failed with status {status}.", status=ended.status)
+            raise StepFailed("build", reason, telling_line(self.log.recent))
 
-    def profile(self, recipe: Recipe, scratch: Path) -> Harvest:
+    def measure(self, recipe: Recipe, scratch: Path) -> Harvest:
         """`recipe` names its profiler and folder. `scratch` is private, empty and plainly named."""
         plan = make_plan(recipe, self.host, scratch)
         profiler = PROFILERS[plan.tool]
-        environment = recipe_environment(recipe, self.host, profiler.on_board)
-        (_check_pypto_build if plan.tool == "pypto" else _check_application)(recipe, environment)
-        first, warnings, stopped = plan.runs[0], [], None
+        if fault := profiler.target_fault(recipe, recipe_environment(recipe, self.host, profiler)):
+            raise StepFailed("application", fault)
         waited: set[int] = set()
 
         def on_busy(device: int) -> None:
             self._check_limits()
             if device not in waited:
                 waited.add(device)
-                self.stage(f"Waiting for device {device}, which another collection is using")
+                self.stage(
+                    tr("Waiting for device {device}, which another collection is using", device=device)
+                )
 
         with hold_devices(plan.devices, on_busy) as held:
-            self._check_limits()
-            for number, run in enumerate(plan.runs, 1):
-                if run is not first and (stopped := stopped or self.limits.reached()):
-                    warnings.append(_lost(run, "the collection was stopped before its run"))
-                    continue
-                self.stage("Profiling" + f", run {number} of {len(plan.runs)}" * (len(plan.runs) > 1))
-                ended, signs = self._profile_once(run, profiler, recipe, environment, held)
-                stopped = ended.stopped
-                try:
-                    warnings += self._accept(run, first, profiler, recipe) + _remarks(ended, signs, plan.tool)
-                except CollectionError as failure:
-                    reason = self._explain(failure, ended, signs, plan.tool)
-                    if run is first:
-                        raise Cancelled() if stopped == "cancelled" else CollectionError(reason) from None
-                    warnings.append(_lost(run, reason))
-        if stopped:
-            how = "was cancelled" if stopped == "cancelled" else "reached its time limit"
-            warnings.insert(
-                0, CaptureWarning("stopped", f"The collection {how}, so its data may be partial.")
-            )
-        return Harvest(first.output, _capture_of(first, profiler), distinct(warnings), stopped)
+            if (recipe.repeat or 1) > 1:
+                harvest = self._repeat(recipe, plan, held, scratch / "repeats")
+            else:
+                harvest = self._profile(recipe, plan, held)
+            return self._checked(harvest, recipe, profiler, held)
+
+    def _repeat(self, recipe: Recipe, plan: Plan, held: list[int], folder: Path) -> Harvest:
+        """It ends at the first repeat that is stopped or fails. Those before it are kept."""
+        count = recipe.repeat or 1
+        whole = Harvest(folder=folder, capture=folder, repeats=0)
+        while whole.repeats < count and not (whole.stopped or whole.failure):
+            number = whole.repeats + 1
+            try:
+                with self.part(
+                    tr("Repeat {number} of {count}", number=number, count=count), number - 1, count
+                ):
+                    one = self._profile(recipe, plan, held)
+            except (StepFailed, Cancelled) as error:
+                if number == 1:
+                    raise
+                whole = _cut_short(whole, error)
+                break
+            file_under(one.folder, folder / f"repeat-{number}")
+            for run in plan.runs[1:]:
+                shutil.rmtree(run.output, ignore_errors=True)
+            warnings = distinct(whole.warnings + one.warnings)
+            whole = replace(one, folder=folder, capture=folder, warnings=warnings, repeats=number)
+            self.start_clock(recipe.time_limit_s)
+        if whole.repeats == count:
+            return whole
+        with in_english():
+            message = tr("Only {made} of {count} repeats were measured.", made=whole.repeats, count=count)
+        return replace(whole, warnings=(*whole.warnings, CaptureWarning("repeats_missing", message)))
+
+    def _profile(self, recipe: Recipe, plan: Plan, held: list[int]) -> Harvest:
+        profiler, first = PROFILERS[plan.tool], plan.runs[0]
+        warnings, stopped, failure = [], None, None
+        self._check_limits()
+        for number, run in enumerate(plan.runs, 1):
+            if run is not first and (stopped := stopped or self.limits.reached()):
+                warnings.append(_lost(run, None))
+                continue
+            of_several = tr("Profiling, run {number} of {count}", number=number, count=len(plan.runs))
+            self.stage(of_several if len(plan.runs) > 1 else tr("Profiling"))
+            end = self._start_profiler(run, profiler, recipe, held)
+            stopped = end.stopped
+            try:
+                warnings += self._accept(run, first, profiler, recipe) + end.warnings()
+                failure = failure or end.failure()
+            except CollectionError as lack:
+                if run is not first:
+                    warnings.append(_lost(run, end.explain(lack)))
+                elif stopped == "cancelled":
+                    raise Cancelled from None
+                else:
+                    raise end.explain(lack) from None
+        return Harvest(
+            folder=first.output,
+            capture=_capture_of(first, profiler),
+            warnings=distinct((stop_warning(stopped), *warnings) if stopped else warnings),
+            stopped=stopped,
+            failure=failure,
+        )
+
+    def _checked(self, harvest: Harvest, recipe: Recipe, profiler: Profiler, held: list[int]) -> Harvest:
+        """The check sees the profiler's device, which is still held. One that did not end has not passed."""
+        if not recipe.check or harvest.failure:
+            return harvest
+        ended = Ended(None, harvest.stopped)
+        if not harvest.stopped:
+            self.start_clock(recipe.time_limit_s)
+            self.stage(tr("Checking the kernel's output"))
+            ended = self._run_script(recipe.check, recipe, profiler, held)
+        if ended.status == 0 and not ended.stopped:
+            return replace(harvest, check_passed=True)
+        with in_english():
+            if ended.stopped:
+                failure = CollectFailure("check", tr("The check was stopped before it passed."))
+            else:
+                reason = tr("The check failed with status {status}.", status=ended.status)
+                failure = StepFailed("check", reason, telling_line(self.log.recent)).failure
+        warnings = (CaptureWarning("check_failed", failure.reason), *harvest.warnings)
+        return replace(harvest, check_passed=False, failure=failure, warnings=warnings, stopped=ended.stopped)
 
     def _check_limits(self) -> None:
         self.monitor.check()
         if self.limits.reached():
-            raise CollectionError("the time limit was reached before the profiler started")
+            raise StepFailed("time_limit", tr("The time limit was reached before the profiler started."))
 
-    def _profile_once(
-        self,
-        run: ProfilerRun,
-        profiler: Profiler,
-        recipe: Recipe,
-        environment: dict[str, str],
-        held: list[int],
-    ) -> tuple[Ended, list[Sign]]:
+    def _run_script(
+        self, script: str, recipe: Recipe, profiler: Profiler | None = None, held: Sequence[int] = ()
+    ) -> Ended:
+        self.log.say(f"$ {script_line(script, recipe, profiler)}")
+        return self._run(script_argv(script), recipe, profiler, held)
+
+    def _start_profiler(
+        self, run: ProfilerRun, profiler: Profiler, recipe: Recipe, held: list[int]
+    ) -> ProfilerEnd:
         run.output.mkdir(mode=0o700)
         if run.launcher:
             python = os.path.realpath(sys.executable)
             run.launcher.write_text(_LAUNCHER.format(python=python, argv=list(recipe.command)))
             run.launcher.chmod(0o700)
-        self.log.say(f"$ {command_line(run, recipe, profiler.on_board)}")
-        return self._run(run.argv, recipe, environment, stop_grace_s(), profiler, held)
+        self.log.say(f"$ {command_line(run, recipe, profiler)}")
+        watch = SignWatch((*profiler.signs, *RUNTIME_SIGNS))
+        ended = self._run(run.argv, recipe, profiler, held, watch)
+        for path in run.output.glob(profiler.own_logs) if profiler.own_logs else ():
+            self.log.say("== " + tr("The end of {file}", file=path.name))
+            with suppress(OSError), path.open("rb") as file:
+                file.seek(max(0, path.stat().st_size - _OWN_LOG_BYTES))
+                watch.read(self.log.feed(file.read(_OWN_LOG_BYTES)) + self.log.finish())
+        return ProfilerEnd(profiler, run.output, ended.status, ended.stopped, watch, tuple(self.log.recent))
 
     def _run(
         self,
         argv: Sequence[str],
         recipe: Recipe,
-        environment: dict[str, str],
-        grace_s: float,
-        profiler: Profiler | None = None,
-        held: Sequence[int] = (),
-    ) -> tuple[Ended, list[Sign]]:
-        known = (*profiler.signs, *_RUNTIME_SIGNS) if profiler else ()
-        seen: set[Sign] = set()
+        profiler: Profiler | None,
+        held: Sequence[int],
+        watch: SignWatch | None = None,
+    ) -> Ended:
+        """With `watch`, it is the profiler itself. Without, it is a build or a check."""
+        grace_s = stop_grace_s() if watch else _SCRIPT_GRACE_S
+        read = watch.read if watch else lambda text: None
         stopping = False
-
-        def watch(text: str) -> None:
-            seen.update(sign for sign in known if sign not in seen and re.search(sign.pattern, text))
 
         def on_output(chunk: bytes) -> None:
             nonlocal stopping
-            watch(self.log.feed(chunk))
-            if not stopping and (stop := self.limits.reached()):
+            read(self.log.feed(chunk))
+            if not stopping and self.limits.reached():
                 stopping = True
-                self.stage(f"Stopping ({stop}), within {grace_s:g} s")
+                self.stage(tr("Stopping, within {seconds} s", seconds=f"{grace_s:g}"))
 
         self.log.recent.clear()
         ended = run_program(
             argv,
             folder=recipe.folder or os.curdir,
-            environment=environment,
+            environment=recipe_environment(recipe, self.host, profiler),
             on_output=on_output,
             limits=self.limits,
             grace_s=grace_s,
             # A build gets a pipe: on a terminal it would start pagers and redraw its lines.
-            terminal=profiler is not None,
+            terminal=watch is not None,
             held=held,
         )
-        watch(self.log.finish())
-        return ended, [sign for sign in known if sign in seen]
+        read(self.log.finish())
+        return ended
 
     def _accept(
         self, run: ProfilerRun, first: ProfilerRun, profiler: Profiler, recipe: Recipe
     ) -> list[CaptureWarning]:
         """Reads a run's data, and folds it into the first run's."""
-        self.stage("Checking the data")
+        self.stage(tr("Checking the data"))
         try:
             captures = self.read(_capture_of(run, profiler))
         except InputError as error:
             reason = error.reason.partition("; ")[0].rstrip(".")
-            raise CollectionError(f"its output cannot be read ({reason})") from error
-        wanted = None if profiler.name == "pypto" else recipe.kernel
+            raise CollectionError(tr("The output cannot be read ({reason}).", reason=reason)) from error
+        # Names in a build were checked against the build, and need not be the names of its symbols.
+        wanted = None if profiler.built_kernels else recipe.kernel
         warnings = check_data(captures, wanted, profiler.gives(run.metrics))
         if run is not first and profiler.merge:
             ours, theirs = (sorted(each.output.glob(profiler.result)) for each in (first, run))
             if len(ours) != len(theirs):
-                raise CollectionError("it started other processes than the first run")
+                raise CollectionError(tr("It started other processes than the first run."))
             for kept, other in zip(ours, theirs, strict=True):
                 warnings += profiler.merge(kept, other, run.metrics)
         return warnings
-
-    def _explain(self, failure: CollectionError, ended: Ended, signs: list[Sign], tool: str) -> str:
-        if ended.stopped:
-            how = "it was cancelled" if ended.stopped == "cancelled" else "the time limit was reached"
-            return f"{how}, and {failure}"
-        causes = [sign.meaning for sign in signs] or [f"{tool} exited with status {ended.status}"]
-        return f"{causes[0]}, and {failure}{self._last_error()}"
-
-    def _last_error(self) -> str:
-        line = next((line for line in reversed(self.log.recent) if _ERROR_LINE.search(line)), None)
-        return f"; it said: {line.strip()[:200]}" if line else ""
 
 
 def _capture_of(run: ProfilerRun, profiler: Profiler) -> Path:
     found = list(run.output.glob(profiler.result))
     if not found:
-        raise CollectionError("it wrote no data")
+        raise CollectionError(tr("No data was written."))
     return found[0] if len(found) == 1 else run.output
 
 
-def _remarks(ended: Ended, signs: list[Sign], tool: str) -> list[CaptureWarning]:
-    """On a run that has data. A stopped application has not failed, whatever the profiler says."""
-    warnings = [
-        CaptureWarning(sign.code, f"While collecting, {sign.meaning}.")
-        for sign in signs
-        if not (ended.stopped and sign.code == "application_failed")
-    ]
-    if ended.status and not ended.stopped and not warnings:
-        warnings.append(CaptureWarning("profiler_status", f"{tool} exited with status {ended.status}."))
-    return warnings
+def _cut_short(harvest: Harvest, error: StepFailed | Cancelled) -> Harvest:
+    if isinstance(error, StepFailed):
+        return replace(harvest, failure=error.failure)
+    return replace(harvest, stopped="cancelled")
 
 
-def _lost(run: ProfilerRun, reason: str) -> CaptureWarning:
-    return CaptureWarning(
-        "metrics_lost", f"{', '.join(run.metrics)} could not be collected: {printable(reason)}."
-    )
-
-
-def _check_application(recipe: Recipe, environment: dict[str, str]) -> None:
-    program = recipe.command[0]
-    beside = os.path.join(recipe.folder or os.curdir, program)
-    if shutil.which(beside if "/" in program else program, path=environment.get("PATH")):
-        return
-    if os.path.isdir(beside):
-        raise CollectionError(f"{program} is a folder; for a PyPTO build, choose the profiler pypto")
-    if shutil.which(beside):
-        raise CollectionError(f"{program} is not on PATH; write ./{program}")
-    raise CollectionError(f"{program} {'is not executable' if os.path.exists(beside) else 'was not found'}")
-
-
-def _check_pypto_build(recipe: Recipe, environment: dict[str, str]) -> None:
-    """The script drops a name that it does not know, without a word."""
-    try:
-        names = [kernel.name for kernel in pypto.list_kernels(pypto.build_folder(recipe))]
-    except InputError as error:
-        raise CollectionError(str(error)) from error
-    if unknown := [name for name in pypto.chosen_kernels(recipe) if name not in names]:
-        raise CollectionError(f"the build has no kernel {unknown[0]}, only {', '.join(names[:8])}")
+@in_english()
+def _lost(run: ProfilerRun, error: StepFailed | None) -> CaptureWarning:
+    reason = error or tr("The collection was stopped first.")
+    message = tr("{metrics} could not be collected. {reason}", metrics=", ".join(run.metrics), reason=reason)
+    return CaptureWarning("metrics_lost", message)

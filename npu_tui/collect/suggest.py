@@ -1,28 +1,25 @@
 """What the form for a new collection starts with."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from npu_tui.collect.check import matches
 from npu_tui.collect.host import Host
-from npu_tui.collect.plan import Plan, make_plan, offered_metrics
+from npu_tui.collect.kernel_alone import known_tensors, name_filter
+from npu_tui.collect.metrics import offered_metrics
+from npu_tui.collect.plan import Plan, make_plan
 from npu_tui.collect.profilers import PROFILERS
+from npu_tui.collect.profilers.op_flags import SKIP_FLAG
+from npu_tui.collect.profilers.profiler import Metric
 from npu_tui.model.capture import Kernel
+from npu_tui.model.chips import Chip
 from npu_tui.model.errors import UsageError
 from npu_tui.model.recipe import Recipe
 from npu_tui.verdict.result import Verdict
 
 _TIMELINES = ("Pipeline", "PipeTimeline", "InstrTimeline", "TimelineDetail")
 _SECTIONS_OF_VIEWS = ("PipeUtilization", "Memory")
-TOOLS_OF_KIND: dict[str, tuple[str | None, ...]] = {
-    "board": (None, "msopprof", "npu-compute"),
-    "simulator": ("simulator", "npusim", "pypto"),
-    "application": ("msprof",),
-}
-_NEVER_SUGGESTED = {("a5", "TimelineDetail"), ("a5", "InstrTimeline")}
-"""The first is reported to fail. The second has gaps, and PipeTimeline serves."""
 
 
 def suggest(
@@ -32,22 +29,26 @@ def suggest(
     last: Recipe | None,
     host: Host | None,
 ) -> Recipe:
+    """The run's own recipe, or else the last one aimed at this kernel, with the metrics that are lacking."""
     recipe = saved or last or Recipe(command=())
     if kernel is None:
         return recipe
     if saved is None:
         recipe = _aimed_at(kernel, recipe, host)
+    if kernel.tensors and kernel.timing != "application profile" and not recipe.cases:
+        recipe = replace(recipe, tensors=known_tensors(kernel), op=kernel.operator)
     plan = _try_plan(recipe, host)
-    if plan is None:
-        return recipe
-    profiler, family = PROFILERS[plan.tool], plan.chip.family if plan.chip else None
-    usable = {
-        metric.name.lower(): metric.name
-        for metric in offered_metrics(profiler, plan.chip, host)
-        if (family, metric.name) not in _NEVER_SUGGESTED and (family or "310p") in metric.families
-    }
+    return recipe if plan is None else _with_needed_metrics(recipe, plan, list(_needs(kernel, verdict)), host)
+
+
+def _with_needed_metrics(
+    recipe: Recipe, plan: Plan, needs: list[tuple[str, ...]], host: Host | None
+) -> Recipe:
+    profiler = PROFILERS[plan.tool]
+    offered = offered_metrics(profiler, plan.chip, host)
+    usable = {metric.name.lower(): metric.name for metric in offered if _is_safe(metric, plan.chip)}
     metrics, added = plan.metrics, []
-    for choices in _needs(kernel, verdict):
+    for choices in needs:
         names = [usable[choice.lower()] for choice in choices if choice.lower() in usable]
         settled = {*profiler.covered(metrics), *recipe.offered}
         if not names or settled.intersection((*names, *choices)):
@@ -61,6 +62,10 @@ def suggest(
     return replace(recipe, tool=plan.tool, metrics=metrics, offered=(*recipe.offered, *added))
 
 
+def _is_safe(metric: Metric, chip: Chip | None) -> bool:
+    return chip.family in metric.unasked_on if chip else metric.is_common and bool(metric.unasked_on)
+
+
 def _try_plan(recipe: Recipe, host: Host | None) -> Plan | None:
     try:
         return make_plan(replace(recipe, command=recipe.command or ("./app",)), host)
@@ -71,27 +76,20 @@ def _try_plan(recipe: Recipe, host: Host | None) -> Plan | None:
 def _aimed_at(kernel: Kernel, last: Recipe, host: Host | None) -> Recipe:
     """The last recipe for this kernel and chip, with as much of it kept as still holds for them."""
     soc = (kernel.chip.name or kernel.chip.family) if kernel.chip else last.soc
-    aimed = replace(last, soc=soc, offered=())
+    aimed = replace(last, soc=soc, offered=(), tensors=None, op=None)
     if kernel.named and not (last.kernel and matches(kernel.name, last.kernel)):
-        aimed = replace(aimed, kernel=_filter_for(kernel.name))
-    # Only a run by the same kind of profiler can be compared with this capture.
-    kind = "application" if kernel.timing == "application profile" else kernel.mode
-    if kind and last.tool not in TOOLS_OF_KIND[kind]:
-        tool = TOOLS_OF_KIND[kind][0]
-        aimed = replace(aimed, tool=tool, metrics=(), launches=None, warm_up=None, options=())
+        options = tuple(option for option in last.options if not option.startswith(SKIP_FLAG))
+        aimed = replace(aimed, kernel=name_filter(kernel.name), options=options)
+    # Only a run of the same scope can be compared with this capture.
+    scope = "application" if kernel.timing == "application profile" else kernel.mode
+    used = PROFILERS.get(last.tool or "")
+    if scope and scope != (used.scope if used else "board"):
+        alike = [one for one in PROFILERS.values() if one.scope == scope and not one.built_kernels]
+        tool = None if scope == "board" else alike[0].name
+        aimed = replace(aimed, tool=tool, metrics=(), launches=None, warm_up=None, options=(), isolate=False)
     plain = replace(aimed, metrics=(), options=())
     fallbacks = (aimed, plain, replace(plain, tool=None, launches=None, warm_up=None))
     return next((recipe for recipe in fallbacks if _try_plan(recipe, host)), aimed)
-
-
-def _filter_for(name: str) -> str | None:
-    """A filter takes only letters, digits and `_`, and a demangled name has more."""
-    if re.fullmatch(r"\w+", name, re.ASCII):
-        return name
-    words = re.findall(r"\w+", re.split(r"[<(]", name)[0], re.ASCII)
-    if not words:
-        return None
-    return f"*{words[-1]}*" if re.search(r"[<( :]", name) else "*".join(words)
 
 
 def _needs(kernel: Kernel, verdict: Verdict | None) -> Iterator[tuple[str, ...]]:

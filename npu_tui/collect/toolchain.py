@@ -13,8 +13,8 @@ from npu_tui.collect.host import Host, Installed
 from npu_tui.collect.process import probe
 from npu_tui.collect.profilers import PROFILERS
 from npu_tui.collect.profilers.profiler import Profiler
-from npu_tui.collect.profilers.pypto import find_script
-from npu_tui.model.chips import FAMILIES, Chip, find_chip
+from npu_tui.model.chips import FAMILIES, Chip, device_chip
+from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken
 from npu_tui.model.text import natural_key
 
@@ -23,7 +23,6 @@ DEVICE_FOLDER = Path("/dev")
 _UNDER_ROOT = ("cann", "ascend-toolkit", "ascend-toolkit/latest", ".")
 _TOOL_FOLDERS = ("bin", "tools/profiler/bin", "tools/msopprof/bin", "tools/msopt/bin")
 _SIMULATOR_FOLDERS = ("tools/simulator", "simulator", "*-linux/simulator")
-_PROGRAMS = sorted({program[0] for profiler in PROFILERS.values() for program in profiler.programs})
 
 _MARKER = b"\0npu-tui-environment\0"
 # The path is an argument, never part of the script, and `set --` keeps it from the sourced file. No `set -u`:
@@ -32,21 +31,17 @@ _SOURCE = (
     r'script=$1; set --; source "$script" >/dev/null 2>&1; set +ex; printf "\0npu-tui-environment\0"; env -0'
 )
 _SHELL_VARIABLES = ("_", "SHLVL", "PWD", "OLDPWD")
-_SMI_CHIP = re.compile(r"^\|\s*\d+\s+(\S*[A-Za-z]\S*)\s*\|\s*[A-Za-z]+\s*\|", re.MULTILINE)
+_SMI_CHIP = re.compile(r"^\|\s*\d+[ |]+([\w-]*[A-Za-z][\w-]*)\s*\|\s*[A-Za-z]+\s*\|", re.MULTILINE)
+"""Id, name and health. From npu-smi 25.6 the id has a cell of its own."""
 _NO_WORKER = re.compile("Cannot find msopprof|does not exist or permission denied|is soft link")
 
 
 def inspect(user: Mapping[str, str], cancel: CancelToken | None = None) -> Host:
-    environment = dict(user)
     problems: list[str] = []
-    set_env = _find_set_env(user, problems)
-    ready = any(shutil.which(name, path=user.get("PATH")) for name in _PROGRAMS)
-    sourced = None
-    if set_env and (not ready or user.get("CANN_SET_ENV")):
-        sourced = _source(set_env, user, cancel)
-        if sourced is None:
-            problems.append(f"Sourcing {set_env} failed: it exits, or does not end.")
-        environment = sourced or environment
+    on_path = _profiler_on_path(user)
+    set_env = _find_set_env(user, on_path, problems)
+    sourced = _cann_environment(set_env, user, bool(on_path), problems, cancel) if set_env else None
+    environment = sourced or dict(user)
     home = environment.get("ASCEND_HOME_PATH") or environment.get("ASCEND_TOOLKIT_HOME") or None
     folders = [os.path.join(home, folder) for folder in _TOOL_FOLDERS] if home else []
     search = os.pathsep.join(filter(None, (environment.get("PATH"), *folders)))
@@ -55,8 +50,6 @@ def inspect(user: Mapping[str, str], cancel: CancelToken | None = None) -> Host:
         npus = pool.submit(_find_npus, environment, problems, cancel)
         found = pool.map(lambda one: _find_tool(one, search, environment, cancel), PROFILERS.values())
         tools = {name: tool for name, tool in zip(PROFILERS, found, strict=True) if tool}
-    if script := find_script(environment):
-        tools["pypto"] = Installed(("python3", script))
     devices, chip = npus.result()
     return Host(
         environment=environment,
@@ -73,21 +66,58 @@ def inspect(user: Mapping[str, str], cancel: CancelToken | None = None) -> Host:
     )
 
 
-def _set_env_candidates(user: Mapping[str, str]) -> Iterator[str]:
+def _profiler_on_path(user: Mapping[str, str]) -> str | None:
+    names = (program[0] for one in PROFILERS.values() if not one.find_script for program in one.programs)
+    return next(filter(None, (shutil.which(name, path=user.get("PATH")) for name in names)), None)
+
+
+def _cann_environment(
+    set_env: str, user: Mapping[str, str], on_path: bool, problems: list[str], cancel: CancelToken | None
+) -> dict[str, str] | None:
+    """None where the user's own environment is complete, or the script fails."""
+    only_python_is_missing = on_path and not user.get("CANN_SET_ENV")
+    if only_python_is_missing and _has_cann_python(set_env, user):
+        return None
+    sourced = _source(set_env, user, cancel)
+    if sourced is None:
+        problems.append(tr("Sourcing {script} failed: it exits, or does not end.", script=set_env))
+    elif only_python_is_missing:
+        # As after `PYTHONPATH= npu-tui`. What the user has set, such as the order of PATH, stays.
+        return sourced | {name: value for name, value in user.items() if value and name != "PYTHONPATH"}
+    return sourced
+
+
+def _has_cann_python(set_env: str, user: Mapping[str, str]) -> bool:
+    roots = [
+        os.path.realpath(each) for each in (os.path.dirname(set_env), user.get("ASCEND_HOME_PATH")) if each
+    ]
+    entries = [Path(os.path.realpath(each)) for each in user.get("PYTHONPATH", "").split(os.pathsep) if each]
+    return any(entry.is_relative_to(root) for entry in entries for root in roots)
+
+
+def _set_env_candidates(user: Mapping[str, str], profiler: str | None) -> Iterator[str]:
     if home := user.get("ASCEND_HOME_PATH"):
         yield from (os.path.join(home, folder, "set_env.sh") for folder in (".", ".."))
+    if profiler:  # At most in `tools/profiler/bin` of its own CANN.
+        yield from (str(folder / "set_env.sh") for folder in Path(profiler).parents[1:4] if _is_cann(folder))
     for root in INSTALL_ROOTS:
         yield from (os.path.join(os.path.expanduser(root), folder, "set_env.sh") for folder in _UNDER_ROOT)
 
 
-def _find_set_env(user: Mapping[str, str], problems: list[str]) -> str | None:
+def _is_cann(folder: Path) -> bool:
+    return any((folder / name).is_dir() for name in ("opp", "compiler", "python/site-packages"))
+
+
+def _find_set_env(user: Mapping[str, str], profiler: str | None, problems: list[str]) -> str | None:
     if chosen := user.get("CANN_SET_ENV"):
         if os.path.isfile(chosen):
             return os.path.abspath(chosen)
         # Another CANN in its place would measure with a release that the user did not ask for.
-        problems.append(f"CANN_SET_ENV names {chosen}, which is not a file.")
+        problems.append(tr("CANN_SET_ENV names {path}, which is not a file.", path=chosen))
         return None
-    return next((os.path.abspath(path) for path in _set_env_candidates(user) if os.path.isfile(path)), None)
+    return next(
+        (os.path.abspath(path) for path in _set_env_candidates(user, profiler) if os.path.isfile(path)), None
+    )
 
 
 def _source(script: str, user: Mapping[str, str], cancel: CancelToken | None) -> dict[str, str] | None:
@@ -108,17 +138,25 @@ def _source(script: str, user: Mapping[str, str], cancel: CancelToken | None) ->
 def _find_tool(
     profiler: Profiler, search: str, environment: Mapping[str, str], cancel: CancelToken | None
 ) -> Installed | None:
+    def answer(*argv: str) -> str:
+        return probe(argv, environment, cancel)[1].decode(errors="replace")
+
+    if profiler.find_script:
+        script = profiler.find_script(environment)
+        return Installed(("python3", script)) if script else None
     for name, *words in profiler.programs:
-        if path := shutil.which(name, path=search):
-            program = (os.path.abspath(path), *words)
-            text = probe((*program, "--help"), environment, cancel)[1].decode(errors="replace")
-            if _NO_WORKER.search(text):
-                continue
-            version = None
-            if "--version" in text:
-                answer = probe((*program, "--version"), environment, cancel)[1].decode(errors="replace")
-                version = re.search(r"\d+\.\d+\.[\w.-]+", answer)
-            return Installed(program, text, version[0] if version else None)
+        if not (path := shutil.which(name, path=search)):
+            continue
+        program = (os.path.abspath(path), *words)
+        text = answer(*program, "--help")
+        if _NO_WORKER.search(text):
+            continue
+        version = (
+            re.search(r"\d+\.\d+\.[\w.-]+", answer(*program, "--version")) if "--version" in text else None
+        )
+        if profiler.metrics_flag and profiler.metrics_flag in text:
+            text += answer(*program, profiler.metrics_flag)
+        return Installed(program, text, version[0] if version else None)
     return None
 
 
@@ -135,14 +173,23 @@ def _find_npus(
             names = _SMI_CHIP.findall(text)
             devices = devices or tuple(range(len(names) or 1))
         else:
-            problems.append(f"`npu-smi info` failed: {' '.join(text.split())[:200] or 'no output'}")
-    chip = find_chip(names[0]) if names else None
-    if devices and chip is None:
-        # On A3 npu-smi prints only `Ascend910`, and CANN's Python knows the rest.
+            said = " ".join(text.split())[:200] or tr("no output")
+            problems.append(tr("`npu-smi info` failed: {output}", output=said))
+    chip = _named_chip(names[0]) if names else None
+    if devices and (chip is None or chip.cube_cores is None):
+        # npu-smi prints no variant for an A3 or an Ascend950, and CANN's Python knows it.
         answer = probe(("python3", "-c", "import acl; print(acl.get_soc_name())"), environment, cancel)[1]
-        full = re.search(r"^Ascend\w+$", answer.decode(errors="replace"), re.MULTILINE)
-        chip = find_chip(full[0]) if full else FAMILIES["a3"] if "Ascend910" in names else None
+        if full := re.search(r"^Ascend[\w-]+$", answer.decode(errors="replace"), re.MULTILINE):
+            chip = _named_chip(full[0]) or chip
     return devices, chip
+
+
+def _named_chip(name: str) -> Chip | None:
+    if name == "Ascend910":
+        return FAMILIES["a3"]
+    chip = device_chip(name)
+    # Anywhere else, a bare Ascend910B means the A2 family, so a first-generation chip goes without its name.
+    return FAMILIES["910a"] if chip and chip.family == "910a" else chip
 
 
 def _cann_version(home: Path) -> str | None:

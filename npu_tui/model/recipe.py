@@ -7,6 +7,8 @@ from msgspec import Struct
 
 REPEAT_FOLDER = re.compile(r"repeat-([0-9]+)")
 """Holds one of a run's repeats. It lies below the case's folder, and above the profiler's own."""
+SCRATCH_PREFIX = "npu-tui-out-"
+"""Starts the name of the folder in which a profiler writes, until the run is saved."""
 
 FailureKind = Literal["build", "check", "application", "time_limit", "profiler"]
 
@@ -16,7 +18,7 @@ class CollectFailure(Struct, frozen=True):
 
     kind: FailureKind
     reason: str
-    """A clause, with the line of the log that explains it."""
+    """Whole sentences, with the line of the log that explains it."""
 
 
 class Recipe(Struct, frozen=True, kw_only=True):

@@ -1,29 +1,52 @@
-"""The doctor's findings, for a terminal."""
+"""The doctor's findings, to read and as JSON."""
 
-from rich.console import Group, RenderableType
-from rich.table import Table
-from rich.text import Text
+from typing import Literal, TypedDict
 
-from npu_tui.model.text import printable
-from npu_tui.render.drawing.palette import Palette
-from npu_tui.service.doctor import Diagnosis
+from rich.cells import cell_len, set_cell_size
 
-_ROLES = {"ok": "good", "note": "moderate", "missing": "critical"}
+from npu_tui.model.language import marked, tr
+from npu_tui.render.document.blocks import Block, Fields, Paragraph, Section, Span, Words
+from npu_tui.service.doctor import Check, Diagnosis
+
+_STATUSES = {
+    "ok": (marked("ok"), "good"),
+    "note": (marked("note"), "moderate"),
+    "missing": (marked("missing"), "critical"),
+}
 
 
-def diagnosis_text(diagnosis: Diagnosis, palette: Palette) -> RenderableType:
-    role = "good" if diagnosis.can_collect else "moderate"
-    parts: list[RenderableType] = [Text(diagnosis.headline, f"bold {palette[role]}")]
-    width = max(len(check.name) for checks in diagnosis.sections.values() for check in checks)
-    for title, checks in diagnosis.sections.items():
-        table = Table.grid(padding=(0, 2))
-        table.add_column(no_wrap=True, min_width=len("  missing"))
-        table.add_column(no_wrap=True, min_width=width)
-        table.add_column(overflow="fold")
-        for check in checks:
-            found = Text(printable(check.found))
-            if check.fix:
-                found.append(f"\n{printable(check.fix)}", palette["muted"])
-            table.add_row(Text(f"  {check.status}", palette[_ROLES[check.status]]), Text(check.name), found)
-        parts += [Text(), Text(title, f"bold {palette['accent']}"), table]
-    return Group(*parts)
+class DoctorJson(TypedDict):
+    schema: Literal["npu-tui.doctor/1"]
+    headline: str
+    can_collect: bool
+    sections: dict[str, tuple[Check, ...]]
+
+
+def diagnosis_json(diagnosis: Diagnosis) -> DoctorJson:
+    return DoctorJson(
+        schema="npu-tui.doctor/1",
+        headline=diagnosis.headline,
+        can_collect=diagnosis.can_collect,
+        sections=diagnosis.sections,
+    )
+
+
+def diagnosis_blocks(diagnosis: Diagnosis) -> list[Block]:
+    checks = [check for section in diagnosis.sections.values() for check in section]
+    status_cells = max(cell_len(tr(word)) for word, _ in _STATUSES.values())
+    name_cells = max(cell_len(tr(check.name)) for check in checks)
+
+    def rows(check: Check) -> list[tuple[str | Span, Words]]:
+        word, role = _STATUSES[check.status]
+        label = f"{set_cell_size(tr(word), status_cells)}  {set_cell_size(tr(check.name), name_cells)}"
+        found: list[tuple[str | Span, Words]] = [(Span(label, role), check.found)]
+        return [*found, ("", Span(check.fix, "muted"))] if check.fix else found
+
+    headline = Span(diagnosis.headline, "good" if diagnosis.can_collect else "moderate", bold=True)
+    return [
+        Paragraph(headline),
+        *(
+            Section(tr(title), [Fields([row for check in section for row in rows(check)])])
+            for title, section in diagnosis.sections.items()
+        ),
+    ]

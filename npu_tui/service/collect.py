@@ -1,59 +1,43 @@
 """Collecting: from a recipe to a saved run."""
 
-import os
-import shutil
+import shlex
 import socket
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from os import PathLike
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui import __version__
-from npu_tui.collect import toolchain
 from npu_tui.collect.cases import Ledger, batch_key, profile_cases, read_cases
-from npu_tui.collect.folder import LOG, collection_folder, scratch_folder
+from npu_tui.collect.failure import StepFailed
+from npu_tui.collect.folder import scratch_folder
+from npu_tui.collect.git import Checkout, read_checkout
 from npu_tui.collect.host import Host
-from npu_tui.collect.locks import try_lock
 from npu_tui.collect.log import CollectLog
-from npu_tui.collect.plan import Plan, find_profiler, make_plan, offered_metrics
+from npu_tui.collect.plan import make_plan
 from npu_tui.collect.process import Stop
-from npu_tui.collect.profilers import PROFILERS, pypto
-from npu_tui.collect.profilers.profiler import Metric
-from npu_tui.collect.profilers.pypto import PyptoKernel
-from npu_tui.collect.session import CollectSession
-from npu_tui.collect.suggest import TOOLS_OF_KIND, suggest
-from npu_tui.model.capture import Kernel
-from npu_tui.model.chips import Chip
+from npu_tui.collect.recipes import anchored, check_recipe, isolated_halves
+from npu_tui.collect.session import CollectSession, Harvest
 from npu_tui.model.errors import Cancelled, CollectionError, InputError, UsageError
-from npu_tui.model.host import user_environment
+from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Monitor, Progress
-from npu_tui.model.recipe import Recipe
+from npu_tui.model.recipe import CollectFailure, FailureKind, Recipe
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.service import runs
-from npu_tui.service.captures import open_captures
-from npu_tui.service.runs import SavedRun
-from npu_tui.verdict.result import Verdict
+from npu_tui.service.collect_jobs import JobContext, start_job
+from npu_tui.service.lineage import run_to_compare
+from npu_tui.service.planning import settle
+from npu_tui.service.reading import read_captures
+from npu_tui.workspace import store, unsaved
+from npu_tui.workspace.disk import failures_reported
+from npu_tui.workspace.record import LABEL_CHARACTERS, IsolationRuns, SavedRun, SourceEdit
+from npu_tui.workspace.unsaved import Unsaved
 
-__all__ = [
-    "TOOLS", "Collected", "CollectionFailed", "Host", "Metric", "Plan", "PyptoKernel", "Tool", "collect",
-    "collect_cases", "inspect_host", "list_pypto_kernels", "plan_cases", "plan_collection", "suggest_recipe",
-    "tool_metrics",
-]  # fmt: skip
-
-
-class Tool(Struct, frozen=True):
-    about: str
-    on_board: bool
-    """It needs an NPU, and takes a device."""
-    takes: tuple[str, ...]
-    """Which of a recipe's `kernel`, `launches` and `warm_up` it has a flag for."""
-
-
-TOOLS = {name: Tool(one.about, one.on_board, one.takes) for name, one in PROFILERS.items()}
+JOB_KIND = "collect"
+_PRECISION = {True: "pass", False: "fail", None: ""}
 
 
 class Collected(Struct, frozen=True):
@@ -66,62 +50,21 @@ class Collected(Struct, frozen=True):
     stopped: Stop | None = None
     failed_cases: tuple[str, ...] = ()
 
+    @property
+    def failure(self) -> CollectFailure | None:
+        """Its check or its application failed, or it met its time limit."""
+        return self.run.failure
+
 
 class CollectionFailed(CollectionError):
     """A collection that started and saved nothing."""
 
-    def __init__(self, reason: str, log: Path) -> None:
-        super().__init__(reason, log)
-        self.reason, self.log = reason, log
+    def __init__(self, reason: str, log: Path, kind: FailureKind = "profiler") -> None:
+        super().__init__(reason, log, kind)
+        self.reason, self.log, self.kind = reason, log, kind
 
     def __str__(self) -> str:
-        return f"collection failed: {self.reason}. The log is {self.log}"
-
-
-_inspected: dict[object, Host] = {}
-
-
-def inspect_host(*, refresh: bool = False, cancel: CancelToken | None = None) -> Host:
-    """CANN, its profilers, the NPUs and the simulator's SoCs. It starts programs, so the answer is kept."""
-    environment = user_environment()
-    try:
-        key = frozenset(environment.items()), os.getcwd()
-    except FileNotFoundError:
-        raise UsageError("the current folder no longer exists") from None
-    if refresh or key not in _inspected:
-        _inspected[key] = toolchain.inspect(environment, cancel)
-    return _inspected[key]
-
-
-def tool_metrics(tool: str, chip: Chip | None = None, host: Host | None = None) -> tuple[Metric, ...]:
-    """What a profiler offers on a chip, or on any, and in the release that the host has."""
-    return offered_metrics(find_profiler(tool), chip, host)
-
-
-def suggest_recipe(
-    kernel: Kernel | None,
-    verdict: Verdict | None,
-    saved: Recipe | None,
-    last: Recipe | None,
-    host: Host | None = None,
-) -> Recipe:
-    """The run's own recipe, or else the last one aimed at this kernel, with the metrics that are lacking."""
-    return suggest(kernel, verdict, saved, last, host)
-
-
-def plan_collection(recipe: Recipe, host: Host | None = None) -> Plan:
-    """Runs nothing. UsageError if the recipe is invalid; what the host lacks is in `Plan.obstacles`."""
-    return make_plan(recipe, host)
-
-
-def plan_cases(recipe: Recipe, host: Host | None = None) -> dict[str, Plan]:
-    """By case id. It reads `recipe.cases`."""
-    return {case.id: make_plan(case.recipe, host) for case in read_cases(_anchored(recipe))}
-
-
-def list_pypto_kernels(build: str | PathLike[str], folder: str | None = None) -> tuple[PyptoKernel, ...]:
-    """Of a build, or of the newest that matches a pattern. It needs neither CANN nor PyPTO."""
-    return pypto.list_kernels(pypto.build_folder(Recipe(command=(os.fspath(build),), folder=folder)))
+        return tr("collection failed. {reason} (The log is {log})", reason=self.reason, log=self.log)
 
 
 def collect(
@@ -131,94 +74,91 @@ def collect(
     log: Callable[[str], None] | None = None,
     progress: Progress | None = None,
     cancel: CancelToken | None = None,
+    folder: Path | None = None,
+    build: bool = True,
+    restart: bool = False,
+    host: Host | None = None,
+    sweep: str | None = None,
+    values: Mapping[str, str] | None = None,
 ) -> Collected:
-    """Builds, profiles, reads the data and saves it. A recipe with cases goes to `collect_cases`.
+    """Builds, profiles, checks and saves, in this process. The callbacks are called on this thread.
 
     After `cancel` or the time limit, readable data is still saved, with a warning. With none, the first
-    raises Cancelled and the second CollectionFailed. The callbacks are called on this thread.
+    raises Cancelled and the second CollectionFailed. A batch of cases that is cancelled or killed saves
+    nothing; called again, it goes on after the finished cases unless `restart`.
+
+    `folder` holds the log and the profiler's output, and is the caller's to remove. `build=False` skips the
+    recipe's build. A run of a `sweep` keeps its `values`, and its recipe is not remembered as the last one.
     """
-    if recipe.cases:
-        return collect_cases(recipe, label=label, log=log, progress=progress, cancel=cancel)
-    recipe, plan, host = _prepare(recipe, label, Monitor(progress, cancel))
-    folder = _folder(None)
-    with _session(folder, host, log, Monitor(progress, cancel)) as session, scratch_folder(folder) as scratch:
+    monitor = Monitor(progress, cancel)
+    monitor.step(tr("Looking for CANN"))
+    recipe, host = _prepare(recipe, label, host, cancel, remember=sweep is None)
+    with _own_folder(folder) as folder, _session(folder, host, log, monitor) as session:
+        maker = _RunMaker(
+            session, folder, read_checkout(recipe.folder or ""), restart, sweep, dict(values or {})
+        )
         session.start_clock(recipe.time_limit_s)
-        session.build(recipe)
-        outcome = session.profile(recipe, scratch)
-        collected = _save(session, outcome.capture, recipe, plan, label, outcome.warnings, {})
-    shutil.rmtree(folder, ignore_errors=True)
-    return replace(collected, stopped=outcome.stopped)
+        if build:
+            session.build(recipe)
+        return maker.make(recipe, label, maker.make_halves(recipe, label))
 
 
-def collect_cases(
-    recipe: Recipe,
-    *,
-    restart: bool = False,
-    label: str | None = None,
-    log: Callable[[str], None] | None = None,
-    progress: Progress | None = None,
-    cancel: CancelToken | None = None,
-) -> Collected:
-    """Builds once, profiles each row of `recipe.cases`, and saves one run with a sub-folder per case.
-
-    A case that fails becomes a warning. A batch that is cancelled or killed saves nothing; called again, it
-    goes on after the finished cases unless `restart`. The time limit holds for the build and for each case.
-    """
-    if not recipe.cases:
-        raise UsageError("the recipe names no file of cases")
-    recipe, plan, host = _prepare(recipe, label, Monitor(progress, cancel))
-    cases = read_cases(recipe)
-    folder = _folder(f"cases-{batch_key(recipe)}")
-    with ExitStack() as stack, _session(folder, host, log, Monitor(progress, cancel)) as session:
-        if try_lock(folder / "lock", stack) is None:
-            raise CollectionError("another npu-tui is collecting these cases")
-        ledger = Ledger(folder)
-        session.start_clock(recipe.time_limit_s)
-        session.build(recipe)
-        warnings, failed = profile_cases(session, cases, ledger, restart)
-        conditions = {
-            f"{case.id}/{name}": case.values.get(name, "")
-            for case in cases
-            for name in ("shape", "dtype", "format")
-            if case.id not in failed
-        }
-        collected = _save(session, ledger.data, recipe, plan, label, warnings, conditions)
-    shutil.rmtree(folder, ignore_errors=True)
-    return replace(collected, failed_cases=tuple(failed))
+def start_collection(recipe: Recipe, *, label: str | None = None, restart: bool = False) -> Unsaved:
+    """`collect` as a job, whose result is a `Collected`. What can be refused is refused here."""
+    recipe, host = _prepare(recipe, label, None, None, remember=True)
+    title = label or shlex.join(recipe.command)
+    return start_job(
+        _work, (recipe, label, restart, host), kind=JOB_KIND, title=title, label=label, recipe=recipe
+    )
 
 
-def _anchored(recipe: Recipe) -> Recipe:
-    """With absolute paths, so that it means the same from any folder."""
-    folder = os.path.abspath(os.path.expanduser(recipe.folder or os.curdir))
-    cases = recipe.cases and os.path.normpath(os.path.join(folder, os.path.expanduser(recipe.cases)))
-    return replace(recipe, folder=folder, cases=cases)
+def _work(order: tuple[Recipe, str | None, bool, Host], job: JobContext) -> Collected:
+    recipe, label, restart, host = order
+    collected = collect(
+        recipe,
+        label=label,
+        log=job.log,
+        progress=job.progress,
+        cancel=job.cancel,
+        folder=job.folder,
+        restart=restart,
+        host=host,
+    )
+    job.progress(tr("Saved as {name}.", name=collected.run.name))
+    return collected
 
 
-def _prepare(recipe: Recipe, label: str | None, monitor: Monitor) -> tuple[Recipe, Plan, Host]:
-    """Refuses what can be refused before anything runs."""
+def _prepare(
+    recipe: Recipe, label: str | None, host: Host | None, cancel: CancelToken | None, *, remember: bool
+) -> tuple[Recipe, Host]:
     if label is not None:
         runs.check_label(label)
-    monitor.step("Looking for CANN")
-    host = inspect_host(cancel=monitor.cancel)
-    if make_plan(recipe, host).obstacles:
-        host = inspect_host(refresh=True, cancel=monitor.cancel)
-    recipe = _anchored(recipe)
-    plan = make_plan(recipe, host)
-    if not os.path.isdir(recipe.folder or ""):
-        raise UsageError(f"the working folder {recipe.folder} does not exist")
-    runs.remember_recipe(recipe)
-    if plan.obstacles:
-        raise CollectionError(f"cannot collect: {'; '.join(plan.obstacles)}")
-    # The next round must use the same profiler, or the two could not be compared.
-    return replace(recipe, tool=plan.tool), plan, host
-
-
-def _folder(name: str | None) -> Path:
+    check_recipe(recipe)
     try:
-        return collection_folder(runs.workspace_folder(), name)
-    except OSError as error:
-        reason = f"cannot write to the workspace: {error.strerror} (NPU_TUI_WORKSPACE moves it)"
-        raise InputError(runs.workspace_folder(), reason) from error
+        recipe, host = settle(recipe, host, cancel)
+    except CollectionError:  # The recipe is sound, so it need not be typed again once the host is ready.
+        if remember:
+            runs.remember_recipe(anchored(recipe))
+        raise
+    if remember:
+        runs.remember_recipe(recipe)
+    return recipe, host
+
+
+@contextmanager
+def _own_folder(given: Path | None, name: str | None = None) -> Iterator[Path]:
+    """One that is not given is made among the unsaved collections, and stays there after a failure."""
+    if given is not None:
+        with failures_reported():
+            given.mkdir(mode=0o700, parents=True, exist_ok=True)
+        yield given
+        return
+    folder = unsaved.make_folder(name)
+    with ExitStack() as stack:
+        if unsaved.claim(folder, stack) is None:
+            raise CollectionError(tr("Another npu-tui is collecting these cases."))
+        yield folder
+        unsaved.remove_folder(folder)
 
 
 @contextmanager
@@ -226,69 +166,119 @@ def _session(
     folder: Path, host: Host, listener: Callable[[str], None] | None, monitor: Monitor
 ) -> Iterator[CollectSession]:
     """Every failure inside it names the log."""
-    log = CollectLog(folder / LOG, listener)
+    log = CollectLog(folder / store.LOG, listener)
     try:
-        yield CollectSession(host, log, monitor, lambda path: open_captures(path, use_cache=False))
+        yield CollectSession(host, log, monitor, lambda path: read_captures(path, use_cache=False))
     except Cancelled:
-        log.say(f"Cancelled, and no run was saved. The log is {log.path}")
+        log.say(tr("Cancelled, and no run was saved. The log is {log}", log=log.path))
         raise
     except (CollectionError, InputError, UsageError, OSError) as error:
-        log.say(f"== Failed: {error}")
-        raise CollectionFailed(printable(str(error)).rstrip("."), log.path) from error
+        log.say("== " + tr("Failed: {reason}", reason=error))
+        kind = error.failure.kind if isinstance(error, StepFailed) else "profiler"
+        raise CollectionFailed(printable(str(error)), log.path, kind) from error
 
 
-def _save(
-    session: CollectSession,
-    path: Path,
-    recipe: Recipe,
-    plan: Plan,
-    label: str | None,
-    warnings: Sequence[CaptureWarning],
-    conditions: dict[str, str],
-) -> Collected:
-    host, earlier = session.host, runs.list_runs().runs
-    installed = host.tools.get(plan.tool)
-    session.stage("Saving")
-    provenance = {
-        "profiler": plan.tool,
-        "profiler_version": installed.version if installed else None,
-        "cann_version": host.cann_version,
-        "host": socket.gethostname(),
-        "commands": "\n".join(plan.commands),
-        "npu_tui_version": __version__,
-    }
-    # Most profilers' files name no SoC, and without one there are no peaks or core counts to judge by.
-    measured_with = {"soc": plan.soc or "", "warmup": "" if recipe.warm_up is None else str(recipe.warm_up)}
-    # No cancel token: after a stop it is set, and the partial data is worth saving.
-    run = runs.import_run(
-        path,
-        label=label,
-        recipe=recipe,
-        provenance={name: value for name, value in provenance.items() if value},
-        warnings=warnings,
-        conditions=measured_with | conditions,
-        log=session.log.path,
-    )
-    if any(each.id == run.id for each in earlier):
-        message = f"The data is identical to that of run {run.name}, so no new run was added."
-        warnings = (*warnings, CaptureWarning("same_data", message))
-    against = _against(run, [each for each in earlier if each.id != run.id])
-    return Collected(run, tuple(warnings), runs.run_log(run) or session.log.path, against)
+class _RunMaker(Struct):
+    """Makes the runs of one build."""
 
+    session: CollectSession
+    folder: Path
+    checkout: Checkout | None
+    restart: bool
+    sweep: str | None
+    values: dict[str, str]
 
-def _against(run: SavedRun, earlier: Sequence[SavedRun]) -> SavedRun | None:
-    def likeness(other: SavedRun) -> tuple[bool, ...]:
-        """Runs by another kind of profiler, or of other cases, seldom compare, so they come last."""
-        ours, theirs = run.recipe, other.recipe
-        assert ours is not None
-        return (
-            bool(theirs and theirs.cases) == bool(ours.cases),
-            theirs is None or any({ours.tool, theirs.tool} <= set(kind) for kind in TOOLS_OF_KIND.values()),
-            other.summary.kernel == run.summary.kernel,
-            bool(theirs and (ours.command, ours.folder) == (theirs.command, theirs.folder)),
+    def make_halves(self, recipe: Recipe, label: str | None) -> IsolationRuns | None:
+        halves, ids = isolated_halves(recipe), {}
+        for index, (name, half) in enumerate(halves.items()):
+            suffix = "-" + name.replace("_", "-")
+            with self.session.part(suffix[1:], index, len(halves) + 1):
+                own_label = label and runs.free_label(label[: LABEL_CHARACTERS - len(suffix)] + suffix)
+                ids[name] = self.make(half, own_label).run.id
+            self.session.monitor.check()
+            self.session.start_clock(recipe.time_limit_s)
+        return IsolationRuns(**ids) if ids else None
+
+    def make(self, recipe: Recipe, label: str | None, isolation: IsolationRuns | None = None) -> Collected:
+        origin = runs.RunOrigin(tensors=recipe.tensors, op=recipe.op, isolation=isolation)
+        if recipe.cases:
+            return self._make_batch(recipe, label, origin)
+        with scratch_folder(self.folder) as scratch:
+            harvest = self.session.measure(recipe, scratch)
+            return self._save(harvest, recipe, label, origin, {"precision": _PRECISION[harvest.check_passed]})
+
+    def _make_batch(self, recipe: Recipe, label: str | None, origin: runs.RunOrigin) -> Collected:
+        """One run with a sub-folder per case. A case that fails becomes a warning."""
+        cases = read_cases(recipe)
+        # Two settings of a sweep may differ only in a source file.
+        with _own_folder(None, f"cases-{batch_key(recipe, self.values)}") as folder:
+            batch = profile_cases(self.session, cases, Ledger(folder), restart=self.restart)
+            conditions: dict[str, str] = {}
+            tensors: dict[str, str] = {}
+            for case in (case for case in cases if case.id in batch.finished):
+                stated = {name: case.values.get(name, "") for name in ("shape", "dtype", "format")}
+                stated["precision"] = _PRECISION[batch.finished[case.id].check_passed]
+                conditions |= {f"{case.id}/{name}": value for name, value in stated.items()}
+                if case.recipe.tensors:
+                    tensors[case.id] = case.recipe.tensors
+            origin = replace(origin, tensors=None, case_tensors=tensors)
+            return replace(
+                self._save(batch.harvest, recipe, label, origin, conditions), failed_cases=tuple(batch.failed)
+            )
+
+    def _save(
+        self,
+        harvest: Harvest,
+        recipe: Recipe,
+        label: str | None,
+        origin: runs.RunOrigin,
+        conditions: dict[str, str],
+    ) -> Collected:
+        host, checkout = self.session.host, self.checkout
+        plan, known = make_plan(recipe, host), {run.id for run in runs.list_runs().runs}
+        installed = host.tools.get(plan.tool)
+        self.session.stage(tr("Saving"))
+        provenance = {
+            "profiler": plan.tool,
+            "profiler_version": installed.version if installed else None,
+            "cann_version": host.cann_version,
+            "host": socket.gethostname(),
+            "commands": "\n".join(plan.commands),
+            "npu_tui_version": __version__,
+        }
+        # Most profilers' files name no SoC, and without one there are no peaks or core counts to judge by.
+        measured_with = {
+            "soc": plan.soc or "",
+            "warmup": "" if recipe.warm_up is None else str(recipe.warm_up),
+        }
+        origin = replace(
+            origin,
+            check_passed=harvest.check_passed,
+            failure=harvest.failure,
+            repeats=harvest.repeats,
+            sweep=self.sweep,
+            values=self.values,
+            edit=checkout
+            and SourceEdit(checkout.repository, checkout.commit, checkout.changed, checkout.left_out),
         )
-
-    baseline = runs.baseline()
-    if baseline and baseline.id != run.id:
-        return baseline
-    return max((other for other in earlier if any(likeness(other)[2:])), key=likeness, default=None)
+        # No cancel token: after a stop it is set, and the partial data is worth saving.
+        run = runs.import_run(
+            harvest.capture,
+            # Another run may have taken the label while this one was collected.
+            label=label and runs.free_label(label),
+            recipe=recipe,
+            provenance={name: value for name, value in provenance.items() if value},
+            warnings=harvest.warnings,
+            conditions=measured_with | conditions,
+            log=self.session.log.path,
+            origin=origin,
+            patch=checkout.patch if checkout else None,
+        )
+        warnings = harvest.warnings
+        if run.id in known:
+            message = tr(
+                "The data is identical to that of run {name}, so no new run was added.", name=run.name
+            )
+            warnings += (CaptureWarning("same_data", message),)
+        log = runs.run_log(run) or self.session.log.path
+        return Collected(run, warnings, log, run_to_compare(run), harvest.stopped)

@@ -6,36 +6,33 @@ Importing this module loads no reader. Where a function takes a run, its id or l
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
-from datetime import datetime, timezone
-from os import PathLike
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from npu_tui.analysis.compare import attached
-from npu_tui.model.chips import find_chip
 from npu_tui.model.errors import InputError, UsageError
+from npu_tui.model.language import in_english, tr, trn
 from npu_tui.model.progress import CancelToken, Monitor, Progress
-from npu_tui.model.recipe import Recipe
-from npu_tui.model.text import counted
+from npu_tui.model.text import first_few
 from npu_tui.model.warnings import CaptureWarning, distinct
+from npu_tui.service.importing import described, free_label, import_run, stated_soc, summarise, summary_of
 from npu_tui.workspace import contents, state, store
 from npu_tui.workspace.disk import workspace_folder
-from npu_tui.workspace.record import RunList, SavedRun, Summary, UnreadableRun, checked_label
+from npu_tui.workspace.record import RunList, RunOrigin, SavedRun, Summary, UnreadableRun, checked_label
 from npu_tui.workspace.state import last_recipe, recent_paths, remember_path, remember_recipe
 from npu_tui.workspace.store import data_root
 
 if TYPE_CHECKING:
     from npu_tui.model.capture import Capture
-    from npu_tui.model.found import Found
 
 __all__ = [
-    "RunList", "SavedRun", "Summary", "UnreadableRun", "baseline", "check_baseline", "check_label",
-    "data_root", "delete_run", "find_run", "import_run", "last_recipe", "list_runs", "open_run",
-    "recent_paths", "remember_path", "remember_recipe", "rename_run", "require_run", "run_log",
-    "set_baseline", "set_conditions", "star_run", "summarise", "workspace_folder",
+    "RunList", "RunOrigin", "SavedRun", "Summary", "UnreadableRun", "baseline", "check_baseline",
+    "check_label", "data_root", "delete_run", "find_run", "free_label", "import_run", "last_recipe",
+    "list_runs", "open_run", "recent_paths", "remember_path", "remember_recipe", "rename_run", "require_run",
+    "run_log", "set_baseline", "set_conditions", "set_tensors", "star_run", "summarise", "workspace_folder",
 ]  # fmt: skip
 
 
@@ -59,7 +56,7 @@ def require_run(run: SavedRun | str) -> SavedRun:
     for unreadable in listed.unreadable:
         if unreadable.folder.name == run:
             raise InputError(unreadable.folder, unreadable.reason)
-    raise UsageError(f"no saved run is called {run!r}; `npu-tui runs` lists them")
+    raise UsageError(tr("no saved run is called {name}; `npu-tui runs` lists them", name=repr(run)))
 
 
 def check_label(label: str) -> str:
@@ -67,91 +64,6 @@ def check_label(label: str) -> str:
     label = checked_label(label)
     store.check_label_is_free(label, "", list_runs())
     return label
-
-
-def import_run(
-    path: str | PathLike[str],
-    *,
-    label: str | None = None,
-    link: bool = False,
-    recipe: Recipe | None = None,
-    provenance: Mapping[str, str] | None = None,
-    warnings: Sequence[CaptureWarning] = (),
-    conditions: Mapping[str, str] | None = None,
-    log: Path | None = None,
-    progress: Progress | None = None,
-    cancel: CancelToken | None = None,
-) -> SavedRun:
-    """Saves the captures under `path` as one run. Data that is already saved gains what is given here.
-
-    A key of `conditions` is a name, such as `shape`, or `CASE/shape` for the capture in sub-folder CASE.
-    A label that names other data is a UsageError.
-    """
-    monitor = Monitor(progress, cancel)
-    label = None if label is None else checked_label(label)
-    root, found = _find_data(path, monitor)
-    files = contents.hash_files(root, list({file for each in found for file in each.files}), monitor)
-    digest = contents.digest_of(files)
-    store.check_label_is_free(label, digest, list_runs())
-    stated = {key: value for key, value in attached.normalised(conditions or {}).items() if value}
-    draft = SavedRun(
-        id="",
-        saved=datetime.now(timezone.utc),
-        label=label,
-        summary=summarise(path, soc=_stated_soc(stated, recipe), progress=progress, cancel=cancel),
-        source=str(root),
-        captures=tuple(os.path.relpath(each.path, root) for each in found),
-        digest=digest,
-        recipe=recipe,
-        provenance=dict(provenance or {}),
-        conditions=stated,
-        warnings=distinct(warnings),
-        files=files,
-    )
-    # A link into another run would break when that one is deleted.
-    in_a_run = root.resolve().is_relative_to(store.run_folder("").resolve())
-    return store.save_run(draft, link=link and not in_a_run, log=log, monitor=monitor)
-
-
-def _find_data(path: str | PathLike[str], monitor: Monitor) -> tuple[Path, tuple[Found, ...]]:
-    """The captures, and the folder or file that holds them all. It may lie above `path`."""
-    from npu_tui.service.reading import find_captures
-
-    if not os.path.exists(path):
-        raise InputError(path, "no such file or folder")
-    found = find_captures(path, progress=monitor.progress, cancel=monitor.cancel).found
-    if not found:
-        summarise(path)  # It knows what is wrong with the path.
-        raise InputError(path, "holds no profiler output")
-    top = Path(os.path.commonpath([name for each in found for name in (each.path, *each.files)]))
-    spellings = (Path(os.path.abspath(path)), Path(path).resolve())
-    return next((each for each in spellings if top.is_relative_to(each)), top), found
-
-
-def _stated_soc(conditions: Mapping[str, str], recipe: Recipe | None) -> str | None:
-    soc = conditions.get("soc") or (recipe.soc if recipe else None)
-    return soc if soc and find_chip(soc) else None
-
-
-def summarise(
-    path: str | PathLike[str],
-    *,
-    soc: str | None = None,
-    progress: Progress | None = None,
-    cancel: CancelToken | None = None,
-) -> Summary:
-    """What a saved run's record would say of the captures under `path`. It reads them.
-
-    `soc` counts only where the files name no chip.
-    """
-    from npu_tui.service.assumed_chip import open_assuming
-    from npu_tui.service.reading import read_captures
-    from npu_tui.service.summary import summarise_captures
-
-    captures = open_assuming(
-        soc, lambda chip: read_captures(path, soc=chip, progress=progress, cancel=cancel)
-    )
-    return summarise_captures(captures, Monitor(progress, cancel))
 
 
 def open_run(
@@ -162,7 +74,7 @@ def open_run(
     progress: Progress | None = None,
     cancel: CancelToken | None = None,
 ) -> tuple[Capture, ...]:
-    """Its captures, with the warnings that were saved with it and one if its files have changed."""
+    """Its captures, with its saved tensors and warnings, and a warning if its files have changed."""
     from npu_tui.service.assumed_chip import open_assuming
     from npu_tui.service.reading import read_captures
 
@@ -170,8 +82,13 @@ def open_run(
     root = data_root(run)
     paths = [str(root / each) for each in run.captures] if run.linked else [str(root)]
     if not (paths := list(filter(os.path.exists, paths))):
-        raise InputError(root, f"the {'linked' if run.linked else 'copied'} data of run {run.name} is gone")
-    warnings = run.warnings + _change_warnings(run, Monitor(progress, cancel))
+        gone = tr("the linked data of run {name} is gone", name=run.name)
+        raise InputError(
+            root, gone if run.linked else tr("the copied data of run {name} is gone", name=run.name)
+        )
+    # They are stored in English. Those with no figures in them are in the catalogue as they are.
+    warnings = tuple(replace(warning, message=tr(warning.message)) for warning in run.warnings)
+    warnings += _change_warnings(run, Monitor(progress, cancel))
 
     def read(chip: str | None) -> tuple[Capture, ...]:
         captures = {
@@ -185,14 +102,14 @@ def open_run(
         own = [captures[path] for path in paths if run.linked and path in captures]
         return tuple(own or captures.values())
 
-    captures = read(soc) if soc else open_assuming(_stated_soc(run.conditions, run.recipe), read)
+    captures = read(soc) if soc else open_assuming(stated_soc(run.conditions, run.recipe), read)
     return tuple(
         replace(
             capture,
             provenance=run.provenance | capture.provenance,
             warnings=distinct(warnings + capture.warnings),
         )
-        for capture in captures
+        for capture in described(captures, run, root)
     )
 
 
@@ -200,10 +117,14 @@ def _change_warnings(run: SavedRun, monitor: Monitor) -> tuple[CaptureWarning, .
     changed = contents.changed_files(data_root(run), run.files, monitor)
     if not changed:
         return ()
-    files = counted(len(changed), "linked file" if run.linked else "copied file")
-    message = (
-        f"{files} of run {run.name} changed or went missing since it was saved ({changed[0].name}"
-        f"{', ...' if len(changed) > 1 else ''}). What is shown is the data as it is now."
+    message = trn(
+        "{count} file of run {name} changed or went missing since it was saved ({files}). "
+        "What is shown is the data as it is now.",
+        "{count} files of run {name} changed or went missing since it was saved ({files}). "
+        "What is shown is the data as it is now.",
+        len(changed),
+        name=run.name,
+        files=first_few([path.name for path in changed], 1),
     )
     return (CaptureWarning("run_changed", message, len(changed)),)
 
@@ -240,6 +161,22 @@ def set_conditions(run: SavedRun | str, conditions: Mapping[str, str]) -> SavedR
     return store.change_run(require_run(run).id, conditioned)
 
 
+def set_tensors(run: SavedRun | str, tensors: str | None, op: str | None = None) -> SavedRun:
+    """Keeps the kernel's tensors and operator type with the run and its recipe. None takes them away."""
+    from npu_tui.service.floor import describe_kernels
+
+    def with_tensors(current: SavedRun) -> SavedRun:
+        recipe = current.recipe and replace(current.recipe, tensors=tensors, op=op)
+        return replace(current, tensors=tensors, case_tensors={}, op=op, recipe=recipe)
+
+    run = require_run(run)
+    bare = open_run(replace(run, tensors=None, case_tensors={}, op=None))
+    captures = describe_kernels(bare, tensors=tensors, op=op)
+    with in_english():
+        summary = summary_of(captures, data_root(run), Monitor())
+    return store.change_run(run.id, lambda current: replace(with_tensors(current), summary=summary))
+
+
 def delete_run(run: SavedRun | str) -> None:
     """Removes the record and the copy. Linked data is never touched."""
     run_id = require_run(run).id
@@ -259,7 +196,9 @@ def check_baseline() -> None:
     run_id = state.baseline_id()
     for unreadable in list_runs().unreadable:
         if unreadable.folder.name == run_id:
-            raise InputError(unreadable.folder, f"the baseline cannot be read: {unreadable.reason}")
+            raise InputError(
+                unreadable.folder, tr("the baseline cannot be read: {reason}", reason=unreadable.reason)
+            )
 
 
 def set_baseline(run: SavedRun | str | None) -> None:

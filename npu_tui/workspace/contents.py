@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from npu_tui.model.errors import InputError
+from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
 from npu_tui.workspace.record import StoredFile
 
@@ -45,7 +46,7 @@ def hash_files(root: Path, paths: Sequence[str], monitor: Monitor) -> tuple[Stor
         statuses = {path: os.stat(path) for path in sorted(paths)}
     except OSError as error:
         raise InputError(error.filename, error.strerror or str(error)) from error
-    reading = _Pass("Hashing", sum(status.st_size for status in statuses.values()), monitor)
+    reading = _Pass(tr("Hashing"), sum(status.st_size for status in statuses.values()), monitor)
     return tuple(
         StoredFile(
             os.path.relpath(path, root), status.st_size, reading.sha256(Path(path)), status.st_ctime_ns
@@ -54,18 +55,19 @@ def hash_files(root: Path, paths: Sequence[str], monitor: Monitor) -> tuple[Stor
     )
 
 
-def digest_of(files: Sequence[StoredFile]) -> str:
-    """Of the contents and their layout, whatever folders lie above them all."""
+def digest_of(files: Sequence[StoredFile], salt: str = "") -> str:
+    """Of the contents and their layout, whatever folders lie above them all. `salt` makes it differ."""
     top = os.path.commonpath([f"/{file.path}" for file in files])
     entries = sorted((os.fsencode(os.path.relpath(f"/{file.path}", top)), file.sha256) for file in files)
-    return hashlib.sha256(b"".join(path + b"\0" + sha.encode() + b"\n" for path, sha in entries)).hexdigest()
+    listing = b"".join(path + b"\0" + sha.encode() + b"\n" for path, sha in entries)
+    return hashlib.sha256(listing + os.fsencode(salt)).hexdigest()
 
 
 def copy_files(
     source: Path, target: Path, files: Sequence[StoredFile], monitor: Monitor
 ) -> tuple[StoredFile, ...]:
     """The copies are on the disk, and have the hashes in `files`, when this returns."""
-    reading = _Pass("Copying", sum(file.size for file in files), monitor)
+    reading = _Pass(tr("Copying"), sum(file.size for file in files), monitor)
     copies = []
     for file in files:
         copy, digest = target / file.path, hashlib.sha256()
@@ -78,7 +80,7 @@ def copy_files(
             os.fsync(stream.fileno())
         if digest.hexdigest() != file.sha256:
             raise InputError(
-                source / file.path, "changed while it was imported; is the profiler still running?"
+                source / file.path, tr("changed while it was imported; is the profiler still running?")
             )
         copies.append(replace(file, changed_ns=copy.stat().st_ctime_ns))
     return tuple(copies)
@@ -86,7 +88,7 @@ def copy_files(
 
 def changed_files(root: Path, files: Sequence[StoredFile], monitor: Monitor) -> list[Path]:
     """Those that are gone, unreadable or different."""
-    reading = _Pass("Checking the run's files", sum(file.size for file in files), monitor)
+    reading = _Pass(tr("Checking the run's files"), sum(file.size for file in files), monitor)
 
     def is_intact(file: StoredFile) -> bool:
         try:

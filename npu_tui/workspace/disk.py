@@ -18,6 +18,7 @@ import msgspec
 import platformdirs
 
 from npu_tui.model.errors import InputError
+from npu_tui.model.language import tr
 
 T = TypeVar("T")
 
@@ -41,14 +42,16 @@ def read_document(path: Path, shape: type[T]) -> T:
         content = json.loads(path.read_bytes())
         version = content.get("version") if isinstance(content, dict) else None
         if not isinstance(version, int):
-            raise ValueError("it has no format version")
+            raise ValueError(tr("it has no format version"))
         if version > FORMAT_VERSION:
-            raise NewerFormat(path, f"written by a newer npu-tui (format {version}); upgrade to read it")
+            raise NewerFormat(
+                path, tr("written by a newer npu-tui (format {version}); upgrade to read it", version=version)
+            )
         return msgspec.convert(content, shape)
     except OSError as error:
         raise InputError(path, error.strerror or str(error)) from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise InputError(path, f"damaged: {error}") from error
+        raise InputError(path, tr("damaged: {reason}", reason=error)) from error
 
 
 def write_document(path: Path, content: msgspec.Struct, version: int = 1) -> None:
@@ -68,11 +71,14 @@ def write_document(path: Path, content: msgspec.Struct, version: int = 1) -> Non
 
 
 @contextmanager
-def _failures_reported() -> Iterator[None]:
+def failures_reported() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        reason = f"cannot write to the workspace: {error.strerror or error} (NPU_TUI_WORKSPACE moves it)"
+        reason = tr(
+            "cannot write to the workspace: {reason} (NPU_TUI_WORKSPACE moves it)",
+            reason=error.strerror or error,
+        )
         raise InputError(workspace_folder(), reason) from error
 
 
@@ -80,7 +86,7 @@ def _failures_reported() -> Iterator[None]:
 def locked() -> Iterator[Path]:
     """Keeps other writers out, and gives the workspace's folder. The lock ends with the process."""
     folder = workspace_folder()
-    with _failures_reported():
+    with failures_reported():
         # Recipes hold environment variables. A folder that exists keeps its mode, so a team can share one.
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (folder / "lock").open("a") as lock:
@@ -93,7 +99,7 @@ def locked() -> Iterator[Path]:
 @contextmanager
 def staging() -> Iterator[Path]:
     """An empty folder beside the runs, removed afterwards, or by the next writer if this one is killed."""
-    with _failures_reported(), ExitStack() as stack:
+    with failures_reported(), ExitStack() as stack:
         with locked() as workspace:
             # Some mounts keep locks to one host, so each host clears only its own leftovers.
             area = workspace / "staging" / socket.gethostname()

@@ -7,6 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from npu_tui.model.errors import UsageError
+from npu_tui.model.language import tr
 from npu_tui.model.recipe import CollectFailure, Recipe
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
@@ -48,7 +49,7 @@ class SourceEdit(Struct, frozen=True):
     repository: str
     commit: str
     changed: tuple[str, ...] = ()
-    """The tracked files that differed from the commit."""
+    """The tracked files that differed from the commit, and new source files."""
     left_out: tuple[str, ...] = ()
     """Those of them that are not in the diff: binary, or past the size limit."""
 
@@ -58,6 +59,21 @@ class IsolationRuns(Struct, frozen=True):
 
     compute_only: str
     comm_only: str
+
+
+class RunOrigin(Struct, frozen=True, kw_only=True):
+    """The fields of a `SavedRun` that its maker knows, and its files do not."""
+
+    tensors: str | None = None
+    case_tensors: dict[str, str] = {}
+    op: str | None = None
+    check_passed: bool | None = None
+    failure: CollectFailure | None = None
+    repeats: int = 1
+    edit: SourceEdit | None = None
+    sweep: str | None = None
+    values: dict[str, str] = {}
+    isolation: IsolationRuns | None = None
 
 
 class SavedRun(Struct, frozen=True, kw_only=True):
@@ -82,6 +98,8 @@ class SavedRun(Struct, frozen=True, kw_only=True):
     warnings: tuple[CaptureWarning, ...] = ()
     tensors: str | None = None
     """As `--tensors` takes them."""
+    case_tensors: dict[str, str] = {}
+    """By case, where each has its own."""
     op: str | None = None
     check_passed: bool | None = None
     """None if its recipe has no check."""
@@ -100,8 +118,8 @@ class SavedRun(Struct, frozen=True, kw_only=True):
     @property
     def format_version(self) -> int:
         """The oldest that can hold it, so that an older npu-tui still opens the runs that it can."""
-        added = (self.tensors, self.op, self.failure, self.edit, self.sweep, self.values, self.isolation)
-        if any(added):
+        plain = RunOrigin()
+        if any(getattr(self, name) != getattr(plain, name) for name in RunOrigin.__struct_fields__):
             return 2
         return self.recipe.format_version if self.recipe else 1
 
@@ -143,13 +161,16 @@ def checked_label(label: str) -> str:
     """A label must work as an argument wherever a path does."""
     label = label.strip()
     faults = (
-        (not label, "be empty"),
-        (len(label) > LABEL_CHARACTERS, f"be longer than {LABEL_CHARACTERS} characters"),
-        (label != printable(label), "hold control characters"),
-        ("/" in label or label in (".", ".."), "look like a path"),
-        (label.startswith("-"), "start with a dash"),
+        (not label, tr("a label cannot be empty")),
+        (
+            len(label) > LABEL_CHARACTERS,
+            tr("a label cannot be longer than {limit} characters", limit=LABEL_CHARACTERS),
+        ),
+        (label != printable(label), tr("a label cannot hold control characters")),
+        ("/" in label or label in (".", ".."), tr("a label cannot look like a path")),
+        (label.startswith("-"), tr("a label cannot start with a dash")),
     )
     for found, fault in faults:
         if found:
-            raise UsageError(f"a label cannot {fault}")
+            raise UsageError(fault)
     return label

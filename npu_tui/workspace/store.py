@@ -2,14 +2,14 @@
 
 import itertools
 import os
-import shutil
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path, PurePath
 
 from msgspec.structs import replace
 
 from npu_tui.model.errors import InputError, UsageError
+from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
 from npu_tui.model.warnings import distinct
 from npu_tui.workspace.contents import changed_files, copy_files
@@ -18,6 +18,7 @@ from npu_tui.workspace.record import RunList, SavedRun, UnreadableRun
 
 RECORD = "run.json"
 LOG = "collect.log"
+EDIT = "edit.diff"
 _ID_DIGITS = 8
 
 
@@ -37,7 +38,7 @@ def read_run(run_id: str) -> SavedRun:
     if "\0" in f"{run.source}{''.join(map(str, inside))}" or any(
         each.is_absolute() or ".." in each.parts for each in inside
     ):
-        raise InputError(path, "damaged: it names a file outside the run")
+        raise InputError(path, tr("damaged: it names a file outside the run"))
     # The folder decides, so a run that was copied by hand never writes into its original.
     return replace(run, id=run_id)
 
@@ -63,7 +64,13 @@ def read_runs() -> RunList:
 def check_label_is_free(label: str | None, digest: str, listed: RunList) -> None:
     owner = listed.find(label) if label else None
     if owner is not None and owner.digest != digest:
-        raise UsageError(f"{label!r} already names run {owner.id}: choose another label, or rename that run")
+        raise UsageError(
+            tr(
+                "{label} already names run {id}: choose another label, or rename that run",
+                label=repr(label),
+                id=owner.id,
+            )
+        )
 
 
 def change_run(run_id: str, change: Callable[[SavedRun], SavedRun]) -> SavedRun:
@@ -79,8 +86,11 @@ def remove_run(run_id: str) -> None:
         run_folder(run_id).rename(stage / "deleted")
 
 
-def save_run(draft: SavedRun, *, link: bool, log: Path | None, monitor: Monitor) -> SavedRun:
-    """Saves a run whose files lie at `draft.source`, or adds to the run that has the same data."""
+def save_run(draft: SavedRun, *, link: bool, beside: Mapping[str, bytes], monitor: Monitor) -> SavedRun:
+    """Saves a run whose files lie at `draft.source`, or adds to the run that has the same data.
+
+    `beside` holds the files that go beside its record, by name.
+    """
     known = _with_digest(draft.digest, read_runs())
     # A sound copy is never given up, and a link is replaced by what is asked for now.
     has_copy = known and not known.linked and not changed_files(data_root(known), known.files, monitor)
@@ -89,21 +99,21 @@ def save_run(draft: SavedRun, *, link: bool, log: Path | None, monitor: Monitor)
         staged.mkdir()
         if not link and not has_copy:
             draft = _copied(draft, staged, monitor)
-        if log is not None:
-            shutil.copyfile(log, staged / LOG)
+        for name, content in beside.items():
+            (staged / name).write_bytes(content)
         monitor.check()
         with locked():
             listed = read_runs()
             check_label_is_free(draft.label, draft.digest, listed)
             current = _with_digest(draft.digest, listed)
             if current is None and has_copy and not link:
-                raise InputError(draft.source, "its run was deleted during the import; import it again")
+                raise InputError(draft.source, tr("its run was deleted during the import; import it again"))
             if current is None:
                 return _publish(draft, staged, listed)
             keep_data = not current.linked and (
                 link or has_copy or known is None or current.copy != known.copy
             )
-            return _merge(current, draft, staged, bool(keep_data))
+            return _merge(current, draft, staged, keep_data=bool(keep_data))
 
 
 def _with_digest(digest: str, listed: RunList) -> SavedRun | None:
@@ -129,7 +139,13 @@ def _publish(draft: SavedRun, staged: Path, listed: RunList) -> SavedRun:
     return run
 
 
-def _merge(current: SavedRun, draft: SavedRun, staged: Path, keep_data: bool) -> SavedRun:
+def _collected_again(run: SavedRun, draft: SavedRun) -> SavedRun:
+    """A simulator gives the same data again. How the latest collection went is what holds."""
+    outcome = ("check_passed", "failure", "repeats", "edit", "isolation")
+    return replace(run, warnings=draft.warnings, **{name: getattr(draft, name) for name in outcome})
+
+
+def _merge(current: SavedRun, draft: SavedRun, staged: Path, *, keep_data: bool) -> SavedRun:
     folder, label = run_folder(current.id), draft.label or current.label
     run = replace(
         current,
@@ -140,7 +156,12 @@ def _merge(current: SavedRun, draft: SavedRun, staged: Path, keep_data: bool) ->
         provenance=current.provenance | draft.provenance,
         conditions=current.conditions | draft.conditions,
         warnings=distinct(current.warnings + draft.warnings),
+        tensors=draft.tensors or current.tensors,
+        case_tensors=draft.case_tensors or current.case_tensors,
+        op=draft.op or current.op,
     )
+    if draft.recipe:
+        run = _collected_again(run, draft)
     if not keep_data:
         run = replace(run, source=draft.source, copy=draft.copy, captures=draft.captures, files=draft.files)
         if draft.copy is not None:
@@ -148,8 +169,9 @@ def _merge(current: SavedRun, draft: SavedRun, staged: Path, keep_data: bool) ->
             fresh = f"data-{uuid.uuid4().hex[:8]}"
             (staged / top).rename(folder / fresh)
             run = replace(run, copy=f"{fresh}/{root_name}")
-    if (staged / LOG).exists():
-        (staged / LOG).replace(folder / LOG)
+    for name in (LOG, EDIT):
+        if (staged / name).exists():
+            (staged / name).replace(folder / name)
     write_document(folder / RECORD, run, run.format_version)
     if not keep_data:
         for old in folder.glob("data*"):

@@ -22,6 +22,8 @@ def _records(sample):
     """With this process's id, so that no two runs are the same data."""
     records = [json.loads(line) for line in (sample / "summary.jsonl").read_text().splitlines()]
     records[-1]["Pid"] = os.getpid()
+    if "STAND_IN_US" in os.environ:
+        records[-1]["Task Duration(us)"] = float(os.environ["STAND_IN_US"])
     return records
 
 
@@ -86,6 +88,13 @@ def application(folder, group):
         for index, name in enumerate(("Add", "Relu", "Add")):
             start = f"{int(time.time() * 1e6) + 1000 * index}.000\t"
             writer.writerow([name, name, "AI_VECTOR_CORE", start, 11, 8, '"8,64"', *counters.values()])
+
+
+def raw_application(folder):
+    data = folder / "PROF_000001_20260101120000000_ABCDEFGHIJKLMNOP" / "device_0" / "data"
+    data.mkdir(parents=True)
+    (data / "stars_soc.data.0.slice_0").write_bytes(bytes(64))
+    (data.parent / "sample.json").write_text("{}")
 
 
 def npusim(folder):

@@ -39,6 +39,11 @@ for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
 print(flush=True)
 time.sleep(120)
 """
+REMARKS = {
+    "lossy": "[WARN] <GetCoreNumForDbi> Some sub block may lose dynamic instrumentation data because sub "
+    "blocks exceeding 108.",
+    "helper": "[ERROR] Child process exited with status 256\n[WARN] step 3: loss 0.25",
+}
 
 
 class Refused(Exception):
@@ -58,12 +63,13 @@ class Tool:
         with (self.root / name).open("a") as file:
             file.write(json.dumps(entry) + "\n")
 
-    def profile(self, application, own_group=False):
+    def profile(self, application, own_group=False, log=None):
         """Runs the application and acts out the fault. Returns its status, and whether there is data."""
         self.record("pids", os.getpid())
         self.record("device", ["start", os.environ.get("ASCEND_RT_VISIBLE_DEVICES")])
-        status = subprocess.run(application, start_new_session=own_group).returncode
-        has_data = status == 0 and self.fault not in ("nothing", "hang-empty")
+        status = subprocess.run(application, start_new_session=own_group, stdout=log).returncode
+        # An application may fail after its kernel has run, as when it compares the output.
+        has_data = (status == 0 or "APP_RAN" in os.environ) and self.fault not in ("nothing", "hang-empty")
         if self.fault == "stubborn":
             child = subprocess.Popen(
                 [sys.executable, "-c", STUBBORN], start_new_session=True, stdout=subprocess.PIPE
@@ -78,7 +84,8 @@ class Tool:
                 while not (self.root / "release").exists():
                     time.sleep(0.02)
             except KeyboardInterrupt:
-                print("[INFO] manually stopped")
+                print("[WARN] Child process exited with status 2, manually stopped")
+        print(REMARKS.get(self.fault, ""))
         if self.fault == "flood":
             print("[WARN] Biu perf data loss detected", flush=True)
             for _ in range(100):
@@ -141,7 +148,10 @@ class Tool:
             self.fault = "all-na"
         status, has_data = self.profile(application)
         if status:
-            print(f"[WARN] Child process exited with return value {status}")
+            wording = (
+                f"return value {status}" if self.settings["release"] >= "26.1" else f"status {status << 8}"
+            )
+            print(f"2026-01-01 12:00:00 [WARN]  Child process exited with {wording}")
         print("[INFO] All task success.")
         capture = folder / f"OPPROF_{time.strftime('%Y%m%d%H%M%S')}_ABCDEFGHIJKLMNOP"
         (capture / "dump").mkdir(parents=True)
@@ -168,8 +178,15 @@ class Tool:
         )
         if flags["--aic-metrics"] not in output.GROUPS:
             raise Refused("Argument --aic-metrics: invalid value")
-        if not self.profile(application)[1]:
+        status, has_data = self.profile(application)
+        if status:
+            print(f"[WARNING] An exception has occurred in process App, code info: {os.strerror(status)}.")
+        if not has_data:
             raise Refused("Failed to find profiling data")
+        if self.fault == "no-export":
+            print("[WARNING] An exception has occurred in process Export summary, code info: Unknown error.")
+            output.raw_application(folder)
+            return 0
         output.application(folder, flags["--aic-metrics"])
         return 0
 
@@ -184,7 +201,7 @@ class Tool:
             return 4
         signal.signal(signal.SIGINT, lambda *_: os._exit(130))  # No report.
         status, has_data = self.profile(words[split + 1 :], own_group=True)
-        if not has_data:
+        if status or not has_data:
             return status
         output.report(self.sample, options.export, options.section or ["Pipeline", *output.GROUPS[:6]])
         print(f"npu-compute: report= {options.export}", file=sys.stderr)
@@ -197,15 +214,20 @@ class Tool:
         parser = argparse.ArgumentParser()
         parser.add_argument("verb", choices=["record"])
         parser.add_argument("application", type=Path)
-        parser.add_argument("-s", required=True, choices=["Ascend950"])
+        parser.add_argument("-s", required=True, choices=["Ascend950", "Ascend950DT"])
         parser.add_argument("-o", required=True, type=Path)
         parser.add_argument("-g", action="store_true")
         parser.add_argument("-u", default="")
         options = parser.parse_args(words)
         if not options.application.is_file():
             raise Refused("the application is not a file")
-        if self.profile([options.application.resolve(), *options.u.split()])[1] and options.g:
-            output.npusim(options.o)
+        if "ASCEND_RT_VISIBLE_DEVICES" in os.environ:
+            raise Refused("the simulation failed")
+        result = options.o / "npusim_20260101120000_app"
+        result.mkdir()
+        with (result / "npusim.log").open("w") as log:
+            if self.profile([options.application.resolve(), *options.u.split()], log=log)[1] and options.g:
+                output.npusim(options.o)
         return 0
 
     def incore_profile(self, words):

@@ -26,20 +26,34 @@ _HELP = (
 _PROGRAM = """#!/bin/sh
 case "$*" in
   "op --help"|*"simulator --help") exec cat {root}/help;;
-  *--help) exit;;
+  --list-sections) exec cat {root}/sections;;
+  *--help) case "$0" in *npu-compute) echo --section --list-sections;; esac; exit;;
   *--version) printf 'msopprof\\nmsopprof vesion is 26.1.0-abc123\\nbuilt today\\n'; exit;;
 esac
 exec {script} "$@"
 """
+_SECTIONS = "Pipeline PipeUtilization Memory L2Cache SourceCounter Roofline occupancy Communication"
+_SMI_HEAD = """| NPU   Name   | Health        | Power(W)    Temp(C)   Hugepages-Usage(page) |
+| Chip         | Bus-Id        | AICore(%)   Memory-Usage(MB)  HBM-Usage(MB) |"""
 _SMI_DEVICE = """
 | {device}     {name}      | OK            | 88.2   30   0 / 0        |
 | 0     {device}           | 0000:C1:00.0  | 0    0 / 0   3416 / 65536 |"""
+# From npu-smi 25.6, which came with the Ascend950. It prints no variant.
+_SMI_HEAD_950 = """| NPU ID | Name   | Health  | Power(W)    Temp(C)    Hugepages-Usage(page) |
+|        |        | Bus-Id  | NPU Util(%) Memory-Usage(MB)  HBM-Usage(MB) |"""
+_SMI_DEVICE_950 = """
+| {device}      | {name}      | Warning       | 250.0       50         0     / 0    |
+|        |                  | 0000:C1:00.0  | 0           0    / 0   5000  / 131072 |"""
 _SMI = """cat <<END
-| NPU   Name   | Health        | Power(W)  |
-| Chip         | Bus-Id        | AICore(%) |{devices}
+{table}
 | NPU     Chip | Process id    | Process name |
 | 0       0    | 4242          | python       | 120 |
 END
+"""
+# Only the question for the SoC's name is answered; anything else goes to the real Python.
+_PYTHON = """#!/bin/sh
+case "$*" in *"import acl"*) cat {root}/soc && exit;; esac
+exec {python} "$@"
 """
 _SMI_FAILURE = "echo dcmi module initialize failed. ret is -8005; exit 187"
 _APPLICATION = """
@@ -47,7 +61,9 @@ import json, os, sys
 with open({log!r}, "a") as log:
     launch = {{"argv": sys.argv[1:], "folder": os.getcwd(), "environment": dict(os.environ)}}
     print(json.dumps(launch), file=log)
-sys.exit(int(os.environ.get("APP_STATUS", 0)))
+if status := int(os.environ.get("APP_STATUS", 0)):
+    print("RuntimeError: the stream was lost")
+sys.exit(status)
 """
 
 
@@ -76,7 +92,9 @@ class StandIns:
         """An application that records how it was started, and exits with $APP_STATUS."""
         for name, tool in (*PROGRAMS.items(), ("incore_profile.py", "incore_profile")):
             self.install(self.bin / name, tool)
-        self.settings = {"samples": str(HERE.parent.parent / "sample_data" / "captures")}
+        python = _PYTHON.format(root=shlex.quote(str(root)), python=shlex.quote(sys.executable))
+        write_executable(self.bin / "python3", python)
+        self.settings = {"release": "26.1.0", "samples": str(HERE.parent.parent / "sample_data" / "captures")}
         self.set(capture="add-single-buffer", fault="", npu="Ascend950PR_957b", devices=1, lacks=[])
 
     def install(self, path, tool):
@@ -95,14 +113,21 @@ class StandIns:
 
         capture: add-single-buffer, add-double-buffer or matmul-load-bound.
         fault: hang (until SIGINT or `release`), hang-empty, stubborn, nothing, all-na, no-instr, incomplete,
-        flood, bytes, or empty for none.
-        npu: the name that npu-smi prints, or empty for no NPU. lacks: flags and metrics not in msopprof.
+        flood, bytes, lossy, helper, no-export, or empty for none.
+        npu: the chip, or empty for no NPU. lacks: flags and metrics that the profilers lack.
+        release: of msopprof, which words a failed application differently up to 26.0.
         """
         self.settings |= settings
         (self.root / "settings.json").write_text(json.dumps(self.settings))
         name, count, lacks = (self.settings[key] for key in ("npu", "devices", "lacks"))
-        (self.root / "help").write_text(" ".join(word for word in _HELP.split() if word not in lacks))
-        table = _SMI.format(devices="".join(_SMI_DEVICE.format(device=n, name=name) for n in range(count)))
+        for file, words in (("help", _HELP), ("sections", _SECTIONS)):
+            (self.root / file).write_text(" ".join(word for word in words.split() if word not in lacks))
+        (self.root / "soc").unlink(missing_ok=True)
+        if "_" in name:
+            (self.root / "soc").write_text(name + "\n")
+        head, row = (_SMI_HEAD_950, _SMI_DEVICE_950) if "950" in name else (_SMI_HEAD, _SMI_DEVICE)
+        rows = "".join(row.format(device=n, name=name.partition("_")[0]) for n in range(count))
+        table = _SMI.format(table=head + rows)
         write_executable(self.bin / "npu-smi", f"#!/bin/sh\n{table if name else _SMI_FAILURE}")
 
     def release(self):

@@ -6,8 +6,9 @@ import pytest
 from npu_tui.model.errors import Cancelled, InputError, UsageError
 from npu_tui.model.recipe import Recipe
 from npu_tui.service import runs
-from npu_tui.service.collect import collect, collect_cases, plan_cases
+from npu_tui.service.collect import collect
 from npu_tui.service.compare import compare
+from npu_tui.service.planning import plan_cases
 
 CASES = 'case_id,shape,dtype,attrs\nsmall,8x16,fp16,"a=1, b=2"\nlarge,8448x4096,fp32,\nodd,7,int8,\n'
 
@@ -52,19 +53,18 @@ def test_a_stopped_batch_resumes_unless_the_application_has_changed(stand_ins, t
     if change == "application":
         Path(stand_ins.app).write_text(Path(stand_ins.app).read_text() + "# rebuilt\n")
     stages = []
-    collected = collect_cases(
-        recipe, restart=change == "restart", progress=lambda stage, _: stages.append(stage)
-    )
+    collected = collect(recipe, restart=change == "restart", progress=lambda stage, _: stages.append(stage))
     assert sum(stage.endswith("Profiling") for stage in stages) == measured
     assert sorted(path.split("/")[0] for path in collected.run.captures) == ["large", "odd", "small"]
-    assert [warning.code for warning in collected.warnings] == ["cases_resumed"] * (measured == 1)
+    assert [warning.code for warning in collected.warnings] == (["cases_resumed"] if measured == 1 else [])
 
 
 def test_a_case_that_fails_is_named_and_the_others_are_saved(stand_ins, tmp_path):
     text = "case_id,status\ngood,0\nbad,3\n"
     collected = collect(recipe_for(tmp_path, stand_ins.app, text, (), environment={"APP_STATUS": "{status}"}))
     assert (collected.failed_cases, len(collected.run.captures)) == (("bad",), 1)
-    assert "Case bad failed: npu-compute exited with status 3" in collected.warnings[0].message
+    assert "Case bad failed. The application failed." in collected.warnings[0].message
+    assert collected.failure.kind == "application"
 
 
 def test_a_file_from_a_spreadsheet_reads_the_same(tmp_path):

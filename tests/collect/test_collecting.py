@@ -6,19 +6,15 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from npu_tui.collect.suggest import suggest
 from npu_tui.model.errors import CollectionError, UsageError
 from npu_tui.model.recipe import Recipe
 from npu_tui.service import runs
 from npu_tui.service.assess import assess
 from npu_tui.service.captures import open_captures
-from npu_tui.service.collect import (
-    CollectionFailed,
-    collect,
-    inspect_host,
-    list_pypto_kernels,
-    suggest_recipe,
-)
+from npu_tui.service.collect import CollectionFailed, collect
 from npu_tui.service.compare import compare
+from npu_tui.service.planning import built_kernels, inspect_host
 
 AWKWARD = ("two words", "", "it's", "$HOME;`x`", "--flag", "line\nend")
 
@@ -87,7 +83,7 @@ def test_the_suggestion_for_a_capture_collects_a_run_that_compares_with_it(stand
     kernel = open_captures(before)[0].kernels[0]
     last = Recipe(command=(stand_ins.app,))
     stand_ins.set(capture="add-double-buffer")
-    collected = collect(suggest_recipe(kernel, assess(kernel).verdict, None, last, inspect_host()))
+    collected = collect(suggest(kernel, assess(kernel).verdict, None, last, inspect_host()))
     assert (collected.warnings, len(kernels_of(collected)[0].traces)) == ((), 1)
     assert [pair.decision for pair in compare(before, collected.run).pairs] == ["KEEP"]
 
@@ -119,6 +115,7 @@ def test_application_counter_groups_are_merged_into_one_capture(stand_ins):
         ("no-instr", {"metrics": ("Default", "InstrTimeline")}, "metrics_lost"),
         ("incomplete", {"tool": "npu-compute"}, "collection_incomplete"),
         ("flood", {"tool": "msopprof"}, "data_loss"),
+        ("lossy", {"tool": "msopprof"}, "data_loss"),
     ],
 )
 def test_warnings_of_lost_data_stay_with_the_run(stand_ins, fault, fields, code):
@@ -141,15 +138,15 @@ def test_bytes_that_are_not_text_reach_the_log_as_printable_lines(stand_ins):
 @pytest.mark.parametrize(
     ("fault", "fields", "reason"),
     [
-        ("nothing", {}, r"found no kernel to measure.*it said: \[ERROR\] No profiling data"),
-        ("nothing", {"tool": "npu-compute"}, "exited with status 0, and it wrote no data"),
+        ("nothing", {}, r"found no kernel to measure.*The log says: \[ERROR\] No profiling data"),
+        ("nothing", {"tool": "npu-compute"}, "No data was written. npu-compute exited with status 0"),
         ("all-na", {}, "NA"),
         ("", {"kernel": "matmul"}, "no kernel that matches matmul, only add"),
-        ("", {"environment": {"APP_STATUS": "7"}}, "the application failed"),
+        ("", {"environment": {"APP_STATUS": "7"}}, "The application failed. The log says: RuntimeError"),
         (
             "",
-            {"build": "echo 'k.cpp:3: error: oops'; exit 2"},
-            "build failed with status 2; it said: k.cpp:3",
+            {"build": "echo 'k.cpp:3: error: oops'; echo 'make: *** Error 1'; exit 2"},
+            "build failed with status 2. The log says: k.cpp:3",
         ),
         ("", {"command": ("./absent",)}, "./absent was not found"),
         ("", {"options": ("--unheard-of=1",)}, "unexpected argument --unheard-of"),
@@ -194,7 +191,7 @@ def test_a_pypto_builds_kernels_are_listed_without_those_of_earlier_runs(tmp_pat
     pypto_build(tmp_path / "case_2" / "rank0", "k10", "k2")
     pypto_build(tmp_path / "case_2" / "kernel_insight_all_funcs_1" / "cases", "copy")
     (tmp_path / "case_2/rank0/ptoas/k2.pto").unlink()
-    listed = list_pypto_kernels(tmp_path / "case_*")
+    listed = built_kernels(Recipe(command=(str(tmp_path / "case_*"),)))
     assert [(kernel.name, kernel.problem) for kernel in listed] == [
         ("k2", "it has no .pto file"),
         ("k10", None),

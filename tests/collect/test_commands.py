@@ -5,9 +5,7 @@ import sys
 
 import pytest
 
-from npu_tui.cli import collect as collect_command
 from npu_tui.cli import main
-from npu_tui.service.collect import TOOLS
 
 
 @pytest.fixture
@@ -25,10 +23,6 @@ def run(monkeypatch, capsys):
 def bare_host(stand_ins):
     for program in stand_ins.bin.iterdir():
         program.unlink()
-
-
-def test_the_command_offers_every_profiler():
-    assert set(collect_command._TOOLS) == set(TOOLS)
 
 
 def test_a_dry_run_needs_no_tools_and_no_npu(run, bare_host):
@@ -80,7 +74,8 @@ def test_metrics_are_listed_for_a_chip(run, bare_host):
     assert "L2Cache" not in run("collect", "--list-metrics", "--tool", "npu-compute", "--soc", "a2")[1]
 
 
-def test_the_doctor_says_what_it_found(run, stand_ins):
+def test_the_doctor_says_what_it_found(run, stand_ins, monkeypatch):
+    monkeypatch.setenv("ASCEND_TOOLKIT_HOME", str(stand_ins.root))
     stand_ins.set(npu="910B4", devices=2)
     diagnosis = json.loads(run("doctor", "--format", "json")[1])
     checks = {check["name"]: check for section in diagnosis["sections"].values() for check in section}

@@ -14,7 +14,7 @@ from npu_tui.model.chips import find_chip
 from npu_tui.model.errors import UsageError
 from npu_tui.model.recipe import Recipe
 
-TOOLS = {name: Installed(one.programs[0]) for name, one in PROFILERS.items() if one.programs}
+TOOLS = {name: Installed(one.programs[0]) for name, one in PROFILERS.items() if not one.find_script}
 
 
 def host_with(chip, devices=(0,), **rest):

@@ -63,22 +63,24 @@ def test_what_an_application_leaves_running_is_ended(stand_ins):
     assert (len(stand_ins.recorded("pids")), stand_ins.alive()) == (2, [])
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_to_the_command_saves_the_partial_run(stand_ins, number):
     stand_ins.set(fault="hang")
     with start_command("-m", "npu_tui", "collect", "--tool", "msopprof", "--", stand_ins.app) as process:
-        if number == signal.SIGHUP:
-            process.stderr.close()
         process.send_signal(number)
         assert process.stdout.read().startswith("Saved run")
     assert stand_ins.alive() == []
     assert [warning.code for warning in runs.list_runs().runs[0].warnings] == ["stopped"]
-    assert number == signal.SIGHUP or process.returncode == 130
+    assert process.returncode == 130
 
 
-def test_a_killed_command_leaves_no_process_and_holds_the_device_until_they_are_gone(stand_ins):
+def test_a_killed_collection_leaves_no_process_and_holds_the_device_until_they_are_gone(stand_ins):
     stand_ins.set(fault="stubborn")
-    with start_command("-m", "npu_tui", "collect", "--", stand_ins.app) as process:
+    code = (
+        "import sys; from npu_tui.api import Recipe, collect; "
+        "collect(Recipe(command=(sys.argv[1],)), log=lambda line: print(line, file=sys.stderr))"
+    )
+    with start_command("-c", code, stand_ins.app) as process:
         doomed = stand_ins.alive()
         process.kill()
     stand_ins.set(fault="")

@@ -85,12 +85,52 @@ def test_a_failing_npu_smi_means_no_npu_unless_there_are_device_files(stand_ins)
     assert inspect(os.environ).devices == (2, 5)
 
 
-def test_the_full_name_of_an_a3_comes_from_canns_python(stand_ins, monkeypatch, tmp_path):
-    stand_ins.set(npu="Ascend910")
-    assert inspect(os.environ).chip.label == "Atlas A3"
-    (tmp_path / "acl.py").write_text("def get_soc_name(): return 'Ascend910_9382'")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    assert inspect(os.environ).chip.name == "Ascend910_9382"
+@pytest.mark.parametrize(
+    ("npu", "label"),
+    [
+        ("Ascend910", "Atlas A3"),
+        ("Ascend910_9382", "Ascend910_9382"),
+        ("Ascend950DT", "Ascend950DT"),
+        ("Ascend950PR_957c", "Ascend950PR_957c"),
+        ("910B4-1", "Ascend910B4-1"),
+        ("310B4", "Ascend310B4"),
+        ("910B", "Ascend910 (first generation)"),
+        ("910ProB", "Ascend910 (first generation)"),
+    ],
+)
+def test_the_chip_comes_from_npu_smi_and_its_variant_from_canns_python(stand_ins, npu, label):
+    stand_ins.set(npu=npu, devices=2)
+    host = inspect(os.environ)
+    assert (host.devices, host.chip.label) == ((0, 1), label)
+
+
+@pytest.mark.parametrize(("python_path", "sourced"), [("", True), ("/mine", True), ("{home}/python", False)])
+def test_canns_python_comes_back_although_a_profiler_is_on_path(stand_ins, monkeypatch, python_path, sourced):
+    home = stand_ins.root / "Ascend" / "cann"
+    home.mkdir(parents=True)
+    (home / "set_env.sh").write_text(f"export PYTHONPATH={home}/python:$PYTHONPATH PATH=/other/bin:$PATH")
+    monkeypatch.setenv("PYTHONPATH", python_path.format(home=home))
+    host = inspect(os.environ)
+    assert (host.sourced, host.environment["PATH"]) == (sourced, os.environ["PATH"])
+    kept = ["/mine"] if python_path == "/mine" else []
+    assert host.environment["PYTHONPATH"].split(":") == [f"{home}/python", *kept]
+
+
+def test_metrics_follow_the_installed_release(stand_ins):
+    def command(tool, metric):
+        return make_plan(
+            Recipe(command=("./app",), tool=tool, metrics=(metric,)), inspect(os.environ)
+        ).commands[0]
+
+    assert "--section occupancy" in command("npu-compute", "Occupancy")
+    assert "=TimelineDetail" in command("msopprof", "TimelineDetail")
+    stand_ins.set(lacks=["occupancy", "pipetimeline", "--version"])
+    (stand_ins.root / "help").write_text((stand_ins.root / "help").read_text() + " Timeline | TimelineDetail")
+    assert "--aic-metrics=Timeline " in command("msopprof", "PipeTimeline")
+    with pytest.raises(UsageError, match="installed npu-compute has no occupancy"):
+        command("npu-compute", "Occupancy")
+    with pytest.raises(UsageError, match=r"needs msopprof 26\.1"):
+        command("msopprof", "TimelineDetail")
 
 
 def test_what_an_older_release_lacks_is_refused(stand_ins):

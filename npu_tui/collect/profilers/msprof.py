@@ -2,15 +2,15 @@
 
 from npu_tui.collect.merge import merge_summaries
 from npu_tui.collect.profilers.profiler import (
+    SINCE_A2,
     Metric,
     Profiler,
     ProfileRequest,
     ProfilerRun,
-    Sign,
     counter_metrics,
 )
-
-_BY_CHIP = "is not offered on every chip"
+from npu_tui.collect.signs import APPLICATION_FAILED, Sign
+from npu_tui.model.language import marked
 
 
 def _runs(request: ProfileRequest) -> list[ProfilerRun]:
@@ -32,20 +32,34 @@ def _runs(request: ProfileRequest) -> list[ProfilerRun]:
 
 PROFILER = Profiler(
     name="msprof",
-    about="a whole application on the NPU: every launch, with counters summed over its cores",
+    about=marked("a whole application on the NPU: every launch, with counters summed over its cores"),
     programs=(("msprof",),),
-    remedy="It is part of the CANN toolkit.",
+    remedy=marked("It is part of the CANN toolkit."),
     runs=_runs,
-    on_board=True,
+    scope="application",
     metrics=(
-        *counter_metrics(),
-        Metric("MemoryAccess", "bytes moved by each task", caution=_BY_CHIP, recent=True),
-        Metric("PipelineExecuteUtilization", "execution time of each pipe", caution=_BY_CHIP, recent=True),
+        *counter_metrics(l2_cache_on=("310b", *SINCE_A2)),
+        Metric("MemoryAccess", marked("bytes moved by each task"), ("a2", "a3"), recent=True),
+        Metric("PipelineExecuteUtilization", marked("execution time of each pipe"), ("310b",), recent=True),
     ),
     default_metrics=("PipeUtilization",),
     signs=(
-        Sign("An exception has occurred in process", "application_failed", "the application failed"),
-        Sign("Failed to find profiling data", "no_data", "the application ran nothing on the NPU"),
+        # The one warning names whichever process failed, and most of them are msprof's own.
+        Sign(
+            r"An exception has occurred in process App\b",
+            APPLICATION_FAILED,
+            marked("The application failed."),
+        ),
+        Sign(
+            "An exception has occurred in process (?:Export|Query|Parse)"
+            "|No analysis script found|Analysis script permission denied",
+            "export_failed",
+            marked(
+                "msprof collected raw data, but its export failed. The export runs the python3 on PATH, or "
+                "the one in --python-path. To export again: msprof --export=on --output={output}"
+            ),
+        ),
+        Sign("Failed to find profiling data", "no_data", marked("The application ran nothing on the NPU.")),
     ),
     result="PROF_*",
     merge=merge_summaries,

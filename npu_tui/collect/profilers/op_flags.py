@@ -11,8 +11,12 @@ from msgspec import Struct
 
 from npu_tui.collect.profilers.profiler import ProfileRequest
 from npu_tui.model.errors import UsageError
+from npu_tui.model.language import marked, tr
 
 Mode = Literal["msopprof", "simulator"]
+SKIP_FLAG = "--launch-skip-before-match"
+"""It counts the launches of every kernel, also of those that the filter does not match."""
+MOST_SKIPPED = 1000
 
 
 class _Flag(Struct, frozen=True):
@@ -35,21 +39,23 @@ def _joined(part: str) -> str:
 
 _NUMBER = r"\d{1,9}"
 _FLAGS = {
-    "--launch-skip-before-match": _Flag("0 to 1000", _NUMBER, (0, 1000), "msopprof"),
-    "--warm-up": _Flag("0 to 500", _NUMBER, (0, 500), "msopprof"),
-    "--replay-mode": _Flag("kernel, application or range", "kernel|application|range", only_in="msopprof"),
-    "--kill": _Flag("on or off", "on|off", only_in="msopprof"),
-    "--mstx": _Flag("on or off", "on|off"),
-    "--mstx-include": _Flag("names of letters, digits and _, joined by |", _joined(r"\w+")),
+    SKIP_FLAG: _Flag(marked("0 to 1000"), _NUMBER, (0, MOST_SKIPPED), "msopprof"),
+    "--warm-up": _Flag(marked("0 to 500"), _NUMBER, (0, 500), "msopprof"),
+    "--replay-mode": _Flag(
+        marked("kernel, application or range"), "kernel|application|range", only_in="msopprof"
+    ),
+    "--kill": _Flag(marked("on or off"), "on|off", only_in="msopprof"),
+    "--mstx": _Flag(marked("on or off"), "on|off"),
+    "--mstx-include": _Flag(marked("names of letters, digits and _, joined by |"), _joined(r"\w+")),
     "--instr-timeline-pipe": _Flag(
-        "cube, fixp, vector, mte1, mte2 or mte3, joined by |",
+        marked("cube, fixp, vector, mte1, mte2 or mte3, joined by |"),
         _joined("(?i:cube|fixp|vector|mte[123])"),
         only_in="msopprof",
         needs="InstrTimeline",
     ),
-    "--core-id": _Flag("0 to 49, joined by |", _joined(_NUMBER), (0, 49), needs="TimelineDetail"),
-    "--dump": _Flag("on or off", "on|off", needs="TimelineDetail"),
-    "--timeout": _Flag("1 to 2880 minutes", _NUMBER, (1, 2880), "simulator"),
+    "--core-id": _Flag(marked("0 to 49, joined by |"), _joined(_NUMBER), (0, 49), needs="TimelineDetail"),
+    "--dump": _Flag(marked("on or off"), "on|off", needs="TimelineDetail"),
+    "--timeout": _Flag(marked("1 to 2880 minutes"), _NUMBER, (1, 2880), "simulator"),
 }
 
 
@@ -61,15 +67,19 @@ def checked_options(request: ProfileRequest, mode: Mode) -> dict[str, str]:
         if (flag := _FLAGS.get(name)) is None:
             continue
         if flag.only_in not in (None, mode):
-            raise UsageError(f"{name} is a flag of {flag.only_in}, not of {mode}")
+            raise UsageError(
+                tr("{flag} is a flag of {owner}, not of {tool}", flag=name, owner=flag.only_in, tool=mode)
+            )
         if not flag.accepts(value):
-            raise UsageError(f"{name} takes {flag.takes}, not {value!r}")
+            raise UsageError(
+                tr("{flag} takes {values}, not {text}", flag=name, values=tr(flag.takes), text=repr(value))
+            )
         if mode == "msopprof" and flag.needs and flag.needs not in request.metrics and value != "off":
-            raise UsageError(f"{name} needs the metric {flag.needs}")
+            raise UsageError(tr("{flag} needs the metric {metric}", flag=name, metric=flag.needs))
     if "--mstx-include" in options and options.get("--mstx") != "on":
-        raise UsageError("--mstx-include needs --mstx=on")
+        raise UsageError(tr("--mstx-include needs --mstx=on"))
     if options.get("--dump") == "on" and request.family not in ("a2", "a3", None):
-        raise UsageError("--dump works only on A2 and A3")
+        raise UsageError(tr("--dump works only on A2 and A3"))
     return options
 
 

@@ -1,32 +1,39 @@
 """What every profiler module provides, and what it is given."""
 
+import os
 import re
-from collections.abc import Callable, Iterable
+import shutil
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
 from npu_tui.collect.host import Host, Installed
+from npu_tui.collect.signs import Sign
 from npu_tui.model.chips import Chip, Family
 from npu_tui.model.errors import UsageError
+from npu_tui.model.language import marked, tr
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.warnings import CaptureWarning
 
 Data = Literal["counters", "timeline"]
+Scope = Literal["board", "simulator", "application"]
+Environment = Mapping[str, str]
 
-EVERY_CHIP: tuple[Family, ...] = ("310p", "a2", "a3", "a5")
 SINCE_A2: tuple[Family, ...] = ("a2", "a3", "a5")
+SINCE_310P: tuple[Family, ...] = ("310p", *SINCE_A2)
+EVERY_CHIP: tuple[Family, ...] = ("910a", "310b", *SINCE_310P)
 LAUNCHER = "launch"
 
 COUNTER_GROUPS = {
-    "PipeUtilization": "busy time of each pipe",
-    "ArithmeticUtilization": "cube and vector instructions by type",
-    "Memory": "traffic to and from global memory, L1 and UB",
-    "MemoryL0": "traffic of L0A, L0B and L0C",
-    "MemoryUB": "traffic between UB and the vector and scalar units",
-    "L2Cache": "L2 hits and misses",
-    "ResourceConflictRatio": "bank conflicts and pipe waits",
+    "PipeUtilization": marked("busy time of each pipe"),
+    "ArithmeticUtilization": marked("cube and vector instructions by type"),
+    "Memory": marked("traffic to and from global memory, L1 and UB"),
+    "MemoryL0": marked("traffic of L0A, L0B and L0C"),
+    "MemoryUB": marked("traffic between UB and the vector and scalar units"),
+    "L2Cache": marked("L2 hits and misses"),
+    "ResourceConflictRatio": marked("bank conflicts and pipe waits"),
 }
 
 
@@ -40,15 +47,22 @@ class Metric(Struct, frozen=True):
     caution: str | None = None
     recent: bool = False
     """Older releases lack it, so the installed `--help` decides."""
+    old_name: str | None = None
+    """What older releases call it."""
+    unasked_on: tuple[Family, ...] = EVERY_CHIP
+    """The chips on which the form may add it by itself."""
 
+    @property
+    def is_common(self) -> bool:
+        """It can be chosen without knowing the chip."""
+        return set(SINCE_310P) <= set(self.families)
 
-class Sign(Struct, frozen=True):
-    """Words in a profiler's log that its exit status does not tell."""
-
-    pattern: str
-    code: str
-    meaning: str
-    """A clause: the reason if the run has no data, and a warning if it has."""
+    def spelling(self, installed: Installed | None) -> str | None:
+        """The name that this release takes; None if it lacks the metric."""
+        listed = set(re.findall(r"\w+", installed.help.lower())) if installed else set()
+        if not self.recent or "pipeutilization" not in listed:
+            return self.name
+        return next((name for name in (self.name, self.old_name) if name and name.lower() in listed), None)
 
 
 class ProfilerRun(Struct, frozen=True):
@@ -103,38 +117,95 @@ class ProfileRequest(Struct, frozen=True):
         given = {flag: value for flag, value in values.items() if value not in (None, "")}
         for flag in given:
             if "--output" in self.installed.help and flag not in self.installed.help:
-                raise UsageError(f"the installed profiler has no {flag}: leave that out, or update CANN")
+                raise UsageError(
+                    tr("the installed profiler has no {flag}: leave that out, or update CANN", flag=flag)
+                )
         for option in self.recipe.options:
             flag, equals, _ = option.partition("=")
             if not (flag.startswith("--") and equals):
-                raise UsageError(f"this profiler takes options only as --flag=value, not {option!r}")
+                raise UsageError(
+                    tr("this profiler takes options only as --flag=value, not {option}", option=repr(option))
+                )
             if flag in (*values, "--application", "--config", "--export"):
-                raise UsageError(f"{flag} comes from the recipe, and cannot be given as an option")
+                raise UsageError(
+                    tr("{flag} comes from the recipe, and cannot be given as an option", flag=flag)
+                )
         return [*(f"{flag}={value}" for flag, value in given.items()), *self.recipe.options]
 
 
+class BuiltKernel(Struct, frozen=True):
+    """One that a profiler finds in a build, before anything runs."""
+
+    name: str
+    source: str
+    problem: str | None = None
+    """Why it cannot be profiled."""
+
+
+def application_fault(recipe: Recipe, environment: Environment) -> str | None:
+    """A sentence, if the application cannot be started."""
+    program = recipe.command[0]
+    beside = os.path.join(recipe.folder or os.curdir, program)
+    if shutil.which(beside if "/" in program else program, path=environment.get("PATH")):
+        return None
+    if os.path.isdir(beside):
+        return tr("{program} is a folder; for a PyPTO build, choose the profiler pypto.", program=program)
+    if shutil.which(beside):
+        return tr("{program} is not on PATH; write ./{program}.", program=program)
+    if os.path.exists(beside):
+        return tr("{program} is not executable.", program=program)
+    return tr("{program} was not found.", program=program)
+
+
 class Profiler(Struct, frozen=True, kw_only=True):
+    """All that npu-tui knows of one profiler. Its texts are `marked`."""
+
     name: str
     about: str
     programs: tuple[tuple[str, ...], ...]
-    """The ways to start it, best first."""
+    """The ways to start it, best first. The first word is looked for on PATH and in CANN."""
     remedy: str
     """How to get it."""
     runs: Callable[[ProfileRequest], list[ProfilerRun]]
-    on_board: bool
+    scope: Scope
+    """One kernel on the NPU, a simulation, or a whole application. Only runs of one scope compare."""
+    aliases: tuple[str, ...] = ()
     families: tuple[Family, ...] = EVERY_CHIP
     takes: tuple[str, ...] = ()
     """Which of a recipe's `kernel`, `launches` and `warm_up` it has a flag for."""
     metrics: tuple[Metric, ...] = ()
     default_metrics: tuple[str, ...] = ()
+    metrics_flag: str | None = None
+    """The flag that lists its metrics, if `--help` does not."""
     always_gives: Data | None = None
     signs: tuple[Sign, ...] = ()
+    own_statuses: tuple[int, ...] | None = None
+    """If it passes the application's exit status on: those that are its own."""
+    own_logs: str | None = None
+    """A pattern for the files in a run's output folder that get the application's output."""
+    unset: tuple[str, ...] = ()
+    """Variables that it must not see."""
     result: str = "*"
     """A pattern for the captures in a run's output folder."""
     merge: Callable[[Path, Path, tuple[str, ...]], list[CaptureWarning]] | None = None
     """Folds the capture of a further run, for these metrics, into that of the first."""
+    find_script: Callable[[Environment], str | None] | None = None
+    """For a Python script that is no part of CANN. A recipe's `script` overrides it."""
+    built_kernels: Callable[[Recipe], tuple[BuiltKernel, ...]] | None = None
+    """For a profiler that takes a build in place of an application. It is used only when it is named."""
+    second_choice: Callable[[Recipe], bool] = lambda recipe: False
+    """Whether another profiler, if there is one, suits this recipe better."""
     obstacle: Callable[[ProfileRequest, Host], str | None] = lambda request, host: None
     """Why it cannot run on this host, beyond being absent or lacking an NPU."""
+    doubt: Callable[[ProfileRequest, Environment], str | None] = lambda request, environment: None
+    """A sentence, if it is likely to fail in this environment. It is still started."""
+    target_fault: Callable[[Recipe, Environment], str | None] = application_fault
+    """A sentence, if what it is to profile is not there after the build."""
+
+    @property
+    def on_board(self) -> bool:
+        """It needs an NPU, and takes a device."""
+        return self.scope != "simulator"
 
     def metric(self, name: str) -> Metric | None:
         return next((metric for metric in self.metrics if metric.name.lower() == name.lower()), None)
@@ -151,11 +222,31 @@ class Profiler(Struct, frozen=True, kw_only=True):
         return {data for data in (self.always_gives, *(metric.gives for metric in metrics)) if data}
 
 
-def counter_metrics() -> tuple[Metric, ...]:
-    return tuple(Metric(name, about, gives="counters") for name, about in COUNTER_GROUPS.items())
+def counter_metrics(l2_cache_on: tuple[Family, ...] = EVERY_CHIP) -> tuple[Metric, ...]:
+    return tuple(
+        Metric(name, about, l2_cache_on if name == "L2Cache" else EVERY_CHIP, "counters")
+        for name, about in COUNTER_GROUPS.items()
+    )
+
+
+def unset_variable(tool: str, name: str, environment: Environment) -> str | None:
+    """A `doubt`, for a variable through which a tool finds the rest of CANN."""
+    if environment.get(name):
+        return None
+    return tr(
+        "{tool} needs {name}. Source CANN's set_env.sh, or name it in CANN_SET_ENV.", tool=tool, name=name
+    )
 
 
 def within(what: str, value: int | None, lowest: int, highest: int) -> int | None:
     if value is not None and not lowest <= value <= highest:
-        raise UsageError(f"{what} must be from {lowest} to {highest}, not {value}")
+        raise UsageError(
+            tr(
+                "{what} must be from {lowest} to {highest}, not {value}",
+                what=what,
+                lowest=lowest,
+                highest=highest,
+                value=value,
+            )
+        )
     return value

@@ -1,6 +1,7 @@
 """The form that `r` opens. It shows the exact commands, and nothing runs before they have been shown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from rich.console import RenderableType
@@ -12,93 +13,153 @@ from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
 from npu_tui.collect.host import Host
-from npu_tui.collect.plan import Plan
+from npu_tui.collect.kernel_alone import is_in_a_model, kernel_alone
+from npu_tui.collect.metrics import offered_metrics
+from npu_tui.collect.plan import Plan, make_plan
+from npu_tui.collect.profilers import PROFILERS
+from npu_tui.collect.suggest import suggest
 from npu_tui.model.errors import NpuTuiError
+from npu_tui.model.language import tr
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.text import printable
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.service import collect, runs
+from npu_tui.service import planning, runs
+from npu_tui.service.collect import start_collection
+from npu_tui.ui.collection import CollectOrder
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.screens.dialogs import Dialog, Picker
-from npu_tui.ui.screens.recipe_fields import FIELDS, ROWS, recipe_from
+from npu_tui.ui.screens.recipe_fields import FIELDS, ROWS, YES, recipe_from, recipe_texts
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.widgets.pane import Pane
 
+_LISTS = ("metrics", "kernel")
+_OF_THE_APPLICATION = ("command", "build", "folder", "environment", "device", "time_limit_s")
+"""What was typed in these stays when the form turns from a kernel to its whole model."""
+
+
+class _Offer(NamedTuple):
+    """A recipe that the form can start from."""
+
+    recipe: Recipe
+    notes: tuple[str, ...] = ()
+
 
 class _Preview(NamedTuple):
-    recipe: Recipe
+    order: CollectOrder
     plan: Plan
     choices: dict[str, list[tuple[str, str]]]
     """By field: the values that it can take, each with a few words."""
 
 
-def _preview(recipe: Recipe, host: Host) -> _Preview:
-    plan = (
-        next(iter(collect.plan_cases(recipe, host).values()))
-        if recipe.cases
-        else collect.plan_collection(recipe, host)
-    )
+def _offers(saved: Recipe | None, subject: Subject | None, host: Host) -> list[_Offer]:
+    """For a kernel of a model: that kernel alone, then the whole model."""
+    assessment, last = subject.assessment if subject else None, runs.last_recipe()
+    if subject is None or assessment is None:
+        return [_Offer(suggest(None, None, saved, last, host))]
+    kernel = assessment.stats.kernel
+    whole = suggest(kernel, assessment.verdict, saved, last, host)
+    if whole.isolate or whole.cases or not is_in_a_model(kernel, subject.capture):
+        return [_Offer(whole)]
+    alone, notes = kernel_alone(kernel, subject.capture, whole)
+    return [
+        _Offer(
+            alone,
+            (
+                tr(
+                    "This profiles {kernel} alone; ctrl+o turns to the whole application.",
+                    kernel=kernel.label,
+                ),
+                *notes,
+            ),
+        ),
+        _Offer(
+            whole,
+            (
+                tr(
+                    "This profiles the whole application; ctrl+o turns to {kernel} alone.",
+                    kernel=kernel.label,
+                ),
+            ),
+        ),
+    ]
+
+
+def _preview(texts: Mapping[str, str], base: Recipe, host: Host) -> _Preview:
+    recipe, label = recipe_from(texts, base), texts["label"].strip() or None
+    if label:
+        runs.check_label(label)
+    plan = next(iter(planning.plan_cases(recipe, host).values())) if recipe.cases else make_plan(recipe, host)
+    profiler = PROFILERS[plan.tool]
     choices = {
-        "metrics": [(each.name, each.about) for each in collect.tool_metrics(plan.tool, plan.chip, host)]
+        "metrics": [(each.name, tr(each.about)) for each in offered_metrics(profiler, plan.chip, host)]
     }
-    if plan.tool == "pypto" and recipe.command:
-        choices["kernel"] = [
-            (each.name, "") for each in collect.list_pypto_kernels(recipe.command[0], recipe.folder)
-        ]
-    return _Preview(recipe, plan, choices)
+    if profiler.built_kernels and not recipe.build:
+        choices["kernel"] = [(each.name, "") for each in profiler.built_kernels(recipe)]
+    return _Preview(
+        CollectOrder(recipe, label, partial(start_collection, recipe, label=label)), plan, choices
+    )
 
 
-class CollectForm(Dialog[Recipe]):
+class CollectForm(Dialog[CollectOrder]):
     BINDINGS = [
         Binding("down,tab", "step(1)"),
         Binding("up,shift+tab", "step(-1)"),
         Binding("ctrl+l", "choices"),
+        Binding("ctrl+o", "other_offer"),
         Binding("enter", "start"),
     ]
 
-    def __init__(self, session: Session | None, subject: Subject | None, retry: Recipe | None) -> None:
+    def __init__(self, session: Session | None, subject: Subject | None, retry: CollectOrder | None) -> None:
         super().__init__()
         self._saved, self._subject, self._retry = session and session.saved, subject, retry
         self._inputs = {
-            name: Input(placeholder=field.placeholder, compact=True, select_on_focus=False, name=name)
+            name: Input(placeholder=tr(field.placeholder), compact=True, select_on_focus=False, name=name)
             for name, field in FIELDS.items()
         }
         self._pane = Pane(classes="ruled")
         self._host: Host | None = None
-        self._base = Recipe(command=())
+        self._offers = [_Offer(Recipe(command=()))]
+        """The first is the one in use."""
         self._shown: _Preview | None = None
         self._starts_when_shown = False
 
     def compose(self) -> ComposeResult:
-        with self.box("Re-collect", "up/down field  ctrl+l choices  enter starts  esc cancels", "wide"):
+        with self.box(tr("Collect"), tr("up/down field  ctrl+l choices  enter starts  esc cancels"), "wide"):
             for row in ROWS:
                 with Horizontal(classes="field"):
                     for field in row:
-                        yield from (Label(field.label), self._inputs[field.name])
+                        yield from (Label(tr(field.label)), self._inputs[field.name])
             yield self._pane
 
     def on_mount(self) -> None:
-        def prepare(job: Job) -> tuple[Host, Recipe]:
-            host, assessment = (
-                collect.inspect_host(cancel=job.cancel),
-                self._subject and self._subject.assessment,
-            )
-            kernel, verdict = (assessment.stats.kernel, assessment.verdict) if assessment else (None, None)
-            saved = self._saved.recipe if self._saved else None
-            return host, self._retry or collect.suggest_recipe(
-                kernel, verdict, saved, runs.last_recipe(), host
-            )
+        def prepare(job: Job) -> tuple[Host, list[_Offer]]:
+            host = planning.inspect_host(cancel=job.cancel)
+            offers = _offers(self._saved.recipe if self._saved else None, self._subject, host)
+            if self._retry:
+                return host, [_Offer(self._retry.recipe), *offers]
+            return host, offers
 
-        def prepared(result: tuple[Host, Recipe]) -> None:
-            self._host, self._base = result
-            for name, line in self._inputs.items():
-                # What was typed while the host was being examined is kept.
-                line.value = line.value or printable(FIELDS[name].spell(getattr(self._base, name)))
-                line.cursor_position = len(line.value)
-            self._plan()
+        def prepared(result: tuple[Host, list[_Offer]]) -> None:
+            self._host, self._offers = result
+            texts = recipe_texts(self._offers[0].recipe) | {
+                "label": (self._retry and self._retry.label) or ""
+            }
+            # What was typed while the host was being examined is kept.
+            self._write({name: text for name, text in texts.items() if not self._inputs[name].value})
 
-        self._pane.show_message("Looking for CANN and the NPU")
+        self._pane.show_message(tr("Looking for CANN and the NPU"))
         self.app.jobs.start(self, "prepare", prepare, prepared)
+
+    def _write(self, texts: Mapping[str, str]) -> None:
+        for name, text in texts.items():
+            self._inputs[name].value = text
+            self._inputs[name].cursor_position = len(text)
+        self._plan()
+
+    def action_other_offer(self) -> None:
+        self._offers = [*self._offers[1:], self._offers[0]]
+        texts = recipe_texts(self._offers[0].recipe)
+        self._write({name: text for name, text in texts.items() if name not in _OF_THE_APPLICATION})
 
     def on_input_changed(self) -> None:
         self._starts_when_shown = False
@@ -107,41 +168,35 @@ class CollectForm(Dialog[Recipe]):
     def _plan(self) -> None:
         def failed(error: NpuTuiError) -> None:
             self._shown = None
-            self._pane.show_message(printable(str(error)), "critical")
+            self._tell([str(error)], None)
 
         if (host := self._host) is not None:
-            texts = self._texts()
+            texts, base = {name: line.value for name, line in self._inputs.items()}, self._offers[0].recipe
             self.app.jobs.start(
-                self,
-                "plan",
-                lambda job: _preview(recipe_from(texts, self._base), host),
-                self._show,
-                failed=failed,
+                self, "plan", lambda job: _preview(texts, base, host), self._show, failed=failed
             )
-
-    def _texts(self) -> dict[str, str]:
-        return {name: line.value for name, line in self._inputs.items()}
 
     def _show(self, preview: _Preview) -> None:
-        plan, self._shown = preview.plan, preview
-
-        def contents(palette: Palette, width: int) -> Iterator[RenderableType]:
-            yield from (
-                Text(printable(f"Cannot start: {obstacle}"), palette["critical"])
-                for obstacle in plan.obstacles
-            )
-            yield Text(
-                printable(plan.summary) + (" (for the first case)" if preview.recipe.cases else ""), "bold"
-            )
-            yield from (
-                Text.assemble(("$ ", palette["accent"]), printable(command), overflow="fold")
-                for command in plan.commands
-            )
-            yield from (Text(printable(note), palette["muted"]) for note in plan.notes)
-
-        self._pane.show(contents)
+        self._shown = preview
+        self._tell(
+            [tr("Cannot start: {reason}", reason=reason) for reason in preview.plan.obstacles], preview
+        )
         if self._starts_when_shown:
             self.action_start()
+
+    def _tell(self, problems: list[str], preview: _Preview | None) -> None:
+        def contents(palette: Palette, width: int) -> Iterator[RenderableType]:
+            yield from (Text(printable(problem), palette["critical"]) for problem in problems)
+            if preview:
+                summary = printable(preview.plan.summary)
+                is_batch = preview.order.recipe.cases
+                yield Text(tr("{plan} (for the first case)", plan=summary) if is_batch else summary, "bold")
+                for command in preview.plan.commands:
+                    yield Text.assemble(("$ ", palette["accent"]), printable(command), overflow="fold")
+            yield from (Text(printable(note), palette["moderate"]) for note in self._offers[0].notes)
+            yield from (Text(note, palette["muted"]) for note in (preview.plan.notes if preview else ()))
+
+        self._pane.show(contents)
 
     def on_input_submitted(self) -> None:
         self.action_start()
@@ -150,45 +205,46 @@ class CollectForm(Dialog[Recipe]):
         # An Enter just after typing waits for the preview. One before any was shown does nothing.
         self._starts_when_shown = False
         if any(job.owner is self for job in self.app.jobs.running):
-            self._starts_when_shown = self._shown is not None or (
-                self._host is not None and not self._base.command
-            )
+            is_typed = self._host is not None and not self._offers[0].recipe.command
+            self._starts_when_shown = self._shown is not None or is_typed
         elif self._shown and not self._shown.plan.obstacles:
-            self.close(self._shown.recipe)
+            self.close(self._shown.order)
         else:
             self.app.bell()
 
     def action_step(self, step: int) -> None:
-        self.focus_next() if step > 0 else self.focus_previous()
+        (self.focus_next if step > 0 else self.focus_previous)()
+
+    def _choices(self, name: str) -> list[tuple[str, str]]:
+        socs = ("a2", "a3", "a5", "310p", *(self._host.simulator_socs if self._host else ()))
+        always = {
+            "tool": [(name, tr(profiler.about)) for name, profiler in PROFILERS.items()],
+            "soc": [(soc, "") for soc in socs],
+            "isolate": [(YES, tr("also collect the communication and the compute alone")), ("no", "")],
+        }
+        return (always | (self._shown.choices if self._shown else {})).get(name, [])
 
     def action_choices(self) -> None:
         """Lists what the focused field can take."""
-        line = self.focused
-        socs = ("a2", "a3", "a5", "310p", *(self._host.simulator_socs if self._host else ()))
-        offered = {
-            "tool": [(name, tool.about) for name, tool in collect.TOOLS.items()],
-            "soc": [(soc, "") for soc in socs],
-        }
-        choices = (offered | (self._shown.choices if self._shown else {})).get(
-            getattr(line, "name", None) or ""
-        )
-        if not choices or not isinstance(line, Input):
+        name = (self.focused and self.focused.name) or ""
+        if not (choices := self._choices(name)):
             self.app.bell()
             return
 
         def picked(index: int | None) -> None:
             if index is not None:
-                value, present = choices[index][0], line.value.replace(",", " ").split()
-                is_list = line.name != "tool" and line.name != "soc"
-                others = [each for each in present if each.lower() != value.lower()]
-                line.value = (
-                    ",".join(others if len(others) < len(present) else [*others, value]) if is_list else value
-                )
+                line, value = self._inputs[name], choices[index][0]
+                line.value = _toggled(line.value, value) if name in _LISTS else value
 
-        self.app.push_screen(
-            Picker(FIELDS[line.name or ""].label, [f"{name:<24}{about}" for name, about in choices]), picked
-        )
+        lines = [f"{value:<24}{about}" for value, about in choices]
+        self.app.push_screen(Picker(tr(FIELDS[name].label), lines), picked)
 
     def on_click(self, event: events.Click) -> None:
         """A stray click beside the form must not throw away what was typed."""
         event.prevent_default()
+
+
+def _toggled(listed: str, value: str) -> str:
+    present = listed.replace(",", " ").split()
+    others = [each for each in present if each.lower() != value.lower()]
+    return ",".join(others if len(others) < len(present) else [*others, value])

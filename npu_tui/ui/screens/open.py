@@ -14,10 +14,11 @@ from textual.screen import Screen
 from npu_tui.analysis.compare import attached
 from npu_tui.model.errors import NpuTuiError, UsageError
 from npu_tui.model.host import sample_paths
-from npu_tui.model.text import counted, printable
+from npu_tui.model.language import marked, tr, trn
+from npu_tui.model.text import first_few, printable
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.runs import summary_cells
-from npu_tui.service import runs
+from npu_tui.service import leftovers, runs
 from npu_tui.ui.collection import Collection, CollectionLog
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
@@ -28,7 +29,7 @@ from npu_tui.ui.widgets.footer import Footer
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.pane import Pane
 
-_EMPTY = (
+_EMPTY = marked(
     "No saved runs, and no captures under this folder.\n\n"
     "p types a path, D opens the synthetic samples, and r collects a run."
 )
@@ -44,15 +45,17 @@ class OpenScreen(Screen[None], inherit_bindings=False):
         super().__init__()
         self._collection, self._open_paths, self._can_close = collection, open_paths, can_close
         self._saved: list[Place] = []
-        self._unsaved: list[Place] = []
+        self._nearby: list[Place] = []
         self.places: list[Place] = []
         self._selected: set[str] = set()
-        self._is_searching = True
+        self._is_searching, self._is_collecting = True, collection.is_running
         self._grid, self._about = Grid(), Pane(id="about", disabled=True)
 
     def compose(self) -> ComposeResult:
         def title(palette: Palette, width: int) -> Iterator[RenderableType]:
-            where = f"   saved runs, recent paths, and captures under {printable(os.getcwd())}"
+            where = "   " + tr(
+                "saved runs, recent paths, and captures under {folder}", folder=printable(os.getcwd())
+            )
             yield Text.assemble(
                 ("npu-tui", f"bold {palette['accent']}"),
                 (where, palette["muted"]),
@@ -70,7 +73,7 @@ class OpenScreen(Screen[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         def add(places: list[Place]) -> None:
-            self._unsaved += places
+            self._nearby += places
             self._list()
 
         def searched(remark: object) -> None:
@@ -80,14 +83,21 @@ class OpenScreen(Screen[None], inherit_bindings=False):
                 self.app.say(str(remark), "moderate")
 
         self._change(lambda job: None)
+        self.app.status_changed.subscribe(self, self._follow_collection)
         self.app.jobs.start(
             self,
             "find",
             lambda job: find_places(job, ".", add, self._describe),
             searched,
-            label="Searching",
+            label=tr("Searching"),
             failed=searched,
         )
+
+    def _follow_collection(self, _: object) -> None:
+        """A collection that ends leaves a run, or data, or nothing."""
+        was_collecting, self._is_collecting = self._is_collecting, self._collection.is_running
+        if was_collecting and not self._is_collecting:
+            self._change(lambda job: None)
 
     def on_unmount(self) -> None:
         self.app.jobs.drop(self, "find")
@@ -108,8 +118,10 @@ class OpenScreen(Screen[None], inherit_bindings=False):
         # Rows arrive while the user looks. The cursor stays on its row, unless it never left the top.
         current = self._current
         wanted = go_to or (current.path if current and self._grid.row else None)
-        self.places = sorted(self._saved + self._unsaved, key=lambda place: -place.time)
-        listing = listing_of(self.places, self._selected, "Searching" if self._is_searching else _EMPTY)
+        self.places = sorted(self._saved + self._nearby, key=lambda place: -place.time)
+        listing = listing_of(
+            self.places, self._selected, tr("Searching") if self._is_searching else tr(_EMPTY)
+        )
         # A filter could hide the run that was just made.
         self._grid.show(listing, keep=go_to is None or (current is not None and current.path == go_to))
         for row in (row for row, place in enumerate(self.places) if place.path == wanted):
@@ -130,6 +142,13 @@ class OpenScreen(Screen[None], inherit_bindings=False):
                     [f"{name}={value}" for name, value in place.run.conditions.items()] if place.run else []
                 )
                 where = "  ".join((*conditions, place.run.source if place.run else place.path))
+                if place.left:
+                    is_running = place.left.state == "running"
+                    where = (
+                        tr("enter follows it")
+                        if is_running
+                        else tr("enter opens its data, i saves it, d deletes it")
+                    )
                 yield Text(printable(where), palette["muted"], no_wrap=True, overflow="ellipsis")
 
         self._about.show(about)
@@ -143,7 +162,7 @@ class OpenScreen(Screen[None], inherit_bindings=False):
             self._selected.clear()
             self._list(run.id if run else None)
             if said:
-                self.app.say(said.format(run.name if run else ""), "good")
+                self.app.say(tr(said, name=run.name if run else ""), "good")
 
         def failed(error: NpuTuiError) -> None:
             self.app.report_error(error)
@@ -156,7 +175,7 @@ class OpenScreen(Screen[None], inherit_bindings=False):
             f"change {id(change)}",
             lambda job: (change(job), saved_places()),
             changed,
-            label="Saving",
+            label=tr("Saving"),
             failed=failed,
         )
 
@@ -166,7 +185,7 @@ class OpenScreen(Screen[None], inherit_bindings=False):
     def _saved_run(self) -> runs.SavedRun | None:
         run = self._current.run if self._current else None
         if run is None:
-            self.app.say("That is for saved runs: i imports this one.", "moderate")
+            self.app.say(tr("That is for saved runs: i imports this one."), "moderate")
         return run
 
     def on_grid_highlighted(self) -> None:
@@ -176,7 +195,10 @@ class OpenScreen(Screen[None], inherit_bindings=False):
         self.action_open()
 
     def action_open(self) -> None:
-        if chosen := self._chosen:
+        left = self._current and self._current.left
+        if left and left.state == "running":
+            self._collection.follow(lambda: left)
+        elif chosen := self._chosen:
             self._open_paths(*(place.path for place in chosen))
 
     def action_close(self) -> None:
@@ -192,56 +214,58 @@ class OpenScreen(Screen[None], inherit_bindings=False):
             self._grid.action_move(1)
 
     def _ask_path(self, title: str, then: Callable[[str], Any]) -> None:
-        prompt = Prompt(title, "", "A file, or a folder at any level of a capture.", completes_paths=True)
+        prompt = Prompt(title, "", tr("A file, or a folder at any level of a capture."), completes_paths=True)
         self._ask(prompt, lambda path: path and then(os.path.expanduser(path)))
 
     def action_ask_path(self) -> None:
-        self._ask_path("Open", self._open_paths)
+        self._ask_path(tr("Open"), self._open_paths)
 
     def action_save_path(self) -> None:
-        self._ask_path("Import", lambda path: self._import([path]))
+        self._ask_path(tr("Import"), lambda path: self._import([Place(path, "found", 0)]))
 
     def action_save(self) -> None:
-        if paths := [place.path for place in self._chosen if place.kind in ("recent", "found")]:
-            self._import(paths)
+        if places := [place for place in self._chosen if place.kind in ("recent", "found", "unsaved")]:
+            self._import(places)
         else:
             self.action_save_path()
 
-    def _import(self, paths: list[str]) -> None:
+    def _import(self, places: list[Place]) -> None:
         def save(job: Job, label: str) -> runs.SavedRun:
-            labels = (
-                [label]
-                if len(paths) == 1
-                else [label and f"{label}-{number}" for number in range(1, len(paths) + 1)]
-            )
-            return [
-                runs.import_run(path, label=own or None, **job.watch)
-                for path, own in zip(paths, labels, strict=True)
-            ][-1]
+            if len(places) == 1 or not label:
+                return [_save(job, place, label or None) for place in places][-1]
+            return [_save(job, place, f"{label}-{number}") for number, place in enumerate(places, 1)][-1]
 
-        title = "Import as" if len(paths) == 1 else f"Import {len(paths)} runs, numbered after"
+        title = (
+            tr("Import as")
+            if len(places) == 1
+            else tr("Import {count} runs, numbered after", count=len(places))
+        )
         self._ask(
-            Prompt(title, "", LABEL_HINT),
-            lambda label: self._change(lambda job: save(job, label), "Saved as {}."),
+            Prompt(
+                title,
+                "",
+                tr("A label, which commands take in place of a path. By default, the folder's name."),
+            ),
+            lambda label: self._change(lambda job: save(job, label), marked("Saved as {name}.")),
         )
 
     def action_baseline(self) -> None:
         def choose(job: Job, place: Place) -> runs.SavedRun:
-            run = place.run or runs.import_run(place.path, **job.watch)
+            run = place.run or _save(job, place, None)
             runs.set_baseline(None if place.is_baseline else run)
             return run
 
         if place := self._current:
             said = (
-                "{} is no longer the baseline."
+                marked("{name} is no longer the baseline.")
                 if place.is_baseline
-                else "{} is the baseline: open another run, and 6 compares them."
+                else marked("{name} is the baseline: open another run, and 6 compares them.")
             )
             self._change(lambda job: choose(job, place), said)
 
     def action_rename(self) -> None:
         if run := self._saved_run():
-            prompt = Prompt("Rename", run.label or "", LABEL_HINT)
+            prompt = Prompt(tr("Rename"), run.label or "", tr(LABEL_HINT))
             self._ask(prompt, lambda label: self._change(lambda job: runs.rename_run(run, label or None)))
 
     def action_star(self) -> None:
@@ -253,25 +277,37 @@ class OpenScreen(Screen[None], inherit_bindings=False):
             try:
                 settings = shlex.split(text)
             except ValueError as error:
-                raise UsageError(f"the conditions cannot be read: {error}") from None
+                raise UsageError(tr("the conditions cannot be read: {reason}", reason=error)) from None
             return runs.set_conditions(run, dict.fromkeys(run.conditions, "") | attached.parsed(settings))
 
         if run := self._saved_run():
             typed = shlex.join(f"{name}={value}" for name, value in run.conditions.items())
-            prompt = Prompt("Conditions", typed, f"NAME=VALUE, for any of {', '.join(attached.NAMES)}.")
+            prompt = Prompt(
+                tr("Conditions"),
+                typed,
+                tr("NAME=VALUE, for any of {names}.", names=", ".join(attached.NAMES)),
+            )
             self._ask(prompt, lambda text: self._change(lambda job: attach(run, text)))
 
     def action_delete(self) -> None:
         def delete(job: Job) -> None:
-            for run in doomed:
-                runs.delete_run(run)
+            for place in doomed:
+                if place.run:
+                    runs.delete_run(place.run)
+                elif place.left:
+                    leftovers.delete_unsaved(place.left)
 
-        doomed = [place.run for place in self._chosen if place.run]
+        doomed = [place for place in self._chosen if place.run or place.left]
         if not doomed:
-            self.app.say("Only saved runs can be deleted; a capture itself is never touched.", "moderate")
+            self.app.say(tr("Only saved runs can be deleted; a capture itself is never touched."), "moderate")
             return
-        question = (
-            f"Delete {', '.join(run.name for run in doomed[:8])}? The saved copy cannot be brought back."
-        )
-        confirm = Confirm(f"Delete {counted(len(doomed), 'run')}", question)
-        self.app.push_screen(confirm, lambda yes: self._change(delete, "Deleted.") if yes else None)
+        names = first_few([place.name for place in doomed], 8)
+        question = tr("Delete {names}? The saved copy cannot be brought back.", names=names)
+        confirm = Confirm(trn("Delete {count} run", "Delete {count} runs", len(doomed)), question)
+        self.app.push_screen(confirm, lambda yes: self._change(delete, marked("Deleted.")) if yes else None)
+
+
+def _save(job: Job, place: Place, label: str | None) -> runs.SavedRun:
+    if place.left:
+        return leftovers.import_unsaved(place.left, label=label, **job.watch)
+    return runs.import_run(place.path, label=label, name_by_path=True, **job.watch)

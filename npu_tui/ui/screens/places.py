@@ -1,63 +1,84 @@
-"""The rows of the open screen: saved runs, recent paths, and the captures found under the working folder."""
+"""The rows of the open screen: saved runs, unsaved collections, recent paths and captures nearby."""
 
 import os
-import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from rich.text import Text
 
+from npu_tui.model.abbreviation import shorten_names
 from npu_tui.model.errors import Cancelled, NpuTuiError
 from npu_tui.model.found import Found
+from npu_tui.model.language import marked, tr
 from npu_tui.model.text import printable
-from npu_tui.render.runs import summary_cells
-from npu_tui.service import runs
+from npu_tui.render.runs import FAILURES, STATES, summary_cells, unsaved_remark
+from npu_tui.service import leftovers, runs
 from npu_tui.service.reading import find_captures
 from npu_tui.ui.jobs import Job
-from npu_tui.ui.widgets.listing import Cell, Column, Listing, shortened
+from npu_tui.ui.widgets.listing import Cell, Column, Listing
+from npu_tui.workspace.unsaved import Unsaved
 
 _SUMMARISED_UP_TO_BYTES = 32 << 20
 _MOST_SUMMARISED = 200
+_KINDS = {
+    "saved": (marked("saved"), "muted"),
+    "recent": (marked("recent"), "muted"),
+    "found": (marked("found"), "muted"),
+    "damaged": (marked("damaged"), "critical"),
+}
+_AGES = ((86400, marked("{count} d")), (3600, marked("{count} h")), (60, marked("{count} min")))
 
 
 @dataclass(eq=False)
 class Place:
     path: str
     """What opens it: a path, or a saved run's id."""
-    kind: str
+    kind: Literal["saved", "unsaved", "recent", "found", "damaged"]
     time: float
     run: runs.SavedRun | None = None
     summary: runs.Summary | None = None
     remark: str = ""
     """Shown where the headline would be."""
     is_baseline: bool = False
+    left: Unsaved | None = None
 
     @property
     def name(self) -> str:
         if self.run:
             return self.run.name
+        if self.left:
+            return printable(self.left.title or self.left.id)
         inside = os.path.relpath(self.path)
         return printable(self.path if inside.startswith("..") else inside)
+
+    @property
+    def badge(self) -> tuple[str, str]:
+        """A `marked` word, and its colour."""
+        if self.left:
+            return STATES[self.left.state]
+        return (marked("baseline"), "accent") if self.is_baseline else _KINDS[self.kind]
 
 
 def saved_places() -> list[Place]:
     listed, baseline = runs.list_runs(), runs.baseline()
-    return [
-        *(
-            Place(
-                run.id,
-                "saved",
-                run.saved.timestamp(),
-                run,
-                run.summary,
-                "",
-                run.id == (baseline and baseline.id),
-            )
-            for run in listed.runs
-        ),
-        *(Place(str(each.folder), "damaged", 0, remark=printable(each.reason)) for each in listed.unreadable),
+    saved = [
+        Place(run.id, "saved", run.saved.timestamp(), run, run.summary, is_baseline=run == baseline)
+        for run in listed.runs
     ]
+    damaged = [
+        Place(str(each.folder), "damaged", 0, remark=printable(each.reason)) for each in listed.unreadable
+    ]
+    return [*saved, *filter(None, map(_unsaved_place, leftovers.list_unsaved())), *damaged]
+
+
+def _unsaved_place(left: Unsaved) -> Place | None:
+    """One that has only a log to show is left to `npu-tui runs`."""
+    data = left.folder if left.state == "running" else left.data()
+    if data is None:
+        return None
+    return Place(str(data), "unsaved", left.started.timestamp(), remark=unsaved_remark(left), left=left)
 
 
 def find_places(
@@ -78,13 +99,16 @@ def find_places(
     job.send(add, found)
     sizes = {each.path: each.size for each in discovery.found}
     for index, place in enumerate((recent + found)[:_MOST_SUMMARISED]):
-        job.stage, job.fraction = "Reading the captures", index / min(len(recent + found), _MOST_SUMMARISED)
+        job.stage, job.fraction = (
+            tr("Reading the captures"),
+            index / min(len(recent + found), _MOST_SUMMARISED),
+        )
         try:
             size = sizes.get(place.path) or sum(
                 each.size for each in find_captures(place.path, cancel=job.cancel).found
             )
             if size > _SUMMARISED_UP_TO_BYTES:
-                place.remark = "large: open it to see"
+                place.remark = tr("large: open it to see")
             else:
                 place.summary = runs.summarise(place.path, cancel=job.cancel)
         except Cancelled:
@@ -107,48 +131,57 @@ def _modified(path: str) -> float:
 
 
 def _age(moment: float) -> str:
-    seconds = max(0.0, time.time() - moment)
-    size, unit = next(
-        each for each in ((86400, "d"), (3600, "h"), (60, "min"), (0, "")) if seconds >= each[0]
-    )
-    return "" if not moment else f"{seconds // size:.0f} {unit}" if size else "now"
+    seconds = time.time() - moment
+    for size, words in _AGES if moment else ():
+        if seconds >= size:
+            return tr(words, count=int(seconds // size))
+    return tr("now") if moment else ""
 
 
 def listing_of(places: Sequence[Place], selected: set[str], empty: str) -> Listing:
+    names = [place.name for place in places]
+    kernels = [summary_cells(place.summary)[0] if place.summary else "" for place in places]
+
     def name(cell: Cell) -> Text:
-        place, palette = places[cell.row], cell.palette
-        marks = Text.assemble(
-            ("✓ " * (place.path in selected), f"bold {palette['good']}"),
-            ("* " * bool(place.run and place.run.starred), palette["moderate"]),
+        place, text = places[cell.row], Text()
+        if place.path in selected:
+            text.append("✓ ", f"bold {cell.palette['good']}")
+        if place.run and place.run.starred:
+            text.append("* ", cell.palette["moderate"])
+        return text.append(
+            shorten_names(names, cell.width - text.cell_len)[cell.row], "bold" if place.run else ""
         )
-        # A profiler's stamp is the least telling part of a path.
-        name, room = place.name, cell.width - len(marks)
-        name = name if len(name) <= room else re.sub(r"(?<=/)((?:OP)?PROF)_\d+_\w+$", r"\1…", name)
-        return marks + Text(shortened(name, room), "bold" if place.run else "")
 
     def kind(cell: Cell) -> Text:
-        place = places[cell.row]
-        role = "accent" if place.is_baseline else "critical" if place.kind == "damaged" else "muted"
-        return Text("baseline" if place.is_baseline else place.kind, cell.palette[role])
+        word, role = places[cell.row].badge
+        return Text(tr(word), cell.palette[role])
 
     def told(index: int) -> Callable[[Cell], str]:
         def draw(cell: Cell) -> str:
-            place = places[cell.row]
-            return summary_cells(place.summary)[index] if place.summary else place.remark * (index == 3)
+            summary = places[cell.row].summary
+            return summary_cells(summary)[index] if summary else ""
 
         return draw
+
+    def verdict(cell: Cell) -> Text | str:
+        place = places[cell.row]
+        if place.run and place.run.failure:
+            return Text(tr(FAILURES[place.run.failure.kind]), cell.palette["critical"])
+        return told(3)(cell) or place.remark
 
     def duration(row: int) -> float | None:
         summary = places[row].summary
         return summary.duration_us if summary else None
 
     columns = [
-        Column("run or path", 20, name, lambda row: places[row].name, "Enter opens it", grow=30),
-        Column("kind", 8, kind),
-        Column("age", 6, lambda cell: _age(places[cell.row].time), lambda row: places[row].time, right=True),
-        Column("kernel", 13, told(0), grow=14),
-        Column("duration", 9, told(2), duration, right=True),
-        Column("verdict", 14, told(3), grow=44),
-        Column("chip", 16, told(1)),
+        Column(tr("run or path"), 20, name, lambda row: names[row], tr("Enter opens it"), grow=30),
+        Column(tr("kind"), 9, kind),
+        Column(
+            tr("age"), 6, lambda cell: _age(places[cell.row].time), lambda row: places[row].time, right=True
+        ),
+        Column(tr("kernel"), 13, lambda cell: shorten_names(kernels, cell.width)[cell.row], grow=14),
+        Column(tr("duration"), 9, told(2), duration, right=True),
+        Column(tr("verdict"), 13, verdict, grow=45),
+        Column(tr("chip"), 16, told(1)),
     ]
     return Listing(columns, len(places), empty)

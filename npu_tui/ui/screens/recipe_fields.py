@@ -7,35 +7,54 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from npu_tui.model.errors import UsageError
+from npu_tui.model.language import marked, tr
 from npu_tui.model.recipe import Recipe
+from npu_tui.model.text import printable
+
+YES = "yes"
 
 
 def _environment(text: str) -> dict[str, str]:
     settings = shlex.split(text)
     if wrong := [setting for setting in settings if "=" not in setting]:
-        raise ValueError(f"{wrong[0]!r} is not NAME=VALUE")
+        raise ValueError(tr("{text} is not NAME=VALUE", text=repr(wrong[0])))
     return dict(setting.split("=", 1) for setting in settings)
 
 
-def _number(kind: Callable[[str], Any]) -> Callable[[str], Any]:
+def _number(kind: Callable[[str], Any], complaint: str) -> Callable[[str], Any]:
     def parse(text: str) -> Any:
         try:
             return kind(text) if text else None
         except ValueError:
-            raise ValueError(f"{text!r} is not a {'whole ' * (kind is int)}number") from None
+            raise ValueError(tr(complaint, text=repr(text))) from None
 
     return parse
 
 
+def _yes(text: str) -> bool:
+    if not (YES.startswith(text.lower()) or "no".startswith(text.lower())):
+        raise ValueError(tr("write yes, or nothing"))
+    return text.lower().startswith("y")
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, bool):
+        return YES if value else ""
+    if isinstance(value, float):
+        return f"{value:g}"
+    return "" if value is None else str(value)
+
+
+_WHOLE = _number(int, marked("{text} is not a whole number"))
+
+
 class Field(NamedTuple):
     name: str
-    """The recipe's attribute."""
+    """The recipe's attribute, if it is one."""
     label: str
     placeholder: str
     parse: Callable[[str], Any] = lambda text: text or None
-    spell: Callable[[Any], str] = lambda value: (
-        "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
-    )
+    spell: Callable[[Any], str] = _spelled
 
 
 def _words(name: str, label: str, placeholder: str) -> Field:
@@ -43,48 +62,77 @@ def _words(name: str, label: str, placeholder: str) -> Field:
 
 
 ROWS = (
-    (_words("command", "Application", "./app and its arguments; for PyPTO, the build folder"),),
-    (Field("build", "Build first", "a shell command, or nothing"),),
-    (Field("folder", "Folder", "the working folder"),),
+    (
+        _words(
+            "command", marked("Application"), marked("./app and its arguments; for PyPTO, the build folder")
+        ),
+    ),
+    (
+        Field("build", marked("Build first"), marked("a shell command")),
+        Field("check", marked("Check after"), marked("fails on wrong output")),
+    ),
+    (
+        Field("label", marked("Label"), marked("a name for this run")),
+        Field("folder", marked("Folder"), marked("the working folder")),
+    ),
     (
         Field(
             "environment",
-            "Environment",
+            marked("Environment"),
             "NAME=VALUE ...",
             _environment,
             lambda environment: shlex.join(f"{name}={value}" for name, value in environment.items()),
         ),
+        Field("cases", marked("Cases"), marked("a cases.csv")),
     ),
-    (Field("tool", "Profiler", "the best here"), Field("soc", "SoC", "the host's")),
-    (Field("kernel", "Kernel", "the first that is launched"),),
+    (Field("tool", marked("Profiler"), marked("the best here")), Field("soc", "SoC", marked("the host's"))),
+    (
+        Field("kernel", marked("Kernel"), marked("the first launched")),
+        _words("options", marked("More flags"), marked("for the profiler")),
+    ),
     (
         Field(
             "metrics",
-            "Metrics",
-            "the profiler's default",
+            marked("Metrics"),
+            marked("the profiler's default"),
             lambda text: tuple(text.replace(",", " ").split()),
             ",".join,
         ),
     ),
     (
-        Field("launches", "Launches", "default", _number(int)),
-        Field("warm_up", "Warm-up", "default", _number(int)),
+        Field("tensors", marked("Tensors"), "8x64:fp16->8x64:fp16"),
+        Field("op", marked("Operator"), marked("such as MatMul")),
     ),
     (
-        Field("device", "Device", "a free one", _number(int)),
-        Field("time_limit_s", "Time limit, s", "none", _number(float)),
+        Field("launches", marked("Launches"), marked("default"), _WHOLE),
+        Field("warm_up", marked("Warm-up"), marked("default"), _WHOLE),
+        Field("repeat", marked("Repeats"), "1", _WHOLE),
     ),
-    (_words("options", "More flags", "for the profiler"), Field("cases", "Cases", "a cases.csv")),
+    (
+        Field("device", marked("Device"), marked("any"), _WHOLE),
+        Field(
+            "time_limit_s",
+            marked("Time limit, s"),
+            marked("none"),
+            _number(float, marked("{text} is not a number")),
+        ),
+        Field("isolate", marked("MC2 halves"), marked("no"), _yes),
+    ),
 )
 FIELDS = {field.name: field for row in ROWS for field in row}
+_RECIPE_FIELDS = {name: field for name, field in FIELDS.items() if name in Recipe.__struct_fields__}
+
+
+def recipe_texts(recipe: Recipe) -> dict[str, str]:
+    return {name: printable(field.spell(getattr(recipe, name))) for name, field in _RECIPE_FIELDS.items()}
 
 
 def recipe_from(texts: Mapping[str, str], base: Recipe) -> Recipe:
     """`base` gives what the form has no field for."""
     values = {}
-    for name, text in texts.items():
+    for name, field in _RECIPE_FIELDS.items():
         try:
-            values[name] = FIELDS[name].parse(text.strip())
+            values[name] = field.parse(texts[name].strip())
         except ValueError as error:
-            raise UsageError(f"{FIELDS[name].label}: {error}") from None
+            raise UsageError(f"{tr(field.label)}: {error}") from None
     return replace(base, **values)

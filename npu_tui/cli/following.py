@@ -1,0 +1,39 @@
+"""Following a job from a command line."""
+
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+
+import click
+
+from npu_tui.model.progress import Progress
+from npu_tui.service.collect_jobs import follow_job, mark_seen, stop_job
+from npu_tui.workspace.unsaved import Unsaved
+
+
+def echo_log(line: str) -> None:
+    with suppress(OSError):  # The terminal may be gone.
+        click.echo(line, err=True)
+
+
+def attend(
+    job: Unsaved, *, log: Callable[[str], None] | None = echo_log, progress: Progress | None = None
+) -> Unsaved:
+    """Follows a job that this command started, and returns it once it has ended.
+
+    Ctrl-C and SIGTERM stop the job, and a second Ctrl-C gives up its data. A hang-up ends only this command.
+    """
+    received: list[int] = []
+
+    def on_signal(number: int, frame: object) -> None:
+        received.append(number)
+        stop_job(job, give_up=received.count(signal.SIGINT) > 1)
+
+    previous = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        ended = follow_job(job, log=log, progress=progress)
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+    mark_seen(ended)
+    return ended

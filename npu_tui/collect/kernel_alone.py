@@ -1,0 +1,121 @@
+"""From a kernel of a whole model to the recipe that profiles that kernel alone."""
+
+import re
+
+from msgspec.structs import replace
+
+from npu_tui.analysis.application.launch_order import launched_before
+from npu_tui.collect.check import matches
+from npu_tui.collect.profilers import msopprof
+from npu_tui.collect.profilers.op_flags import MOST_SKIPPED, SKIP_FLAG
+from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.errors import UsageError
+from npu_tui.model.language import tr
+from npu_tui.model.recipe import Recipe
+from npu_tui.model.tensors import parse_tensors, tensors_spec
+
+_OFF_THE_CORES = ("communication", "aicpu", "other")
+
+
+def is_in_a_model(kernel: Kernel, capture: Capture) -> bool:
+    """It runs on the AI cores, and is not all that its application does there."""
+    on_cores = [each for each in capture.kernels if each.kind not in _OFF_THE_CORES]
+    return kernel.timing == "application profile" and kernel.kind not in _OFF_THE_CORES and len(on_cores) > 1
+
+
+def name_filter(name: str) -> str | None:
+    """A filter takes only letters, digits and `_`, and a demangled name has more."""
+    if re.fullmatch(r"\w+", name, re.ASCII):
+        return name
+    words = re.findall(r"\w+", re.split(r"[<(]", name)[0], re.ASCII)
+    if not words:
+        return None
+    return f"*{words[-1]}*" if re.search(r"[<( :]", name) else "*".join(words)
+
+
+def _operator_type(kernel: Kernel) -> str:
+    """In a profile with no types, an aclnn task still ends in its own: `aclnnMm_MatMulCommon_MatMulV2`."""
+    if kernel.operator:
+        return kernel.operator
+    return kernel.name.rpartition("_")[2] if kernel.name.startswith("aclnn") else kernel.name
+
+
+def binary_filter(kernel: Kernel) -> str | None:
+    """msopprof matches the binary's name, which is not the task's.
+
+    A built-in operator's is its type and a hash, as in `Add_41da_high_performance_210`, or `te_add_41da` if
+    it was compiled for a graph. A kernel that is launched by its own name keeps that name.
+    """
+    operator = _operator_type(kernel)
+    if re.fullmatch(r"[A-Z][A-Za-z0-9]*", operator) and operator != kernel.name:
+        return f"{operator}_|te_{operator.lower()}_"
+    return name_filter(operator)
+
+
+def known_tensors(kernel: Kernel) -> str | None:
+    """As a recipe takes them; None where a shape is dynamic, or a type unknown."""
+    spec = tensors_spec(kernel.tensors)
+    try:
+        parse_tensors(spec)
+    except UsageError:
+        return None
+    return spec
+
+
+def kernel_alone(kernel: Kernel, capture: Capture, whole: Recipe) -> tuple[Recipe, list[str]]:
+    """`whole` starts the model. The sentences say what the user should know of the new recipe."""
+    wanted = binary_filter(kernel)
+    rivals = {
+        each.label
+        for each in capture.kernels
+        if wanted
+        and each.label != kernel.label
+        and each.kind not in _OFF_THE_CORES
+        and _may_match(each, wanted)
+    }
+    skipped = _launches_to_skip(kernel, capture, rivals) if rivals else 0
+    notes = []
+    if skipped is None:
+        notes.append(
+            tr(
+                "The filter matches other shapes too, and msopprof cannot be told which launch has this one. "
+                "Launch this shape first, or from a small script, and then give its tensors."
+            )
+        )
+    elif rivals:
+        notes.append(
+            tr(
+                "The filter matches other shapes too. This one is reached if the application starts as the "
+                "profiled step does: check the new run's duration and blocks."
+            )
+        )
+    recipe = Recipe(
+        command=whole.command,
+        folder=whole.folder,
+        environment=whole.environment,
+        build=whole.build,
+        device=whole.device,
+        time_limit_s=whole.time_limit_s,
+        tool=msopprof.PROFILER.name,
+        soc=(kernel.chip.name or kernel.chip.family) if kernel.chip else whole.soc,
+        kernel=wanted,
+        options=(f"{SKIP_FLAG}={skipped}",) if skipped else (),
+        op=_operator_type(kernel),
+    )
+    # With another shape's time, these tensors would give a wrong floor.
+    return recipe if skipped is None else replace(recipe, tensors=known_tensors(kernel)), notes
+
+
+def _may_match(other: Kernel, wanted: str) -> bool:
+    return matches(f"{_operator_type(other)}_", wanted)
+
+
+def _launches_to_skip(kernel: Kernel, capture: Capture, rivals: set[str]) -> int | None:
+    """So that the next launch that matches is this kernel's. None if that is not known, or past the limit."""
+    before = launched_before(capture, kernel)
+    if before is None:
+        return None
+    fewest = max((number for number, each in enumerate(before, 1) if each.label in rivals), default=0)
+    if fewest > MOST_SKIPPED:
+        return None
+    return min(len(before), MOST_SKIPPED) if fewest else 0

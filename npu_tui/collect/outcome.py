@@ -1,0 +1,73 @@
+"""What the end of a profiler means. What is stored with a run is worded in English."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from npu_tui.collect.failure import StepFailed
+from npu_tui.collect.process import Stop
+from npu_tui.collect.profilers.profiler import Profiler
+from npu_tui.collect.signs import APPLICATION_FAILED, SignWatch, telling_line
+from npu_tui.model.errors import CollectionError
+from npu_tui.model.language import in_english, marked, tr
+from npu_tui.model.recipe import CollectFailure
+from npu_tui.model.warnings import CaptureWarning
+
+_STOPS: dict[Stop, str] = {
+    "cancelled": marked("The collection was cancelled, so its data may be partial."),
+    "time limit": marked("The collection reached its time limit, so its data may be partial."),
+}
+
+
+def stop_warning(stopped: Stop) -> CaptureWarning:
+    return CaptureWarning("stopped", _STOPS[stopped])
+
+
+class ProfilerEnd(Struct, frozen=True):
+    profiler: Profiler
+    output: Path
+    status: int | None
+    stopped: Stop | None
+    signs: SignWatch
+    last_lines: tuple[str, ...]
+
+    def _meanings(self) -> dict[str, str]:
+        """By code. A stopped application has not failed, whatever the profiler says."""
+        meanings, own = self.signs.meanings(self.output), self.profiler.own_statuses
+        if self.stopped:
+            meanings.pop(APPLICATION_FAILED, None)
+        elif self.status and own is not None and self.status not in own:
+            failed = tr("The application failed with status {status}.", status=self.status)
+            return {APPLICATION_FAILED: failed} | meanings
+        return meanings
+
+    def _exit(self) -> str:
+        return tr("{tool} exited with status {status}.", tool=self.profiler.name, status=self.status)
+
+    @in_english()
+    def warnings(self) -> list[CaptureWarning]:
+        """On a run that has data."""
+        warnings = [CaptureWarning(code, meaning) for code, meaning in self._meanings().items()]
+        if self.status and not self.stopped and not warnings:
+            return [CaptureWarning("profiler_status", self._exit())]
+        return warnings
+
+    @in_english()
+    def failure(self) -> CollectFailure | None:
+        """Why the time of a run that has data cannot be trusted."""
+        if self.stopped == "time limit":
+            return CollectFailure("time_limit", tr("The time limit was reached."))
+        if failed := self._meanings().get(APPLICATION_FAILED):
+            return StepFailed("application", failed, telling_line(self.last_lines)).failure
+        return None
+
+    def explain(self, lack: CollectionError) -> StepFailed:
+        """Why a run has no data."""
+        if self.stopped == "time limit":
+            return StepFailed("time_limit", tr("The time limit was reached."), str(lack))
+        if self.stopped:
+            return StepFailed("profiler", tr("The collection was cancelled."), str(lack))
+        meanings, said = self._meanings(), telling_line(self.last_lines)
+        if APPLICATION_FAILED in meanings:
+            return StepFailed("application", meanings[APPLICATION_FAILED], said or str(lack))
+        return StepFailed("profiler", str(lack), next(iter(meanings.values()), self._exit()), said)

@@ -1,0 +1,73 @@
+"""Reading a program's output for what its exit status does not tell."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from npu_tui.model.language import marked, tr
+from npu_tui.model.text import printable
+
+APPLICATION_FAILED = "application_failed"
+_QUOTED_CHARACTERS = 200
+_CAUSE = re.compile(r"\w*error: |overflow", re.IGNORECASE)
+_COMPLAINT = re.compile(r"error\b|failed|cannot |not found|mismatch", re.IGNORECASE)
+
+
+class Sign(Struct, frozen=True):
+    pattern: str
+    """Matches within one line."""
+    code: str
+    meaning: str
+    """A `marked` sentence: the reason if the run has no data, and a warning if it has.
+
+    `{line}` is the line that matched, and `{output}` the profiler's output folder.
+    """
+
+
+_LOSS = r"(?:lose|loses|losing|lost|loss|discard\w*|dropp?\w*|truncat\w*|overwritten|overflow\w*)"
+_RECORDS = r"(?:data|records?|samples?|events?)"
+RUNTIME_SIGNS = (
+    Sign("Biu perf data loss detected", "data_loss", marked("The NPU lost timeline data.")),
+    # Releases word it in many ways. The tag keeps out what an application prints, such as its training loss.
+    Sign(
+        rf"\[(?:WARN|WARNING|ERROR)\].{{0,300}}?(?i:\b{_LOSS}\b.{{0,60}}\b{_RECORDS}\b|\b{_RECORDS}\b.{{0,60}}\b{_LOSS}\b)",
+        "data_loss",
+        marked("The profiler warned of lost data: {line}"),
+    ),
+)
+"""Any profiler may print these."""
+
+
+class SignWatch:
+    """Keeps the first line that shows each kind of sign."""
+
+    def __init__(self, signs: Sequence[Sign]) -> None:
+        self._signs = signs
+        self._seen: dict[str, tuple[Sign, str]] = {}
+
+    def read(self, text: str) -> None:
+        for sign in self._signs:
+            if sign.code not in self._seen and (match := re.search(sign.pattern, text)):
+                start = text.rfind("\n", 0, match.start()) + 1
+                self._seen[sign.code] = sign, _quoted(text[start:].partition("\n")[0])
+
+    def meanings(self, output: object) -> dict[str, str]:
+        """By code, in the order of the signs."""
+        seen = sorted(self._seen.values(), key=lambda each: self._signs.index(each[0]))
+        return {sign.code: tr(sign.meaning, line=line, output=output) for sign, line in seen}
+
+
+def telling_line(lines: Sequence[str]) -> str:
+    """A sentence that quotes the likely cause; empty if no line names one.
+
+    A compiler's first error is the cause, and the last line is only `make` giving up.
+    """
+    causes = filter(_CAUSE.search, lines)
+    complaints = filter(_COMPLAINT.search, reversed(lines))
+    line = next(causes, None) or next(complaints, None)
+    return tr("The log says: {line}", line=_quoted(line)) if line else ""
+
+
+def _quoted(line: str) -> str:
+    return printable(line.strip()[:_QUOTED_CHARACTERS])

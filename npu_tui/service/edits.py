@@ -1,0 +1,60 @@
+"""What was edited between two collected runs."""
+
+from contextlib import suppress
+
+from msgspec import Struct
+
+from npu_tui.collect.git import DIFF_BYTES, Checkout, GitFailed, diff_checkouts
+from npu_tui.model.language import tr
+from npu_tui.model.text import first_few, printable
+from npu_tui.model.units import byte_size
+from npu_tui.workspace import store
+from npu_tui.workspace.record import SavedRun
+
+
+class RunDiff(Struct, frozen=True):
+    base_commit: str
+    new_commit: str
+    text: str
+    """A unified diff, safe to show. Empty if nothing that is known of the two differs."""
+    notes: tuple[str, ...] = ()
+    """Sentences on what the diff lacks."""
+
+
+def diff_between(base: SavedRun, new: SavedRun) -> RunDiff | None:
+    """None unless both were collected in a git repository."""
+    before, after = _checkout(base), _checkout(new)
+    if before is None or after is None:
+        return None
+    notes, patch = [], b""
+    if left_out := list(dict.fromkeys(before.left_out + after.left_out)):
+        notes.append(
+            tr("Changed, but binary or too large to keep: {files}.", files=printable(first_few(left_out)))
+        )
+    try:
+        if (before.commit, before.patch) != (after.commit, after.patch):
+            patch = diff_checkouts(before, after)
+    except GitFailed:
+        patch = after.patch
+        if before.commit != after.commit or before.patch:
+            notes.append(
+                tr(
+                    "{repository} lacks one of the commits. Only the new run's uncommitted edit is shown.",
+                    repository=printable(after.repository),
+                )
+            )
+    if len(patch) > DIFF_BYTES:
+        patch = patch[:DIFF_BYTES].rpartition(b"\n")[0]
+        notes.append(tr("The diff is cut after {size}.", size=byte_size(DIFF_BYTES)))
+    lines = patch.decode(errors="replace").rstrip("\n").split("\n")
+    text = "\n".join(
+        printable(line.expandtabs(4)) for line in lines if not line.startswith(("diff ", "index "))
+    )
+    return RunDiff(before.commit, after.commit, text, tuple(notes))
+
+
+def _checkout(run: SavedRun) -> Checkout | None:
+    if edit := run.edit:
+        with suppress(OSError), (store.run_folder(run.id) / store.EDIT).open("rb") as file:
+            return Checkout(edit.repository, edit.commit, edit.changed, edit.left_out, file.read(DIFF_BYTES))
+    return None
