@@ -85,6 +85,7 @@ def _add_communication(facts: Facts, stats: RunStats) -> None:
         facts.put(
             "collectives",
             transfer_pct=_share(transfer_us, split.span_us),
+            inferred_transfer_pct=_share(calls.exposed_inferred_transfer_us, transfer_us),
             hideable_comm_pct=_share(hideable_us, split.span_us),
             hiding_gain=split.span_us / (split.span_us - hideable_us),
         )

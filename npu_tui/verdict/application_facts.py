@@ -35,6 +35,7 @@ RUN_FACTS = {
     "inferred_wait_pct": Fact(marked("share of the waiting that is inferred"), "%", "run", _PARTS),
     "pipeline_wait_pct": Fact(marked("share of the waiting in sends and receives"), "%", "run", _PARTS),
     "transfer_pct": Fact(marked("transfer with no compute beside it"), "%", "run", _PARTS),
+    "inferred_transfer_pct": Fact(marked("share of the transfer that is inferred"), "%", "run", _PARTS),
     "hideable_comm_pct": Fact(marked("transfer that compute could hide"), "%", "run", _PARTS),
     "hiding_gain": Fact(marked("ceiling of hiding the transfer"), "x", "run", _PARTS),
     "unsplit_comm_pct": Fact(marked("share of communication whose parts are unknown"), "%", "run", _RUN),

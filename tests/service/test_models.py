@@ -111,26 +111,15 @@ def test_a_graph_whose_kernels_were_not_recorded_is_not_idle_time(tmp_path):
 
 def test_a_launch_is_in_one_entry_and_only_time_alone_counts(tmp_path):
     tasks = [Task("MatMul", 0, 500), Task("Cast", 450, 100, "AI_CPU", stream=3), Task("TransData", 550, 90)]
-    for start in range(640, 760, 20):
+    for at in range(640, 940, 50):
         tasks += [
-            Task("Mul", start, 4),
-            Task("Add", start + 4, 9),
-            Task("Exp", start + 13, 7),
-            Task("Big", start + 20, 0),
+            Task("Mul", at, 4),
+            Task("Add", at + 4, 9),
+            Task("Exp", at + 13, 7),
+            Task("Big", at + 20, 30),
         ]
-    fixes = {
-        fix["rule_id"]: fix["saves_us"] for fix in run_of(tmp_path, [*tasks[:3], *_apart(tasks[3:])])["fixes"]
-    }
+    fixes = {fix["rule_id"]: fix["saves_us"] for fix in run_of(tmp_path, tasks)["fixes"]}
     assert fixes == approx({"L3_CONVERSIONS": 90, "L3_AI_CPU": 50, "L3_SMALL_KERNELS": 6 * (4 + 7)})
-
-
-def _apart(tasks):
-    """One after another from 640 us, with 30 us for each `Big`."""
-    start = 640
-    for task in tasks:
-        duration = task.duration or 30
-        yield task._replace(start=start, duration=duration)
-        start += duration
 
 
 @given(
@@ -208,6 +197,28 @@ def test_the_rank_that_computes_longer_is_named_and_overlap_gains_little(tmp_pat
     assert uneven["ceiling"] == waiting["fixes"][0]["gain"] == approx(1500 / 1050)
     assert waiting["verdict"]["headline"] == "The device waits for rank 1"
     assert any("at most 1.07x" in note for note in finding(waiting, "L3_PEER_WAIT")["counter_evidence"])
+
+
+@pytest.mark.parametrize(("wait_us", "waits"), [(160, True), (140, False)])
+def test_ranks_that_all_wait_are_not_called_even(tmp_path, wait_us, waits):
+    for rank in (0, 1):
+        output = write_rank(tmp_path, reduce_after(800, 1000, 1), rank)
+        summarise(output, ("allReduce__5_0_1", 200, 200 - wait_us))
+    assert bool(finding(api.report(tmp_path)["ranks"], "L3_ALL_RANKS_WAIT")) == waits
+
+
+@pytest.mark.parametrize(
+    ("rule_id", "name", "core", "past_us", "short_us"),
+    [("L3_AI_CPU", "Sort", "AI_CPU", 21, 20), ("L3_CONVERSIONS", "Cast", "AI_CORE", 11, 9)],
+)
+def test_avoidable_work_is_listed_past_its_threshold(tmp_path, rule_id, name, core, past_us, short_us):
+    past, short = (
+        run_of(tmp_path / str(us), [Task("MatMul", 0, 1000 - us), Task(name, 1000 - us, us, core)])
+        for us in (past_us, short_us)
+    )
+    assert [(fix["rule_id"], fix["saves_us"]) for fix in past["fixes"]] == [(rule_id, approx(past_us))]
+    assert past["verdict"]["headline"] == "The device is kept busy"
+    assert rule_id in short["verdict"]["passed"]
 
 
 def test_a_rank_that_arrives_late_with_the_same_work_is_named(tmp_path):

@@ -68,6 +68,14 @@ class CommunicationSplit(Struct, frozen=True):
         return sum(each.exposed(each.likely_wait_us) for each in self.calls if each.call.is_point_to_point)
 
     @property
+    def exposed_inferred_transfer_us(self) -> float:
+        """Known only as the call's length on the rank that arrived last of those that are open."""
+        inferred = (
+            each for each in self.calls if each.call.wait_us is None and each.call.transfer_us is None
+        )
+        return sum(each.exposed(each.transfer_us) for each in inferred)
+
+    @property
     def exposed_transfer_us(self) -> float:
         return sum(each.exposed(each.transfer_us) for each in self.calls)
 

@@ -21,11 +21,8 @@ class RunStats(Struct, frozen=True, eq=False):
     job: JobRanks | None
     """The ranks that were opened with it, among which it is `rank`."""
     rank: RankRow | None
-
-    @property
-    def summed_compute_us(self) -> float:
-        """Kernels that run side by side count in full."""
-        return sum(each.total_us or 0 for each in self.capture.kernels if each.kind != "communication")
+    summed_compute_us: float
+    """The sum of the kernels' durations. Those that run side by side count in full."""
 
 
 def measure_run(capture: Capture, job: JobRanks | None = None) -> RunStats | None:
@@ -42,4 +39,5 @@ def measure_run(capture: Capture, job: JobRanks | None = None) -> RunStats | Non
         find_avoidable(capture),
         job if rank else None,
         rank,
+        sum(kernel.total_us or 0 for kernel in capture.kernels if kernel.kind != "communication"),
     )

@@ -55,9 +55,21 @@ def fix_breakdown(run: RunAssessment) -> Breakdown[Fix]:
         ),
         Heading(tr("try first"), 30, lambda fix: fix.finding.first_step or UNKNOWN, grow=24, optional=True),
     ]
-    notes = [tr("Each figure is the most that the whole run can gain. No time is counted twice.")]
+    return Breakdown(run.fixes, headings, [muted(_note(run))], time_us=lambda fix: fix.saves_us or 0)
+
+
+def _note(run: RunAssessment) -> str:
+    job, rank = run.stats.job, run.stats.rank
     if not run.fixes:
-        notes = [tr("No rule has a finding on the run or on its longest kernels.")]
-    if (job := run.stats.job) and job.waited_for and run.stats.rank not in job.waited_for:
-        notes.append(tr("This rank waits for others. A faster kernel helps only if they run it too."))
-    return Breakdown(run.fixes, headings, [muted(" ".join(notes))], time_us=lambda fix: fix.saves_us or 0)
+        return tr("No rule has a finding on the run or on its longest kernels.")
+    if job and rank in job.slow:
+        return tr(
+            "Each figure is the most that the whole run can gain. Work that moves to another rank is work of "
+            "these kernels, so those two kinds of saving do not add up."
+        )
+    if job and job.waited_for and rank not in job.waited_for:
+        return tr(
+            "Each figure is the most that the whole run can gain. This rank waits for others, so a faster "
+            "kernel helps only if they run it too."
+        )
+    return tr("Each figure is the most that the whole run can gain. No time is counted twice.")

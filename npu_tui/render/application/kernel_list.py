@@ -17,7 +17,7 @@ from npu_tui.render.application.breakdown import (
     share_heading,
     time_heading,
 )
-from npu_tui.render.application.kernel_table import busiest_pipe, share_pct, total_us
+from npu_tui.render.application.kernel_table import busiest_pipe, share_pct, spread_words, total_us
 from npu_tui.render.application.words import short_label, short_shapes
 from npu_tui.render.document.blocks import Span, Words
 from npu_tui.render.floor.gauge import floor_meter
@@ -137,7 +137,7 @@ def kernel_breakdown(groups: Sequence[LaunchGroup]) -> Breakdown[LaunchGroup]:
             Heading(
                 tr("spread"),
                 6,
-                lambda group: percent(spread_pct(group.durations_us)),
+                spread_words,
                 lambda group: spread_pct(group.durations_us),
                 tr("the interquartile range, as a share of the median"),
                 costly=True,

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from npu_tui.analysis.launch_groups import LaunchGroup
+from npu_tui.analysis.launch_lengths import stalled_launches
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import tr
 from npu_tui.model.units import UNKNOWN, microseconds, percent
-from npu_tui.render.document.blocks import Paragraph, Rows, Section, Span
+from npu_tui.render.document.blocks import Paragraph, Rows, Section, Span, Words
 from npu_tui.render.kernel.figures import shown_loads, spread_pct
 from npu_tui.render.kernel.identity import duration_words
 from npu_tui.service.report import KernelReport, Report, ShownKernels
@@ -29,12 +30,20 @@ def share_pct(group: LaunchGroup, capture_us: float) -> float | None:
     return 100 * group.total_us / capture_us if capture_us and group.total_us else None
 
 
+def spread_words(group: LaunchGroup) -> Words:
+    """Quartiles pass over a launch that stalls, however long it takes."""
+    durations_us = group.durations_us
+    if len(stalled_launches(durations_us)):
+        return Span(tr("stalls"), "critical", bold=True)
+    return percent(spread_pct(durations_us))
+
+
 def kernels_of(report: Report, capture: Capture) -> ShownKernels | None:
     shown = report.shown[report.captures.index(capture)]
     return shown if shown.count else None
 
 
-def _row(group: LaunchGroup, typical: KernelReport, capture_us: float) -> tuple[str, ...]:
+def _row(group: LaunchGroup, typical: KernelReport, capture_us: float) -> tuple[Words, ...]:
     busiest = busiest_pipe(typical.kernel, typical.assessment.stats.loads)
     median = microseconds(group.median_us, 4) if group.median_us else duration_words(typical.kernel)
     return (
@@ -43,7 +52,7 @@ def _row(group: LaunchGroup, typical: KernelReport, capture_us: float) -> tuple[
         percent(share_pct(group, capture_us)),
         f"{group.launches:,}",
         median or UNKNOWN,
-        percent(spread_pct(group.durations_us)),
+        spread_words(group),
         f"{busiest[0]} {percent(busiest[1])}" if busiest else UNKNOWN,
     )
 

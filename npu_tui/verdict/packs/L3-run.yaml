@@ -65,6 +65,9 @@ rules:
         futile: [overlap-communication]
       - when: [unsplit_comm_pct > 50, longest_call_pct >= 30]
         text: One call, {longest_call}, takes {longest_call_pct} of the run. Such a call usually waits for a rank that starts late.
+      - when: inferred_transfer_pct > 50
+        confidence: medium
+        text: A call's transfer is taken from the rank where it is shortest. If a rank is not open, part of it may be waiting.
       - when: transfer_pct > hideable_comm_pct
         text: Transfer takes {transfer_pct} of the run, but the compute that is left to hide it behind takes only {hideable_comm_pct}.
         advice: [less-communication]
