@@ -86,6 +86,13 @@ class Session:
             chosen = [each for each in chosen if each[0] is self.leading_run] or chosen
         return _most_telling(chosen) or (self.captures[0], None)
 
+    @property
+    def origin(self) -> runs.RunOrigin:
+        """The tensors that the user gave, if there is only one kernel that they can describe."""
+        given = [(self.request.tensors, self.request.op), *self.request.typed_tensors.values()]
+        tensors, op = given[-1] if len({kernel.name for _, kernel in self.kernels}) == 1 else (None, None)
+        return runs.RunOrigin(tensors=tensors, op=op)
+
     def examine(self, capture: Capture, kernel: Kernel | None, watch: JobWatch) -> Subject:
         """Without a kernel, the one that is most worth a look."""
         run = self._runs[capture]
