@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from npu_tui.analysis.intervals import clip, gaps, shared, union
 from npu_tui.model.intervals import Intervals, Ticks
@@ -113,11 +114,7 @@ def core_stats(trace: Trace, core: Core, window: Window | None = None) -> CoreSt
         clipped = {pipe: clip(intervals, start, end) for pipe, intervals in whole.items()}
         busy = {pipe: intervals for pipe, intervals in clipped.items() if len(intervals) or pipe == main}
 
-    overlaps: dict[str, dict[str, int]] = {pipe: {} for pipe in busy}
-    for first, second in combinations(busy, 2):
-        overlaps[first][second] = overlaps[second][first] = shared(busy[first], busy[second])
-    idle = _Idle(trace, core, main, busy, (start, end), span) if main else None
-    return CoreStats(
+    stats = CoreStats(
         name=core.name,
         side=core.side or _SIDE_OF.get(main),
         start=start,
@@ -125,12 +122,25 @@ def core_stats(trace: Trace, core: Core, window: Window | None = None) -> CoreSt
         busy={pipe: intervals.total for pipe, intervals in busy.items()},
         active={pipe: int(b.end[-1] - b.start[0]) if len(b) else 0 for pipe, b in busy.items()},
         main_pipe=main,
-        overlaps=overlaps,
-        bubbles=idle.by_cause() if idle else {},
-        waits=idle.by_wait() if idle else None,
-        bubble_count=len(idle.gaps) if idle else 0,
-        largest=idle.largest() if idle else (),
+        overlaps=_overlaps(busy),
     )
+    if main is None:
+        return stats
+    idle = _Idle(trace, core, main, busy, (start, end), span)
+    return replace(
+        stats,
+        bubbles=idle.by_cause(),
+        waits=idle.by_wait(),
+        bubble_count=len(idle.gaps),
+        largest=idle.largest(),
+    )
+
+
+def _overlaps(busy: dict[str, Intervals]) -> dict[str, dict[str, int]]:
+    overlaps: dict[str, dict[str, int]] = {pipe: {} for pipe in busy}
+    for first, second in combinations(busy, 2):
+        overlaps[first][second] = overlaps[second][first] = shared(busy[first], busy[second])
+    return overlaps
 
 
 class _Idle:

@@ -1,6 +1,6 @@
 """The levers that rules can advise: which of them apply to a kernel, and their text with its numbers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,11 @@ from npu_tui.verdict.wording import can_fill, fill
 
 YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _FOLDER = Path(__file__).parent
-_CALLERS_LAST_RESORT = ("fuse-operators", "narrower-type")
+_CALLERS_FIRST: dict[str | None, tuple[str, ...]] = {
+    "conversion": ("avoid-copy",),
+    "attention": ("less-work",),
+}
+_CALLERS_LAST = ("fuse-operators", "narrower-type")
 
 
 class Remark(Struct, forbid_unknown_fields=True):
@@ -58,13 +62,16 @@ def levers() -> dict[str, Lever]:
     return found
 
 
-def applicable(names: Iterable[str], facts: Facts) -> tuple[str, ...]:
-    """Each once, in order. The caller of a library's kernel is never left with nothing that was advised."""
-    names = tuple(dict.fromkeys(names))
-    kept = tuple(name for name in names if levers()[name].applies(facts))
-    if names and not kept and facts.values.get("library"):
-        return tuple(name for name in _CALLERS_LAST_RESORT if levers()[name].applies(facts))
-    return kept
+def is_for_the_author(names: Iterable[str], facts: Facts) -> bool:
+    """Some of these need an edit inside a kernel that the user only calls."""
+    return bool(facts.values.get("library")) and not all(levers()[name].caller for name in names)
+
+
+def applicable(names: Sequence[str], facts: Facts) -> tuple[str, ...]:
+    """Each once, in order. Where edits inside a library's kernel are dropped, its caller gets others."""
+    if is_for_the_author(names, facts):
+        names = (*_CALLERS_FIRST.get(facts.operators, ()), *names, *_CALLERS_LAST)
+    return tuple(name for name in dict.fromkeys(names) if levers()[name].applies(facts))
 
 
 def advise(names: Iterable[str], facts: Facts, opening: str | None = None) -> tuple[Advice, ...]:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from npu_tui.model.language import marked, tr
 from npu_tui.model.pipes import PIPES
-from npu_tui.model.units import in_unit, microseconds, percent, times
+from npu_tui.model.units import in_unit, microseconds, percent
 from npu_tui.verdict.cores import SideTime
 from npu_tui.verdict.facts import Facts
 from npu_tui.verdict.gather import Evidence
@@ -261,11 +261,6 @@ def _hidden_communication(evidence: Evidence, facts: Facts) -> Ceiling | None:
     return Ceiling(now / longer, formula)
 
 
-def _even_ranks(evidence: Evidence, facts: Facts) -> Ceiling | None:
-    ratio = facts.values.get("rank_imbalance")
-    return Ceiling(max(ratio, 1.0), f"slowest rank / mean rank = {times(ratio)}") if ratio else None
-
-
 KERNEL_CEILINGS: dict[str, Callable[[Evidence, Facts], Ceiling | None]] = {
     **{f"free {pipe}": partial(_free_pipe, pipe) for pipe in PIPES},
     "full overlap": full_overlap,
@@ -279,7 +274,6 @@ KERNEL_CEILINGS: dict[str, Callable[[Evidence, Facts], Ceiling | None]] = {
         _down_to_share, "chain_pct", marked("100% / {share} in the chain, for scheduling alone")
     ),
     "hidden communication": _hidden_communication,
-    "even ranks": _even_ranks,
     "no stalls": _no_stalls,
     "floor": floor_ceiling,
 }

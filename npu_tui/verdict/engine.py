@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from msgspec import Struct
+
 from npu_tui.model.chips import Chip
 from npu_tui.model.language import tr
 from npu_tui.verdict.facts import Facts
@@ -13,29 +15,20 @@ from npu_tui.verdict.rules import Rule, Rules
 from npu_tui.verdict.wording import as_sentence, fill, measurements
 
 
-def judge(rules: Rules, evidence: Evidence, chip: Chip | None = None) -> Verdict:
-    """Evidence without `stats` is a whole run's, and is judged by the rules for runs."""
-    scope = "run" if evidence.stats is None else "kernel"
+class _Statuses(Struct):
+    """Each rule is in exactly one of these."""
+
     hits: dict[str, Hit] = {}
     skipped: dict[str, Skipped] = {}
     passed: list[Rule] = []
-    for rule in (rule for rule in rules.rules if rule.scope in (scope, "any")):
-        if rule.soc and chip is not None and chip.family not in rule.soc:
-            skipped[rule.id] = Skipped(rule.id, tr("it is for {chips} only", chips=", ".join(rule.soc)))
-        elif rule.yields_to and any(hit.rule.cause in rule.yields_to for hit in hits.values()):
-            passed.append(rule)
-        elif isinstance(result := _judge_rule(rule, evidence), Hit):
-            hits[rule.id] = result
-        elif result is not None:
-            skipped[rule.id] = result
-        else:
-            passed.append(rule)
-    for hit in list(hits.values()):
-        for other in hit.rule.suppresses if hit.rule.id in hits else ():
-            if hits.pop(other, None):
-                skipped[other] = Skipped(other, tr("{rule} explains what it saw", rule=hit.rule.id))
-    related = _one_per_cause(hits)
-    findings = {hit: finding_of(hit, evidence, related[hit]) for hit in related}
+
+
+def judge(rules: Rules, evidence: Evidence, chip: Chip | None = None) -> Verdict:
+    """Evidence without `stats` is a whole run's, and is judged by the rules for runs."""
+    scope = "run" if evidence.stats is None else "kernel"
+    statuses = _judge_all([rule for rule in rules.rules if rule.scope in (scope, "any")], evidence, chip)
+    leaders = _one_per_cause(statuses.hits)
+    findings = {hit: finding_of(hit, evidence, related) for hit, related in leaders.items()}
     outcome, ranked = _conclude(_ranked(findings), evidence)
     obstacle = evidence.obstacle if outcome == "INSUFFICIENT_DATA" else None
     return Verdict(
@@ -43,10 +36,32 @@ def judge(rules: Rules, evidence: Evidence, chip: Chip | None = None) -> Verdict
         headline=_headline(outcome, [findings[hit] for hit in ranked if not hit.rule.informs], evidence),
         reason=as_sentence(obstacle.need.reason) if obstacle else None,
         findings=tuple(findings[hit] for hit in ranked),
-        watches=tuple(_watches(passed, evidence)) if outcome != "NEAR_LIMIT" else (),
-        skipped=tuple(skipped.values()),
-        passed=tuple(rule.id for rule in passed),
+        watches=tuple(_watches(statuses.passed, evidence)) if outcome != "NEAR_LIMIT" else (),
+        skipped=tuple(statuses.skipped.values()),
+        passed=tuple(rule.id for rule in statuses.passed),
     )
+
+
+def _judge_all(rules: list[Rule], evidence: Evidence, chip: Chip | None) -> _Statuses:
+    statuses = _Statuses()
+    hits, skipped = statuses.hits, statuses.skipped
+    for rule in rules:
+        if rule.soc and chip is not None and chip.family not in rule.soc:
+            skipped[rule.id] = Skipped(rule.id, tr("it is for {chips} only", chips=", ".join(rule.soc)))
+            continue
+        yields = rule.yields_to and any(hit.rule.cause in rule.yields_to for hit in hits.values())
+        result = None if yields else _judge_rule(rule, evidence)
+        if isinstance(result, Hit):
+            hits[rule.id] = result
+        elif result is not None:
+            skipped[rule.id] = result
+        else:
+            statuses.passed.append(rule)
+    for hit in list(hits.values()):
+        for other in hit.rule.suppresses if hit.rule.id in hits else ():
+            if hits.pop(other, None):
+                skipped[other] = Skipped(other, tr("{rule} explains what it saw", rule=hit.rule.id))
+    return statuses
 
 
 def _judge_rule(rule: Rule, evidence: Evidence) -> Hit | Skipped | None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from npu_tui.analysis.tiles.suggestion import tile_that_fits
 from npu_tui.model.language import marked
-from npu_tui.verdict.advice import advise, applicable, levers
+from npu_tui.verdict.advice import advise, applicable, is_for_the_author
 from npu_tui.verdict.application import RUN_CEILINGS, RUN_LOCATIONS
 from npu_tui.verdict.ceilings import KERNEL_CEILINGS, UNBOUNDED, Ceiling, capped, full_overlap
 from npu_tui.verdict.facts import Facts
@@ -133,14 +133,14 @@ def finding_of(hit: Hit, evidence: Evidence, related: tuple[str, ...]) -> Findin
 
 def _notes(hit: Hit) -> Iterator[str]:
     yield from (note.text for note in hit.notes if note.text and note.collect is None)
-    if hit.facts.values.get("library") and not all(levers()[name].caller for name in hit.rule.advice):
+    if is_for_the_author(hit.rule.advice, hit.facts):
         yield _FOR_THE_CALLER
 
 
 def _chosen_levers(hit: Hit, evidence: Evidence) -> tuple[str, ...]:
     futile = {lever for note in hit.notes for lever in note.futile}
     named = (*(lever for note in hit.notes for lever in note.advice), *hit.rule.advice)
-    chosen = applicable((lever for lever in named if lever not in futile), hit.facts)
+    chosen = applicable([lever for lever in named if lever not in futile], hit.facts)
     stats, facts = evidence.stats, hit.facts
     # A matmul's tile is the cube's.
     is_tiled_side = bool(facts.values.get("is_matmul")) == (facts.side == "cube")

@@ -13,7 +13,7 @@ OPERATOR_FAMILIES = {
     "sort": r"sort|top_?k",
     "reduction": r"reduce|soft_?max|norm|arg_?m(ax|in)|sum|mean",
     "gather": r"gather|scatter|index|embedding|histogram",
-    "conversion": r"transpose|permute|trans_?data|nd2nz|nz2nd|concat|split|slice|strided",
+    "conversion": r"transpose|permute|trans_?data|nd2nz|nz2nd|tensor_?move|concat|split|slice|strided",
     "broadcast": r"broadcast|expand|(^|_)tile(_|$)",
     "elementwise": r"add|mul|sub|div|relu|gelu|silu|glu|sigmoid|tanh|exp|sqrt|cast|abs|axpy|pow|elem",
 }

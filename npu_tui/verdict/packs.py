@@ -180,27 +180,12 @@ def _check_names(unknown: str, names: Iterable[str | None], known: Collection[st
 
 
 def _checked(rule: Rule, declared: Collection[str]) -> Rule:
-    """Turns the rule's conditions from what was written into what can be tested."""
     if not rule.id.strip() or printable(rule.id) != rule.id:
         raise ValueError(tr("an id must be printable, and not empty"))
     facts = {*FACTS, *declared}
     parts: list[Rule | Note] = [rule, *rule.notes, *filter(None, [rule.watch])]
     for part in parts:
-        part.when = parse_condition(part.when)
-        part.unless = None if part.unless is None else parse_condition(part.unless)
-        tests = [*part.when.tests(), *(part.unless.tests() if part.unless else ())]
-        _check_names(
-            marked("unknown fact {name}"), (name for test in tests for name in (test.fact, test.other)), facts
-        )
-        texts = [rule.sentence, rule.first_step] if isinstance(part, Rule) else [part.text]
-        named = (name for text in (part.title, *texts) for name in placeholders(text or ""))
-        _check_names(marked("unknown name in braces {name}"), named, facts | set(WORDS))
-        _check_names(
-            marked("unknown lever {name}"),
-            (*part.advice, *(part.futile if isinstance(part, Note) else ())),
-            levers(),
-        )
-        _check_names(marked("unknown pipe {name}"), part.shrinks, PIPES)
+        _check_part(part, facts)
     rule.requires = tuple(map(canonical, rule.requires))
     _check_names(marked("unknown fact {name}"), rule.requires, facts)
     _check_names(marked("unknown ceiling {name}"), [rule.ceiling], CEILINGS)
@@ -212,3 +197,22 @@ def _checked(rule: Rule, declared: Collection[str]) -> Rule:
     if rule.scope == "kernel" and "run" in scopes:
         raise ValueError(tr("it tests a fact of the whole run, so it needs `scope: run`"))
     return rule
+
+
+def _check_part(part: Rule | Note, facts: set[str]) -> None:
+    """Checks the names in it, and turns its conditions from what was written into what can be tested."""
+    part.when = parse_condition(part.when)
+    part.unless = None if part.unless is None else parse_condition(part.unless)
+    tests = [*part.when.tests(), *(part.unless.tests() if part.unless else ())]
+    _check_names(
+        marked("unknown fact {name}"), (name for test in tests for name in (test.fact, test.other)), facts
+    )
+    texts = [part.sentence, part.first_step] if isinstance(part, Rule) else [part.text]
+    named = (name for text in (part.title, *texts) for name in placeholders(text or ""))
+    _check_names(marked("unknown name in braces {name}"), named, facts | set(WORDS))
+    _check_names(
+        marked("unknown lever {name}"),
+        (*part.advice, *(part.futile if isinstance(part, Note) else ())),
+        levers(),
+    )
+    _check_names(marked("unknown pipe {name}"), part.shrinks, PIPES)

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from npu_tui.analysis.bubbles import CoreStats
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.language import marked
@@ -30,21 +31,32 @@ def add_trace(facts: Facts, stats: KernelStats, load: SideLoad) -> None:
     if not traced:
         facts.void.update(_TRACE_FACTS)
         return
-    span = sum(core.span for core in cores)
-    mains = [(core, core.main_pipe) for core in cores if core.main_pipe]
-    loading = [(core, main) for core, main in mains if core.busy.get("MTE2")]
-    both = sum(core.overlaps[main]["MTE2"] for core, main in loading)
-    shorter = sum(min(core.busy[main], core.busy["MTE2"]) for core, main in loading)
-    either = sum(core.busy[main] + core.busy["MTE2"] for core, main in loading) - both
-    if mains:
-        facts.put("trace", bubble_pct=100 - 100 * sum(core.busy[main] for core, main in mains) / span)
-    if shorter:
-        facts.put("trace", overlap_pct=100 * both / either, hidden_pct=100 * both / shorter)
-        facts.put("trace", hideable_pct=100 * shorter / span)
+    _add_overlap(facts, cores)
     busiest = load.busiest or ""
     if window := sum(core.active.get(busiest, 0) for core in cores):
         facts.put("trace", steady_pct=100 * sum(core.busy.get(busiest, 0) for core in cores) / window)
     facts.void.update(name for name in _TRACE_FACTS if name not in facts.values)
+
+
+def _add_overlap(facts: Facts, cores: list[CoreStats]) -> None:
+    """Of the main pipe and MTE2, pooled over the cores."""
+    span = sum(core.span for core in cores)
+    computing = both = shorter = either = 0
+    for core in cores:
+        if core.main_pipe is None:
+            continue
+        main, loading = core.busy[core.main_pipe], core.busy.get("MTE2", 0)
+        computing += main
+        if loading:
+            together = core.overlaps[core.main_pipe]["MTE2"]
+            both += together
+            shorter += min(main, loading)
+            either += main + loading - together
+    if computing:
+        facts.put("trace", bubble_pct=100 - 100 * computing / span)
+    if shorter:
+        facts.put("trace", overlap_pct=100 * both / either, hidden_pct=100 * both / shorter)
+        facts.put("trace", hideable_pct=100 * shorter / span)
 
 
 def relate_sides(sides: list[Facts], times: dict[Side | None, SideTime]) -> None:

@@ -142,7 +142,6 @@ FACTS: dict[str, Fact] = {
     "t_comm_us": Fact("communication alone", "us", "kernel", _MC2),
     "r_value": Fact("compute against communication", "x", "kernel", _MC2),
     "mask_ratio": Fact("share of the shorter that is hidden", "", "kernel", _MC2),
-    "rank_imbalance": Fact("slowest rank against the mean", "x", "kernel", _MC2),
     "mte2_ratio_full": Fact("MTE2 busy when fused", "%", "kernel", _MC2),
     "mte2_ratio_pure": Fact("MTE2 busy without communication", "%", "kernel", _MC2),
     "mte2_pollution_gap": Fact("MTE2 time added by communication", "%", "kernel", _MC2),

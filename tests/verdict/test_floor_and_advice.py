@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from npu_tui.service.assess import assess
+from npu_tui.service.assess import assess, load_rules
 from tests.verdict.kernels import (
     MATMUL_FLOOR_US,
     finding_of,
@@ -152,7 +152,7 @@ def test_an_operators_family_adds_its_own_tip():
 
 def test_a_library_kernel_is_advised_on_what_its_caller_can_change():
     subject = matmul(3 * MATMUL_FLOOR_US, name=LIBRARY, MTE2=90, CUBE=50)
-    assert first(subject).levers == ("change-layout", "fuse-operators")
+    assert first(subject).levers == ("change-layout", "fuse-operators", "narrower-type")
     assert first(subject, library=0).levers[0] == "cube-shapes"
     assert first(replace(subject, name="aclnnAddCustom_AddCustom_AddCustom")).levers[0] == "cube-shapes"
 
@@ -248,3 +248,11 @@ def test_in_a_model_the_gaps_before_a_kernel_are_left_to_the_run():
     subject = launched(20, 40, gap_us=100, VECTOR=60)
     assert hit_ids(verdict_of(subject)) == {"L2_HOST_DISPATCH_BLOCK"}
     assert not assess(subject, step_us=1000).verdict.findings
+
+
+def test_the_overlap_facts_pool_the_intersection_over_the_union_and_over_the_shorter(tmp_path):
+    pack = tmp_path / "pack.yaml"
+    pack.write_text("schema: npu-tui.rules/1\nrules: [{id: A, when: [overlap_pct > 0, hidden_pct > 0]}]")
+    findings = verdict_of(traced(MTE2=[(0, 40)], VECTOR=[(30, 50)]), load_rules([pack])).findings
+    (measured,) = (each.measurements for each in findings if each.rule_id == "A")
+    assert [each.value for each in measured] == [20, 50]

@@ -10,9 +10,11 @@ from npu_tui.model.errors import InputError
 from npu_tui.service.assess import load_rules
 from npu_tui.verdict import opstune
 from npu_tui.verdict.advice import levers
+from npu_tui.verdict.application_facts import RUN_FACTS
+from npu_tui.verdict.ceilings import KERNEL_CEILINGS
 from npu_tui.verdict.conditions import parse_condition
 from npu_tui.verdict.facts import given_facts
-from npu_tui.verdict.hits import CEILINGS, LOCATIONS
+from npu_tui.verdict.locations import KERNEL_LOCATIONS
 from npu_tui.verdict.messages import built_in_messages
 from npu_tui.verdict.operators import OPERATOR_FAMILIES
 from npu_tui.verdict.rules import Note, Rule
@@ -202,12 +204,19 @@ def test_the_manual_lists_exactly_the_rules_and_facts():
             for name in cell.split("`")[1::2]
         }
 
-    assert listed("Rules") == {rule.id for rule in load_rules().rules}
-    assert listed("Facts") == set(FACTS)
-    assert listed("Ceilings") == {re.sub("^free .*", "free PIPE", name) for name in CEILINGS}
-    places = [name for name in LOCATIONS if name.islower()]
+    assert listed("Rules") == {rule.id for rule in load_rules().rules if rule.scope != "run"}
+    assert listed("Facts") == {*FACTS} - {*RUN_FACTS} | {"rank_imbalance"}
+    assert listed("Ceilings") == {re.sub("^free .*", "free PIPE", name) for name in KERNEL_CEILINGS}
+    places = [name for name in KERNEL_LOCATIONS if name.islower()]
     for name in (*ALIASES, *Rule.__struct_fields__, *Note.__struct_fields__, *places):
         assert f"`{name}`" in MANUAL
+
+
+def test_the_page_on_advice_lists_every_lever_for_a_kernel():
+    page = (Path(__file__).parents[2] / "docs" / "advice.md").read_text()
+    rules = [rule for rule in load_rules().rules if rule.scope == "kernel"]
+    advised = {lever for rule in rules for part in (rule, *rule.notes) for lever in part.advice}
+    assert not {lever for lever in advised if f"`{lever}`" not in page}
 
 
 def vendors_pack(rest="", metrics="{}", condition="{metric: mte2_ratio, op: gt, value: 50}", name="MINE"):

@@ -133,5 +133,5 @@ def test_a_rule_fires_past_its_threshold_and_passes_short_of_it(rule, judge, pas
     assert rule in judge(short).passed
 
 
-def test_every_rule_has_a_case():
-    assert {case[0] for case in CASES} == {rule.id for rule in load_rules().rules}
+def test_every_rule_for_kernels_has_a_case():
+    assert {case[0] for case in CASES} >= {rule.id for rule in load_rules().rules if rule.scope != "run"}

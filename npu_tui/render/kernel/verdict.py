@@ -177,7 +177,7 @@ def _finding_section(finding: Finding) -> Section:
         finding.title,
         Span(f"  {gain(finding)}".rstrip(), "accent"),
     )
-    reasons = [Paragraph(finding.sentence), Fields(finding_details(finding, REASONS))]
+    reasons: list[Block] = [Paragraph(finding.sentence), Fields(finding_details(finding, REASONS))]
     return Section(title, [*reasons, Section(tr("What to change"), advice_blocks(finding, _ADVISED_IN_FULL))])
 
 

@@ -4,9 +4,16 @@ from rich.text import Text
 
 from npu_tui.model.capture import Kernel
 from npu_tui.model.language import tr
-from npu_tui.render.document.blocks import Bullets, Paragraph, Section, Span
+from npu_tui.render.document.blocks import Block, Bullets, Fields, Paragraph, Section, Span
 from npu_tui.render.document.terminal import to_terminal
-from npu_tui.render.kernel.verdict import REASONS, advice_blocks, finding_view, headline, skipped_list
+from npu_tui.render.kernel.verdict import (
+    REASONS,
+    advice_blocks,
+    finding_details,
+    finding_view,
+    headline,
+    skipped_list,
+)
 from npu_tui.ui.screens.dialogs import Reader
 from npu_tui.verdict.result import Finding, Verdict
 
@@ -19,12 +26,13 @@ def advice_screen(kernel: Kernel | None, finding: Finding) -> Reader:
     )
     blocks = [
         Section(Span(tr("What to change"), "accent"), advice_blocks(finding)),
+        Section(Span(tr("Why"), "accent"), [Fields(finding_details(finding, REASONS))]),
         Section(Span(tr("Then"), "accent"), [Paragraph(then)]),
     ]
     return Reader(
         tr("Advice on this kernel") if kernel else tr("Advice on the whole run"),
         lambda palette, width: [
-            finding_view(finding, palette, REASONS),
+            finding_view(finding, palette, ()),
             Text(),
             to_terminal(blocks, palette),
         ],
@@ -33,7 +41,7 @@ def advice_screen(kernel: Kernel | None, finding: Finding) -> Reader:
 
 def skipped_screen(verdict: Verdict) -> Reader:
     lacking = tr("These rules lack what they need. r preselects what can be collected.")
-    blocks = [
+    blocks: list[Block] = [
         Bullets([tr("Watch: {note}", note=watch.note) for watch in verdict.watches]),
         Section(Span(lacking, "muted"), [skipped_list(verdict)]),
     ]

@@ -30,6 +30,16 @@ less-work:
   text: Leave out rows that are padding or masked, and keep a result that is used again instead of computing it twice.
   check: The shapes or the number of launches shrink.
   caller: true
+  tips:
+    attention: Declare a causal mask by its `sparse_mode`, and pass the real sequence lengths, so that hidden blocks are skipped.
+
+avoid-copy:
+  title: Avoid the copy
+  text: >-
+    This kernel only moves data. Find the view, `contiguous()`, `cat` or in-place write that asks for it, and let the
+    operator before it write the result where and how it is needed.
+  check: The kernel is launched less often, or not at all.
+  caller: true
 
 pad-shapes:
   title: Choose shapes with aligned rows
@@ -46,18 +56,17 @@ change-layout:
   text: Make the inputs contiguous once, outside the loop, with the axis that the operator works along last.
   check: The time falls, and no Transpose or TransData runs before it.
   caller: true
-  unless: {any: [library == 0, is_elementwise == 1]}
+  unless: {any: [library == 0, is_elementwise == 1, is_conversion == 1]}
   tips:
     matmul: Try the weight transposed, and for inference convert it to the NZ format once.
     attention: Try another input layout, such as BNSD instead of SBH.
-    conversion: Stay in the new layout across the operators that follow instead of converting back.
 
 larger-calls:
   title: Give each call more work
   text: Stack the inputs of several calls into one batch, so that the library has enough tiles for all cores.
   check: There are fewer launches, and their total time falls.
   caller: true
-  unless: library == 0
+  unless: {any: [library == 0, [task_duration_us > 100, cores_used_pct > 80]]}
 
 fuse-launches:
   title: Fuse or batch launches

@@ -18,19 +18,17 @@ rules:
     show: cores
     advice: [fuse-operators, narrower-type, less-work]
     notes:
-      - {when: floor_us > 0, at_limit: true}
+      - when: floor_us > 0
+        at_limit: true
+        text: The ceiling is what tuning has left. The changes advised here move the floor itself.
       - when: compute_floor == 1
         title: The cube is near its peak, so stop tuning
-        text: Only less arithmetic, or a faster type, moves this floor.
         advice: [narrower-type, less-work]
       - when: memory_floor == 1
         title: Memory is near its peak, so stop tuning
-        text: Only fewer bytes move this floor.
       - when: [compute_floor == 0, memory_floor == 0, task_duration_us < 10]
         advice: [fuse-launches]
         futile: [narrower-type, less-work, fuse-operators]
-      - when: ceiling >= 1.1
-        text: What is left is small, and takes much work to get.
     watch:
       when: firm_floor_pct >= 70
       text: The floor is {floor_pct} of the time already. Fusing or a narrower type would move the floor itself.

@@ -1,0 +1,144 @@
+# Inside a core: why the pipes that do the work are not kept busy.
+schema: npu-tui.rules/1
+rules:
+  - id: L1_SCALAR_BOUND
+    title: Scalar code limits the kernel
+    sentence: The scalar unit of the {side} cores is busy {scalar_pct} of the time.
+    when:
+      any:
+        - scalar_pct > 80
+        - [scalar_pct > 70, scalar_pct is busiest]
+    unless:
+      any:
+        - side_pct < 50
+        # Other pipes that take turns fill the time, so the scalar unit is only waiting for them.
+        - &filled_by_turns
+          - hidden_pct < 30
+          - hideable_pct >= 10
+          - worker_sum_pct >= 85
+          - worker_sum_pct <= 105
+          - sides == 1
+    severity: by gain
+    confidence: high
+    cause: pipe
+    absorbs: [L0_ICACHE_MISS]
+    ceiling: free SCALAR
+    shrinks: &with_the_tile [MTE2, MTE1, CUBE, FIXP, MTE3, SCALAR]
+    show: SCALAR
+    advice: [hoist-scalar, larger-tiles, no-element-access, lighter-start, change-layout, larger-calls]
+    notes:
+      - when: top_worker_pct > 70
+        confidence: medium
+        text: Another pipe is busy {top_worker_pct}, so the scalar unit may only be waiting to issue to it.
+      - when: sides == 2
+        confidence: medium
+        text: In a mixed kernel the scalar unit may be polling for the other side.
+      - when: type_bits >= 64
+        text: The vector unit has few instructions for 64-bit types, so their arithmetic often runs on the scalar unit.
+        advice: [narrower-type]
+      - when: [scalar_pct > 90, top_worker_pct < 20]
+        text: The other pipes are nearly idle, which points to address arithmetic, branches or access by element.
+        advice: [no-element-access]
+      - when: icache_miss_pct > 15
+        text: "{icache_miss_pct} of instruction fetches miss the cache."
+        advice: [smaller-code]
+      - &small_cube_tiles
+        when: cube_excess >= 1.5
+        text: The cube takes {cube_excess} the time that its operations need, so the tiles are too small.
+        advice: [cube-shapes]
+      - when: ceiling < 1.2
+        text: Another pipe is nearly as busy, so both must shrink for a larger gain.
+    watch:
+      when: scalar_pct > 30
+      unless: {any: [side_pct < 50, top_worker_pct > 70, task_duration_us < 10]}
+      text: SCALAR is busy {scalar_pct} on the {side} cores.
+
+  # This and a bound pipe are two findings, so that neither appears out of nothing at a threshold.
+  - id: L1_SERIAL_NO_OVERLAP
+    title: The pipes take turns instead of overlapping
+    sentence: The pipes of the {side} cores wait for one another, so {top_worker} works only {top_worker_pct} of the time.
+    requires: [kernel_busiest_pct]
+    when:
+      any:
+        - [hidden_pct < 30, hideable_pct >= 10, kernel_busiest_pct <= 90]
+        - *filled_by_turns
+        - - kernel_busiest_pct < 70
+          - second_worker_pct >= 10
+          - pipe_sum_pct >= 50
+          - any: [worker_sum_pct <= 105, pipe_sum_pct <= 115]
+        - [top_worker_pct >= 70, top_worker_pct <= 85, second_worker_pct >= 10, worker_sum_pct <= 105]
+    unless:
+      any:
+        - side_pct < 50
+        - ceiling < 1.1
+        # This side waits for the other, however it is buffered.
+        - busiest_pct < 0.8 * kernel_busiest_pct
+        # A timeline shows what sums only suggest.
+        - [hidden_pct >= 30, mte2_pct >= 10]
+        - [traced == 0, {any: [task_duration_us < 10, core_time_us < 5]}]
+    severity: by gain
+    cause: overlap
+    absorbs: [L1_LATENCY_SYNC_SUSPECT]
+    ceiling: full overlap
+    show: worst bubble
+    advice: [double-buffer, fewer-syncs, preload, change-layout, larger-calls, fuse-operators]
+    notes:
+      - when: hidden_pct < 30
+        title: Load and compute take turns
+        confidence: high
+      # Loads and stores share the memory, so running them together gains nothing once it is full.
+      - when: [memory_rate_pct >= 70, needed_bytes > l2_bytes]
+        confidence: low
+        text: The tensors already move at {memory_rate_pct} of memory's peak, so overlap may gain little.
+      # Hiding the other pipes comes first while that gains much: it is cheap, and shows how much of a bound is left.
+      - {when: ceiling >= 1.33, outranks: [pipe]}
+      - *small_cube_tiles
+      - when: [scalar_pct > 70, worker_sum_pct >= 85]
+        text: SCALAR is busy {scalar_pct}, but it also counts as busy while it waits for the other pipes.
+      - when: [traced == 0, library == 0]
+        collect: [PipeTimeline]
+        text: Counters only suggest this. A timeline of the pipes, or the simulator, shows the overlap itself.
+      - when: sides == 2
+        text: Cube and vector cores may also be waiting for each other.
+        advice: [double-buffer, overlap-sides]
+    watch:
+      when: [hidden_pct >= 30, hidden_pct < 70, hideable_pct >= 10, kernel_busiest_pct <= 80]
+      text: Only {hidden_pct} of the shorter of load and compute is hidden behind the other.
+
+  - id: L1_SIDES_TAKE_TURNS
+    title: Cube and vector cores wait for each other
+    sentence: >-
+      Neither side is kept busy: {top_worker} works {top_worker_pct} of the time on the {side} cores, and the other
+      side's busiest pipe {other_side_pct}.
+    when: [top_worker_pct >= 45, top_worker_pct <= 85, other_side_pct >= 25, other_side_pct <= top_worker_pct]
+    unless: {any: [ceiling < 1.15, task_duration_us < 10]}
+    severity: by gain
+    cause: sides
+    ceiling: full overlap
+    show: worst bubble
+    advice: [overlap-sides, preload, fewer-syncs, change-layout, larger-calls]
+    notes:
+      - when: [top_worker_pct <= 70, other_side_pct >= 40]
+        outranks: [overlap, pipe]
+      - when: [traced == 0, library == 0]
+        collect: [PipeTimeline]
+        text: Counters do not show who waits for whom. A timeline of the pipes, or the simulator, does.
+
+  - id: L1_LATENCY_SYNC_SUSPECT
+    title: Every pipe is mostly waiting
+    sentence: No pipe is busy more than {kernel_busiest_pct} of the time, so waits and latency set the pace.
+    when: kernel_busiest_pct < 50
+    severity: by gain
+    cause: overlap
+    ceiling: full overlap
+    shrinks: *with_the_tile
+    show: worst bubble
+    advice: [fewer-syncs, larger-tiles, double-buffer, preload, larger-calls, fuse-operators]
+    notes:
+      - when: [pipe_sum_pct >= 85, pipe_sum_pct <= 115]
+        unless: hidden_pct >= 30
+        text: The pipes add up to {pipe_sum_pct}, as if they ran one after another.
+        advice: [double-buffer]
+      - when: sides == 2
+        text: Cube and vector cores may be waiting for each other.
+        advice: [overlap-sides]
