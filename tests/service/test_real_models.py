@@ -85,6 +85,10 @@ def test_casts_on_the_ai_cpu_and_small_kernels_are_listed(corpus):
     assert_fixes_add_up(run)
 
 
+def test_the_scheduler_of_a_pypto_kernel_is_no_operator_on_the_ai_cpu(corpus):
+    assert finding(run_at(corpus / "msprof__add-pypto"), "L3_AI_CPU") is None
+
+
 def test_the_second_stage_is_named_from_its_summary_tables(shared):
     report = api.report(shared / "runs" / "pipeline-four-ranks")
     ranks = report["ranks"]

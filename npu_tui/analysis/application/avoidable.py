@@ -74,7 +74,9 @@ def find_avoidable(capture: Capture) -> AvoidableWork:
         rows = np.flatnonzero((launches.task_class != TaskClass.COMMUNICATION) & (launches.kernel != UNKNOWN))
         own_us = _own_ticks(launches, rows) / PS_PER_US / len(capture.devices)
         ledger = _Ledger(launches.kernel[rows], own_us, launches.counted[rows].astype(np.int64), len(kernels))
-        on_ai_cpu = launches.counted[rows] & (launches.task_class[rows] == TaskClass.AI_CPU)
+        # PyPTO's kernels are listed as AI CPU tasks, since their scheduler runs there.
+        scheduled = np.array([kernel.kind == "mix" for kernel in kernels], bool)[ledger.kernel]
+        on_ai_cpu = (launches.task_class[rows] == TaskClass.AI_CPU) & ~scheduled
     else:
         ledger = _summary_ledger(kernels)
         on_ai_cpu = np.array([kernel.kind == "aicpu" for kernel in kernels], bool)

@@ -9,6 +9,7 @@ from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import tr
 from npu_tui.model.units import UNKNOWN, microseconds, percent
 from npu_tui.render.document.blocks import Paragraph, Rows, Section, Span, Words
+from npu_tui.render.floor.gauge import floor_meter
 from npu_tui.render.kernel.figures import shown_loads, spread_pct
 from npu_tui.render.kernel.identity import duration_words
 from npu_tui.service.report import KernelReport, Report, ShownKernels
@@ -54,6 +55,7 @@ def _row(group: LaunchGroup, typical: KernelReport, capture_us: float) -> tuple[
         median or UNKNOWN,
         spread_words(group),
         f"{busiest[0]} {percent(busiest[1])}" if busiest else UNKNOWN,
+        floor_meter(typical.assessment.stats.floor).text,
     )
 
 
@@ -82,7 +84,7 @@ def _notes(shown: ShownKernels) -> list[str]:
 def kernels_section(shown: ShownKernels | None) -> Section | None:
     if shown is None or sum(len(group.members) for group, _ in shown.listed) < 2:
         return None
-    header = (
+    header: tuple[str, ...] = (
         tr("kernel"),
         tr("verdict"),
         tr("share"),
@@ -90,8 +92,11 @@ def kernels_section(shown: ShownKernels | None) -> Section | None:
         tr("median"),
         tr("spread"),
         tr("busiest"),
+        tr("of floor"),
     )
     capture_us = total_us(shown.listed[0][0].capture)
     rows = [_row(group, typical, capture_us) for group, typical in shown.listed]
+    if not any(typical.assessment.stats.floor for _, typical in shown.listed):
+        header, rows = header[:-1], [row[:-1] for row in rows]
     note = Paragraph(Span(" ".join(_notes(shown)), "muted"))
     return Section(tr("Kernels"), [Rows(header, rows, numeric_from=2, optional=(5, 6, 3)), note])

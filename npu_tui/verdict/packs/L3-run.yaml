@@ -92,8 +92,10 @@ rules:
     notes:
       - when: host_gap_pct > 50
         title: The device waits for the host
-        text: Python is late for {python_gap_pct} of the idle time, and the launch call for {launch_gap_pct}.
+        text: For {host_gap_pct} of the idle time the host had not launched the next task yet.
         advice: [fewer-host-syncs]
+      - when: [host_gap_pct > 50, python_gap_pct > 0]
+        text: Python is late for {python_gap_pct} of the idle time, and the launch call for {launch_gap_pct}.
       - when: idle_pct > 90
         confidence: low
         title: The device is idle for nearly the whole run
