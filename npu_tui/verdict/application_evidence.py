@@ -1,10 +1,9 @@
 """Every fact that a whole run, or the ranks of a job, hold."""
 
 from collections.abc import Mapping
-from statistics import fmean
 
 from npu_tui.analysis.application.gaps import GapCause
-from npu_tui.analysis.application.ranks import JobRanks
+from npu_tui.analysis.application.ranks import JobRanks, mean_compute_us
 from npu_tui.analysis.application.stats import RunStats
 from npu_tui.analysis.application.totals import KernelPart, LaunchTotal
 from npu_tui.analysis.intervals import shared
@@ -164,12 +163,12 @@ def _add_ranks(facts: Facts, job: JobRanks) -> None:
         even_gain=job.span_us / (job.span_us - most_us + mean_us),
         slow_ranks=len(job.slow),
         slow_stage=None if job.slow_stage is None else job.slow_stage + 1,
-        mean_wait_us=fmean(waits_us),
+        mean_wait_us=sum(waits_us) / len(waits_us),
         least_wait_pct=_share(min(waits_us), job.span_us),
     )
     if job.slow:
-        slow_us = fmean(row.split.compute_us for row in job.slow)
-        other_us = fmean(row.split.compute_us for row in job.rows if row not in job.slow)
+        slow_us = mean_compute_us(job.slow)
+        other_us = mean_compute_us([row for row in job.rows if row not in job.slow])
         ratio = slow_us / other_us if other_us else None
         facts.put("ranks", slow_compute_us=slow_us, other_compute_us=other_us, rank_ratio=ratio)
     if any(row.communication and row.communication.wait_us is not None for row in job.rows):

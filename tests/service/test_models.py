@@ -253,6 +253,13 @@ def test_runs_that_are_not_one_job_are_not_its_ranks(tmp_path, rank, later_us, s
     assert api.report(tmp_path)["ranks"] is None
 
 
+def test_a_rank_with_more_steps_is_compared_only_in_a_step_that_both_have(tmp_path):
+    write_rank(tmp_path, STEPS, 0)
+    write_rank(tmp_path, STEPS[:2], 1)
+    assert api.report(tmp_path)["ranks"] is None
+    assert api.report(tmp_path, step=1)["ranks"]["waited_for"] == []
+
+
 def test_the_sample_leads_with_its_guilty_kernel_on_the_slow_rank(samples):
     report = api.report(samples / "model-two-ranks")
     run = report["captures"][1]["run"]

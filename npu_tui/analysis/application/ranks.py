@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
 
 from msgspec import Struct
 
@@ -15,6 +14,7 @@ from npu_tui.analysis.application.collectives import (
     calls_of,
     split_communication,
 )
+from npu_tui.analysis.application.steps import step_numbers
 from npu_tui.analysis.run import RunSplit, split_capture
 from npu_tui.model.application import JobRank
 from npu_tui.model.capture import Capture
@@ -38,6 +38,10 @@ class RankRow(Struct, frozen=True, eq=False):
     """How long others waited at the calls that this rank reached last, less its own waiting for them."""
 
 
+def mean_compute_us(rows: Sequence[RankRow]) -> float:
+    return sum(row.split.compute_us for row in rows) / len(rows)
+
+
 @dataclass(frozen=True, eq=False)
 class JobRanks:
     rows: tuple[RankRow, ...]
@@ -58,7 +62,7 @@ class JobRanks:
 
     @cached_property
     def mean_compute_us(self) -> float:
-        return fmean(row.split.compute_us for row in self.rows)
+        return mean_compute_us(self.rows)
 
     @cached_property
     def least_compute_us(self) -> float:
@@ -147,17 +151,17 @@ def _ran_together(members: Sequence[tuple[Capture, RunSplit]], ranks: Sequence[J
     """Ranks of different runs have other times or other steps, and say nothing of one another."""
     if len({rank.world_size for rank in ranks} - {None}) > 1:
         return False
-    windows, steps = [], []
+    windows, steps = [], set()
     for capture, split in members:
         if (application := capture.application) is None:
             continue
         if application.origin_ns is not None:
             windows.append((application.origin_ns, application.origin_ns + 1000 * split.span_us))
-        if numbers := {step.number for step in application.steps} - {None}:
-            steps.append(numbers)
+        if numbers := step_numbers(capture):
+            steps.add(tuple(numbers))
     if windows and max(start for start, _ in windows) > min(end for _, end in windows) + _CLOCKS_DIFFER_NS:
         return False
-    return not steps or bool(set.intersection(*steps))
+    return len(steps) <= 1
 
 
 def _arrivals(captures: Sequence[Capture]) -> tuple[dict[CallKey, float], dict[Capture, float]]:

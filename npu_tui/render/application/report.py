@@ -57,4 +57,6 @@ def job_section(job: JobAssessment) -> Section:
     warnings = warning_list(distinct(warning for capture in others for warning in capture.warnings))
     table = rank_breakdown(job.ranks).blocks(TOPICS["ranks"].reported)
     title = tr("{count} ranks of one job", count=len(job.ranks.rows))
+    if any(row.capture.synthetic for row in job.ranks.rows):
+        title = tr("{title} (synthetic)", title=title)
     return Section(title, [warnings, *table, *verdict_sections(job.verdict), muted(follows)], chapter=True)
