@@ -4,6 +4,7 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+from msgspec.structs import astuple, replace
 from numpy.typing import NDArray
 
 from npu_tui.model.intervals import Ticks
@@ -38,30 +39,15 @@ def build_traces(raw: RawEvents, dialect: Dialect) -> tuple[list[Trace], list[Ca
     order, bounds = sort_by_lane(lane, raw.ts, len(places))
     del lane, usable
 
+    source, target = np.array(edges, np.int32).reshape(-1, 2).T
+    links = _reordered(Dependencies(flags, flagged, flag, source, target, loose), order, len(raw.head))
     names = Interner()
     name_of_head = names.column(printable(head.name) for head in raw.heads)
-    position = np.full(len(raw.head), -1, np.int32)
-    position[order] = np.arange(len(order), dtype=np.int32)
-    flagged, links = position[flagged], position[np.array(edges, np.intp).reshape(-1, 2)]
-    del position
-    by_event = np.argsort(flagged, kind="stable")
-    flagged, flag = flagged[by_event], flag[by_event]
-
-    def take(column: str) -> NDArray[Any]:
-        values = getattr(raw, column).take(order)
-        setattr(raw, column, values[:0].copy())
-        return values
-
-    start = _ticks(take("ts"), dialect)
-    if raw.origin and len(start):
-        zero = start.min()
-        for times in (start, *(track.time for track in tracks)):
+    events = _sorted_events(raw, order, kind, name_of_head, dialect)
+    if raw.origin and len(events):
+        zero = events.start.min()
+        for times in (events.start, events.end, *(track.time for track in tracks)):
             times -= zero
-    end = _ticks(take("dur"), dialect)
-    end += start
-    kind, name, site = kind.take(order), name_of_head.take(take("head")), take("site")
-    pc, code = raw.pc_of_site.take(site), raw.code_of_site.take(site)
-    del site
     name_texts, pcs = tuple(names), tuple(map(printable, raw.pcs))
     codes = tuple("\n".join(map(printable, stack.strip().splitlines())) for stack in raw.codes)
 
@@ -71,38 +57,74 @@ def build_traces(raw: RawEvents, dialect: Dialect) -> tuple[list[Trace], list[Ca
         first, stop = bounds[lanes[0]], bounds[lanes[-1] + 1]
         if first == stop:
             continue
-        own, cover = slice(first, stop), np.zeros(stop - first, np.int32)
-        events = Events(start[own], end[own], kind[own], name[own], pc[own], code[own], cover, order[own])
-        own_flags = (flagged >= first) & (flagged < stop)
-        own_links: Indexes = links[((links >= first) & (links < stop)).all(axis=1)] - first
+        own = Events(*(column[first:stop] for column in astuple(events)))
         own_bounds = [bound - first for bound in bounds[lanes[0] : lanes[-1] + 2]]
         traces.append(
             Trace(
                 label=printable(origin),
                 dialect=dialect.name,
                 unit="cycles" if dialect.unit == "cycles" else "us",
-                cores=build_cores([places[index] for index in lanes], own_bounds, events),
-                events=events,
+                cores=build_cores([places[index] for index in lanes], own_bounds, own),
+                events=own,
                 names=name_texts,
                 pcs=pcs,
                 codes=codes,
-                dependencies=Dependencies(
-                    flags,
-                    flagged[own_flags] - first,
-                    flag[own_flags],
-                    own_links[:, 0],
-                    own_links[:, 1],
-                    loose,
-                ),
-                start=int(events.start.min()),
-                end=int(events.end.max()),
+                dependencies=_between(links, first, stop),
+                start=int(own.start.min()),
+                end=int(own.end.max()),
                 counter_tracks=tuple(tracks),
                 sampled=dialect.sampled,
-                clock_mhz=dialect.clock(events, name_texts),
+                clock_mhz=dialect.clock(own, name_texts),
                 chunks=raw.chunks,
             )
         )
     return traces, warnings
+
+
+def _sorted_events(
+    raw: RawEvents, order: Indexes, kind: NDArray[np.uint8], name_of_head: Indexes, dialect: Dialect
+) -> Events:
+    rows = order.astype(np.intp)  # Else numpy converts it for each column.
+
+    def take(column: str) -> NDArray[Any]:
+        values = getattr(raw, column).take(rows)
+        setattr(raw, column, values[:0].copy())
+        return values
+
+    start, end = _ticks(take("ts"), dialect), _ticks(take("dur"), dialect)
+    end += start
+    name, site = name_of_head.take(take("head")), take("site")
+    pc, code = raw.pc_of_site.take(site), raw.code_of_site.take(site)
+    return Events(start, end, kind.take(rows), name, pc, code, np.zeros(len(order), np.int32), order)
+
+
+def _reordered(links: Dependencies, order: Indexes, rows: int) -> Dependencies:
+    """From rows of the files to positions among the sorted events; -1 for a row that is left out."""
+    position = np.full(rows, -1, np.int32)
+    position[order] = np.arange(len(order), dtype=np.int32)
+    flagged = position[links.flagged]
+    by_event = np.argsort(flagged, kind="stable")
+    return replace(
+        links,
+        flagged=flagged[by_event],
+        flag=links.flag[by_event],
+        link_source=position[links.link_source],
+        link_target=position[links.link_target],
+    )
+
+
+def _between(links: Dependencies, first: int, stop: int) -> Dependencies:
+    """Those of the events `first` to `stop - 1`, numbered from 0."""
+    flagged = (links.flagged >= first) & (links.flagged < stop)
+    ends = np.array([links.link_source, links.link_target])
+    source, target = ends[:, ((ends >= first) & (ends < stop)).all(axis=0)] - first
+    return replace(
+        links,
+        flagged=links.flagged[flagged] - first,
+        flag=links.flag[flagged],
+        link_source=source,
+        link_target=target,
+    )
 
 
 def _places(raw: RawEvents, dialect: Dialect) -> list[LanePlace | None]:

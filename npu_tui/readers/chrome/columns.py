@@ -106,7 +106,7 @@ class PartBuilder:
 
     def finish(self) -> Part:
         part = self._part
-        sites = self._site_numbers()
+        sites = {(code, pc): number for code, pcs in self._sites.items() for pc, number in pcs.items()}
         part.sites, part.details = sorted(sites, key=sites.__getitem__), list(self._details)
         part.columns = dict(part.columns)
         return part
@@ -131,10 +131,7 @@ class PartBuilder:
         self._settled, self._known = self._settled + 1 if known == self._known else 0, known
         if self._settled == _SETTLED_CHUNKS + known // _VALUES_PER_CHUNK:
             heads = {head[:-1]: number for number, head in enumerate(self._part.heads) if not head[-1]}
-            self._decoder.narrow(heads, self._site_numbers())
-
-    def _site_numbers(self) -> dict[tuple[Any, ...], int]:
-        return {(code, pc): number for code, pcs in self._sites.items() for pc, number in pcs.items()}
+            self._decoder.narrow(heads, self._sites)
 
     def _times(self, decoded: Decoded) -> tuple[Decoded, int, NDArray[np.float64]]:
         """The times as floats, less a whole number near them so that no digit is lost."""
@@ -155,7 +152,7 @@ class PartBuilder:
         """The hot loop of loading. Comprehensions are a fifth faster here than `map` and `attrgetter`."""
         if decoded.vocabulary is None:
             return None
-        events, heads, sites = decoded.events, decoded.vocabulary.heads, decoded.vocabulary.sites
+        events, heads, sites = decoded.events, decoded.vocabulary.heads, self._sites
         try:
             head = _packed("i", [heads[each.ph][each.pid][each.tid][each.cat][each.name] for each in events])
             if not decoded.vocabulary.has_sites:

@@ -1,7 +1,7 @@
 """Decodes one chunk into event structs, with the fastest decoder that the chunk's content allows."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -100,8 +100,8 @@ class ChunkDecoder:
         self._tier = PLAIN
         self._vocabulary: Vocabulary | None = None
 
-    def narrow(self, heads: Mapping[tuple[Any, ...], int], sites: Mapping[tuple[Any, ...], int]) -> None:
-        """Expect only these values, until a chunk has another."""
+    def narrow(self, heads: Mapping[tuple[Any, ...], int], sites: Mapping[Any, Iterable[Any]]) -> None:
+        """Expect only these values, until a chunk has another. `sites` has the addresses by source stack."""
         if self._tier == PLAIN and heads:
             self._vocabulary = Vocabulary(PlainEvent, PlainArgs, heads, sites)
 

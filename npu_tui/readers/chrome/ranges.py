@@ -94,7 +94,7 @@ def _plan(file: DataFile, later_bytes: int, count: int, context: ReadContext, bu
     with open_bytes(file) as stream:
         starts, shortest = [find_event_array(stream, file.path)], context.bytes_per_process // 8 + 1
         near = starts[0] if count > 1 and not isinstance(stream, gzip.GzipFile) else file.size
-        while (near := near + max(shortest, (file.size - near + later_bytes) // (2 * count))) < file.size:
+        while (near := near + max(shortest, (file.size - near + later_bytes) * 2 // (3 * count))) < file.size:
             stream.seek(near)
             if (boundary := BOUNDARY.search(stream.read(65536))) and near + boundary.end() > starts[-1]:
                 starts.append(near + boundary.end())

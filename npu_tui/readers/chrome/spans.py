@@ -15,6 +15,9 @@ Mask = NDArray[np.bool_]
 
 SPAN_PHASES = ("X", "B", "i", "I")
 _ASYNC_PHASES = ("b", "e", "n", "S", "T", "F")
+_PHASE_CODES = {
+    phase: code for code, phase in enumerate((*SPAN_PHASES, "E", *_ASYNC_PHASES, MALFORMED, ""), 1)
+}
 _LEFT_OUT = {
     "events_malformed": marked("Left out of {file}: events that could not be decoded ({count})."),
     "events_untimed": marked(
@@ -31,9 +34,14 @@ _LEFT_OUT = {
 def settle_spans(raw: RawEvents, placed: Mask, dialect: Dialect) -> tuple[Mask, list[CaptureWarning]]:
     """Fill in `raw.dur`, and say which of the `placed` events can be used."""
 
+    present = {head.phase for head in raw.heads}
+    codes = raw.by_head([_PHASE_CODES.get(head.phase, 0) for head in raw.heads], np.uint8)
+
     def phase(*phases: str) -> Mask:
-        wanted = [head.phase in phases for head in raw.heads]
-        return raw.by_head(wanted, bool) if any(wanted) else np.zeros(len(raw.head), bool)
+        chosen = np.zeros(len(codes), bool)
+        for each in present.intersection(phases):
+            chosen |= codes == _PHASE_CODES[each]
+        return chosen
 
     begins, ends = phase("B"), phase("E")
     unpaired = _pair(raw, begins & placed, ends & placed, dialect.pairs_in_file_order)
@@ -43,16 +51,16 @@ def settle_spans(raw: RawEvents, placed: Mask, dialect: Dialect) -> tuple[Mask, 
     spans = phase(*SPAN_PHASES) & placed
     spans[unpaired] = False
     usable = spans & np.isfinite(raw.ts) & np.isfinite(raw.dur) & (raw.dur >= 0)
-    untimed = int(spans.sum() - usable.sum())
+    untimed = int(np.count_nonzero(spans) - np.count_nonzero(usable))
     absurd = absurd_rows(raw, usable, dialect)
     usable[absurd] = False
 
     dropped = {
-        "events_malformed": int(phase(MALFORMED, "").sum()),
+        "events_malformed": int(np.count_nonzero(phase(MALFORMED, ""))),
         "events_untimed": untimed,
         "events_unpaired": len(unpaired),
         "events_absurd_time": len(absurd),
-        "events_async": int((phase(*_ASYNC_PHASES) & placed).sum()),
+        "events_async": int(np.count_nonzero(phase(*_ASYNC_PHASES) & placed)),
     }
     name = printable(raw.chunks.files[0].name)
     return usable, [

@@ -7,8 +7,9 @@ finds them by identity. A chunk with a new value is refused, and decoded again t
 
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any, Literal
 
 import msgspec
@@ -43,35 +44,34 @@ class Vocabulary:
         event: type[msgspec.Struct],
         args: type[msgspec.Struct],
         heads: Mapping[tuple[Any, ...], int],
-        sites: Mapping[tuple[Any, ...], int],
+        sites: Mapping[Any, Iterable[Any]],
     ) -> None:
-        self.heads = self._tree(heads)
+        self.heads = _tree(heads)
         """`heads[ph][pid][tid][cat][name]` is the number of that head."""
-        self.sites = self._tree(sites)
-        """`sites[code][pc]` is the number of that site."""
-        self.has_sites = len(sites) > 1
+        codes, pcs = frozenset(sites), frozenset(chain.from_iterable(sites.values()))
+        self.has_sites = len(codes) + len(pcs) > 2
         """Otherwise the decoder takes only events without a source line and an address."""
-        known_args = self._knowing(args, ("code", "pc_addr"), sites)
-        known_event = self._knowing(event, ("ph", "pid", "tid", "cat", "name"), heads, args=known_args)
+        known_args = _knowing(args, {"code": codes, "pc_addr": pcs})
+        seen = zip(("ph", "pid", "tid", "cat", "name"), map(frozenset, zip(*heads, strict=True)), strict=True)
+        known_event = _knowing(event, dict(seen), args=known_args)
         self.decoder = msgspec.json.Decoder(list[known_event])  # type: ignore[valid-type]
 
-    def _tree(self, numbers: Mapping[tuple[Any, ...], int]) -> dict[Any, Any]:
-        tree: dict[Any, Any] = {}
-        for path, number in numbers.items():
-            *branches, leaf = map(_shared, path)
-            node = tree
-            for branch in branches:
-                node = node.setdefault(branch, {})
-            node[leaf] = number
-        return tree
 
-    def _knowing(
-        self, base: type[msgspec.Struct], names: Sequence[str], seen: Iterable[tuple[Any, ...]], **types: Any
-    ) -> Any:
-        for name, values in zip(names, zip(*seen, strict=True), strict=False):
-            if len(words := frozenset(values)) <= _MOST_VALUES and (literal := _literal(words)):
-                types[name] = literal
-        fields = [(each.name, types[each.name], each.default) for each in _fields(base) if each.name in types]
-        return msgspec.defstruct(
-            base.__name__, fields, bases=(base,), frozen=base.__struct_config__.frozen, gc=False
-        )
+def _tree(numbers: Mapping[tuple[Any, ...], int]) -> dict[Any, Any]:
+    tree: dict[Any, Any] = {}
+    for path, number in numbers.items():
+        *branches, leaf = map(_shared, path)
+        node = tree
+        for branch in branches:
+            node = node.setdefault(branch, {})
+        node[leaf] = number
+    return tree
+
+
+def _knowing(base: type[msgspec.Struct], seen: Mapping[str, frozenset[Any]], **types: Any) -> Any:
+    for name, words in seen.items():
+        if len(words) <= _MOST_VALUES and (literal := _literal(words)):
+            types[name] = literal
+    fields = [(each.name, types[each.name], each.default) for each in _fields(base) if each.name in types]
+    frozen = base.__struct_config__.frozen
+    return msgspec.defstruct(base.__name__, fields, bases=(base,), frozen=frozen, gc=False)
