@@ -21,6 +21,7 @@ _REPLAY_SHARE = 0.3
 """Past this share of the task, time outside the cores is a finding of its own."""
 _POLLING_SHARE = 0.7
 """A scalar unit this busy may be polling, and would then shrink with whatever it waits for."""
+_ALL_SHRINK = marked("the advised edits shorten every pipe that is busy, so none sets a limit")
 _AT_CUBE_PEAK = marked("{time} of operations at the cube's peak")
 
 
@@ -117,7 +118,7 @@ def full_overlap(evidence: Evidence, facts: Facts, without: str = "") -> Ceiling
     budget, left = _budget(evidence, facts), _remainders(evidence, facts, without)
     ceiling = budget.down_to(max(left)) if budget and left else None
     if ceiling and (ceiling.speedup or 0) > UNBOUNDED and _shrinking(evidence, facts):
-        return Ceiling(None, tr("larger tiles shorten every pipe that is busy, so none sets a limit"))
+        return Ceiling(None, tr(_ALL_SHRINK))
     return ceiling
 
 
@@ -147,9 +148,9 @@ def _free_pipe(pipe: str, evidence: Evidence, facts: Facts) -> Ceiling | None:
     ceiling = budget.down_to(most) if most else None
     if most and ceiling and (most.message == _AT_CUBE_PEAK or (ceiling.speedup or 0) <= UNBOUNDED):
         return ceiling
-    return Ceiling(
-        None, tr("little but {pipe} sets a limit, so the time falls in step with its work", pipe=pipe)
-    )
+    if len(freed) > 1:
+        return Ceiling(None, tr(_ALL_SHRINK))
+    return Ceiling(None, tr("little but {pipe} runs, so the time falls in step with its work", pipe=pipe))
 
 
 def _spread(evidence: Evidence, facts: Facts, cores: float | None) -> Ceiling | None:

@@ -50,11 +50,12 @@ class Hit(Struct, eq=False):
     notes: list[Note]
     """Those that hold."""
     ceiling: Ceiling | None
+    sure_gain: float
+    """`gain` if the pipes that only a note hopes to shrink stay as they are."""
 
     @property
     def gain(self) -> float:
-        """The ceiling as far as ranking goes; 1 where the rule has none."""
-        return 1.0 if self.ceiling is None else self.ceiling.speedup or UNBOUNDED
+        return _gain(self.ceiling)
 
     @property
     def is_guess(self) -> bool:
@@ -73,6 +74,15 @@ class Hit(Struct, eq=False):
         return next(filter(None, (getattr(part, key) for part in (*self.notes, self.rule))), None)
 
 
+def _gain(ceiling: Ceiling | None) -> float:
+    """The ceiling as far as ranking goes; 1 where the rule has none."""
+    return 1.0 if ceiling is None else ceiling.speedup or UNBOUNDED
+
+
+def _ceiling(rule: Rule, evidence: Evidence, facts: Facts) -> Ceiling | None:
+    return capped(CEILINGS[rule.ceiling](evidence, facts), evidence, facts) if rule.ceiling else None
+
+
 def applies(note: Note, facts: Facts) -> bool:
     return bool(note.when.holds(facts)) and not (note.unless and note.unless.holds(facts))
 
@@ -81,13 +91,14 @@ def hit_of(rule: Rule, evidence: Evidence, facts: Facts) -> Hit | None:
     """For a rule whose `when` holds. None if its `unless` does too."""
     if rule.unless and rule.unless.holds(facts):
         return None
-    shrinking = [
+    worded = replace(facts, values=dict(facts.values), shrinking=rule.shrinks)
+    ceiling = _ceiling(rule, evidence, worded)
+    hit = Hit(rule, worded, [], ceiling, _gain(ceiling))
+    if more := [
         pipe for note in rule.notes if note.shrinks and applies(note, facts) for pipe in note.shrinks
-    ]
-    worded = replace(facts, values=dict(facts.values), shrinking=(*rule.shrinks, *shrinking))
-    ceiling = capped(CEILINGS[rule.ceiling](evidence, worded), evidence, facts) if rule.ceiling else None
-    hit = Hit(rule, worded, [], ceiling)
-    if ceiling is not None:
+    ]:
+        hit.ceiling = _ceiling(rule, evidence, replace(facts, shrinking=(*rule.shrinks, *more)))
+    if hit.ceiling is not None:
         worded.values["ceiling"] = hit.gain
         if (overlap := capped(full_overlap(evidence, facts), evidence, facts)) and overlap.speedup:
             worded.values["overlap_ceiling"] = overlap.speedup
@@ -187,8 +198,8 @@ def _likely_gain(hit: Hit) -> float:
     """A kernel that runs alone seldom finds its inputs in L2, which its floor has to allow for."""
     cold_pct = hit.facts.values.get("cold_floor_pct")
     if cold_pct and hit.ceiling and hit.ceiling.beside_us is None:
-        return min(hit.gain, 100 / cold_pct)
-    return hit.gain
+        return min(hit.sure_gain, 100 / cold_pct)
+    return hit.sure_gain
 
 
 def _severity(hit: Hit, evidence: Evidence) -> Severity:

@@ -26,6 +26,8 @@ _LIBRARY_TYPES = re.compile(
     r"|PagedAttention|(Batch|Grouped|QuantBatch)MatMul|GroupedMatmul|MatMulV\d|Moe[A-Z]|TransData|DynamicQuant"
 )
 """Library operators that frameworks launch under the bare name of their type."""
+_GRAPH_NODE = re.compile(r"[A-Z][A-Za-z]*_?\d[A-Za-z0-9]{0,80}")
+"""A type and a number, such as `Mul70`. Fused nodes join their names."""
 _LONGEST_NAME = 200
 
 
@@ -48,6 +50,4 @@ def _is_librarys(name: str, operator: str) -> bool:
         return False
     if name == operator:
         return bool(_LIBRARY_TYPES.match(name))
-    # A graph's nodes are named by their type and a number, such as Mul70.
-    is_node = bool(operator) and name.startswith(operator) and name[len(operator) :].lstrip("_").isdigit()
-    return is_node or bool(_LIBRARY.search(name))
+    return bool((operator and _GRAPH_NODE.fullmatch(name)) or _LIBRARY.search(name))

@@ -90,6 +90,9 @@ def test_in_a_model_severity_follows_what_the_step_gains(step_us, severity):
     [
         lambda pct: kernel(rows(VECTOR=pct, MTE2=40)),
         lambda pct: kernel(rows(VECTOR=pct, MTE2=99 - pct)),
+        lambda pct: launched(8, 40, MTE2=pct, VECTOR=40),
+        lambda pct: launched(3, 40, MTE2=pct, VECTOR=40),
+        lambda pct: launched(32, 320, VECTOR=pct, MTE2=40),
         lambda pct: traced(MTE2=[(0, 100 - pct)], VECTOR=[(100 - pct, 100)]),
     ],
 )
@@ -97,6 +100,11 @@ def test_a_hair_either_side_of_80_percent_tells_the_same_story(build):
     below, above = (verdict_of(build(pct)).findings for pct in (79.9, 80.1))
     assert [(each.rule_id, each.levers) for each in below] == [(each.rule_id, each.levers) for each in above]
     assert below[0].severity == above[0].severity
+
+
+def test_where_two_pipes_are_bound_the_ceiling_lets_both_shrink_but_the_severity_does_not_count_on_it():
+    finding = first(add(460, MTE2=99, VECTOR=90))
+    assert (finding.ceiling, finding.severity) == (pytest.approx(460 / (192 * MIB / 1.75e6)), "light")
 
 
 def copy(shape, task_us, **more):
@@ -233,6 +241,8 @@ def test_counters_that_cannot_be_trusted_give_no_figures_to_draw():
         (LIBRARY, "MatMulV2", True),
         ("Mul70", "Mul", True),
         ("RmsNormGrad", "RmsNormGrad", True),
+        ("TopKV241", "TopKV2D", True),
+        ("Addcmul_0a4ecf73240c8db04ac5059db7c787a7_2", "Addcmul", False),
         ("Addcmul", "Addcmul", False),
         ("RmsNormCustom", "RmsNormCustom", False),
         ("softmax_kernel", "softmax_kernel", False),

@@ -93,7 +93,7 @@ CASES = [
     ("L2_HOST_DISPATCH_BLOCK", judged(lambda us: launched(100, 40, gap_us=us)), 51, 50),
     ("L2_HOST_DISPATCH_BLOCK", judged(lambda us: launched(200, 40, gap_us=us)), 61, 59),
     ("L2_TINY_KERNEL", judged(lambda us: launched(us, 40, VECTOR=60)), 9.9, 10),
-    ("L2_TINY_KERNEL", judged(lambda pct: launched(8, 40, VECTOR=pct)), 79.5, 80.5),
+    ("L2_TINY_KERNEL", judged(lambda pct: launched(8, 40, VECTOR=pct)), 69.5, 70.5),
     ("L2_NEAR_FLOOR", judged(lambda share: matmul(MATMUL_FLOOR_US / share, CUBE=90)), 0.801, 0.799),
     ("L1_ABOVE_FLOOR", judged(lambda share: matmul(MATMUL_FLOOR_US / share)), 0.799, 0.801),
     ("L2_STALLED_LAUNCH", judged(lambda us: timed([10] * 19 + [us])), 191, 189),

@@ -13,6 +13,7 @@ from npu_tui.model.errors import UsageError
 from npu_tui.model.pipes import PIPES
 from npu_tui.service.application import assess_run
 from npu_tui.service.assess import assess, load_rules
+from npu_tui.service.floor import with_tensors
 from npu_tui.verdict.vocabulary import AFTERWARDS, FACTS
 from tests.verdict.kernels import finding_of, hit_ids, kernel, launched, pipe_trace, rows, traced, verdict_of
 
@@ -270,14 +271,20 @@ _SIDE = st.tuples(
     st.sampled_from([None, "310p", "a5", "910B3"]),
     st.sampled_from([None, 0, 1, 500]),
     _NUMBERS,
+    st.sampled_from(
+        ["1:fp16", "->7x9:int4", "4096x4096:fp16,4096x4096:fp16->4096x4096:fp16", "():fp32->():bool"]
+    ),
+    st.sampled_from([None, "MatMul", "Gather", "Add"]),
     st.dictionaries(st.sampled_from(sorted(set(FACTS) - set(AFTERWARDS))), _NUMBERS, max_size=6),
 )
-def test_any_counters_and_facts_give_every_rule_one_status(sides, rows_are, soc, blocks, task_us, facts):
+def test_any_counters_and_facts_give_every_rule_one_status(
+    sides, rows_are, soc, blocks, task_us, tensors, op, facts
+):
     built = [rows(side, times, **busy) for side, (times, busy) in sides.items()]
     subject = kernel(
         *built, task_us=1, durations_us=np.array([task_us]), soc=soc, rows_are=rows_are, blocks=blocks
     )
-    verdict = verdict_of(subject, **facts)
+    verdict = verdict_of(with_tensors(subject, tensors, op), **facts)
     statuses = [*hit_ids(verdict), *verdict.passed, *skipped(verdict)]
     assert sorted(statuses) == sorted(rule.id for rule in load_rules().rules if rule.scope != "run")
     assert all(each.ceiling is None or 1 <= each.ceiling < math.inf for each in verdict.findings)

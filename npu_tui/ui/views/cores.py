@@ -34,7 +34,7 @@ def _why_no_rows(kernel: Kernel) -> str:
     if kernel.trace and not kernel.trace.has_pipes:
         return tr("This trace has no pipes. 1 shows its lanes, and the Tasks pane how busy they are.")
     if kernel.counters and (reason := kernel.counters.distrust):
-        return tr("The counters are not shown, because {reason}. Tables has them as written.", reason=reason)
+        return tr("No pipe is shown: {reason}. Tables has the counters as written.", reason=reason)
     return kernel.failure or tr(
         "There are no counters per core. --aic-metrics=PipeUtilization collects them."
     )

@@ -81,7 +81,7 @@ rules:
     absorbs: [L1_LATENCY_SYNC_SUSPECT]
     ceiling: full overlap
     show: worst bubble
-    advice: [double-buffer, fewer-syncs, preload, change-layout, larger-calls, fuse-operators]
+    advice: [double-buffer, fewer-syncs, preload, larger-calls, fuse-operators, change-layout]
     notes:
       - when: hidden_pct < 30
         title: Load and compute take turns

@@ -156,7 +156,7 @@ rules:
     sentence: "{block_dim} blocks of about {wave_us} each repeat their set-up, and cannot overlap one another."
     # Starting a block costs a core about 1 us.
     when: {any: [[waves >= 8, wave_us < 10], [waves >= 4, wave_us < 5]]}
-    unless: top_worker_pct > 80
+    unless: ceiling < 1.1
     severity: by gain
     cause: overlap
     absorbs: [L1_SCALAR_BOUND, L1_SERIAL_NO_OVERLAP, L1_LATENCY_SYNC_SUSPECT]
@@ -211,7 +211,11 @@ rules:
     sentence: The task lasts {task_duration_us}, so starting and stopping count for more than any pipe.
     when: task_duration_us < 10
     # Simulations use small shapes on purpose. In the first few microseconds SCALAR is busy setting up.
-    unless: {any: [simulated == 1, top_worker_pct > 80, [kernel_busiest_pct > 80, core_time_us >= 5]]}
+    unless:
+      any:
+        - simulated == 1
+        - [top_worker_pct > 70, task_duration_us >= 5]
+        - [kernel_busiest_pct > 70, core_time_us >= 5]
     confidence: high
     cause: launch
     absorbs:
