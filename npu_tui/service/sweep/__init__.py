@@ -1,0 +1,1 @@
+"""A sweep: one collection for each setting, ranked as Results ranks any runs."""
