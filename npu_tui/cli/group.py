@@ -21,12 +21,14 @@ COMMANDS = {
     "compare": "compare",
     "results": "results",
     "collect": "collect",
+    "sweep": "sweep",
     "import": "import_run",
     "runs": "runs",
     "baseline": "baseline",
     "tiles": "tiles",
     "export": "export",
     "doctor": "doctor",
+    "skill": "skill",
     "completion": "completion",
 }
 """Each module, in this package, has a click command called `command`."""

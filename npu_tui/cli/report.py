@@ -1,12 +1,17 @@
 """`npu-tui report`."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from npu_tui.cli.judging import judging_options
-from npu_tui.model.language import trn
+from npu_tui.model.language import tr, trn
+
+if TYPE_CHECKING:
+    from npu_tui.service.report import Report
 
 
 @click.command("report")
@@ -23,6 +28,7 @@ from npu_tui.model.language import trn
 @click.option(
     "--format", "output", type=click.Choice(["text", "json", "md", "html"]), default="text", show_default=True
 )
+@click.option("--brief", is_flag=True, help="Print at most 8 KB, with the next command to run.")
 @click.option(
     "--fail-on",
     type=click.Choice(["light", "moderate", "critical"], case_sensitive=False),
@@ -43,15 +49,18 @@ def command(
     compute_only: str | None = None,
     comm_only: str | None = None,
     output: str = "text",
+    brief: bool = False,
     fail_on: Any = None,
 ) -> None:
     """Print what limits each kernel, with the evidence."""
-    from npu_tui.cli.output import progress_line, remark, write_document, write_json
+    from npu_tui.cli.output import progress_line, remark
     from npu_tui.service.assess import load_rules
     from npu_tui.service.captures import open_described
     from npu_tui.service.dependencies import parse_change
     from npu_tui.service.report import build_report
 
+    if brief and output == "html":
+        raise click.UsageError(tr("--brief is written as text, md or json"))
     rules, changes = load_rules(packs), [parse_change(change) for change in what_if]
     with progress_line() as progress:
         captures = open_described(
@@ -75,14 +84,12 @@ def command(
             every_path=output != "text",
             progress=progress,
         )
-    if output == "json":
-        from npu_tui.render.report.json import report_json
-
-        write_json(report_json(report))
+    if brief:
+        given = {"--soc": soc, "--step": step, "--tensors": tensors, "--op": op}
+        options = [f"{flag}={value}" for flag, value in given.items() if value is not None]
+        _write_brief(report, paths, options, output, ascii_only=ascii_only)
     else:
-        from npu_tui.render.report.blocks import report_blocks, report_title
-
-        write_document(report_title(report), report_blocks(report), output, ascii_only=ascii_only)
+        _write_in_full(report, output, ascii_only=ascii_only)
 
     if fail_on and (count := report.count_findings(fail_on)):
         remark(
@@ -94,3 +101,31 @@ def command(
             )
         )
         raise SystemExit(1)
+
+
+def _write_in_full(report: Report, output: str, *, ascii_only: bool) -> None:
+    from npu_tui.cli.output import write_document, write_json
+
+    if output == "json":
+        from npu_tui.render.report.json import report_json
+
+        write_json(report_json(report))
+    else:
+        from npu_tui.render.report.blocks import report_blocks, report_title
+
+        write_document(report_title(report), report_blocks(report), output, ascii_only=ascii_only)
+
+
+def _write_brief(
+    report: Report, paths: Sequence[str], options: Sequence[str], output: str, *, ascii_only: bool
+) -> None:
+    from npu_tui.cli.output import write_document, write_json
+    from npu_tui.render.report.brief import report_brief
+    from npu_tui.render.report.brief_blocks import brief_blocks
+    from npu_tui.service.next_step import next_step
+
+    brief = report_brief(report, next_step(report, paths, options))
+    if output == "json":
+        write_json(brief)
+    else:
+        write_document("", brief_blocks(brief), output, ascii_only=ascii_only)

@@ -1,0 +1,251 @@
+"""A report in at most 8 KB, for a script or a coding agent. Keys are named as in the full report."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypedDict
+
+from npu_tui.analysis.floor.least_time import Bound
+from npu_tui.model.abbreviation import clipped
+from npu_tui.model.warnings import distinct
+from npu_tui.render.document.json import to_json
+from npu_tui.service.application import RunAssessment
+from npu_tui.service.fixes import Fix
+from npu_tui.service.next_step import NextStep, leading_kernels, leading_run
+from npu_tui.service.report import KernelReport, Report
+from npu_tui.service.source import heaviest_lines
+from npu_tui.verdict.result import Confidence, Finding, Outcome, Severity, Verdict
+
+MOST_BYTES = 8000
+_JSON_BYTES = MOST_BYTES - 400
+"""The rest is for the margins of the text form."""
+
+
+class BriefAdviceJson(TypedDict):
+    lever: str
+    title: str
+    text: str | None
+
+
+class BriefFindingJson(TypedDict):
+    rule_id: str
+    title: str
+    sentence: str
+    severity: Severity
+    confidence: Confidence
+    ceiling: float | None
+    advice: list[BriefAdviceJson]
+    doubt: str | None
+
+
+class BriefFixJson(BriefFindingJson):
+    kernel: str | None
+    saves_us: float | None
+    gain: float | None
+
+
+class BriefVerdictJson(TypedDict):
+    verdict: Outcome
+    headline: str
+    reason: str | None
+    findings: list[BriefFindingJson]
+
+
+class BriefFloorJson(TypedDict):
+    us: float
+    bound: Bound
+    reached_pct: float | None
+
+
+class BriefLineJson(TypedDict):
+    line: str
+    share_pct: float | None
+    text: str | None
+
+
+class BriefKernelJson(TypedDict):
+    label: str
+    duration_us: float | None
+    launches: int
+    floor: BriefFloorJson | None
+    no_floor: str | None
+    verdict: BriefVerdictJson
+    lines: list[BriefLineJson]
+
+
+class BriefRunJson(TypedDict):
+    capture: str
+    span_us: float
+    compute_pct: float
+    communication_pct: float
+    idle_pct: float
+    verdict: BriefVerdictJson
+    fixes: list[BriefFixJson]
+
+
+class BriefRanksJson(TypedDict):
+    count: int
+    waited_for: list[int]
+    verdict: BriefVerdictJson
+
+
+class BriefWarningJson(TypedDict):
+    code: str
+    message: str
+
+
+class ReportBriefJson(TypedDict):
+    schema: Literal["npu-tui.report-brief/1"]
+    synthetic: bool
+    ranks: BriefRanksJson | None
+    run: BriefRunJson | None
+    kernels: list[BriefKernelJson]
+    kernel_count: int
+    warnings: list[BriefWarningJson]
+    warning_count: int
+    next: str
+    next_reason: str
+
+
+class _Room(NamedTuple):
+    """How much of each list is kept, and the bytes of a sentence."""
+
+    entries: int
+    kernels: int
+    explained: int
+    """Of a finding's edits, those that have their text."""
+    sentence: int
+
+    def text(self, text: str | None) -> str | None:
+        return text and clipped(text, self.sentence)
+
+    def name(self, text: str) -> str:
+        return clipped(text, min(self.sentence, 200))
+
+
+_ROOMS = (
+    _Room(5, 3, 2, 900),
+    _Room(4, 2, 1, 900),
+    _Room(3, 1, 1, 900),
+    _Room(2, 1, 1, 600),
+    _Room(1, 1, 1, 120),
+)
+_EDITS_NAMED = 3
+
+
+def report_brief(report: Report, step: NextStep) -> ReportBriefJson:
+    """As much as fits. The smallest room always does."""
+    for room in _ROOMS:
+        brief = _brief(report, step, room)
+        if len(to_json(brief)) <= _JSON_BYTES:
+            break
+    return brief
+
+
+def _brief(report: Report, step: NextStep, room: _Room) -> ReportBriefJson:
+    run, kernels = leading_run(report), leading_kernels(report)[: room.kernels]
+    warnings = distinct(
+        (*report.warnings, *(each for one in kernels for each in one.assessment.stats.warnings))
+    )
+    return {
+        "schema": "npu-tui.report-brief/1",
+        "synthetic": any(capture.synthetic for capture in report.captures),
+        "ranks": _ranks(report, room),
+        "run": _run(run, room) if run else None,
+        # In a model, the fixes have the findings.
+        "kernels": [_kernel(each, room, with_findings=run is None) for each in kernels],
+        "kernel_count": len(report.kernels),
+        "warnings": [
+            {"code": room.name(each.code), "message": clipped(each.message, room.sentence // 2)}
+            for each in warnings[: room.entries]
+        ],
+        "warning_count": len(warnings),
+        "next": step.command,
+        "next_reason": step.reason,
+    }
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 3)
+
+
+def _ranks(report: Report, room: _Room) -> BriefRanksJson | None:
+    if report.job is None or report.selected:
+        return None
+    return {
+        "count": len(report.job.ranks.rows),
+        "waited_for": [row.rank for row in report.job.ranks.waited_for[:16]],
+        "verdict": _verdict(report.job.verdict, report.job.verdict.findings[:1], room),
+    }
+
+
+def _run(run: RunAssessment, room: _Room) -> BriefRunJson:
+    return {
+        "capture": room.name(run.stats.capture.title),
+        "span_us": round(run.split.span_us, 3),
+        "compute_pct": round(run.split.compute_pct, 3),
+        "communication_pct": round(run.split.communication_pct, 3),
+        "idle_pct": round(run.split.idle_pct, 3),
+        "verdict": _verdict(run.verdict, (), room),
+        "fixes": [_fix(fix, room) for fix in run.fixes[: room.entries]],
+    }
+
+
+def _fix(fix: Fix, room: _Room) -> BriefFixJson:
+    return {
+        "kernel": room.name(fix.kernel.label) if fix.kernel else None,
+        "saves_us": _rounded(fix.saves_us),
+        "gain": _rounded(fix.gain),
+        **_finding(fix.finding, room),
+    }
+
+
+def _kernel(report: KernelReport, room: _Room, *, with_findings: bool) -> BriefKernelJson:
+    stats, verdict = report.assessment.stats, report.assessment.verdict
+    floor: BriefFloorJson | None = None
+    if stats.floor:
+        reached = _rounded(stats.floor.reached_pct)
+        floor = {"us": round(stats.floor.us, 3), "bound": stats.floor.bound, "reached_pct": reached}
+    return {
+        "label": room.name(report.kernel.label),
+        "duration_us": _rounded(report.kernel.duration_us),
+        "launches": report.kernel.launches,
+        "floor": floor,
+        "no_floor": room.text(stats.no_floor.message) if stats.no_floor else None,
+        "verdict": _verdict(verdict, verdict.findings[: room.entries] if with_findings else (), room),
+        "lines": [
+            {
+                "line": room.name(row.frame),
+                "share_pct": _rounded(share),
+                "text": row.text and room.name(row.text),
+            }
+            for row, share in heaviest_lines(report.kernel, report.path)[: room.entries]
+        ],
+    }
+
+
+def _verdict(verdict: Verdict, findings: Sequence[Finding], room: _Room) -> BriefVerdictJson:
+    return {
+        "verdict": verdict.outcome,
+        "headline": room.name(verdict.headline),
+        "reason": room.text(verdict.reason),
+        "findings": [_finding(finding, room) for finding in findings],
+    }
+
+
+def _finding(finding: Finding, room: _Room) -> BriefFindingJson:
+    return {
+        "rule_id": room.name(finding.rule_id),
+        "title": room.name(finding.title),
+        "sentence": clipped(finding.sentence, room.sentence),
+        "severity": finding.severity,
+        "confidence": finding.confidence,
+        "ceiling": _rounded(finding.ceiling),
+        "advice": [
+            {
+                "lever": room.name(advice.lever),
+                "title": room.name(advice.title),
+                "text": room.text(advice.text) if index < room.explained else None,
+            }
+            for index, advice in enumerate(finding.advice[:_EDITS_NAMED])
+        ],
+        "doubt": room.text(finding.doubt),
+    }

@@ -1,0 +1,107 @@
+"""The brief report as text. It says what the brief JSON says, and no more."""
+
+from collections.abc import Iterator
+
+from npu_tui.model.language import tr, trn
+from npu_tui.model.units import microseconds, percent, times
+from npu_tui.render.document.blocks import Block, Bullets, Code, Fields, Paragraph, Section, Span
+from npu_tui.render.kernel.verdict import severity_words
+from npu_tui.render.report.brief import (
+    BriefFindingJson,
+    BriefFixJson,
+    BriefKernelJson,
+    BriefRunJson,
+    BriefVerdictJson,
+    ReportBriefJson,
+)
+
+
+def brief_blocks(brief: ReportBriefJson) -> list[Block]:
+    blocks: list[Block] = []
+    if brief["synthetic"]:
+        blocks.append(
+            Paragraph(f"{tr('SYNTHETIC')} {tr('This data comes from a model, not from hardware.')}")
+        )
+    if ranks := brief["ranks"]:
+        blocks.append(
+            Section(trn("{count} rank", "{count} ranks", ranks["count"]), [*_verdict(ranks["verdict"])])
+        )
+    if run := brief["run"]:
+        blocks.append(Section(run["capture"], [*_run(run)]))
+    blocks += [Section(kernel["label"], [*_kernel(kernel)]) for kernel in brief["kernels"]]
+    if more := brief["kernel_count"] - len(brief["kernels"]):
+        blocks.append(
+            Paragraph(trn("{count} more kernel is not shown.", "{count} more kernels are not shown.", more))
+        )
+    warnings = [each["message"] for each in brief["warnings"]]
+    if more := brief["warning_count"] - len(warnings):
+        warnings.append(trn("The full report has {count} more.", "The full report has {count} more.", more))
+    return [
+        *blocks,
+        Section(tr("Warnings"), [Bullets(warnings)]),
+        Paragraph(brief["next_reason"]),
+        Code(brief["next"]),
+    ]
+
+
+def _run(run: BriefRunJson) -> Iterator[Block]:
+    yield Paragraph(
+        tr(
+            "{span}: {compute} compute, {communication} communication, {idle} idle.",
+            span=microseconds(run["span_us"]),
+            compute=percent(run["compute_pct"]),
+            communication=percent(run["communication_pct"]),
+            idle=percent(run["idle_pct"]),
+        )
+    )
+    yield from _verdict(run["verdict"])
+    yield from map(_fix, run["fixes"])
+
+
+def _fix(fix: BriefFixJson) -> Section:
+    gain = ""
+    if fix["gain"]:
+        gain = tr(
+            "It can save {time}, which is {gain} for the whole run.",
+            time=microseconds(fix["saves_us"]),
+            gain=times(fix["gain"]),
+        )
+    return _finding(fix, gain, fix["kernel"])
+
+
+def _kernel(kernel: BriefKernelJson) -> Iterator[Block]:
+    rows = [(tr("Time"), microseconds(kernel["duration_us"]))]
+    if floor := kernel["floor"]:
+        reached = tr(
+            "{time}, set by {bound}; {share} reached",
+            time=microseconds(floor["us"]),
+            bound=floor["bound"],
+            share=percent(floor["reached_pct"]),
+        )
+        rows.append((tr("Floor"), reached))
+    elif kernel["no_floor"]:
+        rows.append((tr("Floor"), kernel["no_floor"]))
+    for line in kernel["lines"]:
+        share = "" if line["share_pct"] is None else percent(line["share_pct"])
+        rows.append((tr("Lines"), "  ".join(filter(None, (share, line["line"], line["text"])))))
+    yield Fields(rows)
+    yield from _verdict(kernel["verdict"])
+
+
+def _verdict(verdict: BriefVerdictJson) -> Iterator[Block]:
+    yield Paragraph((Span(f"{verdict['verdict']}  ", bold=True), verdict["headline"]))
+    yield Paragraph(verdict["reason"] or "")
+    for finding in verdict["findings"]:
+        ceiling = finding["ceiling"]
+        yield _finding(finding, tr("It can gain up to {gain}.", gain=times(ceiling)) if ceiling else "")
+
+
+def _finding(finding: BriefFindingJson, gain: str, kernel: str | None = None) -> Section:
+    title = ": ".join(filter(None, (kernel, finding["title"])))
+    edits = [": ".join(filter(None, (each["title"], each["text"]))) for each in finding["advice"]]
+    doubt = tr("The evidence is weak.") if finding["confidence"] == "low" else None
+    said = " ".join(filter(None, (finding["sentence"], gain, doubt)))
+    return Section(
+        (Span(f"{severity_words(finding['severity'])} ", finding["severity"]), title),
+        [Paragraph(said), Bullets(edits), Paragraph(finding["doubt"] or "")],
+    )

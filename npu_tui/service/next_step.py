@@ -1,0 +1,66 @@
+"""What a brief report leads with, and the command that it ends on."""
+
+import os
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from npu_tui.model.abbreviation import short_command
+from npu_tui.model.language import tr
+from npu_tui.service import runs
+from npu_tui.service.application import RunAssessment
+from npu_tui.service.report import KernelReport, Report
+
+
+class NextStep(Struct, frozen=True):
+    reason: str
+    command: str
+
+
+def leading_run(report: Report) -> RunAssessment | None:
+    """Of several ranks, the one that the others wait for."""
+    found = [run for run in report.runs if run and not report.selected]
+    waited_for = [row.capture for row in report.job.ranks.waited_for] if report.job else []
+    return next((run for run in found if run.stats.capture in waited_for), next(iter(found), None))
+
+
+def leading_kernels(report: Report) -> list[KernelReport]:
+    """In a model, those of its first fixes. Otherwise those that the full report explains."""
+    if run := leading_run(report):
+        by_kernel = {each.kernel: each for each in report.kernels}
+        return [by_kernel[fix.kernel] for fix in run.fixes if fix.kernel and fix.kernel in by_kernel]
+    return [each for shown in report.shown for each in shown.detailed]
+
+
+def next_step(report: Report, paths: Sequence[str], options: Sequence[str]) -> NextStep:
+    """`options` are those of the command that must hold for the next one too."""
+    kernels = leading_kernels(report)
+    if run := leading_run(report):
+        path = paths[0] if len(report.captures) == 1 else run.stats.capture.path
+        if kernels:
+            command = short_command("report", path, *options, "--kernel", kernels[0].kernel.label, "--brief")
+            return NextStep(tr("For the kernel with the most to gain:"), command)
+        return NextStep(tr("For the evidence:"), short_command("report", path, *options))
+    return _after_kernel(kernels[0] if kernels else None, paths[0], options)
+
+
+def _after_kernel(report: KernelReport | None, path: str, options: Sequence[str]) -> NextStep:
+    verdict = report.assessment.verdict if report else None
+    chosen = ("--kernel", report.kernel.label) if report and len(report.capture.kernels) > 1 else ()
+    in_full = short_command("report", path, *options, *chosen)
+    if verdict and verdict.outcome == "NEAR_LIMIT":
+        return NextStep(tr("Stop tuning this kernel: little is left to gain. For the evidence:"), in_full)
+    saved = None if os.path.lexists(path) else runs.find_run(path)
+    again = saved is not None and saved.recipe is not None and saved.recipe == runs.last_recipe()
+    if verdict and verdict.findings:
+        if again:
+            return NextStep(
+                tr("Make the first edit, and no other. Then:"), short_command("collect", "--again")
+            )
+        reason = tr("Keep this run to compare against. Then make the first edit, and collect again:")
+        return NextStep(reason, short_command("baseline", path))
+    lacking = dict.fromkeys(name for each in verdict.skipped for name in each.collect) if verdict else {}
+    if again and lacking:
+        command = short_command("collect", "--again", "--metrics", ",".join(("Default", *lacking)))
+        return NextStep(tr("No cause was found. More counters may show one:"), command)
+    return NextStep(tr("No cause was found. For what could not be judged:"), in_full)
