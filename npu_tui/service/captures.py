@@ -3,19 +3,14 @@
 import os
 import re
 from collections.abc import Sequence
-from difflib import get_close_matches
 from functools import partial
 
-from npu_tui.analysis.application.steps import select_step
-from npu_tui.analysis.mc2 import with_isolation
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Progress
 from npu_tui.model.text import first_few
-from npu_tui.service import runs
 from npu_tui.service.floor import describe_kernels
-from npu_tui.service.isolation import open_halves, with_saved_halves
 from npu_tui.service.reading import on_disk, read_captures
 
 
@@ -32,6 +27,9 @@ def open_captures(
     One that cannot be read becomes a warning on the others. Raises `InputError` if there are no others.
     """
     if not os.path.lexists(on_disk(path)):
+        from npu_tui.service import runs
+        from npu_tui.service.isolation import with_saved_halves
+
         run = runs.find_run(os.fspath(path))
         if run is None:
             raise InputError(path, tr("no such file or folder, and no saved run has this id or label"))
@@ -60,12 +58,19 @@ def open_described(
     `compute_only` and `comm_only` are the runs of an MC² kernel's halves.
     """
     opener = partial(open_captures, soc=soc, use_cache=use_cache, progress=progress, cancel=cancel)
-    captures = select_step(tuple(each for path in paths for each in opener(path)), step)
+    captures = tuple(each for path in paths for each in opener(path))
+    if step is not None:
+        from npu_tui.analysis.application.steps import select_step
+
+        captures = select_step(captures, step)
 
     def chosen() -> list[Kernel] | None:
         return [each for _, each in select_kernels(captures, kernel)] if kernel else None
 
     if compute_only or comm_only:
+        from npu_tui.analysis.mc2 import with_isolation
+        from npu_tui.service.isolation import open_halves
+
         captures = with_isolation(captures, *open_halves(compute_only, comm_only, opener), chosen() or ())
     return describe_kernels(captures, tensors=tensors, op=op, chosen=chosen())
 
@@ -96,6 +101,8 @@ def select_kernels(captures: Sequence[Capture], wanted: str | None) -> list[tupl
         raise UsageError(
             tr("{name} matches several kernels: {kernels}", name=repr(wanted), kernels=first_few(containing))
         )
+    from difflib import get_close_matches
+
     offered = first_few(get_close_matches(wanted, names) or names) or tr("none")
     raise UsageError(
         tr("{name} is no kernel of this capture; it has: {kernels}", name=repr(wanted), kernels=offered)

@@ -1,8 +1,11 @@
 """Everything that a report says, gathered once for every format."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -13,7 +16,6 @@ from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.warnings import CaptureWarning, distinct
-from npu_tui.service.application import JobAssessment, RunAssessment, assess_runs
 from npu_tui.service.assess import Assessment, Rules
 from npu_tui.service.assessor import Assessor
 from npu_tui.service.captures import select_kernels
@@ -21,6 +23,9 @@ from npu_tui.service.dependencies import CriticalPath, Speedup, WhatIf, critical
 from npu_tui.service.measure import measure_tasks
 from npu_tui.service.memory import KernelMemory, kernel_memory
 from npu_tui.verdict.result import SEVERITIES, Severity
+
+if TYPE_CHECKING:
+    from npu_tui.service.application import JobAssessment, RunAssessment
 
 _PATH_UNASKED_UP_TO_EVENTS = 200_000
 _LISTED = 20
@@ -125,7 +130,7 @@ def build_report(
     by_capture: dict[Capture, list[KernelReport]] = {capture: [] for capture in captures}
     for each in reports:
         by_capture[each.capture].append(each)
-    runs, job = assess_runs(captures, assessor)
+    runs, job = _assess_runs(captures, assessor)
     # Of a job, one rank is shown in full.
     unshown = {row.capture for row in job.ranks.rows if row is not job.ranks.leading} if job else set()
     shown = tuple(
@@ -137,6 +142,17 @@ def build_report(
         monitor.step(tr("Judging"), index / len(needed))
         each.prepare(monitor)
     return Report(tuple(captures), runs, job, tuple(reports), shown, selected)
+
+
+def _assess_runs(
+    captures: Sequence[Capture], assessor: Assessor
+) -> tuple[tuple[RunAssessment | None, ...], JobAssessment | None]:
+    """A report on kernels alone starts sooner without the code for whole applications."""
+    if not any(capture.is_application or capture.application for capture in captures):
+        return (None,) * len(captures), None
+    from npu_tui.service.application import assess_runs
+
+    return assess_runs(captures, assessor)
 
 
 def _predict(reports: Sequence[KernelReport], changes: Sequence[Speedup], monitor: Monitor) -> None:

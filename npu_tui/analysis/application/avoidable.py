@@ -72,7 +72,7 @@ def find_avoidable(capture: Capture) -> AvoidableWork:
     types = [kernel.operator or kernel.name for kernel in kernels]
     if launches:
         rows = np.flatnonzero((launches.task_class != TaskClass.COMMUNICATION) & (launches.kernel != UNKNOWN))
-        own_us = _own_ticks(launches, rows) / PS_PER_US / len(capture.devices)
+        own_us = _own_ticks(launches, rows) / PS_PER_US / max(len(capture.devices), 1)
         ledger = _Ledger(launches.kernel[rows], own_us, launches.counted[rows].astype(np.int64), len(kernels))
         # PyPTO's kernels are listed as AI CPU tasks, since their scheduler runs there.
         scheduled = np.array([kernel.kind == "mix" for kernel in kernels], bool)[ledger.kernel]

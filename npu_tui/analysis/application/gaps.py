@@ -79,6 +79,8 @@ def find_gaps(capture: Capture) -> IdleGaps | None:
     application = capture.application
     if application is None or (launches := application.launches) is None or launches.start is None:
         return None
+    if not capture.devices:
+        return None
     found = [
         _device_gaps(capture, launches, launches.start, device) for device in range(len(capture.devices))
     ]

@@ -1,6 +1,9 @@
 """The report as one tree of blocks, for the terminal, Markdown and HTML."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from rich.console import Group
 
@@ -9,7 +12,6 @@ from npu_tui.model.language import tr
 from npu_tui.model.trace import Trace
 from npu_tui.model.units import ticks
 from npu_tui.render.application.kernel_table import kernels_of, kernels_section
-from npu_tui.render.application.report import job_section, run_sections
 from npu_tui.render.dependencies.blocks import path_blocks, what_if_blocks
 from npu_tui.render.document.blocks import (
     Block,
@@ -25,8 +27,10 @@ from npu_tui.render.kernel import figures
 from npu_tui.render.kernel.identity import kernel_facts
 from npu_tui.render.kernel.verdict import skipped_section, verdict_sections, warning_list
 from npu_tui.render.memory.report import memory_section
-from npu_tui.service.application import RunAssessment
 from npu_tui.service.report import KernelReport, Report
+
+if TYPE_CHECKING:
+    from npu_tui.service.application import RunAssessment
 
 _BUBBLES_LISTED = 3
 _LAUNCHES_WIDTH = 90
@@ -44,7 +48,11 @@ def report_blocks(report: Report) -> list[Block]:
         for capture, run in zip(report.captures, report.runs, strict=True)
         if capture not in unshown and (not report.selected or kernels_of(report, capture))
     ]
-    return [job_section(job), *chapters] if job else chapters
+    if job is None:
+        return chapters
+    from npu_tui.render.application.report import job_section
+
+    return [job_section(job), *chapters]
 
 
 def _capture(report: Report, capture: Capture, run: RunAssessment | None) -> Iterator[Block | None]:
@@ -54,6 +62,8 @@ def _capture(report: Report, capture: Capture, run: RunAssessment | None) -> Ite
         yield Paragraph((lead, tr("This data comes from a model, not from hardware.")))
     yield warning_list(capture.warnings)
     if run and not report.selected:
+        from npu_tui.render.application.report import run_sections
+
         yield from run_sections(run)
     kernels = kernels_of(report, capture)
     yield kernels_section(kernels)
