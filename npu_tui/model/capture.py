@@ -12,6 +12,7 @@ from npu_tui.model.chips import Chip
 from npu_tui.model.counters import Counters, Values
 from npu_tui.model.intervals import NO_INTERVALS, Intervals
 from npu_tui.model.isolation import Isolation
+from npu_tui.model.median import median
 from npu_tui.model.tables import Instruction, LineTotal, Table
 from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning
@@ -104,7 +105,7 @@ class Kernel(Struct, eq=False, kw_only=True):
         """The median over launches; their mean where only the sum is known."""
         if self.summed_us is not None:
             return self.summed_us / self.launches
-        return float(np.median(self.durations_us)) if len(self.durations_us) else None
+        return median(self.durations_us) if len(self.durations_us) else None
 
     @property
     def total_us(self) -> float | None:

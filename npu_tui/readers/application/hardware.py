@@ -13,6 +13,7 @@ from npu_tui.model.chips import CHIPS, FAMILIES, SHARED_CORE_CHIPS, Chip, Family
 from npu_tui.model.counters import Values
 from npu_tui.model.files import DataFile
 from npu_tui.model.intervals import Ticks
+from npu_tui.model.median import median
 from npu_tui.model.pipes import Side
 from npu_tui.readers.application.tasks import Tasks
 from npu_tui.readers.streams import read_json
@@ -141,7 +142,7 @@ def _by_formulas(
     one_wave = np.concatenate(
         [np.zeros(0), *(rate[(rate > _LOWEST_CLOCK_MHZ) & (rate < 1e4)] for rate in seen)]
     )
-    implied_mhz = float(np.round(np.median(one_wave), -1)) if len(one_wave) else None
+    implied_mhz = round(median(one_wave), -1) if len(one_wave) else None
     if (mhz := implied_mhz or stated_mhz) is None:
         return None, None
     by_utilization = _by_utilization(tasks, cube["total_cycles"], mhz) if cube else None
@@ -152,8 +153,8 @@ def _by_utilization(tasks: Tasks, cycles: Values, mhz: float) -> int | None:
     utilization = tasks.number("cube_utilization")
     counts = divide(cycles * 100, mhz * tasks.duration_us * utilization * (utilization > 1))
     counts = counts[counts > 0]
-    median = float(np.median(counts)) if len(counts) else 0
-    return round(median) if 1 <= median <= 1024 and abs(median - round(median)) < 0.2 else None
+    typical = median(counts) if len(counts) else 0
+    return round(typical) if 1 <= typical <= 1024 and abs(typical - round(typical)) < 0.2 else None
 
 
 def _by_waves(rates: dict[Side, Values], blocks: Values, mhz: float, family: Family | None) -> int | None:
@@ -200,7 +201,7 @@ def _single_core_mhz(own: Columns) -> float | None:
     if not {"time", "total_cycles"} <= own.keys():
         return None
     rates = divide(own["total_cycles"], own["time"])
-    return float(np.median(rates[rates > 0])) if (rates > 0).any() else None
+    return median(rates[rates > 0]) if (rates > 0).any() else None
 
 
 def _is_310b(tasks: Tasks, own: Columns, family: Family | None) -> bool:

@@ -3,7 +3,9 @@
 import gzip
 import io
 import mmap
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ from npu_tui.readers.streams import open_bytes
 POLARS_BYTES = 10 << 20
 """polars parses five times as fast as numpy, but its import takes 0.2 s and 50 MB."""
 BLOCK_BYTES = 4 << 20
+_BLOCKS_AT_ONCE = 2
 _MISSING = "N/A"
 
 
@@ -46,7 +49,20 @@ class RowBlock(NamedTuple):
 
 def read_blocks(file: DataFile, columns: WantedColumns, monitor: Monitor) -> Iterator[RowBlock]:
     """The rows after the first line. Raises `NotAsWritten`."""
-    parse = _with_polars if file.size >= POLARS_BYTES else _with_numpy
+    if file.size < POLARS_BYTES:
+        yield from (_with_numpy(block, columns) for block in _lines(file, monitor))
+        return
+    # polars and numpy both let go of the GIL, so one block's columns are made while the next is parsed.
+    with ThreadPoolExecutor(_BLOCKS_AT_ONCE) as pool:
+        pending: deque[Future[RowBlock]] = deque()
+        for block in _lines(file, monitor):
+            pending.append(pool.submit(_with_polars, block, columns))
+            if len(pending) > _BLOCKS_AT_ONCE:
+                yield pending.popleft().result()
+        yield from (each.result() for each in pending)
+
+
+def _lines(file: DataFile, monitor: Monitor) -> Iterator[bytes]:
     with open_bytes(file) as stream:
         if isinstance(stream, gzip.GzipFile) or b"\r" in stream.readline(BLOCK_BYTES)[:-2]:
             raise NotAsWritten
@@ -58,7 +74,7 @@ def read_blocks(file: DataFile, columns: WantedColumns, monitor: Monitor) -> Ite
             block = stream.read(length)
             if not block[:1].strip() or b', "' in block[:4096]:
                 raise NotAsWritten
-            yield parse(block, columns)
+            yield block
 
 
 def _stacked(columns: Sequence[Values]) -> Values:
