@@ -26,10 +26,11 @@ from npu_tui.ui.settings import Settings, save_settings
 from npu_tui.ui.shell import Shell
 
 if TYPE_CHECKING:
-    from npu_tui.model.recipe import Recipe
-    from npu_tui.service.collect import Collected
+    from npu_tui.model.capture import Capture
     from npu_tui.ui.screens.explorer import ExplorerScreen
     from npu_tui.ui.session import Session
+    from npu_tui.ui.views.model import ModelView
+    from npu_tui.ui.views.results import ResultsView
 
 WIDE_FROM_COLUMNS = 110
 
@@ -62,11 +63,13 @@ class ExplorerApp(Shell, inherit_bindings=False):
             self._load(self._request, from_command_line=True)
         else:
             self.action_open()
+        self.call_after_refresh(self.collection.resume)
 
     def open_paths(self, *paths: str, **choices: Any) -> None:
         """With the chip, facts and rules of the command line."""
         of_other_captures: dict[str, Any] = {
             "kernel": None,
+            "step": None,
             "tensors": None,
             "op": None,
             "on_first_kernel": False,
@@ -79,13 +82,21 @@ class ExplorerApp(Shell, inherit_bindings=False):
             place = self.explorer.kernel_number, self.explorer.view.ID
             self._load(replace(self.explorer.session.request, resume_at=place, **choices))
 
-    def _load(self, request: Request, *, from_command_line: bool = False) -> None:
+    def on_model_view_step_picked(self, event: ModelView.StepPicked) -> None:
+        if self.explorer:
+            session = self.explorer.session
+            chosen = replace(session.request, step=event.step, typed_tensors={}, resume_at=(None, "model"))
+            self._load(chosen, whole=session.whole)
+
+    def _load(
+        self, request: Request, *, from_command_line: bool = False, whole: tuple[Capture, ...] = ()
+    ) -> None:
         def load(job: Job) -> Session:
             import npu_tui.ui.screens.explorer  # noqa: F401
             from npu_tui.ui.session import open_session
 
             self._imported()
-            session = open_session(request, job.watch)
+            session = open_session(request, job.watch, whole)
             if request.resume_at and (number := request.resume_at[0]) is not None:
                 session.first = session.examine(*session.kernels[number], job.watch)
             return session
@@ -162,21 +173,16 @@ class ExplorerApp(Shell, inherit_bindings=False):
     def action_collect(self) -> None:
         from npu_tui.ui.screens.collect import CollectForm
 
-        def start(recipe: Recipe | None) -> None:
-            if recipe is not None:
-                self.collection.start(recipe, self._collected)
-
-        if self.collection.is_running:
+        if self.collection.is_running and self.collection.is_own:
             self.say(tr("A collection is running; x stops it."), "moderate")
         else:
             session, subject = (
                 (self.explorer.session, self.explorer.subject) if self.explorer else (None, None)
             )
-            self.push_screen(CollectForm(session, subject, self.collection.retry), start)
+            self.push_screen(CollectForm(session, subject, self.collection.retry), self.collection.start)
 
-    def _collected(self, collected: Collected) -> None:
-        against = collected.against
-        self.open_paths(collected.run.id, on_first_kernel=True, compare_with=against and against.id)
+    def on_results_view_chosen(self, event: ResultsView.Chosen) -> None:
+        self.open_paths(event.target, on_first_kernel=True, results_of=event.sources)
 
     def action_cancel(self) -> None:
         slow = [job for job in self.jobs.running if job.label]
@@ -191,10 +197,7 @@ class ExplorerApp(Shell, inherit_bindings=False):
         self.push_screen(Reader(tr("Collection log"), lambda palette, width: [Text(text)], at_end=True))
 
     def action_ask_quit(self) -> None:
-        question = (
-            tr("This stops the collection. Quit?") if self.collection.is_running else tr("Quit npu-tui?")
-        )
-        self.push_screen(
-            Confirm(tr("Quit"), question, "q"),
-            lambda yes: self.collection.stop(then=self.exit) if yes else None,
-        )
+        question = tr("Quit npu-tui?")
+        if self.collection.is_running:
+            question = tr("The collection runs on, and saves its run. Quit?")
+        self.push_screen(Confirm(tr("Quit"), question, "q"), lambda yes: self.exit() if yes else None)

@@ -91,7 +91,8 @@ class Jobs:
 
         def finish(result: Any, error: BaseException | None) -> object:
             del self._running[owner, name]
-            self._changed()
+            if label:
+                self._changed()
             if error is None:
                 return done(result)
             if not isinstance(error, NpuTuiError):
@@ -111,7 +112,8 @@ class Jobs:
             Thread(target=run, daemon=True),
         ]
         self._threads[-1].start()
-        self._changed()
+        if label:
+            self._changed()
         return job
 
     def drop(self, owner: MessagePump, name: str | None = None) -> None:

@@ -18,7 +18,7 @@ class Key(NamedTuple):
 
 
 FOOTER_ORDER = (
-    "?", "w/s", "enter", "p", "i", "b", "tab", "E", "V", "e", "[", "o", "r", "/", "M", "t", "s", "c",
+    "?", "w/s", "enter", "p", "i", "b", "tab", "E", "V", "e", "[", "[/]", "o", "r", "/", "M", "t", "s", "c",
     "a/d", "v", "m", "space",
 )  # fmt: skip
 """Where the footer has no room for every key, those that are not here go first, and then the last."""
@@ -102,6 +102,15 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("enter", "choose", "Open the row"),
         Key("y", "copy", "Copy the row"),
     ),
+    "Folds": (Key("space", "fold", "Unfold the row into its parts, or fold it", "space fold"),),
+    "Model": (
+        Key("enter", "choose", "Go to the entry's evidence", "enter evidence"),
+        Key("e", "advice", "Explain this entry, and what to change", "e advice"),
+        Key("]", "topic(1)", "Next topic", "[/] topic"),
+        Key("[", "topic(-1)", "Previous topic"),
+        Key("p", "pick_step", "Pick one step, or all", "p step"),
+        Key("escape backspace", "back", "Back to the fix list"),
+    ),
     "Kernels": (Key("b", "pin", "Compare against this kernel instead of the baseline", "b compare against"),),
     "Source": (
         Key("i", "switch", "By line, or by instruction", "i lines/instructions"),
@@ -117,6 +126,13 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("escape", "list", "Back to the list of pairs"),
         Key("F", "force", "Compare although the conditions differ"),
     ),
+    "Results": (
+        Key("space", "mark", "Mark a row; a second mark compares the two", "space compare"),
+        Key("p", "plots", "The plots, or the table", "p plots"),
+        Key("b", "reference", "Give speed-ups over this variant", "b reference"),
+        Key("n", "names", "Type how the names hold the variant and the case", "n names"),
+        Key("escape", "table", "Back to the table"),
+    ),
     "Explorer": (
         Key("tab", "next_pane(1)", "Next pane", "tab pane"),
         Key("shift+tab", "next_pane(-1)", "Previous pane", routine=True),
@@ -128,6 +144,8 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("4", "view('source')", "View: Source"),
         Key("5", "view('tables')", "View: Tables"),
         Key("6", "view('compare')", "View: Compare"),
+        Key("8", "view('model')", "View: Model, with what to fix first"),
+        Key("7", "view('results')", "View: Results"),
         Key("K", "view('kernels')", "Pick a kernel"),
         Key("S", "app.tensors", "Type the kernel's shapes and types, which give it a floor"),
         Key("T", "next_trace", "Next trace of the kernel, where it has several"),
@@ -174,6 +192,7 @@ _PROMPTING = {
     "save_path",
     "ask_path",
     "rename",
+    "names",
     "conditions",
 }
 """These act before the next key is read, so that text that arrives in the same burst reaches their prompt."""

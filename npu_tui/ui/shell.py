@@ -79,6 +79,7 @@ class Shell(QuietApp):
 
     def action_redraw(self) -> None:
         self.shown.forget()
+        self.last_drawn = None
         if self.screen_stack:
             self.screen.refresh()
 

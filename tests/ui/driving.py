@@ -5,7 +5,7 @@ import time
 from contextlib import asynccontextmanager
 
 from npu_tui.ui.app import ExplorerApp
-from npu_tui.ui.internals.app import screen_lines
+from npu_tui.ui.internals.screen import screen_lines
 from npu_tui.ui.request import Request
 
 LARGE, SMALL = (160, 45), (80, 24)

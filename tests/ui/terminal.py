@@ -13,7 +13,7 @@ import time
 
 import pyte
 
-_PATIENCE_S = 90
+_PATIENCE_S = 30
 _CONTROLLING = "import fcntl, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0)\n"
 
 

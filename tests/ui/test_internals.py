@@ -26,8 +26,11 @@ RELIED_ON = {
         "_fatal_error",
     },
     LinuxDriver: {"_debug", "_file"},
-    Screen: {"_compositor"},
-}
+    Screen: {
+        "_compositor", "_compositor_refresh", "_dirty_regions", "_dirty_widgets", "_layout_required",
+        "_on_timer_update", "_repaint_required", "_update_timer",
+    },
+}  # fmt: skip
 
 
 def private_names(tree):

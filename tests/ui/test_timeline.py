@@ -1,7 +1,7 @@
 import pytest
 from rich.cells import cell_len
 
-from npu_tui.ui.internals.app import screen_lines
+from npu_tui.ui.internals.screen import screen_lines
 from tests.ui.driving import SMALL, exploring
 from tests.ui.traces import SERIAL, write_trace
 

@@ -5,7 +5,6 @@ from typing import Any
 from rich.console import RenderableType
 from textual.app import App
 from textual.screen import Screen
-from textual.strip import Strip
 
 from npu_tui.ui.internals.frames import Shown, Update
 
@@ -16,6 +15,7 @@ class QuietApp(App[None]):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.shown = Shown()
+        self.last_drawn: Screen[Any] | None = None
         self.failure: BaseException | None = None
         """What ended the explorer, to be reported once the terminal is restored."""
 
@@ -27,6 +27,7 @@ class QuietApp(App[None]):
     def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
         written: Any = renderable
         if isinstance(renderable, Update) and not self._batch_count and not self.is_headless:
+            self.last_drawn = screen
             written = self.shown.changes(renderable, screen.outer_size, self.console)
         super()._display(screen, written)
 
@@ -34,8 +35,3 @@ class QuietApp(App[None]):
         """Textual would print a traceback. The command reports `failure` in one line instead."""
         self.failure = self.failure or self._exception
         self._close_messages_no_wait()
-
-
-def screen_lines(screen: Screen[Any]) -> list[Strip]:
-    """As they were last laid out."""
-    return screen._compositor.render_strips()

@@ -13,6 +13,8 @@ from textual._compositor import ChopsUpdate, CompositorUpdate, LayoutUpdate
 from textual.geometry import Size
 from textual.strip import Strip
 
+from npu_tui.ui.escapes import encode
+
 Update = LayoutUpdate | ChopsUpdate
 _Pieces = dict[int, Strip]
 """Parts of one line, by their first column."""
@@ -56,7 +58,7 @@ class Shown:
         if not changed:
             return ""
         column = first + sum(cell_len(segment.text) for segment in same)
-        return f"\x1b[{y + 1};{column + 1}H{Strip(changed).render(console)}"
+        return f"\x1b[{y + 1};{column + 1}H{encode(changed, console.color_system)}"
 
 
 def _runs(update: Update) -> Iterator[tuple[int, _Pieces]]:

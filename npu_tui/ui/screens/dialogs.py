@@ -8,9 +8,8 @@ from rich.text import Text
 from textual import events, getters
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Vertical
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.screen import ModalScreen
 from textual.strip import Strip
 from textual.widgets import Input
@@ -18,7 +17,7 @@ from textual.widgets import Input
 from npu_tui.model.language import marked, tr
 from npu_tui.model.text import printable
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.ui.internals.app import screen_lines
+from npu_tui.ui.internals.screen import QuickScreen, screen_lines
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.shell import Shell
 from npu_tui.ui.widgets.canvas import Canvas
@@ -31,11 +30,24 @@ LABEL_HINT = marked("A label, which commands take in place of a path. It may be 
 _COMPLETIONS_SHOWN = 24
 
 
-class Dialog(ModalScreen[T | None], Flat):
+class _Box(Flat):
+    def lines(self, size: Size) -> list[Strip]:
+        return [Strip.blank(size.width, self.rich_style)] * size.height
+
+    def render_line(self, y: int) -> Strip:
+        return Strip.blank(self.size.width, self.rich_style)
+
+
+class Dialog(ModalScreen[T | None], QuickScreen[T | None], Flat):
     """Esc gives None."""
 
     app = getters.app(Shell)
     BINDINGS = [Binding("escape,ctrl+c", "close")]
+    # Classes for the size would style and lay out a dialog a second time.
+    HORIZONTAL_BREAKPOINTS, VERTICAL_BREAKPOINTS = [], []
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        return [] if self.is_drawn_over else super().render_lines(crop)
 
     def lines(self, size: Size) -> list[Strip]:
         """The screen below, as its lines are. Textual would print them and parse them again."""
@@ -44,8 +56,12 @@ class Dialog(ModalScreen[T | None], Flat):
         below += [Strip([])] * (size.height - len(below))
         return [strip.adjust_cell_length(size.width, self.rich_style) for strip in below]
 
-    def box(self, title: str, keys: str, classes: str = "") -> Vertical:
-        box = Vertical(classes=f"box {classes}")
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        # It has only just been styled.
+        event.refresh_styles = False
+
+    def box(self, title: str, keys: str, classes: str = "") -> Flat:
+        box = _Box(classes=f"box {classes}")
         box.border_title, box.border_subtitle = Content(printable(title)), Content(keys)
         return box
 

@@ -5,7 +5,6 @@ from rich.text import Text
 from textual import getters
 from textual.app import ComposeResult
 from textual.geometry import Size
-from textual.screen import Screen
 from textual.strip import Strip
 
 from npu_tui.analysis.range_totals import RangeTotal
@@ -15,11 +14,12 @@ from npu_tui.model.language import tr
 from npu_tui.render.kernel.verdict import warnings_view
 from npu_tui.service import runs
 from npu_tui.ui.collection import Collection, CollectionLog
+from npu_tui.ui.internals.screen import QuickScreen
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.panes.contents import CoreBubble
 from npu_tui.ui.panes.side import Side
-from npu_tui.ui.panes.side_pane import SidePane
 from npu_tui.ui.screens.advice import advice_screen, skipped_screen
+from npu_tui.ui.screens.body import Body
 from npu_tui.ui.screens.dialogs import LABEL_HINT, Prompt, Reader
 from npu_tui.ui.screens.header import Header, Headline, Showing
 from npu_tui.ui.session import Session, Subject
@@ -29,6 +29,8 @@ from npu_tui.ui.views.compare import CompareView
 from npu_tui.ui.views.cores import CoresView
 from npu_tui.ui.views.kernels import KernelsView
 from npu_tui.ui.views.memory import MemoryView
+from npu_tui.ui.views.model import ModelView
+from npu_tui.ui.views.results import ResultsView
 from npu_tui.ui.views.source import SourceView
 from npu_tui.ui.views.tables import TablesView
 from npu_tui.ui.views.timeline import Explained, TimelineView
@@ -39,7 +41,7 @@ from npu_tui.ui.widgets.pane import Pane
 from npu_tui.verdict.result import Finding, Location, Verdict
 
 
-class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
+class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
     app = getters.app(Shell)
     SCOPES = ("Explorer",)
     BINDINGS = bindings("Explorer")
@@ -49,6 +51,7 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
         super().__init__()
         self.session, self.subject, self._collection = session, session.first, collection
         self.timeline, self.compare = TimelineView(session), CompareView(session)
+        self.results = ResultsView(session)
         views = (
             self.timeline,
             CoresView(session),
@@ -56,19 +59,19 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
             SourceView(session),
             TablesView(session),
             self.compare,
+            self.results,
+            *([ModelView(session)] if session.leading_run else []),
             KernelsView(session),
         )
-        self._views: dict[str, View] = {view.ID: view for view in views}
-        self.view: View = self.timeline
-        self._is_enlarged = False
         self.side, self._header, self._headline = Side(), Header(), Headline()
+        self._body = Body(views, self.side)
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self._headline)
-        with Flat(id="body"):
-            yield from self._views.values()
-            yield self.side
-        yield from (CollectionLog(self._collection), Footer())
+        yield from (self._header, self._headline, self._body, CollectionLog(self._collection), Footer())
+
+    @property
+    def view(self) -> View:
+        return self._body.view
 
     def lines(self, size: Size) -> list[Strip]:
         return [Strip.blank(size.width, self.rich_style)] * size.height
@@ -80,6 +83,8 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
             self.action_view(request.resume_at[1])
         elif request.compare_with:
             self.action_view("compare")
+        elif session.has_model and request.kernel is None:
+            self.action_view("model")
         elif lists and request.kernel is None and not (request.on_first_kernel and self.subject.kernel):
             self.action_view("kernels" if session.kernels else "timeline")
         else:
@@ -94,9 +99,10 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
         return "timeline" if kernel and kernel.trace else "cores"
 
     def action_view(self, view_id: str) -> None:
-        self.view.display = False
-        self.view = self._views[view_id]
-        self.view.display = True
+        if view_id not in self._body.views:
+            self.app.say(tr("This view needs the profile of a whole application."))
+            return
+        self._body.switch_to(view_id)
         self._present()
         self.action_leave_pane()
 
@@ -107,25 +113,15 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
         self.view.present(self.subject)
         self._place_panes()
         self._header.showing = self._headline.showing = Showing(
-            self.subject, list(self._views.values()), self.view
+            self.subject, list(self._body.views.values()), self.view
         )
         self._header.repaint()
         self._headline.repaint()
 
-    @property
-    def _panes(self) -> list[SidePane]:
-        return self.side.panes if self.view.HAS_PANES else []
-
     def _place_panes(self) -> None:
-        """What is enlarged is what has the focus."""
-        is_in_pane = self.focused in self._panes
-        self.view.display = not (self._is_enlarged and is_in_pane)
-        self.side.display = bool(self._panes) and (is_in_pane or not self._is_enlarged)
-        self.view.enlarge(self.focused if self._is_enlarged else None)
-        self.side.enlarge(not self.view.display)
-        self._headline.display = self.view is not self.compare and (
-            self.has_class("narrow") or not self.side.display
-        )
+        self._body.place()
+        has_headline = self.view.HAS_HEADLINE and self.view not in (self.compare, self.results)
+        self._headline.display = has_headline and (self.has_class("narrow") or not self.side.display)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._place_panes)
@@ -135,26 +131,15 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
             self.compare.present(self.subject)
 
     def action_enlarge(self) -> None:
-        self._is_enlarged = not self._is_enlarged
+        self._body.toggle_enlarged()
         self._place_panes()
 
     def action_leave_pane(self) -> None:
-        self._is_enlarged = False
-        self.view.enlarge(None)
-        self.view.display = True
-        self.set_focus(self.view.stops[0])
+        self._body.focus_view()
         self._place_panes()
 
     def action_next_pane(self, step: int) -> None:
-        self.view.enlarge(None)
-        self.view.display = True
-        self.side.display = bool(self._panes)
-        stops = [*self.view.stops, *self._panes]
-        stop = stops[(stops.index(self.focused) + step) % len(stops) if self.focused in stops else 0]
-        if isinstance(stop, SidePane):
-            self.side.bring(stop)
-        else:
-            self.set_focus(stop)
+        self._body.focus_next(step)
         self._place_panes()
 
     # Kernels
@@ -168,15 +153,19 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
             (number for number, (capture, kernel) in places if (capture, kernel.label) == wanted), None
         )
 
-    def _examine(self, capture: Capture, kernel: Kernel, opens: bool) -> None:
+    def _examine(
+        self, capture: Capture, kernel: Kernel | None, opens: bool, at: Location | None = None
+    ) -> None:
         def examined(subject: Subject) -> None:
             self.subject = subject
-            if opens:
+            if at:
+                self._go_to(at)
+            elif opens:
                 self.action_view(self._best_view())
             else:
                 self._present()
 
-        if kernel is self.subject.kernel:
+        if kernel and kernel is self.subject.kernel:
             self.app.jobs.drop(self, "examine")
             examined(self.subject)
         else:
@@ -189,7 +178,7 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
             )
 
     def on_kernels_view_picked(self, event: KernelsView.Picked) -> None:
-        self._examine(event.capture, event.kernel, event.opens)
+        self._examine(event.capture, event.kernel, event.opens, event.location)
 
     def on_kernels_view_pinned(self, event: KernelsView.Pinned) -> None:
         self.compare.pin(event.capture, event.kernel)
@@ -238,9 +227,8 @@ class ExplorerScreen(Screen[None], Flat, inherit_bindings=False):
         self._go_to(event.location)
 
     def _go_to(self, location: Location) -> None:
-        kernel, is_runs = self.subject.kernel, self.side.run.has_focus
-        view_id = "cores" if location.view == "launches" else location.view
-        self.action_view("timeline" if is_runs else view_id)
+        kernel, is_runs = self.subject.kernel, self.side.run.has_focus or location.window is not None
+        self.action_view("cores" if location.view == "launches" else location.view)
         self.view.locate(location)
         if location.view == "timeline" and kernel and self.subject.capture.is_application and not is_runs:
             self.timeline.show_events(kernel.name, lambda trace: find_text(trace, kernel.name))

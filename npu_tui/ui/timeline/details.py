@@ -10,12 +10,13 @@ from textual.strip import Strip
 from npu_tui.model.language import tr, trn
 from npu_tui.model.trace import CounterTrack, Kind
 from npu_tui.model.units import ticks
+from npu_tui.render.application.words import gap_line
 from npu_tui.render.drawing.lanes import lane_role, moment
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel.figures import bubble_words
 from npu_tui.service.excerpt import Excerpt
 from npu_tui.ui.timeline.gutter import counter_words
-from npu_tui.ui.timeline.spot import KINDS, Insight, Spot, gap_line
+from npu_tui.ui.timeline.spot import KINDS, Insight, Spot
 from npu_tui.ui.timeline.state import TimelineState
 from npu_tui.ui.widgets.canvas import Canvas
 

@@ -3,14 +3,14 @@
 import numpy as np
 from rich.segment import Segment
 
-from npu_tui.model.language import tr
+from npu_tui.model.language import language, tr
 from npu_tui.model.units import ticks
 from npu_tui.render.drawing import lanes
 from npu_tui.render.drawing.lanes import Glyphs, TimeCells
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.ui.timeline.cells import CURSOR, FILLED, IN_RANGE, INKS, MARKED, SELECTED, SHADED, Cells
 from npu_tui.ui.timeline.connectors import draw_connectors, overlay
-from npu_tui.ui.timeline.gutter import line_title, write_heading
+from npu_tui.ui.timeline.gutter import heading, line_title
 from npu_tui.ui.timeline.pictures import Pictures
 from npu_tui.ui.timeline.state import TimelineState
 from npu_tui.ui.timeline.track import Row
@@ -23,6 +23,8 @@ class TimelineDrawing:
 
     def __init__(self, state: TimelineState) -> None:
         self._state, self._pictures = state, Pictures(state)
+        self._titles_for: object = None
+        self._titles: dict[range, Cells] = {}
         self._overview: Glyphs = np.zeros(0, np.uint32)
         self._segments: dict[tuple[Palette, bytes, bytes], list[Segment]] = {}
         """The lines of the last frame."""
@@ -78,16 +80,32 @@ class TimelineDrawing:
 
     def _write_rows(self, lines: list[Cells], gutter: int, shown: range) -> None:
         state = self._state
+        if (laid_out := (state.listings, gutter, state.width, language())) != self._titles_for:
+            self._titles_for, self._titles = laid_out, {}
         members = [tuple(state.rows[at] for at in state.lines[number]) for number in shown]
         pictures = self._pictures.of([rows for rows in members if rows and not self._is_heading(rows[0])])
         for number, line, rows in zip(shown, lines, members, strict=True):
             if rows and self._is_heading(rows[0]):
-                write_heading(line, rows[0])
+                line.glyphs[:], line.looks[:] = self._title(number, gutter)
             elif rows:
-                line.glyphs[:gutter], line.looks[:gutter] = line_title(state, state.lines[number], gutter)
+                line.glyphs[:gutter], line.looks[:gutter] = self._title(number, gutter)
                 line.glyphs[gutter:], line.looks[gutter:] = pictures[rows]
                 if self._is_shaded(number, rows[0]):
                     line.looks[gutter:] |= SHADED
+
+    def _title(self, number: int, gutter: int) -> Cells:
+        state, line = self._state, self._state.lines[number]
+        if state.at in line or line not in self._titles:
+            row = state.rows[line[0]]
+            title = (
+                heading(row, gutter + state.width)
+                if self._is_heading(row)
+                else line_title(state, line, gutter)
+            )
+            if state.at in line:
+                return title
+            self._titles[line] = title
+        return self._titles[line]
 
     def _is_shaded(self, number: int, row: Row) -> bool:
         """Every other row is, where bars of one colour would run together."""
@@ -115,14 +133,17 @@ class TimelineDrawing:
                 )
         if state.is_touched:
             column = Cells(body.glyphs[:, state.cursor_column], body.looks[:, state.cursor_column])
-            overlay(column, np.array(list(map(self._has_cursor, shown)), bool), ord("│"), CURSOR)
+            # Among connectors, a long cursor would look like one of them.
+            is_alone = bool(state.links) or state.is_dense
+            crossed = [
+                number == state.line_of[state.at] if is_alone else self._is_near(number) for number in shown
+            ]
+            overlay(column, np.array(crossed, bool), ord("│"), CURSOR)
         draw_connectors(state, body, shown.start)
 
-    def _has_cursor(self, number: int) -> bool:
-        """A line through every core would resend the whole screen at each step, and look like a connector."""
+    def _is_near(self, number: int) -> bool:
+        """A cursor through every core would resend the whole screen at each step."""
         state = self._state
-        if state.links or state.is_dense:
-            return number == state.line_of[state.at]
         line = state.lines[number]
         row = state.rows[line[0] if line else line.start - 1]
         if line and self._is_heading(row):

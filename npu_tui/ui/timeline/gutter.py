@@ -1,7 +1,5 @@
 """The names at the left of a timeline's lines."""
 
-from functools import lru_cache
-
 from rich.cells import cell_len
 
 from npu_tui.model.language import tr
@@ -35,7 +33,6 @@ def _core_name(row: Row) -> str:
     return f"{row.track.title} {row.core.name}".strip()
 
 
-@lru_cache(maxsize=512)
 def _title(name: str, role: str, note: str, gutter: int, is_bold: bool) -> Cells:
     title = Cells.blank(gutter)
     room = max(0, gutter - 2 - (len(note) + 1 if note else 0))
@@ -66,9 +63,11 @@ def line_title(state: TimelineState, line: range, gutter: int) -> Cells:
     return _title(f"  {name}", role, _lane_note(row), gutter, is_current)
 
 
-def write_heading(line: Cells, row: Row) -> None:
+def heading(row: Row, width: int) -> Cells:
     """An unfolded core has the whole line."""
+    line = Cells.blank(width)
     column = line.write(1, f"▾ {_core_name(row)}", INKS["text"] | BOLD)
     if stats := row.track.stats.get(row.core.name):
         summary = tr("{time}, {idle}", time=ticks(row.track.trace, stats.span), idle=bubble_title(stats))
         line.write(column + 2, summary, INKS["muted"])
+    return line

@@ -68,9 +68,6 @@ class Inspector(View):
             self._spot, self.details.insight = spot, None
             if state.marked is None:
                 self.details.note = None
-            if state.links:
-                state.links = ()
-                self.timeline.repaint()
         if self.details.insight is None:
             self._inspect()
         if (scope := (state.row.core.name, state.window)) != self._scope:

@@ -50,6 +50,8 @@ class Layout:
         """The rows on each line: one, none between lanes, or several in the dense overview."""
         self.line_of: list[int] = []
         self.rows_per_line = 1
+        self.listings = 0
+        """How often the rows have been listed."""
         self._cores = _interleaved(tracks, first_cores)
         self._first_row: dict[tuple[Track, Core | Lane], int] = {}
         self.list_rows(Row(tracks[0], first_cores[0], tracks[0].lead_lane(first_cores[0])))
@@ -77,6 +79,7 @@ class Layout:
     def list_rows(self, current: Row | None = None) -> None:
         """After anything that changes them. The cursor stays on its row, or goes to `current`."""
         current = current or self.row
+        self.listings += 1
         if not any(self.lanes_of(core) for _, core in self._cores):
             self.other_lanes = True
         self.rows, self.lines = self._dense_rows() if self.is_dense else self._full_rows()

@@ -13,6 +13,7 @@ from npu_tui.model.errors import InputError
 from npu_tui.model.language import marked, tr
 from npu_tui.model.trace import Kind, Trace
 from npu_tui.model.units import ticks
+from npu_tui.render.application.words import gap_line
 from npu_tui.render.drawing.lanes import moment
 from npu_tui.render.kernel.figures import bubble_words
 from npu_tui.service.dependencies import Chain, explain, explain_bubble
@@ -30,10 +31,6 @@ KINDS = {
 }
 _STEPS_DRAWN = 3
 _ARGUMENT_CHARACTERS = 2000
-
-
-def gap_line(gap: IdleGap) -> str:
-    return f"{gap.length_us:.1f} us: {gap.cause.name.lower()}"
 
 
 class Spot(NamedTuple):

@@ -51,8 +51,7 @@ class TimelineState(Layout):
         """The event that waits for the selected one."""
         self.idle: IdleGap | None = None
         """The device's gap that was hopped to."""
-        self.links: Sequence[Link] = ()
-        """Those of what is selected."""
+        self._links: tuple[object, Sequence[Link]] = (None, ())
         self._history: list[Position] = []
 
     # Rows
@@ -206,6 +205,20 @@ class TimelineState(Layout):
         return True
 
     # Selection
+
+    @property
+    def _selected(self) -> object:
+        return self.event, self.marked, self.idle, self.event is None and self.bubble
+
+    @property
+    def links(self) -> Sequence[Link]:
+        """Those of what is selected, once they have been found."""
+        selected, links = self._links
+        return links if selected == self._selected else ()
+
+    @links.setter
+    def links(self, links: Sequence[Link]) -> None:
+        self._links = self._selected, links
 
     def extent_of(self, event: int) -> Window:
         return int(self.trace.events.start[event]), int(self.trace.events.end[event])

@@ -13,12 +13,12 @@ from npu_tui.analysis.levels import LaneLevels, find_levels
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.units import ticks
+from npu_tui.render.application.words import gap_line
 from npu_tui.render.kernel.figures import bubble_words
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.settings import save_settings
 from npu_tui.ui.timeline.drawing import HEADER_ROWS, TimelineDrawing
 from npu_tui.ui.timeline.gutter import gutter_width
-from npu_tui.ui.timeline.spot import gap_line
 from npu_tui.ui.timeline.state import TimelineState
 from npu_tui.ui.widgets.canvas import Canvas, scrolled
 
@@ -89,9 +89,9 @@ class Timeline(Canvas, can_focus=True):
             self.post_message(self.Moved())
         self._find_levels(self._scroll(body))
         shown = self._scroll(body)
-        lines = self._drawing.lines(self.palette, self._gutter, shown, focused=self.has_focus)
-        bars = self.scroll_bar(0, 0, HEADER_ROWS) + self.scroll_bar(self._top, len(state.lines), body)
+        lines = self._drawing.lines(self.palette, self._gutter, shown, focused=self.is_focused)
         cells = self._gutter + state.width + 1
+        bars = self.scroll_bar(0, 0, HEADER_ROWS) + self.scroll_bar(self._top, len(state.lines), body)
         return [Strip([*line, *bar], cells) for line, bar in zip(lines, bars, strict=False)]
 
     def _scroll(self, height: int) -> range:

@@ -93,7 +93,7 @@ class TimelineView(Inspector):
         is_streams = trace is self.subject.capture.streams
         stats = assessment.stats if assessment and not is_streams else None
         cores = {core.name: core for core in stats.cores} if stats else {}
-        track = Track(trace, cores, gaps=getattr(run, "gaps", None) if run and is_streams else None)
+        track = Track(trace, cores, gaps=run.gaps if run and is_streams else None)
         state = TimelineState([track], [first_core(trace, stats)], self.app.settings.other_lanes)
         if is_streams:
             state.fit_work()

@@ -38,6 +38,8 @@ class View(Vertical, Flat):
     TITLE = ""
     KEY = ""
     HAS_PANES = False
+    HAS_HEADLINE = True
+    """Whether the kernel's verdict stays in view above it."""
 
     subject: Subject
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
@@ -24,6 +25,11 @@ class Canvas(Flat):
     @property
     def palette(self) -> Palette:
         return self.app.palette
+
+    @property
+    def is_focused(self) -> bool:
+        """Known at once. `has_focus` follows a frame later, which would draw the widget twice."""
+        return self.screen.focused is self
 
     def draw(self, width: int, height: int) -> Iterable[Strip]:
         raise NotImplementedError
@@ -56,12 +62,12 @@ class Canvas(Flat):
 
     def _draw(self) -> list[Strip]:
         (width, height), style = self.size, self.rich_style
-        self._drawn_for = (self.size, style)
+        self._drawn_for = (self.size, style, self.is_focused)
         strips = [strip.adjust_cell_length(width, style) for strip in self.draw(width, height)][:height]
         return strips + [Strip.blank(width, style)] * (height - len(strips))
 
     def lines(self, size: Size) -> list[Strip]:
-        if size and self._drawn_for != (size, self.rich_style):
+        if size and self._drawn_for != (size, self.rich_style, self.is_focused):
             self._strips = self._draw()
         return self._strips
 
@@ -70,10 +76,25 @@ class Canvas(Flat):
 
     def strip(self, text: Text, width: int | None = None, style: Style | None = None) -> Strip:
         """One line of text on the widget's background, ending in an ellipsis if it is too long."""
-        text = text.copy()
-        text.truncate(self.size.width if width is None else width, overflow="ellipsis", pad=True)
-        base = self.rich_style + style + self.app.console.get_style(text.style)
-        return Strip(Segment.apply_style(text.render(self.app.console, end=""), base))
+        width = self.size.width if width is None else width
+        return Strip(self.segments(text, width, self.rich_style + style), max(0, width))
+
+    def segments(self, text: Text | str, width: int, base: Style, *, right: bool = False) -> list[Segment]:
+        """Exactly that wide."""
+        if width < 1:
+            return []
+        if (spare := width - cell_len(str(text))) < 0:
+            text, spare = Text.assemble(text), 0
+            text.truncate(width, overflow="ellipsis", pad=True)
+        if isinstance(text, Text):
+            base += self.app.console.get_style(text.style) if text.style else None
+            if text.spans:
+                parts, padding = (
+                    Segment.apply_style(text.render(self.app.console), base),
+                    Segment(" " * spare, base),
+                )
+                return [padding, *parts] if right else [*parts, padding]
+        return [Segment(" " * spare + str(text) if right else str(text) + " " * spare, base)]
 
     def scroll_bar(self, top: int, total: int, height: int) -> list[Strip]:
         """A column of cells, blank if everything fits."""
@@ -87,10 +108,11 @@ class Canvas(Flat):
         return [bar if y in thumb else track for y in range(height)]
 
     def on_focus(self) -> None:
-        self.repaint()
+        if self._drawn_for != (self.size, self.rich_style, self.is_focused):
+            self.repaint()
 
     def on_blur(self) -> None:
-        self.repaint()
+        self.on_focus()
 
 
 def scrolled(top: int, first: int, stop: int, total: int, height: int) -> int:

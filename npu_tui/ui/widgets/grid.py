@@ -1,11 +1,12 @@
 """A sortable, filterable table of any length, with a line that explains the selected column."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from rich.cells import cell_len
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
@@ -38,9 +39,9 @@ class Grid(Canvas, can_focus=True):
         self.listing = Listing((), 0)
         self._order: Order | None = None
         """The rows shown, if they are sorted or filtered."""
-        self._at = self._top = self._column = self._left = 0
+        self._at = self._top = self._column = self._left = self._width = 0
         self._sorted: tuple[int, bool] | None = None
-        self._words = ""
+        self._words = self._summary = ""
 
     @property
     def shown(self) -> int:
@@ -73,7 +74,7 @@ class Grid(Canvas, can_focus=True):
 
     def go_to(self, row: int) -> None:
         if self._order is not None and row not in self._order:
-            self._order, self._sorted, self._words = None, None, ""
+            self._order, self._sorted, self._words = self.listing.plain_order(), None, ""
         self._at = row if self._order is None else int(np.flatnonzero(self._order == row)[0])
         self.repaint()
 
@@ -116,54 +117,52 @@ class Grid(Canvas, can_focus=True):
             for line in Text(listing.empty, palette["muted"]).wrap(self.app.console, max(1, width - 4)):
                 yield self.strip(Text.assemble("  ", line))
             return
-        placed = self._layout(width - 2)
+        placed, self._width = self._layout(width - 2), width
         self._top = scrolled(self._top, self._at, self._at + 1, self.shown, body)
-        yield self.strip(self._joined(" ", [(index, size, self._title(index)) for index, size in placed]))
-        for position, bar in zip(
-            range(self._top, self._top + body), self.scroll_bar(self._top, self.shown, body), strict=True
-        ):
-            line, style = Text(), None
-            if position < self.shown:
-                row, is_current = self._row_at(position), position == self._at
-                cells = [
-                    (
-                        index,
-                        size,
-                        listing.columns[index].draw(Cell(row, size - self._is_indented(index), palette)),
-                    )
-                    for index, size in placed
-                ]
-                line = self._joined("▌" if is_current else " ", cells)
-                if is_current:
-                    style = Style(bgcolor=palette["selection" if self.has_focus else "surface"])
-            yield Strip.join((self.strip(line, width - 1, style), bar))
+        bars = self.scroll_bar(0, 0, 1) + self.scroll_bar(self._top, self.shown, body)
+        titles = [self._title(index) for index, _ in placed]
+        lines = [self._line(" ", placed, titles, self.rich_style)]
+        lines += [self._row_line(position, placed) for position in range(self._top, self._top + body)]
+        for line, bar in zip(lines, bars, strict=True):
+            yield Strip([*line, *bar], max(width, 2))
         explanation = self._explanation(not placed or placed[-1][0] < len(listing.columns) - 1)
-        lines = (
+        notes = (
             explanation.wrap(self.app.console, max(1, width - 1)) if self._help_lines > 1 else [explanation]
         )
-        yield from (self.strip(Text.assemble(" ", line)) for line in lines)
+        yield from (self.strip(Text.assemble(" ", note)) for note in notes)
 
     def _title(self, index: int) -> Text:
-        column, is_current = self.listing.columns[index], index == self._column and self.has_focus
+        column, is_current = self.listing.columns[index], index == self._column and self.is_focused
         title = Text(column.title, f"bold {self.palette[column.role]}")
         title.stylize("underline" if is_current else "")
         if self._sorted and self._sorted[0] == index:
             title.append("▴" if self._sorted[1] else "▾", self.palette["accent"])
         return title
 
-    def _joined(self, mark: str, cells: list[tuple[int, int, Text | str]]) -> Text:
-        line = Text.assemble((mark, self.palette["accent"]))
-        for index, size, cell in cells:
-            text = Text.assemble(" " * self._is_indented(index), cell)
-            text.truncate(size, overflow="ellipsis")
-            padding = " " * (size - text.cell_len)
-            line += (
-                Text.assemble(padding, text, " ")
-                if self.listing.columns[index].right
-                else Text.assemble(text, padding, " ")
-            )
-        line.right_crop(1)
-        return line
+    def _row_line(self, position: int, placed: list[tuple[int, int]]) -> list[Segment]:
+        if position >= self.shown:
+            return self._line(" ", [], [], self.rich_style)
+        row, columns, palette = self._row_at(position), self.listing.columns, self.palette
+        cells = [
+            columns[index].draw(Cell(row, size - self._is_indented(index), palette)) for index, size in placed
+        ]
+        if position != self._at:
+            return self._line(" ", placed, cells, self.rich_style)
+        highlight = Style(bgcolor=palette["selection" if self.is_focused else "surface"])
+        return self._line("▌", placed, cells, self.rich_style + highlight)
+
+    def _line(
+        self, mark: str, placed: list[tuple[int, int]], cells: Sequence[Text | str], style: Style
+    ) -> list[Segment]:
+        """Up to the scroll bar. Made of segments, since joining texts takes several times as long."""
+        line, used = self.segments(Text(mark, self.palette["accent"]), 1, style), 1
+        for (index, size), cell in zip(placed, cells, strict=True):
+            indent = self._is_indented(index)
+            gap = indent + 1 if index else 0
+            line.append(Segment(" " * gap, style))
+            line += self.segments(cell, size - indent, style, right=self.listing.columns[index].right)
+            used += gap + size - indent
+        return [*line, Segment(" " * (self._width - 1 - used), style)]
 
     def _explanation(self, has_more_columns: bool) -> Text:
         column = self.listing.columns[self._column]
@@ -173,6 +172,7 @@ class Grid(Canvas, can_focus=True):
                 " " + tr("with {words}", words=repr(self._words)) if self._words else "",
                 self.palette["accent"],
             ),
+            (f": {self._summary}" if self._words and self._summary else "", f"bold {self.palette['text']}"),
             " ▸" if has_more_columns else "",
             f"  {column.title}: {column.help}" if column.help else "",
             style=self.palette["muted"],
@@ -225,15 +225,20 @@ class Grid(Canvas, can_focus=True):
             self._words = words.strip()
             self._arrange()
 
-    def _arrange(self, *, stay: bool = False) -> None:
+    def _arrange(self, *, stay: bool = False, on_row: int | None = None) -> None:
         listing, sorting, words, palette = self.listing, self._sorted, self._words, self.palette
 
-        def arrange(job: object) -> Order:
-            order = listing.order(*sorting, palette) if sorting else np.arange(listing.count)
-            return order[listing.matching(words, palette)[order]] if words else order
+        def arrange(job: object) -> tuple[Order, str]:
+            order = listing.order(*sorting, palette) if sorting else listing.plain_order()
+            if not words:
+                return order, ""
+            order = order[listing.matching(words, palette)[order]]
+            return order, listing.summary(order)
 
-        def arranged(order: Order) -> None:
-            self._order, self._at = order, self._at if stay else 0
+        def arranged(result: tuple[Order, str]) -> None:
+            (self._order, self._summary), self._at = result, self._at if stay else 0
+            if on_row is not None and on_row in self._order:
+                self.go_to(on_row)
             self.action_move(0)
 
         self.app.jobs.start(self, "arrange", arrange, arranged, label=tr("Sorting"))

@@ -104,7 +104,7 @@ class Pane(Canvas, can_focus=True):
     def draw(self, width: int, height: int) -> Iterator[Strip]:
         total = self.height_for(width)
         self._top = max(0, min(self._top, total - height))
-        marked = range(*self._choices[self._selected][:2]) if self._choices and self.has_focus else range(0)
+        marked = range(*self._choices[self._selected][:2]) if self._choices and self.is_focused else range(0)
         mark, blank = (self.strip(Text(glyph, self.palette["accent"]), 1) for glyph in "▌ ")
         for line, bar in zip(
             range(self._top, total), self.scroll_bar(self._top, total, height), strict=False
