@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,8 +67,7 @@ _LAYER = (
     _Operator("Gelu", 30, vector=(0.48, 0.06, 0.33, 0.17)),
     _Operator("Add", 9, vector=(0.1, 0.15, 0.84, 0.25)),
 )
-_BATCH_TOKENS = range(128, 4096 + 1, 128)
-_LAYERS_PER_STEP = 32
+_FEWEST_TOKENS = 512
 _CUBE_CORES, _CLOCK_MHZ = 20, 1800
 _EPOCH_NS = 1_767_607_200 * 10**9
 _VARIANTS = 16
@@ -111,16 +111,11 @@ def _launch(operator: _Operator, tokens: int, variant: int) -> tuple[str, int, s
     return f"aclnn{name}_{name}AiCore_{name},{name},dynamic,{task_type}", duration_ns, ",".join(tail)
 
 
-def _op_summary_rows(rows: int) -> Iterator[str]:
-    draw, now_ns = random.Random(0).random, _EPOCH_NS
-    steps = [
-        [[_launch(operator, tokens, variant) for variant in range(_VARIANTS)] for operator in _LAYER]
-        for tokens in _BATCH_TOKENS
-    ]
+def _op_summary_rows(rows: int, kernels: int) -> Iterator[str]:
+    draw, now_ns, launch = random.Random(0).random, _EPOCH_NS, cache(_launch)
     for task in range(rows):
-        layer, operator = divmod(task, len(_LAYER))
-        variants = steps[layer // _LAYERS_PER_STEP % len(steps)][operator]
-        head, duration_ns, tail = variants[int(draw() * _VARIANTS)]
+        batch, operator = divmod(task % kernels, len(_LAYER))
+        head, duration_ns, tail = launch(_LAYER[operator], _FEWEST_TOKENS + batch, int(draw() * _VARIANTS))
         wait_ns = int(draw() * 2000)
         now_ns += wait_ns
         times = f"{now_ns // 1000}.{now_ns % 1000:03}\t,{duration_ns / 1000:.3f},{wait_ns / 1000:.3f}"
@@ -128,12 +123,12 @@ def _op_summary_rows(rows: int) -> Iterator[str]:
         now_ns += duration_ns
 
 
-def write_op_summary(path: Path, rows: int) -> None:
-    """An application's profile: a layer of eight operators, run at 32 batch sizes, so 256 kernels.
+def write_op_summary(path: Path, rows: int, kernels: int = 256) -> None:
+    """An application's profile: a layer of eight operators, run at as many batch sizes as give `kernels`.
 
     Its counters are fixed shares, not the pipe model's.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", encoding="ascii") as file:
         file.write(_OP_SUMMARY_HEADER + "\n")
-        file.writelines(_op_summary_rows(rows))
+        file.writelines(_op_summary_rows(rows, kernels))

@@ -8,6 +8,7 @@ from sample_data import add, matmul
 from sample_data.board import write_msopprof, write_npu_compute
 from sample_data.runs import Run, simulate
 from sample_data.simulator import write_simulator
+from sample_data.two_ranks import write_rank
 
 NOTICE = "This capture is synthetic: npu-tui's pipe model wrote it, and no NPU or profiler was involved.\n"
 
@@ -52,6 +53,8 @@ SAMPLES: dict[str, Callable[[Path], str | None]] = {
     "matmul-near-limit": partial(_matmul, kernel="matmul-large-tiles", tile=matmul.LARGE_TILE),
     "uneven-cores/OPPROF_20260105093000_SYNTHETICUNEVENS": _uneven,
     "simulator-add/OPPROF_20260105094500_SYNTHETICSIMULAT": _simulator,
+    "model-two-ranks/rank0_ascend_pt": partial(write_rank, rank=0),
+    "model-two-ranks/rank1_ascend_pt": partial(write_rank, rank=1),
 }
 """By the path of the capture's root. Each writes its files, and may give more lines for its marker."""
 

@@ -1,7 +1,5 @@
 """An MC² kernel fuses a matmul with communication. These are its times fused, and with each half alone."""
 
-from statistics import fmean
-
 from msgspec import Struct
 
 
@@ -35,7 +33,7 @@ class Isolation(Struct, frozen=True, kw_only=True):
 
     @property
     def rank_imbalance(self) -> float:
-        return self.fused.us / fmean(self.fused.ranks_us.values())
+        return self.fused.us * len(self.fused.ranks_us) / sum(self.fused.ranks_us.values())
 
     @property
     def most_speedup(self) -> float:

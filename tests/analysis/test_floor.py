@@ -89,6 +89,7 @@ def test_a_matmuls_sides_are_found_whatever_its_layout(tensors, sides):
         (kernel((Tensor("input", "-1x8", "FLOAT", "ND"),)), "unknown_size", "-1x8"),
         (kernel(op="IndexPutV2"), "sparse", "IndexPutV2"),
         (kernel("64x32:fp16,33x16:fp16->64x16:fp16", "MatMul"), "shapes_disagree", "--tensors"),
+        (kernel(op="FlashAttentionScore"), "uncounted", "FlashAttentionScore"),
         (kernel(soc=None), "no_chip", "--soc"),
         (kernel(soc="Ascend310B4"), "no_peaks", "Ascend310B4"),
         (kernel(kind="communication"), "not_on_cores", "AI cores"),

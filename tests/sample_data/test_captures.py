@@ -166,6 +166,6 @@ def test_a_big_trace_has_about_the_events_asked_for(tmp_path, write, events, dia
 
 
 def test_the_big_op_summary_groups_into_its_operators_and_shapes(tmp_path):
-    big.write_op_summary(tmp_path / "op_summary_20260105100000.csv", 512)
+    big.write_op_summary(tmp_path / "op_summary_20260105100000.csv", 512, kernels=16)
     (capture,) = open_captures(tmp_path)
     assert [kernel.launches for kernel in capture.kernels] == [32] * 16

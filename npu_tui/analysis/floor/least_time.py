@@ -132,7 +132,11 @@ def kernel_floor(kernel: Kernel, measured_us: float | None = None) -> Floor | No
     if measured_us and us > measured_us:
         times = {"floor": microseconds(us), "measured": microseconds(measured_us)}
         return NoFloor("beaten", {**times, "chip": rates.chip})
-    return Floor(us=us, bound=bound, measured_us=measured_us, terms_us=terms_us, work=work, rates=rates)
+    floor = Floor(us=us, bound=bound, measured_us=measured_us, terms_us=terms_us, work=work, rates=rates)
+    # Its bytes alone would promise a gain that the cube does not allow.
+    if work.uncounted and not floor.near_limit:
+        return NoFloor("uncounted", {"operator": kernel.operator or kernel.name})
+    return floor
 
 
 def _terms_us(work: Workload, rates: Rates) -> dict[Bound, float]:

@@ -12,6 +12,7 @@ Cause = Literal[
     "no_shapes_recorded",
     "unknown_size",
     "sparse",
+    "uncounted",
     "shapes_disagree",
     "no_chip",
     "no_peaks",
@@ -30,6 +31,7 @@ _MESSAGES: dict[Cause, str] = {
         "Its shapes do not tell how much {operator} reads and writes. "
         "Give the parts that it touches with --tensors, and --op custom."
     ),
+    "uncounted": marked("Its shapes do not tell how much work {operator} gives the cube."),
     "shapes_disagree": marked("Its shapes are not those of a matmul. Correct them with --tensors."),
     "no_chip": marked("The chip is not known. Give it with --soc."),
     "no_peaks": marked("The memory speed of {chip} is not known."),

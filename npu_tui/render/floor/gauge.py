@@ -58,8 +58,7 @@ def floor_cell(floor: Floor | None, palette: Palette, width: int = 11) -> Text:
 
 def gauge_lines(floor: Floor, palette: Palette, width: int) -> list[Text]:
     """The share of the floor, what sets it and the rate that is reached: on one line if they fit."""
-    muted, time = palette["muted"], microseconds(floor.us)
-    least = tr("floor over {time}", time=time) if floor.work.uncounted else tr("floor {time}", time=time)
+    muted, least = palette["muted"], tr("floor {time}", time=microseconds(floor.us))
     if floor.reached_pct is None:
         return [Text(least, muted)]
     limit = Text(f" {tr(_OF_THE_LIMIT[floor.bound])}", muted)

@@ -125,9 +125,7 @@ def _notes(floor: Floor) -> Iterator[str]:
             time=microseconds(floor.cold_us),
             share=percent(100 * floor.cold_us / measured_us),
         )
-    if floor.work.uncounted:
-        yield tr("The shapes do not show its work for the cube, so the true floor may be far higher.")
-    elif floor.bound in ("l2", "launch"):
+    if floor.bound in ("l2", "launch"):
         yield tr("Even tuned kernels seldom reach this floor, so a low share alone proves nothing.")
     if floor.bound == "memory" and (rates.other_gm_bytes_per_us or 0) > (rates.gm_bytes_per_us or 0):
         rate = figure((rates.other_gm_bytes_per_us or 0) / 1e6)

@@ -25,7 +25,6 @@ from npu_tui.render.document.blocks import (
 )
 from npu_tui.render.memory.diagram import MIN_WIDTH, diagram
 from npu_tui.render.memory.figures import edge_name, marks, moved_range, of_peak, peak_range, rate
-from npu_tui.render.memory.json import memory_json as memory_json
 from npu_tui.render.memory.roofline import roofline_section
 from npu_tui.service.memory import KernelMemory
 
