@@ -41,14 +41,15 @@ def write_document(
     title: str, blocks: Sequence[Block | None], output: str, *, ascii_only: bool = False
 ) -> None:
     """Print to stdout as `text`, `md` or `html`."""
-    from npu_tui.render.document.html import to_html
-    from npu_tui.render.document.markdown import to_markdown
     from npu_tui.render.document.terminal import to_terminal
     from npu_tui.render.drawing.palette import load_palette
 
     if output == "text":
         show(to_terminal(blocks, load_palette()), ascii_only=ascii_only)
     else:
+        from npu_tui.render.document.html import to_html
+        from npu_tui.render.document.markdown import to_markdown
+
         page = to_html(title, blocks) if output == "html" else to_markdown(blocks)
         click.echo(page.encode(), nl=False)
 

@@ -1,6 +1,5 @@
 """The critical path, wait chains, what-if and loops of a trace."""
 
-import hashlib
 from collections import deque
 from collections.abc import Sequence
 
@@ -71,6 +70,8 @@ def what_if(
     def compute() -> WhatIf:
         analysed = _analysed(trace, monitor)
         return analysed[1].predict(changes, monitor) if analysed else bound(trace, changes, monitor)
+
+    import hashlib
 
     key = hashlib.sha256(ascii(tuple(changes)).encode()).hexdigest()[:16]
     return remember(trace, f"what-if-{key}-{language()}", WhatIf, compute)
