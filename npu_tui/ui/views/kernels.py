@@ -1,8 +1,7 @@
 """The kernel list, under the run's split where the capture is a whole application's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -10,150 +9,36 @@ from textual.app import ComposeResult
 from textual.message import Message
 
 from npu_tui.analysis.launch_groups import LaunchGroup
-from npu_tui.analysis.occupancy import counter_loads
 from npu_tui.model.capture import Capture, Kernel
-from npu_tui.model.language import marked
-from npu_tui.model.text import counted, printable
-from npu_tui.model.units import UNKNOWN, microseconds, percent
-from npu_tui.render.application.kernel_table import busiest_pipe, share_pct, total_us
-from npu_tui.render.application.report import split_lines
-from npu_tui.render.drawing.glyphs import slim_bar
+from npu_tui.model.language import marked, tr, trn
+from npu_tui.model.units import percent
+from npu_tui.render.application.breakdown import Breakdown
+from npu_tui.render.application.kernel_list import floor_of
+from npu_tui.render.application.words import short_shapes, split_lines
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.render.kernel.figures import spread_pct
+from npu_tui.render.floor.gauge import rate_words
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.session import Session
 from npu_tui.ui.views.view import View
+from npu_tui.ui.widgets.folds import FoldGrid
 from npu_tui.ui.widgets.grid import Grid
-from npu_tui.ui.widgets.listing import Cell, Column, Listing, shortened
 from npu_tui.ui.widgets.pane import Banner
-
-_FLAGS = {"collection_failed": "failed", "near_empty": "near-empty", "counters_implausible": "corrupt"}
-
-
-def _listing(kernels: list[tuple[Capture, Kernel]]) -> Listing:
-    total = cache(total_us)
-
-    def kernel(row: int) -> Kernel:
-        return kernels[row][1]
-
-    def share(row: int) -> float | None:
-        return share_pct(LaunchGroup(kernels[row][0], [kernel(row)]), total(kernels[row][0]))
-
-    def share_cell(cell: Cell) -> Text:
-        value = share(cell.row)
-        return Text.assemble(
-            f"{UNKNOWN:>6} " if value is None else f"{value:5.1f}% ",
-            (slim_bar((value or 0) / 100, cell.width - 7), cell.palette["accent"]),
-        )
-
-    @cache
-    def busiest(row: int) -> tuple[str, float] | None:
-        return busiest_pipe(kernel(row), counter_loads(kernel(row)))
-
-    def busiest_cell(cell: Cell) -> Text:
-        if flag := next(
-            (_FLAGS[each.code] for each in kernel(cell.row).warnings if each.code in _FLAGS), None
-        ):
-            return Text(flag, f"bold {cell.palette['critical' if flag == 'failed' else 'moderate']}")
-        if pipe := busiest(cell.row):
-            return Text.assemble((f"{pipe[0]:<6}", cell.palette[pipe[0]]), f" {percent(pipe[1]):>5}")
-        kind = "traced" if kernel(cell.row).trace else kernel(cell.row).kind
-        return Text(
-            {"traced": "see the pane", "communication": "collective", "aicpu": "AI CPU"}.get(
-                kind or "", UNKNOWN
-            ),
-            cell.palette["muted"],
-        )
-
-    def name_cell(cell: Cell) -> Text:
-        note = " (synthetic)" * kernels[cell.row][0].synthetic
-        return Text.assemble(
-            shortened(kernel(cell.row).label, cell.width - len(note)), (note, cell.palette["moderate"])
-        )
-
-    def spread(row: int) -> float | None:
-        return spread_pct(kernel(row).durations_us)
-
-    def median(row: int) -> float | None:
-        return kernel(row).duration_us
-
-    columns = [
-        Column(
-            "kernel",
-            22,
-            name_cell,
-            lambda row: kernel(row).label,
-            "one name with one set of shapes; Enter opens it",
-            grow=44,
-        ),
-        Column("share", 9, share_cell, share, "of the sum of all tasks' durations in its capture", grow=6),
-        Column(
-            "launches",
-            8,
-            lambda cell: f"{kernel(cell.row).launches:,}",
-            lambda row: kernel(row).launches,
-            "how often it ran",
-            True,
-        ),
-        Column(
-            "median",
-            9,
-            lambda cell: microseconds(median(cell.row)),
-            median,
-            "of its launches' durations",
-            True,
-        ),
-        Column(
-            "spread",
-            6,
-            lambda cell: percent(spread(cell.row)),
-            spread,
-            "the interquartile range, as a share of the median",
-            True,
-        ),
-        Column(
-            "busiest",
-            12,
-            busiest_cell,
-            lambda row: (busiest(row) or (None, None))[1],
-            "its busiest pipe, by the counters",
-        ),
-    ]
-    if len({capture for capture, _ in kernels}) > 1:
-        columns.insert(
-            1,
-            Column(
-                "capture",
-                18,
-                lambda cell: shortened(printable(kernels[cell.row][0].title), cell.width),
-                grow=14,
-            ),
-        )
-    if not any(capture.is_application for capture, _ in kernels):
-        hidden = {
-            "launches",
-            "spread",
-            *(["share"] if len(kernels) == len({capture for capture, _ in kernels}) else []),
-        }
-        columns = [column for column in columns if column.title not in hidden]
-    if any(each.tensors for _, each in kernels):
-        columns.append(
-            Column("shapes", 6, lambda cell: kernel(cell.row).shapes, help="inputs -> outputs", grow=20)
-        )
-    return Listing(columns, len(kernels), "No kernel ran on the device. 1 shows the timeline.")
+from npu_tui.verdict.result import Location
 
 
 class KernelsView(View):
     ID = "kernels"
-    TITLE, KEY, HAS_PANES = marked("Kernels"), "K", True
+    TITLE, KEY = marked("Kernels"), "K"
     SCOPES = ("Kernels",)
     BINDINGS = bindings("Kernels")
 
     @dataclass
     class Picked(Message):
         capture: Capture
-        kernel: Kernel
+        kernel: Kernel | None
         opens: bool
+        location: Location | None = None
+        """Where it opens, instead of in its best view."""
 
     @dataclass
     class Pinned(Message):
@@ -162,52 +47,81 @@ class KernelsView(View):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._banner, self._grid = Banner(), Grid()
+        self._banner, self._grid, self._named = Banner(), FoldGrid(), Banner()
         self._capture: Capture | None = None
+        self._listed: Breakdown[LaunchGroup] | None = None
+        # A model's names and shapes need the whole width. Its fix list has the verdicts.
+        self.HAS_PANES = not session.has_model
+        self._named.display, self._named.can_focus = session.has_model, False
+        self._named.styles.height = 2
 
     def compose(self) -> ComposeResult:
-        yield from (self._banner, self._grid)
+        yield from (self._banner, self._grid, self._named)
 
     @property
     def title(self) -> str:
-        return counted(len(self.session.kernels), "kernel")
+        count = len((self._listed or self.session.first.listed).items)
+        return trn("{count} kernel", "{count} kernels", count)
 
     def fill(self) -> None:
-        kernels, subject = self.session.kernels, self.subject
-        if self._capture is None:
-            self._grid.show(_listing(kernels))
-            # With another of its traces in front, the subject's kernel is a copy.
-            label = subject.kernel and subject.kernel.label
-            self._grid.go_to(
-                next(
-                    (
-                        row
-                        for row, each in enumerate(kernels)
-                        if (each[0], each[1].label) == (subject.capture, label)
-                    ),
-                    0,
-                )
-            )
-
-        def banner(palette: Palette, width: int) -> Iterator[RenderableType]:
-            if subject.run:
-                yield from split_lines(subject.run.split, palette, width)
-            else:
-                yield Text(
-                    f"{counted(len(kernels), 'kernel')} in {counted(len(self.session.captures), 'capture')}",
-                    palette["muted"],
-                )
-
+        subject = self.subject
+        if subject.listed is not self._listed:
+            self._listed = subject.listed
+            empty = tr("The capture lists no kernel that ran on the device.")
+            self._grid.show_breakdown(subject.listed, empty)
+        self._go_to_subject(subject.listed.items)
         if subject.capture is not self._capture:
             self._capture = subject.capture
-            self._banner.show(banner)
+            self._banner.show(self._about_capture)
+        self._named.show(self._about_kernel)
+
+    def _go_to_subject(self, groups: Sequence[LaunchGroup]) -> None:
+        """With another of its traces in front, the subject's kernel is a copy, so its label is looked for."""
+        capture, label = self.subject.capture, self.subject.kernel and self.subject.kernel.label
+
+        def holds(group: LaunchGroup) -> bool:
+            return group.capture is capture and any(each.label == label for each in group.members)
+
+        if self._grid.item and not self._grid.has_focus and not holds(self._grid.item):
+            self._grid.go_to(next((row for row, group in enumerate(groups) if holds(group)), 0))
+
+    def _about_capture(self, palette: Palette, width: int) -> Iterator[RenderableType]:
+        if self.subject.run:
+            yield from split_lines(self.subject.run.split, palette, width)
+        else:
+            count = len(self.session.captures)
+            text = trn(
+                "{kernels} in {count} capture", "{kernels} in {count} captures", count, kernels=self.title
+            )
+            yield Text(text, palette["muted"])
+
+    def _about_kernel(self, palette: Palette, width: int) -> Iterator[RenderableType]:
+        """What the row has no room for."""
+        if kernel := self.subject.kernel:
+            floor = floor_of(LaunchGroup(self.subject.capture, [kernel]))
+            rate = ""
+            if floor and floor.reached_pct is not None and not floor.work.uncounted:
+                rate = (
+                    tr(
+                        "{rate}, {share} of the floor",
+                        rate=rate_words(floor),
+                        share=percent(floor.reached_pct),
+                    )
+                    + "  "
+                )
+            yield Text(kernel.label, "bold", no_wrap=True, overflow="ellipsis")
+            yield Text.assemble(
+                (rate, palette["accent"]), short_shapes(kernel), no_wrap=True, overflow="ellipsis"
+            )
 
     def on_grid_highlighted(self, event: Grid.Highlighted) -> None:
-        self.post_message(self.Picked(*self.session.kernels[event.row], opens=False))
+        group = self._grid.listing.rows[event.row]
+        self.post_message(self.Picked(group.capture, group.typical, opens=False))
 
     def on_grid_chosen(self, event: Grid.Chosen) -> None:
-        self.post_message(self.Picked(*self.session.kernels[event.row], opens=True))
+        group = self._grid.listing.rows[event.row]
+        self.post_message(self.Picked(group.capture, group.typical, opens=True))
 
     def action_pin(self) -> None:
-        if self._grid.row is not None:
-            self.post_message(self.Pinned(*self.session.kernels[self._grid.row]))
+        if group := self._grid.item:
+            self.post_message(self.Pinned(group.capture, group.typical))
