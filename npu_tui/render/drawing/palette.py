@@ -7,6 +7,7 @@ from msgspec import Struct
 from rich.color import Color, blend_rgb
 
 from npu_tui.model.host import shipped_folder
+from npu_tui.model.shipped_yaml import load_shipped
 
 DEFAULT_THEME = "dark"
 
@@ -31,4 +32,4 @@ def theme_names() -> list[str]:
 
 @cache
 def load_palette(name: str = DEFAULT_THEME) -> Palette:
-    return msgspec.yaml.decode((shipped_folder("themes") / f"{name}.yaml").read_bytes(), type=Palette)
+    return msgspec.convert(load_shipped(shipped_folder("themes") / f"{name}.yaml"), Palette)
