@@ -7,6 +7,9 @@ from click.testing import CliRunner
 
 from npu_tui.cli import report, tiles
 from npu_tui.model.errors import UsageError
+from npu_tui.service import runs
+from npu_tui.service.importing import import_run
+from npu_tui.workspace.record import IsolationRuns
 
 HEADER = (
     "Device_id,Op Name,OP Type,Task Type,Task Start Time(us),Task Duration(us),Block Dim,"
@@ -92,3 +95,12 @@ def test_one_half_alone_is_refused(fused, halves):
 def test_tiles_takes_its_times_from_the_same_runs(halves):
     tensors = "2304x8192:fp16,8192x8192:fp16->2304x8192:fp16"
     assert "R is 2.10" in run(tiles, "--soc", "910b3", "--op", "mc2", "--tensors", tensors, *halves)
+
+
+def test_a_saved_run_finds_its_halves_and_says_when_one_is_gone(fused, halves):
+    compute, comm = (import_run(path) for path in halves[1::2])
+    import_run(fused, label="fused", origin=runs.RunOrigin(isolation=IsolationRuns(compute.id, comm.id)))
+    assert kernels("fused", "--kernel", FUSED)[0]["isolation"]["t_comm_us"] == 420
+    runs.delete_run(comm)
+    document = json.loads(run(report, "fused", "--format", "json"))
+    assert "isolation_missing" in [warning["code"] for warning in document["warnings"]]

@@ -14,6 +14,7 @@ from npu_tui.analysis.tiles.mc2 import Stages
 from npu_tui.analysis.tiles.suggestion import tile_that_fits
 from npu_tui.analysis.tiles.tiling import Patch, Sides
 from npu_tui.cli.tiles import command
+from npu_tui.collect.sweep.settings import parse_axes
 from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import parse_soc
 from npu_tui.model.errors import UsageError
@@ -177,6 +178,14 @@ def test_every_readable_format_has_the_caveat_and_the_whole_sweep_command(output
     text = printed("matmul", MATMUL, "--top", "3", "--format", output)
     assert "predicts no speed" in text
     assert "npu-tui sweep --vary M,N,K=128:256:256,128:256:128,256:128:256 -- ./app {M} {N} {K}" in text
+
+
+@pytest.mark.parametrize(("op", "tensors"), [("elementwise", ADD), ("matmul", MATMUL), ("mc2", MC2)])
+def test_sweep_reads_the_printed_values_as_the_candidates(op, tensors):
+    document = json.loads(printed(op, tensors, "--top", "5", "--format", "json"))
+    (axis,) = parse_axes([document["sweep"].split()[3]])
+    wanted = [[str(each["values"][name]) for name in axis.names] for each in document["candidates"][:5]]
+    assert [list(values) for values in axis.rows] == wanted
 
 
 def test_the_csv_has_the_candidates_and_then_the_pruned():

@@ -14,6 +14,7 @@ from npu_tui.service.tiles import TileList
 
 _ALL_PRUNED_UP_TO = 10
 _PRUNED_OF_ONE_KIND = 2
+_FAR_PCT = 200
 
 
 class _Column(NamedTuple):
@@ -99,12 +100,13 @@ def _name(tiling: Tiling) -> str:
 
 
 def _pruned(pruned: Sequence[Pruned]) -> Section:
-    """The first few of each kind. A matmul has hundreds, so those that overflow twice are left out."""
+    """The first few of each kind. A matmul has hundreds, so those far from fitting are left out."""
     seen: Counter[str] = Counter()
     rows = []
     for each in pruned:
         kind, *more = [use.buffer for use in each.tiling.uses if use.pct > 100] or [each.cause]
-        if len(pruned) <= _ALL_PRUNED_UP_TO or not (more or seen[kind] >= _PRUNED_OF_ONE_KIND):
+        is_far = more or any(use.pct > _FAR_PCT for use in each.tiling.uses)
+        if len(pruned) <= _ALL_PRUNED_UP_TO or not (is_far or seen[kind] >= _PRUNED_OF_ONE_KIND):
             seen[kind] += 1
             rows.append((_name(each.tiling), each.reason))
     title = tr("Pruned: {shown} of {count}; --format csv has all", shown=len(rows), count=f"{len(pruned):,}")
