@@ -6,17 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import yaml
 from msgspec import Struct
 
 from npu_tui.model.chips import Family
 from npu_tui.model.language import tr
+from npu_tui.model.shipped_yaml import load_shipped
 from npu_tui.verdict.conditions import parse_condition
 from npu_tui.verdict.facts import Facts
 from npu_tui.verdict.result import Advice
 from npu_tui.verdict.wording import can_fill, fill
 
-YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _FOLDER = Path(__file__).parent
 _CALLERS_FIRST: dict[str | None, tuple[str, ...]] = {
     "conversion": ("avoid-copy",),
@@ -54,7 +53,7 @@ class Lever(Struct, forbid_unknown_fields=True):
 def levers() -> dict[str, Lever]:
     found: dict[str, Lever] = {}
     for path in (*sorted(_FOLDER.glob("levers/*.yaml")), _FOLDER / "application_levers.yaml"):
-        found |= msgspec.convert(yaml.load(path.read_bytes(), YAML_LOADER), dict[str, Lever])
+        found |= msgspec.convert(load_shipped(path), dict[str, Lever])
     for lever in found.values():
         lever.unless = lever.unless and parse_condition(lever.unless)
         for remark in lever.numbers:

@@ -7,7 +7,6 @@ from typing import Any, cast
 from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.analysis.tiles.suggestion import tile_that_fits
 from npu_tui.model.language import marked
 from npu_tui.verdict.advice import advise, applicable, is_for_the_author
 from npu_tui.verdict.application import RUN_CEILINGS, RUN_LOCATIONS
@@ -155,8 +154,11 @@ def _chosen_levers(hit: Hit, evidence: Evidence) -> tuple[str, ...]:
     stats, facts = evidence.stats, hit.facts
     # A matmul's tile is the cube's.
     is_tiled_side = bool(facts.values.get("is_matmul")) == (facts.side == "cube")
-    if stats and is_tiled_side and _TILED.intersection(chosen) and (tiling := tile_that_fits(stats.kernel)):
-        facts.words["tile"] = tiling.tile_words
+    if stats and is_tiled_side and _TILED.intersection(chosen):
+        from npu_tui.analysis.tiles.suggestion import tile_that_fits
+
+        if tiling := tile_that_fits(stats.kernel):
+            facts.words["tile"] = tiling.tile_words
     return chosen
 
 

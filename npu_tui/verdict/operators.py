@@ -19,8 +19,8 @@ OPERATOR_FAMILIES = {
 }
 """The first whose pattern is in the operator's type, or else in the kernel's name."""
 _FLAGGED = ("matmul", "elementwise", "reduction", "conversion", "gather")
-_LIBRARY = re.compile(r"^aclnn[A-Z]|^(Default|Gradients)/|_high_(performance|precision)")
-"""The names that CANN's own operators get from aclnn, from MindSpore, and from their compiled binaries."""
+_LIBRARY = re.compile(r"^aclnn[A-Z]|^(Default|Gradients)/|^trans_[A-Z]|_high_(performance|precision)")
+"""The names that CANN's own operators get from aclnn, MindSpore, a graph and their compiled binaries."""
 _LIBRARY_TYPES = re.compile(
     r"(Add)?(Rms|Layer)Norm|[GS]\w+Glu|RotaryMul|RotaryPosition|ApplyRotary|ApplyAdam|\w*FlashAttention|FusedInfer"
     r"|PagedAttention|(Batch|Grouped|QuantBatch)MatMul|GroupedMatmul|MatMulV\d|Moe[A-Z]|TransData|DynamicQuant"

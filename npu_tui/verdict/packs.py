@@ -1,24 +1,22 @@
 """Reading and checking rule packs. A pack is data: nothing in it is ever run."""
 
-import difflib
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import yaml
 from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.model import limits
 from npu_tui.model.chips import Family
 from npu_tui.model.errors import InputError
 from npu_tui.model.language import marked, tr
 from npu_tui.model.pipes import PIPES
+from npu_tui.model.shipped_yaml import load_shipped
 from npu_tui.model.text import printable
 from npu_tui.verdict import opstune
-from npu_tui.verdict.advice import YAML_LOADER, levers
+from npu_tui.verdict.advice import levers
 from npu_tui.verdict.conditions import parse_condition
 from npu_tui.verdict.counted import CounterColumn
 from npu_tui.verdict.hits import CEILINGS, LOCATIONS
@@ -28,10 +26,6 @@ from npu_tui.verdict.wording import placeholders
 
 SCHEMA = "npu-tui.rules/1"
 _BUILT_IN = Path(__file__).parent / "packs"
-_DEPTH = 32
-_TEXT_LENGTH = 4_000
-_NODES = 200_000
-"""Counted with every alias expanded."""
 
 
 class _Declaration(Struct, forbid_unknown_fields=True):
@@ -47,6 +41,8 @@ class _Pack(Struct, forbid_unknown_fields=True):
 
 
 def with_suggestion(message: str, name: str, known: Iterable[str]) -> str:
+    import difflib
+
     close = difflib.get_close_matches(name[:80], list(known), 1)
     return tr("{message}; did you mean {name}?", message=message, name=close[0]) if close else message
 
@@ -55,7 +51,7 @@ def with_suggestion(message: str, name: str, known: Iterable[str]) -> str:
 def built_in_rules() -> Rules:
     rules = Rules((), {})
     for path in sorted(_BUILT_IN.glob("*.yaml"), reverse=True):
-        rules = _add_pack(rules, path, yaml.load(path.read_bytes(), YAML_LOADER))[0]
+        rules = _add_pack(rules, path, load_shipped(path))[0]
     return rules
 
 
@@ -64,7 +60,9 @@ def read_rules(paths: Sequence[str | Path]) -> Rules:
     rules = built_in_rules()
     added: list[tuple[Path, Rule]] = []
     for path in map(Path, paths):
-        rules, own = _add_pack(rules, path, _read_yaml(path))
+        from npu_tui.verdict.pack_file import read_yaml
+
+        rules, own = _add_pack(rules, path, read_yaml(path))
         added += [(path, rule) for rule in own]
     ids = {rule.id for rule in rules.rules}
     for path, rule in added:
@@ -73,63 +71,6 @@ def read_rules(paths: Sequence[str | Path]) -> Rules:
         except ValueError as error:
             raise InputError(path, printable(tr("rule {rule}: {error}", rule=rule.id, error=error))) from None
     return rules
-
-
-def _read_yaml(path: Path) -> Any:
-    try:
-        with path.open("rb") as file:
-            data = file.read(limits.RULE_PACK_BYTES + 1)
-        if len(data) > limits.RULE_PACK_BYTES:
-            raise ValueError(
-                tr(
-                    "is larger than the limit of {limit:,} bytes for a rule pack",
-                    limit=limits.RULE_PACK_BYTES,
-                )
-            )
-        _check_size(data)
-        return yaml.load(data, YAML_LOADER)
-    except OSError as error:
-        raise InputError(path, error.strerror or tr("cannot be read")) from None
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        reason = tr("is not valid YAML: line {line}: {problem}", line=line, problem=error.problem)
-        raise InputError(path, printable(reason)) from None
-    except yaml.YAMLError:
-        raise InputError(path, tr("is not YAML text in UTF-8")) from None
-    except (ValueError, ArithmeticError, LookupError, AttributeError) as error:
-        # PyYAML lets these through for a date, or a tagged value, that is malformed.
-        raise InputError(path, printable(str(error)[:200])) from None
-
-
-def _check_size(data: bytes) -> None:
-    """Refuses, before anything is built, what would be huge or deep once its aliases were expanded."""
-    sizes: dict[str | None, tuple[int, int]] = {}
-    open_nodes: list[tuple[str | None, int, int]] = []
-    nodes = deepest = 0
-    for event in yaml.parse(data, YAML_LOADER):
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in sizes:
-                raise ValueError(tr("the alias *{name} names no finished anchor", name=event.anchor))
-            size, height = sizes[event.anchor]
-            nodes, deepest = nodes + size, max(deepest, len(open_nodes) + height)
-        elif isinstance(event, yaml.ScalarEvent):
-            if len(event.value) > _TEXT_LENGTH:
-                raise ValueError(tr("has a value of more than {limit:,} characters", limit=_TEXT_LENGTH))
-            sizes[event.anchor] = 1 + len(event.value) // 100, 0
-            nodes += sizes[event.anchor][0]
-        elif isinstance(event, yaml.CollectionStartEvent):
-            open_nodes.append((event.anchor, nodes, deepest))
-            nodes, deepest = nodes + 1, len(open_nodes)
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, nodes_before, deepest_before = open_nodes.pop()
-            sizes[anchor] = nodes - nodes_before, deepest - len(open_nodes)
-            deepest = max(deepest, deepest_before)
-        if deepest > _DEPTH:
-            raise ValueError(tr("is nested more than {limit} deep", limit=_DEPTH))
-        if nodes > _NODES:
-            raise ValueError(
-                tr("has more than {limit:,} values, counting what its aliases expand to", limit=_NODES)
-            )
 
 
 def _add_pack(rules: Rules, path: Path, document: Any) -> tuple[Rules, list[Rule]]:

@@ -36,7 +36,6 @@ def add_shape_facts(facts: Facts, stats: KernelStats, memory: MemoryUse | None) 
         firm_floor_pct=floor.firm_pct,
         compute_floor=floor.bound == "compute",
         memory_floor=floor.bound == "memory",
-        partial_floor=floor.work.uncounted,
         needed_bytes=floor.bytes,
         input_bytes=floor.work.read_bytes,
         l2_bytes=floor.rates.l2_bytes or None,

@@ -108,7 +108,6 @@ FACTS: dict[str, Fact] = {
     "cold_floor_pct": Fact("floor with no input in L2 against the time", "%", "kernel", _SHAPES),
     "compute_floor": Fact("the cube sets the floor", "count", "kernel", _SHAPES),
     "memory_floor": Fact("memory sets the floor", "count", "kernel", _SHAPES),
-    "partial_floor": Fact("the floor lacks the cube's work", "count", "kernel", _SHAPES),
     "needed_bytes": Fact("bytes that the shapes need", "bytes", "kernel", _SHAPES),
     "input_bytes": Fact("inputs", "bytes", "kernel", _SHAPES),
     "l2_bytes": Fact("size of L2", "bytes", "kernel", _SHAPES),

@@ -266,3 +266,8 @@ def test_the_overlap_facts_pool_the_intersection_over_the_union_and_over_the_sho
     findings = verdict_of(traced(MTE2=[(0, 40)], VECTOR=[(30, 50)]), load_rules([pack])).findings
     (measured,) = (each.measurements for each in findings if each.rule_id == "A")
     assert [each.value for each in measured] == [20, 50]
+
+
+def test_a_task_of_a_few_microseconds_whose_pipes_take_turns_is_not_told_to_stop():
+    (finding,) = verdict_of(launched(6, 40, task_us=7, VECTOR=50, MTE2=30, MTE3=17)).findings
+    assert (finding.levers[0], finding.ceiling) == ("double-buffer", pytest.approx(7 / 4))

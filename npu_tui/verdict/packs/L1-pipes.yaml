@@ -106,7 +106,7 @@ rules:
           the most.
         advice: [larger-copies, fewer-bytes]
       - when: *wide_range
-        unless: {any: [*at_a_peak, floor_us > 0]}
+        unless: {any: [*at_a_peak, &has_shapes type_bits > 0]}
         collect: []
         text: >-
           Near the bottom of that range larger copies help, and near the top only fewer bytes do. Give --tensors and
@@ -137,9 +137,7 @@ rules:
       - &same_tiles
         when: [cube_side == 1, library == 0, ceiling > 0]
         unless: floor_us > 0
-        text: >-
-          This ceiling holds for the present tiles. Other tiles shorten every pipe, and can gain more. With --tensors,
-          the floor bounds that too.
+        text: With no floor, this ceiling holds for the present tiles. Other tiles shorten every pipe, and can gain more.
       - &steady
         when: busiest_pct <= 70
         confidence: medium
@@ -177,7 +175,7 @@ rules:
         unless: cores_used_pct < 80
         text: It does only {cube_peak_pct} of the operations that it can, so its instructions are small or of a slow type.
       - when: cube_pct > 0
-        unless: {any: [cube_peak_pct >= 0, floor_us > 0]}
+        unless: {any: [cube_peak_pct >= 0, *has_shapes]}
         confidence: medium
         collect: [ArithmeticUtilization]
         text: >-
@@ -334,7 +332,6 @@ rules:
     unless:
       any:
         - task_duration_us < 5
-        - partial_floor == 1
         # Tuned kernels on small tensors stay far above their floor, so it must not overrule the counters.
         - [kernel_busiest_pct >= 0, compute_floor == 0, memory_floor == 0]
     yields_to: [limit, pipe, overlap, sides]

@@ -75,7 +75,7 @@ rules:
         - busiest_pct < 0.8 * kernel_busiest_pct
         # A timeline shows what sums only suggest.
         - [hidden_pct >= 30, mte2_pct >= 10]
-        - [traced == 0, {any: [task_duration_us < 10, core_time_us < 5]}]
+        - [traced == 0, &too_short {any: [task_duration_us < 5, core_time_us < 5]}]
     severity: by gain
     cause: overlap
     absorbs: [L1_LATENCY_SYNC_SUSPECT]
@@ -111,7 +111,7 @@ rules:
       Neither side is kept busy: {top_worker} works {top_worker_pct} of the time on the {side} cores, and the other
       side's busiest pipe {other_side_pct}.
     when: [top_worker_pct >= 45, top_worker_pct <= 85, other_side_pct >= 25, other_side_pct <= top_worker_pct]
-    unless: {any: [ceiling < 1.15, task_duration_us < 10]}
+    unless: {any: [ceiling < 1.15, *too_short]}
     severity: by gain
     cause: sides
     ceiling: full overlap

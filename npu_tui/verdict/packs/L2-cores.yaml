@@ -207,37 +207,17 @@ rules:
         text: The gap comes from the program around the kernel, such as a benchmark that waits for each launch. The kernel is no slower for it.
 
   - id: L2_TINY_KERNEL
-    title: Too short to gain from tuning
+    title: Too short to gain much from tuning
     sentence: The task lasts {task_duration_us}, so starting and stopping count for more than any pipe.
-    when: task_duration_us < 10
-    # Simulations use small shapes on purpose. In the first few microseconds SCALAR is busy setting up.
-    unless:
-      any:
-        - simulated == 1
-        - [top_worker_pct > 70, task_duration_us >= 5]
-        - [kernel_busiest_pct > 70, core_time_us >= 5]
+    when: [task_duration_us < 10, {any: [task_duration_us < 5, core_time_us < 5]}]
+    # Simulations use small shapes on purpose. A bound pipe is a finding of its own, however short the task.
+    unless: {any: [simulated == 1, top_worker_pct > 70]}
     confidence: high
     cause: launch
-    absorbs:
-      - L1_MTE2_BOUND
-      - L1_MTE1_BOUND
-      - L1_CUBE_BOUND
-      - L1_VEC_BOUND
-      - L1_FIXP_BOUND
-      - L1_MTE3_BOUND
-      - L1_SCALAR_BOUND
-      - L1_SIDES_TAKE_TURNS
-      - L1_LATENCY_SYNC_SUSPECT
-      - L0_ICACHE_MISS
-      - L0_L2_LOW_HIT
+    # In the first few microseconds SCALAR is busy setting up, and every cache is cold.
+    absorbs: [L1_SCALAR_BOUND, L1_LATENCY_SYNC_SUSPECT, L1_ABOVE_FLOOR, L0_ICACHE_MISS, L0_L2_LOW_HIT]
     show: cores
     advice: [fuse-launches, capture-graph]
-    notes:
-      - when: task_duration_us >= 5
-        unless: kernel_busiest_pct >= 0
-        confidence: low
-        collect: [PipeUtilization]
-        text: One busy pipe can still limit a task of this length. The PipeUtilization counters would show it.
 
   - id: L2_DEPENDENCY_CHAIN
     title: A chain of dependent tasks sets the time
