@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # CANN's images export a PYTHONPATH whose packages would shadow the virtual environment's.
 unexport PYTHONPATH
 
-.PHONY: demo test lint bench score translations samples screenshot wheelhouse clean
+.PHONY: demo test lint bench score schemas translations samples screenshot wheelhouse clean
 
 demo: $(VENV)/.run
 	$(BIN)/npu-tui --demo
@@ -26,6 +26,9 @@ bench: $(VENV)/.bench
 # MEASURED is a folder of tuning steps that were measured on hardware; see docs/score.md.
 score: $(VENV)/.run
 	$(BIN)/python -m benchmarks.score "$(MEASURED)"
+
+schemas: $(VENV)/.run
+	for name in $$($(BIN)/npu-tui schema); do $(BIN)/npu-tui schema $$name > docs/schemas/$$name.json; done
 
 translations: $(VENV)/.test
 	$(BIN)/python -m translations

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import click
 from babel.messages.catalog import Catalog
-from npu_tui.verdict.messages import built_in_messages
 
 import npu_tui
 from npu_tui.cli.group import npu_tui as commands
 from npu_tui.model.language import in_english
 from npu_tui.render.kernel.glossary import EXPLANATIONS
 from npu_tui.ui.keys import KEYS
+from npu_tui.verdict.messages import built_in_messages
 
 PACKAGE = Path(npu_tui.__file__).parent
 _LITERALS = {"tr": 1, "marked": 1, "trn": 2}

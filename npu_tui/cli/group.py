@@ -29,6 +29,7 @@ COMMANDS = {
     "export": "export",
     "doctor": "doctor",
     "skill": "skill",
+    "schema": "schema",
     "completion": "completion",
 }
 """Each module, in this package, has a click command called `command`."""

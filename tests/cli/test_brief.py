@@ -1,0 +1,60 @@
+import json
+import shlex
+
+import pytest
+
+from npu_tui.render.report.brief import MOST_BYTES
+
+
+def brief(run, *arguments):
+    status, out, err = run("report", *arguments, "--brief", "--format", "json")
+    assert status == 0, err
+    return json.loads(out)
+
+
+def test_a_kernels_brief_has_its_floor_advice_and_lines(run, samples):
+    full = json.loads(run("report", samples / "simulator-add", "--format", "json")[1])["kernels"][0]
+    (kernel,) = brief(run, samples / "simulator-add")["kernels"]
+    assert kernel["floor"]["us"] == round(full["floor"]["us"], 3)
+    first = kernel["verdict"]["findings"][0]
+    assert first["advice"][0]["text"] == full["verdict"]["findings"][0]["advice"][0]["text"]
+    line, time = next(iter(full["critical_path"]["by_line"].items()))
+    assert kernel["lines"][0]["line"] == line and "DataCopy" in kernel["lines"][0]["text"]
+    assert kernel["lines"][0]["share_pct"] == pytest.approx(
+        100 * time / full["critical_path"]["span"], abs=1e-3
+    )
+
+
+def test_a_model_leads_to_its_kernel_and_that_to_an_edit(run, samples):
+    model = brief(run, samples / "model-two-ranks")
+    assert model["synthetic"] and model["ranks"]["count"] == 2
+    guilty = next(fix["kernel"] for fix in model["run"]["fixes"] if fix["kernel"])
+    kernel = json.loads(run(*shlex.split(model["next"])[1:], "--format", "json")[1])
+    assert [each["label"] for each in kernel["kernels"]] == [guilty]
+    assert run(*shlex.split(kernel["next"])[1:])[0] == 0
+
+
+def test_near_the_floor_it_says_stop(run, samples):
+    assert brief(run, samples / "matmul-near-limit")["next_reason"].startswith("Stop")
+
+
+def sizes(run, *arguments):
+    outputs = (run("report", *arguments, "--brief", "--format", each) for each in ("text", "md", "json"))
+    return [len(out.encode()) for _, out, _ in outputs]
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_huge_names_and_many_kernels_stay_within_the_size(run, tmp_path, monkeypatch, language):
+    monkeypatch.setenv("NPU_TUI_LANG", language)
+    header = (
+        "Op Name,OP Type,Task Type,Task Start Time(us),Task Duration(us),Block Dim,aiv_time(us),aiv_vec_ratio"
+    )
+    name = "\\[*核" * 2000
+    rows = [f"{n % 50}{name},{name},AI_VECTOR_CORE,{1000 + 300 * n},100,1,99,0.95" for n in range(200)]
+    (tmp_path / "op_summary_1.csv").write_text("\n".join((header, *rows)), encoding="utf-8")
+    assert all(200 < size <= MOST_BYTES for size in sizes(run, tmp_path))
+
+
+def test_real_captures_stay_within_the_size(run, corpus):
+    for folder in sorted(corpus.glob("*__*")):
+        assert max(sizes(run, folder)) <= MOST_BYTES, folder.name
