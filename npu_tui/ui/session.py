@@ -69,13 +69,16 @@ class Session:
         self.kernels = select_kernels(self.captures, None)
         assessed, job = assess_runs(self.captures, self._assessor)
         self._runs = dict(zip(self.captures, assessed, strict=True))
+        self._ranks = {row.capture for row in job.ranks.rows} if job else set()
         applications = [job.ranks.leading.capture] if job else [run.stats.capture for run in assessed if run]
         self.leading_run = next(iter(applications), None)
         """The whole application's capture to show first."""
-        is_one_run = len(job.ranks.rows) == len(self.captures) if job else len(self.captures) == 1
+        is_one_run = len(self.captures) == max(len(self._ranks), 1)
         self.has_model = is_one_run and (job is not None or is_model(self.captures[0]))
         """Whether one model's run is all that is open. Runs to compare are better seen as a list."""
         self._listed, self._topics = cache(self._list_kernels), cache(_topics)
+        self.listed_count = 0
+        """Of the rows in the latest subject's list of kernels."""
         self.first = self.examine(*self._first_kernel(), watch)
 
     def _first_kernel(self) -> tuple[Capture, Kernel | None]:
@@ -100,12 +103,14 @@ class Session:
             kernel = next((fix.kernel for fix in run.fixes if fix.kernel), telling[1]) if run else telling[1]
         assessment = self._assessor.assess(capture, kernel, **watch) if kernel else None
         tasks = measure_tasks(kernel.trace) if kernel and kernel.trace else None
-        # Every rank has the same kernels, so those of one are listed at a time.
-        listed = self._listed(capture if self.has_model else None)
+        listed = self._listed(capture if capture in self._ranks else self.leading_run)
+        self.listed_count = len(listed.items)
         return Subject(capture, assessment, tasks, run, listed, self._topics(run))
 
-    def _list_kernels(self, only: Capture | None) -> Breakdown[LaunchGroup]:
-        return kernel_breakdown(group_launches(each for each in self.kernels if only in (None, each[0])))
+    def _list_kernels(self, rank: Capture | None) -> Breakdown[LaunchGroup]:
+        """The ranks of a job have the same kernels, so those of one are listed at a time."""
+        others = self._ranks - {rank}
+        return kernel_breakdown(group_launches(each for each in self.kernels if each[0] not in others))
 
 
 def _topics(run: RunAssessment | None) -> dict[str, Breakdown[Any]]:

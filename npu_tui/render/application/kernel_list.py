@@ -29,7 +29,7 @@ _FLAGS = {
     "counters_implausible": (marked("corrupt"), "moderate"),
 }
 _KINDS = {"communication": marked("collective"), "aicpu": marked("AI CPU")}
-_NAME_WIDTHS = (22, 31, 66)
+_NAME_WIDTHS = (22, 30, 66)
 """The least, the most in a narrow terminal, and the most in a wide one."""
 _SAMPLED = 200
 

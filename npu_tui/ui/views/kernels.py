@@ -60,8 +60,7 @@ class KernelsView(View):
 
     @property
     def title(self) -> str:
-        count = len((self._listed or self.session.first.listed).items)
-        return trn("{count} kernel", "{count} kernels", count)
+        return trn("{count} kernel", "{count} kernels", self.session.listed_count)
 
     def fill(self) -> None:
         subject = self.subject

@@ -87,9 +87,10 @@ class ModelView(View):
     def _head(self, palette: Palette, width: int) -> Iterator[RenderableType]:
         if self._run is None:
             return
-        legend, bar = split_lines(self._run.split, palette, width)
-        yield Text.assemble((self._scope(self._run), f"bold {palette['accent']}"), legend, no_wrap=True)
-        yield bar
+        scope = Text(self._scope(self._run), f"bold {palette['accent']}")
+        legend, bar = split_lines(self._run.split, palette, width - scope.cell_len)
+        yield Text.assemble(legend, no_wrap=True, overflow="ellipsis")
+        yield Text.assemble(scope, bar, no_wrap=True, overflow="crop")
         tabs, ends = Text(no_wrap=True, overflow="ellipsis"), {}
         for name in self._topics:
             style = (

@@ -27,6 +27,8 @@ _PREPARED_FROM_ROWS = 2000
 _ROWS_BETWEEN_PAUSES = 200
 _METER_TEXT = 6
 _MARK_WIDTH = 2
+_NARROW_BELOW = 110
+_LONG_TEXT = 24
 
 
 def _searched(heading: Heading[Item], item: Item) -> str:
@@ -172,9 +174,9 @@ class FoldGrid(Grid):
         self.listing = FoldListing(Breakdown((), ()))
 
     def show_breakdown(self, breakdown: Breakdown[Any], empty: str = "") -> None:
-        if self.screen.has_class("narrow"):
+        if self.app.size.width < _NARROW_BELOW:
             # A sliver of a text says nothing, and takes the first column's room.
-            kept = [each for each in breakdown.headings if each.number or not each.optional]
+            kept = [each for each in breakdown.headings if not (each.optional and each.width >= _LONG_TEXT)]
             breakdown = replace(breakdown, headings=kept)
         listing = FoldListing(breakdown, empty)
         self.show(listing)

@@ -15,7 +15,7 @@ rules:
     notes:
       - {when: peer_wait_pct >= 35, severity: critical}
       - when: [slow_ranks > 0, is_waited_for == 1]
-        title: The others wait for {waited_for}, and it waits for them in turn
+        title: This rank holds the others up, and waits for them in turn
       - when: slow_stage > 0
         advice: [even-stages, more-micro-batches]
       - when: slow_ranks > 0
