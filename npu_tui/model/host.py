@@ -48,6 +48,7 @@ def sample_paths() -> list[str]:
         "matmul-near-limit",
         "uneven-cores",
         "simulator-add",
+        "model-two-ranks",
     )
     return [str(shipped_folder("sample_data") / "captures" / name) for name in names]
 

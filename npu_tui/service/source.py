@@ -66,9 +66,8 @@ def heaviest_lines(kernel: Kernel, path: CriticalPath | None) -> list[tuple[Line
     rows = [row for row in profile.lines if row.frame and row.busy]
     if path and trace and path.span and profile.source == "trace":
         on_path = [(row, sum(path.by_code.get(code, 0) for code in row.codes)) for row in rows]
-        return sorted(
-            ((row, 100 * time / path.span) for row, time in on_path if time), key=lambda each: -each[1]
-        )
+        on_path.sort(key=lambda each: -each[1])
+        return [(row, 100 * time / path.span) for row, time in on_path if time]
     return [(row, 100 * (row.busy or 0) / profile.span if profile.span else None) for row in rows]
 
 

@@ -4,7 +4,7 @@ import re
 import struct
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, starmap
 from typing import NamedTuple
 
 import msgspec
@@ -79,7 +79,8 @@ def plain_rows(content: bytes) -> BlockRows | None:
 
     With brackets around each row it is JSON. `NA` becomes a number too large to be plausible.
     """
-    header, *pieces = _ROW_START.split(content.replace(b",N/A", b",1e99").replace(b",NA", b",1e99"))
+    missing = b",N/A" if b",N/A" in content[:_LONGEST_HEADER] else b",NA"
+    header, *pieces = _ROW_START.split(content.replace(missing, b",1e99"))
     names = _counter_keys(header) if pieces and len(header) < _LONGEST_HEADER else ()
     if not (names and content.endswith(b"\n")):
         return None
@@ -88,11 +89,11 @@ def plain_rows(content: bytes) -> BlockRows | None:
     cells = (end + b",[0").join(pieces[1::2])[:-1]
     try:
         rows = _NUMBERS.decode(b"[[0" + cells + end + b"]")
-    except msgspec.MsgspecError:
+        packed = bytearray().join(starmap(struct.Struct(f"{header.count(b',')}d").pack, rows))
+    except (msgspec.MsgspecError, struct.error):
         return None
-    if b"\n" in cells or 2 * len(rows) != len(pieces) or set(map(len, rows)) != {header.count(b",")}:
+    if b"\n" in cells or 2 * len(rows) != len(pieces):
         return None
-    packed = bytearray(struct.pack(f"{len(rows) * len(rows[0])}d", *chain.from_iterable(rows)))
     values = plausible(np.frombuffer(packed)).reshape(len(rows), -1)
     return BlockRows(_plain_blocks(b" ".join(pieces[::2])), names, values.T[1 : 1 + len(names)])
 

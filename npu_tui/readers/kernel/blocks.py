@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from npu_tui.model.pipes import SIDES, Side
 from npu_tui.model.units import microseconds
 from npu_tui.readers.kernel.basics import Basics
 from npu_tui.readers.kernel.block_rows import BlockRows, SubBlock
+from npu_tui.readers.kernel.packed_columns import packed
 from npu_tui.readers.tables import counter_columns as vocabulary
 from npu_tui.readers.tables.counter_columns import Columns, own_columns, side_counters
 
@@ -40,9 +42,8 @@ def counters_of(rows: BlockRows, basics: Basics, *, own_ratios: bool = False) ->
     """None if every value is missing. `own_ratios`: ratios are known to be of each row's own time."""
     shared = not vocabulary.has_sides(rows.names) and family_of(rows.names) == "310p"
     shared = shared or (rows.blocks is None and basics.chip is not None and basics.chip.family == "310p")
-    known = rows.known()
     if rows.blocks is None:
-        sides = [_shared_core(known)] if shared else _whole_task(known)
+        sides = [_shared_core(rows.known())] if shared else _whole_task(rows.known())
     else:
         sides = [_blocks(side, rows, basics, own_ratios) for side in SIDES]
     filled = tuple(side for side in sides if side is not None)
@@ -52,8 +53,8 @@ def counters_of(rows: BlockRows, basics: Basics, *, own_ratios: bool = False) ->
     filled = tuple(filter(_ran, filled)) or filled
     return Counters(
         rows_are="launches" if rows.blocks is None else "blocks",
-        sides=filled,
-        sections=_sections_of(tuple(known)),
+        sides=tuple(map(packed, filled)),
+        sections=_sections_of(tuple(compress(rows.names, (~np.isnan(rows.values)).any(axis=1)))),
         shared_core=shared,
         distrust=_distrust(filled, basics.duration_us),
     )
@@ -185,7 +186,7 @@ def merge_counters(first: Counters | None, second: Counters | None) -> Counters 
         if other is None or other.labels != side.labels:
             return first
         merged = {
-            part: getattr(other, part) | getattr(side, part) for part in ("share", "traffic", "metrics")
+            part: {**getattr(other, part), **getattr(side, part)} for part in ("share", "traffic", "metrics")
         }
         sides.append(replace(side, **merged))
     return replace(first, sides=tuple(sides), sections=first.sections | second.sections)
