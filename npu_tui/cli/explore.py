@@ -50,7 +50,7 @@ def command(
         soc=judging["soc"],
         tensors=judging["tensors"],
         op=judging["op"],
-        step=judging.get("step"),
+        step=judging["step"],
         facts=judging["facts"],
         packs=tuple(judging["packs"]),
         use_cache=not judging["no_cache"],

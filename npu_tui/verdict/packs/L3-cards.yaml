@@ -5,7 +5,7 @@ rules:
     title: MTE2 time includes waiting for other cards
     sentence: MTE2 is busy {mte2_ratio_full} in the fused kernel but {mte2_ratio_pure} without communication.
     when: {any: [mte2_pollution_gap > 10, mte2_pure_ratio_pct < 80]}
-    severity: moderate
+    severity: by gain
     confidence: high
     cause: communication
     suppresses: [L1_MTE2_BOUND]
@@ -16,7 +16,7 @@ rules:
     title: Communication far outlasts compute
     sentence: &mc2 Compute alone takes {t_compute_us} and communication alone {t_comm_us}.
     when: r_value < 0.5
-    severity: critical
+    severity: by gain
     confidence: high
     cause: communication
     absorbs: &polluted [L3_MTE2_POLLUTED]
@@ -27,7 +27,7 @@ rules:
     title: Communication outlasts compute
     sentence: *mc2
     when: [r_value >= 0.5, r_value < 0.9]
-    severity: moderate
+    severity: by gain
     confidence: high
     cause: communication
     absorbs: *polluted
@@ -47,7 +47,7 @@ rules:
     title: Compute outlasts communication
     sentence: *mc2
     when: [r_value > 1.1, r_value <= 2]
-    severity: moderate
+    severity: by gain
     confidence: high
     cause: communication
     absorbs: *polluted
@@ -58,7 +58,7 @@ rules:
     title: Compute far outlasts communication
     sentence: *mc2
     when: r_value > 2
-    severity: critical
+    severity: by gain
     confidence: high
     cause: communication
     absorbs: *polluted
