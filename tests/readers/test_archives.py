@@ -169,6 +169,13 @@ def test_torch_npus_raw_folder_gets_its_own_command_also_beside_a_capture(tmp_pa
     assert warning.message.endswith(f"""import analyse; analyse("{tmp_path}/h_ascend_pt")'""")
 
 
+@pytest.mark.parametrize("given", ["", "OPPROF_1_A", "OPPROF_1_A/dump"])
+def test_a_simulators_dumps_get_the_command_that_parses_them(tmp_path, given):
+    dumps = write(tmp_path / "OPPROF_1_A/dump/core0.veccore0.instr_log.dump", "x").parent
+    with pytest.raises(InputError, match=f"msprof op simulator --soc-version=SOC --export={dumps}$"):
+        read_captures(tmp_path / given)
+
+
 def test_a_raw_folder_in_an_archive_is_named_as_it_unpacks(tmp_path):
     with pytest.raises(InputError, match=r"Unpack the archive.*--output=PROF_1_A$"):
         read_captures(write(tmp_path / "raw.tar", packed(RAW, "tar")))

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from pathlib import Path
 
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
@@ -12,8 +13,15 @@ from npu_tui.readers import formats
 from npu_tui.readers.archives.names import on_disk
 from npu_tui.readers.streams import foreign_kind, read_head
 
+_SIMULATOR_DUMPS = ("core*.dump", "dump/core*.dump", "OPPROF_*/dump/core*.dump")
+
 
 def why_no_capture(path: str) -> str:
+    if dumps := next(
+        (file.parent for pattern in _SIMULATOR_DUMPS for file in Path(path).glob(pattern)), None
+    ):
+        command = f"msprof op simulator --soc-version=SOC --export={shlex.quote(str(dumps))}"
+        return tr("raw data that was never exported. On a host with CANN, run: {command}", command=command)
     problem = tr("not a profiler's file")
     if os.path.isdir(path):
         problem = tr("no capture in this folder")
