@@ -13,6 +13,7 @@ from npu_tui.model.language import tr
 if TYPE_CHECKING:
     from npu_tui.render.document.blocks import Block
     from npu_tui.service.results import Results
+    from npu_tui.service.sweep.outcome import SweepOutcome
 
 FORMATS = ("text", "json", "csv", "md", "html")
 
@@ -56,18 +57,23 @@ def command(
     from npu_tui.model.errors import IncomparableError, UsageError
     from npu_tui.model.progress import Monitor
     from npu_tui.model.text import first_few
-    from npu_tui.service.result_entries import find_entries, related_runs
+    from npu_tui.service.result_entries import EntryList, find_entries, related_runs, sweep_among
     from npu_tui.service.results import build_results
     from npu_tui.service.runs import list_runs
+    from npu_tui.service.sweep.outcome import sweep_entries, sweep_outcome
 
-    saved = []
-    if not sources:
-        saved = list(reversed(list_runs().runs)) if names else related_runs()
-    if not sources and not saved:
-        raise UsageError(tr("there are no saved runs: give folders, or save runs with collect or import"))
+    record, sweep = None if names else sweep_among(sources), None
     with progress_line() as progress:
-        found = find_entries([*sources, *saved], names=names, soc=soc, monitor=Monitor(progress))
+        if record:
+            found = EntryList(tuple(sweep_entries(record)))
+        else:
+            saved = related_runs() if names is None else list_runs().runs[::-1]
+            found = find_entries(sources or saved, names=names, soc=soc, monitor=Monitor(progress))
         variants = list(dict.fromkeys(entry.variant for entry in found.entries))
+        if not variants:
+            raise UsageError(
+                tr("there are no runs to rank: give folders, or save runs with collect or import")
+            )
         if reference is not None and reference not in variants:
             raise UsageError(
                 tr(
@@ -76,17 +82,21 @@ def command(
                     names=first_few(variants),
                 )
             )
-        results = build_results(
-            found.entries,
-            kernel=kernel,
-            reference=reference,
-            noise=noise,
-            soc=soc,
-            per_launch=per_launch,
-            progress=progress,
-        )
+        if record and not any((kernel, reference, per_launch, soc, noise is not None)):
+            sweep = sweep_outcome(record)
+            results = sweep.results
+        else:
+            results = build_results(
+                found.entries,
+                kernel=kernel,
+                reference=reference,
+                noise=noise,
+                soc=soc,
+                per_launch=per_launch,
+                progress=progress,
+            )
     results = replace(results, warnings=found.warnings + results.warnings)
-    write_results(results, output, brief=brief, ascii_only=ascii_only, history=history)
+    write_results(results, output, brief=brief, ascii_only=ascii_only, history=history, sweep=sweep)
     if not any(row.sample for row in results.rows):
         raise IncomparableError(tr("nothing can be ranked: {reason}", reason=results.rows[0].reason))
 
@@ -98,6 +108,7 @@ def write_results(
     brief: bool = False,
     ascii_only: bool = False,
     history: bool = False,
+    sweep: SweepOutcome | None = None,
     more: Sequence[Block | None] = (),
     extra: Mapping[str, object] | None = None,
 ) -> None:
@@ -106,7 +117,10 @@ def write_results(
     from npu_tui.render.results.blocks import results_blocks
     from npu_tui.render.results.brief import brief_blocks, results_brief
     from npu_tui.render.results.json import results_csv, results_json
+    from npu_tui.render.sweep import sweep_blocks, sweep_json
 
+    if sweep:
+        more, extra = sweep_blocks(sweep), {"sweep": sweep_json(sweep)}
     if output == "json":
         write_json(
             results_brief(results) if brief else {**results_json(results, history=history), **(extra or {})}

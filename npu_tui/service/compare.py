@@ -12,12 +12,12 @@ from npu_tui.analysis.compare.attached import for_case
 from npu_tui.analysis.compare.calls import count_calls, counts_agree, counts_every_launch
 from npu_tui.analysis.compare.changes import explain
 from npu_tui.analysis.compare.conditions import Condition, Setting, check_conditions
-from npu_tui.analysis.compare.decision import MIN_CHANGE, Ruling, decide
+from npu_tui.analysis.compare.decision import MIN_CHANGE, Ruling, allow_for_chance, decide
 from npu_tui.analysis.compare.doubts import pair_doubts, presumed_repeats, warnings_of_both
 from npu_tui.analysis.compare.pairing import Contender, Pairing, Unpaired, Which, pair_subjects, unpaired
 from npu_tui.analysis.compare.repeats import Pooled, pool_repeats
 from npu_tui.analysis.compare.timing import Times, comparable_times
-from npu_tui.analysis.compare.totals import Totals, judge_totals
+from npu_tui.analysis.compare.totals import Totals, judge_totals, with_peers
 from npu_tui.model.errors import IncomparableError, InputError, UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Monitor, Progress
@@ -25,6 +25,7 @@ from npu_tui.model.text import natural_key
 from npu_tui.service.assess import assess
 from npu_tui.service.comparison import Comparison, Origin, Pair, Refusal
 from npu_tui.service.credit import ceiling_of, finding_changes, judged
+from npu_tui.service.edits import diff_between
 from npu_tui.service.sides import Comparable, Opened, RunFault, contenders_of, fault_of, open_side
 
 __all__ = ["Comparison", "Opened", "Pair", "compare"]
@@ -114,6 +115,8 @@ def compare(
 
     ours, theirs = side("baseline", base, old_name), side("new", new, new_name or old_name)
     comparison = _Comparer(ours, theirs, noise, min_change, force, calls, monitor, whole=not kernel).run()
+    if (before := ours.opened[0].run) and (after := theirs.opened[0].run):
+        comparison = replace(comparison, edit=diff_between(before, after))
     if best is not None:
         # If the best run is gone, or was measured otherwise, the comparison that was asked for stands.
         with suppress(IncomparableError, InputError, UsageError):
@@ -180,6 +183,8 @@ class _Comparer:
             self.monitor.step(tr("Comparing"), index / len(matched))
             if pair := self._pair(ours, theirs, case, calls, among=len(pairing.pairs)):
                 pairs.append(pair)
+        rulings = allow_for_chance([pair.outcome for pair in pairs])
+        pairs = [replace(pair, outcome=ruling) for pair, ruling in zip(pairs, rulings, strict=True)]
         if not self.whole or len(pairs) < len(matched):
             return pairs, None
         # A capture that was partly replaced by a later one is no part of the totals.
@@ -189,9 +194,11 @@ class _Comparer:
             return pairs, None
         paired = {each for pair in matched for each in pair}
         lone = [each for each in (*base, *new) if each not in paired]
-        return pairs, judge_totals(
-            base, new, lone, calls, case=case, noise=self.noise, min_change=self.min_change
-        )
+        totals = judge_totals(base, new, lone, calls, case=case, noise=self.noise, min_change=self.min_change)
+        for index, pair in enumerate(pairs):
+            if totals and pair.new_kernel.kind == "communication":
+                pairs[index] = replace(pair, outcome=with_peers(pair.outcome, totals.span))
+        return pairs, totals
 
     def _are_alike(self, base: list[Contender], new: list[Contender], case: str) -> bool:
         """For runs of which no kernels pair: whether they are two applications that were measured alike."""

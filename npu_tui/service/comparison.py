@@ -14,6 +14,7 @@ from npu_tui.model.capture import Kernel
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.service.assess import Assessment
 from npu_tui.service.credit import CeilingReached, FindingChanges
+from npu_tui.service.edits import RunDiff
 from npu_tui.service.sides import RunFault
 
 
@@ -88,6 +89,8 @@ class Comparison(Struct, frozen=True, eq=False, kw_only=True):
     """Of the new run."""
     best: "Comparison | None" = None
     """The same new run against the best run so far, where that is not the baseline."""
+    edit: RunDiff | None = None
+    """Of two runs that were collected in a git repository."""
     warnings: tuple[CaptureWarning, ...] = ()
 
     @property
@@ -134,4 +137,4 @@ class Comparison(Struct, frozen=True, eq=False, kw_only=True):
             *(pair.outcome.may_be_slower for pair in self.pairs),
             *(each.may_be_slower for each in self.totals),
         )
-        return any(slower) or self.fault is not None or self.behind_best
+        return any(slower) or self.fault is not None

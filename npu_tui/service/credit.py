@@ -85,6 +85,11 @@ def finding_changes(base: Judged, new: Judged) -> FindingChanges:
     )
 
 
+def is_promise(finding: Finding) -> bool:
+    """Whether its ceiling is of a launch's duration. That of stalls, or of gaps between launches, is not."""
+    return (finding.ceiling or 0) > 1 and not (finding.location and finding.location.view == "launches")
+
+
 def ceiling_of(base: Judged, new: Judged, speedup: float) -> CeilingReached | None:
     """Of the finding that went, or else of one that shrank. A change gets no credit for any other."""
     changes = finding_changes(base, new)
@@ -96,7 +101,7 @@ def ceiling_of(base: Judged, new: Judged, speedup: float) -> CeilingReached | No
         and not new.repeats_cause_of(finding)
     ]
     for finding in (*changes.went, *shrunk):
-        if finding.ceiling is not None and finding.ceiling > 1:
+        if finding.ceiling and is_promise(finding):
             realised_pct = 100 * (1 - 1 / speedup) / (1 - 1 / finding.ceiling)
             return CeilingReached(finding.rule_id, finding.title, finding.ceiling, realised_pct)
     return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from npu_tui.analysis.compare.decision import Decision, decide
-from npu_tui.service.credit import ceiling_of
+from npu_tui.service.credit import ceiling_of, is_promise
 from npu_tui.service.results import ResultRow, Results
 
 
@@ -59,7 +59,7 @@ def _promise(before: ResultRow, after: ResultRow, speedup: float) -> Promise | N
     assert after.timed is not None
     if reached := ceiling_of(before.timed.judged, after.timed.judged, speedup):
         return Promise(reached.rule_id, reached.title, reached.speedup, addressed=True)
-    findings = before.timed.judged.verdict.findings
+    findings = filter(is_promise, before.timed.judged.verdict.findings)
     return next(
         (
             Promise(each.rule_id, each.title, each.ceiling, addressed=False)

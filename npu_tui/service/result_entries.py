@@ -12,6 +12,7 @@ from npu_tui.analysis.compare.pairing import grouped, place_of
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr, trn
 from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.model.sweep import setting_name
 from npu_tui.model.text import first_few, natural_key
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.archives.names import SUFFIX
@@ -21,6 +22,7 @@ from npu_tui.service.comparison import Comparison
 from npu_tui.service.results import ResultEntry
 from npu_tui.service.runs import SavedRun, list_runs
 from npu_tui.service.sides import Openable, Opened, open_side
+from npu_tui.workspace.sweeps import SweepRecord, find_sweep, list_sweeps
 
 _ENDS_IN_A_CASE = re.compile(r"(?P<variant>.+)[_-](?P<case>[A-Za-z]{0,8}[0-9][0-9x]*)")
 _FULL_GRID = 0.75
@@ -60,6 +62,21 @@ def related_runs(run: SavedRun | None = None) -> list[SavedRun]:
         for half in (each.isolation.compute_only, each.isolation.comm_only)
     }
     return [other for other in reversed(runs) if is_related(other) and other.id not in halves]
+
+
+def sweep_among(sources: Sequence[Openable]) -> SweepRecord | None:
+    """The sweep that is the only source. Without sources: the newest, unless another run has followed it."""
+    if sources:
+        first = sources[0]
+        return (
+            find_sweep(first)
+            if len(sources) == 1 and isinstance(first, str) and not os.path.lexists(first)
+            else None
+        )
+    run, sweep = next(iter(list_runs().runs), None), next(iter(list_sweeps()), None)
+    if sweep and (run is None or run.saved < sweep.started):
+        return sweep
+    return find_sweep(run.sweep) if run and run.sweep else None
 
 
 def find_entries(
@@ -164,7 +181,7 @@ def _entry(piece: _Piece, *, is_tree: bool) -> ResultEntry:
     run = piece.opened.run
     variant, case = piece.source, piece.folder
     if run and run.values:
-        variant = " ".join(f"{name}={value}" for name, value in run.values.items())
+        variant = setting_name(run.values)
     elif is_tree and piece.folder:
         variant, _, case = piece.folder.partition("/")
     return ResultEntry(variant, case, dict(run.values) if run else {}, (piece.opened,))
@@ -210,7 +227,7 @@ def _by_pattern(pieces: Sequence[_Piece], pattern: re.Pattern[str]) -> EntryList
         variant, case = values.pop("variant", ""), values.pop("case", "/".join(parts[start + depth :]))
         variant = " ".join(filter(None, (variant, *(f"{name}={value}" for name, value in values.items()))))
         entries.append(ResultEntry(variant or piece.source, case, values, (piece.opened,)))
-    if not entries:
+    if strangers and not entries:
         raise UsageError(tr("--names matches none of these: {names}", names=first_few(strangers)))
     message = trn(
         "{count} name does not match --names, and is left out: {names}",

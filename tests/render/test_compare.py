@@ -3,9 +3,13 @@ import json
 import pytest
 from rich.console import Console
 
-from npu_tui.render.compare import report as compare_report
-from npu_tui.render.compare.view import comparison_view, pair_view
+from npu_tui.render.compare.blocks import comparison_blocks, pair_blocks
+from npu_tui.render.compare.json import comparison_json
 from npu_tui.render.compare.words import gain, grounds
+from npu_tui.render.document.html import to_html
+from npu_tui.render.document.json import to_json
+from npu_tui.render.document.markdown import to_markdown
+from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.drawing.palette import load_palette
 from npu_tui.service.compare import compare
 from tests.workspace.tiny import capture, kernel
@@ -21,11 +25,8 @@ def text_of(renderable, width=78):
 
 
 def formats(comparison):
-    return (
-        text_of(comparison_view(comparison, load_palette())),
-        compare_report.comparison_markdown(comparison),
-        compare_report.comparison_html(comparison),
-    )
+    blocks = comparison_blocks(comparison, complete=True)
+    return text_of(to_terminal(blocks, load_palette())), to_markdown(blocks), to_html("", blocks)
 
 
 @pytest.fixture(scope="module")
@@ -49,29 +50,24 @@ def test_a_change_is_worded_by_its_size(speedup, words):
 
 @pytest.mark.parametrize("width", [78, 130])
 def test_the_decision_comes_first_and_nothing_is_cut(buffered, width):
-    text = text_of(pair_view(buffered.pairs[0], load_palette("light")), width)
+    text = text_of(to_terminal(pair_blocks(buffered.pairs[0]), load_palette("light")), width)
     assert text.splitlines()[1].split()[1:4] == ["KEEP", f"{buffered.speedup:.2f}x", "faster"]
     assert "…" not in text
 
 
 def test_every_format_says_that_one_launch_is_weak_and_the_data_synthetic(buffered):
     for text in formats(buffered):
-        assert all(word in text.lower() for word in ("keep", "weaker", "synthetic", "unknown"))
+        assert all(word in text.lower() for word in ("keep", "too few launches", "synthetic", "unknown"))
 
 
 @pytest.mark.parametrize(
     ("base", "new", "options", "words"),
     [
-        ([100] * 10, [101] * 10, {}, "95% interval 0.9899x to 0.9903x: more than the launches vary"),
-        ([100] * 10, [101] * 10, {"min_change": 0.02}, "a change under 2% is ignored"),
-        ([100] * 10, [100] * 10, {}, "the launches vary by as much"),
-        ([100], [101], {}, "inside the 5% noise band"),
-        (
-            [80, 120, 130],
-            [90, 100, 125],
-            {},
-            "outside the 5% noise band, but the launches of the two sides overlap",
-        ),
+        ([1000] * 10, [1010] * 10, {}, "95% interval 0.9901x to 0.9901x. That is beyond the 0.40%"),
+        ([1000] * 10, [1010] * 10, {"min_change": 0.02}, "A change under 2% is ignored"),
+        ([100] * 10, [101] * 10, {}, "can differ by 1.5%. To decide, collect both sides with --repeat 5."),
+        ([100], [101], {}, "can differ by 5.0%. To decide, collect both sides with --repeat 5, and with 10"),
+        ([80, 120, 130], [90, 100, 125], {}, "The launches vary by as much"),
     ],
 )
 def test_the_grounds_of_a_decision_are_said(base, new, options, words):
@@ -93,12 +89,12 @@ def test_a_table_of_pairs_has_its_mean_and_what_was_left_out():
     base = capture(kernel(8, name="a"), kernel(2, name="b"), kernel(1, name="lonely"))
     for text in formats(compare([base], [capture(kernel(2, name="a"), kernel(2, name="b"))])):
         assert "geometric mean 2.00x over 2 pairs" in text
-        assert "-75.00%" in text
+        assert "4.000x" in text
         assert "lonely: the other side has no kernel of this name" in text
 
 
 def test_json_has_the_promised_keys_and_null_for_the_unknown(buffered):
-    document = json.loads(compare_report.comparison_json(buffered))
+    document = json.loads(to_json(comparison_json(buffered)))
     (pair,) = document["pairs"]
     assert (document["schema"], document["new"]["synthetic"]) == ("npu-tui.compare/1", True)
     assert (pair["speedup"], pair["decision"], pair["interval"]) == (
@@ -109,3 +105,6 @@ def test_json_has_the_promised_keys_and_null_for_the_unknown(buffered):
     assert {"name": "precision", "base": None, "new": None, "status": "unknown", "strict": True} in pair[
         "conditions"
     ]
+    keys = {name: [row["key"] for row in pair["changes"][name]] for name in ("cores", "bubbles")}
+    assert keys["cores"] == ["blocks", "working_cores.vector", "longest_core.vector"]
+    assert {"main_idle", "idle_while.MTE2", "overlap", "hidden"} <= set(keys["bubbles"])

@@ -3,11 +3,12 @@ from msgspec.structs import replace
 
 from npu_tui.model.chips import find_chip
 from npu_tui.model.errors import IncomparableError, UsageError
+from npu_tui.model.recipe import CollectFailure
 from npu_tui.service import runs
 from npu_tui.service.captures import open_captures
 from npu_tui.service.compare import Opened, compare
-from npu_tui.service.comparison import ceiling_of, finding_changes
-from npu_tui.verdict.result import Finding, Verdict
+from npu_tui.service.credit import Judged, ceiling_of, finding_changes
+from npu_tui.verdict.result import Finding, Measurement, Verdict
 from tests.workspace.tiny import capture, kernel, write_profile
 
 
@@ -40,7 +41,7 @@ def test_double_buffering_is_kept_and_explained(samples):
         == [pair.ceiling.rule_id]
         == ["L1_SERIAL_NO_OVERLAP"]
     )
-    hidden = next(change for change in pair.changes.bubbles if change.name == "hidden")
+    hidden = next(change for change in pair.changes.bubbles if change.key == "hidden")
     assert hidden.base < 10 < 80 < hidden.new
     # The same work, only overlapped.
     loads = next(pipe for pipe in pair.changes.pipes if pipe.pipe == "MTE2")
@@ -57,14 +58,14 @@ def test_every_sample_against_itself_is_noise(samples):
 
 def test_a_simulator_s_span_is_the_duration_that_its_report_gives(samples):
     (pair,) = compare(samples / "simulator-add", samples / "simulator-add").pairs
-    assert (pair.outcome.new.kind, pair.outcome.new.median) == ("span", pair.new_kernel.duration_us)
+    assert (pair.outcome.new.times.kind, pair.outcome.new.median) == ("span", pair.new_kernel.duration_us)
 
 
 def test_the_real_gemv_pair(corpus):
     (pair,) = compare(corpus / "opprof__gemv-fp32-colmajor", corpus / "opprof__gemv-fp32-rowmajor").pairs
     assert (pair.decision, round(pair.speedup, 2)) == ("KEEP", 1.84)
     assert "names_differ" in codes(pair)
-    cores = next(change for change in pair.changes.cores if change.name == "working vector cores")
+    cores = next(change for change in pair.changes.cores if change.key == "working_cores.vector")
     assert (cores.base, cores.new) == (16, 40)
 
 
@@ -124,18 +125,97 @@ def test_unlike_conditions_are_refused_unless_forced(base, new, reason):
     assert reason in only_pair(kernel(2, **base), kernel(1, **new), force=True).warnings[0].message
 
 
-def test_a_stated_chip_does_not_overrule_a_recorded_one(samples, tmp_path):
+def test_soc_overrules_the_recorded_chip_with_a_warning_as_in_a_report(samples):
     sample = samples / "add-single-buffer"
-    recorded = open_captures(sample)[0].kernels[0].chip.name
-    run = runs.import_run(sample, conditions={"soc": "910b3"})
-    assert compare(run, sample, soc="910b4").pairs[0].base_kernel.chip.name == recorded
-    write_profile(tmp_path, add=[1])
-    assert compare(tmp_path, tmp_path, soc="910b4").pairs[0].base_kernel.chip.name == "Ascend910B4"
+    comparison = compare(sample, sample, soc="910b4")
+    reported = open_captures(sample, soc="910b4")[0]
+    assert comparison.pairs[0].base_kernel.chip == reported.kernels[0].chip == find_chip("910b4")
+    assert "soc_conflict" in codes(comparison.pairs[0]) | {each.code for each in comparison.warnings}
+
+
+def test_the_bubbles_are_of_the_core_that_the_report_explains(samples):
+    (pair,) = compare(samples / "matmul-load-bound", samples / "matmul-load-bound").pairs
+    core = pair.new.stats.shown_core
+    assert (core.main_pipe, pair.changes.bubble_cores) == ("CUBE", (core.name, core.name))
+    assert (pair.changes.bubbles[0].name, pair.changes.bubbles[0].new) == ("CUBE idle", core.bubble_pct)
+
+
+@pytest.mark.parametrize("still_reported", [False, True])
+@pytest.mark.parametrize(("cores_now_pct", "credited"), [(2.5, False), (20, True)])
+def test_a_finding_is_credited_only_if_its_cause_moved(still_reported, cores_now_pct, credited):
+    cause = Measurement("cores_used_pct", 2.5, "counters", "")
+    idle = Finding(
+        rule_id="idle",
+        title="",
+        sentence="",
+        severity="light",
+        confidence="high",
+        measurements=(cause,),
+        ceiling=40,
+    )
+    base = Verdict(outcome="NEEDS_OPTIMIZATION", headline="", findings=(idle,))
+    new = (
+        replace(base, findings=(replace(idle, ceiling=5),))
+        if still_reported
+        else replace(base, findings=(), passed=("idle",))
+    )
+    sides = Judged(base), Judged(new, {(None, "cores_used_pct"): cores_now_pct})
+    assert (ceiling_of(*sides, 8) is not None) == credited
+    assert bool(finding_changes(*sides).went) == (credited and not still_reported)
+
+
+def test_one_block_before_and_after_is_not_credited_with_the_cores(shared):
+    (pair,) = compare(
+        *(shared / "measured/add-a2" / name for name in ("00-scalar.csv", "01-vector.csv")), soc="910b2"
+    ).pairs
+    assert (pair.base_kernel.blocks, pair.new_kernel.blocks, pair.decision) == (1, 1, "KEEP")
+    assert pair.ceiling is None or pair.ceiling.rule_id != "L2_UNDERUTILIZATION"
+
+
+def test_a_gain_over_the_last_run_that_is_behind_the_best_is_no_plain_keep():
+    best, last, new = ([capture(kernel(time), path=f"/runs/{time}")] for time in (270, 340, 300))
+    comparison = compare(last, new, best=best)
+    assert (comparison.decision, comparison.best.decision, comparison.best.speedup) == (
+        "MIXED",
+        "REVERT",
+        0.9,
+    )
+    assert compare(last, new, best=last).decision == compare(last, best, best=new).decision == "KEEP"
+
+
+@pytest.mark.parametrize(("kind", "decision"), [("check", "REVERT"), ("application", "UNCLEAR")])
+@pytest.mark.parametrize("force", [False, True])
+def test_a_run_that_failed_is_never_kept(tmp_path, kind, decision, force):
+    for side, time in (("base", 200), ("new", 100)):
+        write_profile(tmp_path / side, add=[time] * 10)
+    run = replace(
+        runs.import_run(tmp_path / "new", conditions={"precision": "fail" if kind == "check" else ""}),
+        failure=CollectFailure(kind, "it ended with status 1"),
+        check_passed=False if kind == "check" else None,
+    )
+    comparison = compare(tmp_path / "base", run, force=force)
+    assert (comparison.decision, comparison.pairs[0].decision, comparison.regressed) == (
+        decision,
+        decision,
+        True,
+    )
+    assert comparison.fault.reason == "it ended with status 1"
+
+
+def test_several_runs_or_folders_are_one_side_s_repeats(tmp_path):
+    for side, times in (("base", (10.3, 10.32, 10.28)), ("new", (10, 10.02, 9.98))):
+        for number, time in enumerate(times):
+            write_profile(tmp_path / side / f"run{number}", add=[time] * 10)
+    assert compare(tmp_path / "base", tmp_path / "new").decision == "NOISE"
+    saved = ([runs.import_run(each) for each in (tmp_path / side).iterdir()] for side in ("base", "new"))
+    for comparison in (compare(*saved), compare(tmp_path / "base", tmp_path / "new", one_build=True)):
+        (pair,) = comparison.pairs
+        assert (pair.decision, pair.outcome.method, pair.speedup) == ("KEEP", "repeats", pytest.approx(1.03))
 
 
 def test_a_span_is_held_against_a_span_where_both_have_one(traced):
     pair = only_pair(traced, trace_only(traced))
-    assert (pair.speedup, pair.outcome.base.kind) == (1, "span")
+    assert (pair.speedup, pair.outcome.base.times.kind) == (1, "span")
     assert "duration_unused" in codes(pair)
 
 
@@ -184,7 +264,7 @@ def test_a_finding_went_only_if_its_rule_was_judged_again():
         return Finding(rule_id=rule, title=rule, sentence="", severity="light", confidence="high", **fields)
 
     def verdict(*findings, passed):
-        return Verdict(outcome="NEEDS_OPTIMIZATION", headline="", findings=findings, passed=passed)
+        return Judged(Verdict(outcome="NEEDS_OPTIMIZATION", headline="", findings=findings, passed=passed))
 
     base = verdict(
         finding("kept", ceiling=9), finding("fixed", ceiling=4), finding("unseen"), passed=("broke",)
@@ -200,7 +280,7 @@ def test_a_finding_went_only_if_its_rule_was_judged_again():
         ["seen"],
     ]
     # 2x saves half of the time, and 4x would save three quarters.
-    assert ceiling_of(base, changes, 2).realised_pct == pytest.approx(100 * 2 / 3)
+    assert ceiling_of(base, new, 2).realised_pct == pytest.approx(100 * 2 / 3)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """KEEP, REVERT or NOISE, from two series of launch times. docs/compare.md explains the method."""
 
 import math
+from collections import Counter
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -14,7 +16,7 @@ from npu_tui.model.counters import Values
 from npu_tui.model.trace import Unit
 
 Decision = Literal["KEEP", "REVERT", "NOISE", "UNCLEAR"]
-Basis = Literal["median", "total", "count", "check", "failure"]
+Basis = Literal["median", "total", "count", "peers", "chance", "check", "failure"]
 
 CONFIDENCE = 0.95
 STURDY_LAUNCHES = 10
@@ -29,6 +31,7 @@ _WARM_UP_EXCESS = 0.05
 _LEAST_TOTAL_CHANGE = 0.1
 _STALL_US = 50
 """Real runs of short kernels hold lone launches that are 20 us late."""
+_BY_CHANCE = 0.05
 _ROUNDING = 1e-9
 
 
@@ -198,7 +201,7 @@ def _scatter(base: Sample, new: Sample, among: int) -> float:
         # Without the slowest tenth, since a disturbed launch does not move a median.
         kept = np.sort(sample.steady)[: len(sample.steady) - round(len(sample.steady) / 10)]
         variance += math.pi / 2 * float(np.var(np.log(kept))) / len(kept)
-    return math.expm1(min(math.sqrt(variance) * drift.student_quantile(FALSE_CHANCE / among, freedom), 10))
+    return drift.chance_change(math.sqrt(variance), freedom, FALSE_CHANCE / among)
 
 
 def _by_launches(ruling: Ruling, among: int) -> tuple[Ruling, bool]:
@@ -255,13 +258,12 @@ def _with_total(ruling: Ruling) -> Ruling:
     error = math.sqrt(
         sum(float(np.var(each.steady / each.steady.mean())) / len(each.steady) for each in (base, new))
     )
-    stalled = new.stalls.sum() / new.steady.sum() > longer / (1 + longer) / 2
+    stalled = new.stalls.sum() > max(2 * _STALL_US, new.steady.sum() * longer / (1 + longer) / 2)
     widespread = (
         min(len(base.steady), len(new.steady)) >= STURDY_LAUNCHES and longer / (1 + longer) > 4 * error
     )
-    if longer > max(_LEAST_TOTAL_CHANGE, ruling.min_change, 2 * ruling.drift) and widespread:
-        return replace(ruling, decision="REVERT", basis="total", repeats_needed=None)
-    if longer > max(_LEAST_TOTAL_CHANGE, ruling.min_change, min(ruling.drift, 1)) and stalled:
+    beyond = min(ruling.drift, 1) if stalled else 2 * ruling.drift
+    if (stalled or widespread) and longer > max(_LEAST_TOTAL_CHANGE, ruling.min_change, beyond):
         return replace(ruling, decision="REVERT", basis="total", repeats_needed=None)
     if ruling.decision == "KEEP" and (stalled or longer > ruling.drift):
         return replace(ruling, decision="NOISE", basis="total", repeats_needed=ADVISED_REPEATS)
@@ -289,7 +291,7 @@ def decide(
         method="band",
         interval=None,
         confidence=None,
-        drift=drift.widened(expected, among) if noise is None else expected,
+        drift=drift.widened(expected, among) if noise is None and known is None else expected,
         noise=BAND if noise is None else noise,
         min_change=min_change,
         base=base,
@@ -302,3 +304,21 @@ def decide(
     elif shown and ruling.beyond_drift:
         ruling = replace(ruling, decision="KEEP" if ruling.speedup > 1 else "REVERT", repeats_needed=None)
     return _with_total(ruling)
+
+
+def allow_for_chance(rulings: Sequence[Ruling]) -> list[Ruling]:
+    """Among many kernels with few launches, some have one that is late. They count only if they are many."""
+
+    def is_slight(ruling: Ruling) -> bool:
+        rests_on_few = ruling.method == "band" and ruling.basis == "median" and ruling.unit == "us"
+        return rests_on_few and abs(ruling.new.total - ruling.base.total) < _STALL_US
+
+    slight = Counter(ruling.decision for ruling in rulings if is_slight(ruling))
+    return [
+        replace(ruling, decision="NOISE", basis="chance", repeats_needed=ADVISED_REPEATS)
+        if ruling.decision != "NOISE"
+        and is_slight(ruling)
+        and slight[ruling.decision] <= _BY_CHANCE * len(rulings)
+        else ruling
+        for ruling in rulings
+    ]

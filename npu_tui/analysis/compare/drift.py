@@ -17,6 +17,8 @@ FALSE_CHANCE = 0.01
 _WIDEST = 0.43
 _SHORT_US = 50
 _FEW_LAUNCHES_US = BAND * _SHORT_US
+_UNSTEADY_US = 10
+"""In two runs of one model, a single launch of a matmul took 115 and 128 us."""
 _SEEN_US, _SEEN_LEAST, _SEEN_MOST = 1.5, 0.004, 0.105
 _HUNDREDS = 200
 _LENIENT_CHANCE = 0.05
@@ -31,15 +33,15 @@ def known_drift(launch_us: float, launches: int, *, unsteady: bool = False) -> f
     if launches >= FEWEST_LAUNCHES:
         most = BAND if launches >= _HUNDREDS else _SEEN_MOST
         return min(max(_SEEN_US / launch_us, _SEEN_LEAST), most)
-    if unsteady and launch_us < _SHORT_US:
-        return _WIDEST
+    if unsteady:
+        return _WIDEST if launch_us < _SHORT_US else max(_UNSTEADY_US / launch_us, BAND)
     return min(max(_FEW_LAUNCHES_US / launch_us, BAND), _WIDEST)
 
 
 def widened(drift: float, among: int) -> float:
     """One of `among` kernels is more likely to drift far than a single one is."""
     normal = NormalDist()
-    return drift * normal.inv_cdf(FALSE_CHANCE / among / 2) / normal.inv_cdf(FALSE_CHANCE / 2)
+    return min(drift * normal.inv_cdf(FALSE_CHANCE / among / 2) / normal.inv_cdf(FALSE_CHANCE / 2), _WIDEST)
 
 
 def repeat_spread(base: Sequence[float], new: Sequence[float]) -> float | None:
@@ -57,10 +59,14 @@ def repeat_drift(spread: float, repeats: tuple[int, int], known: float, among: i
     """Student's test on the repeats. It asks less of a change that is beyond the `known` drift too."""
     error, freedom = spread * math.sqrt(1 / repeats[0] + 1 / repeats[1]), sum(repeats) - 2
     strict, lenient = (
-        math.expm1(min(error * student_quantile(chance / among, freedom), 10))
-        for chance in (FALSE_CHANCE, _LENIENT_CHANCE)
+        chance_change(error, freedom, chance / among) for chance in (FALSE_CHANCE, _LENIENT_CHANCE)
     )
     return min(strict, max(known, lenient))
+
+
+def chance_change(error: float, freedom: int, chance: float) -> float:
+    """The change that a standard error of log times passes with this chance. No chance explains ten times."""
+    return math.expm1(min(error * student_quantile(chance, freedom), math.log(10)))
 
 
 @lru_cache(maxsize=1024)

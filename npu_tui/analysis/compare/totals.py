@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
-from npu_tui.analysis.compare.calls import call_times, counts_every_launch, likely_calls
+from npu_tui.analysis.compare.calls import call_times, counts_every_launch, likely_calls, recorded_steps
 from npu_tui.analysis.compare.changes import FigureChange, explain_runs
-from npu_tui.analysis.compare.decision import Decision, Ruling, decide
+from npu_tui.analysis.compare.decision import STURDY_LAUNCHES, Decision, Ruling, decide
 from npu_tui.analysis.compare.drift import BAND, FEWEST_LAUNCHES, known_drift
 from npu_tui.analysis.compare.pairing import Contender, grouped
 from npu_tui.analysis.compare.timing import Times, times_of
@@ -17,8 +18,7 @@ _LEAST_CHANGE = 0.01
 _KERNELS_DRIFT = 0.1
 _WAITING_DRIFTS = 0.3
 """Time in which the device waits, for the host or for peers, is allowed to move by this share of itself."""
-_MOST_IDLE_PCT = {True: 90, False: 50}
-"""For a model and for a benchmark. The span of a program that idles more is that of its own set-up."""
+_PLAIN_FACTOR = 1.5
 
 
 class OperatorChange(Struct, frozen=True):
@@ -107,11 +107,24 @@ def judge_totals(
         case=case,
         calls=calls,
         kernels=kernels,
-        span=_span(splits, calls, is_model(base[0].capture), noise, min_change) if calls else None,
+        span=_span(splits, calls, _most_idle_pct(base), noise, min_change) if calls else None,
         regrouped=bool(lone),
         other_shapes=2 * reshaped_us > sum(subject.total_us for subject in (*base, *new)),
         operators=_operators(base, new, calls or (1, 1)) if kernels and applications else (),
         figures=explain_runs(*(_typical(each) for each in splits)),
+    )
+
+
+def with_peers(ruling: Ruling, span: Ruling | None) -> Ruling:
+    """For a collective, whose time is mostly a wait for its peers: it needs the run's span to bear it out."""
+    speedup = ruling.total_speedup if ruling.basis == "total" else ruling.speedup
+    is_plain = len(ruling.new.steady) >= STURDY_LAUNCHES and max(speedup, 1 / speedup) >= _PLAIN_FACTOR
+    if span is None or is_plain or ruling.method == "repeats" or ruling.basis not in ("median", "total"):
+        return ruling
+    return (
+        ruling
+        if ruling.decision in ("NOISE", span.decision)
+        else replace(ruling, decision="NOISE", basis="peers")
     )
 
 
@@ -150,15 +163,22 @@ def _typical(splits: Sequence[RunSplit]) -> RunSplit | None:
     return sorted(splits, key=lambda split: split.span_us)[len(splits) // 2] if splits else None
 
 
+def _most_idle_pct(subjects: Sequence[Contender]) -> float:
+    """The span of a program that idles more than this is that of its own set-up and checks."""
+    if recorded_steps(subjects):
+        return 100
+    return 90 if is_model(subjects[0].capture) else 50
+
+
 def _span(
     splits: tuple[list[RunSplit], list[RunSplit]],
     calls: tuple[float, float],
-    of_model: bool,
+    most_idle_pct: float,
     noise: float | None,
     min_change: float,
 ) -> Ruling | None:
     ours, theirs = map(_typical, splits)
-    if ours is None or theirs is None or min(ours.idle_pct, theirs.idle_pct) > _MOST_IDLE_PCT[of_model]:
+    if ours is None or theirs is None or min(ours.idle_pct, theirs.idle_pct) > most_idle_pct:
         return None
     base, new = (
         Times(tuple(np.array([split.span_us / count]) for split in each))

@@ -14,6 +14,7 @@ from npu_tui.render.document.blocks import (
     Block,
     Bullets,
     Callout,
+    Code,
     Fields,
     Paragraph,
     Rows,
@@ -25,6 +26,7 @@ from npu_tui.render.document.blocks import (
     filled,
 )
 from npu_tui.service.comparison import Comparison, Pair
+from npu_tui.service.edits import RunDiff
 
 T = TypeVar("T")
 
@@ -57,6 +59,7 @@ def comparison_blocks(comparison: Comparison, *, complete: bool = False) -> list
     else:
         blocks += [*reason_sections(pairs[0]), *totals]
     blocks += [
+        _edit(comparison.edit, most) if comparison.edit else None,
         _not_compared(comparison, most),
         conditions_section(pairs),
         warnings_section(warning_messages(comparison), most),
@@ -169,7 +172,7 @@ def _ruling_cells(ruling: Ruling, name: str, mark: str = "") -> tuple[Words, ...
         for each in (ruling.base, ruling.new)
     )
     change = f"{ruling.time_change_pct:+.2f}%" if ruling.change < 0.1 else f"{ruling.time_change_pct:+.0f}%"
-    if ruling.basis in ("total", "count"):
+    if ruling.basis != "median":
         mark += "*"
     speedup = Span(f"{ruling.speedup:.3f}x", role, stressed)
     return (
@@ -192,8 +195,8 @@ def _pairs_section(pairs: Sequence[Pair], most: int | None) -> Section:
         tr("A change within the drift is NOISE: collect --repeat measures the drift."): any(
             each.repeats_needed for each in rulings
         ),
-        tr("* marks a decision by the total, or by the count of launches, and not by the median."): any(
-            each.basis in ("total", "count") for each in rulings
+        tr("* marks a decision that the medians alone would not give."): any(
+            each.basis != "median" for each in rulings
         ),
         tr("Traces are compared by their spans."): any(each.new.times.kind == "span" for each in rulings),
         tr("! marks a pair that was compared by force."): any(pair.forced for pair in pairs),
@@ -237,6 +240,16 @@ def operator_cells(change: OperatorChange) -> tuple[Words, ...]:
         microseconds(change.base_us),
         microseconds(change.new_us),
         moved if change.change_us else "",
+    )
+
+
+def _edit(edit: RunDiff, most: int | None) -> Section:
+    commits = " -> ".join(dict.fromkeys(commit[:8] for commit in (edit.base_commit, edit.new_commit)))
+    lines, more = _first(edit.text.splitlines(), most and 2 * most)
+    notes = edit.notes or (() if lines else (tr("The files that git tracks were the same for both runs."),))
+    return Section(
+        tr("Edit (commit {commits})", commits=commits),
+        [Code("\n".join(lines), is_diff=True), more, *map(Paragraph, notes)],
     )
 
 

@@ -12,6 +12,7 @@ from npu_tui.model.warnings import CaptureWarning
 from npu_tui.service.assess import Assessment
 from npu_tui.service.comparison import Comparison, Origin, Pair, Refusal
 from npu_tui.service.credit import CeilingReached
+from npu_tui.service.edits import RunDiff
 from npu_tui.verdict.result import Finding, Outcome
 
 
@@ -96,6 +97,7 @@ class ComparisonJson(TypedDict):
     new: Origin
     failure: str | None
     best: BestJson | None
+    edit: RunDiff | None
     pairs: list[PairJson]
     totals: list[TotalsJson]
     refused: list[Refusal]
@@ -114,6 +116,7 @@ def comparison_json(comparison: Comparison) -> ComparisonJson:
         "new": comparison.new,
         "failure": comparison.fault.reason if comparison.fault else None,
         "best": _best_json(comparison.best) if comparison.best else None,
+        "edit": comparison.edit,
         "pairs": list(map(_pair_json, comparison.pairs)),
         "totals": list(map(_totals_json, comparison.totals)),
         "refused": list(comparison.refused),

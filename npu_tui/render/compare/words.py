@@ -109,6 +109,13 @@ def grounds(ruling: Ruling) -> str:
                 base=len(ruling.base.times.repeats[0]),
                 new=len(ruling.new.times.repeats[0]),
             )
+        case "chance":
+            return (
+                tr("Among so many kernels with few launches, a few change this much by chance.")
+                + f" {remedy(ruling)}"
+            )
+        case "peers":
+            return tr("A collective mostly waits for its peers, and the whole run did not change with it.")
         case "total":
             return tr(
                 "The mean launch went from {base} to {new}: some launches are far slower than the median. "

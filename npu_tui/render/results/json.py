@@ -8,6 +8,7 @@ from typing import Literal, TypedDict
 from npu_tui.analysis.compare.decision import Decision
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
+from npu_tui.render.sweep import SweepJson
 from npu_tui.service.history import Promise, history_of, is_history
 from npu_tui.service.results import ResultRow, Results, ResultStatus, Standing
 from npu_tui.verdict.result import Outcome
@@ -54,10 +55,11 @@ class ResultsJson(TypedDict):
     rows: list[ResultRowJson]
     standings: list[Standing]
     history: list[HistoryStepJson]
+    sweep: SweepJson | None
     warnings: list[CaptureWarning]
 
 
-def results_json(results: Results, *, history: bool = False) -> ResultsJson:
+def results_json(results: Results, *, history: bool = False, sweep: SweepJson | None = None) -> ResultsJson:
     cases = results.cases if history or is_history(results) else []
     steps = [
         step
@@ -80,6 +82,7 @@ def results_json(results: Results, *, history: bool = False) -> ResultsJson:
             }
             for step in steps
         ],
+        "sweep": sweep,
         "warnings": list(results.warnings),
     }
 

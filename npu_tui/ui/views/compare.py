@@ -24,6 +24,7 @@ from npu_tui.render.runs import summary_cells
 from npu_tui.service import runs
 from npu_tui.service.compare import compare
 from npu_tui.service.comparison import Comparison, Pair
+from npu_tui.service.lineage import best_before
 from npu_tui.service.sides import Opened
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
@@ -140,7 +141,8 @@ class CompareView(View):
             if base is None:
                 runs.check_baseline()
                 raise UsageError(tr(_NO_BASELINE))
-            return compare(base, new, force=force, soc=session.request.soc, **job.watch)
+            best = best_before(new.run) if new.run else None
+            return compare(base, new, best=best, force=force, soc=session.request.soc, **job.watch)
 
         def failed(error: NpuTuiError) -> None:
             message = printable(str(error))

@@ -1,6 +1,6 @@
 """View 7: many runs as one table of variants by cases."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rich.console import RenderableType
@@ -9,51 +9,38 @@ from textual.actions import SkipAction
 from textual.app import ComposeResult
 from textual.message import Message
 
-from npu_tui.model.abbreviation import shorten_names
 from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.language import marked, tr
 from npu_tui.model.progress import Monitor
 from npu_tui.model.text import printable
 from npu_tui.render.compare.blocks import comparison_blocks, warnings_section
-from npu_tui.render.document.blocks import Block, Paragraph, Words, plain
-from npu_tui.render.document.terminal import styled, to_terminal
+from npu_tui.render.document.blocks import Block, Paragraph
+from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.drawing.glyphs import slim_bar
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.results import words
-from npu_tui.render.results.blocks import drawings, ranking_columns, winner_callout
+from npu_tui.render.results.blocks import drawings, winner_callout
+from npu_tui.render.sweep import sweep_blocks
 from npu_tui.service.comparison import Comparison
-from npu_tui.service.result_entries import compare_entries, find_entries, related_runs
+from npu_tui.service.result_entries import compare_entries, find_entries, related_runs, sweep_among
 from npu_tui.service.results import Known, ResultEntry, ResultRow, Results, build_results
 from npu_tui.service.sides import Openable, Opened
+from npu_tui.service.sweep.outcome import SweepOutcome, baseline_variant, sweep_entries, sweep_outcome
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Prompt
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.views.compare import show_blocks
+from npu_tui.ui.views.results_table import results_listing
 from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.grid import Grid
-from npu_tui.ui.widgets.listing import Cell, Column, Listing
 from npu_tui.ui.widgets.pane import Banner, Pane
 
 _ALONE = marked(
     "Results ranks many runs. Open a folder that holds several, select several in the list of runs (o), "
     "or collect again with r."
 )
-_HELP = {
-    "place": marked("Within its case. =1 shares the first place: compare cannot tell it from the fastest"),
-    "time": marked("Of one call: the median, without the warm-up"),
-    "speedup": marked("Over the reference; b makes this variant the reference"),
-    "floor": marked("The least time for these shapes on this chip, as a share of the measured time"),
-    "calls": marked("How many calls were measured; 3 x 20 is three repeats of twenty"),
-}
-_KEYS_HELP = marked("Enter opens the run. Mark two with Space to compare them")
-_SORTED_BY: dict[str, Callable[[ResultRow], float | None]] = {
-    "place": lambda row: row.place and -row.place,
-    "time": lambda row: -row.time if row.sample else None,
-    "speedup": lambda row: row.speedup,
-    "floor": lambda row: row.timed.floor_pct if row.timed else None,
-}
-_NAME_WIDTH, _PROGRESS_BAR = 22, 20
+_PROGRESS_BAR = 20
 
 
 class ResultsView(View):
@@ -81,6 +68,7 @@ class ResultsView(View):
         self._marked: tuple[str, str] | None = None
         """The variant and the case of the first of two rows to compare."""
         self._comparison: Comparison | None = None
+        self._sweep: SweepOutcome | None = None
         self.results: Results | None = None
 
     def compose(self) -> ComposeResult:
@@ -115,16 +103,22 @@ class ResultsView(View):
             return related
         return [session.saved or Opened(session.captures, path=request.paths[0])]
 
-    def _rank(self) -> None:
-        given, names, soc = self._entries, self._names, self.session.request.soc
+    def _find(self, names: str | None, monitor: Monitor) -> Sequence[ResultEntry]:
+        saved = self.session.saved
+        if saved and saved.sweep and not names and (record := sweep_among([saved.sweep])):
+            self._reference = self._reference or baseline_variant(record)
+            return sweep_entries(record)
+        return find_entries(
+            self._sources(), names=names, soc=self.session.request.soc, monitor=monitor
+        ).entries
 
-        def work(job: Job) -> tuple[Sequence[ResultEntry], Results]:
-            entries = given
-            if entries is None:
-                entries = find_entries(
-                    self._sources(), names=names, soc=soc, monitor=Monitor(**job.watch)
-                ).entries
-            return entries, build_results(
+    def _rank(self) -> None:
+        given, names, is_running = self._entries, self._names, self._progress is not None
+
+        def work(job: Job) -> tuple[Results, SweepOutcome | None]:
+            entries = self._find(names, Monitor(**job.watch)) if given is None else given
+            soc = self.session.request.soc
+            results = build_results(
                 entries,
                 kernel=self._kernel,
                 reference=self._reference,
@@ -132,6 +126,9 @@ class ResultsView(View):
                 known=self._known,
                 **job.watch,
             )
+            sweeps = {run.sweep for entry in entries if (run := entry.saved_run) and run.sweep}
+            record = sweep_among(list(sweeps)) if sweeps and not is_running else None
+            return results, sweep_outcome(record) if record else None
 
         def failed(error: NpuTuiError) -> None:
             self._say(printable(str(error)))
@@ -147,21 +144,21 @@ class ResultsView(View):
         """The table, with the plots below it where there is room; or the pane alone."""
         on_table = page is self._grid
         self.set_class(on_table, "table")
-        self.set_class(bool(self.results and drawings(self.results)), "plotted")
+        self.set_class(bool(self._sweep or (self.results and drawings(self.results))), "plotted")
         self._grid.display = on_table
         self._summary.display = on_table or self._progress is not None
         if self.display:
             self.screen.set_focus(page)
 
-    def _show(self, entries: Sequence[ResultEntry], results: Results) -> None:
+    def _show(self, results: Results, sweep: SweepOutcome | None) -> None:
         before = self._current
         is_first = not self._rows
-        self._entries, self.results = entries, results
+        self._entries, self.results, self._sweep = [row.entry for row in results.rows], results, sweep
         if len(results.rows) < 2 and self._progress is None:
             self._say(tr(_ALONE))
             return
         self._rows = [row for case in results.cases for row in results.ranked(case)]
-        listing = self._listing()
+        listing = results_listing(self._rows, self._is_marked)
         self._grid.show(listing, keep=len(listing.columns) == len(self._grid.listing.columns))
         for index, row in enumerate(self._rows):
             if before and (row.variant, row.case) == (before.variant, before.case):
@@ -175,7 +172,7 @@ class ResultsView(View):
     def _plots(self) -> list[Block]:
         assert self.results is not None
         nothing = Paragraph(tr("There is no plot: one needs several cases, two parameters, or saved runs."))
-        return drawings(self.results) or [nothing]
+        return [*drawings(self.results), *(sweep_blocks(self._sweep) if self._sweep else ())] or [nothing]
 
     def _show_summary(self) -> None:
         def contents(palette: Palette, width: int) -> Iterator[RenderableType]:
@@ -192,42 +189,13 @@ class ResultsView(View):
 
         self._summary.show(contents)
 
-    def _listing(self) -> Listing:
-        rows = self._rows
-        table = ranking_columns(rows, by_case=len({row.case for row in rows}) > 1) if rows else {}
-        # A narrow terminal shows the first columns, so the verdict goes before the details.
-        keys = sorted(table, key=lambda key: key in ("pipes", "calls"))
-        columns = [self._column(key, *table[key]) for key in keys]
-        return Listing(columns, len(rows), tr("Nothing has been measured yet."))
-
-    def _column(self, key: str, title: str, cells: Sequence[Words]) -> Column:
-        rows, texts = self._rows, [printable(plain(cell)) for cell in cells]
-        widest = max(Text(text).cell_len for text in texts)
-        is_name = key in ("variant", "case")
-
-        def draw(cell: Cell) -> Text:
-            if not is_name:
-                return styled(cells[cell.row], cell.palette)
-            is_marked = self._marked == (rows[cell.row].variant, rows[cell.row].case)
-            name = shorten_names(texts, cell.width)[cell.row]
-            return Text(name, f"bold reverse {cell.palette['accent']}" if is_marked else "")
-
-        sort = _SORTED_BY.get(key)
-        width = min(widest, _NAME_WIDTH) if is_name or key == "verdict" else widest + 1
-        return Column(
-            title,
-            width,
-            draw,
-            (lambda row: sort(rows[row])) if sort else None,
-            tr(_HELP.get(key, _KEYS_HELP)),
-            right=key in _HELP,
-            grow=max(widest - width, 0),
-        )
-
     @property
     def _current(self) -> ResultRow | None:
         row = self._grid.row
         return self._rows[row] if row is not None and row < len(self._rows) else None
+
+    def _is_marked(self, row: ResultRow) -> bool:
+        return (row.variant, row.case) == self._marked
 
     def on_grid_chosen(self, event: Grid.Chosen) -> None:
         row, request = self._rows[event.row], self.session.request
@@ -246,7 +214,7 @@ class ResultsView(View):
         row = self._current
         if row is None or not self._grid.display:
             return
-        first = next((each for each in self._rows if (each.variant, each.case) == self._marked), None)
+        first = next((each for each in self._rows if self._is_marked(each)), None)
         self._marked = (row.variant, row.case) if first is None else None
         self._grid.repaint()
         if first is None:

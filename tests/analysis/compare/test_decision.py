@@ -5,14 +5,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from npu_tui.analysis.compare.decision import decide, median_rank, warm_up_launches
+from benchmarks import decisions
+from npu_tui.analysis.compare.decision import allow_for_chance, decide, median_rank, warm_up_launches
+from npu_tui.analysis.compare.drift import student_quantile
 from npu_tui.analysis.compare.timing import Times
 
 series = st.lists(st.floats(0.01, 1e6), min_size=1, max_size=40)
 
 
-def outcome(base, new, noise=0.05, tick=0.0):
-    return decide(*(Times(np.array(each, float), "us", "duration", "", tick) for each in (base, new)), noise)
+def outcome(base, new, noise=None, tick=0.0):
+    return decide(*(Times((np.array(each, float),), tick=tick) for each in (base, new)), noise)
+
+
+def repeated(*medians, launches=20):
+    return Times(tuple(jittered(median, launches, seed=seed) for seed, median in enumerate(medians)))
 
 
 def jittered(median, count, spread=0.001, seed=0):
@@ -90,7 +96,7 @@ def test_warm_up_on_one_side_is_no_change():
 @pytest.mark.parametrize("count", [3, 5, 9, 10, 30])
 def test_one_disturbed_launch_does_not_hide_a_gain(count):
     new = jittered(50, count)
-    new[-1] = 900
+    new[-1] = 140
     assert outcome(jittered(100, count), new).decision == "KEEP"
 
 
@@ -100,12 +106,12 @@ def test_few_launches_that_overlap_are_noise_even_outside_the_band():
 
 def test_a_median_that_rounds_to_the_next_tick_is_noise():
     base, new = [2.56, 2.56, 2.58] * 300, [2.56, 2.58, 2.58] * 300
-    assert outcome(base, new, tick=0.02).decision == "NOISE"
-    assert outcome(base, [2.60] * 900, tick=0.02).decision == "REVERT"
+    assert outcome(base, new, noise=0, tick=0.02).decision == "NOISE"
+    assert outcome(base, [2.60] * 900, noise=0, tick=0.02).decision == "REVERT"
 
 
 def test_a_proven_change_too_small_to_matter_is_noise():
-    assert outcome([1000] * 50, [1000.5] * 50).decision == "NOISE"
+    assert outcome([1000] * 50, [1000.5] * 50, noise=0).decision == "NOISE"
 
 
 @given(series)
@@ -126,3 +132,88 @@ def test_unchanged_code_rarely_gets_a_decision(count, most_pct):
     random = np.random.default_rng(0)
     trials = [outcome(*(100 + random.exponential(10, (2, count)))) for _ in range(500)]
     assert sum(each.decision != "NOISE" for each in trials) <= most_pct * 5
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "launches", "decision"),
+    [
+        (8.9, 9.76, 41, "NOISE"),
+        (8.9, 10, 41, "REVERT"),
+        (36.3, 37.3, 41, "NOISE"),
+        (315, 314.2, 41, "NOISE"),
+        (2.76, 2.14, 700, "KEEP"),
+        (3.0, 2.8, 700, "KEEP"),
+        (15.671, 14.982, 1, "NOISE"),
+        (17.637, 14.982, 1, "KEEP"),
+        (4, 5.5, 1, "NOISE"),
+    ],
+)
+def test_a_change_must_pass_the_drift_known_for_its_length_and_launches(base, new, launches, decision):
+    result = outcome([base] * launches, [new] * launches)
+    assert result.decision == decision
+    assert (result.repeats_needed is not None) == (decision == "NOISE")
+
+
+@pytest.mark.parametrize("unsteady", [{"in_model": True}, {"level": (True,)}])
+def test_one_launch_in_a_model_or_at_another_profiling_level_drifts_more(unsteady):
+    base, new = Times((np.array([20.0]),)), Times((np.array([27.0]),), **unsteady)
+    assert (decide(base, new).decision, outcome([20], [27]).decision) == ("NOISE", "REVERT")
+
+
+@pytest.mark.parametrize(
+    ("chance", "freedom", "printed"),
+    [(0.05, 1, 12.706), (0.05, 2, 4.303), (0.01, 4, 4.604), (0.001, 10, 4.587), (0.05, 1000, 1.962)],
+)
+def test_student_s_quantiles_are_those_of_the_printed_tables(chance, freedom, printed):
+    assert student_quantile(chance, freedom) == pytest.approx(printed, rel=2e-3)
+
+
+def test_steady_repeats_decide_a_change_inside_the_known_drift():
+    assert decide(repeated(10.3), repeated(10)).decision == "NOISE"
+    result = decide(repeated(10.3, 10.32, 10.28), repeated(10, 10.02, 9.98))
+    assert (result.decision, result.method) == ("KEEP", "repeats")
+    assert result.speedup == pytest.approx(1.03, abs=0.001)
+
+
+def test_restless_repeats_undo_a_change_beyond_the_known_drift_and_ask_for_more():
+    assert decide(repeated(1000), repeated(1030)).decision == "REVERT"
+    result = decide(repeated(980, 1000, 1020), repeated(1010, 1030, 1050))
+    # With a deviation of 2%, five a side allow 2.306 * 2% * sqrt(2 / 5) = 2.9%, and four allow 3.5%.
+    assert (result.decision, result.repeats_needed) == ("NOISE", 5)
+
+
+def test_repeats_that_agree_to_the_last_digit_say_nothing_of_the_drift():
+    base, new = (Times((np.array([time]),) * 3, tick=0.02) for time in (15.671, 14.982))
+    assert decide(base, new).decision == "NOISE"
+
+
+@pytest.mark.parametrize("usual", [30, 20])
+def test_a_stalled_launch_is_a_regression_whatever_the_median_did(usual):
+    result = outcome([30] * 20, [usual] * 19 + [1e6])
+    assert (result.decision, result.basis, result.speedup) == ("REVERT", "total", 30 / usual)
+    assert result.total_speedup == pytest.approx(600 / (19 * usual + 1e6))
+
+
+def test_a_stall_in_the_baseline_is_no_gain():
+    assert outcome([30] * 19 + [1e6], [30] * 20).decision == "NOISE"
+
+
+def test_a_minority_of_launches_that_became_slow_is_a_regression():
+    result = outcome([10] * 300, [10, 10, 20] * 100)
+    assert (result.decision, result.basis) == ("REVERT", "total")
+
+
+@pytest.mark.parametrize(("late", "slower_us", "reverted"), [(3, 10, 0), (30, 10, 30), (1, 90, 1)])
+def test_among_many_kernels_a_few_small_changes_are_chance(late, slower_us, reverted):
+    rulings = [outcome([10], [10 + slower_us * (index < late)]) for index in range(150)]
+    assert sum(each.decision == "REVERT" for each in allow_for_chance(rulings)) == reverted
+
+
+@pytest.mark.parametrize("setting", decisions.SEEN)
+def test_simulated_drift_gets_few_decisions_and_hides_no_doubling(setting):
+    assert decisions.false_pct(setting, repeats=1, trials=1000) <= 5
+    assert decisions.missed_pct(setting, repeats=1, change=1, trials=50) <= 5
+
+
+def test_repeats_keep_false_decisions_rare_on_a_host_that_drifts_more_than_any_known():
+    assert decisions.false_pct(decisions.RESTLESS, repeats=5, trials=200) <= 5

@@ -1,14 +1,19 @@
 import pytest
 
-from npu_tui.analysis.compare.pairing import case_of, pair_subjects, subjects_of
+from npu_tui.analysis.compare.pairing import pair_subjects, place_of, subjects_of
+from npu_tui.analysis.compare.repeats import pool_repeats
 from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
 from tests.workspace.tiny import capture, kernel
 
 
+def pooled(captures):
+    kernels = [(each, kernel) for each in captures for kernel in each.kernels]
+    return pool_repeats(subjects_of(kernels, "/runs", MADE_BY_PROFILER))
+
+
 def paired(base, new):
     """The durations of each pair, and the pairing."""
-    sides = ([(each, k) for each in captures for k in each.kernels] for captures in (base, new))
-    pairing = pair_subjects(*(subjects_of(side, "/runs", MADE_BY_PROFILER) for side in sides))
+    pairing = pair_subjects(pooled(base).contenders, pooled(new).contenders)
     return [(list(ours.durations_us), list(theirs.durations_us)) for ours, theirs in pairing.pairs], pairing
 
 
@@ -24,11 +29,12 @@ def in_case(case, *kernels, stamp="20260101120000"):
         ("/runs/small/OPPROF_20260101120000_AB/add/0", "small"),
         ("/runs/small/custom/PROF_000001_20260101120000123_AB", "small/custom"),
         ("/runs/small/op_summary_20260101120000.csv", "small/op_summary.csv"),
+        ("/runs/small/repeat-2/OPPROF_20260101120000_AB", "small"),
         ("/elsewhere", ""),
     ],
 )
 def test_a_case_is_the_sub_folder_without_stamps(path, case):
-    assert case_of(path, "/runs", MADE_BY_PROFILER) == case
+    assert place_of(path, "/runs", MADE_BY_PROFILER)[0] == case
 
 
 def test_kernels_pair_by_name_and_shapes_in_any_order():
@@ -95,9 +101,30 @@ def test_a_failed_launch_does_not_stand_beside_good_ones():
 
 def test_of_several_attempts_in_one_folder_only_the_latest_counts():
     attempts = [in_case("a", kernel(2), stamp="20260102120000"), in_case("a", kernel(1))]
-    times, pairing = paired(attempts, [capture(kernel(3))])
-    assert times == [([2], [3])]
-    assert "is earlier than OPPROF_20260102120000_A" in pairing.unpaired[0].reason
+    assert paired(attempts, [capture(kernel(3))])[0] == [([2], [3])]
+    assert [(each.capture, later) for each, later in pooled(attempts).passed_over] == [
+        (attempts[1], attempts[0])
+    ]
+
+
+def test_the_latest_captures_of_a_folder_are_repeats_as_far_back_as_they_agree():
+    times = (101, 150, 103, 99, 100)
+    found = pooled(
+        [in_case("a", kernel(time), stamp=f"2026010{day}120000") for day, time in enumerate(times, 1)]
+    )
+    (subject,) = found.contenders
+    assert [each.kernel.duration_us for each in subject.repeats] == [100, 103, 99]
+    assert (found.presumed, len(found.passed_over)) == (3, 2)
+
+
+def test_repeat_folders_pool_whatever_their_times_and_devices():
+    found = pooled(
+        [in_case(f"a/repeat-{number}", kernel(10 * number, device=number)) for number in (1, 2, 3)]
+    )
+    assert [(each.case, each.kernel.duration_us, len(each.repeats)) for each in found.contenders] == [
+        ("a", 20, 3)
+    ]
+    assert found.presumed == 0
 
 
 def test_the_ranks_of_one_run_pair_by_device():

@@ -1,0 +1,100 @@
+"""Counts `compare`'s false and missed decisions on simulated runs: python -m benchmarks.decisions
+
+Every launch of a run shares that run's drift. docs/compare.md holds the table that this prints.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from npu_tui.analysis.compare.decision import Ruling, allow_for_chance, decide
+from npu_tui.analysis.compare.timing import Times
+
+_TICK_US = 0.02
+_LAUNCH_SPREAD_US, _LAUNCH_SPREAD = 0.1, 0.001
+_LATE_CHANCE, _LATE_US = 0.02, 10
+_MOST_IN_DEVIATIONS = 2.5
+"""The largest of some dozens of differences lies about this many standard deviations out."""
+
+
+class Setting(NamedTuple):
+    us: float
+    launches: int
+    most_drift: float
+    """The most that two runs of such a kernel were seen to differ, as a fraction."""
+    in_model: bool = False
+
+
+SEEN = (
+    Setting(5, 1, 0.43, in_model=True),
+    Setting(15, 1, 0.105),
+    Setting(500, 1, 0.05),
+    Setting(10, 40, 0.105),
+    Setting(50, 40, 0.03),
+    Setting(500, 40, 0.004),
+)
+RESTLESS = Setting(500, 40, 0.04)
+"""A host that drifts ten times as far as any that was seen."""
+
+
+def simulated(random: np.random.Generator, setting: Setting, repeats: int, change: float = 0) -> Times:
+    shape = repeats, setting.launches
+    deviation = np.log1p(setting.most_drift) / _MOST_IN_DEVIATIONS / np.sqrt(2)
+    runs_us = setting.us * (1 + change) * np.exp(random.normal(0, deviation, (repeats, 1)))
+    spread_us = random.normal(0, _LAUNCH_SPREAD_US + _LAUNCH_SPREAD * setting.us, shape)
+    late_us = (random.random(shape) < _LATE_CHANCE) * random.exponential(_LATE_US, shape)
+    ticks = np.round((runs_us + spread_us + late_us) / _TICK_US)
+    return Times(tuple(ticks * _TICK_US), tick=_TICK_US, in_model=setting.in_model)
+
+
+def rulings(setting: Setting, repeats: int, change: float, trials: int, among: int = 1) -> list[Ruling]:
+    random = np.random.default_rng(0)
+    return [
+        decide(simulated(random, setting, repeats), simulated(random, setting, repeats, change), among=among)
+        for _ in range(trials)
+    ]
+
+
+def false_pct(setting: Setting, repeats: int, trials: int) -> float:
+    """KEEP or REVERT on unchanged code."""
+    return 100 * sum(each.decision != "NOISE" for each in rulings(setting, repeats, 0, trials)) / trials
+
+
+def missed_pct(setting: Setting, repeats: int, change: float, trials: int) -> float:
+    """Anything but REVERT on code that became slower."""
+    return 100 * sum(each.decision != "REVERT" for each in rulings(setting, repeats, change, trials)) / trials
+
+
+def gate_pct(setting: Setting, kernels: int, trials: int) -> float:
+    """Comparisons of many unchanged kernels in which any is REVERT."""
+    found = rulings(setting, 1, 0, kernels * trials, among=kernels)
+    comparisons = (
+        allow_for_chance(found[start : start + kernels]) for start in range(0, len(found), kernels)
+    )
+    return 100 * sum(any(each.decision == "REVERT" for each in pairs) for pairs in comparisons) / trials
+
+
+def main(trials: int = 1000) -> None:
+    print("| Kernel | Launches | Drift | Repeats | False | Missed: 2% slower | 10% | 50% |")
+    print("|---" * 8 + "|")
+    for setting in (*SEEN, RESTLESS):
+        for repeats in (1, 5):
+            shares = [
+                false_pct(setting, repeats, trials),
+                *(missed_pct(setting, repeats, change, trials) for change in (0.02, 0.1, 0.5)),
+            ]
+            cells = [
+                f"{setting.us} us",
+                setting.launches,
+                f"{100 * setting.most_drift:g}%",
+                repeats,
+                *(f"{share:.1f}%" for share in shares),
+            ]
+            print("| " + " | ".join(map(str, cells)) + " |")
+    print("\nAny REVERT among 150 unchanged kernels, in 100 comparisons:")
+    for setting in SEEN:
+        print(f"{setting.us} us, {setting.launches} launches: {gate_pct(setting, 150, 100):.0f}%")
+
+
+if __name__ == "__main__":
+    main()

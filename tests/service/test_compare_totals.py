@@ -1,0 +1,145 @@
+"""Decisions that the medians of paired kernels cannot make."""
+
+import pytest
+
+from npu_tui.model.errors import IncomparableError
+from npu_tui.service.compare import compare
+
+HEADER = (
+    "Name,Type,Accelerator Core,Start Time(us),Duration(us),Block Dim,Input Shapes,Input Data Types,Step Id"
+)
+
+
+def write(folder, tasks, *, gap_us=1.0, steps=1, marked=False, shape="64"):
+    """`tasks` are the names and durations of one step. A name's operator type ends at its underscore."""
+    rows, start = [HEADER], 1000.0
+    for step in range(steps):
+        mark = step if marked else "N/A"
+        for name, duration in tasks:
+            unit = "HCCL" if name.startswith("hcom") else "AI_VECTOR_CORE"
+            rows.append(f"{name},{name.split('_')[0]},{unit},{start},{duration},8,{shape},FLOAT,{mark}")
+            start += duration + gap_us
+    folder.mkdir(parents=True)
+    (folder / "kernel_details.csv").write_text("\n".join(rows) + "\n")
+    return folder
+
+
+def model(suffix="a", **times):
+    return [
+        (f"{name}_{suffix}", time)
+        for name, time in ({"Add": 100, "Mul": 100, "Cast": 100, "MatMul": 400, "Relu": 100} | times).items()
+    ]
+
+
+def test_twelve_faster_launches_for_one_are_not_kept(tmp_path):
+    base, new = (
+        write(tmp_path / "base", [("one", 15.3)], steps=50),
+        write(tmp_path / "new", [("split", 10)] * 12, steps=50),
+    )
+    unknown = compare(base, new)
+    assert (unknown.decision, unknown.regressed, unknown.pairs[0].outcome.basis) == ("UNCLEAR", True, "count")
+    told = compare(base, new, calls=(50, 50))
+    assert (told.decision, told.speedup) == ("REVERT", pytest.approx(15.3 / 120))
+    assert compare(base, new, calls=(50, 600)).decision == "KEEP"
+
+
+def test_recorded_steps_count_the_calls(tmp_path):
+    base = write(tmp_path / "base", [("add", 15.3)], steps=20, marked=True)
+    assert (
+        compare(base, write(tmp_path / "split", [("add", 10)] * 12, steps=20, marked=True)).decision
+        == "REVERT"
+    )
+    assert compare(base, write(tmp_path / "longer", [("add", 10)], steps=240, marked=True)).decision == "KEEP"
+
+
+def test_a_kernel_beside_it_counts_the_calls(tmp_path):
+    base = write(tmp_path / "base", [("add", 15.3), ("mul", 5)], steps=20)
+    comparison = compare(base, write(tmp_path / "new", [*[("add", 10)] * 12, ("mul", 5)], steps=20))
+    assert (comparison.decision, comparison.pairs[0].outcome.new.times.weight) == ("REVERT", 12)
+
+
+def test_a_model_that_only_ran_for_longer_is_noise(tmp_path):
+    comparison = compare(
+        write(tmp_path / "base", model(), steps=5), write(tmp_path / "new", model(), steps=15)
+    )
+    assert (comparison.decision, comparison.regressed, comparison.totals[0].calls) == (
+        "NOISE",
+        False,
+        (5, 15),
+    )
+
+
+@pytest.mark.parametrize(("helper_us", "decision"), [(100, "REVERT"), (50, "NOISE"), (5, "KEEP")])
+def test_a_gain_that_a_new_kernel_spends_is_not_kept(tmp_path, helper_us, decision):
+    base = write(tmp_path / "base", [("add", 100)], steps=20)
+    comparison = compare(base, write(tmp_path / "new", [("add", 50), ("transpose", helper_us)], steps=20))
+    assert ([pair.decision for pair in comparison.pairs], comparison.decision) == (["KEEP"], decision)
+
+
+@pytest.mark.parametrize("tasks", [model(), [("add", 160)]])
+def test_a_step_that_grew_by_half_through_its_gaps_is_a_regression(tmp_path, tasks):
+    base, new = (
+        write(tmp_path / "base", tasks, steps=10, gap_us=20),
+        write(tmp_path / "new", tasks, steps=10, gap_us=110),
+    )
+    comparison = compare(base, new)
+    assert {pair.decision for pair in comparison.pairs} == {"NOISE"}
+    assert (comparison.decision, comparison.regressed) == ("REVERT", True)
+    assert comparison.totals[0].span.speedup == pytest.approx(1 / 1.5, rel=0.05)
+    assert compare(new, base).decision == "KEEP"
+
+
+def test_the_gaps_of_a_benchmark_that_mostly_idles_decide_nothing(tmp_path):
+    base, new = (write(tmp_path / str(gap), [("add", 3)], steps=50, gap_us=gap) for gap in (10, 30))
+    assert compare(base, new).decision == "NOISE"
+
+
+def test_models_that_share_no_kernel_name_compare_by_operator_type(tmp_path):
+    comparison = compare(
+        write(tmp_path / "base", model("v1"), steps=4),
+        write(tmp_path / "new", model("v2", MatMul=200, Cast=130), steps=4),
+    )
+    assert (comparison.decision, comparison.pairs, comparison.speedup) == (
+        "KEEP",
+        (),
+        pytest.approx(800 / 630),
+    )
+    changes = [(each.name, each.new_launches, each.change_us) for each in comparison.totals[0].operators[:2]]
+    assert changes == [("MatMul", 1, -200), ("Cast", 1, 30)]
+
+
+def test_a_model_on_other_shapes_is_not_compared(tmp_path):
+    with pytest.raises(IncomparableError, match="only with other shapes"):
+        compare(write(tmp_path / "base", model()), write(tmp_path / "new", model(), shape="128"))
+
+
+def test_a_collective_that_waited_longer_needs_the_span_to_agree(tmp_path):
+    base, near, far = (
+        write(tmp_path / str(wait), [*model(), ("hcom_allReduce", wait)]) for wait in (40, 100, 2000)
+    )
+    assert (compare(base, near).decision, compare(base, far).decision) == ("NOISE", "REVERT")
+
+
+def test_the_whole_run_figures_leave_out_an_earlier_attempt(tmp_path):
+    base = write(tmp_path / "base", model())
+    write(tmp_path / "new/host_1_20260101120000_ascend_pt/ASCEND_PROFILER_OUTPUT", model(MatMul=90_000))
+    write(tmp_path / "new/host_1_20260102120000_ascend_pt/ASCEND_PROFILER_OUTPUT", model())
+    comparison = compare(base, tmp_path / "new")
+    assert "is earlier than" in comparison.unpaired[0].reason
+    assert [(each.base, each.new) for each in comparison.run_changes if each.key == "span"] == [(804, 804)]
+
+
+def test_one_real_regression_among_150_kernels_trips_the_gate(tmp_path):
+    tasks = [(f"op{index}", 20) for index in range(150)]
+    comparison = compare(
+        write(tmp_path / "base", tasks, steps=10),
+        write(tmp_path / "new", [("op0", 25), *tasks[1:]], steps=10),
+    )
+    assert [pair.new_kernel.name for pair in comparison.pairs if pair.decision == "REVERT"] == ["op0"]
+    assert comparison.regressed
+
+
+def test_two_real_runs_of_one_model_are_noise(shared):
+    base, new = (shared / "runs" / name / "rank0_ascend_pt" for name in ("two-ranks-db", "two-ranks-text"))
+    comparison = compare(base, new, force=True)
+    assert (len(comparison.pairs) > 150, comparison.decision, comparison.regressed) == (True, "NOISE", False)
