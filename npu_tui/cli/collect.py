@@ -22,8 +22,7 @@ if TYPE_CHECKING:
 @recipe_options
 @click.option("--label", metavar="NAME", help="A name for the saved run.")
 @click.option(
-    "--isolate",
-    is_flag=True,
+    "--isolate/--no-isolate",
     default=None,
     help="For MC2: also collect the communication and the compute alone.",
 )

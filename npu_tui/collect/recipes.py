@@ -19,6 +19,8 @@ _MC2_HALVES = {"comm_only": "COMM_ONLY", "compute_only": "COMPUTE_ONLY"}
 _MOST_REPEATS = 100
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")
 _SHELL_TOKEN = re.compile(rf"{_PLACEHOLDER.pattern}|\\.|\$\(|\$'|['\"`()]", re.DOTALL)
+_NOT_FOLLOWED = re.compile(r"<<|\(\(|(^|[\s;&|(])(#|case\s)")
+"""A here-document, arithmetic, a comment and `case` have other rules for quotes and brackets."""
 _PLAIN_WORD = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
 
 
@@ -118,7 +120,7 @@ def _filled_script(script: str, value_of: Callable[[str], str | None]) -> str:
         if token[1] is None:
             _follow_quotes(opened, token[0])
         elif (value := value_of(token[1])) is not None:
-            return _shell_word(value, opened, has_here_document="<<" in script)
+            return _shell_word(value, opened, is_followed=not _NOT_FOLLOWED.search(script))
         return token[0]
 
     return _SHELL_TOKEN.sub(replaced, script)
@@ -142,10 +144,10 @@ def _follow_quotes(opened: list[str], token: str) -> None:
         opened.append(token)
 
 
-def _shell_word(value: str, opened: list[str], *, has_here_document: bool) -> str:
+def _shell_word(value: str, opened: list[str], *, is_followed: bool) -> str:
     if _PLAIN_WORD.fullmatch(value):
         return value
-    if has_here_document or "`" in opened or "$'" in opened:
+    if not is_followed or "`" in opened or "$'" in opened:
         raise UsageError(
             tr("{value} cannot be quoted in this command: pass it through --env instead", value=repr(value))
         )

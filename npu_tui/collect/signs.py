@@ -25,13 +25,16 @@ class Sign(Struct, frozen=True):
     """
 
 
-_LOSS = r"(?:lose|loses|losing|lost|loss|discard\w*|dropp?\w*|truncat\w*|overwritten|overflow\w*)"
 _RECORDS = r"(?:data|records?|samples?|events?)"
+_LOST_RECORDS = (
+    rf"\b(?:lose|loses|losing|lost|loss of|discard\w*|dropp\w+|truncat\w+)(?: \w+){{0,4}} {_RECORDS}\b"
+    rf"|\b{_RECORDS}(?: \w+){{0,4}} (?:lost|discarded|dropped|truncated|overwritten)\b|\bdata loss\b"
+)
 RUNTIME_SIGNS = (
     Sign("Biu perf data loss detected", "data_loss", marked("The NPU lost timeline data.")),
     # Releases word it in many ways. The tag keeps out what an application prints, such as its training loss.
     Sign(
-        rf"\[(?:WARN|WARNING|ERROR)\].{{0,300}}?(?i:\b{_LOSS}\b.{{0,60}}\b{_RECORDS}\b|\b{_RECORDS}\b.{{0,60}}\b{_LOSS}\b)",
+        rf"\[(?:WARN|WARNING|ERROR)\].{{0,300}}?(?i:{_LOST_RECORDS})",
         "data_loss",
         marked("The profiler warned of lost data: {line}"),
     ),

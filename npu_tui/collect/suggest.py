@@ -94,8 +94,8 @@ def _aimed_at(kernel: Kernel, last: Recipe, host: Host | None) -> Recipe:
 
 def _needs(kernel: Kernel, verdict: Verdict | None) -> Iterator[tuple[str, ...]]:
     """Each need as the metrics that would meet it, best first."""
-    for skipped in verdict.skipped if verdict else ():
-        for name in skipped.collect:
+    for lacking in (*verdict.findings, *verdict.skipped) if verdict else ():
+        for name in lacking.collect:
             yield _TIMELINES if name in _TIMELINES else (name,)
     # Whether this capture has them or not, the next one's views need these.
     yield _TIMELINES

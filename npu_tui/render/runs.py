@@ -90,6 +90,8 @@ class RunsTable:
         table.add_column(tr("saved"), justify="right", no_wrap=True)
         for run in self._listed.runs:
             kernel, chip, duration, headline = summary_cells(run.summary)
+            if run.values:
+                kernel += f"  {printable(_setting(run))}"
             remark = (
                 (printable(tr(run.failure.reason)), self._palette["critical"])
                 if run.failure
@@ -164,7 +166,7 @@ def _facts(run: SavedRun, baseline_id: str | None) -> Iterator[tuple[str, str | 
     yield tr("log"), str(run_log(run) or "")
     yield from _collection_facts(run)
     yield from run.conditions.items()
-    yield from run.provenance.items()
+    yield from ((name, line) for name, text in run.provenance.items() for line in text.splitlines())
     yield from ((tr("warning"), tr(warning.message)) for warning in run.warnings)
 
 
@@ -182,7 +184,11 @@ def _collection_facts(run: SavedRun) -> Iterator[tuple[str, str | None]]:
         yield tr("compute alone"), run.isolation.compute_only
         yield tr("communication alone"), run.isolation.comm_only
     yield tr("sweep"), run.sweep
-    yield tr("values"), shlex.join(f"{name}={value}" for name, value in run.values.items())
+    yield tr("values"), _setting(run)
+
+
+def _setting(run: SavedRun) -> str:
+    return shlex.join(f"{name}={value}" for name, value in run.values.items())
 
 
 def run_blocks(run: SavedRun, baseline_id: str | None) -> list[Block]:
@@ -208,6 +214,8 @@ class SavedRunJson(TypedDict):
     check_passed: bool | None
     failure: CollectFailure | None
     commit: str | None
+    sweep: str | None
+    values: dict[str, str]
 
 
 class UnreadableRunJson(TypedDict):
@@ -266,6 +274,8 @@ def _run_json(run: SavedRun) -> SavedRunJson:
         check_passed=run.check_passed,
         failure=run.failure,
         commit=run.edit.commit if run.edit else None,
+        sweep=run.sweep,
+        values=run.values,
     )
 
 

@@ -3,7 +3,7 @@
 import shlex
 import socket
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,7 +20,7 @@ from npu_tui.collect.plan import make_plan
 from npu_tui.collect.process import Stop
 from npu_tui.collect.recipes import anchored, check_recipe, isolated_halves
 from npu_tui.collect.session import CollectSession, Harvest
-from npu_tui.model.errors import Cancelled, CollectionError, InputError, UsageError
+from npu_tui.model.errors import Cancelled, CollectionError, InputError, NpuTuiError, UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.recipe import CollectFailure, FailureKind, Recipe
@@ -157,7 +157,12 @@ def _own_folder(given: Path | None, name: str | None = None) -> Iterator[Path]:
     with ExitStack() as stack:
         if unsaved.claim(folder, stack) is None:
             raise CollectionError(tr("Another npu-tui is collecting these cases."))
-        yield folder
+        try:
+            yield folder
+        except NpuTuiError as error:
+            with suppress(InputError):
+                unsaved.write_part(folder, unsaved.JobEnd(error.exit_code, str(error)))
+            raise
         unsaved.remove_folder(folder)
 
 

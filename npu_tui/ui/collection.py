@@ -6,7 +6,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 from textual.content import Content
@@ -21,6 +21,8 @@ from npu_tui.ui.widgets.canvas import Canvas
 if TYPE_CHECKING:
     from npu_tui.model.recipe import Recipe
     from npu_tui.ui.app import ExplorerApp
+    from npu_tui.ui.job_results import Opening, SweepTable
+    from npu_tui.ui.screens.explorer import ExplorerScreen
     from npu_tui.workspace.unsaved import Unsaved
 
 _LINES_KEPT = 1000
@@ -31,29 +33,10 @@ class CollectOrder(NamedTuple):
     """What the form gives."""
 
     recipe: Recipe
-    label: str | None
+    texts: dict[str, str]
+    """What was in its fields."""
     start: Callable[[], Unsaved]
     """Starts the job. It is called in a worker."""
-
-
-class Opening(NamedTuple):
-    """What a finished job leads to: the arguments of the application's `open_paths`."""
-
-    paths: tuple[str, ...]
-    choices: dict[str, Any]
-
-
-def _collected(job: Unsaved) -> Opening:
-    from npu_tui.service.collect import Collected
-    from npu_tui.service.collect_jobs import job_result
-
-    collected = job_result(job, Collected)
-    against = collected.against and collected.against.id
-    return Opening((collected.run.id,), {"on_first_kernel": True, "compare_with": against})
-
-
-_OPENINGS: dict[str, Callable[[Unsaved], Opening]] = {"collect": _collected}
-"""By the kind of job. Each is called in a worker, and raises the error of a job that failed."""
 
 
 class Collection:
@@ -69,6 +52,8 @@ class Collection:
         self.failure: str | None = None
         self.retry: CollectOrder | None = None
         """Of a collection that did not succeed, so that it need not be typed again."""
+        self._table: SweepTable | None = None
+        self._has_opened_sweep = False
 
     @property
     def is_running(self) -> bool:
@@ -95,29 +80,55 @@ class Collection:
         self._app.say(tr("{title} has finished. {outcome}", title=job.title, outcome=job.message), "good")
 
     def follow(self, find: Callable[[], Unsaved], *, is_own: bool = True) -> None:
-        def work(watcher: Job) -> Opening:
+        def work(watcher: Job) -> Opening | None:
             from npu_tui.service.collect_jobs import follow_job, mark_seen, stop_job
+            from npu_tui.ui.job_results import opening_of, sweep_table
+            from npu_tui.workspace.unsaved import read_folder
+
+            def progress(stage: str, fraction: float | None) -> None:
+                watcher.watch["progress"](stage, fraction)
+                watcher.send(self._show_sweep, sweep_table(read_folder(job.folder)))
 
             self.followed = job = find()
             if self.is_stopping:
                 stop_job(job)
-            self.followed = job = follow_job(
-                job, log=lines.append, progress=watcher.watch["progress"], leave=watcher.cancel
-            )
+            self.followed = job = follow_job(job, log=lines.append, progress=progress, leave=watcher.cancel)
             mark_seen(job)
-            return _OPENINGS[job.record.kind if job.record else "collect"](job)
+            watcher.send(self._show_sweep, sweep_table(job))
+            return opening_of(job)
 
         lines = self.lines = deque(maxlen=_LINES_KEPT)
-        self.followed, self.failure, self.is_own, self.is_stopping = None, None, is_own, False
+        self.followed, self.failure, self.is_own = None, None, is_own
+        self.is_stopping = self._has_opened_sweep = False
         self.job = self._app.jobs.start(self._app, "collect", work, self._finished, failed=self._failed)
         self._app.status_changed.publish(None)
 
-    def _finished(self, opening: Opening) -> None:
+    def _open(self, opening: Opening) -> bool:
+        """Someone else's result must not take the place of what the user is looking at."""
+        if may_open := self.is_own or self._app.explorer is None:
+            self.is_own = True
+            self._app.open_paths(opening.path, **opening.choices)
+        return may_open
+
+    def _show_sweep(self, table: SweepTable | None) -> None:
+        self._table = table
+        if self._app.explorer and self.fill_results(self._app.explorer):
+            self._has_opened_sweep = True
+        elif table and table.first and table.progress and not self._has_opened_sweep:
+            self._has_opened_sweep = self._open(table.first)
+
+    def fill_results(self, explorer: ExplorerScreen) -> bool:
+        """Whether it is open on a run of the followed sweep. Its Results then show the sweep as it grows."""
+        table, saved = self._table, explorer.session.saved
+        if table is None or saved is None or saved.sweep != table.sweep:
+            return False
+        if explorer.is_mounted:
+            explorer.results.show_entries(table.entries, reference=table.reference, progress=table.progress)
+        return True
+
+    def _finished(self, opening: Opening | None) -> None:
         self.job = self.retry = None
-        # Someone else's result must not take the place of what the user is looking at.
-        if self.is_own or self._app.explorer is None:
-            self._app.open_paths(*opening.paths, **opening.choices)
-        elif self.followed:
+        if not (opening and self._open(opening)) and self.followed:
             self._announce(self.followed)
 
     def _failed(self, error: NpuTuiError) -> None:
@@ -128,14 +139,13 @@ class Collection:
         if self.is_own and not is_cancelled:
             self._app.report_error(error)
 
-    def stop(self, then: Callable[[], None] = lambda: None) -> None:
+    def stop(self) -> None:
         """The profiler gets time to parse what it has. If none runs, a failure's log is closed."""
         from npu_tui.service.collect_jobs import stop_job
 
         self.failure, self.is_stopping = None, self.is_running
         if self.is_running and self.followed:
             stop_job(self.followed)
-        then()
         self._app.status_changed.publish(None)
 
 

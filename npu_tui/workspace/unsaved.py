@@ -6,8 +6,8 @@ A folder's lock is held for as long as its collection runs, so a killed one need
 import fcntl
 import os
 import shutil
-import tempfile
 import time
+import uuid
 from contextlib import ExitStack, suppress
 from datetime import datetime, timezone
 from pathlib import Path
@@ -124,10 +124,9 @@ def make_folder(name: str | None = None) -> Path:
     with failures_reported():
         workspace_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         _area().mkdir(exist_ok=True)
-        if name is None:
-            return Path(tempfile.mkdtemp(prefix=time.strftime("%m%d-%H%M-"), dir=_area()))
-        (_area() / name).mkdir(mode=0o700, exist_ok=True)
-        return _area() / name
+        folder = _area() / (name or f"{time.strftime('%m%d-%H%M')}-{uuid.uuid4().hex[:6]}")
+        folder.mkdir(mode=0o700, exist_ok=name is not None)
+        return folder
 
 
 def claim(folder: Path, stack: ExitStack) -> int | None:
@@ -143,6 +142,7 @@ def claim(folder: Path, stack: ExitStack) -> int | None:
             continue
         except OSError:
             pass  # This file system has no locks.
+        (folder / _FILES[JobEnd]).unlink(missing_ok=True)  # Of a batch that now goes on.
         return lock.fileno()
     return None
 

@@ -1,22 +1,15 @@
 """`npu-tui collect` and `npu-tui doctor`."""
 
 import json
-import sys
 
 import pytest
 
-from npu_tui.cli import main
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def npu_tui(*arguments):
-        monkeypatch.setattr(sys, "argv", ["npu-tui", *arguments])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        return exit.value.code, *capsys.readouterr()
-
-    return npu_tui
+from npu_tui.collect.profilers import PROFILERS
+from npu_tui.collect.profilers.profiler import Profiler, ProfilerRun
+from npu_tui.model.recipe import Recipe
+from npu_tui.service import runs
+from npu_tui.service.collect import collect
+from tests.collect.stand_ins import write_executable
 
 
 @pytest.fixture
@@ -90,3 +83,98 @@ def test_the_doctor_says_how_to_fix_what_is_missing(run, bare_host):
     assert all(
         words in out for words in ("cannot collect", "CANN_SET_ENV", "PYPTO_INCORE_PROFILE", "Colours")
     )
+
+
+def doctors_checks(run):
+    diagnosis = json.loads(run("doctor", "--format", "json")[1])
+    return diagnosis, {
+        check["name"]: check for section in diagnosis["sections"].values() for check in section
+    }
+
+
+def test_the_doctor_doubts_profilers_that_cannot_find_the_rest_of_cann(run, stand_ins, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    diagnosis, checks = doctors_checks(run)
+    needs = {"msopprof": "ASCEND_TOOLKIT_HOME", "simulator": "ASCEND_HOME_PATH", "pypto": "PTO_ISA_ROOT"}
+    assert all(
+        checks[tool]["status"] == "note" and name in checks[tool]["fix"] for tool, name in needs.items()
+    )
+    assert (checks["CANN"]["status"], checks["polars"]["status"], diagnosis["can_collect"]) == (
+        "note",
+        "ok",
+        True,
+    )
+
+
+def test_a_first_generation_chip_gets_only_application_profiles(run, stand_ins):
+    stand_ins.set(npu="910B", devices=2)
+    diagnosis, checks = doctors_checks(run)
+    assert diagnosis["headline"] == "Ready to collect with msprof."
+    assert checks["NPU"]["found"].startswith("2 devices, Ascend910 (first generation): unsupported")
+
+
+@pytest.mark.parametrize(
+    ("code", "remedy"),
+    [
+        ("import os, signal; os.kill(os.getpid(), signal.SIGILL)", "polars[rtcompat]"),
+        ("import sys; sys.exit('<jemalloc>: Unsupported system page size')", "--upgrade polars"),
+    ],
+)
+def test_the_doctor_survives_a_polars_that_kills_its_process(
+    run, bare_host, tmp_path, monkeypatch, code, remedy
+):
+    (tmp_path / "polars.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    diagnosis, checks = doctors_checks(run)
+    assert (checks["polars"]["status"], diagnosis["can_collect"]) == ("missing", False)
+    assert remedy in checks["polars"]["fix"]
+
+
+def test_one_record_adds_a_profiler_everywhere(run, stand_ins, samples, monkeypatch):
+    write_executable(
+        stand_ins.bin / "newprof", f'#!/bin/sh\n[ $# = 1 ] || cp -r {samples}/uneven-cores "$1"\n'
+    )
+    record = Profiler(
+        name="newprof",
+        about="a profiler of tomorrow",
+        programs=(("newprof",),),
+        remedy="Wait for it.",
+        scope="board",
+        runs=lambda asked: [
+            ProfilerRun((*asked.installed.program, str(asked.output()), *asked.application()), asked.output())
+        ],
+    )
+    monkeypatch.setitem(PROFILERS, record.name, record)
+
+    assert "|newprof]" in run("collect", "--help")[1]
+    assert "newprof: a profiler of tomorrow" in run("collect", "--list-metrics")[1]
+    assert run("collect", "--dry-run", "--tool", "NewProf", "./app")[1].endswith(
+        "/newprof npu-tui-out/run1 ./app\n"
+    )
+    assert doctors_checks(run)[1]["newprof"]["status"] == "ok"
+    collected = collect(Recipe(command=(stand_ins.app,), tool="newprof"))
+    assert (collected.run.summary.kernel, runs.last_recipe().tool) == ("add_ragged", "newprof")
+
+
+def test_again_with_other_arguments_drops_the_tensors(run, bare_host):
+    run("collect", "--tensors", "8:fp16->8:fp16", "./app", "8")
+    run("collect", "--again", "--launches", "2")
+    assert runs.last_recipe().tensors == "8:fp16->8:fp16"
+    run("collect", "--again", "./app", "16")
+    assert runs.last_recipe().tensors is None
+
+
+def test_a_failed_check_is_never_keep_and_fails_the_command(run, stand_ins):
+    collect(Recipe(command=(stand_ins.app,)))
+    stand_ins.set(capture="add-double-buffer")
+    status, out, err = run("collect", "--again", "--check", "echo 3 values mismatch; exit 1")
+    assert (status, "KEEP" in out, "check failed" in out) == (4, False, True)
+    assert "The log says: 3 values mismatch" in err
+
+
+def test_a_run_is_held_against_the_best_so_far(run, stand_ins):
+    for label, time_us in (("first", "270"), ("second", "340")):
+        collect(Recipe(command=(stand_ins.app,), environment={"STAND_IN_US": time_us}), label=label)
+    out = run("collect", "--again", "--env", "STAND_IN_US=300")[1]
+    assert "KEEP" not in out
+    assert "first: 1.11x slower" in out

@@ -227,3 +227,22 @@ def test_a_shell_reads_a_shown_line_as_the_same_words(words):
     line = shell_line(("printf", r"%s\0", *words), {})
     assert "\n" not in line
     assert subprocess.check_output(["bash", "-c", line]).decode().split("\0")[:-1] == words
+
+
+def test_on_an_ascend950_a_script_goes_to_msopprof(tmp_path):
+    (tmp_path / "bench").write_text("#!/bin/sh\n")
+    commands = (("python3", "bench.py"), ("./run.sh",), (str(tmp_path / "bench"),))
+    assert {plan(host_with("a5"), command).tool for command in commands} == {"msopprof"}
+    assert plan(host_with("a5"), metrics=("Roofline",)).tool == "msopprof"
+
+
+@pytest.mark.parametrize(
+    ("soc", "metric"), [("310p", "L2Cache"), ("a5", "MemoryAccess"), ("a2", "PipelineExecuteUtilization")]
+)
+def test_application_msprof_is_not_asked_for_a_group_that_the_chip_lacks(soc, metric):
+    with pytest.raises(UsageError, match=f"msprof has no {metric} on"):
+        plan(tool="msprof", soc=soc, metrics=(metric,))
+
+
+def test_a_soc_reaches_the_simulator_as_cann_spells_it():
+    assert "--soc-version=Ascend950PR_957c " in plan(tool="simulator", soc="ascend950pr_957C").commands[0]

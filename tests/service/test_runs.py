@@ -11,9 +11,10 @@ import pytest
 from npu_tui.model.errors import Cancelled, InputError, UsageError
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.service import runs
+from npu_tui.service import leftovers, runs
 from npu_tui.service.captures import open_captures
 from npu_tui.service.compare import compare
+from npu_tui.service.edits import diff_between
 from tests.workspace.tiny import tree, write_profile
 
 RECIPE = Recipe(command=("./add", "a b"), soc="Ascend910B3", environment={"A": "1"})
@@ -274,6 +275,71 @@ def test_a_workspace_of_format_1_opens_whole():
         ("small", 1),
     ]
     assert (far.linked, far.source) == (True, "/data/profiles/far")
+
+
+def test_a_workspace_of_format_2_opens_whole():
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "workspace-v2", runs.workspace_folder())
+    listed = runs.list_runs()
+    assert ([run.label for run in listed.runs], listed.unreadable) == (["fused", "tile-128", "start"], ())
+    fused, swept, start = listed.runs
+
+    assert (start.repeats, start.check_passed, start.recipe.check, start.summary.duration_us) == (
+        2,
+        True,
+        "./verify",
+        11,
+    )
+    assert {kernel.shapes for capture in runs.open_run(start) for kernel in capture.kernels} == {"32 -> 32"}
+    assert (swept.sweep, swept.values, swept.failure.kind) == ("a1b2", {"tile": "128"}, "check")
+    assert (start.edit.commit, swept.edit.changed) == ("1" * 40, ("add.cpp",))
+    assert "+int tile = 128;" in diff_between(start, swept).text
+    assert (fused.isolation.compute_only, fused.case_tensors) == (start.id, {"small": "8:fp16->8:fp16"})
+    assert runs.last_recipe() == start.recipe
+    assert "run_changed" not in codes(start) | codes(swept) | codes(fused)
+
+    (left,) = leftovers.list_unsaved()
+    assert (left.state, left.title, left.message) == ("failed", "late", "An invented failure.")
+    assert leftovers.import_unsaved(left).recipe == start.recipe
+
+
+def test_a_run_is_written_in_the_oldest_format_that_holds_it(out):
+    run = runs.import_run(out)
+    assert json.loads(record_of(run).read_text())["version"] == 1
+    runs.import_run(out, origin=runs.RunOrigin(repeats=2), recipe=RECIPE)
+    assert json.loads(record_of(run).read_text())["version"] == 2
+
+
+def test_tensors_stay_with_a_run_until_they_are_taken_away(tmp_path, out):
+    def shapes():
+        return runs.open_run(run.id)[0].kernels[0].shapes
+
+    origin = runs.RunOrigin(tensors="8x4:fp16->8x4:fp16", op="Relu")
+    run = runs.import_run(write_profile(tmp_path / "one", add=[10]), origin=origin)
+    assert shapes() == "8x4 -> 8x4"
+    runs.set_tensors(run, "2:fp32->2:fp32")
+    assert shapes() == "2 -> 2"
+    runs.set_tensors(run, None)
+    assert shapes() == "64 -> 64"
+    with pytest.raises(UsageError, match="describe one kernel"):
+        runs.import_run(out, origin=origin)
+    with pytest.raises(UsageError, match="no tensor"):
+        runs.set_tensors(run, "8x4")
+
+
+def test_a_run_is_named_after_its_folder_unless_it_has_a_label(tmp_path):
+    def label(path):
+        return runs.import_run(path, name_by_path=True).label
+
+    first = write_profile(tmp_path / "a" / "ascendc_b1", add=[1]).parents[2]
+    assert label(first) == label(first) == "ascendc_b1"
+    assert label(write_profile(tmp_path / "b" / "ascendc_b1", add=[2]).parents[1]) == "ascendc_b1-2"
+    assert label(write_profile(tmp_path / "-v1.5", add=[3]).parents[2]) == "v1.5"
+    assert (
+        label(shutil.move(write_profile(tmp_path / "c", add=[4]), tmp_path / "op_summary_b8.csv"))
+        == "op_summary_b8"
+    )
+    runs.rename_run("ascendc_b1", "mine")
+    assert label(first) == "mine"
 
 
 def test_listing_runs_loads_no_reader():

@@ -1,8 +1,12 @@
 import shutil
 
+import pytest
+
 from npu_tui.model.recipe import Recipe
 from npu_tui.service import runs
+from npu_tui.service.collect import CollectionFailed, collect
 from tests.ui.driving import SMALL, exploring
+from tests.workspace.tiny import write_profile
 
 
 def copy_samples(samples, folder, *names):
@@ -142,3 +146,75 @@ async def test_without_an_npu_the_form_says_so_and_starts_nothing(samples, stand
         await user.press("r", "enter")
         assert "Cannot start: no NPU was found" in user.screen
         assert not stand_ins.recorded("calls")
+
+
+async def fill_in(user, field, text):
+    next(line for line in user.app.screen.query("Input") if line.name == field).focus()
+    await user.type(text)
+
+
+async def test_the_form_takes_a_label_a_check_and_repeats(samples, stand_ins):
+    runs.remember_recipe(Recipe(command=(stand_ins.app,)))
+    async with exploring(samples / "add-single-buffer", size=SMALL) as user:
+        await user.press("r", "down", "down")
+        await user.type("true", "down")
+        await user.type("wide")
+        await fill_in(user, "repeat", "2")
+        await user.press("enter")
+        await user.until(lambda: user.explorer.session.saved)
+        await user.sees("add_custom")
+        await user.settle()
+    run = runs.find_run("wide")
+    assert (run.repeats, run.check_passed) == (2, True)
+
+
+async def test_r_on_a_models_kernel_offers_it_alone_and_the_new_run_has_its_tensors(stand_ins, tmp_path):
+    runs.remember_recipe(Recipe(command=(stand_ins.app,), tool="msprof"))
+    stand_ins.set(npu="910B3")
+    profile = write_profile(tmp_path / "model", add=[50, 50], tiny=[1])
+    profile.write_text(profile.read_text().replace("add,Add", "add_custom,add_custom"))
+    async with exploring(profile, on_first_kernel=True) as user:
+        await user.press("r")
+        assert "--kernel-name=add_custom" in user.screen
+        await user.press("ctrl+o")
+        assert "--aic-mode=task-based" in user.screen
+        await user.press("ctrl+o", "enter")
+        await user.until(lambda: user.explorer.session.saved)
+        await user.sees("add_custom")
+        await user.settle()
+        assert user.explorer.subject.kernel.shapes == "64 -> 64"
+
+
+async def test_data_that_a_failed_collection_left_is_listed_and_imported(stand_ins):
+    with pytest.raises(CollectionFailed):
+        collect(Recipe(command=(stand_ins.app,), kernel="matmul"))
+    async with exploring() as user:
+        assert "failed" in user.screen
+        await user.press("i")
+        await user.type("rescued", "enter")
+        assert [place.name for place in user.app.screen.places] == ["rescued"]
+
+
+async def test_a_sweep_from_the_form_fills_results_and_goes_on_after_a_stop(stand_ins, empty_folder):
+    build = "test {US} != 400 && while [ {US} = 100 -a ! -e go ]; do sleep 0.05; done"
+    runs.remember_recipe(Recipe(command=(stand_ins.app,), environment={"STAND_IN_US": "{US}"}, build=build))
+    async with exploring() as user:
+        await user.press("r")
+        await fill_in(user, "vary", "US=300,400,100")
+        assert "3 settings to try" in user.screen
+        await user.press("enter")
+        await user.until(
+            lambda: user.explorer and all(text in user.screen for text in ("Trial 3 of", "US=400"))
+        )
+        assert user.explorer.view.ID == "results"
+        await user.press("x")
+        await user.sees("Cancelled")
+    (empty_folder / "go").touch()
+    async with exploring() as user:
+        await user.press("r")
+        assert "It goes on where it was" in user.screen
+        await user.press("enter")
+        await user.until(lambda: user.explorer and user.explorer.session.saved.values == {"US": "100"})
+        await user.sees("build failed")
+        await user.settle()
+    assert sorted(run.values["US"] for run in runs.list_runs().runs) == ["100"] * 3 + ["300"] * 3

@@ -87,7 +87,8 @@ def _doubt(request: ProfileRequest, environment: Environment) -> str | None:
     if os.path.isdir(folder) or any(word.startswith("--pto-isa-root") for word in request.recipe.options):
         return None
     return tr(
-        "PyPTO's script needs a checkout of pto-isa, and {folder} is none. Set PTO_ISA_ROOT.", folder=folder
+        "PyPTO's script needs a checkout of pto-isa, and there is no {folder}. Set PTO_ISA_ROOT.",
+        folder=folder,
     )
 
 

@@ -1,8 +1,6 @@
 """The form that `r` opens. It shows the exact commands, and nothing runs before they have been shown."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
-from typing import NamedTuple
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -13,91 +11,21 @@ from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
 from npu_tui.collect.host import Host
-from npu_tui.collect.kernel_alone import is_in_a_model, kernel_alone
-from npu_tui.collect.metrics import offered_metrics
-from npu_tui.collect.plan import Plan, make_plan
 from npu_tui.collect.profilers import PROFILERS
-from npu_tui.collect.suggest import suggest
 from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.language import tr
-from npu_tui.model.recipe import Recipe
 from npu_tui.model.text import printable
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.service import planning, runs
-from npu_tui.service.collect import start_collection
+from npu_tui.service.planning import inspect_host
 from npu_tui.ui.collection import CollectOrder
 from npu_tui.ui.jobs import Job
+from npu_tui.ui.screens.collect_preview import FormOffer, FormPreview, form_offers, form_preview
 from npu_tui.ui.screens.dialogs import Dialog, Picker
-from npu_tui.ui.screens.recipe_fields import FIELDS, ROWS, YES, recipe_from, recipe_texts
+from npu_tui.ui.screens.recipe_fields import FIELDS, ROWS, YES
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.widgets.pane import Pane
 
 _LISTS = ("metrics", "kernel")
-_OF_THE_APPLICATION = ("command", "build", "folder", "environment", "device", "time_limit_s")
-"""What was typed in these stays when the form turns from a kernel to its whole model."""
-
-
-class _Offer(NamedTuple):
-    """A recipe that the form can start from."""
-
-    recipe: Recipe
-    notes: tuple[str, ...] = ()
-
-
-class _Preview(NamedTuple):
-    order: CollectOrder
-    plan: Plan
-    choices: dict[str, list[tuple[str, str]]]
-    """By field: the values that it can take, each with a few words."""
-
-
-def _offers(saved: Recipe | None, subject: Subject | None, host: Host) -> list[_Offer]:
-    """For a kernel of a model: that kernel alone, then the whole model."""
-    assessment, last = subject.assessment if subject else None, runs.last_recipe()
-    if subject is None or assessment is None:
-        return [_Offer(suggest(None, None, saved, last, host))]
-    kernel = assessment.stats.kernel
-    whole = suggest(kernel, assessment.verdict, saved, last, host)
-    if whole.isolate or whole.cases or not is_in_a_model(kernel, subject.capture):
-        return [_Offer(whole)]
-    alone, notes = kernel_alone(kernel, subject.capture, whole)
-    return [
-        _Offer(
-            alone,
-            (
-                tr(
-                    "This profiles {kernel} alone; ctrl+o turns to the whole application.",
-                    kernel=kernel.label,
-                ),
-                *notes,
-            ),
-        ),
-        _Offer(
-            whole,
-            (
-                tr(
-                    "This profiles the whole application; ctrl+o turns to {kernel} alone.",
-                    kernel=kernel.label,
-                ),
-            ),
-        ),
-    ]
-
-
-def _preview(texts: Mapping[str, str], base: Recipe, host: Host) -> _Preview:
-    recipe, label = recipe_from(texts, base), texts["label"].strip() or None
-    if label:
-        runs.check_label(label)
-    plan = next(iter(planning.plan_cases(recipe, host).values())) if recipe.cases else make_plan(recipe, host)
-    profiler = PROFILERS[plan.tool]
-    choices = {
-        "metrics": [(each.name, tr(each.about)) for each in offered_metrics(profiler, plan.chip, host)]
-    }
-    if profiler.built_kernels and not recipe.build:
-        choices["kernel"] = [(each.name, "") for each in profiler.built_kernels(recipe)]
-    return _Preview(
-        CollectOrder(recipe, label, partial(start_collection, recipe, label=label)), plan, choices
-    )
 
 
 class CollectForm(Dialog[CollectOrder]):
@@ -111,16 +39,16 @@ class CollectForm(Dialog[CollectOrder]):
 
     def __init__(self, session: Session | None, subject: Subject | None, retry: CollectOrder | None) -> None:
         super().__init__()
-        self._saved, self._subject, self._retry = session and session.saved, subject, retry
+        self._saved, self._subject, self._retry = session.saved if session else None, subject, retry
         self._inputs = {
             name: Input(placeholder=tr(field.placeholder), compact=True, select_on_focus=False, name=name)
             for name, field in FIELDS.items()
         }
         self._pane = Pane(classes="ruled")
         self._host: Host | None = None
-        self._offers = [_Offer(Recipe(command=()))]
+        self._offers: list[FormOffer] = []
         """The first is the one in use."""
-        self._shown: _Preview | None = None
+        self._shown: FormPreview | None = None
         self._starts_when_shown = False
 
     def compose(self) -> ComposeResult:
@@ -132,20 +60,21 @@ class CollectForm(Dialog[CollectOrder]):
             yield self._pane
 
     def on_mount(self) -> None:
-        def prepare(job: Job) -> tuple[Host, list[_Offer]]:
-            host = planning.inspect_host(cancel=job.cancel)
-            offers = _offers(self._saved.recipe if self._saved else None, self._subject, host)
-            if self._retry:
-                return host, [_Offer(self._retry.recipe), *offers]
+        def prepare(job: Job) -> tuple[Host, list[FormOffer]]:
+            host = inspect_host(cancel=job.cancel)
+            offers = form_offers(self._saved, self._subject, host)
+            if retry := self._retry:
+                offers.insert(
+                    0, FormOffer(retry.recipe, retry.texts, tr("ctrl+o turns to what was last tried."))
+                )
             return host, offers
 
-        def prepared(result: tuple[Host, list[_Offer]]) -> None:
+        def prepared(result: tuple[Host, list[FormOffer]]) -> None:
             self._host, self._offers = result
-            texts = recipe_texts(self._offers[0].recipe) | {
-                "label": (self._retry and self._retry.label) or ""
-            }
             # What was typed while the host was being examined is kept.
-            self._write({name: text for name, text in texts.items() if not self._inputs[name].value})
+            self._write(
+                {name: text for name, text in self._offers[0].texts.items() if not self._inputs[name].value}
+            )
 
         self._pane.show_message(tr("Looking for CANN and the NPU"))
         self.app.jobs.start(self, "prepare", prepare, prepared)
@@ -157,9 +86,11 @@ class CollectForm(Dialog[CollectOrder]):
         self._plan()
 
     def action_other_offer(self) -> None:
-        self._offers = [*self._offers[1:], self._offers[0]]
-        texts = recipe_texts(self._offers[0].recipe)
-        self._write({name: text for name, text in texts.items() if name not in _OF_THE_APPLICATION})
+        """What was typed stays in the fields on which the two offers agree."""
+        if len(self._offers) > 1:
+            before, after = self._offers[:2]
+            self._offers = [*self._offers[1:], before]
+            self._write({name: text for name, text in after.texts.items() if text != before.texts[name]})
 
     def on_input_changed(self) -> None:
         self._starts_when_shown = False
@@ -173,10 +104,10 @@ class CollectForm(Dialog[CollectOrder]):
         if (host := self._host) is not None:
             texts, base = {name: line.value for name, line in self._inputs.items()}, self._offers[0].recipe
             self.app.jobs.start(
-                self, "plan", lambda job: _preview(texts, base, host), self._show, failed=failed
+                self, "plan", lambda job: form_preview(texts, base, host), self._show, failed=failed
             )
 
-    def _show(self, preview: _Preview) -> None:
+    def _show(self, preview: FormPreview) -> None:
         self._shown = preview
         self._tell(
             [tr("Cannot start: {reason}", reason=reason) for reason in preview.plan.obstacles], preview
@@ -184,16 +115,15 @@ class CollectForm(Dialog[CollectOrder]):
         if self._starts_when_shown:
             self.action_start()
 
-    def _tell(self, problems: list[str], preview: _Preview | None) -> None:
+    def _tell(self, problems: list[str], preview: FormPreview | None) -> None:
         def contents(palette: Palette, width: int) -> Iterator[RenderableType]:
             yield from (Text(printable(problem), palette["critical"]) for problem in problems)
             if preview:
-                summary = printable(preview.plan.summary)
-                is_batch = preview.order.recipe.cases
-                yield Text(tr("{plan} (for the first case)", plan=summary) if is_batch else summary, "bold")
+                yield Text(printable(preview.headline), "bold")
                 for command in preview.plan.commands:
                     yield Text.assemble(("$ ", palette["accent"]), printable(command), overflow="fold")
-            yield from (Text(printable(note), palette["moderate"]) for note in self._offers[0].notes)
+            if offered := (*self._offers[0].notes, *(each.invitation for each in self._offers[1:2])):
+                yield Text(printable(" ".join(offered)), palette["moderate"])
             yield from (Text(note, palette["muted"]) for note in (preview.plan.notes if preview else ()))
 
         self._pane.show(contents)

@@ -139,7 +139,9 @@ class OpenScreen(Screen[None], inherit_bindings=False):
                     overflow="ellipsis",
                 )
                 conditions = (
-                    [f"{name}={value}" for name, value in place.run.conditions.items()] if place.run else []
+                    [f"{name}={value}" for name, value in (place.run.values | place.run.conditions).items()]
+                    if place.run
+                    else []
                 )
                 where = "  ".join((*conditions, place.run.source if place.run else place.path))
                 if place.left:

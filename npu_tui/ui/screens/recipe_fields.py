@@ -1,7 +1,7 @@
 """A recipe as lines of text in a form, and back."""
 
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -118,21 +118,36 @@ ROWS = (
         ),
         Field("isolate", marked("MC2 halves"), marked("no"), _yes),
     ),
+    (
+        _words("vary", marked("Sweep: vary"), "TILE=64,128 BUF=1..2"),
+        Field("where", marked("Where"), "TILE * BUF <= 128", lambda text: (text,) if text else ()),
+    ),
+    (
+        Field("source", marked("Source"), marked("a file with // tunable")),
+        _words("reference", marked("Reference"), marked("a program to beat")),
+    ),
 )
 FIELDS = {field.name: field for row in ROWS for field in row}
-_RECIPE_FIELDS = {name: field for name, field in FIELDS.items() if name in Recipe.__struct_fields__}
+SWEEP_FIELDS = ("vary", "where", "source", "reference")
+_RECIPE_FIELDS = [name for name in FIELDS if name in Recipe.__struct_fields__]
 
 
 def recipe_texts(recipe: Recipe) -> dict[str, str]:
-    return {name: printable(field.spell(getattr(recipe, name))) for name, field in _RECIPE_FIELDS.items()}
+    """For every field. Those that are no part of a recipe are empty."""
+    spelled = {name: printable(FIELDS[name].spell(getattr(recipe, name))) for name in _RECIPE_FIELDS}
+    return dict.fromkeys(FIELDS, "") | spelled
+
+
+def field_values(texts: Mapping[str, str], names: Iterable[str]) -> dict[str, Any]:
+    values = {}
+    for name in names:
+        try:
+            values[name] = FIELDS[name].parse(texts[name].strip())
+        except ValueError as error:
+            raise UsageError(f"{tr(FIELDS[name].label)}: {error}") from None
+    return values
 
 
 def recipe_from(texts: Mapping[str, str], base: Recipe) -> Recipe:
     """`base` gives what the form has no field for."""
-    values = {}
-    for name, field in _RECIPE_FIELDS.items():
-        try:
-            values[name] = field.parse(texts[name].strip())
-        except ValueError as error:
-            raise UsageError(f"{tr(field.label)}: {error}") from None
-    return replace(base, **values)
+    return replace(base, **field_values(texts, _RECIPE_FIELDS))

@@ -1,0 +1,79 @@
+"""What a job gives the explorer to show, while it runs and at its end. All of it is made in a worker."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from npu_tui.model.errors import CollectionError
+from npu_tui.model.language import tr
+from npu_tui.service import collect
+from npu_tui.service.collect_jobs import job_result
+from npu_tui.service.results import ResultEntry
+from npu_tui.service.sweep import outcome
+from npu_tui.service.sweep import run as sweeping
+from npu_tui.workspace.unsaved import Unsaved
+
+_ON_RESULTS = {"resume_at": (None, "results")}
+
+
+class Opening(NamedTuple):
+    """The arguments of the application's `open_paths`."""
+
+    path: str
+    choices: dict[str, Any]
+
+
+class SweepTable(NamedTuple):
+    """A sweep as far as it has come, for Results."""
+
+    sweep: str
+    entries: list[ResultEntry]
+    reference: str | None
+    progress: tuple[float, str] | None
+    first: Opening | None
+    """Of its first saved trial."""
+
+
+def sweep_table(job: Unsaved) -> SweepTable | None:
+    """None for a job that is no sweep."""
+    record = sweeping.sweep_of(job)
+    if record is None:
+        return None
+    entries, against = outcome.sweep_entries(record), outcome.baseline_variant(record)
+    timed = [entry for entry in entries if entry.runs]
+    return SweepTable(
+        record.id,
+        entries,
+        against if any(entry.variant == against for entry in timed) else None,
+        (job.progress.fraction or 0, job.progress.stage) if job.state == "running" else None,
+        Opening(timed[0].target, _ON_RESULTS) if timed else None,
+    )
+
+
+def _collected(job: Unsaved) -> Opening:
+    collected = job_result(job, collect.Collected)
+    against = collected.against and collected.against.id
+    return Opening(collected.run.id, {"on_first_kernel": True, "compare_with": against})
+
+
+def _swept(job: Unsaved) -> Opening:
+    job_result(job, type(None))
+    record = sweeping.sweep_of(job)
+    results = outcome.sweep_results(record) if record else None
+    places = {each.variant: index for index, each in enumerate(results.standings)} if results else {}
+    rows = sorted(results.rows if results else (), key=lambda row: places.get(row.variant, len(places)))
+    if saved := next((row for row in rows if row.entry.runs and row.entry.values), None):
+        return Opening(saved.entry.target, _ON_RESULTS)
+    raise CollectionError(
+        tr("every setting failed. The first: {reason}", reason=rows[0].reason if rows else "?")
+    )
+
+
+_OPENINGS: dict[str, Callable[[Unsaved], Opening]] = {collect.JOB_KIND: _collected, sweeping.JOB_KIND: _swept}
+
+
+def opening_of(job: Unsaved) -> Opening | None:
+    """Of a job that has ended. It raises the error of one that failed."""
+    if opening := _OPENINGS.get(job.record.kind if job.record else ""):
+        return opening(job)
+    job_result(job, object)
+    return None
