@@ -220,16 +220,22 @@ def _unrelated(root: str, members: list[Member], is_marked: bool) -> list[Member
     """Files that merely lie in one folder, and are a capture each."""
     if any(os.path.dirname(member.file.path) != root for member in members):
         return []
-    role = next((role for role in _FULLEST_FIRST if files_of(members, role)), None)
-    tables = [member for member in members if member.role == role]
-    is_own_folder = role != Role.TASKS and layout.MADE_BY_PROFILER.fullmatch(os.path.basename(root))
-    if sum("_slice_" not in file.name for file in files_of(members, role or "")) > 1 and not is_own_folder:
-        return tables  # Exports of several runs or ranks, side by side.
+    if exports := _exports_side_by_side(root, members):
+        return exports
     if is_marked or not {member.role for member in members} <= {Role.TRACE, Role.OTHER_TRACE}:
         return []
     traces = [member for member in members if member.role == Role.TRACE]
     are_rivals = len(files_of(traces, Role.TRACE)) > 1 and len(layout.by_launch(traces)) == 1
     return [Member(Role.TRACE, member.file) for member in members] if len(members) == 1 or are_rivals else []
+
+
+def _exports_side_by_side(root: str, members: list[Member]) -> list[Member]:
+    """Those of several runs or ranks, if the folder has more than one of its fullest kind of file."""
+    role = next((role for role in _FULLEST_FIRST if files_of(members, role)), None)
+    if role is None or (role != Role.TASKS and layout.MADE_BY_PROFILER.fullmatch(os.path.basename(root))):
+        return []
+    are_several = sum("_slice_" not in file.name for file in files_of(members, role)) > 1
+    return [member for member in members if member.role == role] if are_several else []
 
 
 def _modified(file: DataFile) -> float:
