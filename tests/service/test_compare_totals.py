@@ -143,3 +143,10 @@ def test_two_real_runs_of_one_model_are_noise(shared):
     base, new = (shared / "runs" / name / "rank0_ascend_pt" for name in ("two-ranks-db", "two-ranks-text"))
     comparison = compare(base, new, force=True)
     assert (len(comparison.pairs) > 150, comparison.decision, comparison.regressed) == (True, "NOISE", False)
+
+
+def test_the_span_of_one_short_launch_drifts_as_the_launch_does(tmp_path):
+    assert (
+        compare(write(tmp_path / "base", [("add", 4)]), write(tmp_path / "new", [("add", 5.5)])).decision
+        == "NOISE"
+    )

@@ -17,7 +17,7 @@ from npu_tui.model.trace import Unit
 _COARSEST_STAMP_MHZ = 50.0
 
 
-class Span(Struct, frozen=True):
+class TraceSpan(Struct, frozen=True):
     """The length of a trace. One that counts cycles has a time only if its clock is known."""
 
     us: float | None
@@ -41,18 +41,18 @@ class Times(Struct, frozen=True, eq=False):
     """What else the profiler recorded. Recording more slows a short kernel."""
 
 
-def span_of(kernel: Kernel) -> Span | None:
+def span_of(kernel: Kernel) -> TraceSpan | None:
     """First work to last. A board traces only a sample of its cores, so there it is the longest core's."""
     trace = kernel.trace
     if trace is None:
         return None
     if kernel.timing == "trace" and trace.unit == "us" and kernel.duration_us:
-        return Span(kernel.duration_us, None)
+        return TraceSpan(kernel.duration_us, None)
     by_core = kernel.mode == "board" and trace.has_pipes
     ticks = float(max(map(core_span, trace.cores)) if by_core else trace.work_span)
     if not ticks:
         return None
-    return Span(trace.in_us(ticks), ticks if trace.unit == "cycles" else None)
+    return TraceSpan(trace.in_us(ticks), ticks if trace.unit == "cycles" else None)
 
 
 def _durations(subject: Contender) -> Times | None:

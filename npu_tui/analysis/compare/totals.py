@@ -15,7 +15,7 @@ from npu_tui.analysis.compare.timing import Times, times_of
 from npu_tui.analysis.run import RunSplit, is_model, split_run
 
 _LEAST_CHANGE = 0.01
-_KERNELS_DRIFT = 0.1
+_LEAST_SPAN_DRIFT = 0.1
 _WAITING_DRIFTS = 0.3
 """Time in which the device waits, for the host or for peers, is allowed to move by this share of itself."""
 _PLAIN_FACTOR = 1.5
@@ -107,7 +107,7 @@ def judge_totals(
         case=case,
         calls=calls,
         kernels=kernels,
-        span=_span(splits, calls, _most_idle_pct(base), noise, min_change) if calls else None,
+        span=_span(splits, calls, base, noise, min_change) if calls else None,
         regrouped=bool(lone),
         other_shapes=2 * reshaped_us > sum(subject.total_us for subject in (*base, *new)),
         operators=_operators(base, new, calls or (1, 1)) if kernels and applications else (),
@@ -173,19 +173,24 @@ def _most_idle_pct(subjects: Sequence[Contender]) -> float:
 def _span(
     splits: tuple[list[RunSplit], list[RunSplit]],
     calls: tuple[float, float],
-    most_idle_pct: float,
+    subjects: Sequence[Contender],
     noise: float | None,
     min_change: float,
 ) -> Ruling | None:
+    """`subjects` are the baseline's."""
     ours, theirs = map(_typical, splits)
-    if ours is None or theirs is None or min(ours.idle_pct, theirs.idle_pct) > most_idle_pct:
+    if ours is None or theirs is None or min(ours.idle_pct, theirs.idle_pct) > _most_idle_pct(subjects):
         return None
     base, new = (
         Times(tuple(np.array([split.span_us / count]) for split in each))
         for each, count in zip(splits, calls, strict=True)
     )
-    waiting = 1 - max(ours.compute_pct, theirs.compute_pct) / 100
-    return decide(base, new, noise, min_change, known=_KERNELS_DRIFT + _WAITING_DRIFTS * waiting)
+    launches = sum(subject.launches for subject in subjects)
+    launch_us = sum(subject.total_us for subject in subjects) / launches or ours.span_us
+    computing = max(ours.compute_pct, theirs.compute_pct) / 100
+    of_kernels = computing * known_drift(launch_us, launches // len(subjects), unsteady=True)
+    known = max(_LEAST_SPAN_DRIFT, of_kernels) + _WAITING_DRIFTS * (1 - computing)
+    return decide(base, new, noise, min_change, known=known)
 
 
 def _operators(

@@ -65,7 +65,7 @@ class PairJson(TypedDict):
     warnings: list[CaptureWarning]
 
 
-class TotalJson(TypedDict):
+class CallTimeJson(TypedDict):
     decision: Decision
     speedup: float
     base_us: float
@@ -77,8 +77,8 @@ class TotalsJson(TypedDict):
     case: str | None
     decision: Decision
     calls: tuple[float, float] | None
-    kernels: TotalJson | None
-    span: TotalJson | None
+    kernels: CallTimeJson | None
+    span: CallTimeJson | None
     operators: list[OperatorChange]
 
 
@@ -199,7 +199,7 @@ def _totals_json(totals: Totals) -> TotalsJson:
     }
 
 
-def _total_json(ruling: Ruling) -> TotalJson:
+def _total_json(ruling: Ruling) -> CallTimeJson:
     return {
         "decision": ruling.decision,
         "speedup": ruling.speedup,

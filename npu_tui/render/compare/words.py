@@ -195,6 +195,9 @@ def overall_headline(comparison: Comparison) -> str:
     if comparison.fault:
         return tr("the output is wrong") if comparison.fault.is_check else tr("the new run did not finish")
     totals = comparison.totals[0] if len(comparison.totals) == 1 else None
+    alone = comparison.pairs[0] if len(comparison.pairs) == 1 and not (totals and totals.regrouped) else None
+    if alone and alone.decision == comparison.decision != "NOISE":
+        return headline(alone.outcome)
     if (
         totals
         and totals.leading
