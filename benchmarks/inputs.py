@@ -2,16 +2,19 @@
 
 import shutil
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import click
 
+from benchmarks.application_inputs import write_torch_profile
 from benchmarks.kernel_inputs import copy_sample, write_launches, write_unrolled
 from sample_data.big import write_compact, write_op_summary, write_rich
 from sample_data.samples import NOTICE
 
 SIZES = {"10k": 10**4, "100k": 10**5, "1M": 10**6, "10M": 10**7}
+_OP_SUMMARY = "op_summary_20260105100000.csv"
 _JSON_PEERS = ("json.load", "pysimdjson", "Perfetto")
 
 
@@ -28,7 +31,10 @@ class Shape(NamedTuple):
 SHAPES = {
     "rich": Shape("trace.json", write_rich, _JSON_PEERS),
     "compact": Shape("PipeTrace.json", write_compact, _JSON_PEERS),
-    "op_summary": Shape("op_summary_20260105100000.csv", write_op_summary),
+    "op_summary": Shape(_OP_SUMMARY, partial(write_op_summary, kernels=500), ("polars",), ("500k",)),
+    "many-kernels": Shape(_OP_SUMMARY, partial(write_op_summary, kernels=20_000), ("polars",), ("50k",)),
+    # Its size is that of trace_view.json, in bytes.
+    "torch": Shape("synthetic_ascend_pt", write_torch_profile, ("json.load",), ("150M", "1500M")),
     "unrolled": Shape("trace.json", write_unrolled, _JSON_PEERS, ("1M",)),
     "launches": Shape("OPPROF_20260105100000_SYNTHETICLAUNCHS", write_launches, ("csv",), ("500", "5k")),
     "sample": Shape("add-single-buffer", copy_sample, ("imports",), ("1",)),
@@ -49,13 +55,13 @@ class Input(NamedTuple):
         path = folder / f"{self.shape}-{self.size}" / shape.name
         if not path.exists():
             click.echo(f"Writing {path}", err=True)
-            partial = path.with_name("partial")
-            shutil.rmtree(partial, ignore_errors=True)
-            shape.write(partial, int(self.size.replace("k", "000").replace("M", "000000")))
-            marker = (partial if partial.is_dir() else path.parent) / "SYNTHETIC"
+            unfinished = path.with_name("partial")
+            shutil.rmtree(unfinished, ignore_errors=True)
+            shape.write(unfinished, int(self.size.replace("k", "000").replace("M", "000000")))
+            marker = (unfinished if unfinished.is_dir() else path.parent) / "SYNTHETIC"
             if not marker.exists():
                 marker.write_text(NOTICE, encoding="utf-8")
-            partial.replace(path)
+            unfinished.replace(path)
         for file in filter(Path.is_file, (path, *path.rglob("*"))):
             with file.open("rb") as stream:
                 while stream.read(1 << 20):

@@ -11,7 +11,12 @@ from benchmarks.results import Results
 
 NPU_TUI = (sys.executable, "-m", "npu_tui")
 BASELINES = {
-    "json.load": "import json, sys; json.load(open(sys.argv[1], encoding='utf-8'))",
+    "json.load": (
+        "import json, pathlib, sys\n"
+        "path = pathlib.Path(sys.argv[1])\n"
+        "json.load(open(next(path.rglob('trace_view.json'), path), encoding='utf-8'))"
+    ),
+    "polars": "import polars, sys; polars.read_csv(sys.argv[1])",
     "pysimdjson": "import simdjson, sys; simdjson.Parser().load(sys.argv[1])",
     "csv": (
         "import csv, pathlib, sys\n"
@@ -21,6 +26,8 @@ BASELINES = {
     "imports": "import numpy, msgspec",
 }
 """Python programs, which are given the input's path."""
+_TOO_BIG_FOR_PEERS = ("10M", "1500M")
+"""json.load then needs 7 GB or more, and Perfetto's WASM engine stops at 4."""
 
 
 def measure_loading(results: Results, source: Input, folder: Path, perfetto: Sequence[str]) -> None:
@@ -45,7 +52,6 @@ def measure_loading(results: Results, source: Input, folder: Path, perfetto: Seq
         commands["Perfetto"] = list(perfetto)
     if not find_spec("simdjson"):
         del commands["pysimdjson"]
-    # At ten million events json.load needs over 10 GB, and Perfetto's WASM engine stops at 4.
-    for name in baselines if source.size != "10M" else ():
+    for name in () if source.size in _TOO_BIG_FOR_PEERS else baselines:
         if name in commands:
             measure(name, [*commands[name], path])

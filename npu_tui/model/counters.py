@@ -1,5 +1,6 @@
 """Hardware counters, in one vocabulary whichever profiler and chip they came from."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
@@ -21,11 +22,11 @@ class SideCounters(Struct, frozen=True, eq=False, kw_only=True):
     time_us: Values
     """The row's own time. For a launch: how long one core ran, over all its waves of blocks."""
     cycles: Values
-    share: dict[str, Values]
+    share: Mapping[str, Values]
     """By pipe: busy time as a fraction of the row's own time."""
-    traffic: dict[str, Values]
+    traffic: Mapping[str, Values]
     """By edge (`pipes.EDGES`): bytes moved. For a launch they are summed over its blocks."""
-    metrics: dict[str, Values]
+    metrics: Mapping[str, Values]
     """Everything else, under the profiler's column name in lower case, without the side's prefix and
     without the unit: `icache_miss_rate`, `vec_fp32_ratio`, `mte2_instructions`, `vec_fops`.
 

@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import astuple
 
 from npu_tui.analysis.run import split_run
+from npu_tui.model.errors import InputError
 from npu_tui.readers.tables import sheets
 from npu_tui.service.measure import measure
 from tests.readers.opening import busy, capture_at, codes, kernel_at, write
@@ -183,3 +184,11 @@ def test_devices_are_split_over_their_own_spans(tmp_path):
     rows = [task_row("k", start, 10, Device_id=device) for start, device in ((0, 0), (20, 0), (500, 1))]
     capture = capture_at(write(tmp_path / "t.csv", task_table(rows)))
     assert astuple(split_run(capture.devices)) == (30, 75, 0, 25, 2)
+
+
+def test_durations_whose_comma_may_be_a_decimal_mark_are_refused(tmp_path):
+    table = (
+        task_table([task_row("k", 0, "100_000", aiv_mte2_ratio=0.5)]).replace(",", ";").replace("0_0", "0,0")
+    )
+    with pytest.raises(InputError, match="comma for decimals"):
+        capture_at(write(tmp_path / "t.csv", table))

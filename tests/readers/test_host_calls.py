@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from msgspec.structs import astuple
@@ -8,6 +10,7 @@ from npu_tui.analysis.application.totals import by_caller
 from npu_tui.analysis.run import split_capture
 from npu_tui.model.application import NO_TIME, UNKNOWN
 from npu_tui.model.errors import InputError
+from npu_tui.readers.application import trace_file
 from npu_tui.readers.chrome.arguments import event_arguments
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.opening import read_path
@@ -94,10 +97,9 @@ def test_a_timeline_alone_gives_it_under_any_name_and_in_any_order(tmp_path, chu
 def test_it_is_the_same_from_several_processes_and_from_the_cache(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "SMALLEST_CACHED_BYTES", 0)
     root = write_text(tmp_path / "x_ascend_pt")
-    for is_mapped in (False, True):
-        (capture,) = read_path(str(root), ReadContext(bytes_per_process=2000))
-        assert_is_the_step(capture)
-        assert capture.streams.events.start.flags.writeable != is_mapped
+    assert_is_the_step(read_path(str(root), ReadContext(bytes_per_process=2000))[0])
+    monkeypatch.delattr(trace_file, "decode_files")
+    assert_is_the_step(capture_at(root))
 
 
 def test_a_launch_without_a_flow_is_found_by_its_connection(tmp_path):
@@ -181,3 +183,10 @@ def test_a_real_database_splits_as_the_profiler_did(shared):
         astuple(step.totals)[:3]
     )
     assert (capture.kernels[1].chip.cube_cores, step.number) == (24, 50)
+
+
+def test_a_database_that_is_still_being_written_has_a_warning(tmp_path):
+    path = write_tables(tmp_path / "msprof.db", model_run.database_tables(), journal="wal")
+    with closing(sqlite3.connect(path)) as writer:
+        writer.execute("CREATE TABLE LATER (id)")
+        assert codes(capture_at(path)) == ["database_unfinished"]

@@ -149,3 +149,21 @@ def test_a_folders_name_gives_the_rank_where_no_file_does(tmp_path, folder, rank
     write(tmp_path / "job" / folder / "ASCEND_PROFILER_OUTPUT/step_trace_time.csv", STEPS.format(1))
     found = capture_at(tmp_path).application.rank
     assert (found and found.id) == rank
+
+
+def test_a_row_that_adds_up_the_others_is_left_out(tmp_path):
+    write(tmp_path / "op_statistic.csv", OPERATORS + "0,Total,,300,10000,,,,100\n")
+    write(tmp_path / "step_trace_time.csv", STEPS.format(1) + "0,Total,4000,5000,100,5100,1000\n")
+    capture = capture_at(tmp_path)
+    assert (sum(each.total_us for each in capture.kernels), split_capture(capture).span_us) == (
+        10_000,
+        10_000,
+    )
+
+
+@pytest.mark.parametrize(
+    "table", [OPERATORS.replace("6000", "6.000"), STEPS.format(1).replace("5100", "5.100")]
+)
+def test_a_point_between_thousands_is_refused_where_the_row_shows_it(tmp_path, table):
+    with pytest.raises(InputError, match="between thousands"):
+        capture_at(write(tmp_path / "t.csv", table.replace(",", ";")))

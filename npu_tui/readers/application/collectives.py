@@ -14,7 +14,7 @@ from npu_tui.model.intervals import Intervals
 from npu_tui.model.text import printable
 from npu_tui.model.trace import PS_PER_US, Indexes
 from npu_tui.readers.application.tasks import Tasks
-from npu_tui.readers.application.timeline import EventRole, Timeline
+from npu_tui.readers.application.timeline import EventRole, RunEvents
 from npu_tui.readers.application.times import PS_PER_NS
 from npu_tui.readers.dialects.application import TaskRole
 from npu_tui.readers.streams import read_json
@@ -97,7 +97,7 @@ def read_communication(file: DataFile) -> CollectiveSummary:
 
 
 def collectives_of(
-    tasks: Tasks, launches: Launches, timeline: Timeline | None, summary: CollectiveSummary
+    tasks: Tasks, launches: Launches, timeline: RunEvents | None, summary: CollectiveSummary
 ) -> tuple[Collective, ...]:
     """The parts in a timeline are exact, and go before the summary."""
     rows = np.flatnonzero(tasks.role == TaskRole.COLLECTIVE)
@@ -116,7 +116,7 @@ def collectives_of(
     return tuple(calls)
 
 
-def _parts_us(timeline: Timeline, wanted: Indexes) -> tuple[Values, Values]:
+def _parts_us(timeline: RunEvents, wanted: Indexes) -> tuple[Values, Values]:
     """Waiting and transfer of these events. Planes run side by side, and any transfer on one counts first."""
     events, calls = timeline.trace.events, timeline.events_of(EventRole.COLLECTIVE)
     parts = timeline.events_of(EventRole.PEER_WAIT, EventRole.TRANSFER)

@@ -16,7 +16,7 @@ from npu_tui.readers.application.timeline import (
     EventRole,
     Flows,
     HostStep,
-    Timeline,
+    RunEvents,
     connected,
     lane_indexes,
     paired,
@@ -173,7 +173,7 @@ def task_infos(task: Integers, info: Integers) -> Indexes:
     return paired(keys, task.get("startNs", keys), other_keys, info.get("startNs", other_keys))
 
 
-def database_timeline(tables: ProfileTables, log: WarningLog) -> Timeline:
+def database_timeline(tables: ProfileTables, log: WarningLog) -> RunEvents:
     reader = _Events(tables)
     parts = [reader.tasks(), *reader.collectives(), reader.cann_calls(), reader.framework_calls()]
     spans = _Spans(
@@ -214,7 +214,7 @@ def database_timeline(tables: ProfileTables, log: WarningLog) -> Timeline:
         (step[name] - origin_ns).clip(-LONGEST_NS, LONGEST_NS) * PS_PER_NS for name in ("startNs", "endNs")
     )
     steps = zip(step["id"].tolist(), *(each.tolist() for each in bounds), strict=True)
-    return Timeline(
+    return RunEvents(
         trace=trace,
         origin_ns=origin_ns,
         role=role,

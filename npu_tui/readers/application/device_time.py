@@ -63,8 +63,7 @@ def _warn_of_unseen_work(
     if len(unrecorded):
         message = tr(
             "{time} of the {span} us lie in the replay of a graph (MODEL_EXECUTE, then NOTIFY_WAIT) whose "
-            "kernels were not recorded. The device was not idle then. Start the profiler before the graph is "
-            "captured, or run without graphs.",
+            "kernels were not recorded. That is not counted as idle time. Profile it without graphs.",
             time=f"{unrecorded.total / PS_PER_US:,.0f}",
             **figures,
         )

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from npu_tui.model.application import NO_TIME, UNKNOWN, HostCalls
 from npu_tui.model.intervals import Ticks
 from npu_tui.model.trace import Indexes
-from npu_tui.readers.application.timeline import EventRole, Flows, Timeline
+from npu_tui.readers.application.timeline import EventRole, Flows, RunEvents
 from npu_tui.readers.chrome.columns import Interner
 
 _MODULE = "nn.Module: "
@@ -41,7 +41,7 @@ _OPERATOR_CHOICES = (
 class _Points:
     """The instants on the host's threads that tasks were asked for at."""
 
-    def __init__(self, timeline: Timeline, flows: Flows, task_events: Indexes) -> None:
+    def __init__(self, timeline: RunEvents, flows: Flows, task_events: Indexes) -> None:
         self._timeline = timeline
         flow_of = np.full(len(timeline.role) + 1, UNKNOWN, np.int32)
         flow_of[flows.task] = np.arange(len(flows.task))
@@ -97,7 +97,7 @@ def _user_line(stack: str) -> str:
     return next(filter(None, map(_user_frame, re.split("[;\n]", stack))), "")
 
 
-def host_calls(timeline: Timeline, task_events: Indexes) -> HostCalls | None:
+def host_calls(timeline: RunEvents, task_events: Indexes) -> HostCalls | None:
     """For each of these events, of which some may be `UNKNOWN`. None if no flow leads to any."""
     calls, launches = (_Points(timeline, flows, task_events) for flows in (timeline.calls, timeline.launches))
     if (calls.time == NO_TIME).all() and (launches.time == NO_TIME).all():

@@ -22,7 +22,7 @@ from npu_tui.readers.application.host_calls import host_calls
 from npu_tui.readers.application.kernels import Grouped, group_kernels, kind_of
 from npu_tui.readers.application.sources import Sources
 from npu_tui.readers.application.tasks import Tasks, device_indexes, plausible_tasks, working_tasks
-from npu_tui.readers.application.timeline import HostStep, Timeline, same_tasks
+from npu_tui.readers.application.timeline import HostStep, RunEvents, same_tasks
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.dialects.application import TaskRole
 from npu_tui.readers.warning_log import WarningLog
@@ -70,7 +70,7 @@ def capture_of_tasks(root: str, sources: Sources, context: ReadContext, log: War
     )
 
 
-def _tasks(root: str, sources: Sources, log: WarningLog) -> tuple[Tasks, Tasks, Timeline | None]:
+def _tasks(root: str, sources: Sources, log: WarningLog) -> tuple[Tasks, Tasks, RunEvents | None]:
     """The work, all tasks with the runtime's own, and the timeline if it is of the same run."""
     timeline = sources.timeline
     everything = timeline.tasks() if timeline else sources.task_times

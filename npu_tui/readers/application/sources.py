@@ -14,7 +14,7 @@ from npu_tui.readers.application.hardware import StatedHardware, read_device_inf
 from npu_tui.readers.application.summaries import StepSums, read_operator_totals, read_step_totals
 from npu_tui.readers.application.task_table import add_task_types, read_tasks
 from npu_tui.readers.application.tasks import Tasks
-from npu_tui.readers.application.timeline import Timeline
+from npu_tui.readers.application.timeline import RunEvents
 from npu_tui.readers.application.trace_file import read_timeline
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.discovery.roles import Member, Role, files_of
@@ -29,7 +29,7 @@ class Sources:
     table_files: list[DataFile] = field(default_factory=list)
     raw_tables: list[Table] = field(default_factory=list)
     """Those that are no file of their own."""
-    timeline: Timeline | None = None
+    timeline: RunEvents | None = None
     task_times: Tasks | None = None
     """Read only where there is neither of those."""
     operators: tuple[Kernel, ...] = ()
@@ -77,7 +77,15 @@ def _read_companions(sources: Sources, members: Sequence[Member], log: WarningLo
 def _read_database(sources: Sources, file: DataFile, context: ReadContext, log: WarningLog) -> None:
     """What the text export lacks."""
     from npu_tui.readers.application import database, database_timeline
+    from npu_tui.readers.tables.database import has_unmerged_log
 
+    if has_unmerged_log(file):
+        message = tr(
+            "{file} may be incomplete: its latest changes are in the -wal file beside it, which is not read. "
+            "Let the program that writes it finish.",
+            file=file.name,
+        )
+        log.warn("database_unfinished", message)
     with database.open_tables(file, context.monitor) as tables:
         sources.hardware = sources.hardware.completed(database.database_hardware(tables))
         sources.facts = database.database_facts(tables) | sources.facts

@@ -1,6 +1,9 @@
 """The profilers' own sums: by operator type, and by step."""
 
+import re
+
 import numpy as np
+from numpy.typing import NDArray
 
 from npu_tui.model.application import StepTotals
 from npu_tui.model.capture import Kernel
@@ -27,6 +30,9 @@ StepSums = dict[int | None, StepTotals]
 
 _STEP_COLUMNS = (*STEP_SPLIT, "overlapped")
 _US_PER_MS = 1000
+_FAR_TOO_SMALL = 500
+_NO_OPERATOR = ("", "total", "sum", "合计", "总计")
+"""A spreadsheet's last row may add up the others."""
 
 
 def read_operator_totals(file: DataFile, chip: Chip | None, log: WarningLog) -> tuple[Kernel, ...]:
@@ -54,7 +60,7 @@ def read_operator_totals(file: DataFile, chip: Chip | None, log: WarningLog) -> 
             timing="application profile",
         )
         for name, core, device, count, total_us in rows
-        if name and 1 <= count < 2**53 and total_us >= 0
+        if name.lower() not in _NO_OPERATOR and 1 <= count < 2**53 and total_us >= 0
     ]
     if not kernels:
         raise InputError(file.path, tr("lists no operator with a count and a time"))
@@ -63,17 +69,31 @@ def read_operator_totals(file: DataFile, chip: Chip | None, log: WarningLog) -> 
 
 
 def _counts_and_sums(sheet: Sheet) -> tuple[list[float], list[float]]:
-    numbers = sheet.numbers(("count", "total_time(us)", "execution_frequency", *MINDSPORE_MEAN_MS))
+    numbers = sheet.numbers(
+        ("count", "total_time(us)", "avg_time(us)", "execution_frequency", *MINDSPORE_MEAN_MS)
+    )
     if (mean := sheet.first_of(*MINDSPORE_MEAN_MS)) is None:
+        by_mean = numbers["count"] * numbers.get("avg_time(us)", np.nan)
+        _refuse_grouped(sheet, "total_time(us)", numbers["total_time(us)"] * _FAR_TOO_SMALL < by_mean)
         return numbers["count"].tolist(), numbers["total_time(us)"].tolist()
     counts = numbers.get("execution_frequency", np.ones(len(sheet)))
     return counts.tolist(), (numbers[mean] * _US_PER_MS * counts).tolist()
 
 
+def _refuse_grouped(sheet: Sheet, column: str, is_too_small: NDArray[np.bool_]) -> None:
+    """`6.000` can be six or six thousand. The sums' other columns tell."""
+    for row, cell in enumerate(sheet.texts(column)):
+        if is_too_small[row] and re.fullmatch(r"\d{1,3}\.\d{3}", cell):
+            problem = tr("does not fit the rest of its row; save it without a point between thousands")
+            raise sheet.error(row, column, problem)
+
+
 def read_step_totals(file: DataFile, log: WarningLog) -> StepSums:
     sheet = read_sheet(file, is_step_totals)
     log.extend(sheet.warnings)
-    numbers = sheet.numbers(_STEP_COLUMNS)
+    numbers = sheet.numbers((*_STEP_COLUMNS, "communication"))
+    if {"overlapped", "communication"} <= numbers.keys():
+        _refuse_grouped(sheet, "communication", numbers["communication"] < numbers["overlapped"] / 2)
     columns = (numbers.get(name, np.full(len(sheet), np.nan)).tolist() for name in _STEP_COLUMNS)
     return step_sums(list(zip(sheet.texts("step"), *columns, strict=True)), file, log)
 
@@ -90,6 +110,8 @@ def step_sums(rows: list[StepRow], file: DataFile, log: WarningLog) -> StepSums:
             by_step.setdefault(None if value is None else int(value), []).append(
                 [compute, exposed, idle, overlapped]
             )
+    if len(by_step) > 1:
+        by_step.pop(None, None)  # A row that adds up the steps.
     if not by_step:
         raise InputError(file.path, tr("lists no step with its times"))
     _warn_of_dropped(len(rows) - sum(map(len, by_step.values())), file, log)

@@ -1,5 +1,7 @@
 """The counters of a table of tasks, normalised once. A kernel's are then slices of them."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
@@ -137,7 +139,7 @@ def _run_warnings(hardware: Hardware, sides: list[SideCounters]) -> list[Capture
 def _slice(side: SideCounters, rows: slice, kept: Mask | None = None) -> SideCounters:
     """Launches that are not `kept` keep their row, with every value missing."""
 
-    def part(columns: Columns) -> Columns:
+    def part(columns: Mapping[str, Values]) -> Columns:
         if kept is None:
             return {name: values[rows] for name, values in columns.items()}
         return {name: np.where(kept, values[rows], np.nan) for name, values in columns.items()}

@@ -1,5 +1,6 @@
 """op_summary, kernel_details and task_time, in all their header variants and slices, as one table."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from operator import itemgetter
@@ -11,6 +12,7 @@ from npu_tui.model import limits
 from npu_tui.model.application import NO_TIME
 from npu_tui.model.files import DataFile
 from npu_tui.model.intervals import Ticks
+from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
 from npu_tui.model.text import printable
 from npu_tui.model.trace import Indexes
@@ -43,6 +45,7 @@ _FIELD_OF = {name: field for field, names in _AMOUNTS.items() for name in names}
     name: field for field, name in _IDENTIFIERS.items()
 }
 _FEWEST_TO_JUDGE_ROUNDING = 8
+_COMMA_FOR_POINT = re.compile(r"(\d{1,3},\d{3})?")
 
 LONG_TABLE_BYTES = 256 << 10
 
@@ -144,6 +147,10 @@ def _batch_of_sheet(sheet: Sheet) -> _Batch:
     if name := sheet.first_of(*START):
         starts = sheet.digits([name, sheet.first_of(*DURATION) or name])[name]
     numbers = sheet.numbers(_amount_names(sheet.names))
+    name = sheet.first_of(*DURATION)
+    # Durations have three decimals. If all have a comma before those, other columns' points prove nothing.
+    if name and (numbers[name] >= 1000).any() and all(map(_COMMA_FOR_POINT.fullmatch, sheet.texts(name))):
+        raise sheet.error(0, name, tr("may use the comma for decimals or for thousands; save it with points"))
     for name in _IDENTIFIERS.values():
         texts = sheet.texts(name)
         values = {text: number(text) for text in set(texts)}

@@ -65,7 +65,7 @@ class HostStep(Struct, frozen=True):
     end: int
 
 
-class Timeline(Struct, frozen=True, eq=False, kw_only=True):
+class RunEvents(Struct, frozen=True, eq=False, kw_only=True):
     """The arrays have one value per event of `trace`."""
 
     trace: Trace

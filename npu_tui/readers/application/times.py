@@ -36,7 +36,8 @@ def _one_time(text: bytes) -> int:
         if whole.isdigit() and len(fraction) <= 3 and (fraction.isdigit() or not fraction):
             time_ns = int(whole + fraction.ljust(3, b"0"))
         else:
-            time_ns = round(max(-_LATEST_NS, min(Decimal(text.decode()) * NS_PER_US, _LATEST_NS)))
+            exact = Decimal(text.decode()) * NS_PER_US
+            time_ns = round(exact) if abs(exact) < _LATEST_NS else NO_TIME
     except (ArithmeticError, ValueError):
         return NO_TIME
     return time_ns if abs(time_ns) < _LATEST_NS else NO_TIME

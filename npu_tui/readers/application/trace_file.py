@@ -22,7 +22,7 @@ from npu_tui.readers.application.timeline import (
     EventRole,
     Flows,
     HostStep,
-    Timeline,
+    RunEvents,
     connected,
     nearest,
     paired,
@@ -39,7 +39,7 @@ from npu_tui.readers.dialects.dialect import DialectTrack
 from npu_tui.readers.traces import cache
 from npu_tui.readers.warning_log import WarningLog
 
-_Stored = tuple[Timeline, tuple[CaptureWarning, ...]]
+_Stored = tuple[RunEvents, tuple[CaptureWarning, ...]]
 
 _BUILDER = f"{trace_chunks.__name__}:{trace_chunks.TimelineBuilder.__name__}"
 _HOST_ROLES = {"cpu_op": EventRole.OPERATOR, "python_function": EventRole.FRAME}
@@ -48,7 +48,7 @@ _DEVICE_BITS = 31
 """msprof keeps a device's number in the lowest bits of a pid."""
 
 
-def read_timeline(files: Sequence[DataFile], context: ReadContext, log: WarningLog) -> Timeline:
+def read_timeline(files: Sequence[DataFile], context: ReadContext, log: WarningLog) -> RunEvents:
     """The slices of one trace. Raises if none has events."""
     key = cache.key_for(files) if context.use_cache else None
     name = f"{key}-application"
@@ -62,11 +62,13 @@ def read_timeline(files: Sequence[DataFile], context: ReadContext, log: WarningL
             context.monitor.step(tr("Caching"))
             stored = replace(timeline, trace=replace(timeline.trace, cache_key=name)), own.warnings
             cache.store(name, stored)
+            # Mapped columns take no memory of their own, and a job may have many ranks of this size.
+            stored = cache.load(name, _Stored) or stored
     log.extend(stored[1])
     return stored[0]
 
 
-def _decode(files: Sequence[DataFile], context: ReadContext, log: WarningLog) -> Timeline:
+def _decode(files: Sequence[DataFile], context: ReadContext, log: WarningLog) -> RunEvents:
     decoded: list[tuple[DataFile, list[Part]]] = []
     for file, parts in zip(files, decode_files(files, context, _BUILDER), strict=True):
         if isinstance(parts, InputError):
@@ -118,7 +120,7 @@ class _Assembly:
 
     def timeline(
         self, flow_ids: NDArray[np.int64], clocks: NDArray[np.float64], connection: Indexes
-    ) -> Timeline:
+    ) -> RunEvents:
         heads, of_event, notes = self._heads, self._head_of_event, Interner()
         track_roles = _track_roles(self._tracks, {head.track for head in heads if head.phase == "X"})
         roles = np.array([_role(head, track_roles[head.track]) for head in heads], np.uint8)[of_event]
@@ -126,7 +128,7 @@ class _Assembly:
         flows = self._rows_where([trace_chunks.is_task_flow(head.phase, head.category) for head in heads])
         clock_rows = self._rows_where([trace_chunks.is_clock(head.phase, head.name) for head in heads])
         task_starts = self._trace.events.start[roles == EventRole.TASK]
-        return Timeline(
+        return RunEvents(
             trace=self._trace,
             origin_ns=self._origin_ns,
             role=roles,

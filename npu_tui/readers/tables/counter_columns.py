@@ -114,7 +114,9 @@ def own_columns(columns: Columns, side: Side, *, borrow: bool = False) -> Column
 def _own_names(names: tuple[str, ...], side: Side) -> list[tuple[str, str, bool, bool]]:
     """Each name, its key, whether it is the other side's, and whether it is in percent; its own first."""
     described = []
-    for written in sorted(names, key=lambda name: not _ALIASES.get(name, name).startswith(PREFIXES[side])):
+    for written in sorted(
+        names, key=lambda name: not (_ALIASES.get(name) or name).startswith(PREFIXES[side])
+    ):
         name = _ALIASES.get(written, written)
         prefix = match[0] if (match := re.match(r"ai[cv]?_", name)) else ""
         key = _UNIT.sub("", name.removeprefix(prefix))
@@ -141,8 +143,9 @@ def is_used(own: Columns, rows: int) -> NDArray[np.bool_]:
 def divide(top: Values, bottom: Values) -> Values:
     """NaN where `bottom` is not positive."""
     with np.errstate(over="ignore"):
-        quotient = np.divide(top, bottom, out=np.full(len(top), np.nan), where=bottom > 0)
-    return np.where(np.isfinite(quotient), quotient, np.nan)
+        quotient = top / np.where(bottom > 0, bottom, np.nan)
+    quotient[np.isinf(quotient)] = np.nan
+    return quotient
 
 
 def pipe_columns(own: Columns) -> tuple[dict[str, str], dict[str, str]]:

@@ -51,3 +51,9 @@ def table_names(database: sqlite3.Connection) -> set[str]:
         name
         for (name,) in database.execute("SELECT name FROM sqlite_master WHERE rootpage AND type = 'table'")
     }
+
+
+def has_unmerged_log(file: DataFile) -> bool:
+    """A writer keeps its latest changes beside the database, where `open_database` does not look."""
+    log = Path(f"{file.disk}-wal")
+    return log.is_file() and log.stat().st_size > 0
