@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.service.steps import Task, write_rank
 from tests.ui.driving import LARGE, SMALL, exploring
 
 
@@ -82,6 +83,17 @@ async def test_the_model_is_found_among_other_captures(samples, model):
         await user.press("8", "e")
         assert user.explorer.subject.kernel.name == "softmax_custom"
         assert "Give each queue two buffers" in user.screen
+
+
+async def test_a_long_list_sorts_by_any_column(tmp_path):
+    write_rank(tmp_path, [Task(f"op{number}", 10 * number, 1 + number / 1000) for number in range(2500)])
+    async with exploring(tmp_path) as user:
+        await user.press("K", "s")
+        assert user.explorer.subject.kernel.name == "op0"
+        await user.press("j", "j")
+        assert user.explorer.subject.kernel.name == "op2"
+        await user.press("l", "l", "l", "l", "s", "h", "s")
+        assert user.explorer.subject.kernel.name == "op2499"
 
 
 async def test_launches_of_one_kernel_are_one_row_that_unfolds(samples, tmp_path):

@@ -54,9 +54,14 @@ class Breakdown(Generic[Item]):
             text_from=numeric[-1] + 1,
             optional=[place for place, heading in enumerate(self.headings) if heading.optional][::-1],
         )
-        count = self.count or len(self.items)
-        more = tr("The first {listed} of {count} are listed.", listed=most, count=f"{count:,}")
-        return [*self.notes, rows, muted(more) if count > most else None]
+        return [*self.notes, rows, self.left_out(most)]
+
+    def left_out(self, listed: int) -> Paragraph | None:
+        if (count := self.count or len(self.items)) <= listed:
+            return None
+        return muted(
+            tr("The first {listed} of {count} are listed.", listed=f"{listed:,}", count=f"{count:,}")
+        )
 
 
 def muted(text: str) -> Paragraph:

@@ -121,7 +121,8 @@ class ModelView(View):
             named = ((kernel.label, palette["task"]), (f"  {short_shapes(kernel)}", palette["muted"]))
             yield Text.assemble(*named, no_wrap=True, overflow="ellipsis")
         if not isinstance(item, Fix):
-            yield to_terminal(self._topics[self._topic].notes, palette)
+            if breakdown := self._topics.get(self._topic):
+                yield to_terminal([*breakdown.notes, breakdown.left_out(len(breakdown.items))], palette)
             return
         if kernel:
             yield Text(fix_sentence(item), palette["accent"])

@@ -24,7 +24,7 @@ from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.listing import Cell, Column, Listing, Order, shortened
 
 _PREPARED_FROM_ROWS = 2000
-_ROWS_BETWEEN_PAUSES = 200
+_ROWS_BETWEEN_PAUSES = 50
 _METER_TEXT = 6
 _MARK_WIDTH = 2
 _NARROW_BELOW = 110
@@ -41,7 +41,7 @@ def _paced(items: Sequence[Item], job: Job | None) -> Iterator[Item]:
         if job and not place % _ROWS_BETWEEN_PAUSES:
             if job.cancel.is_set():
                 raise Cancelled
-            job.watch["progress"]("", None)
+            job.watch["progress"](job.stage, place / len(items))
         yield item
 
 
@@ -117,10 +117,13 @@ class FoldListing(Listing, Generic[Item]):
         """Does ahead of time what would make the first sort of a long list slow."""
         for column, heading in enumerate(self.breakdown.headings):
             if not heading.costly:
-                self._sort_items(column, job)
+                self.sort_items(column, job)
 
-    def _sort_items(self, column: int, job: Job | None = None) -> None:
-        if (column, True) not in self._orders:
+    def is_sorted(self, column: int) -> bool:
+        return (column, True) in self._orders
+
+    def sort_items(self, column: int, job: Job | None = None) -> None:
+        if not self.is_sorted(column):
             keys = _sort_keys(self.breakdown.headings[column], self.breakdown.items, job)
             for reverse in (False, True):
                 self._orders[column, reverse] = _in_order(keys, reverse=reverse)
@@ -130,7 +133,7 @@ class FoldListing(Listing, Generic[Item]):
         return self._with_parts(np.arange(len(self.breakdown.items)), parts)
 
     def order(self, column: int, reverse: bool, palette: Palette) -> Order:
-        self._sort_items(column)
+        self.sort_items(column)
         heading, parts = self.breakdown.headings[column], {}
         for row in set(self._unfolded):
             keys = _sort_keys(heading, [self.rows[part] for part in self._parts[row]])
@@ -191,6 +194,16 @@ class FoldGrid(Grid):
     @property
     def idle_actions(self) -> tuple[str, ...]:
         return () if self.listing.breakdown.parts else ("fold",)
+
+    def action_sort(self) -> None:
+        listing, column = self.listing, self._column
+        if listing.count < _PREPARED_FROM_ROWS or listing.is_sorted(column):
+            super().action_sort()
+            return
+        self._sorted = (column, self._sorted == (column, False))
+        self.repaint()
+        work = partial(listing.sort_items, column)
+        self.app.jobs.start(self, "arrange", work, lambda done: self._arrange(), label=tr("Sorting"))
 
     def action_fold(self) -> None:
         if self.row is not None:
