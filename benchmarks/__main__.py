@@ -68,7 +68,6 @@ def command(
     middle = "1M" if sizes[-1] == "10M" else sizes[-1]
     explored, loading = Input("rich", middle), Input("rich", sizes[-1])
     loaded = [Input(shape, size) for shape in ("rich", "compact") for size in sizes]
-    loaded.append(Input("op_summary", middle))
     loaded += dict.fromkeys(
         Input(name, "100" if quick else size) for name, shape in SHAPES.items() for size in shape.sizes
     )

@@ -61,6 +61,20 @@ def _kernel_targets() -> Iterator[Target]:
         yield Target(f"{source}: memory", "at most", most_mb, Key(source, "cold report", "MB"))
 
 
+def _application_targets() -> Iterator[Target]:
+    for source, factor in (("500k op_summary", 3), ("50k many-kernels", 8)):
+        report = Key(source, "cold report", "s")
+        yield Target(
+            f"{source}: time against polars", "at most", factor, report, report._replace(measure="polars")
+        )
+    trace = Key("150M torch", "cold report", "s")
+    yield Target(
+        "150M torch: speed against json.load", "at least", 1.5, trace._replace(measure="json.load"), trace
+    )
+    for source, most_mb in (("500k op_summary", 400), ("150M torch", 150), ("1500M torch", 1500)):
+        yield Target(f"{source}: memory", "at most", most_mb, Key(source, "cold report", "MB"))
+
+
 def _explorer_targets(source: str, loading: str) -> Iterator[Target]:
     frame, paint = Key(source, "first frame", "s"), Key(source, "key to paint, p95", "ms")
     empty, small = frame._replace(subject="empty Textual app"), paint._replace(subject="10k rich")
@@ -80,4 +94,9 @@ def _explorer_targets(source: str, loading: str) -> Iterator[Target]:
 
 def targets(explored: str, loading: str) -> list[Target]:
     """`explored` names the input of the keys, and `loading` that of the keys during a load."""
-    return [*_loading_targets(), *_kernel_targets(), *_explorer_targets(explored, loading)]
+    return [
+        *_loading_targets(),
+        *_kernel_targets(),
+        *_application_targets(),
+        *_explorer_targets(explored, loading),
+    ]
