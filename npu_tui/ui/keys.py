@@ -18,7 +18,7 @@ class Key(NamedTuple):
 
 
 FOOTER_ORDER = (
-    "?", "w/s", "enter", "p", "i", "b", "tab", "E", "V", "e", "[", "[/]", "o", "r", "/", "M", "t", "s", "c",
+    "?", "w/s", "enter", "p", "i", "b", "tab", "e", "[", "[/]", "r", "E", "V", "o", "/", "M", "t", "s", "c",
     "a/d", "v", "m", "space",
 )  # fmt: skip
 """Where the footer has no room for every key, those that are not here go first, and then the last."""

@@ -32,7 +32,7 @@ class Terminal:
             [
                 sys.executable,
                 "-c",
-                f"{_CONTROLLING * controlling}{before}\nfrom npu_tui.cli import main; main()",
+                f"{_CONTROLLING if controlling else ''}{before}\nfrom npu_tui.cli import main; main()",
                 *map(str, arguments),
             ],
             stdin=slave,

@@ -12,6 +12,7 @@ from textual._compositor import ChopsUpdate, LayoutUpdate
 from textual.geometry import Region, Size
 from textual.strip import Strip
 
+from npu_tui.ui.escapes import encode
 from npu_tui.ui.internals.frames import Shown
 from tests.ui.terminal import Terminal
 
@@ -96,3 +97,20 @@ def test_after_many_keys_a_redraw_changes_nothing_and_repairs_the_screen(samples
         terminal.screen.reset()
         terminal.send("\x0c")
         terminal.until(lambda: cells(terminal.screen) == before)
+
+
+STYLES = st.builds(
+    Style,
+    color=st.sampled_from([None, "#ff0000", "#123456"]),
+    bgcolor=st.sampled_from([None, "#00ff00"]),
+    bold=st.booleans(),
+    reverse=st.booleans(),
+)
+
+
+@given(st.lists(STYLES, max_size=8))
+def test_sending_only_what_differs_between_styles_looks_the_same(styles):
+    segments, ours, theirs = [Segment("x", style) for style in styles], pyte.Screen(*SIZE), pyte.Screen(*SIZE)
+    pyte.Stream(ours).feed(encode(segments, "truecolor") + "!")
+    pyte.Stream(theirs).feed(Strip(segments).render(CONSOLE) + "!")
+    assert cells(ours) == cells(theirs)

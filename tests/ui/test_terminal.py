@@ -187,3 +187,30 @@ def test_a_dropped_session_leaves_no_profiler_behind(sample, stand_ins):
         terminal.hang_up()
         assert terminal.process.wait(30) == 129
     wait_until(lambda: not stand_ins.alive())
+
+
+def test_e_hands_the_terminal_to_the_editor_and_takes_it_back(tmp_path, empty_folder):
+    source, editor = empty_folder / "add.cpp", tmp_path / "my editor"
+    source.write_text("one\ntwo\nthree\n")
+    editor.write_text('#!/bin/sh\necho "editing $*"\nread line\nprintf "one\\n$line\\n" > "$3"\n')
+    editor.chmod(0o755)
+    trace = write_trace(tmp_path, [("VECTOR", "VADD", 0, 100)], args={"code": "/build/op/add.cpp:2"})
+    with Terminal(trace, environment={"VISUAL": "", "EDITOR": f"'{editor}' -x"}, size=(200, 30)) as terminal:
+        terminal.sees("Verdict")
+        terminal.send(".")
+        terminal.sees("add.cpp:2 ▸ two")
+        terminal.send("E")
+        terminal.until(lambda: f"editing -x +2 {source.resolve()}".encode() in terminal.output)
+        terminal.send("typed\r")
+        terminal.sees("add.cpp:2 ▸ typed")
+        terminal.send("?")
+        terminal.sees("Zoom in at the cursor")
+
+
+def test_an_editor_that_is_not_there_is_named(tmp_path, empty_folder):
+    (empty_folder / "add.cpp").write_text("one\n")
+    trace = write_trace(tmp_path, [("VECTOR", "VADD", 0, 100)], args={"code": "add.cpp:1"})
+    with Terminal(trace, environment={"VISUAL": str(tmp_path / "absent")}) as terminal:
+        terminal.sees("Verdict")
+        terminal.send(".E")
+        terminal.sees("The editor did not start; check $EDITOR")

@@ -12,7 +12,7 @@ from npu_tui.analysis.range_totals import Grouping, RangeTotal, range_totals
 from npu_tui.model.language import marked, tr
 from npu_tui.model.progress import Monitor
 from npu_tui.model.trace import Trace, task_label
-from npu_tui.model.units import figure, ticks
+from npu_tui.model.units import ticks
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
@@ -29,6 +29,8 @@ _COLUMNS = {
 _MOST_ROWS = 100
 _NAMES_LOOKED_AT = 200
 _LEAST_FOR_A_NAME = 24
+_ROOMY_FROM = 60
+_ONE_MORE_DECIMAL_BELOW_US = (1e6, 1e4, 1e3)
 
 
 def _groupings(trace: Trace) -> list[Grouping]:
@@ -88,8 +90,13 @@ class RangeTable(SidePane):
     ) -> Iterator[Text | Entry]:
         shown = totals[:_MOST_ROWS]
         titles = [tr(title) + ("▾" if column == self._column else "") for column, title in _COLUMNS.items()]
-        rows = [_figures(trace, total) for total in shown]
-        widths = [max(map(cell_len, column)) + 1 for column in zip(titles, *rows, strict=True)]
+        largest = trace.in_unit(max((each.total for each in shown), default=0))
+        decimals = (
+            0 if trace.unit == "cycles" else sum(largest < limit for limit in _ONE_MORE_DECIMAL_BELOW_US)
+        )
+        rows = [_figures(trace, total, decimals) for total in shown]
+        gap = 2 if width > _ROOMY_FROM else 1
+        widths = [max(map(cell_len, column)) + gap for column in zip(titles, *rows, strict=True)]
         room = max(1, width - sum(widths))
 
         def aligned(cells: Sequence[str]) -> str:
@@ -127,9 +134,9 @@ class RangeTable(SidePane):
         self._add_up()
 
 
-def _figures(trace: Trace, total: RangeTotal) -> list[str]:
+def _figures(trace: Trace, total: RangeTotal, decimals: int) -> list[str]:
     times = (trace.in_unit(time) for time in (total.total, total.mean, total.longest))
     return [
         f"{total.count:,}",
-        *(f"{time:.0f}" if trace.unit == "cycles" else figure(time) for time in times),
+        *(f"{time:.{decimals}f}" for time in times),
     ]

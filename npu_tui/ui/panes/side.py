@@ -20,11 +20,13 @@ from npu_tui.ui.panes.side_pane import SidePane
 from npu_tui.ui.session import Subject
 from npu_tui.ui.shell import Shell
 from npu_tui.ui.widgets.flat import Flat
+from npu_tui.ui.widgets.listing import shortened
 from npu_tui.ui.widgets.pane import Contents
 from npu_tui.verdict.result import Finding
 
 _BORDER = 2
 _LEAST_HEIGHT = _BORDER + 2
+_NAME_WIDTH = 28
 
 
 def share_out(needs: Sequence[int], room: int, first: int, claim: int) -> list[int]:
@@ -72,11 +74,7 @@ class Side(Vertical, Flat):
         """`with_run` adds the verdict on a whole application."""
         if subject is not self._subject:
             self._subject, self._range = subject, None
-            judged = subject.assessment
-            self.verdict.fill(
-                tr("Verdict"),
-                with_gauge(judged.stats, contents.verdict_contents(judged.verdict)) if judged else None,
-            )
+            self._fill_verdict(subject)
             self._explained.fill()
             self.scope(None, None)
         if with_run != bool(self.run.title) or with_run:
@@ -86,6 +84,14 @@ class Side(Vertical, Flat):
             )
             self._tab = self.run if self.run.title else self.verdict
         self._lay_out()
+
+    def _fill_verdict(self, subject: Subject) -> None:
+        if (judged := subject.assessment) is None:
+            self.verdict.fill()
+            return
+        named = tr("Verdict on {kernel}", kernel=shortened(judged.stats.kernel.label, _NAME_WIDTH))
+        shown = with_gauge(judged.stats, contents.verdict_contents(judged.verdict))
+        self.verdict.fill(tr("Verdict"), shown, named if subject.run else "")
 
     def explain(self, title: str, shown: Contents | None) -> None:
         self._explained.fill(title, shown)

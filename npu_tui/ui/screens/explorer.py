@@ -89,6 +89,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
             self.action_view("kernels" if session.kernels else "timeline")
         else:
             self.action_view(self._best_view())
+        self.call_after_refresh(self._collection.fill_results, self)
 
     def _best_view(self) -> str:
         kernel = self.subject.kernel
@@ -108,7 +109,8 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
 
     def _present(self) -> None:
         self.side.present(
-            self.subject, with_run=self.subject.run is not None and self.view.ID in ("kernels", "timeline")
+            self.subject,
+            with_run=self.subject.run is not None and self.view.HAS_PANES and self.view.ID != "cores",
         )
         self.view.present(self.subject)
         self._place_panes()
@@ -120,8 +122,9 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
 
     def _place_panes(self) -> None:
         self._body.place()
-        has_headline = self.view.HAS_HEADLINE and self.view not in (self.compare, self.results)
-        self._headline.display = has_headline and (self.has_class("narrow") or not self.side.display)
+        is_of_kernel = not self.view.is_of_whole_run and self.view not in (self.compare, self.results)
+        is_verdict_hidden = self.has_class("narrow") or not self.side.display
+        self._headline.display = is_of_kernel and is_verdict_hidden and self.subject.assessment is not None
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._place_panes)
@@ -267,6 +270,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
             return
         paths = self.session.request.paths
         path = paths[0] if len(paths) == 1 else self.subject.capture.path
+        origin = self.session.origin
 
         def saved(run: runs.SavedRun) -> None:
             self.session.saved = run if len(paths) == 1 else None
@@ -280,7 +284,9 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
                 self.app.jobs.start(
                     self,
                     "save",
-                    lambda job: runs.import_run(path, label=label.strip() or None, **job.watch),
+                    lambda job: runs.import_run(
+                        path, label=label.strip() or None, name_by_path=True, origin=origin, **job.watch
+                    ),
                     saved,
                     label=tr("Importing"),
                 )

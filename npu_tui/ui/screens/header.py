@@ -18,6 +18,8 @@ from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.canvas import Canvas
 from npu_tui.ui.widgets.listing import shortened
 
+_KEPT_LONGEST = ("model", "kernels", "timeline")
+
 
 @dataclass
 class Showing:
@@ -30,7 +32,7 @@ def _titles_that_fit(showing: Showing, width: int) -> dict[View, str]:
     """A view that loses its title keeps its key. Those with nothing to show lose it first."""
     titles = {view: f" {view.title}" for view in showing.views}
     others = [view for view in reversed(showing.views) if view is not showing.view]
-    for view in sorted(others, key=lambda view: view.has_data(showing.subject)):
+    for view in sorted(others, key=lambda view: (view.has_data(showing.subject), view.ID in _KEPT_LONGEST)):
         if sum(cell_len(title) + 3 for title in titles.values()) > width:
             titles[view] = ""
     return titles
@@ -55,15 +57,16 @@ class Header(Canvas):
         warnings = Text(f" {counted} (!) " if count else "", f"bold {palette['moderate']}")
         line = synthetic_badge(subject.capture, palette) or Text(" ")
         room = width - warnings.cell_len
-        facts = kernel_facts(subject.capture, subject.kernel)
-        name = subject.kernel.label if subject.kernel else printable(subject.capture.name)
+        kernel = None if showing.view.is_of_whole_run else subject.kernel
+        facts = kernel_facts(subject.capture, kernel)
+        name = kernel.label if kernel else printable(subject.capture.name)
         line.append(
             shortened(name, max(16, room - line.cell_len - cell_len("   ".join(facts[:3])) - 3)), "bold"
         )
         if saved or not subject.capture.name.startswith(name):
             facts.append(tr("run {name}", name=saved.name) if saved else printable(subject.capture.title))
         for index, fact in enumerate(facts):
-            if line.cell_len + cell_len(fact) + 3 <= room:
+            if line.cell_len + cell_len(fact) + 3 < room:
                 line.append(f"   {fact}", palette["muted" if index else "text"])
         line.truncate(max(0, room), overflow="ellipsis", pad=True)
         return line + warnings
@@ -71,8 +74,8 @@ class Header(Canvas):
     def _view_tabs(self, showing: Showing, width: int) -> Text:
         palette, line, self._tabs = self.palette, Text(), []
         titles = _titles_that_fit(showing, width)
-        is_roomy = sum(cell_len(title) + 4 for title in titles.values()) <= width
-        gap = "  " if is_roomy else " "
+        spare = width - sum(cell_len(title) + 2 for title in titles.values())
+        gap = " " * min(2, spare // len(titles))
         for view, title in titles.items():
             if view is showing.view:
                 line.append(f" {view.KEY}{title} ", f"bold reverse {palette['accent']}")

@@ -43,7 +43,7 @@ def _hints(state: TimelineState) -> Iterator[str]:
     if track.stats:
         yield tr("h/l and j/k move a cursor. b goes to the largest bubble.")
     elif track.gaps:
-        yield tr("h/l and j/k move a cursor. b goes to the device's longest gap, and [ to its cause.")
+        yield tr("h/l and j/k move a cursor. b goes to the longest idle gap, and [ to its cause.")
     else:
         yield tr("h/l and j/k move a cursor.")
     if state.is_dense and state.rows_per_line > 1:
@@ -54,6 +54,8 @@ def _hints(state: TimelineState) -> Iterator[str]:
         )
     elif track.stats:
         yield tr("█ work   ▄ partly busy   ╌ waiting for a flag   · bubble   ╷ sync")
+    else:
+        yield tr("w zooms in, / finds, and m starts a range to add up.")
 
 
 class Details(Canvas):

@@ -53,7 +53,7 @@ class TimelineDrawing:
             track = max(state.tracks, key=lambda track: track.trace.end - track.trace.start)
             every = [lane for _, lane in track.trace.lanes()]
             cells = TimeCells.across(state.first + track.shift, whole / state.width, state.width)
-            shown = [lane for lane in every if lane.role != "other"] or every
+            shown = [lane for lane in every if lane.role != "other" and len(lane.busy)] or every
             self._overview = lanes.blended_glyphs(shown, cells, stretch=True)
         line.part(gutter).write(1, tr("whole trace"), INKS["muted"])
         line.glyphs[gutter:], line.looks[gutter:] = self._overview, INKS["faint"]
@@ -120,6 +120,11 @@ class TimelineDrawing:
         stop = max(first + 1, -int((state.start - end) // state.step))
         return slice(max(0, first), max(0, stop))
 
+    def _inner(self, start: int, end: int) -> tuple[float, float]:
+        """Without the cells at its ends that belong more to a neighbour."""
+        margin = min(self._state.step, end - start) / 2
+        return start + margin, end - margin
+
     def _mark(self, body: Cells, shown: range) -> None:
         state, shift = self._state, self._state.row.track.shift
         if state.selection:
@@ -128,9 +133,9 @@ class TimelineDrawing:
         for event, row, mark in ((state.marked, marked_row, MARKED), (state.event, state.at, SELECTED)):
             if event is not None and row is not None and state.line_of[row] in shown:
                 start, end = state.extent_of(event)
-                body.looks[state.line_of[row] - shown.start, self._columns(start - shift, end - shift)] |= (
-                    mark
-                )
+                body.looks[
+                    state.line_of[row] - shown.start, self._columns(*self._inner(start - shift, end - shift))
+                ] |= mark
         if state.is_touched:
             column = Cells(body.glyphs[:, state.cursor_column], body.looks[:, state.cursor_column])
             # Among connectors, a long cursor would look like one of them.

@@ -42,7 +42,9 @@ def _title(name: str, role: str, note: str, gutter: int, is_bold: bool) -> Cells
 
 
 def _lane_note(row: Row) -> str:
-    """How busy a pipe is, or how many more levels the row holds."""
+    """How busy a pipe is, how many more levels the row holds, or a counter's full height."""
+    if counter := row.track.counters.get(row.shown_lane):
+        return counter_words(counter, float(counter.value.max()))
     stats, lane = row.track.stats.get(row.core.name), row.shown_lane
     hidden = (len(row.depths) or row.track.depth(lane)) - 1
     share = percent(stats.busy_pct(lane.name)) if stats and lane.role == "pipe" else ""

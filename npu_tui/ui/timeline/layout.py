@@ -9,7 +9,7 @@ from npu_tui.model.text import natural_key
 from npu_tui.model.trace import Core, Lane
 from npu_tui.ui.timeline.track import Row, Track
 
-_ROWS_KEPT_FOR_OVERLAP = 3
+_ROWS_KEPT_FOR_A_PIPE, _ROWS_KEPT_FOR_A_STACK = 3, 8
 _DOTS_PER_LINE = 4
 
 
@@ -129,7 +129,8 @@ class Layout:
         return chosen
 
     def _open(self, row: Row, height: int) -> Iterator[Row]:
-        if height == 1:
+        # On one row, a stack of calls shows the outermost.
+        if height == 1 and (row.lane is None or row.track.has_pipes or row.track.depth(row.lane) == 1):
             yield row
             return
         yield from (row._replace(depths=range(level, level + 1)) for level in range(height - 1))
@@ -156,22 +157,28 @@ class Layout:
         lines += [range(at, at + 1) for at in range(len(rows), len(rows) + len(counters))]
         return rows + counters, lines
 
+    def _rows_wanted(self, core: Core) -> int:
+        """With some for the lanes that will open."""
+        track, lanes = self.row.track, self.lanes_of(core)
+        opening = [lane for lane in lanes if lane.role == "pipe" or not track.has_pipes]
+        overlapped = sum(begins_overlapped(track.trace, lane) for lane in opening[: self.height])
+        return len(lanes) + overlapped * (
+            _ROWS_KEPT_FOR_A_PIPE if track.has_pipes else _ROWS_KEPT_FOR_A_STACK
+        )
+
     def fill(self) -> None:
-        """Unfold more cores while all rows still fit, one of each side first. Too many start dense."""
+        """Unfold one core of each side, and more while there is room. Too many tasks' cores start dense."""
         track, sides = self.row.track, {core.side for core in self.unfolded}
-
-        def rows_for(core: Core) -> int:
-            lanes = self.lanes_of(core)
-            overlapped = [
-                lane for lane in lanes if lane.role == "pipe" and begins_overlapped(track.trace, lane)
-            ]
-            return len(lanes) + _ROWS_KEPT_FOR_OVERLAP * len(overlapped)
-
-        room = self.height - len(track.cores) - sum(map(rows_for, self.unfolded))
-        for core in (core for core in track.cores if core not in self.unfolded):
-            if core.side not in sides or (room > 0 and rows_for(core) <= room):
+        room = self.height - len(track.cores) - sum(map(self._rows_wanted, self.unfolded))
+        folded = [core for core in track.cores if core not in self.unfolded]
+        if not track.has_pipes:
+            # The most events to a lane first: a host has many threads that do next to nothing.
+            folded.sort(key=lambda core: (core.lanes[0].first - core.lanes[-1].stop) / len(core.lanes))
+        for core in folded:
+            needed = self._rows_wanted(core) if track.has_pipes and room > 0 else len(self.lanes_of(core))
+            if core.side not in sides or needed <= room:
                 self.unfolded.add(core)
-                room -= rows_for(core)
+                room -= self._rows_wanted(core)
             elif track.has_pipes:
                 room = 0
             sides.add(core.side)

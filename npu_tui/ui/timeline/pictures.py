@@ -1,5 +1,6 @@
 """What the rows of a timeline show in the current view: glyphs, colours, and the names that fit."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -28,9 +29,10 @@ _NAME_FITS_FROM = 6
 """A longer name is shown cut short once this many of its characters fit."""
 _NAME_INKS = [INKS[role] for role in ("CUBE", "VECTOR", "MTE2", "MTE3", "FIXP", "MTE1")]
 """A trace of tasks has no pipes, so their colours are free."""
-_COLOURED_FROM_CELLS = 1.5
+_COLOURED_FROM_CELLS = 0.5
 """Shorter events keep their lane's colour, since a colour for each cell takes four times the bytes."""
 _MOST_LANES_ON_A_LINE = 16
+_FUNCTION = re.compile(r".*\.py\(\d+\): (.+)|<built-in \w+ (\w+).*")
 
 
 class Pictures:
@@ -187,6 +189,7 @@ class Pictures:
         trace = track.trace
         length = trace.events.end.take(events) - trace.events.start.take(events)
         is_long = (events >= 0) & (length >= _COLOURED_FROM_CELLS * self._state.step)
+        is_long &= trace.events.kind.take(events) == Kind.WORK.value
         chosen = np.take_along_axis(events, is_long.argmax(axis=1)[:, None], axis=1)[:, 0]
         has_name = is_long.any(axis=1)
         names, which = np.unique(trace.events.name.take(chosen[has_name]), return_inverse=True)
@@ -220,4 +223,6 @@ def _short_name(name: str) -> str:
 def _label(name: str, room: int) -> Glyphs:
     """Empty if too little of it fits."""
     name = _short_name(name)
+    if cell_len(name) > room and (match := _FUNCTION.fullmatch(name)):
+        name = match[1] or match[2]
     return spell(name, room if room >= min(cell_len(name), _NAME_FITS_FROM) else 0)

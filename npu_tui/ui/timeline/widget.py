@@ -65,7 +65,7 @@ class Timeline(Canvas, can_focus=True):
         applies = {
             "bubble": track.stats or track.gaps,
             "open_lane": any(levels.levels for levels in track.levels.values()),
-            "dense": state.is_dense or len(state.lines) > state.height,
+            "dense": state.is_dense or (state.row.core.side and len(state.lines) > state.height),
         }
         return tuple(action for action, is_of_use in applies.items() if not is_of_use)
 
@@ -177,7 +177,7 @@ class Timeline(Canvas, can_focus=True):
             place = {"number": rank + 1, "count": f"{stats.bubble_count:,}"}
             self.app.say(tr("Bubble {number} of {count}: {time}, {cause}", **place, **described))
         else:
-            self.app.say(tr("This core has no bubbles: those are gaps of CUBE or VECTOR."))
+            self.app.say(tr("No bubbles are known here: those are gaps of CUBE or VECTOR, or of a device."))
 
     def _show_idle(self, gaps: IdleGaps, rank: int) -> None:
         """On the stream of the task that ends the gap."""

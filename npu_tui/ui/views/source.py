@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 
 from npu_tui.analysis.search import find_address, find_codes
 from npu_tui.analysis.source import SourceProfile
-from npu_tui.model.language import marked
+from npu_tui.model.language import marked, tr
 from npu_tui.model.units import UNKNOWN, in_unit, percent
 from npu_tui.render.drawing.glyphs import slim_bar
 from npu_tui.service.dependencies import CriticalPath, critical_path
@@ -28,18 +28,14 @@ def _time_columns(rows: Sequence[Any], profile: SourceProfile) -> list[Column]:
     longest = max((row.busy or 0 for row in rows), default=0) or 1
     width = 8 if profile.unit == "us" else 13
 
-    def timed(title: str, about: str) -> Column:
+    def timed(field: str, title: str, about: str) -> Column:
         def value(row: int) -> float | None:
-            return getattr(rows[row], title)
+            return getattr(rows[row], field)
 
-        return Column(
-            title,
-            width,
-            lambda cell: in_unit(value(cell.row), profile.unit) if value(cell.row) != 0 else "",
-            value,
-            about,
-            True,
-        )
+        def draw(cell: Cell) -> str:
+            return in_unit(value(cell.row), profile.unit) if value(cell.row) != 0 else ""
+
+        return Column(title, width, draw, value, about, right=True)
 
     def heat(cell: Cell) -> Text:
         row = rows[cell.row]
@@ -49,34 +45,27 @@ def _time_columns(rows: Sequence[Any], profile: SourceProfile) -> list[Column]:
     def calls(row: int) -> int | None:
         return rows[row].calls
 
+    def count(cell: Cell) -> str:
+        return UNKNOWN if (number := calls(cell.row)) is None else f"{number:,}"
+
     return [
-        timed(
-            "busy",
-            "how long its work runs; rows overlap in time, so they do not add up",
-        ),
-        Column("", 4, heat, lambda row: rows[row].busy, "busy time against the longest row", grow=10),
-        timed("wait", "how long it is blocked on flags"),
-        Column(
-            "calls",
-            6,
-            lambda cell: UNKNOWN if (count := calls(cell.row)) is None else f"{count:,}",
-            calls,
-            "instructions executed",
-            True,
-        ),
+        timed("busy", tr("busy"), tr("how long its work runs; rows overlap in time, so they do not add up")),
+        Column("", 4, heat, lambda row: rows[row].busy, tr("busy time against the longest row"), grow=10),
+        timed("wait", tr("wait"), tr("how long it is blocked on flags")),
+        Column(tr("calls"), 6, count, calls, tr("instructions executed"), right=True),
     ]
 
 
-def _place(frame: Callable[[int], str], title: str) -> Column:
+def _place(frame: Callable[[int], str]) -> Column:
     def draw(cell: Cell) -> str:
         return shortened(frame(cell.row).rpartition("/")[2], cell.width) or UNKNOWN
 
     return Column(
-        title,
+        tr("line"),
         17,
         draw,
         frame,
-        "the user's line, with vendor headers folded in; Enter shows its events",
+        tr("the user's line, with vendor headers folded in; Enter shows its events"),
         grow=8,
     )
 
@@ -88,8 +77,8 @@ def _path_columns(path: CriticalPath | None, time_on: Callable[[CriticalPath, in
     def share(row: int) -> float:
         return 100 * time_on(path, row) / path.span
 
-    about = "its share of the critical path; a busy row with none is hidden behind other work"
-    return [Column("on path", 7, lambda cell: percent(share(cell.row)), share, about, True)]
+    about = tr("its share of the critical path; a busy row with none is hidden behind other work")
+    return [Column(tr("on path"), 7, lambda cell: percent(share(cell.row)), share, about, right=True)]
 
 
 def _lines(profile: SourceProfile, path: CriticalPath | None) -> Listing:
@@ -100,19 +89,19 @@ def _lines(profile: SourceProfile, path: CriticalPath | None) -> Listing:
 
     busy, heat, wait, calls = _time_columns(rows, profile)
     columns = [
-        _place(lambda row: rows[row].frame, "line"),
+        _place(lambda row: rows[row].frame),
         busy,
         heat,
         *_path_columns(path, lambda path, row: sum(path.by_code.get(code, 0) for code in rows[row].codes)),
         wait,
         Column(
-            "text",
+            tr("text"),
             24,
             lambda cell: (rows[cell.row].text or "").strip(),
-            help="the line, where its file was found",
+            help=tr("the line, where its file was found"),
             grow=70,
         ),
-        Column("pipes", 13, pipes, help="the pipes that it works on"),
+        Column(tr("pipes"), 13, pipes, help=tr("the pipes that it works on")),
         calls,
     ]
     return Listing(columns, len(rows))
@@ -122,15 +111,17 @@ def _instructions(profile: SourceProfile, path: CriticalPath | None) -> Listing:
     rows = profile.instructions
     busy, heat, wait, calls = _time_columns(rows, profile)
     columns = [
-        Column("opcode", 16, lambda cell: rows[cell.row].opcode, help="Enter shows its events", grow=14),
-        Column("pipe", 8, lambda cell: Text(rows[cell.row].pipe, cell.palette[rows[cell.row].pipe])),
+        Column(
+            tr("opcode"), 16, lambda cell: rows[cell.row].opcode, help=tr("Enter shows its events"), grow=14
+        ),
+        Column(tr("pipe"), 8, lambda cell: Text(rows[cell.row].pipe, cell.palette[rows[cell.row].pipe])),
         busy,
         heat,
         *_path_columns(path, lambda path, row: path.by_pc.get(rows[row].pc or 0, 0)),
         wait,
         calls,
-        Column("address", 11, lambda cell: rows[cell.row].address),
-        _place(lambda row: rows[row].frame, "line"),
+        Column(tr("address"), 11, lambda cell: rows[cell.row].address),
+        _place(lambda row: rows[row].frame),
     ]
     return Listing(columns, len(rows))
 
@@ -164,7 +155,7 @@ class SourceView(View):
     def _load(self, core: str | None) -> None:
         kernel, self._source = self.subject.kernel, None
         self._grid.show(Listing((), 0))
-        self._banner.show_message("Adding up the source lines" if kernel else "No kernel ran.")
+        self._banner.show_message(tr("Adding up the source lines") if kernel else tr("No kernel ran."))
         if kernel is None:
             return
 
@@ -178,15 +169,16 @@ class SourceView(View):
             self._by_line = bool(self._source.profile.lines)
             self._show()
 
-        self.app.jobs.start(self, "source", load, loaded, label="Adding up the source lines")
+        self.app.jobs.start(self, "source", load, loaded, label=tr("Adding up the source lines"))
 
     def _show(self) -> None:
         if (source := self._source) is None:
             return
         profile = source.profile
         listing = _lines(profile, self._path) if self._by_line else _instructions(profile, self._path)
-        title = f"By {'line' if self._by_line else 'instruction'}." if listing.count else ""
-        self._banner.show_message(" ".join(filter(None, (title, source.missing, *source.notes))))
+        title = tr("By line.") if self._by_line else tr("By instruction.")
+        parts = (title if listing.count else None, source.missing, *source.notes)
+        self._banner.show_message(" ".join(filter(None, parts)))
         self._grid.show(listing)
 
     def action_switch(self) -> None:
@@ -196,7 +188,7 @@ class SourceView(View):
     def action_core(self) -> None:
         if self._source is not None and (cores := self._source.cores):
             choices = (None, *cores)
-            picker = Picker("Core", [choice or "All cores" for choice in choices])
+            picker = Picker(tr("Core"), [choice or tr("All cores") for choice in choices])
             self.app.push_screen(picker, lambda index: None if index is None else self._load(choices[index]))
 
     def on_grid_chosen(self, event: Grid.Chosen) -> None:
@@ -205,7 +197,7 @@ class SourceView(View):
         profile = self._source.profile
         if profile.source != "trace":
             self.app.say(
-                "These are the profiler's totals: this core has no events on the timeline.", "moderate"
+                tr("These are the profiler's totals: this core has no events on the timeline."), "moderate"
             )
         elif self._by_line:
             line = profile.lines[event.row]

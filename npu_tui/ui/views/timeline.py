@@ -73,6 +73,10 @@ class TimelineView(Inspector):
     def has_data(cls, subject: Subject) -> bool:
         return subject.trace is not None
 
+    @property
+    def is_of_whole_run(self) -> bool:
+        return self.trace is not None and self.trace is self.subject.capture.streams
+
     def fill(self) -> None:
         trace = self.subject.trace
         self.timeline.display = self.details.display = trace is not None
@@ -85,7 +89,7 @@ class TimelineView(Inspector):
             self.details.state, self._matches = self.state, None
             self.details.remove_class("sourced")
         self.trace = trace
-        self.details.set_class(bool(trace and trace.has_pipes and trace.dependencies), "explains")
+        self.details.set_class(self._has_causes, "explains")
         self.on_timeline_moved()
 
     def _first_state(self, trace: Trace) -> TimelineState:
@@ -128,7 +132,7 @@ class TimelineView(Inspector):
                 state.fit_all()
                 state.put_cursor(state.cursor)
             self.timeline.changed()
-        elif state.row.track.gaps and trace is self.subject.capture.streams and location.window:
+        elif self.is_of_whole_run and location.window:
             self.timeline.show_window(location.window)
         elif location.core is None and trace.dependencies and self._explains != "path":
             self.action_path()

@@ -39,7 +39,7 @@ class View(Vertical, Flat):
     KEY = ""
     HAS_PANES = False
     HAS_HEADLINE = True
-    """Whether the kernel's verdict stays in view above it."""
+    """Whether it is about one kernel, whose name and verdict then stay in view above it."""
 
     subject: Subject
 
@@ -53,6 +53,10 @@ class View(Vertical, Flat):
     @property
     def title(self) -> str:
         return tr(self.TITLE)
+
+    @property
+    def is_of_whole_run(self) -> bool:
+        return not self.HAS_HEADLINE
 
     def present(self, subject: Subject) -> None:
         """Called whenever it comes into view. A view that is never looked at computes nothing."""

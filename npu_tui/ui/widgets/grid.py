@@ -22,7 +22,7 @@ from npu_tui.ui.widgets.listing import Cell, Listing, Order
 
 
 class Grid(Canvas, can_focus=True):
-    SCOPES = ("Lists",)
+    SCOPES: tuple[str, ...] = ("Lists",)
     BINDINGS = bindings("Lists")
 
     @dataclass
