@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -11,7 +11,6 @@ from npu_tui.cli.compare import brief_format, noise_option
 from npu_tui.model.language import tr
 
 if TYPE_CHECKING:
-    from npu_tui.render.document.blocks import Block
     from npu_tui.service.results import Results
     from npu_tui.service.sweep.outcome import SweepOutcome
 
@@ -109,29 +108,24 @@ def write_results(
     ascii_only: bool = False,
     history: bool = False,
     sweep: SweepOutcome | None = None,
-    more: Sequence[Block | None] = (),
-    extra: Mapping[str, object] | None = None,
 ) -> None:
-    """Print to stdout in one of `FORMATS`. `more` follows the full document, and `extra` the full JSON."""
+    """Print to stdout in one of `FORMATS`. A sweep adds its best setting, and why that wins."""
     from npu_tui.cli.output import write_document, write_json
     from npu_tui.render.results.blocks import results_blocks
     from npu_tui.render.results.brief import brief_blocks, results_brief
     from npu_tui.render.results.json import results_csv, results_json
     from npu_tui.render.sweep import sweep_blocks, sweep_json
 
-    if sweep:
-        more, extra = sweep_blocks(sweep), {"sweep": sweep_json(sweep)}
-    if output == "json":
-        write_json(
-            results_brief(results) if brief else {**results_json(results, history=history), **(extra or {})}
-        )
+    if brief and output == "json":
+        write_json(results_brief(results))
     elif brief:
         write_document(
             tr("Results"), brief_blocks(results_brief(results)), brief_format(output), ascii_only=ascii_only
         )
+    elif output == "json":
+        write_json(results_json(results, history=history, sweep=sweep_json(sweep) if sweep else None))
     elif output == "csv":
         click.echo(results_csv(results).encode(), nl=False)
     else:
-        write_document(
-            tr("Results"), [*results_blocks(results, history=history), *more], output, ascii_only=ascii_only
-        )
+        blocks = [*results_blocks(results, history=history), *(sweep_blocks(sweep) if sweep else ())]
+        write_document(tr("Results"), blocks, output, ascii_only=ascii_only)

@@ -31,7 +31,7 @@ _WARM_UP_EXCESS = 0.05
 _LEAST_TOTAL_CHANGE = 0.1
 _STALL_US = 50
 """Real runs of short kernels hold lone launches that are 20 us late."""
-_BY_CHANCE = 0.05
+_BY_CHANCE, _SLIGHT_SHARE = 0.05, 0.01
 _ROUNDING = 1e-9
 
 
@@ -225,10 +225,10 @@ def _by_launches(ruling: Ruling, among: int) -> tuple[Ruling, bool]:
     return ruling, False
 
 
-def _by_repeats(ruling: Ruling, spread: float, among: int) -> tuple[Ruling, bool]:
+def _by_repeats(ruling: Ruling, among: int) -> tuple[Ruling, bool]:
     base, new = ruling.base, ruling.new
     # Repeats cannot agree more closely than the clock can show.
-    spread = max(spread, base.times.tick / base.median / 2)
+    spread = max(drift.repeat_spread(base.medians, new.medians), base.times.tick / base.median / 2)
 
     def allowed(repeats: tuple[int, int]) -> float:
         return drift.repeat_drift(spread, repeats, ruling.drift, among)
@@ -297,8 +297,8 @@ def decide(
         base=base,
         new=new,
     )
-    spread = drift.repeat_spread(base.medians, new.medians)
-    ruling, shown = _by_launches(ruling, among) if spread is None else _by_repeats(ruling, spread, among)
+    judge = _by_repeats if base_times.shows_drift or new_times.shows_drift else _by_launches
+    ruling, shown = judge(ruling, among)
     if abs(ruling.speedup - 1) < max(min_change, _ROUNDING):
         ruling = replace(ruling, repeats_needed=None)
     elif shown and ruling.beyond_drift:
@@ -307,11 +307,14 @@ def decide(
 
 
 def allow_for_chance(rulings: Sequence[Ruling]) -> list[Ruling]:
-    """Among many kernels with few launches, some have one that is late. They count only if they are many."""
+    """Among many kernels, some have a launch that is late. Such changes count if they are large, or many."""
+    whole = sum(ruling.base.total for ruling in rulings)
 
     def is_slight(ruling: Ruling) -> bool:
-        rests_on_few = ruling.method == "band" and ruling.basis == "median" and ruling.unit == "us"
-        return rests_on_few and abs(ruling.new.total - ruling.base.total) < _STALL_US
+        at_stake = abs(ruling.new.total - ruling.base.total)
+        if ruling.basis == "total":
+            return at_stake < _SLIGHT_SHARE * whole
+        return (ruling.basis, ruling.method, ruling.unit) == ("median", "band", "us") and at_stake < _STALL_US
 
     slight = Counter(ruling.decision for ruling in rulings if is_slight(ruling))
     return [

@@ -44,13 +44,8 @@ def widened(drift: float, among: int) -> float:
     return min(drift * normal.inv_cdf(FALSE_CHANCE / among / 2) / normal.inv_cdf(FALSE_CHANCE / 2), _WIDEST)
 
 
-def repeat_spread(base: Sequence[float], new: Sequence[float]) -> float | None:
-    """The standard deviation of a run's log time. None where no side has repeats that differ.
-
-    Repeats that agree to the last digit are copies or replays, and show nothing of the drift.
-    """
-    if all(min(side) == max(side) for side in (base, new)):
-        return None
+def repeat_spread(base: Sequence[float], new: Sequence[float]) -> float:
+    """The standard deviation of a run's log time, from the medians of each side's repeats."""
     squares = sum(len(side) * float(np.var(np.log(side))) for side in (base, new))
     return math.sqrt(squares / (len(base) + len(new) - 2))
 

@@ -40,6 +40,11 @@ class Times(Struct, frozen=True, eq=False):
     level: tuple[bool, ...] = ()
     """What else the profiler recorded. Recording more slows a short kernel."""
 
+    @property
+    def shows_drift(self) -> bool:
+        """Repeats whose launches all agree to the last digit are copies or replays."""
+        return any(not np.array_equal(self.repeats[0], each) for each in self.repeats[1:])
+
 
 def span_of(kernel: Kernel) -> TraceSpan | None:
     """First work to last. A board traces only a sample of its cores, so there it is the longest core's."""

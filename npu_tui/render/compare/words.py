@@ -110,10 +110,7 @@ def grounds(ruling: Ruling) -> str:
                 new=len(ruling.new.times.repeats[0]),
             )
         case "chance":
-            return (
-                tr("Among so many kernels with few launches, a few change this much by chance.")
-                + f" {remedy(ruling)}"
-            )
+            return tr("Among so many kernels, a few change this much by chance.") + f" {remedy(ruling)}"
         case "peers":
             return tr("A collective mostly waits for its peers, and the whole run did not change with it.")
         case "total":

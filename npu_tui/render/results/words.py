@@ -28,7 +28,7 @@ def place(ranked: ResultRow | Standing) -> Span:
 
 def time(row: ResultRow) -> Span:
     if row.sample is None:
-        return Span(tr(STATUS_WORDS[row.status]), "critical")
+        return Span(tr("failed"), "critical")
     text = in_unit(row.time, row.sample.times.unit)
     return Span(text, "good", bold=True) if row.place == 1 else Span(text)
 
@@ -49,7 +49,8 @@ def pipes(row: ResultRow) -> tuple[Span, ...]:
 def verdict(row: ResultRow) -> Span:
     """For a row that failed, its reason."""
     if row.timed is None:
-        return Span(row.reason or "", "critical")
+        status = None if row.status == "failed" else tr(STATUS_WORDS[row.status])
+        return Span(": ".join(filter(None, (status, row.reason))), "critical")
     judged = row.timed.judged.verdict
     return Span(judged.headline, "muted" if verdict_role(judged) == "muted" else "text")
 

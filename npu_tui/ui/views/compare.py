@@ -7,6 +7,7 @@ from rich.text import Text
 from textual.actions import SkipAction
 from textual.app import ComposeResult
 
+from npu_tui.model.abbreviation import shorten_names
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import IncomparableError, NpuTuiError, UsageError
 from npu_tui.model.language import marked, tr
@@ -18,6 +19,7 @@ from npu_tui.render.compare.blocks import (
     pair_cells,
     pairs_header,
 )
+from npu_tui.render.compare.words import pair_title
 from npu_tui.render.document.blocks import Block
 from npu_tui.render.document.terminal import styled, to_terminal
 from npu_tui.render.runs import summary_cells
@@ -35,7 +37,7 @@ from npu_tui.ui.timeline.widget import Timeline
 from npu_tui.ui.views.timeline import first_core
 from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.grid import Grid
-from npu_tui.ui.widgets.listing import Cell, Column, Listing, shortened
+from npu_tui.ui.widgets.listing import Cell, Column, Listing
 from npu_tui.ui.widgets.pane import Banner, Pane
 
 _WIDTHS = (8, 21, 8, 8, 8, 7, 5)
@@ -57,6 +59,7 @@ def show_blocks(pane: Pane, blocks: Callable[[], Sequence[Block | None]]) -> Non
 
 def _pairs(pairs: Sequence[Pair]) -> Listing:
     """The first row is the overview."""
+    names = [printable(pair_title(pair)) for pair in pairs]
 
     def column(index: int, title: str) -> Column:
         is_name = index == _NAME
@@ -65,7 +68,7 @@ def _pairs(pairs: Sequence[Pair]) -> Listing:
             if not cell.row:
                 return tr("totals, and all pairs") if is_name else ""
             text = styled(pair_cells(pairs[cell.row - 1])[index], cell.palette)
-            return shortened(text.plain, cell.width) if is_name else text
+            return shorten_names(names, cell.width)[cell.row - 1] if is_name else text
 
         def speedup(row: int) -> float | None:
             return pairs[row - 1].speedup if row else None

@@ -41,6 +41,8 @@ _ALONE = marked(
     "or collect again with r."
 )
 _PROGRESS_BAR = 20
+_GRID_FRAME = 3
+"""Lines of the grid that are no row. The plots get the height that it does not need."""
 
 
 class ResultsView(View):
@@ -160,6 +162,7 @@ class ResultsView(View):
         self._rows = [row for case in results.cases for row in results.ranked(case)]
         listing = results_listing(self._rows, self._is_marked)
         self._grid.show(listing, keep=len(listing.columns) == len(self._grid.listing.columns))
+        self._grid.styles.max_height = len(self._rows) + _GRID_FRAME
         for index, row in enumerate(self._rows):
             if before and (row.variant, row.case) == (before.variant, before.case):
                 self._grid.go_to(index)

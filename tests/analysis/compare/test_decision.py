@@ -217,3 +217,16 @@ def test_simulated_drift_gets_few_decisions_and_hides_no_doubling(setting):
 
 def test_repeats_keep_false_decisions_rare_on_a_host_that_drifts_more_than_any_known():
     assert decisions.false_pct(decisions.RESTLESS, repeats=5, trials=200) <= 5
+
+
+def test_repeats_whose_medians_fall_on_one_tick_still_count():
+    base, new = (
+        Times(tuple(np.array([time] * 50 + [late]) for late in (3, 4, 5)), tick=0.02) for time in (2.24, 2.14)
+    )
+    assert decide(base, new).decision == "KEEP"
+
+
+def test_among_many_kernels_a_stall_counts_if_it_costs_the_run_something():
+    quiet = [outcome([10] * 40, [10] * 40)] * 149
+    late, stuck = (outcome([10] * 40, [10] * 39 + [stall]) for stall in (200, 5000))
+    assert [allow_for_chance([each, *quiet])[0].decision for each in (late, stuck)] == ["NOISE", "REVERT"]
