@@ -139,7 +139,6 @@ def _progress_bar(ascii_only: bool) -> Iterator[Progress]:
 def _show(job: Unsaved, output: str, *, brief: bool, ascii_only: bool) -> None:
     """What was measured is shown however the sweep ended."""
     from npu_tui.cli.results import write_results
-    from npu_tui.render.sweep import sweep_blocks, sweep_json
     from npu_tui.service.collect_jobs import job_result
     from npu_tui.service.sweep.outcome import sweep_outcome
     from npu_tui.service.sweep.run import sweep_of
@@ -147,8 +146,7 @@ def _show(job: Unsaved, output: str, *, brief: bool, ascii_only: bool) -> None:
     record = sweep_of(job)
     outcome = sweep_outcome(record) if record and record.trials else None
     if outcome:
-        more, extra = sweep_blocks(outcome), {"sweep": sweep_json(outcome)}
-        write_results(outcome.results, output, brief=brief, ascii_only=ascii_only, more=more, extra=extra)
+        write_results(outcome.results, output, brief=brief, ascii_only=ascii_only, sweep=outcome)
     job_result(job, type(None))
     if outcome and not any(row.status == "ok" and row.entry.values for row in outcome.results.rows):
         raise CollectionError(

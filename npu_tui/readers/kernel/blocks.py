@@ -54,7 +54,7 @@ def counters_of(rows: BlockRows, basics: Basics, *, own_ratios: bool = False) ->
     return Counters(
         rows_are="launches" if rows.blocks is None else "blocks",
         sides=tuple(map(packed, filled)),
-        sections=_sections_of(tuple(compress(rows.names, np.isfinite(rows.values).any(axis=1).tolist()))),
+        sections=_sections_of(tuple(compress(rows.names, np.isfinite(rows.values).sum(axis=1)))),
         shared_core=shared,
         distrust=_distrust(filled, basics.duration_us),
     )

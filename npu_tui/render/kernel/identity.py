@@ -24,7 +24,7 @@ def kernel_facts(capture: Capture, kernel: Kernel | None) -> list[str]:
     if kernel is not None:
         described = (
             duration_words(kernel),
-            tr("median of {count}", count=f"{kernel.launches:,}") if kernel.launches > 1 else None,
+            _launch_words(kernel) if kernel.launches > 1 else None,
             _chip_words(kernel),
             kernel.kind,
             kernel.blocks and trn("{count} block", "{count} blocks", kernel.blocks),
@@ -33,6 +33,15 @@ def kernel_facts(capture: Capture, kernel: Kernel | None) -> list[str]:
         if kernel.trace and len(kernel.traces) > 1:
             facts.append(tr("trace {label}", label=kernel.trace.label or 1))
     return facts
+
+
+def _launch_words(kernel: Kernel) -> str:
+    count = f"{kernel.launches:,}"
+    return (
+        tr("median of {count}", count=count)
+        if kernel.summed_us is None
+        else tr("mean of {count}", count=count)
+    )
 
 
 def _chip_words(kernel: Kernel) -> str | None:
