@@ -90,7 +90,9 @@ def _with_numpy(block: bytes, columns: WantedColumns) -> RowBlock:
         if block.count(b'"') % 2:
             raise NotAsWritten
         text = io.StringIO(block.decode().replace(f",{_MISSING}", ",nan"))
-        rows = np.loadtxt(text, list(types.items()), comments=None, delimiter=",", quotechar='"', ndmin=1)
+        rows = np.loadtxt(
+            text, list(types.items()), comments=None, delimiter=",", quotechar='"', ndmin=1, encoding=None
+        )
     except ValueError:
         raise NotAsWritten from None
     texts = Interner()
