@@ -25,10 +25,20 @@ Empty().run()
 _FIRST_FRAME = rb"\[\?1049h(?:(?!\[\?1049l).)*(?:npu-tui|Timeline)"
 """On the alternate screen, because an error message names the program too."""
 _LOADED, _HELP = b"Verdict", rb"(?i)zoom.*" + FRAME_END
+_OPEN_LANE = "┊".encode()
+_COLUMNS_SORTED = 5
 _SCROLLED = rb"(?i)(?:zoom|Verdict).*" + FRAME_END
 _ZOOM_IN, _KEYS = "ww", "wdljahks"
 """From two steps in, each of these keys changes the screen, and together they return to the start."""
-_SCREEN_CHANGES = (("opening help", "?", "q"), ("switching views", "2", "1"))
+_ESCAPE = "\x1b"
+OPENINGS = {
+    "opening help": [("?", "q")],
+    "opening a dialog": [("e", "q"), ("/", _ESCAPE), ("!", "q")],
+    "opening an event's details": [("\r", "q")],
+    "opening a view": [(key, "1") for key in "234567K"],
+    "enlarging a pane": [("M", "M")],
+}
+"""Pairs of keys: there, and back. Both count, except Esc, which waits to be told from an escape sequence."""
 _QUIET_S = 0.2
 """Ends a repaint. It also outlasts the wait that tells Esc from an escape sequence."""
 _PAINT_TIMEOUT_S, _LOAD_TIMEOUT_S = 10, 600
@@ -81,15 +91,19 @@ def _press(terminal: Terminal, key: str) -> Response:
     return Response(1000 * (frame.ended - pressed), 1000 * (settled - pressed), len(data))
 
 
-def _press_and_return(terminal: Terminal, there: str, back: str) -> Response:
-    response = _press(terminal, there)
-    _press(terminal, back)
-    return response
+def _measure_openings(results: Results, source: Input, terminal: Terminal, rounds: int) -> None:
+    _press(terminal, ".")
+    for measure, pairs in OPENINGS.items():
+        keys = [key for pair in pairs for key in pair] * math.ceil(2 * rounds / len(pairs))
+        responses = [(key, _press(terminal, key)) for key in keys]
+        painted_ms = [response.painted_ms for key, response in responses if key != _ESCAPE]
+        results.add(source, f"{measure}, p95", "ms", percentile_95(painted_ms))
+        results.add(source, measure, "KB", max(response.size for _, response in responses) / 1000)
 
 
-def _press_keys(terminal: Terminal, rounds: int) -> tuple[list[Response], float]:
-    """The responses, and the heaviest key's KB."""
-    terminal.read_until("the verdict", _LOADED, _LOAD_TIMEOUT_S)
+def _press_keys(terminal: Terminal, rounds: int, once: bytes = _LOADED) -> tuple[list[Response], float]:
+    """The responses, and the heaviest key's KB. It begins `once` that is on the screen."""
+    terminal.read_until("the timeline", once, _LOAD_TIMEOUT_S)
     terminal.read_burst(1, 1)
     for key in _ZOOM_IN:
         _press(terminal, key)
@@ -106,18 +120,31 @@ def measure_keys(results: Results, source: Input, folder: Path, effort: Effort) 
             source, "key to details, p95", "ms", percentile_95([each.settled_ms for each in responses])
         )
         results.add(source, "heaviest key", "KB", size_kb)
-        for measure, there, back in _SCREEN_CHANGES:
-            changes = [
-                _press_and_return(terminal, there, back) for _ in range(math.ceil(effort.key_rounds / 2))
-            ]
-            results.add(source, measure, "ms", median(each.painted_ms for each in changes))
-            results.add(source, measure, "KB", median(each.size for each in changes) / 1000)
+        _measure_openings(results, source, terminal, effort.key_rounds)
         terminal.read_for(1)
         before_s = terminal.session.processor_s()
         results.add(source, "idle output", "B", len(terminal.read_for(effort.idle_s)))
         results.add(
             source, "idle CPU", "%", 100 * (terminal.session.processor_s() - before_s) / effort.idle_s
         )
+
+
+def measure_open_lanes(results: Results, source: Input, folder: Path, effort: Effort) -> None:
+    with results.attempt(source, "keys with lanes open"), _explorer(source, folder) as terminal:
+        responses, size_kb = _press_keys(terminal, effort.key_rounds, once=_OPEN_LANE)
+        results.add(source, "key to paint, p95", "ms", percentile_95([each.painted_ms for each in responses]))
+        results.add(source, "heaviest key", "KB", size_kb)
+
+
+def measure_sorting(results: Results, source: Input, folder: Path, effort: Effort) -> None:
+    """Each column of the kernel list, both ways, until the sorted rows are drawn."""
+    with results.attempt(source, "sorting"), _explorer(source, folder) as terminal:
+        terminal.read_until("the views", b"Timeline", _LOAD_TIMEOUT_S)
+        _press(terminal, "K")
+        terminal.read_for(effort.idle_s)
+        responses = [_press(terminal, key) for key in "ssl" * _COLUMNS_SORTED]
+        sorts = [response.painted_ms for at, response in enumerate(responses) if at % 3 < 2]
+        results.add(source, "sorting the kernels, p95", "ms", percentile_95(sorts))
 
 
 def measure_ascii_keys(results: Results, source: Input, folder: Path) -> None:
