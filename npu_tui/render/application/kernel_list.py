@@ -104,6 +104,8 @@ def kernel_breakdown(groups: Sequence[LaunchGroup]) -> Breakdown[LaunchGroup]:
     """A column that would say nothing is left out."""
     captures, capture_us = {group.capture for group in groups}, cache(total_us)
     repeats = any(group.launches > 1 or group.capture.is_application for group in groups)
+    is_summed = all(group.members[0].summed_us is not None for group in groups)
+    typical = tr("mean") if is_summed and groups else tr("median")
     has_shapes = any(group.members[0].tensors for group in groups)
     headings: list[tuple[Heading[LaunchGroup], bool]] = [
         (_name_heading(groups), True),
@@ -120,7 +122,7 @@ def kernel_breakdown(groups: Sequence[LaunchGroup]) -> Breakdown[LaunchGroup]:
             repeats or len(groups) > len(captures),
         ),
         (count_heading(tr("launches"), lambda group: group.launches, tr("how often it ran")), repeats),
-        (time_heading(tr("median"), lambda group: group.median_us, tr("of its launches' durations")), True),
+        (time_heading(typical, lambda group: group.median_us, tr("of its launches' durations")), True),
         (_busiest_heading(), True),
         (
             Heading(

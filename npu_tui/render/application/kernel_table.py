@@ -84,12 +84,13 @@ def _notes(shown: ShownKernels) -> list[str]:
 def kernels_section(shown: ShownKernels | None) -> Section | None:
     if shown is None or sum(len(group.members) for group, _ in shown.listed) < 2:
         return None
+    is_summed = all(kernel.summed_us is not None for group, _ in shown.listed for kernel in group.members)
     header: tuple[str, ...] = (
         tr("kernel"),
         tr("verdict"),
         tr("share"),
         tr("launches"),
-        tr("median"),
+        tr("mean") if is_summed else tr("median"),
         tr("spread"),
         tr("busiest"),
         tr("of floor"),
