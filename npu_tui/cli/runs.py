@@ -1,6 +1,9 @@
 """`npu-tui runs`."""
 
+from __future__ import annotations
+
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,6 +11,9 @@ from npu_tui.cli.output import remark, show, write_document
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.text import first_few, printable
+
+if TYPE_CHECKING:
+    from npu_tui.workspace.record import SavedRun
 
 
 @click.group("runs", invoke_without_command=True)
@@ -163,12 +169,20 @@ def delete(names: tuple[str, ...], unsaved: bool, yes: bool) -> None:
         remark(tr("There is nothing to delete."))
     elif yes or _confirmed([*(run.name for run in chosen), *left]):
         for run in chosen:
-            runs.delete_run(run)
-            stays = tr("Deleted {name}. Its data stays in {folder}.", name=run.name, folder=run.source)
-            remark(stays if run.linked else tr("Deleted {name}.", name=run.name))
+            _delete_run(run)
         for each in left.values():
             leftovers.delete_unsaved(each)
             remark(tr("Deleted {name}.", name=each.id))
+
+
+def _delete_run(run: SavedRun) -> None:
+    from npu_tui.service.runs import delete_run
+
+    delete_run(run)
+    if run.linked:
+        remark(tr("Deleted {name}. Its data stays in {folder}.", name=run.name, folder=run.source))
+    else:
+        remark(tr("Deleted {name}.", name=run.name))
 
 
 def _confirmed(names: list[str]) -> bool:

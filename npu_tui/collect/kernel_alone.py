@@ -8,17 +8,19 @@ from npu_tui.analysis.application.launch_order import launched_before
 from npu_tui.collect.check import matches
 from npu_tui.collect.profilers import msopprof
 from npu_tui.collect.profilers.op_flags import MOST_SKIPPED, SKIP_FLAG
-from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.capture import Capture, Kernel, Tensor
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.recipe import Recipe
-from npu_tui.model.tensors import parse_tensors, tensors_spec
+from npu_tui.model.tensors import dimensions, parse_tensors, tensors_spec
 
 _OFF_THE_CORES = ("communication", "aicpu", "other")
 
 
 def is_in_a_model(kernel: Kernel, capture: Capture) -> bool:
-    """It runs on the AI cores, and is not all that its application does there."""
+    """msopprof can profile it, and it is not all that its application does on the AI cores."""
+    if kernel.chip and kernel.chip.family not in msopprof.PROFILER.families:
+        return False
     on_cores = [each for each in capture.kernels if each.kind not in _OFF_THE_CORES]
     return kernel.timing == "application profile" and kernel.kind not in _OFF_THE_CORES and len(on_cores) > 1
 
@@ -54,12 +56,21 @@ def binary_filter(kernel: Kernel) -> str | None:
 
 def known_tensors(kernel: Kernel) -> str | None:
     """As a recipe takes them; None where a shape is dynamic, or a type unknown."""
-    spec = tensors_spec(kernel.tensors)
+    spec = tensors_spec([_as_matrix(tensor) for tensor in kernel.tensors])
     try:
         parse_tensors(spec)
     except UsageError:
         return None
     return spec
+
+
+def _as_matrix(tensor: Tensor) -> Tensor:
+    """A recipe has no formats. NZ keeps a matrix as columns of fractals: [N1, M1, M0, N0]."""
+    sides = dimensions(tensor.shape) or ()
+    if "NZ" not in tensor.format or len(sides) < 4:
+        return tensor
+    *batch, n1, m1, m0, n0 = sides
+    return replace(tensor, shape="x".join(map(str, (*batch, m1 * m0, n1 * n0))))
 
 
 def kernel_alone(kernel: Kernel, capture: Capture, whole: Recipe) -> tuple[Recipe, list[str]]:

@@ -57,6 +57,8 @@ class ProfilerEnd(Struct, frozen=True):
         """Why the time of a run that has data cannot be trusted."""
         if self.stopped == "time limit":
             return CollectFailure("time_limit", tr("The time limit was reached."))
+        if self.stopped:  # Half a simulation would pass for a faster kernel.
+            return CollectFailure("profiler", tr("The collection was cancelled."))
         if failed := self._meanings().get(APPLICATION_FAILED):
             return StepFailed("application", failed, telling_line(self.last_lines)).failure
         return None

@@ -144,6 +144,9 @@ class CollectSession:
                     raise
                 whole = _cut_short(whole, error)
                 break
+            if one.stopped == "cancelled" and number > 1:
+                whole = _cut_short(whole, Cancelled())
+                break
             file_under(one.folder, folder / f"repeat-{number}")
             for run in plan.runs[1:]:
                 shutil.rmtree(run.output, ignore_errors=True)

@@ -11,7 +11,7 @@ from npu_tui.collect.metrics import offered_metrics
 from npu_tui.collect.plan import Plan, make_plan
 from npu_tui.collect.profilers import PROFILERS
 from npu_tui.collect.profilers.op_flags import SKIP_FLAG
-from npu_tui.collect.profilers.profiler import Metric
+from npu_tui.collect.profilers.profiler import Metric, Scope
 from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import Chip
 from npu_tui.model.errors import UsageError
@@ -80,23 +80,27 @@ def _aimed_at(kernel: Kernel, last: Recipe, host: Host | None) -> Recipe:
     if kernel.named and not (last.kernel and matches(kernel.name, last.kernel)):
         options = tuple(option for option in last.options if not option.startswith(SKIP_FLAG))
         aimed = replace(aimed, kernel=name_filter(kernel.name), options=options)
-    # Only a run of the same scope can be compared with this capture.
-    scope = "application" if kernel.timing == "application profile" else kernel.mode
-    used = PROFILERS.get(last.tool or "")
-    if scope and scope != (used.scope if used else "board"):
-        alike = [one for one in PROFILERS.values() if one.scope == scope and not one.built_kernels]
-        tool = None if scope == "board" else alike[0].name
-        aimed = replace(aimed, tool=tool, metrics=(), launches=None, warm_up=None, options=(), isolate=False)
+    aimed = _in_scope(aimed, "application" if kernel.timing == "application profile" else kernel.mode)
     plain = replace(aimed, metrics=(), options=())
     fallbacks = (aimed, plain, replace(plain, tool=None, launches=None, warm_up=None))
     return next((recipe for recipe in fallbacks if _try_plan(recipe, host)), aimed)
 
 
+def _in_scope(recipe: Recipe, scope: Scope | None) -> Recipe:
+    """Only a run of its own scope can be compared with a capture. No profiler means one on the NPU."""
+    used = PROFILERS.get(recipe.tool or "")
+    if scope in (None, used.scope if used else "board"):
+        return recipe
+    alike = [one for one in PROFILERS.values() if one.scope == scope and not one.built_kernels]
+    tool = None if scope == "board" else alike[0].name
+    return replace(recipe, tool=tool, metrics=(), launches=None, warm_up=None, options=(), isolate=False)
+
+
 def _needs(kernel: Kernel, verdict: Verdict | None) -> Iterator[tuple[str, ...]]:
     """Each need as the metrics that would meet it, best first."""
-    for lacking in (*verdict.findings, *verdict.skipped) if verdict else ():
-        for name in lacking.collect:
-            yield _TIMELINES if name in _TIMELINES else (name,)
+    if verdict:
+        lacking = [each.collect for each in verdict.findings] + [each.collect for each in verdict.skipped]
+        yield from (_TIMELINES if name in _TIMELINES else (name,) for names in lacking for name in names)
     # Whether this capture has them or not, the next one's views need these.
     yield _TIMELINES
     collected = sorted(kernel.counters.sections) if kernel.counters else ()

@@ -64,10 +64,9 @@ def import_run(
     files = contents.hash_files(root, list({file for each in found for file in each.files}), monitor)
     # A simulator can give two settings of a sweep the same data, and each needs its own run.
     digest = contents.digest_of(files, ascii((origin.sweep, origin.values)) if origin.sweep else "")
-    listed = store.read_runs()
-    store.check_label_is_free(label, digest, listed)
-    if name_by_path and not label and not any(run.digest == digest and run.label for run in listed.runs):
-        label = _label_for(path)
+    store.check_label_is_free(label, digest, store.read_runs())
+    if name_by_path:
+        label = label or _label_for(path, digest)
     stated = {key: value for key, value in attached.normalised(conditions or {}).items() if value}
     captures = _read(path, stated_soc(stated, recipe), monitor)
     if recipe is None:  # Tensors that fit no kernel are refused. A collection's data is saved in any case.
@@ -89,12 +88,14 @@ def import_run(
     )
     with in_english():
         draft = replace(draft, summary=summary_of(described(captures, draft, root), root, monitor))
-    beside = {store.LOG: log.read_bytes()} if log and log.is_file() else {}
-    if patch is not None:
-        beside[store.EDIT] = patch
     # A link into another run would break when that one is deleted.
     in_a_run = root.resolve().is_relative_to(store.run_folder("").resolve())
-    return store.save_run(draft, link=link and not in_a_run, beside=beside, monitor=monitor)
+    return store.save_run(draft, link=link and not in_a_run, beside=_beside(log, patch), monitor=monitor)
+
+
+def _beside(log: Path | None, patch: bytes | None) -> dict[str, bytes]:
+    files = {store.LOG: log.read_bytes() if log and log.is_file() else None, store.EDIT: patch}
+    return {name: content for name, content in files.items() if content is not None}
 
 
 def free_label(label: str) -> str:
@@ -104,8 +105,10 @@ def free_label(label: str) -> str:
     return next(each for each in numbered if not listed.find(each)) if listed.find(label) else label
 
 
-def _label_for(path: str | PathLike[str]) -> str | None:
+def _label_for(path: str | PathLike[str], digest: str) -> str | None:
     """A profiler's own folder name is only a stamp, so the user's folder above it gives the name."""
+    if any(run.digest == digest and run.label for run in store.read_runs().runs):
+        return None
     whole = Path(os.path.abspath(path))
     names = [_FILE_ENDING.sub("", whole.name) if whole.is_file() else whole.name, *whole.parent.parts[:0:-1]]
     name = next((name for name in names if not _UNTELLING_NAME.fullmatch(name)), "")

@@ -19,7 +19,13 @@ _PARTIAL = marked("The collection did not reach its end, so its data may be part
 
 def list_unsaved() -> list[Unsaved]:
     """Newest first. One that has finished is listed until someone has been told so."""
-    return [each for each in unsaved.read_folders() if not (each.state == "finished" and each.is_seen)]
+
+    def is_listed(each: Unsaved) -> bool:
+        if each.state == "running":  # With no job, it is a job's batch of cases, or a caller of the API.
+            return each.record is not None
+        return not (each.state == "finished" and each.is_seen)
+
+    return list(filter(is_listed, unsaved.read_folders()))
 
 
 def find_unsaved(name: str) -> Unsaved | None:

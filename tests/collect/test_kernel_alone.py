@@ -3,9 +3,9 @@
 import pytest
 
 from npu_tui.collect.check import matches
-from npu_tui.collect.kernel_alone import binary_filter, is_in_a_model, kernel_alone
+from npu_tui.collect.kernel_alone import binary_filter, is_in_a_model, kernel_alone, known_tensors
 from npu_tui.collect.plan import make_plan
-from npu_tui.model.capture import Kernel
+from npu_tui.model.capture import Kernel, Tensor
 from npu_tui.model.recipe import Recipe
 from npu_tui.service.captures import open_captures
 from tests.workspace.tiny import HEADER
@@ -76,3 +76,12 @@ def test_a_shape_past_the_profilers_limit_gets_no_tensors(tmp_path, rival_at, op
 def test_the_filter_matches_the_binarys_name(name, operator, binary, stranger):
     wanted = binary_filter(Kernel(name=name, operator=operator))
     assert (matches(binary, wanted), matches(stranger, wanted)) == (True, False)
+
+
+def test_a_matrix_of_fractals_carries_over_by_its_sides_and_a_dynamic_shape_not_at_all():
+    weight, output = (
+        Tensor("input", "4x2x16x16", "FLOAT16", "FRACTAL_NZ"),
+        Tensor("output", "8x64", "FLOAT", "ND"),
+    )
+    assert known_tensors(Kernel(name="mm", tensors=(weight, output))) == "32x64:fp16->8x64:fp32"
+    assert known_tensors(Kernel(name="mm", tensors=(Tensor("input", "-1x8", "FLOAT", "ND"), output))) is None

@@ -34,7 +34,7 @@ def start_command(*arguments):
 def test_cancelling_keeps_the_partial_data_and_skips_further_runs(stand_ins):
     stand_ins.set(fault="hang")
     collected = cancel_once_hanging(Recipe(command=(stand_ins.app,), metrics=("Default", "InstrTimeline")))
-    assert collected.stopped == "cancelled"
+    assert (collected.stopped, collected.failure.reason) == ("cancelled", "The collection was cancelled.")
     assert [warning.code for warning in collected.run.warnings] == ["stopped", "metrics_lost"]
     assert (len(stand_ins.recorded("calls")), stand_ins.alive()) == (1, [])
 

@@ -156,8 +156,8 @@ async def fill_in(user, field, text):
 async def test_the_form_takes_a_label_a_check_and_repeats(samples, stand_ins):
     runs.remember_recipe(Recipe(command=(stand_ins.app,)))
     async with exploring(samples / "add-single-buffer", size=SMALL) as user:
-        await user.press("r", "down", "down")
-        await user.type("true", "down")
+        await user.press("r", "down", "tab")
+        await user.type("true", "down", "shift+tab")
         await user.type("wide")
         await fill_in(user, "repeat", "2")
         await user.press("enter")

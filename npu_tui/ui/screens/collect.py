@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from rich.console import RenderableType
 from rich.text import Text
 from textual import events
+from textual.actions import SkipAction
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
@@ -30,8 +31,11 @@ _LISTS = ("metrics", "kernel")
 
 class CollectForm(Dialog[CollectOrder]):
     BINDINGS = [
-        Binding("down,tab", "step(1)"),
-        Binding("up,shift+tab", "step(-1)"),
+        # With priority, so that the keys of a burst over a slow link reach the field they were meant for.
+        Binding("down", "row(1)", priority=True),
+        Binding("up", "row(-1)", priority=True),
+        Binding("tab", "step(1)", priority=True),
+        Binding("shift+tab", "step(-1)", priority=True),
         Binding("ctrl+l", "choices"),
         Binding("ctrl+o", "other_offer"),
         Binding("enter", "start"),
@@ -52,10 +56,13 @@ class CollectForm(Dialog[CollectOrder]):
         self._starts_when_shown = False
 
     def compose(self) -> ComposeResult:
-        with self.box(tr("Collect"), tr("up/down field  ctrl+l choices  enter starts  esc cancels"), "wide"):
+        with self.box(
+            tr("Collect"), tr("up/down/tab field  ctrl+l choices  enter starts  esc cancels"), "wide"
+        ):
             for row in ROWS:
                 with Horizontal(classes="field"):
                     for field in row:
+                        self._inputs[field.name].styles.width = f"{field.share}fr"
                         yield from (Label(tr(field.label)), self._inputs[field.name])
             yield self._pane
 
@@ -102,10 +109,13 @@ class CollectForm(Dialog[CollectOrder]):
             self._tell([str(error)], None)
 
         if (host := self._host) is not None:
-            texts, base = {name: line.value for name, line in self._inputs.items()}, self._offers[0].recipe
+            texts, base = self._texts(), self._offers[0].recipe
             self.app.jobs.start(
                 self, "plan", lambda job: form_preview(texts, base, host), self._show, failed=failed
             )
+
+    def _texts(self) -> dict[str, str]:
+        return {name: line.value for name, line in self._inputs.items()}
 
     def _show(self, preview: FormPreview) -> None:
         self._shown = preview
@@ -137,10 +147,20 @@ class CollectForm(Dialog[CollectOrder]):
         if any(job.owner is self for job in self.app.jobs.running):
             is_typed = self._host is not None and not self._offers[0].recipe.command
             self._starts_when_shown = self._shown is not None or is_typed
-        elif self._shown and not self._shown.plan.obstacles:
+        elif self._shown and self._shown.order.texts == self._texts() and not self._shown.plan.obstacles:
             self.close(self._shown.order)
         else:
             self.app.bell()
+
+    def action_row(self, step: int) -> None:
+        """To the same side of the next row. In the preview, these keys scroll."""
+        name = self.focused and self.focused.name
+        for index, row in enumerate(ROWS):
+            if name in (names := [field.name for field in row]):
+                other = ROWS[(index + step) % len(ROWS)]
+                self.set_focus(self._inputs[other[min(names.index(name), len(other) - 1)].name])
+                return
+        raise SkipAction
 
     def action_step(self, step: int) -> None:
         (self.focus_next if step > 0 else self.focus_previous)()

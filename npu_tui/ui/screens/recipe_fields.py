@@ -55,6 +55,8 @@ class Field(NamedTuple):
     placeholder: str
     parse: Callable[[str], Any] = lambda text: text or None
     spell: Callable[[Any], str] = _spelled
+    share: int = 1
+    """Of the width of its row."""
 
 
 def _words(name: str, label: str, placeholder: str) -> Field:
@@ -100,8 +102,8 @@ ROWS = (
         ),
     ),
     (
-        Field("tensors", marked("Tensors"), "8x64:fp16->8x64:fp16"),
-        Field("op", marked("Operator"), marked("such as MatMul")),
+        Field("tensors", marked("Tensors"), "8x64:fp16->8x64:fp16", share=3),
+        Field("op", marked("Operator"), "MatMul"),
     ),
     (
         Field("launches", marked("Launches"), marked("default"), _WHOLE),
@@ -119,8 +121,8 @@ ROWS = (
         Field("isolate", marked("MC2 halves"), marked("no"), _yes),
     ),
     (
-        _words("vary", marked("Sweep: vary"), "TILE=64,128 BUF=1..2"),
-        Field("where", marked("Where"), "TILE * BUF <= 128", lambda text: (text,) if text else ()),
+        _words("vary", marked("Sweep: vary"), "TILE=64,128 BUF=1..2")._replace(share=2),
+        Field("where", marked("Where"), "TILE*BUF<=128", lambda text: (text,) if text else ()),
     ),
     (
         Field("source", marked("Source"), marked("a file with // tunable")),
