@@ -1,16 +1,19 @@
 """What a table of results keeps of one variant in one case, once its captures have been read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
 from npu_tui.analysis.compare.calls import counts_every_launch, likely_calls, recorded_steps
+from npu_tui.analysis.compare.decision import Sample
 from npu_tui.analysis.compare.pairing import Contender, grouped
 from npu_tui.analysis.compare.repeats import pool_repeats
 from npu_tui.analysis.compare.timing import Times, times_of, why_untimed
 from npu_tui.analysis.kernel import KernelStats
-from npu_tui.model.language import tr
+from npu_tui.model.language import marked, tr
 from npu_tui.model.progress import Monitor
+from npu_tui.model.text import first_few
+from npu_tui.model.warnings import CaptureWarning
 from npu_tui.service.assess import assess
 from npu_tui.service.credit import Judged, judged
 from npu_tui.service.sides import Opened, contenders_of
@@ -39,6 +42,48 @@ class Timed(Struct, frozen=True, eq=False, kw_only=True):
     busiest: tuple[tuple[str, float], ...]
     """Pipes and their busy shares, the busiest first."""
     runs: tuple[SavedRun, ...]
+
+
+_DOUBTS: tuple[tuple[str, Callable[[Timed, Sample], bool], str], ...] = (
+    (
+        "calls_assumed",
+        lambda timed, sample: len(sample.times.repeats[0]) < timed.calls,
+        marked(
+            "{variants} launched more kernels than another variant, and the files do not mark the calls. "
+            "The times assume as many calls in each. If it only ran for longer, use --per-launch."
+        ),
+    ),
+    (
+        "stalled_launches",
+        lambda timed, sample: bool(sample.stalls.sum() > sample.steady.sum() / 10),
+        marked("Some launches of {variants} stalled. A median does not show that."),
+    ),
+    (
+        "low_clock",
+        lambda timed, sample: timed.throttled,
+        marked("{variants} ran below the rated clock. Warm up for longer."),
+    ),
+)
+_WAYS: tuple[Callable[[Timed], str | None], ...] = (
+    lambda timed: timed.chip,
+    lambda timed: timed.parts[0].method,
+    lambda timed: tr("simulator") if timed.parts[0].simulated else tr("board"),
+    lambda timed: tr("synthetic") if timed.synthetic else tr("measured"),
+)
+
+
+def case_doubts(variants: Sequence[tuple[str, Timed, Sample]]) -> Iterator[CaptureWarning]:
+    """What weakens the ranking of one case."""
+    for code, applies, message in _DOUBTS:
+        if names := [name for name, timed, sample in variants if applies(timed, sample)]:
+            yield CaptureWarning(code, tr(message, variants=first_few(names)))
+    for way in _WAYS:
+        if len(ways := sorted({found for _, timed, _ in variants if (found := way(timed))})) > 1:
+            message = tr(
+                "These runs were not measured alike ({ways}). Do not trust their places.",
+                ways=first_few(ways),
+            )
+            yield CaptureWarning("conditions_differ", message)
 
 
 def time_cases(side: Sequence[Opened], kernel: str | None, monitor: Monitor) -> dict[str, Timed | str]:

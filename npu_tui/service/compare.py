@@ -1,21 +1,18 @@
 """Whether a change helped."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from os.path import abspath
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.analysis.compare.attached import for_case
 from npu_tui.analysis.compare.calls import count_calls, counts_agree, counts_every_launch
 from npu_tui.analysis.compare.changes import explain
-from npu_tui.analysis.compare.conditions import Condition, Setting, check_conditions
+from npu_tui.analysis.compare.conditions import Condition, check_conditions
 from npu_tui.analysis.compare.decision import MIN_CHANGE, Ruling, allow_for_chance, decide
-from npu_tui.analysis.compare.doubts import pair_doubts, presumed_repeats, warnings_of_both
+from npu_tui.analysis.compare.doubts import pair_doubts, warnings_of_both
 from npu_tui.analysis.compare.pairing import Contender, Pairing, Unpaired, Which, pair_subjects, unpaired
-from npu_tui.analysis.compare.repeats import Pooled, pool_repeats
+from npu_tui.analysis.compare.repeats import pool_repeats
 from npu_tui.analysis.compare.timing import Times, comparable_times
 from npu_tui.analysis.compare.totals import Totals, judge_totals, with_peers
 from npu_tui.model.errors import IncomparableError, InputError, UsageError
@@ -23,50 +20,14 @@ from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.text import natural_key
 from npu_tui.service.assess import assess
-from npu_tui.service.comparison import Comparison, Origin, Pair, Refusal
+from npu_tui.service.comparison import Comparison, Pair, Refusal
 from npu_tui.service.credit import ceiling_of, finding_changes, judged
 from npu_tui.service.edits import diff_between
-from npu_tui.service.sides import Comparable, Opened, RunFault, contenders_of, fault_of, open_side
+from npu_tui.service.sides import Comparable, ComparedSide, Opened, contenders_of, open_side
 
 __all__ = ["Comparison", "Opened", "Pair", "compare"]
 
 Calls = tuple[float, float]
-
-
-class _Side(Struct, frozen=True, eq=False):
-    which: Which
-    opened: tuple[Opened, ...]
-    pooled: Pooled
-
-    def setting(self, subject: Contender, timing: str) -> Setting:
-        run = self.opened[0].run
-        attached = for_case(run.conditions, subject.case) if run else {}
-        if any(each.run and each.run.check_passed is False for each in self.opened):
-            attached.pop("precision", None)  # A failed check decides. It is no reason to refuse.
-        return Setting(subject.capture, subject.kernel, timing, attached, run.recipe if run else None)
-
-    def fault(self, cases: set[str]) -> RunFault | None:
-        runs = [
-            each.run
-            for each in self.opened
-            if each.run and (each.run.failure or each.run.check_passed is False)
-        ]
-        return next(filter(None, (fault_of(run, case) for run in runs for case in sorted(cases))), None)
-
-    @property
-    def origin(self) -> Origin:
-        first = self.opened[0]
-        path = first.path or ""
-        synthetic = any(capture.synthetic for each in self.opened for capture in each.captures)
-        if first.run is None:
-            return Origin(first.name or path, abspath(path), None, synthetic)
-        return Origin(first.run.name, path, first.run.id, synthetic)
-
-    @property
-    def passed_over(self) -> Iterator[Unpaired]:
-        for subject, later in self.pooled.passed_over:
-            reason = tr("{earlier} is earlier than {later}", earlier=subject.capture.name, later=later.name)
-            yield unpaired(subject, self.which, reason)
 
 
 def compare(
@@ -101,10 +62,10 @@ def compare(
     monitor = Monitor(progress, cancel)
     old_name, _, new_name = (kernel or "").partition("=")
 
-    def side(which: Which, source: Comparable, name: str) -> _Side:
+    def side(which: Which, source: Comparable, name: str) -> ComparedSide:
         opened = open_side(source, soc, monitor)
         try:
-            return _Side(which, opened, pool_repeats(contenders_of(opened, name, one_build=one_build)))
+            return ComparedSide(which, opened, pool_repeats(contenders_of(opened, name, one_build=one_build)))
         except UsageError as error:
             where = (
                 tr("in the baseline: {error}", error=error)
@@ -129,8 +90,8 @@ def compare(
 
 @dataclass
 class _Comparer:
-    base: _Side
-    new: _Side
+    base: ComparedSide
+    new: ComparedSide
     noise: float | None
     min_change: float
     force: bool
@@ -145,7 +106,7 @@ class _Comparer:
         pairing = pair_subjects(self.base.pooled.contenders, self.new.pooled.contenders)
         cases = {each.case for each in self.new.pooled.contenders}
         pairs, totals = [], []
-        for case in sorted(cases, key=natural_key) if pairing.has_cases else [""]:
+        for case in sorted(cases, key=natural_key) if pairing.has_cases else [None]:
             found, total = self._case(case, pairing)
             pairs += sorted(found, key=lambda pair: -_time_at_stake(pair.outcome))
             totals += [total] if total else []
@@ -154,12 +115,6 @@ class _Comparer:
             refusal = IncomparableError(_why_none(self.refused, self.untimed, left_over))
             refusal.can_force = bool(self.refused)
             raise refusal
-        sides = self.base, self.new
-        read = (
-            [w for each in side.opened for capture in each.captures for w in capture.warnings]
-            + presumed_repeats(side.pooled)
-            for side in sides
-        )
         return Comparison(
             base=self.base.origin,
             new=self.new.origin,
@@ -167,38 +122,38 @@ class _Comparer:
             totals=tuple(totals),
             refused=tuple(self.refused),
             unpaired=left_over,
-            fault=self.new.fault({subject.case for subject in self.new.pooled.contenders}),
-            warnings=warnings_of_both(*read),
+            fault=self.new.fault(cases),
+            warnings=warnings_of_both(self.base.warnings, self.new.warnings),
         )
 
-    def _case(self, case: str, pairing: Pairing) -> tuple[list[Pair], Totals | None]:
-        matched = [pair for pair in pairing.pairs if not pairing.has_cases or pair[1].case == case]
-        base, new = (
-            [each for each in side.pooled.contenders if not pairing.has_cases or each.case == case]
-            for side in (self.base, self.new)
-        )
+    def _case(self, case: str | None, pairing: Pairing) -> tuple[list[Pair], Totals | None]:
+        matched = [pair for pair in pairing.pairs if case in (None, pair[1].case)]
+        base, new = self.base.in_case(case), self.new.in_case(case)
         calls = self.calls or (count_calls(base, new, matched) if base and new else None)
         pairs = []
         for index, (ours, theirs) in enumerate(matched):
             self.monitor.step(tr("Comparing"), index / len(matched))
-            if pair := self._pair(ours, theirs, case, calls, among=len(pairing.pairs)):
+            if pair := self._pair(ours, theirs, case or "", calls, among=len(pairing.pairs)):
                 pairs.append(pair)
-        rulings = allow_for_chance([pair.outcome for pair in pairs])
-        pairs = [replace(pair, outcome=ruling) for pair, ruling in zip(pairs, rulings, strict=True)]
-        if not self.whole or len(pairs) < len(matched):
-            return pairs, None
-        # A capture that was partly replaced by a later one is no part of the totals.
-        stale = {each.capture for side in (self.base, self.new) for each, _ in side.pooled.passed_over}
-        base, new = ([each for each in side if each.capture not in stale] for side in (base, new))
-        if not (base and new) or not (pairs or self._are_alike(base, new, case)):
-            return pairs, None
+        # If a pair was refused, or has no time, the totals would be wrong too.
+        totals = self._totals(case, matched, calls) if self.whole and len(pairs) == len(matched) else None
+        settled = []
+        for pair, ruling in zip(pairs, allow_for_chance([pair.outcome for pair in pairs]), strict=True):
+            span = totals.span if totals and pair.new_kernel.kind == "communication" else None
+            settled.append(replace(pair, outcome=with_peers(ruling, span)))
+        return settled, totals
+
+    def _totals(
+        self, case: str | None, matched: Sequence[tuple[Contender, Contender]], calls: Calls | None
+    ) -> Totals | None:
+        base, new = self.base.current(case), self.new.current(case)
+        if not (base and new) or not (matched or self._are_alike(base, new, case or "")):
+            return None
         paired = {each for pair in matched for each in pair}
         lone = [each for each in (*base, *new) if each not in paired]
-        totals = judge_totals(base, new, lone, calls, case=case, noise=self.noise, min_change=self.min_change)
-        for index, pair in enumerate(pairs):
-            if totals and pair.new_kernel.kind == "communication":
-                pairs[index] = replace(pair, outcome=with_peers(pair.outcome, totals.span))
-        return pairs, totals
+        return judge_totals(
+            base, new, lone, calls, case=case or "", noise=self.noise, min_change=self.min_change
+        )
 
     def _are_alike(self, base: list[Contender], new: list[Contender], case: str) -> bool:
         """For runs of which no kernels pair: whether they are two applications that were measured alike."""

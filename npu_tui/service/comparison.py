@@ -15,17 +15,7 @@ from npu_tui.model.warnings import CaptureWarning
 from npu_tui.service.assess import Assessment
 from npu_tui.service.credit import CeilingReached, FindingChanges
 from npu_tui.service.edits import RunDiff
-from npu_tui.service.sides import RunFault
-
-
-class Origin(Struct, frozen=True):
-    """Where a side came from."""
-
-    name: str
-    path: str
-    run: str | None
-    """The id of the saved run."""
-    synthetic: bool
+from npu_tui.service.sides import Origin, RunFault
 
 
 class Pair(Struct, frozen=True, eq=False, kw_only=True):
@@ -92,6 +82,12 @@ class Comparison(Struct, frozen=True, eq=False, kw_only=True):
     edit: RunDiff | None = None
     """Of two runs that were collected in a git repository."""
     warnings: tuple[CaptureWarning, ...] = ()
+
+    @property
+    def lone_pair(self) -> Pair | None:
+        """The pair that is all there is to it, with no other kernel in the call."""
+        is_alone = len(self.pairs) == 1 and not any(totals.kernels for totals in self.totals)
+        return self.pairs[0] if is_alone else None
 
     @property
     def run_changes(self) -> tuple[FigureChange, ...]:

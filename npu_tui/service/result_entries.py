@@ -104,6 +104,11 @@ def find_entries(
         ]
     if pattern:
         return _by_pattern(pieces, pattern)
+    return _by_folder(pieces, is_tree=is_tree)
+
+
+def _by_folder(pieces: Sequence[_Piece], *, is_tree: bool) -> EntryList:
+    """`is_tree`: they are the sub-folders of one folder, whose first level names the variants."""
     entries = [_entry(piece, is_tree=is_tree) for piece in pieces]
     if len({entry.variant for entry in entries}) == len(entries) and not any(
         entry.values for entry in entries
@@ -271,7 +276,7 @@ def _split_by_shape(entries: Sequence[ResultEntry]) -> list[ResultEntry] | None:
     shapes = [next(iter(each))[1] for each in kernels]
     if len(set(shapes)) < 2 or not all(shapes) or len({name for each in kernels for name, _ in each}) > 1:
         return None
-    return [replace(entry, case=shape) for entry, shape in zip(entries, shapes, strict=True)]
+    return [replace(entry, case=shape.replace(" ", "")) for entry, shape in zip(entries, shapes, strict=True)]
 
 
 def _pooled(entries: Sequence[ResultEntry]) -> tuple[ResultEntry, ...]:

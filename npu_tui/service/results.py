@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from statistics import fmean, geometric_mean
 from typing import Literal
 
@@ -15,9 +15,8 @@ from npu_tui.analysis.compare.pairing import grouped
 from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import CancelToken, Monitor, Progress
-from npu_tui.model.text import first_few
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.service.cells import Timed, time_cases
+from npu_tui.service.cells import Timed, case_doubts, time_cases
 from npu_tui.service.runs import SavedRun, data_root
 from npu_tui.service.sides import Openable, Opened, fault_of, open_side
 
@@ -159,7 +158,9 @@ def build_results(
     for in_case in grouped(rows, lambda row: row.case).values():
         ranked = _ranked(_sampled(in_case, per_launch=per_launch), reference, noise)
         by_entry |= {row.entry: row for row in ranked}
-        warnings += _doubts(ranked)
+        warnings += case_doubts(
+            [(row.variant, row.timed, row.sample) for row in ranked if row.timed and row.sample]
+        )
     rows = [by_entry[entry] for entry in entries]
     return Results(
         rows=tuple(rows),
@@ -259,34 +260,29 @@ def _ranked(rows: list[ResultRow], reference: str | None, noise: float | None) -
 
 
 def _standings(rows: list[ResultRow], noise: float | None) -> tuple[Standing, ...]:
-    by_variant = grouped((row for row in rows if row.sample), lambda row: row.variant)
-    cases = {row.case for row in rows if row.sample}
-    failed = {row.variant for row in rows if row.sample is None and row.case in cases}
-    whole = [
-        sorted(each, key=lambda row: row.case)
-        for each in by_variant.values()
-        if {row.case for row in each} == cases and each[0].variant not in failed
-    ]
-    if not whole:
-        return ()
-    whole.sort(key=_mean_time)
-    best = whole[0]
-    first = [each for each in whole if each is best or _level_with(each, best, noise)]
-    standings = []
-    for place, each in enumerate([*first, *(each for each in whole if each not in first)], 1):
-        speedups = [row.speedup for row in each if row.speedup]
-        standings.append(
-            Standing(
-                variant=each[0].variant,
-                values=each[0].entry.values,
-                place=1 if each in first else place,
-                tied=each in first and len(first) > 1,
-                speedup=geometric_mean(speedups) if len(speedups) == len(each) else None,
-                behind=_mean_time(each) / _mean_time(best),
-                wins=sum(row.place == 1 for row in each),
-            )
-        )
-    return tuple(standings)
+    cases = sorted({row.case for row in rows if row.sample})
+    by_variant = grouped(sorted(rows, key=lambda row: row.case), lambda row: row.variant).values()
+    timed = ([row for row in each if row.sample] for each in by_variant)
+    whole = sorted((each for each in timed if each and len(each) == len(cases)), key=_mean_time)
+    first = [each for each in whole if each is whole[0] or _level_with(each, whole[0], noise)]
+    rest = [each for each in whole if each not in first]
+    return (
+        *(_standing(each, whole[0], 1, tied=len(first) > 1) for each in first),
+        *(_standing(each, whole[0], place, tied=False) for place, each in enumerate(rest, len(first) + 1)),
+    )
+
+
+def _standing(rows: list[ResultRow], best: list[ResultRow], place: int, *, tied: bool) -> Standing:
+    speedups = [row.speedup for row in rows if row.speedup]
+    return Standing(
+        variant=rows[0].variant,
+        values=rows[0].entry.values,
+        place=place,
+        tied=tied,
+        speedup=geometric_mean(speedups) if len(speedups) == len(rows) else None,
+        behind=_mean_time(rows) / _mean_time(best),
+        wins=sum(row.place == 1 for row in rows),
+    )
 
 
 def _mean_time(rows: list[ResultRow]) -> float:
@@ -305,37 +301,3 @@ def _level_with(rows: list[ResultRow], best: list[ResultRow], noise: float | Non
     return "KEEP" not in decisions or (
         "REVERT" in decisions and _mean_time(rows) / _mean_time(best) <= 1 + drift
     )
-
-
-def _doubts(rows: list[ResultRow]) -> Iterator[CaptureWarning]:
-    """Of one case."""
-    timed = [(row.variant, row.timed, row.sample) for row in rows if row.timed and row.sample]
-    if longer := [name for name, each, sample in timed if len(sample.times.repeats[0]) < each.calls]:
-        message = tr(
-            "{variants} launched more kernels than another variant, and the files do not mark the calls. "
-            "The times assume as many calls in each. If it only ran for longer, use --per-launch.",
-            variants=first_few(longer),
-        )
-        yield CaptureWarning("calls_assumed", message)
-    if stalled := [name for name, _, sample in timed if sample.stalls.sum() > sample.steady.sum() / 10]:
-        message = tr(
-            "Some launches of {variants} stalled. A median does not show that.", variants=first_few(stalled)
-        )
-        yield CaptureWarning("stalled_launches", message)
-    if throttled := [name for name, each, _ in timed if each.throttled]:
-        message = tr(
-            "{variants} ran below the rated clock. Warm up for longer.", variants=first_few(throttled)
-        )
-        yield CaptureWarning("low_clock", message)
-    for found in (
-        {each.chip for _, each, _ in timed if each.chip},
-        {each.parts[0].method for _, each, _ in timed},
-        {tr("simulator") if each.parts[0].simulated else tr("board") for _, each, _ in timed},
-        {tr("synthetic") if each.synthetic else tr("measured") for _, each, _ in timed},
-    ):
-        if len(found) > 1:
-            message = tr(
-                "These runs were not measured alike ({ways}). Do not trust their places.",
-                ways=first_few(sorted(found)),
-            )
-            yield CaptureWarning("conditions_differ", message)

@@ -1,18 +1,22 @@
 """Opens what is to be compared or ranked, and finds the kernels in it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from os import PathLike
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.analysis.compare.attached import for_case
-from npu_tui.analysis.compare.pairing import Contender, subjects_of
+from npu_tui.analysis.compare.conditions import Setting
+from npu_tui.analysis.compare.doubts import presumed_repeats
+from npu_tui.analysis.compare.pairing import Contender, Unpaired, Which, subjects_of, unpaired
+from npu_tui.analysis.compare.repeats import Pooled
 from npu_tui.model.capture import Capture
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
+from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
 from npu_tui.service.captures import open_captures, select_kernels
 from npu_tui.service.runs import SavedRun, data_root, find_run, open_run
@@ -36,6 +40,71 @@ class RunFault(Struct, frozen=True):
 
     is_check: bool
     reason: str
+
+
+class Origin(Struct, frozen=True):
+    """Where a side came from."""
+
+    name: str
+    path: str
+    run: str | None
+    """The id of the saved run."""
+    synthetic: bool
+
+
+class ComparedSide(Struct, frozen=True, eq=False):
+    """The baseline or the new run, with its repeats pooled."""
+
+    which: Which
+    opened: tuple[Opened, ...]
+    pooled: Pooled
+
+    def setting(self, subject: Contender, timing: str) -> Setting:
+        run = self.opened[0].run
+        attached = for_case(run.conditions, subject.case) if run else {}
+        if self.which == "new" and any(each.run and each.run.check_passed is False for each in self.opened):
+            attached.pop("precision", None)  # A failed check decides. It is no reason to refuse.
+        return Setting(subject.capture, subject.kernel, timing, attached, run.recipe if run else None)
+
+    def fault(self, cases: set[str]) -> RunFault | None:
+        runs = [
+            each.run
+            for each in self.opened
+            if each.run and (each.run.failure or each.run.check_passed is False)
+        ]
+        return next(filter(None, (fault_of(run, case) for run in runs for case in sorted(cases))), None)
+
+    @property
+    def origin(self) -> Origin:
+        first = self.opened[0]
+        path = first.path or ""
+        synthetic = any(capture.synthetic for each in self.opened for capture in each.captures)
+        if first.run is None:
+            return Origin(first.name or path, os.path.abspath(path), None, synthetic)
+        return Origin(first.run.name, path, first.run.id, synthetic)
+
+    def in_case(self, case: str | None) -> list[Contender]:
+        """None is every case."""
+        return [each for each in self.pooled.contenders if case in (None, each.case)]
+
+    def current(self, case: str | None) -> list[Contender]:
+        """Without the captures that a later one has partly replaced."""
+        stale = {each.capture for each, _ in self.pooled.passed_over}
+        return [each for each in self.in_case(case) if each.capture not in stale]
+
+    @property
+    def warnings(self) -> list[CaptureWarning]:
+        captures = (capture for each in self.opened for capture in each.captures)
+        return [
+            *(warning for capture in captures for warning in capture.warnings),
+            *presumed_repeats(self.pooled),
+        ]
+
+    @property
+    def passed_over(self) -> Iterator[Unpaired]:
+        for subject, later in self.pooled.passed_over:
+            reason = tr("{earlier} is earlier than {later}", earlier=subject.capture.name, later=later.name)
+            yield unpaired(subject, self.which, reason)
 
 
 Openable = str | PathLike[str] | SavedRun | Opened

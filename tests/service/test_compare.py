@@ -4,10 +4,13 @@ from msgspec.structs import replace
 from npu_tui.model.chips import find_chip
 from npu_tui.model.errors import IncomparableError, UsageError
 from npu_tui.model.recipe import CollectFailure
+from npu_tui.render.compare.blocks import comparison_blocks
+from npu_tui.render.document.markdown import to_markdown
 from npu_tui.service import runs
 from npu_tui.service.captures import open_captures
 from npu_tui.service.compare import Opened, compare
 from npu_tui.service.credit import Judged, ceiling_of, finding_changes
+from npu_tui.service.edits import RunDiff
 from npu_tui.verdict.result import Finding, Measurement, Verdict
 from tests.workspace.tiny import capture, kernel, write_profile
 
@@ -297,3 +300,22 @@ def test_a_finding_went_only_if_its_rule_was_judged_again():
 def test_a_real_capture_equals_its_saved_run(corpus, name):
     comparison = compare(corpus / name, runs.import_run(corpus / name))
     assert (comparison.decision, comparison.speedup, comparison.unpaired) == ("NOISE", 1, ())
+
+
+def test_a_baseline_whose_check_failed_is_no_yardstick(tmp_path):
+    for side, time in (("wrong", 100), ("right", 200)):
+        write_profile(tmp_path / side, add=[time])
+    wrong = replace(runs.import_run(tmp_path / "wrong", conditions={"precision": "fail"}), check_passed=False)
+    with pytest.raises(IncomparableError, match="precision failed in the baseline"):
+        compare(wrong, tmp_path / "right")
+
+
+def test_the_edit_between_two_collected_runs_is_shown(tmp_path, monkeypatch):
+    saved = [runs.import_run(write_profile(tmp_path / str(time), add=[time])) for time in (200, 100)]
+    edit = RunDiff("a" * 40, "b" * 40, "-TILE = 64\n+TILE = 128")
+    monkeypatch.setattr(
+        "npu_tui.service.compare.diff_between", lambda *sides: edit if list(sides) == saved else None
+    )
+    page = to_markdown(comparison_blocks(compare(*saved)))
+    assert "aaaaaaaa" in page
+    assert "```diff\n-TILE = 64\n+TILE = 128\n```" in page

@@ -52,12 +52,13 @@ def comparison_blocks(comparison: Comparison, *, complete: bool = False) -> list
     ]
     blocks: list[Block | None] = [decision_callout(comparison), Fields(sides)]
     totals = [block for each in comparison.totals for block in _totals(each, most)]
-    if len(pairs) != 1:
-        blocks += [*totals, _pairs_section(pairs, most)]
-    elif any(each.kernels or each.decision != "NOISE" for each in comparison.totals):
-        blocks += [*totals, *reason_sections(pairs[0])]
+    reasons = reason_sections(pairs[0]) if len(pairs) == 1 else []
+    if comparison.lone_pair is None:
+        blocks += [*totals, _pairs_section(pairs, most), *reasons]
+    elif comparison.decision != comparison.lone_pair.decision:
+        blocks += [*totals, *reasons]
     else:
-        blocks += [*reason_sections(pairs[0]), *totals]
+        blocks += [*reasons, *totals]
     blocks += [
         _edit(comparison.edit, most) if comparison.edit else None,
         _not_compared(comparison, most),
@@ -78,19 +79,19 @@ def pair_blocks(pair: Pair) -> list[Block]:
 
 
 def decision_callout(comparison: Comparison) -> Callout:
-    decision, pairs = comparison.decision, comparison.pairs
+    decision, pairs, alone = comparison.decision, comparison.pairs, comparison.lone_pair
     text = words.overall_headline(comparison)
     blocks: list[Block | None] = [
         Paragraph(Span(line, role, bold=True)) for line, role in cautions(comparison)
     ]
-    if len(pairs) == 1:
-        blocks += _evidence(pairs[0])
+    if alone:
+        blocks += _evidence(alone)
     else:
         mean = words.mean_of_pairs(comparison)
         blocks.append(Paragraph(words.tally(comparison) + (f"; {mean}" if pairs and mean != text else "")))
     if comparison.base.synthetic or comparison.new.synthetic:
         blocks.append(Paragraph(Span(tr(words.SYNTHETIC), "moderate")))
-    title = words.pair_title(pairs[0]) if len(pairs) == 1 else ""
+    title = words.pair_title(alone) if alone else ""
     return Callout(decision, text, DECISION_ROLES[decision], blocks, title)
 
 

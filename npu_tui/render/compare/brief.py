@@ -59,7 +59,7 @@ def comparison_brief(comparison: Comparison) -> ComparisonBriefJson:
         "regressed": comparison.regressed,
         "geometric_mean": comparison.speedup,
         "headline": words.overall_headline(comparison),
-        "grounds": words.grounds(pairs[0].outcome) if len(pairs) == 1 else words.tally(comparison),
+        "grounds": words.grounds(pairs[0].outcome) if comparison.lone_pair else words.tally(comparison),
         "synthetic": comparison.base.synthetic or comparison.new.synthetic,
         "pairs": list(map(_pair, pairs[:_PAIRS])),
         "pairs_left_out": len(pairs[_PAIRS:]),

@@ -9,7 +9,8 @@ from npu_tui.analysis.compare.totals import Totals
 from npu_tui.model.abbreviation import clipped
 from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.units import UNKNOWN, byte_size, figure, in_unit, microseconds, percent, times
-from npu_tui.service.comparison import Comparison, Origin, Pair
+from npu_tui.service.comparison import Comparison, Pair
+from npu_tui.service.sides import Origin
 
 DECISION_ROLES = {
     "KEEP": "good",
@@ -167,7 +168,7 @@ def pair_title(pair: Pair) -> str:
 
 
 def kernel_title(kernel: str, case: str, shapes: str) -> str:
-    return (f"{case}: " if case else "") + kernel + (f" [{shapes}]" if shapes else "")
+    return (f"{case}: " if case else "") + kernel + (f" [{clipped(shapes, _NAME_BYTES)}]" if shapes else "")
 
 
 def origin_name(origin: Origin) -> str:
@@ -192,7 +193,7 @@ def overall_headline(comparison: Comparison) -> str:
     if comparison.fault:
         return tr("the output is wrong") if comparison.fault.is_check else tr("the new run did not finish")
     totals = comparison.totals[0] if len(comparison.totals) == 1 else None
-    alone = comparison.pairs[0] if len(comparison.pairs) == 1 and not (totals and totals.regrouped) else None
+    alone = comparison.lone_pair
     if alone and alone.decision == comparison.decision != "NOISE":
         return headline(alone.outcome)
     if (
@@ -201,8 +202,8 @@ def overall_headline(comparison: Comparison) -> str:
         and (totals.decision != "NOISE" or totals.gain_moved or not comparison.pairs)
     ):
         return totals_headline(totals)
-    if len(comparison.pairs) == 1:
-        return headline(comparison.pairs[0].outcome)
+    if alone:
+        return headline(alone.outcome)
     decided = [pair for pair in comparison.pairs if pair.decision != "NOISE"]
     if len(decided) == 1:
         name = kernel_title(decided[0].new_kernel.name, decided[0].case, "")

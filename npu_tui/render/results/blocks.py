@@ -137,7 +137,7 @@ def _size_plot(results: Results) -> Section | None:
     """Cases lie along a logarithmic axis where each has a size of its own, and else side by side."""
     timed = [row for row in results.rows if row.time_us]
     cases = list(dict.fromkeys(row.case for row in timed))
-    if len(cases) < 2:
+    if len(cases) < 2 or len({row.variant for row in timed}) == len(timed):
         return None
     sizes = [math.log(size) for size in map(case_size, cases) if size]
     steps = sizes if len(set(sizes)) == len(cases) else list(range(len(cases)))
