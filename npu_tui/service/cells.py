@@ -63,6 +63,11 @@ _DOUBTS: tuple[tuple[str, Callable[[Timed, Sample], bool], str], ...] = (
         lambda timed, sample: timed.throttled,
         marked("{variants} ran below the rated clock. Warm up for longer."),
     ),
+    (
+        "model_summed",
+        lambda timed, sample: sample.times.in_model and len(timed.parts) > 1,
+        marked("The time of {variants} is a sum of kernels, without gaps or overlap. compare judges those."),
+    ),
 )
 _WAYS: tuple[Callable[[Timed], str | None], ...] = (
     lambda timed: timed.chip,
@@ -98,7 +103,8 @@ def time_cases(side: Sequence[Opened], kernel: str | None, monitor: Monitor) -> 
 def _timed(subjects: list[Contender], runs: tuple[SavedRun, ...], monitor: Monitor) -> Timed | str:
     parts = [times_of(subject) for subject in subjects]
     # Without one of its kernels, a call would look faster than it is.
-    if untimed := [subject for subject, times in zip(subjects, parts, strict=True) if times is None]:
+    untimed = [subject for subject, times in zip(subjects, parts, strict=True) if times is None]
+    if untimed := [subject for subject in untimed if subject.kernel.failure or not any(parts)]:
         return tr("{kernel} has no time: {reason}", kernel=untimed[0].name, reason=why_untimed(untimed[0]))
     if len({times.unit for times in parts if times}) > 1:
         return tr("some of its kernels count cycles of an unknown clock")

@@ -9,6 +9,8 @@ from npu_tui.verdict.facts import Facts
 from npu_tui.verdict.gather import kernel_evidence
 from npu_tui.verdict.result import Finding, Verdict
 
+_BETWEEN_LAUNCHES = ("L2_STALLED_LAUNCH", "L2_HOST_DISPATCH_BLOCK")
+"""Their ceilings are of all launches together, and promise nothing for the median one."""
 _SAME_FACT = 0.02
 _CEILING_FELL = 0.8
 """A finding that stays was worked on if what it could save fell to this share."""
@@ -86,8 +88,7 @@ def finding_changes(base: Judged, new: Judged) -> FindingChanges:
 
 
 def is_promise(finding: Finding) -> bool:
-    """Whether its ceiling is of a launch's duration. That of stalls, or of gaps between launches, is not."""
-    return (finding.ceiling or 0) > 1 and not (finding.location and finding.location.view == "launches")
+    return (finding.ceiling or 0) > 1 and finding.rule_id not in _BETWEEN_LAUNCHES
 
 
 def ceiling_of(base: Judged, new: Judged, speedup: float) -> CeilingReached | None:

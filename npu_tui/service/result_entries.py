@@ -109,6 +109,9 @@ def find_entries(
 
 def _by_folder(pieces: Sequence[_Piece], *, is_tree: bool) -> EntryList:
     """`is_tree`: they are the sub-folders of one folder, whose first level names the variants."""
+    if is_tree and len(pieces) > 1:
+        above = os.path.commonpath([piece.folder for piece in pieces])
+        pieces = [replace(piece, folder=piece.folder[len(above) :].lstrip("/")) for piece in pieces]
     entries = [_entry(piece, is_tree=is_tree) for piece in pieces]
     if len({entry.variant for entry in entries}) == len(entries) and not any(
         entry.values for entry in entries

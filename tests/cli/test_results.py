@@ -232,3 +232,9 @@ def test_a_brief_is_short_whatever_the_input_and_ends_with_a_command(run, tmp_pa
 def test_bad_input_is_named(run, grid, options, status, words):
     found, _, error = run(f"results {grid} {options}")
     assert (found, words in error) == (status, True)
+
+
+def test_a_folder_above_the_variants_names_none(run, tmp_path):
+    for name in ("before", "after"):
+        write_profile(tmp_path / "outer/inner" / name, add=[100])
+    assert set(cells(ranked(run, tmp_path / "outer"))) == {("before", None), ("after", None)}

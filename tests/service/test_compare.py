@@ -12,6 +12,7 @@ from npu_tui.service.compare import Opened, compare
 from npu_tui.service.credit import Judged, ceiling_of, finding_changes
 from npu_tui.service.edits import RunDiff
 from npu_tui.verdict.result import Finding, Measurement, Verdict
+from tests.verdict.kernels import launched
 from tests.workspace.tiny import capture, kernel, write_profile
 
 
@@ -167,12 +168,17 @@ def test_a_finding_is_credited_only_if_its_cause_moved(still_reported, cores_now
     assert bool(finding_changes(*sides).went) == (credited and not still_reported)
 
 
-def test_one_block_before_and_after_is_not_credited_with_the_cores(shared):
-    (pair,) = compare(
-        *(shared / "measured/add-a2" / name for name in ("00-scalar.csv", "01-vector.csv")), soc="910b2"
-    ).pairs
-    assert (pair.base_kernel.blocks, pair.new_kernel.blocks, pair.decision) == (1, 1, "KEEP")
-    assert pair.ceiling is None or pair.ceiling.rule_id != "L2_UNDERUTILIZATION"
+def test_the_cores_are_credited_only_for_the_step_that_used_more(shared):
+    scalar, vector, spread = sorted((shared / "measured/add-a2").glob("0[012]*.csv"))
+    (same,), (more,) = (compare(*sides, soc="910b2").pairs for sides in ((scalar, vector), (vector, spread)))
+    assert (same.base_kernel.blocks, same.new_kernel.blocks, same.decision) == (1, 1, "KEEP")
+    assert same.ceiling is None or same.ceiling.rule_id != "L2_UNDERUTILIZATION"
+    assert more.ceiling.rule_id == "L2_UNDERUTILIZATION"
+
+
+def test_a_finding_of_an_application_s_kernel_is_credited():
+    base, new = (capture(launched(time, blocks, VECTOR=90)) for time, blocks in ((4000, 1), (100, 40)))
+    assert compare([base], [new]).pairs[0].ceiling.rule_id == "L2_UNDERUTILIZATION"
 
 
 def test_a_gain_over_the_last_run_that_is_behind_the_best_is_no_plain_keep():
