@@ -33,7 +33,7 @@ _ZOOM_IN, _KEYS = "ww", "wdljahks"
 _ESCAPE = "\x1b"
 OPENINGS = {
     "opening help": [("?", "q")],
-    "opening a dialog": [("e", "q"), ("/", _ESCAPE), ("!", "q")],
+    "opening a dialog": [("e", "q"), ("/", _ESCAPE), ("!", "q"), (":", _ESCAPE)],
     "opening an event's details": [("\r", "q")],
     "opening a view": [(key, "1") for key in "234567K"],
     "enlarging a pane": [("M", "M")],
@@ -137,7 +137,7 @@ def measure_open_lanes(results: Results, source: Input, folder: Path, effort: Ef
 
 
 def measure_sorting(results: Results, source: Input, folder: Path, effort: Effort) -> None:
-    """Each column of the kernel list, both ways, until the sorted rows are drawn."""
+    """Each column of the kernel list, both ways. A column that is slow to fill first paints its progress."""
     with results.attempt(source, "sorting"), _explorer(source, folder) as terminal:
         terminal.read_until("the views", b"Timeline", _LOAD_TIMEOUT_S)
         _press(terminal, "K")

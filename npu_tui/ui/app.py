@@ -16,10 +16,10 @@ from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.language import LANGUAGES, language, tr, use_language
 from npu_tui.model.text import printable
 from npu_tui.ui.collection import Collection
-from npu_tui.ui.commands import KeyCommands
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.request import Request
+from npu_tui.ui.screens.commands import CommandPicker, KeyCommand, key_commands
 from npu_tui.ui.screens.dialogs import Confirm, Dialog, Reader, Waiting
 from npu_tui.ui.screens.help import help_screen
 from npu_tui.ui.settings import Settings, save_settings
@@ -40,7 +40,7 @@ class ExplorerApp(Shell, inherit_bindings=False):
     CSS_PATH = "app.tcss"
     SCOPES = ("Anywhere",)
     BINDINGS = bindings("Anywhere")
-    COMMANDS = {KeyCommands}
+    ENABLE_COMMAND_PALETTE = False
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (WIDE_FROM_COLUMNS, "wide"), (150, "roomy")]
     VERTICAL_BREAKPOINTS = [(0, "tiny"), (18, "short"), (34, "tall")]
 
@@ -92,6 +92,8 @@ class ExplorerApp(Shell, inherit_bindings=False):
         self, request: Request, *, from_command_line: bool = False, whole: tuple[Capture, ...] = ()
     ) -> None:
         def load(job: Job) -> Session:
+            import numpy.ma  # noqa: F401 (numpy would import it for the first median, while a key waits)
+
             import npu_tui.ui.screens.explorer  # noqa: F401
             from npu_tui.ui.session import open_session
 
@@ -164,6 +166,13 @@ class ExplorerApp(Shell, inherit_bindings=False):
 
         if self.explorer:
             ask_tensors(self.explorer, self.reopen)
+
+    def action_commands(self) -> None:
+        def run(command: KeyCommand | None) -> None:
+            if command:
+                self.call_later(command.run)
+
+        self.push_screen(CommandPicker(list(key_commands(self))), run)
 
     def action_help(self) -> None:
         focused: Any = self.focused or self.screen

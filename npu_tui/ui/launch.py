@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from functools import cache
 
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
@@ -18,13 +17,19 @@ from npu_tui.ui.settings import load_settings, save_settings
 _SWITCH_INTERVAL_S = 0.0005
 """Each numpy call gives up the GIL, and by default would wait 5 ms to get it back from a loading worker."""
 _WORKERS_STOP_WITHIN_S = 0.3
+_NEVER = 2**30
 
 
-@cache
 def _shorten_collections() -> None:
-    """A pause to collect garbage delays a key, so it must be short, and pass over what the imports made."""
-    gc.freeze()
-    gc.set_threshold(3000)
+    """A pause to collect garbage delays a key. So a full collection is made only here, before a load.
+
+    It frees the captures that were open before the last, and passes over what the imports made.
+    """
+    if gc.get_freeze_count():
+        gc.collect()
+    else:
+        gc.freeze()
+    gc.set_threshold(3000, 10, _NEVER)
 
 
 def explore(request: Request, *, theme: str | None, ascii_only: bool, mouse: bool) -> int:

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from npu_tui.ui import pacing
-from tests.collect.stand_ins import wait_until
 from tests.ui.terminal import Terminal
 from tests.ui.traces import write_trace
 
@@ -173,7 +172,7 @@ def test_an_unreadable_path_is_one_line_after_the_screen_closes(tmp_path):
         )
 
 
-def test_a_dropped_session_leaves_no_profiler_behind(sample, stand_ins):
+def test_a_collection_outlives_a_dropped_session_and_the_next_one_stops_it(sample, stand_ins):
     stand_ins.set(fault="stubborn")
     with Terminal(sample) as terminal:
         terminal.sees("Verdict")
@@ -186,7 +185,11 @@ def test_a_dropped_session_leaves_no_profiler_behind(sample, stand_ins):
         terminal.until(stand_ins.alive)
         terminal.hang_up()
         assert terminal.process.wait(30) == 129
-    wait_until(lambda: not stand_ins.alive())
+    assert stand_ins.alive()
+    with Terminal(sample) as terminal:
+        terminal.sees("x stop")
+        terminal.send("x")
+        terminal.until(lambda: not stand_ins.alive())
 
 
 def test_e_hands_the_terminal_to_the_editor_and_takes_it_back(tmp_path, empty_folder):

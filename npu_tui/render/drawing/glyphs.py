@@ -29,7 +29,6 @@ TO_ASCII = {
     **dict.fromkeys((*range(0x2190, 0x2200), *range(0x2500, 0x25FD)), "+"),
     **{0x2800 + dots: " ..::==##"[dots.bit_count()] for dots in range(256)},
     **{ord(glyph): ascii for ascii, glyphs in _STAND_INS.items() for glyph in glyphs},
-    ord("🔎"): "/ ",
 }
 """For `str.translate`. It keeps widths, so a finished line can be filtered."""
 

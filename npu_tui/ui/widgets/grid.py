@@ -42,6 +42,8 @@ class Grid(Canvas, can_focus=True):
         self._at = self._top = self._column = self._left = self._width = 0
         self._sorted: tuple[int, bool] | None = None
         self._words = self._summary = ""
+        self._plain_rows: dict[object, list[Segment]] = {}
+        """Those of the last frame, while only the cursor moves."""
 
     @property
     def shown(self) -> int:
@@ -71,6 +73,10 @@ class Grid(Canvas, can_focus=True):
             self._at = self._top = self._column = self._left = 0
             self._sorted, self._words = None, ""
         self.repaint()
+
+    def repaint(self) -> None:
+        self._plain_rows = {}
+        super().repaint()
 
     def go_to(self, row: int) -> None:
         if self._order is not None and row not in self._order:
@@ -114,15 +120,21 @@ class Grid(Canvas, can_focus=True):
         palette, listing, body = self.palette, self.listing, self._body_height
         if not listing.count:
             yield Strip.blank(width, self.rich_style)
-            for line in Text(listing.empty, palette["muted"]).wrap(self.app.console, max(1, width - 4)):
-                yield self.strip(Text.assemble("  ", line))
+            for words in Text(listing.empty, palette["muted"]).wrap(self.app.console, max(1, width - 4)):
+                yield self.strip(Text.assemble("  ", words))
             return
         placed, self._width = self._layout(width - 2), width
         self._top = scrolled(self._top, self._at, self._at + 1, self.shown, body)
         bars = self.scroll_bar(0, 0, 1) + self.scroll_bar(self._top, self.shown, body)
         titles = [self._title(index) for index, _ in placed]
         lines = [self._line(" ", placed, titles, self.rich_style)]
-        lines += [self._row_line(position, placed) for position in range(self._top, self._top + body)]
+        known, self._plain_rows, look = self._plain_rows, {}, (tuple(placed), width, self.rich_style)
+        for position in range(self._top, self._top + body):
+            if position == self._at:
+                lines.append(self._row_line(position, placed))
+            else:
+                lines.append(known.get((position, look)) or self._row_line(position, placed))
+                self._plain_rows[position, look] = lines[-1]
         for line, bar in zip(lines, bars, strict=True):
             yield Strip([*line, *bar], max(width, 2))
         explanation = self._explanation(not placed or placed[-1][0] < len(listing.columns) - 1)
@@ -182,14 +194,14 @@ class Grid(Canvas, can_focus=True):
         self._at = max(0, min(self._at + step, self.shown - 1))
         if self.row is not None:
             self.post_message(self.Highlighted(self.row))
-        self.repaint()
+        super().repaint()
 
     def action_page(self, pages: int) -> None:
         self.action_move(pages * max(1, self._body_height))
 
     def action_column(self, step: int) -> None:
         self._column = max(0, min(self._column + step, len(self.listing.columns) - 1))
-        self.repaint()
+        super().repaint()
 
     def action_sort(self) -> None:
         if self.listing.count:
@@ -239,6 +251,7 @@ class Grid(Canvas, can_focus=True):
             (self._order, self._summary), self._at = result, self._at if stay else 0
             if on_row is not None and on_row in self._order:
                 self.go_to(on_row)
+            self.repaint()
             self.action_move(0)
 
         self.app.jobs.start(self, "arrange", arrange, arranged, label=tr("Sorting"))
