@@ -23,7 +23,7 @@ STATES: dict[UnsavedState, tuple[str, str]] = {
     "finished": (marked("finished"), "good"),
     "failed": (marked("failed"), "critical"),
     "cancelled": (marked("cancelled"), "moderate"),
-    "interrupted": (marked("killed"), "critical"),
+    "interrupted": (marked("cut off"), "critical"),
 }
 """Each one's word and colour."""
 FAILURES: dict[FailureKind, str] = {

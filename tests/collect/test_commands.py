@@ -1,6 +1,8 @@
 """`npu-tui collect` and `npu-tui doctor`."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -128,6 +130,14 @@ def test_the_doctor_survives_a_polars_that_kills_its_process(
     diagnosis, checks = doctors_checks(run)
     assert (checks["polars"]["status"], diagnosis["can_collect"]) == ("missing", False)
     assert remedy in checks["polars"]["fix"]
+
+
+def test_the_doctors_own_process_does_not_load_polars(bare_host):
+    code = "import sys; sys.modules['polars'] = None; from npu_tui.cli import main; main()"
+    assert (
+        subprocess.run([sys.executable, "-c", code, "doctor"], capture_output=True, check=False).returncode
+        == 0
+    )
 
 
 def test_one_record_adds_a_profiler_everywhere(run, stand_ins, samples, monkeypatch):
