@@ -84,6 +84,11 @@ def command(
                 for source in dict.fromkeys((Input("rich", "10k"), explored)):
                     explorer.measure_keys(results, source, folder, effort)
                 explorer.measure_ascii_keys(results, explored, folder)
+                for size in dict.fromkeys(("10k", loading.size)):
+                    explorer.measure_open_lanes(results, Input("overlapped", size), folder, effort)
+                explorer.measure_sorting(
+                    results, Input("distinct-kernels", "5k" if quick else "50k"), folder, effort
+                )
             if "loading-keys" in parts:
                 explorer.measure_keys_during_load(results, loading, folder, effort)
     except OSError as error:

@@ -10,6 +10,7 @@ import click
 
 from benchmarks.application_inputs import write_torch_profile
 from benchmarks.kernel_inputs import copy_sample, write_launches, write_unrolled
+from benchmarks.overlap_input import write_overlapped
 from sample_data.big import write_compact, write_op_summary, write_rich
 from sample_data.samples import NOTICE
 
@@ -31,6 +32,8 @@ class Shape(NamedTuple):
 SHAPES = {
     "rich": Shape("trace.json", write_rich, _JSON_PEERS),
     "compact": Shape("PipeTrace.json", write_compact, _JSON_PEERS),
+    "overlapped": Shape("trace.json", write_overlapped),
+    "distinct-kernels": Shape(_OP_SUMMARY, partial(write_op_summary, kernels=50_000)),
     "op_summary": Shape(_OP_SUMMARY, partial(write_op_summary, kernels=500), ("polars",), ("500k",)),
     "many-kernels": Shape(_OP_SUMMARY, partial(write_op_summary, kernels=20_000), ("polars",), ("50k",)),
     # Its size is that of trace_view.json, in bytes.

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from benchmarks.explorer import OPENINGS
 from benchmarks.results import Key, Results
 from npu_tui.model.units import figure
 
@@ -81,8 +82,16 @@ def _explorer_targets(source: str, loading: str) -> Iterator[Target]:
     yield Target(f"{source}: first frame against an empty Textual app", "at most", 2, frame, empty)
     if paint != small:
         yield Target(f"{source}: key to paint against 10k", "at most", 1.5, paint, small)
+    opened = paint._replace(subject=loading.replace("rich", "overlapped"))
+    few = opened._replace(subject="10k overlapped")
+    yield Target(f"{opened.subject}, lanes open: key to paint against 10k", "at most", 1.5, opened, few)
     for bound, limit, key in (
         ("at most", 35, paint),
+        ("at most", 35, Key(source, "key to details, p95", "ms")),
+        *(("at most", 35, Key(source, f"{measure}, p95", "ms")) for measure in OPENINGS),
+        ("at most", 35, Key("50k distinct-kernels", "sorting the kernels, p95", "ms")),
+        ("at most", 35, opened),
+        ("at most", 35, Key(opened.subject, "heaviest key", "KB")),
         ("at most", 35, Key(loading, "key to paint during a load, p95", "ms")),
         ("at most", 35, Key(source, "heaviest key", "KB")),
         ("at most", 18, Key(source, "heaviest key, ASCII", "KB")),
