@@ -1,6 +1,6 @@
 """How busy each pipe is on each side, and how evenly the cores are loaded."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -31,7 +31,7 @@ class SideLoad(Struct, frozen=True, eq=False, kw_only=True):
     time: Values
     """Of every row, in `unit`."""
     unit: Literal["us", "cycles"]
-    share: dict[str, Values]
+    share: Mapping[str, Values]
     """By pipe: the fraction of each row's time."""
     working: NDArray[np.bool_]
     idle: bool
@@ -79,7 +79,7 @@ def _load(
     labels: tuple[str, ...],
     time: Values,
     unit: Literal["us", "cycles"],
-    share: dict[str, Values],
+    share: Mapping[str, Values],
     duration: float | None,
 ) -> SideLoad:
     longest = float(np.fmax.reduce(time, initial=0))

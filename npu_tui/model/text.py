@@ -20,11 +20,6 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(text).strip())
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    """`1 core`, `2 cores`."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def first_few(names: Sequence[str], most: int = 5) -> str:
     """`a, b, ...`."""
     return ", ".join([*names[:most], "..."] if len(names) > most else names)

@@ -6,7 +6,7 @@ from npu_tui.model import units
 from npu_tui.model.chips import find_chip, parse_soc
 from npu_tui.model.errors import UsageError
 from npu_tui.model.pipes import pipe_named
-from npu_tui.model.text import counted, natural_key, printable
+from npu_tui.model.text import natural_key, printable
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,6 @@ def test_sub_lanes_fold_into_their_pipe():
 
 def test_text_is_one_harmless_line():
     assert printable("a\x1b[0m\n核\u202e") == "a?[0m 核?"
-    assert (counted(1, "core"), counted(1200, "core")) == ("1 core", "1,200 cores")
     assert sorted(["core10", "core2", "core"], key=natural_key) == ["core", "core2", "core10"]
 
 

@@ -180,8 +180,9 @@ def database_tables(blocks="blockNum"):
             "aiv_mte2_time": 4500.0,
             "aiv_mac_ratio": 0,
         }
-        for name, value in counters.items():
-            add("TASK_PMU_INFO", globalTaskId=index, name=key(name), value=value)
+        tables.setdefault("TASK_PMU_INFO", []).extend(
+            {"globalTaskId": index, "name": key(name), "value": value} for name, value in counters.items()
+        )
     for task_id, (plane, name, *span) in enumerate(PARTS, 100):
         device(span, task_id, "SDMA" if name == "Memcpy" else "Notify Wait", 4)
         add("COMMUNICATION_TASK_INFO", globalTaskId=task_id, taskType=key(name), planeId=plane, groupName=5)

@@ -144,7 +144,7 @@ def _across_cores(nodes: Nodes, uses: list[_Use], tolerance: Tolerance) -> list[
     """A set that does not say whom it signals is taken to join the cube and vector sides of one group if both
     use its flag, and else all the cores that set it. A core that ever sets it too late is not one of those.
     """
-    edges = []
+    edges: list[Edges] = []
     setters = [use for use in uses if len(use.sets)]
     for waiter in (use for use in uses if len(use.waits)):
         reaching = [each for each in setters if _reaches(each, waiter.core)]

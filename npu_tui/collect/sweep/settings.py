@@ -79,6 +79,7 @@ def _axis(text: str) -> Axis:
     if not (right.strip() and all(map(_NAME.fullmatch, names))):
         raise UsageError(tr("--vary takes NAME=V1,V2, not {text}", text=repr(text[:80])))
     items = _split(right, ",")
+    rows: list[tuple[str, ...]]
     if len(names) == 1:
         rows = [(value,) for item in items for value in _expanded(item)]
     else:

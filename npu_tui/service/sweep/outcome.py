@@ -12,7 +12,7 @@ from npu_tui.model.sweep import REFERENCE, Setting, Trial, setting_name
 from npu_tui.model.units import byte_size
 from npu_tui.service.compare import compare
 from npu_tui.service.comparison import Comparison
-from npu_tui.service.results import Known, ResultEntry, Results, Standing, build_results
+from npu_tui.service.results import Known, ResultEntry, Results, ResultStatus, Standing, build_results
 from npu_tui.service.runs import list_runs
 from npu_tui.workspace.record import SavedRun
 from npu_tui.workspace.sweeps import SweepRecord
@@ -49,7 +49,7 @@ def _entry(trials: list[Trial], case: str, saved: dict[str, SavedRun], record: S
     """A setting that failed even once is not ranked."""
     values = trials[0].values
     if failure := next((trial.failure for trial in trials if trial.failure), None):
-        status = "build_failed" if failure.kind == "build" else "failed"
+        status: ResultStatus = "build_failed" if failure.kind == "build" else "failed"
         return ResultEntry(setting_name(values), case, values, status=status, reason=in_kib(failure.reason))
     runs = tuple(saved[trial.run] for trial in trials if trial.run in saved)
     return ResultEntry(

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from npu_tui.service import runs
 from npu_tui.service.collect import CollectionFailed, collect
 from npu_tui.service.collect_jobs import JobContext, start_job
 from npu_tui.service.planning import settle
-from npu_tui.service.results import Known, Results
+from npu_tui.service.results import Known, ResultRow, Results, Standing
 from npu_tui.service.sweep.outcome import sweep_results, trials_by_variant
 from npu_tui.service.sweep.plan import SweepPlan, anchored_order, record_for, stopped_sweep
 from npu_tui.workspace import sweeps, unsaved
@@ -189,7 +189,8 @@ class _Sweeper:
 
 def _leaders(results: Results) -> Iterator[str]:
     """Of each case, and over all cases."""
-    for ranking in (results.standings, *map(results.ranked, results.cases)):
+    rankings: list[Sequence[Standing | ResultRow]] = [results.standings, *map(results.ranked, results.cases)]
+    for ranking in rankings:
         places = [(each.variant, each.place) for each in ranking if each.variant != setting_name({})]
         for index, (variant, place) in enumerate(places[:_MOST_LEADERS]):
             if index < _LEADERS or place == 1:
