@@ -54,6 +54,7 @@ class Side(Vertical, Flat):
         self._subject: Subject | None = None
         self._tab = self.verdict
         self._is_enlarged = False
+        self._described: object = None
         self._range: tuple[Window, tuple[CoreStats, ...], tuple[SideLoad, ...]] | None = None
 
     def compose(self) -> ComposeResult:
@@ -72,17 +73,16 @@ class Side(Vertical, Flat):
 
     def present(self, subject: Subject, *, with_run: bool) -> None:
         """`with_run` adds the verdict on a whole application."""
-        if subject is not self._subject:
+        is_new = subject is not self._subject
+        if is_new:
             self._subject, self._range = subject, None
             self._fill_verdict(subject)
             self._explained.fill()
             self.scope(None, None)
-        if with_run != bool(self.run.title) or with_run:
-            self.run.fill(
-                tr("Whole run"),
-                contents.verdict_contents(subject.run.verdict) if with_run and subject.run else None,
-            )
-            self._tab = self.run if self.run.title else self.verdict
+        if with_run != bool(self.run.title) or (with_run and is_new):
+            run = subject.run if with_run else None
+            self.run.fill(tr("Whole run"), contents.verdict_contents(run.verdict) if run else None)
+            self._tab = self.run if run else self.verdict
         self._lay_out()
 
     def _fill_verdict(self, subject: Subject) -> None:
@@ -123,6 +123,7 @@ class Side(Vertical, Flat):
     def _describe(self, name: str | None, window: Window | None) -> None:
         subject = self._subject
         if subject is None or subject.assessment is None:
+            self._described = None
             self._bubbles.fill()
             self._occupancy.fill()
             self._lay_out()
@@ -133,6 +134,10 @@ class Side(Vertical, Flat):
             _, cores, loads = self._range
             scope = [tr("{time} range", time=ticks(trace, window[1] - window[0]))]
         core = next((core for core in cores if core.name == name), None) if name else stats.shown_core
+        if (described := (subject, core and core.name, window if scope else None)) == self._described:
+            self._lay_out()
+            return
+        self._described = described
         if trace and core:
             title = tr("Bubbles: {idle}", idle=", ".join([bubble_title(core), *scope]))
             self._bubbles.fill(tr("Bubbles"), contents.bubble_contents(trace, core), title)

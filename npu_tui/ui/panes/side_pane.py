@@ -17,6 +17,10 @@ class SidePane(Pane):
         """Empty while it has nothing to say."""
         self.long_title = ""
 
+    @property
+    def idle_actions(self) -> tuple[str, ...]:
+        return ("choose",) if self.selected is None else ()
+
     def fill(self, title: str = "", contents: Contents | None = None, long_title: str = "") -> None:
         """`title` alone is shown where the pane is a tab behind another."""
         self.title, self.long_title = title if contents else "", long_title or title

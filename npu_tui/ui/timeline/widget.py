@@ -24,7 +24,7 @@ from npu_tui.ui.widgets.canvas import Canvas, scrolled
 
 _PAN_SHARE = 1 / 6
 _WHEEL_ZOOM = 0.7
-_LEVELS_AT_ONCE_UP_TO = 20_000
+_LEVELS_AT_ONCE_UP_TO = 5_000
 """Events. More are sorted into levels by a worker, and their lanes open a moment later."""
 
 
@@ -124,12 +124,15 @@ class Timeline(Canvas, can_focus=True):
             if state.event is not None:
                 state.at = state.place_of_event(state.event) or state.at
             self.app.status_changed.publish(None)
+
+        def arrived(results: list[LaneLevels]) -> None:
+            found(results)
             self.repaint()
 
         if sum(lane.stop - lane.first for _, lane in wanted) <= _LEVELS_AT_ONCE_UP_TO:
             found(find(UNWATCHED))
         else:
-            self.app.jobs.start(self, "levels", lambda job: find(Monitor(**job.watch)), found)
+            self.app.jobs.start(self, "levels", lambda job: find(Monitor(**job.watch)), arrived)
 
     def action_zoom(self, factor: float) -> None:
         if not self.state.is_touched:

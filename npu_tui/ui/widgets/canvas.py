@@ -46,7 +46,7 @@ class Canvas(Flat):
 
     def _paint(self) -> None:
         self._is_due = False
-        if not self.size:
+        if not self.size or not all(node.display for node in self.ancestors_with_self):
             self._drawn_for = None
             self.refresh()
             return
