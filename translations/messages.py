@@ -21,6 +21,26 @@ _LITERALS = {"tr": 1, "marked": 1, "trn": 2}
 
 Message = str | tuple[str, ...]
 
+_OF_CLICK: tuple[Message, ...] = (
+    "Usage:",
+    "Options",
+    "Commands",
+    "Show this message and exit.",
+    "Show the version and exit.",
+    "default: {default}",
+    "required",
+    "Error: {message}",
+    "Try '{command} {option}' for help.",
+    "Missing argument",
+    "Missing option",
+    "Invalid value for {param_hint}: {message}",
+    "No such option {name!r}.",
+    "{value!r} is not a valid {number_type}.",
+    ("Did you mean {possibility}?", "(Did you mean one of: {possibilities}?)"),
+    ("{value!r} is not {choice}.", "{value!r} is not one of {choices}."),
+)
+"""click looks these up by itself, in our catalogue."""
+
 
 def template() -> Catalog:
     """Each message has the files that it stands in, without line numbers, which would change all the time."""
@@ -51,7 +71,7 @@ def _in_source() -> Iterator[tuple[Message, str]]:
 def _in_tables() -> Iterator[tuple[Message, str]]:
     yield from ((text, "verdict") for text in built_in_messages())
     yield from ((text, "render/kernel/glossary.py") for text in EXPLANATIONS.values())
-    yield from ((text, "cli") for text in _help(commands))
+    yield from ((text, "cli") for text in (*_help(commands), *_OF_CLICK))
     for scope, keys in KEYS.items():
         yield scope, "ui/keys.py"
         for key in keys:

@@ -9,23 +9,8 @@ import click
 
 from npu_tui.model import language
 from npu_tui.model.host import set_own_variable
-from npu_tui.model.language import marked, tr
-
-CLICK_MESSAGES = (
-    marked("Usage:"),
-    marked("Options"),
-    marked("Commands"),
-    marked("Show this message and exit."),
-    marked("Show the version and exit."),
-    marked("default: {default}"),
-    marked("required"),
-    marked("Error: {message}"),
-    marked("Try '{command} {option}' for help."),
-    marked("Missing argument"),
-    marked("Missing option"),
-    marked("Invalid value for {param_hint}: {message}"),
-)
-"""click looks these up by itself, in our catalogue."""
+from npu_tui.model.language import tr
+from npu_tui.render.drawing.line_breaks import allow_chinese_breaks
 
 _HELP_COLUMN = 30
 
@@ -40,6 +25,7 @@ def choose_language() -> None:
         gettext.bindtextdomain(language.DOMAIN, language.CATALOGUES)
         gettext.textdomain(language.DOMAIN)
         click.Context.formatter_class = _CellFormatter
+        allow_chinese_breaks()
 
 
 def translated(command: click.Command) -> click.Command:
@@ -77,7 +63,9 @@ class _CellFormatter(click.HelpFormatter):
         paragraphs = []
         for paragraph in text.split("\n\n"):
             kept = paragraph.removeprefix("\b\n")
-            lines = self._wrapped(paragraph, self.current_indent) if kept == paragraph else kept.splitlines()
+            lines = kept.splitlines()
+            if kept == paragraph:
+                lines = self._wrapped("".join(lines), self.current_indent)
             paragraphs.append("".join(f"{margin}{line}\n" for line in lines))
         self.write("\n".join(paragraphs))
 

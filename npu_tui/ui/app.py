@@ -15,6 +15,7 @@ from rich.text import Text
 from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.language import LANGUAGES, language, tr, use_language
 from npu_tui.model.text import printable
+from npu_tui.render.drawing.line_breaks import allow_chinese_breaks
 from npu_tui.ui.collection import Collection
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
@@ -154,6 +155,7 @@ class ExplorerApp(Shell, inherit_bindings=False):
         codes = list(LANGUAGES)
         self.settings.language = codes[(codes.index(language()) + 1) % len(codes)]
         use_language(self.settings.language)
+        allow_chinese_breaks()
         save_settings(self.settings)
         self.action_redraw()
         if isinstance(self.screen, OpenScreen) and self.explorer is None:

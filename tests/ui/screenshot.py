@@ -1,23 +1,51 @@
-"""Writes the README's screenshot from the running explorer: `make screenshot`."""
+"""Writes the READMEs' pictures from the running explorer: `make screenshot`."""
 
 import asyncio
+import html
+import os
 import re
 import sys
+import tempfile
 from pathlib import Path
 
-from npu_tui.model.host import sample_paths
+from rich.cells import cell_len
+
+from npu_tui.model.language import use_language
+from npu_tui.render.drawing.line_breaks import allow_chinese_breaks
+from tests.conftest import ROOT
 from tests.ui.driving import exploring
 
+PICTURES = {
+    "explorer": ("en", ["simulator-add"], (150, 36), ["b"]),
+    "explorer-zh": ("zh", ["simulator-add"], (150, 36), ["b"]),
+    "model": ("en", ["model-two-ranks"], (110, 26), []),
+    "compare": ("en", ["add-single-buffer", "add-double-buffer"], (80, 24), ["K", "b", "j", "6"]),
+}
 
-async def main(target):
-    async with exploring(sample_paths()[0], size=(150, 42)) as user:
-        await user.press("w", "l")
-        await user.sees("bubble")
-        svg = user.app.export_screenshot(title="npu-tui --demo")
+
+def widened(match):
+    """Rich gives a Chinese character the width of one cell."""
+    text = html.unescape(match[3])
+    return f'textLength="{float(match[1]) * cell_len(text) / len(text):g}"{match[2]}{match[3]}'
+
+
+async def picture(language, samples, size, keys):
+    use_language(language)
+    async with exploring(*samples, size=size) as user:
+        await user.press(*keys)
+        await asyncio.sleep(0.5)
+        svg = user.app.export_screenshot(title="npu-tui")
     svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
+    svg = re.sub(r'textLength="([0-9.]+)"([^>]*>)([^<]+)', widened, svg)
     # The picture must not fetch a font.
-    Path(target).write_text(re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL), encoding="utf-8")
+    return re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1]))
+    allow_chinese_breaks()
+    folder = Path(sys.argv[1]).resolve()
+    os.chdir(ROOT / "sample_data" / "captures")
+    with tempfile.TemporaryDirectory() as home:
+        os.environ |= {"NPU_TUI_WORKSPACE": home, "XDG_CONFIG_HOME": home}
+        for name, scene in PICTURES.items():
+            (folder / f"{name}.svg").write_text(asyncio.run(picture(*scene)), encoding="utf-8")

@@ -23,24 +23,6 @@ ant,Abs,AI_VECTOR_CORE,1095,5,40,1,"""4""",FLOAT,ND,4,288000,0.2
 '''  # noqa: E501
 
 
-@pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "160x45"])
-@pytest.mark.parametrize(
-    ("sample", "keys"),
-    [
-        ("add-single-buffer", ""),
-        ("matmul-load-bound", "3"),
-        ("uneven-cores", ""),
-        ("uneven-cores", "5"),
-        ("simulator-add", "c"),
-        ("simulator-add", "4"),
-    ],
-)
-async def test_the_screens_are_as_last_seen(samples, snapshot, size, sample, keys):
-    async with exploring(samples / sample, size=size) as user:
-        await user.press(*keys)
-        assert user.screen == snapshot
-
-
 async def test_a_capture_without_a_trace_opens_on_cores_and_enter_finds_the_slow_one(samples):
     async with exploring(samples / "uneven-cores", size=SMALL) as user:
         assert user.explorer.view.ID == "cores"

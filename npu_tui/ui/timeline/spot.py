@@ -71,7 +71,7 @@ def look_into(spot: Spot, subject: Subject, watch: JobWatch) -> Insight:
     try:
         arguments = {} if event is None else event_arguments(trace, event)
     except InputError as error:
-        arguments = {tr("arguments"): tr("not available: the file {reason}", reason=error.reason)}
+        arguments = {tr("arguments"): tr("The file cannot be read again ({reason}).", reason=error.reason)}
     chain = chain_behind(spot, subject, watch)
     links = [Link(step.cause, step.waiting) for step in chain.steps[:_STEPS_DRAWN]] if chain else []
     if event is not None and not trace.has_pipes:
