@@ -37,7 +37,7 @@ samples: $(VENV)/.run
 	$(BIN)/python -m sample_data
 
 screenshot: $(VENV)/.test
-	$(BIN)/python -m tests.ui.screenshot docs/explorer.svg
+	$(BIN)/python -m tests.ui.screenshot docs/pictures
 
 # Everything that an offline host needs. HOST_PYTHON and HOST_ARCH describe that host.
 HOST_PYTHON ?= 3.10
