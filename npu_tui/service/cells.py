@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
-from npu_tui.analysis.compare.calls import counts_every_launch, likely_calls, recorded_steps
+from npu_tui.analysis.compare.calls import counts_agree, counts_every_launch, likely_calls, recorded_steps
 from npu_tui.analysis.compare.decision import Sample
 from npu_tui.analysis.compare.pairing import Contender, grouped
 from npu_tui.analysis.compare.repeats import pool_repeats
@@ -33,6 +33,8 @@ class Timed(Struct, frozen=True, eq=False, kw_only=True):
     calls_guessed: bool
     """Every launch was recorded, and nothing marks where a call ends."""
     kernel: str
+    shapes: str
+    """Empty where they are unknown, or a call has several kernels."""
     throttled: bool
     """It ran below its rated clock."""
     chip: str | None
@@ -47,7 +49,7 @@ class Timed(Struct, frozen=True, eq=False, kw_only=True):
 _DOUBTS: tuple[tuple[str, Callable[[Timed, Sample], bool], str], ...] = (
     (
         "calls_assumed",
-        lambda timed, sample: len(sample.times.repeats[0]) < timed.calls,
+        lambda timed, sample: sample.times.launches < timed.calls,
         marked(
             "{variants} launched more kernels than another variant, and the files do not mark the calls. "
             "The times assume as many calls in each. If it only ran for longer, use --per-launch."
@@ -77,8 +79,17 @@ _WAYS: tuple[Callable[[Timed], str | None], ...] = (
 )
 
 
-def case_doubts(variants: Sequence[tuple[str, Timed, Sample]]) -> Iterator[CaptureWarning]:
+def case_doubts(
+    variants: Sequence[tuple[str, Timed, Sample]], *, per_launch: bool
+) -> Iterator[CaptureWarning]:
     """What weakens the ranking of one case."""
+    guessed = sorted({sample.times.launches for _, timed, sample in variants if timed.calls_guessed})
+    if guessed and not per_launch and not counts_agree(guessed[0], guessed[-1]):
+        message = tr(
+            "The files do not mark the calls. By their launches, the variants seem to have made {counts}.",
+            counts=first_few(list(map(str, guessed))),
+        )
+        yield CaptureWarning("calls_assumed", message)
     for code, applies, message in _DOUBTS:
         if names := [name for name, timed, sample in variants if applies(timed, sample)]:
             yield CaptureWarning(code, tr(message, variants=first_few(names)))
@@ -89,6 +100,12 @@ def case_doubts(variants: Sequence[tuple[str, Timed, Sample]]) -> Iterator[Captu
                 ways=first_few(ways),
             )
             yield CaptureWarning("conditions_differ", message)
+    if len(shapes := sorted({timed.shapes for _, timed, _ in variants if timed.shapes})) > 1:
+        message = tr(
+            "These runs have different shapes, so they may not do the same work: {shapes}",
+            shapes=first_few([f"[{each}]" for each in shapes]),
+        )
+        yield CaptureWarning("shapes_differ", message)
 
 
 def time_cases(side: Sequence[Opened], kernel: str | None, monitor: Monitor) -> dict[str, Timed | str]:
@@ -116,6 +133,7 @@ def _timed(subjects: list[Contender], runs: tuple[SavedRun, ...], monitor: Monit
         calls=steps or likely_calls(subjects),
         calls_guessed=not steps and counts_every_launch(subjects),
         kernel=kernel.name,
+        shapes=kernel.shapes if len(subjects) == 1 else "",
         throttled=bool(kernel.clock_mhz and kernel.clock_mhz < _FULL_CLOCK * (kernel.rated_mhz or 0)),
         chip=kernel.chip.label if kernel.chip else None,
         synthetic=leading.capture.synthetic,

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from npu_tui.analysis.compare.calls import count_calls, counts_agree, counts_every_launch
 from npu_tui.analysis.compare.changes import explain
 from npu_tui.analysis.compare.conditions import Condition, check_conditions
-from npu_tui.analysis.compare.decision import MIN_CHANGE, Ruling, allow_for_chance, decide
+from npu_tui.analysis.compare.decision import MIN_CHANGE, Ruling, allow_for_chance, decide, with_calls_unknown
 from npu_tui.analysis.compare.doubts import pair_doubts, warnings_of_both
 from npu_tui.analysis.compare.pairing import Contender, Pairing, Unpaired, Which, pair_subjects, unpaired
 from npu_tui.analysis.compare.repeats import pool_repeats
-from npu_tui.analysis.compare.timing import Times, comparable_times
+from npu_tui.analysis.compare.timing import Times, comparable_times, times_of
 from npu_tui.analysis.compare.totals import Totals, judge_totals, with_peers
 from npu_tui.model.errors import IncomparableError, InputError, UsageError
 from npu_tui.model.language import tr
@@ -162,8 +162,8 @@ class _Comparer:
         }:
             return False
         settings = (
-            self.base.setting(base[0], "application profile"),
-            self.new.setting(new[0], "application profile"),
+            side.setting(first, times.method if (times := times_of(first)) else "")
+            for side, first in ((self.base, base[0]), (self.new, new[0]))
         )
         return self._admits(check_conditions(*settings, paired=False), new[0], case)
 
@@ -221,15 +221,15 @@ class _Comparer:
                 if fault.is_check
                 else replace(ruling, decision="UNCLEAR", basis="failure")
             )
-        uncounted = (
-            calls is None
-            and counts_every_launch((base, new))
-            and not counts_agree(base.launches, new.launches)
-        )
-        # More launches that are each slower are worse however they make up the calls.
-        if uncounted and not (ruling.decision == "REVERT" and new.launches > base.launches):
-            return replace(ruling, decision="UNCLEAR", basis="count")
-        return ruling
+        if calls or counts_agree(base.launches, new.launches):
+            return ruling
+        if counts_every_launch((base, new)):
+            return with_calls_unknown(ruling)
+        # A kernel-level profiler takes more launches if it is asked to, but also if a call now makes more.
+        recipe = self.new.setting(new, theirs.method).recipe
+        was_asked = recipe is not None and recipe.launches == new.launches
+        gain_is_doubtful = ruling.decision == "KEEP" and ruling.new.total > ruling.base.total
+        return with_calls_unknown(ruling) if gain_is_doubtful and not was_asked else ruling
 
 
 def _time_at_stake(outcome: Ruling) -> float:

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.analysis.compare.calls import call_times, counts_agree
+from npu_tui.analysis.compare.calls import call_times, common_calls
 from npu_tui.analysis.compare.decision import Sample, decide, sample_of
 from npu_tui.analysis.compare.pairing import grouped
 from npu_tui.model.errors import InputError, UsageError
@@ -144,8 +144,8 @@ def build_results(
 ) -> Results:
     """A time is that of `kernel`, or the sum over the kernels of a call.
 
-    `reference` is a variant; by default the first that has a time. The variants of a case are taken to have
-    made the same number of calls, unless `per_launch`.
+    `reference` is a variant; by default the first that has a time. Unless `per_launch`, a variant with
+    several times the launches of another is taken to have made as many calls.
     """
     monitor, known = Monitor(progress, cancel), {} if known is None else known
     rows = []
@@ -158,9 +158,8 @@ def build_results(
     for in_case in grouped(rows, lambda row: row.case).values():
         ranked = _ranked(_sampled(in_case, per_launch=per_launch), reference, noise)
         by_entry |= {row.entry: row for row in ranked}
-        warnings += case_doubts(
-            [(row.variant, row.timed, row.sample) for row in ranked if row.timed and row.sample]
-        )
+        timed = [(row.variant, row.timed, row.sample) for row in ranked if row.timed and row.sample]
+        warnings += case_doubts(timed, per_launch=per_launch)
     rows = [by_entry[entry] for entry in entries]
     return Results(
         rows=tuple(rows),
@@ -217,7 +216,7 @@ def _of_case(cases: dict[str, Timed | str] | str, entry: ResultEntry) -> Timed |
 
 def _sampled(rows: list[ResultRow], *, per_launch: bool) -> list[ResultRow]:
     timed = [row.timed for row in rows if row.timed]
-    fewest = min((each.calls for each in timed if each.calls_guessed), default=1)
+    common = common_calls(each.calls for each in timed if each.calls_guessed)
     in_time = any(each.parts[0].unit == "us" for each in timed)
 
     def sampled(row: ResultRow) -> ResultRow:
@@ -227,9 +226,7 @@ def _sampled(rows: list[ResultRow], *, per_launch: bool) -> list[ResultRow]:
             return ResultRow(
                 entry=row.entry, status="failed", reason=tr("it counts cycles of an unknown clock")
             )
-        calls = row.timed.calls
-        if row.timed.calls_guessed and not per_launch and not counts_agree(calls, fewest):
-            calls = fewest
+        calls = common[row.timed.calls] if row.timed.calls_guessed and not per_launch else row.timed.calls
         return replace(row, sample=sample_of(call_times(row.timed.parts, calls)))
 
     return list(map(sampled, rows))

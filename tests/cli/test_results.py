@@ -12,6 +12,7 @@ from npu_tui.service import runs
 from npu_tui.service.result_entries import compare_entries
 from npu_tui.service.results import ResultEntry, build_results
 from tests.cli import test_runs_and_compare
+from tests.service.test_compare_totals import summary, write
 from tests.workspace.tiny import write_profile
 
 TILES_US = (22.562, 22.109, 17.778, 15.378, 14.982, 15.671, 19.592, 18.340, 18.541, 20.652, 17.728, 17.637)
@@ -97,6 +98,26 @@ def test_a_call_is_the_sum_of_its_launches_unless_told_otherwise(run, tmp_path):
         [150, 180, 60],
     )
     assert "UNCLEAR" in run(f"results {tmp_path}/calls")[1]
+
+
+def test_launch_counts_that_are_no_multiples_are_calls(run, tmp_path):
+    for name, times in {"a": [3] * 70, "b": [40] * 30, "c": [2] * 840}.items():
+        write_profile(tmp_path / "calls" / name, add=times)
+    assert [row["time_us"] for row in ranked(run, f"{tmp_path}/calls")["rows"]] == [3, 40, 24]
+
+
+def test_runs_on_other_shapes_have_no_plain_winner(run, tmp_path):
+    write(tmp_path / "work/add", [("add", 10)], shape="64")
+    write(tmp_path / "work/mul", [("mul", 10)], shape="4096")
+    assert [each["code"] for each in ranked(run, f"{tmp_path}/work")["warnings"]] == ["shapes_differ"]
+    assert "UNCLEAR" in run(f"results {tmp_path}/work")[1]
+
+
+def test_summary_tables_are_ranked_by_their_means(run, tmp_path):
+    summary(tmp_path / "two", Add=(700, 2800), Cast=(700, 700))
+    summary(tmp_path / "one", Add=(700, 1400))
+    rows = ranked(run, f"{tmp_path}/two {tmp_path}/one")["rows"]
+    assert [(row["time_us"], row["place"]) for row in rows] == [(5, 2), (2, 1)]
 
 
 def test_failures_keep_their_reason_and_are_never_ranked(tmp_path):

@@ -150,3 +150,64 @@ def test_the_span_of_one_short_launch_drifts_as_the_launch_does(tmp_path):
         compare(write(tmp_path / "base", [("add", 4)]), write(tmp_path / "new", [("add", 5.5)])).decision
         == "NOISE"
     )
+
+
+def test_fewer_launches_that_are_slower_each_and_in_total_are_a_regression(tmp_path):
+    base = write(tmp_path / "base", [("add", 2.5)], steps=70)
+    slow = write(tmp_path / "slow", [("add", 45)], steps=30)
+    assert (compare(base, slow).decision, compare(slow, base).decision) == ("REVERT", "UNCLEAR")
+
+
+def test_a_benchmark_s_pause_between_its_rounds_decides_nothing(tmp_path):
+    base, new = (
+        write(tmp_path / name, [("add", 9)], steps=100, gap_us=gap) for name, gap in (("a", 3), ("b", 1))
+    )
+    assert (compare(base, new).decision, compare(new, base).decision) == ("NOISE", "NOISE")
+
+
+def summary(folder, *, idle_us=None, **operators):
+    """Each operator has its count and its total time."""
+    rows = [
+        f"{name},AI_CORE,{count},{total},1,{total / count},99,1" for name, (count, total) in operators.items()
+    ]
+    header = "OP Type,Core Type,Count,Total Time(us),Min Time(us),Avg Time(us),Max Time(us),Ratio(%)"
+    folder.mkdir()
+    (folder / "op_statistic.csv").write_text("\n".join((header, *rows)) + "\n")
+    if idle_us:
+        (folder / "step_trace_time.csv").write_text(
+            "Step,Computing,Communication(Not Overlapped),Overlapped,Communication,Free,Stage,Bubble\n"
+            f"1,9000,0,0,0,{idle_us},{9000 + idle_us},0\n"
+        )
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("matmul", "decision", "speedup"),
+    [((100, 3000), "KEEP", 1.5), ((100, 6100), "NOISE", 90 / 91), ((1200, 47100), "REVERT", 90 / 501)],
+)
+def test_summary_tables_compare_by_their_means(tmp_path, matmul, decision, speedup):
+    base = summary(tmp_path / "base", MatMul=(100, 6000), Add=(200, 3000))
+    comparison = compare(base, summary(tmp_path / "new", MatMul=matmul, Add=(200, 3000)))
+    assert (comparison.decision, comparison.totals[0].kernels.speedup) == (decision, pytest.approx(speedup))
+
+
+def test_a_summary_s_steps_show_longer_gaps(tmp_path):
+    base, new = (summary(tmp_path / str(idle), idle_us=idle, Add=(90, 9000)) for idle in (1000, 6000))
+    assert compare(base, new).decision == "REVERT"
+
+
+def test_a_mean_is_not_held_against_a_median(tmp_path):
+    with pytest.raises(IncomparableError, match="summary table against application profile"):
+        compare(summary(tmp_path / "base", Add=(20, 200)), write(tmp_path / "new", [("Add", 10)], steps=20))
+
+
+def test_a_kernel_profile_with_twelve_faster_launches_for_one_is_not_kept(tmp_path):
+    for name, times in {"base": [15.3], "new": [10] * 12}.items():
+        for index, time in enumerate(times):
+            folder = tmp_path / name / "OPPROF_20250101000000_ABCDEFGHIJKLMNOP" / "add" / str(index)
+            folder.mkdir(parents=True)
+            (folder / "OpBasicInfo.csv").write_text(
+                f"Op Name,Op Type,Task Duration(us),Block Dim\nadd,vector,{time},8\n"
+            )
+    unknown, told = (compare(tmp_path / "base", tmp_path / "new", calls=calls) for calls in (None, (1, 12)))
+    assert (unknown.decision, unknown.regressed, told.decision) == ("UNCLEAR", True, "KEEP")

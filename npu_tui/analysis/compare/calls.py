@@ -1,6 +1,6 @@
 """The time of one call, which may launch several kernels, or one kernel several times."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import median_low
 
 import numpy as np
@@ -62,13 +62,33 @@ def count_calls(
 
 def call_times(parts: Sequence[Times], calls: float) -> Times:
     """The kernels' times added up for each call, as the mean launch and the launches in a call."""
-    weight = sum(len(part.repeats[0]) for part in parts) / calls
+    weight = sum(part.launches for part in parts) / calls
     if len(parts) == 1 and weight == 1:
         return parts[0]
-    whole = max(round(calls), 1)
-    repeats = zip(*(part.repeats for part in parts), strict=False)
+    whole, averaged = max(round(calls), 1), 1
+    if any(part.averaged > 1 for part in parts):
+        whole, averaged = 1, whole
+    repeats = zip(*([values * part.averaged for values in part.repeats] for part in parts), strict=False)
     sums = [np.sum([_by_call(values, whole) for values in repeat], axis=0) for repeat in repeats]
-    return replace(parts[0], repeats=tuple(each * whole / calls / weight for each in sums), weight=weight)
+    means = tuple(each * whole / calls / weight for each in sums)
+    return replace(parts[0], repeats=means, weight=weight, averaged=averaged)
+
+
+def common_calls(counts: Iterable[int]) -> dict[int, int]:
+    """For the launches of programs that do the same work: the calls that each made.
+
+    8,400 beside 700 are taken as 700 calls of twelve launches. 700 beside 300 are no whole number per call.
+    """
+    calls: dict[int, int] = {}
+    for count in sorted(set(counts)):
+        divisors = [each for each in calls.values() if _is_multiple(count / each)]
+        most = max(divisors, default=count)
+        calls[count] = count if counts_agree(count, most) else most
+    return calls
+
+
+def _is_multiple(ratio: float) -> bool:
+    return counts_agree(ratio, round(ratio))
 
 
 def _by_call(values: Values, calls: int) -> Values:

@@ -47,11 +47,11 @@ class Sample(Struct, frozen=True, eq=False, kw_only=True):
 
     @property
     def launches(self) -> int:
-        return sum(map(len, self.times.repeats))
+        return sum(map(len, self.times.repeats)) * self.times.averaged
 
     @property
     def warm_up(self) -> int:
-        return self.launches - len(self.steady)
+        return self.launches - len(self.steady) * self.times.averaged
 
     @property
     def per_call(self) -> float:
@@ -64,7 +64,7 @@ class Sample(Struct, frozen=True, eq=False, kw_only=True):
     @property
     def total(self) -> float:
         """Of one repeat, with its warm-up."""
-        return float(np.mean([values.sum() for values in self.times.repeats]))
+        return float(np.mean([values.sum() for values in self.times.repeats])) * self.times.averaged
 
     @property
     def stall_from(self) -> float:
@@ -180,7 +180,7 @@ def _apart(base: Sample, new: Sample) -> bool:
 
 
 def _expected_drift(base: Sample, new: Sample, noise: float | None) -> float:
-    launches = min(len(sample.steady) // len(sample.medians) for sample in (base, new))
+    launches = min((each.launches - each.warm_up) // len(each.medians) for each in (base, new))
     few = launches < FEWEST_LAUNCHES
     if few and noise is not None:
         return noise
@@ -304,6 +304,13 @@ def decide(
     elif shown and ruling.beyond_drift:
         ruling = replace(ruling, decision="KEEP" if ruling.speedup > 1 else "REVERT", repeats_needed=None)
     return _with_total(ruling)
+
+
+def with_calls_unknown(ruling: Ruling) -> Ruling:
+    """For launches that differ in number. What is slower both per launch and in total is still REVERT."""
+    if ruling.decision == "REVERT" and ruling.new.total > ruling.base.total:
+        return ruling
+    return replace(ruling, decision="UNCLEAR", basis="count")
 
 
 def allow_for_chance(rulings: Sequence[Ruling]) -> list[Ruling]:

@@ -45,7 +45,13 @@ class Contender(Struct, frozen=True, eq=False):
 
     @property
     def durations_us(self) -> Values:
-        durations = np.concatenate([kernel.durations_us for kernel in self.kernels])
+        """A summary table gives one, the mean."""
+        durations = np.concatenate(
+            [
+                [kernel.summed_us / kernel.launches] if kernel.summed_us else kernel.durations_us
+                for kernel in self.kernels
+            ]
+        )
         return durations[np.isfinite(durations) & (durations > 0)]
 
     @property

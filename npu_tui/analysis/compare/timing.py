@@ -35,10 +35,17 @@ class Times(Struct, frozen=True, eq=False):
     """The step of the clock that measured them."""
     weight: float = 1.0
     """The launches in one call, where calls are compared and not launches."""
+    averaged: int = 1
+    """Each time is the mean of so many launches, where a summary table lists none."""
     simulated: bool = False
     in_model: bool = False
     level: tuple[bool, ...] = ()
     """What else the profiler recorded. Recording more slows a short kernel."""
+
+    @property
+    def launches(self) -> int:
+        """In one repeat."""
+        return len(self.repeats[0]) * self.averaged
 
     @property
     def shows_drift(self) -> bool:
@@ -67,7 +74,8 @@ def _durations(subject: Contender) -> Times | None:
         return None
     return Times(
         repeats,
-        method=kernel.timing or "kernel profile",
+        method="summary table" if kernel.summed_us else kernel.timing or "kernel profile",
+        averaged=kernel.launches if kernel.summed_us else 1,
         tick=1 / ((kernel.chip and kernel.chip.stamp_mhz) or _COARSEST_STAMP_MHZ),
         simulated=kernel.mode == "simulator",
         in_model=is_model(subject.capture),

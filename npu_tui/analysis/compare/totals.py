@@ -12,10 +12,12 @@ from npu_tui.analysis.compare.decision import STURDY_LAUNCHES, Decision, Ruling,
 from npu_tui.analysis.compare.drift import BAND, FEWEST_LAUNCHES, known_drift
 from npu_tui.analysis.compare.pairing import Contender, grouped
 from npu_tui.analysis.compare.timing import Times, times_of
-from npu_tui.analysis.run import RunSplit, is_model, split_run
+from npu_tui.analysis.run import RunSplit, is_model, split_capture, split_run
 
 _LEAST_CHANGE = 0.01
 _LEAST_SPAN_DRIFT = 0.1
+_BENCHMARK_SPAN_DRIFT = 0.3
+"""A benchmark pauses between its rounds. In a real one, like rounds of 100 launches differed by 19%."""
 _WAITING_DRIFTS = 0.3
 """Time in which the device waits, for the host or for peers, is allowed to move by this share of itself."""
 _PLAIN_FACTOR = 1.5
@@ -155,7 +157,11 @@ def _splits(subjects: Sequence[Contender]) -> list[RunSplit]:
     repeats = zip(
         *(sorted(each, key=lambda one: (one.repeat, one.capture.path)) for each in by_device), strict=False
     )
-    splits = (split_run([device for each in repeat for device in each.capture.devices]) for repeat in repeats)
+    splits = (
+        split_run([device for each in repeat for device in each.capture.devices])
+        or split_capture(repeat[0].capture)
+        for repeat in repeats
+    )
     return list(filter(None, splits))
 
 
@@ -163,11 +169,11 @@ def _typical(splits: Sequence[RunSplit]) -> RunSplit | None:
     return sorted(splits, key=lambda split: split.span_us)[len(splits) // 2] if splits else None
 
 
-def _most_idle_pct(subjects: Sequence[Contender]) -> float:
-    """The span of a program that idles more than this is that of its own set-up and checks."""
+def _span_limits(subjects: Sequence[Contender]) -> tuple[float, float]:
+    """The idle percentage above which a span is that of set-up and checks, and the span's least drift."""
     if recorded_steps(subjects):
-        return 100
-    return 90 if is_model(subjects[0].capture) else 50
+        return 100, _LEAST_SPAN_DRIFT
+    return (90, _LEAST_SPAN_DRIFT) if is_model(subjects[0].capture) else (50, _BENCHMARK_SPAN_DRIFT)
 
 
 def _span(
@@ -179,7 +185,8 @@ def _span(
 ) -> Ruling | None:
     """`subjects` are the baseline's."""
     ours, theirs = map(_typical, splits)
-    if ours is None or theirs is None or min(ours.idle_pct, theirs.idle_pct) > _most_idle_pct(subjects):
+    most_idle_pct, least_drift = _span_limits(subjects)
+    if ours is None or theirs is None or min(ours.idle_pct, theirs.idle_pct) > most_idle_pct:
         return None
     base, new = (
         Times(tuple(np.array([split.span_us / count]) for split in each))
@@ -189,7 +196,7 @@ def _span(
     launch_us = sum(subject.total_us for subject in subjects) / launches or ours.span_us
     computing = max(ours.compute_pct, theirs.compute_pct) / 100
     of_kernels = computing * known_drift(launch_us, launches // len(subjects), unsteady=True)
-    known = max(_LEAST_SPAN_DRIFT, of_kernels) + _WAITING_DRIFTS * (1 - computing)
+    known = max(least_drift, of_kernels) + _WAITING_DRIFTS * (1 - computing)
     return decide(base, new, noise, min_change, known=known)
 
 

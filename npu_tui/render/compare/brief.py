@@ -112,7 +112,7 @@ def brief_blocks(brief: ComparisonBriefJson) -> list[Block]:
         rows.append((pair["decision"], f"{pair['kernel']}: {base} -> {new}, {words.ratio(pair['speedup'])}"))
         rows += [
             (lead, ", ".join(rules))
-            for lead, rules in ((tr("gone"), pair["went"]), (tr("new"), pair["came"]))
+            for lead, rules in ((tr("gone"), pair["went"]), (tr("came"), pair["came"]))
             if rules
         ]
         rows.append((tr("now"), pair["verdict"]))

@@ -87,7 +87,7 @@ def median(ruling: Ruling, sample: Sample) -> str:
 
 def launches(sample: Sample) -> str:
     parts = [tr("trace span")] if sample.times.kind == "span" else []
-    parts.append(trn("{count} launch", "{count} launches", len(sample.steady)))
+    parts.append(trn("{count} launch", "{count} launches", sample.launches - sample.warm_up))
     if sample.times.weight != 1:
         parts.append(tr("{number} per call", number=f"{sample.times.weight:.3g}"))
     if len(sample.medians) > 1:
@@ -107,8 +107,8 @@ def grounds(ruling: Ruling) -> str:
                 "The baseline has {base} launches and the new run {new}. "
                 "The files do not say how many make up one call. "
                 "To decide, give the number of calls of each side with --calls BASE,NEW.",
-                base=len(ruling.base.times.repeats[0]),
-                new=len(ruling.new.times.repeats[0]),
+                base=ruling.base.times.launches,
+                new=ruling.new.times.launches,
             )
         case "chance":
             return tr("Among so many kernels, a few change this much by chance.") + f" {remedy(ruling)}"
@@ -125,6 +125,8 @@ def grounds(ruling: Ruling) -> str:
 
 
 def _measured(ruling: Ruling) -> str:
+    if ruling.method == "band" and ruling.new.times.averaged > 1:
+        return tr("Speed-up {speedup}, from the means of a summary table.", speedup=ratio(ruling.speedup))
     if ruling.method == "band" or not (ruling.interval and ruling.confidence):
         return tr("Speed-up {speedup}, from too few launches for an interval.", speedup=ratio(ruling.speedup))
     low, high = (ratio(bound, ruling.speedup) for bound in ruling.interval)
@@ -153,7 +155,7 @@ def _meaning(ruling: Ruling) -> str:
 def remedy(ruling: Ruling) -> str:
     if ruling.repeats_needed is None:
         return ""
-    if len(ruling.new.times.repeats[0]) < STURDY_LAUNCHES and ruling.method != "repeats":
+    if ruling.new.times.launches < STURDY_LAUNCHES and ruling.method != "repeats":
         return tr(
             "To decide, collect both sides with --repeat {repeats}, and with {launches} launches or more.",
             repeats=ruling.repeats_needed,

@@ -78,7 +78,7 @@ def ranking_columns(rows: Sequence[ResultRow], *, by_case: bool) -> dict[str, tu
         "speedup": (tr("speed-up"), [words.speedup(row) for row in rows]),
         "floor": (tr("of floor"), [words.floor(row) for row in rows]),
         "calls": (tr("calls"), [words.measured(row) for row in rows]),
-        "source": (tr("source"), [words.source(row) if len(sources) > 1 else "" for row in rows]),
+        "source": (tr("measured by"), [words.source(row) if len(sources) > 1 else "" for row in rows]),
         "pipes": (tr("busiest pipes"), [words.pipes(row) for row in rows]),
         "verdict": (tr("verdict"), [words.verdict(row) for row in rows]),
     }
@@ -114,7 +114,7 @@ def _grid(results: Results) -> Rows | None:
 
 
 def _standings(results: Results) -> Rows:
-    header = (tr("variant"), tr("place"), tr("speed-up"), tr("time of the best"), tr("cases won"))
+    header = (tr("variant"), tr("place"), tr("speed-up"), tr("behind the best"), tr("cases won"))
     return Rows(
         header,
         [

@@ -13,6 +13,7 @@ STATUS_WORDS = {
     "check_failed": marked("check failed"),
     "failed": marked("failed"),
 }
+_GRAVE_DOUBTS = ("calls_assumed", "conditions_differ", "shapes_differ")
 _IN_ONE_CASE = marked("{variant} is {speedup} as fast as {reference}.")
 _OVER_CASES = marked("Over all cases, {variant} is {speedup} as fast as {reference}.")
 
@@ -66,8 +67,8 @@ def measured(row: ResultRow) -> str:
     """`3 x 20` is three repeats of twenty calls."""
     if row.sample is None:
         return ""
-    repeats = row.sample.times.repeats
-    return f"{len(repeats)} x {len(repeats[0])}" if len(repeats) > 1 else str(len(repeats[0]))
+    repeats, calls = len(row.sample.medians), row.sample.times.launches
+    return f"{repeats} x {calls}" if repeats > 1 else str(calls)
 
 
 def conclusion(results: Results) -> tuple[str, str, str]:
@@ -82,6 +83,8 @@ def conclusion(results: Results) -> tuple[str, str, str]:
         )
     if len(results.cases) > 1 and winner.wins < len({row.case for row in results.rows if row.sample}):
         return tr("MIXED"), tr("no variant is the fastest in every case"), "moderate"
+    if any(each.code in _GRAVE_DOUBTS for each in results.warnings):
+        return tr("UNCLEAR"), tr("{variant} leads, but read the warnings", variant=winner.variant), "moderate"
     first = [each.variant for each in results.standings if each.place == 1]
     if len(first) > 1:
         return (
@@ -89,8 +92,6 @@ def conclusion(results: Results) -> tuple[str, str, str]:
             tr("{number} share the first place: {variants}", number=len(first), variants=first_few(first, 3)),
             "light",
         )
-    if any(each.code in ("calls_assumed", "conditions_differ") for each in results.warnings):
-        return tr("UNCLEAR"), tr("{variant} leads, but read the warnings", variant=winner.variant), "moderate"
     return tr("BEST"), winner.variant, "good"
 
 
@@ -98,7 +99,7 @@ def findings(results: Results) -> list[str]:
     """What stands under the conclusion."""
     winner, lines = results.winner, []
     if winner and winner.speedup and winner.variant != results.reference:
-        gain = f"{winner.speedup:.3f}x"
+        gain = f"{winner.speedup:#.4g}x"
         wording = _OVER_CASES if len(results.cases) > 1 else _IN_ONE_CASE
         lines.append(
             tr(
@@ -111,7 +112,9 @@ def findings(results: Results) -> list[str]:
     if len(results.cases) > 1:
         lines += _leaders(results)
     if winner and winner.tied:
-        lines.append(tr("Their times are within the drift of a run. More repeats can tell them apart."))
+        lines.append(
+            tr("Those that share the first place are within the drift of a run. Repeats can tell them apart.")
+        )
     if failed := sum(row.status != "ok" for row in results.rows):
         lines.append(
             trn("{count} run failed, and is not ranked.", "{count} runs failed, and are not ranked.", failed)

@@ -122,7 +122,7 @@ ROWS = (
     ),
     (
         _words("vary", marked("Sweep: vary"), "TILE=64,128 BUF=1..2")._replace(share=2),
-        Field("where", marked("Where"), "TILE*BUF<=128", lambda text: (text,) if text else ()),
+        Field("where", marked("Only if"), "TILE*BUF<=128", lambda text: (text,) if text else ()),
     ),
     (
         Field("source", marked("Source"), marked("a file with // tunable")),
