@@ -32,8 +32,6 @@ def report_failure(error: BaseException) -> int:
     number = error.errno if isinstance(error, OSError) else None
     if isinstance(error, NpuTuiError):
         return _say(str(error), error.exit_code)
-    if isinstance(error, MemoryError) or number == errno.ENOMEM:
-        return _say(tr("out of memory; check `ulimit -v` and the container's limit"), EXIT_OUT_OF_MEMORY)
     if number == errno.EPIPE:
         _drop_output()
         return EXIT_READER_LEFT
@@ -43,7 +41,21 @@ def report_failure(error: BaseException) -> int:
         return _say(
             tr("{path} cannot be written: {reason}", path=where, reason=error.strerror), EXIT_CANNOT_WRITE
         )
+    if isinstance(error, MemoryError) or number == errno.ENOMEM or _came_near_memory_limit():
+        return _say(tr("out of memory; check `ulimit -v` and the container's limit"), EXIT_OUT_OF_MEMORY)
     return _report_crash(error)
+
+
+def _came_near_memory_limit() -> bool:
+    """A library that cannot map its code, or start a thread, fails in ways that do not name memory."""
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    if limit == resource.RLIM_INFINITY or not os.path.exists("/proc/self/status"):
+        return False
+    with open("/proc/self/status", "rb") as status:
+        peak_kib = int(status.read().partition(b"VmPeak:")[2].split()[0])
+    return (peak_kib << 10) + _LIBRARY_BYTES > limit
 
 
 def _say(message: str, status: int) -> int:

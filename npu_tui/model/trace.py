@@ -23,7 +23,7 @@ LaneRole = Literal["pipe", "task", "other"]
 PS_PER_US = 1_000_000
 _NUMBERED_TASK = re.compile(
     r"\d+(?:-\d+)+\((.+)\)"  # 0-0-7-1-2(matmul)
-    r"|(.+?)\s*\((?:[a-z]\d+)?t\d+\)"  # qk_matmul(r2t4)
+    r"|(.+?)\s*\((?:(?:[a-z]\d+)?t)?\d+\)"  # qk_matmul(r2t4), qk_matmul(4)
     r"|(?:r\d+)?t\d+-(.+)"  # r2t4-qk_matmul
     r"|(.+?)\s*#\d+"  # GEMM#3
 )

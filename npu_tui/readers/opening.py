@@ -37,7 +37,7 @@ def _read_all(path: str, discovery: Discovery, context: ReadContext, shown: Show
     for raw in discovery.unexported:
         log.skip(not_exported(raw, shown(raw)), "not_exported")
     if not captures:
-        reason = log.errors[0].reason if log.errors else why_no_capture(path)
+        reason = log.errors[0].reason if log.errors else why_no_capture(path, shown)
         where = log.errors[0].path if log.errors else shown(path)
         raise InputError(where, " ".join([reason, *(each.message for each in discovery.warnings)]))
     captures[0].warnings += discovery.warnings + log.warnings

@@ -33,11 +33,12 @@ def swimlane(tmp_path, tasks, counters=()):
 
 def totals(trace):
     return [
-        (each.name, each.side, each.count, trace.in_unit(each.total)) for each in task_stats(trace).totals
+        (each.name, each.side, each.count, trace.in_unit(each.total))
+        for each in task_stats(trace).side_totals
     ]
 
 
-@pytest.mark.parametrize("name", ["0-0-7-1-2(qk)", "qk(r2t4)", "qk(t4)", "r2t4-qk", "qk#3", "qk"])
+@pytest.mark.parametrize("name", ["0-0-7-1-2(qk)", "qk(r2t4)", "qk(t4)", "qk(4)", "r2t4-qk", "qk#3", "qk"])
 def test_a_tasks_id_is_no_part_of_its_label(name):
     assert task_label(name) == "qk"
 
@@ -124,3 +125,29 @@ def test_raw_records_beside_their_merged_trace_are_read_only_when_named(tmp_path
         "pypto-swimlane",
         "pypto-records",
     ]
+
+
+def test_the_totals_by_name_join_both_sides(tmp_path):
+    trace = swimlane(tmp_path, [("AIC_0", "mix#1", 0, 20), ("AIV_1", "mix#2", 0, 5)])
+    assert [(each.name, each.count, trace.in_unit(each.total)) for each in task_stats(trace).totals] == [
+        ("mix", 2, 25)
+    ]
+
+
+def test_both_vector_cores_of_a_block_count(tmp_path):
+    events = [{"ph": "M", "name": "process_name", "pid": 0, "args": {"name": "block0"}}]
+    lanes = {"AIC (core0)": "GEMM#1", "AIV0 (core24)": "ADD#2", "AIV1 (core25)": "ADD#3"}
+    for tid, (core, task) in enumerate(lanes.items()):
+        events += [
+            {"ph": "M", "name": "thread_name", "pid": 0, "tid": tid, "args": {"name": core}},
+            {"ph": "X", "name": task, "pid": 0, "tid": tid, "ts": 0, "dur": 4},
+        ]
+    trace = kernel_at(write(tmp_path / "blocks.json", json.dumps({"traceEvents": events}))).trace
+    assert totals(trace) == [("ADD", "vector", 2, 8), ("GEMM", "cube", 1, 4)]
+
+
+def test_a_core_of_no_known_type_is_named(tmp_path):
+    records = swimlane_records([[0, 1, 0, 100, 150], [7, 2, 0, 100, 200]])
+    kernel = kernel_at(write(tmp_path / "chip_swimlane_records.json", records))
+    assert codes(kernel) == ["core_type_unknown", "tasks_unnamed"]
+    assert "7" in kernel.warnings[0].message

@@ -27,6 +27,7 @@ from npu_tui.readers.streams import (
 
 DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, ValueError, OverflowError, RuntimeError)
 """What the libraries raise. The last is for a password, an unknown compression, and headers without end."""
+_ENCRYPTED, _UTF8_NAME = 1, 1 << 11
 _ZIP64_END = b"PK\x06\x06"
 _ZIP_TAIL_BYTES = 1 << 17
 _TAR_PADDING_BYTES = 1 << 20
@@ -74,15 +75,22 @@ def _zip_entries(stream: io.BufferedIOBase, archive: DataFile) -> Iterator[Archi
         for info in packed.infolist():
             budget.charge(info.file_size)
         for info in packed.infolist():
-            # Some programs on Windows write its separator.
-            name = info.filename.replace("\\", "/")
-            if not name.endswith("/"):
+            if not (name := _zipped_name(info)).endswith("/"):
                 is_file = stat.S_IFMT(info.external_attr >> 16) in (0, stat.S_IFREG)
                 yield ArchiveEntry(name, partial(_open_zipped, packed, info) if is_file else None)
 
 
+def _zipped_name(info: zipfile.ZipInfo) -> str:
+    # Some programs on Windows write its separator.
+    name = info.filename.replace("\\", "/")
+    if info.flag_bits & _UTF8_NAME:
+        return name
+    # Without the flag the library reads code page 437, but `zip` writes UTF-8 all the same.
+    return name.encode("cp437", "replace").decode(errors="backslashreplace")
+
+
 def _open_zipped(packed: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
-    if info.flag_bits & 1:
+    if info.flag_bits & _ENCRYPTED:
         raise zipfile.BadZipFile(tr("it needs a password"))
     # The library's other methods unpack a block whole, however large it becomes.
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

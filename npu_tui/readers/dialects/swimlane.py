@@ -12,7 +12,8 @@ from npu_tui.readers.traces.lanes import LanePlace
 
 _VIEW = re.compile(r"(Machine|Worker) View")
 _BLOCK = re.compile(r"block\d+")
-_CORE = re.compile(r"(AI[CV])[_ ]\(?\w+\)?")
+_CORE = re.compile(r"AI[CV]\d?[_ ]\(?\w+\)?")
+"""`AIC_3`, `AIC (core0)` or `AIV1 (core25)`."""
 
 UNIT_ASSUMED = CaptureWarning(
     "unit_assumed", marked("This kind of task file does not state its unit; us is assumed.")

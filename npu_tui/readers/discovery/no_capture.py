@@ -3,6 +3,8 @@
 import json
 import os
 import shlex
+from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 from npu_tui.model import limits
@@ -13,15 +15,23 @@ from npu_tui.readers import formats
 from npu_tui.readers.archives.names import on_disk
 from npu_tui.readers.streams import foreign_kind, read_head
 
-_SIMULATOR_DUMPS = ("core*.dump", "dump/core*.dump", "OPPROF_*/dump/core*.dump")
+_EXPORT_MSPROF = "msprof --export=on --output={}"
+_RAW_SIGNS = (
+    ("core*.dump", "msprof op simulator --soc-version=SOC --export={}"),
+    ("device_[0-9]*/data", _EXPORT_MSPROF),
+    ("host/sample.json", _EXPORT_MSPROF),
+    ("npusim.log", "npusim report -e {}"),
+    ("cannsim.log", "cannsim report -e {}"),
+)
+"""What a folder of raw data holds, and the command that exports that folder."""
+_RAW_FOLDERS = ("", "*/", "*/dump/")
 
 
-def why_no_capture(path: str) -> str:
-    if dumps := next(
-        (file.parent for pattern in _SIMULATOR_DUMPS for file in Path(path).glob(pattern)), None
-    ):
-        command = f"msprof op simulator --soc-version=SOC --export={shlex.quote(str(dumps))}"
-        return tr("raw data that was never exported. On a host with CANN, run: {command}", command=command)
+def why_no_capture(path: str, shown: Callable[[str], str] = str) -> str:
+    for (sign, export), folder in product(_RAW_SIGNS, _RAW_FOLDERS):
+        if found := next(Path(path).glob(folder + sign), None):
+            raw = str(found.parents[sign.count("/")])
+            return not_exported(raw, shown(raw), export).reason
     problem = tr("not a profiler's file")
     if os.path.isdir(path):
         problem = tr("no capture in this folder")
@@ -36,11 +46,11 @@ def why_no_capture(path: str) -> str:
     return tr("{problem}; looked for {formats}.", problem=problem, formats=listed)
 
 
-def not_exported(folder: str, shown: str) -> InputError:
+def not_exported(folder: str, shown: str, export: str = _EXPORT_MSPROF) -> InputError:
     """For a folder of raw data. It is shown under another path if it came out of an archive."""
     archive = on_disk(shown) if shown != folder else None
     target = os.path.relpath(shown, archive) if archive else shown
-    command = f"msprof --export=on --output={shlex.quote(target)}"
+    command = export.format(shlex.quote(target))
     # torch_npu adds the framework's calls to what msprof exports.
     if os.path.dirname(target).endswith("_ascend_pt"):
         quoted = json.dumps(os.path.dirname(target), ensure_ascii=False)

@@ -16,7 +16,7 @@ from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr, trn
-from npu_tui.model.text import printable
+from npu_tui.model.text import first_few, printable
 from npu_tui.model.trace import PS_PER_US, Dependencies, Trace
 from npu_tui.readers.chrome.columns import Interner
 from npu_tui.readers.context import ReadContext
@@ -131,12 +131,22 @@ def _read_runs(file: DataFile, program: _Program, context: ReadContext) -> list[
             file=file.name,
         )
         log.warn("events_untimed", message, untimed)
+    types = dict(enumerate(map(column_key, document.metadata.core_types)))
+    cores = sorted({record.core for record in document.aicore_tasks})
+    if untyped := [str(core) for core in cores if types.get(core) not in ("aic", "aiv")]:
+        message = tr(
+            "core_types calls these cores neither aic nor aiv, so they count for no side: {cores}",
+            cores=first_few(untyped),
+        )
+        log.warn("core_type_unknown", message, len(untyped))
     if not program.kernel_ids:
         message = tr(
             "The tasks have no names and no dependencies: collect with --enable-dep-gen for deps.json."
         )
         log.warn("tasks_unnamed", message)
-    traces = [_trace(file, runs[run], document.metadata, program) for run in sorted(runs)]
+    traces = [
+        _trace(file, runs[run], document.metadata.clock_freq_hz, types, program) for run in sorted(runs)
+    ]
     return [
         Kernel(
             name=printable(program.name or file.name.split(".")[0]),
@@ -151,13 +161,15 @@ def _read_runs(file: DataFile, program: _Program, context: ReadContext) -> list[
     ]
 
 
-def _trace(file: DataFile, records: Sequence[_Record], metadata: _Metadata, program: _Program) -> Trace:
+def _trace(
+    file: DataFile, records: Sequence[_Record], clock_hz: float, types: dict[int, str], program: _Program
+) -> Trace:
     origin = min(record.start for record in records)
-    if max(record.end for record in records) - origin > _LONGEST_S * metadata.clock_freq_hz:
+    if max(record.end for record in records) - origin > _LONGEST_S * clock_hz:
         raise InputError(file.path, tr("its times cannot be true"))
     ticks = np.array([(record.start - origin, record.end - origin) for record in records], np.float64)
-    start, end = np.rint(ticks.T * (1e12 / metadata.clock_freq_hz)).astype(np.int64)
-    cores, names, types = Interner(), Interner(), dict(enumerate(map(column_key, metadata.core_types)))
+    start, end = np.rint(ticks.T * (1e12 / clock_hz)).astype(np.int64)
+    cores, names = Interner(), Interner()
     lane = cores.column(record.core for record in records)
     places = [
         task_lane(f"{types.get(core, '').upper()}_{core}") or LanePlace("cores", f"core {core}", "task")
