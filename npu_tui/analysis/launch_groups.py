@@ -9,6 +9,15 @@ from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.counters import Values
 
 
+def short_label(kernel: Kernel) -> str:
+    """`aclnnMatmul_MatMulV3Common_MatMulV3#2` is `aclnnMatmul…MatMulV3#2`: its call and its type."""
+    call, *rest = kernel.name.split("_")
+    if not call.startswith("aclnn") or len(rest) < 2 or rest[-1] != kernel.operator:
+        return kernel.label
+    ordinal = kernel.label.removeprefix(kernel.name)
+    return call + ordinal if call.endswith(rest[-1]) else f"{call}…{rest[-1]}{ordinal}"
+
+
 class LaunchGroup(Struct, frozen=True, eq=False):
     """In an application's profile a kernel holds its launches already, and is alone in its group."""
 
@@ -22,6 +31,10 @@ class LaunchGroup(Struct, frozen=True, eq=False):
     @property
     def label(self) -> str:
         return self.members[0].name if self.is_folded else self.members[0].label
+
+    @property
+    def short_label(self) -> str:
+        return self.label if self.is_folded else short_label(self.members[0])
 
     @property
     def launches(self) -> int:

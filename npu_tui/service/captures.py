@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
+from npu_tui.analysis.launch_groups import short_label
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.language import tr
@@ -81,6 +82,8 @@ def select_kernels(captures: Sequence[Capture], wanted: str | None) -> list[tupl
     if wanted is None:
         return kernels
     if chosen := [each for each in kernels if wanted in (each[1].name, each[1].label, f"{each[1].label}#0")]:
+        return chosen
+    if chosen := [each for each in kernels if wanted == short_label(each[1])]:
         return chosen
     names = list(dict.fromkeys(kernel.name for _, kernel in kernels))
     numbered = re.fullmatch(r"(.*)(#[0-9]+)", wanted)

@@ -11,8 +11,8 @@ class Request:
     tensors: str | None = None
     op: str | None = None
     step: int | None = None
-    typed_tensors: dict[int, tuple[str, str | None]] = field(default_factory=dict)
-    """Tensors and operator types that were typed in the explorer, by the kernel's place in the list."""
+    typed_tensors: dict[tuple[str, str], tuple[str, str | None]] = field(default_factory=dict)
+    """Tensors and operator types that were typed in the explorer, by capture's path and kernel's label."""
     facts: dict[str, float] = field(default_factory=dict)
     packs: tuple[str, ...] = ()
     use_cache: bool = True

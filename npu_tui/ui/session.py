@@ -58,7 +58,7 @@ class Subject:
 class Session:
     def __init__(self, request: Request, whole: tuple[Capture, ...], rules: Rules, watch: JobWatch) -> None:
         self.request, self.whole, self._assessor = request, whole, Assessor(request.facts, rules)
-        self.captures = _with_typed_tensors(request, select_step(whole, request.step))
+        self.captures = select_step(_with_typed_tensors(request, whole), request.step)
         self.steps = sorted({step for capture in whole for step in step_numbers(capture)})
         self.saved = (
             runs.find_run(request.paths[0])
@@ -125,9 +125,11 @@ def _most_telling(kernels: Sequence[tuple[Capture, Kernel]]) -> tuple[Capture, K
 
 
 def _with_typed_tensors(request: Request, captures: tuple[Capture, ...]) -> tuple[Capture, ...]:
-    for number, (tensors, op) in request.typed_tensors.items():
-        kernel = select_kernels(captures, None)[number][1]
-        captures = describe_kernels(captures, tensors=tensors, op=op, chosen=[kernel])
+    for place, (tensors, op) in request.typed_tensors.items():
+        chosen = [
+            each for capture, each in select_kernels(captures, None) if (capture.path, each.label) == place
+        ]
+        captures = describe_kernels(captures, tensors=tensors, op=op, chosen=chosen)
     return captures
 
 

@@ -21,8 +21,8 @@ def _without_share(name: str, evidence: Evidence, facts: Facts) -> Ceiling | Non
     return _without(facts.values.get(name))
 
 
-def _without_time(name: str, evidence: Evidence, facts: Facts) -> Ceiling | None:
-    run_us, part_us = facts.values.get("run_us"), facts.values.get(name)
+def _without_time(name: str, evidence: Evidence, facts: Facts, whole: str = "run_us") -> Ceiling | None:
+    run_us, part_us = facts.values.get(whole), facts.values.get(name)
     if run_us is None or part_us is None or part_us >= run_us:
         return None
     run = microseconds(run_us)
@@ -40,18 +40,20 @@ def _hidden_transfer(evidence: Evidence, facts: Facts) -> Ceiling | None:
 
 def _no_peer_wait(evidence: Evidence, facts: Facts) -> Ceiling | None:
     """A slow rank's extra work has to be done somewhere, so the job gains only the ranks' mean waiting."""
-    if facts.values.get("slow_ranks") and (ceiling := _without_time("mean_wait_us", evidence, facts)):
-        return Ceiling(ceiling.speedup, tr("{formula}, the ranks' mean waiting", formula=ceiling.formula))
-    return _without(facts.values.get("peer_wait_pct"))
+    known = facts.values
+    job = _without_time("mean_wait_us", evidence, facts, whole="job_us")
+    if job and known.get("slow_ranks") and known.get("mean_wait_pct", 0) < known.get("peer_wait_pct", 0):
+        return Ceiling(job.speedup, tr("{formula}, the ranks' mean waiting", formula=job.formula))
+    return _without(known.get("peer_wait_pct"))
 
 
 def _even_ranks(evidence: Evidence, facts: Facts) -> Ceiling | None:
     known = facts.values
     if not (ratio := known.get("rank_imbalance")):
         return None
-    if facts.sources["rank_imbalance"] == GIVEN or "most_compute_us" not in known:
+    if facts.sources["rank_imbalance"] == GIVEN or "job_us" not in known:
         return Ceiling(max(ratio, 1.0), tr("slowest rank / mean rank = {ratio}", ratio=times(ratio)))
-    run_us, beyond_us = known["run_us"], known["most_compute_us"] - known["mean_compute_us"]
+    run_us, beyond_us = known["job_us"], known["most_compute_us"] - known["mean_compute_us"]
     formula = tr(
         "{run} / ({run} - {beyond} of compute above the mean)",
         run=microseconds(run_us),

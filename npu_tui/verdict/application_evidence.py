@@ -17,6 +17,8 @@ from npu_tui.verdict.facts import Facts, given_facts
 from npu_tui.verdict.gather import Evidence
 from npu_tui.verdict.obstacles import Obstacle
 
+_ONLY_WIDEN_RULES = {"hideable_comm_pct", "known_wait_pct", "host_late_pct", "queued_pct"}
+"""The rules that test these can be judged without them."""
 _MOSTLY_UNRECORDED_PCT = 30
 _UNRECORDED = marked(
     "for {share} of the run a graph replays, and its kernels were not recorded; profile it without the graph"
@@ -39,8 +41,7 @@ def run_evidence(stats: RunStats, given: Mapping[str, float]) -> Evidence:
     if job := stats.job:
         _add_ranks(facts, job)
         facts.put("ranks", is_waited_for=stats.rank in job.waited_for)
-    # These only widen two rules, which can be judged without them.
-    facts.void |= {"hideable_comm_pct", "host_late_pct"} - facts.values.keys()
+    facts.void |= _ONLY_WIDEN_RULES - facts.values.keys()
     obstacle = None
     if split.unrecorded_pct > _MOSTLY_UNRECORDED_PCT:
         need = Need(_UNRECORDED, values={"share": percent(split.unrecorded_pct)})
@@ -61,17 +62,19 @@ def _share(part: float, whole: float) -> float | None:
 
 def _add_communication(facts: Facts, stats: RunStats) -> None:
     split, calls = stats.split, stats.communication
-    wait_us = stats.job.exposed_wait_us(stats.rank) if stats.job and stats.rank else None
-    measured_us = transfer_us = 0.0
+    wait_us = measured_us = transfer_us = 0.0
     if calls:
-        wait_us = wait_us or calls.exposed_likely_wait_us
-        measured_us, transfer_us = calls.exposed_wait_us, calls.exposed_transfer_us
+        wait_us, measured_us = calls.exposed_likely_wait_us, calls.exposed_wait_us
+        transfer_us = calls.exposed_transfer_us
         facts.put("launches", longest_call_pct=_share(calls.calls[0].exposed_us, split.span_us))
         facts.words["longest_call"] = calls.calls[0].call.name
-    unsplit_us = max(split.communication_us - (wait_us or 0) - transfer_us, 0)
+    if stats.job and stats.rank:
+        wait_us = max(wait_us, stats.job.exposed_wait_us(stats.rank))
+        if stats.job.slow:
+            facts.put("ranks", known_wait_pct=_share(wait_us, wait_us + transfer_us))
+    unsplit_us = max(split.communication_us - wait_us - transfer_us, 0)
     facts.put("launches", unsplit_comm_pct=_share(unsplit_us, split.communication_us))
     if wait_us or transfer_us or not split.communication_us:
-        wait_us = wait_us or 0
         facts.put(
             "collectives",
             peer_wait_pct=_share(wait_us, split.span_us),
@@ -109,6 +112,7 @@ def _add_gaps(facts: Facts, stats: RunStats) -> None:
     facts.put(
         "host",
         host_late_pct=stats.split.idle_pct * host_pct / 100,
+        queued_pct=stats.split.idle_pct * shares[GapCause.QUEUED] / 100,
         host_gap_pct=host_pct,
         python_gap_pct=shares[GapCause.PYTHON_LATE],
         launch_gap_pct=shares[GapCause.LAUNCH_LATE],
@@ -123,17 +127,18 @@ def _add_avoidable(facts: Facts, stats: RunStats) -> None:
         return
     cast_us = sum(part.total_us for part in work.conversions.parts if "Cast" in _operator(capture, part))
     fusable_us = sum(run.saves_us for run in work.small_runs)
+    compute_us = stats.summed_compute_us / split.devices
     facts.put(
         "launches",
         ai_cpu_us=work.ai_cpu.total_us,
         ai_cpu_pct=_share(work.ai_cpu.total_us, split.span_us),
         conversion_us=work.conversions.total_us,
         conversion_pct=_share(work.conversions.total_us, split.span_us),
-        conversion_share_pct=_share(work.conversions.total_us, split.compute_us),
+        conversion_share_pct=_share(work.conversions.total_us, compute_us),
         cast_share_pct=_share(cast_us, work.conversions.total_us),
         fusable_us=fusable_us,
         fusable_pct=_share(fusable_us, split.span_us),
-        fusable_share_pct=_share(fusable_us, split.compute_us),
+        fusable_share_pct=_share(fusable_us, compute_us),
     )
     facts.words["ai_cpu_operators"] = _operators(capture, work.ai_cpu)
     facts.words["conversion_operators"] = _operators(capture, work.conversions)
@@ -153,7 +158,8 @@ def _operator(capture: Capture, part: KernelPart) -> str:
 
 def _add_ranks(facts: Facts, job: JobRanks) -> None:
     most_us, least_us, mean_us = job.most_compute_us, job.least_compute_us, job.mean_compute_us
-    waits_us = [job.exposed_wait_us(row) or 0 for row in job.rows]
+    waits_us = [job.exposed_wait_us(row) for row in job.rows]
+    mean_wait_us = sum(waits_us) / len(waits_us)
     facts.put(
         "ranks",
         rank_imbalance=most_us / mean_us if mean_us else None,
@@ -163,7 +169,11 @@ def _add_ranks(facts: Facts, job: JobRanks) -> None:
         even_gain=job.span_us / (job.span_us - most_us + mean_us),
         slow_ranks=len(job.slow),
         slow_stage=None if job.slow_stage is None else job.slow_stage + 1,
-        mean_wait_us=sum(waits_us) / len(waits_us),
+        job_us=job.span_us,
+        mean_wait_us=mean_wait_us,
+        mean_wait_pct=_share(mean_wait_us, job.span_us),
+        other_wait_pct=_share(max(mean_wait_us - most_us + mean_us, 0), job.span_us),
+        no_wait_gain=job.span_us / (job.span_us - mean_wait_us) if mean_wait_us < job.span_us else None,
         least_wait_pct=_share(min(waits_us), job.span_us),
     )
     if job.slow:

@@ -21,6 +21,11 @@ RANK_FACTS = {
     "rank_spread_pct": Fact(marked("difference in compute between ranks"), "%", "run", _RANKS),
     "slow_ranks": Fact(marked("ranks that compute clearly longer"), "count", "run", _RANKS),
     "slow_stage": Fact(marked("slow pipeline stage"), "count", "run", _RANKS),
+    "job_us": Fact(marked("run of the longest rank"), "us", "run", _RANKS),
+    "mean_wait_us": Fact(marked("mean waiting of the ranks"), "us", "run", _RANKS),
+    "mean_wait_pct": Fact(marked("mean waiting of the ranks"), "%", "run", _RANKS),
+    "other_wait_pct": Fact(marked("waiting that even work would leave"), "%", "run", _RANKS),
+    "no_wait_gain": Fact(marked("ceiling of even work and no waiting"), "x", "run", _RANKS),
     "least_wait_pct": Fact(marked("waiting of the rank that waits least"), "%", "run", _RANKS),
     "late_rank_pct": Fact(marked("waiting for the latest rank"), "%", "run", _RANKS),
 }
@@ -41,6 +46,7 @@ RUN_FACTS = {
     "unsplit_comm_pct": Fact(marked("share of communication whose parts are unknown"), "%", "run", _RUN),
     "longest_call_pct": Fact(marked("longest collective"), "%", "run", _TASKS),
     "host_late_pct": Fact(marked("device idle while the host is late"), "%", "run", _HOST),
+    "queued_pct": Fact(marked("device idle while its next task is queued"), "%", "run", _HOST),
     "host_gap_pct": Fact(marked("share of idle time with the host late"), "%", "run", _HOST),
     "python_gap_pct": Fact(marked("share of idle time with Python late"), "%", "run", _HOST),
     "launch_gap_pct": Fact(marked("share of idle time with the launch late"), "%", "run", _HOST),
@@ -59,7 +65,9 @@ RUN_FACTS = {
     "fusable_share_pct": Fact(marked("what fusing can save as a share of compute"), "%", "run", _TASKS),
     "fusable_repeats": Fact(marked("repeats of the leading run of small kernels"), "count", "run", _TASKS),
     "is_waited_for": Fact(marked("the others wait for this rank"), "count", "run", _RANKS),
-    "mean_wait_us": Fact(marked("mean waiting of the ranks"), "us", "run", _RANKS),
+    "known_wait_pct": Fact(
+        marked("waiting as a share of the known waiting and transfer"), "%", "run", _RANKS
+    ),
     **RANK_FACTS,
 }
 RUN_WORDS = ("waited_for", "longest_call", "ai_cpu_operators", "conversion_operators", "fusable_operators")

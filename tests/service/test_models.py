@@ -253,11 +253,62 @@ def test_runs_that_are_not_one_job_are_not_its_ranks(tmp_path, rank, later_us, s
     assert api.report(tmp_path)["ranks"] is None
 
 
-def test_a_rank_with_more_steps_is_compared_only_in_a_step_that_both_have(tmp_path):
-    write_rank(tmp_path, STEPS, 0)
-    write_rank(tmp_path, STEPS[:2], 1)
-    assert api.report(tmp_path)["ranks"] is None
-    assert api.report(tmp_path, step=1)["ranks"]["waited_for"] == []
+@pytest.mark.parametrize(("compute_us", "waited_for"), [(100, []), (280, [1])])
+def test_a_rank_with_more_steps_is_compared_only_in_those_that_both_have(tmp_path, compute_us, waited_for):
+    write_rank(tmp_path, [*reduce_after(100), Task("MatMul", 1500, 4000, step=2)], 0)
+    write_rank(tmp_path, reduce_after(compute_us), 1)
+    report = api.report(tmp_path)
+    assert [row["compute_us"] for row in report["ranks"]["rows"]] == approx([500, 5 * compute_us])
+    assert report["ranks"]["waited_for"] == waited_for
+    assert report["captures"][0]["run"]["compute_us"] == approx(4500)
+
+
+def test_ranks_with_only_step_sums_wait_for_the_one_that_computes_longer(tmp_path):
+    for rank, (compute_us, exposed_us) in enumerate([(300, 700), (600, 400)]):
+        output = write_rank(tmp_path, [], rank)
+        (output / "kernel_details.csv").unlink()
+        (output / "step_trace_time.csv").write_text(
+            f"Step,Computing,Communication(Not Overlapped),Free\n1,{compute_us},{exposed_us},0\n"
+        )
+    (fix,) = api.report(tmp_path)["captures"][0]["run"]["fixes"]
+    assert (fix["rule_id"], fix["title"], fix["confidence"]) == (
+        "L3_PEER_WAIT",
+        "The device waits for rank 1",
+        "medium",
+    )
+    assert fix["saves_us"] == approx(150)
+
+
+def test_a_slow_rank_saves_no_more_waiting_than_it_has(tmp_path):
+    for rank, compute_us in enumerate((300, 700)):
+        output = write_rank(tmp_path, reduce_after(compute_us, 1000, 1), rank)
+        summarise(output, ("allReduce__5_0_1", 1000 - compute_us, 100))
+    report = api.report(tmp_path)
+    assert [each["run"]["fixes"][0]["saves_us"] for each in report["captures"]] == approx([400, 200])
+    uneven = finding(report["ranks"], "L3_RANK_IMBALANCE")
+    assert uneven["ceiling"] == approx(1000 / 800)
+    assert any("at most 1.67x" in note for note in uneven["counter_evidence"])
+
+
+@pytest.mark.parametrize("name", ["Cast12", "trans_TransData_9", "Default/network/Cast-op3"])
+def test_a_conversion_is_known_by_its_name_alone(tmp_path, name):
+    run = run_of(tmp_path, [Task("BroadcastTo", 0, 900), Task(name, 900, 100)])
+    assert [(fix["rule_id"], fix["saves_us"]) for fix in run["fixes"]] == [("L3_CONVERSIONS", approx(100))]
+
+
+def test_a_run_of_small_kernels_is_not_two_repeats_of_a_shorter_one(tmp_path):
+    names = ["Mul", "Add", "Exp"] * 30
+    write_rank(tmp_path, [Task(name, 5 * place, 5) for place, name in enumerate(names)])
+    (run,) = api.assess_run(*api.open_captures(tmp_path)).stats.avoidable.small_runs
+    assert (run.launches.name, run.repeats, run.saves_us) == ("Mul > Add > Exp", 30, approx(300))
+
+
+def test_a_kernel_can_be_asked_for_by_the_short_name_that_lists_show(tmp_path):
+    output = write_rank(tmp_path, [Task("Mul", 0, 10), Task("MatMulV3", 10, 10)])
+    table = output / "kernel_details.csv"
+    table.write_text(table.read_text().replace("MatMulV3,MatMulV3", "aclnnMm_Common_MatMulV3,MatMulV3"))
+    (kernel,) = api.report(tmp_path, kernel="aclnnMm…MatMulV3")["kernels"]
+    assert kernel["name"] == "aclnnMm_Common_MatMulV3"
 
 
 def test_the_sample_leads_with_its_guilty_kernel_on_the_slow_rank(samples):

@@ -1,5 +1,8 @@
 """Whole models on real captures. The values were worked out from their files with exact decimals."""
 
+from collections import Counter
+
+import numpy as np
 import pytest
 from pytest import approx
 
@@ -48,7 +51,11 @@ def test_most_idle_time_of_a_step_with_a_full_queue_is_not_the_hosts(corpus):
     )
     assert [each["step"] for each in run["steps"]] == [50]
     assert {"L3_PEER_WAIT", "L3_CONVERSIONS"} <= {fix["rule_id"] for fix in run["fixes"]}
-    assert not any("host" in fix["title"] for fix in run["fixes"])
+    assert (run["fixes"][1]["title"], run["fixes"][1]["saves_us"]) == (
+        "The device idles although its next task is queued",
+        approx(7268.635),
+    )
+    assert finding(run, "L3_CONVERSIONS")["evidence"]["conversion_share_pct"] == approx(32.3, abs=0.05)
     assert_fixes_add_up(run)
 
 
@@ -69,6 +76,26 @@ def test_a_pipeline_stage_is_told_to_even_the_stages_and_its_kernels_gain_little
     assert_fixes_add_up(run)
 
 
+def test_the_matmuls_of_a_language_model_reach_69_percent_of_the_peak(corpus):
+    kernels = api.report(corpus / "torchnpu__msinsight-llm-large")["kernels"]
+    matmuls = [each for each in kernels if "_MatMulV" in each["name"]]
+    operations = sum(each["launches"] * each["floor"]["operations"] for each in matmuls)
+    total_us = sum(each["total_us"] for each in matmuls)
+    assert (sum(each["launches"] for each in matmuls), operations) == (336, 10_823_317_585_920)
+    assert operations / total_us / 1e6 == approx(186.5, abs=0.05)
+    reached_pct = {round(each["duration_us"], 2): each["floor"]["reached_pct"] for each in matmuls}
+    assert (reached_pct[238.77], reached_pct[187.49]) == approx((215.9 / 2.703, 137.4 / 2.703), abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("operator", "period"), [("FlashAttentionScore", 31), ("FlashAttentionScoreGrad", 36)]
+)
+def test_the_launches_keep_the_order_of_the_layers(corpus, operator, period):
+    (capture,) = api.open_captures(corpus / "torchnpu__msinsight-llm-large")
+    operators = np.array([kernel.operator for kernel in capture.kernels])[capture.application.launches.kernel]
+    assert Counter(np.diff(np.flatnonzero(operators == operator)).tolist())[period] == 26
+
+
 def test_a_loop_of_short_kernels_waits_for_python(corpus):
     run = run_at(next((corpus / "torchnpu__as-strided-traces").rglob("trace_pipe_utilization.json")))
     assert (run["gaps"]["count"], run["gaps"]["python_late_us"]) == (19, approx(1528.66, abs=0.02))
@@ -77,10 +104,15 @@ def test_a_loop_of_short_kernels_waits_for_python(corpus):
 
 
 def test_casts_on_the_ai_cpu_and_small_kernels_are_listed(corpus):
-    run = run_at(corpus / "torchnpu__advisor-kernel-details")
+    report = api.report(corpus / "torchnpu__advisor-kernel-details")
+    run, kernels = report["run"], report["kernels"]
     assert (run["span_us"], run["compute_us"], run["idle_us"]) == approx(
         (516885.54, 49171.58, 122308.56), abs=0.5
     )
+    on_ai_cpu = [each for each in kernels if each["kind"] == "aicpu" and "Cast" in each["name"]]
+    assert sum(each["launches"] for each in on_ai_cpu) == 7
+    assert sum(each["total_us"] for each in on_ai_cpu) == approx(785.18)
+    assert run["collectives"]["largest"][0]["duration_us"] == approx(308926.68)
     assert {"L3_AI_CPU", "L3_CONVERSIONS", "L3_SMALL_KERNELS"} <= {fix["rule_id"] for fix in run["fixes"]}
     assert_fixes_add_up(run)
 

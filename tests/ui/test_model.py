@@ -111,3 +111,29 @@ async def test_a_terminal_of_one_column_is_survived(model, key):
     async with exploring(model, size=(1, 24)) as user:
         await user.press(key, "j", "]")
         assert key == user.explorer.view.KEY
+
+
+async def test_typed_tensors_stay_when_a_step_is_picked(tmp_path):
+    write_rank(
+        tmp_path,
+        [Task("Add", 0, 90), Task("Mul", 90, 10), Task("Mul", 200, 50, step=2), Task("Add", 250, 5, step=2)],
+    )
+    async with exploring(tmp_path) as user:
+        await user.press("K", "S")
+        await user.type(" 77x64:fp16->77x64:fp16", "enter")
+        await user.sees("77x64 -> 77x64")
+        await user.press("8", "p", "down", "down", "enter")
+        await user.sees("step 2")
+        assert {kernel.name: bool(kernel.tensors) for _, kernel in user.app.explorer.session.kernels} == {
+            "Add": True,
+            "Mul": False,
+        }
+
+
+async def test_sums_alone_say_which_files_have_a_timeline(tmp_path):
+    (tmp_path / "step_trace_time.csv").write_text(
+        "Step,Computing,Communication(Not Overlapped),Free\n1,4,5,1\n"
+    )
+    async with exploring(tmp_path) as user:
+        await user.press("1")
+        await user.sees("These files give no start times")

@@ -3,6 +3,7 @@
 Each launch belongs to at most one of these, and the time of tasks that run side by side is counted once.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -19,7 +20,8 @@ from npu_tui.model.intervals import Intervals, Ticks
 from npu_tui.model.language import tr
 from npu_tui.model.trace import PS_PER_US
 
-_CONVERSION = re.compile(r"(?i)(^|_)(Cast|TransData(RNN)?|TransposeD?)(V\d)?\d*$")
+_CONVERSION = re.compile(r"(?i)(^|[_/])(Cast|TransData(RNN)?|TransposeD?)(V\d)?(_|-op)?\d*$")
+"""A type or, where none was recorded, a name: `Cast12`, `trans_TransData_9`, `Default/Cast-op3`."""
 _SMALL_US = 10
 """Below this, a kernel's time is mostly that of starting it, and of filling and draining its pipes."""
 _RUN_LENGTHS = range(10, 2, -1)
@@ -164,11 +166,20 @@ def _best_run(
         # One kernel launched again and again is a benchmark's loop, not something to fuse.
         fits = fits[(stops[fits + length - 1] == stops[fits]) & (changes[fits + length - 1] > changes[fits])]
         windows = ids[fits[:, None] + np.arange(length)]
-        for pattern, count in Counter(map(bytes, windows)).most_common(_RUNS_KEPT):
-            if count >= _LEAST_REPEATS:
-                candidates.append(_repeats(ids, stops, changes, np.frombuffer(pattern, ids.dtype)))
+        for packed, count in Counter(map(bytes, windows)).most_common(_RUNS_KEPT):
+            pattern = np.frombuffer(packed, ids.dtype)
+            if count >= _LEAST_REPEATS and not _has_shorter_run(pattern.tolist()):
+                candidates.append(_repeats(ids, stops, changes, pattern))
     recurring = [places for places in candidates if len(places) >= _LEAST_REPEATS]
     return max(recurring, key=lambda places: _fusion_saves_us(own_us[places]), default=None)
+
+
+def _has_shorter_run(types: list[int]) -> bool:
+    """`A B C A B` starts `A B C` again. `A B A B` is the shortest run of its kind."""
+    for period in range(1, len(types) - 1):
+        if types[period:] == types[:-period]:
+            return len(types) > period * math.ceil(min(_RUN_LENGTHS) / period)
+    return False
 
 
 def _repeats(ids: Ticks, stops: Ticks, changes: Ticks, pattern: Ticks) -> Ticks:

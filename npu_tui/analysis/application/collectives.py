@@ -56,6 +56,11 @@ class CommunicationSplit(Struct, frozen=True):
         return sum(each.call.duration_us for each in self.calls if each.wait_us is None)
 
     @property
+    def inferred_wait_us(self) -> float:
+        """A part of `unknown_us`."""
+        return sum(each.likely_wait_us for each in self.calls if each.wait_us is None)
+
+    @property
     def exposed_wait_us(self) -> float:
         return sum(each.exposed(each.wait_us) for each in self.calls)
 

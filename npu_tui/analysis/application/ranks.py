@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -14,9 +15,9 @@ from npu_tui.analysis.application.collectives import (
     calls_of,
     split_communication,
 )
-from npu_tui.analysis.application.steps import step_numbers
+from npu_tui.analysis.application.steps import only_steps, step_numbers
 from npu_tui.analysis.run import RunSplit, split_capture
-from npu_tui.model.application import JobRank
+from npu_tui.model.application import Application, JobRank
 from npu_tui.model.capture import Capture
 
 _UNEVEN = 1.1
@@ -31,6 +32,7 @@ class RankRow(Struct, frozen=True, eq=False):
     rank: int
     capture: Capture
     split: RunSplit
+    """Of the steps that all ranks have, as is `communication`."""
     communication: CommunicationSplit | None
     stage: int | None
     """Of a pipeline, from 0."""
@@ -48,6 +50,10 @@ class JobRanks:
     """In order of rank."""
     stages: int | None
     world_size: int | None
+    shortest_us: dict[CallKey, float]
+    """Each call's time on the rank that reached it last."""
+    shared_steps: list[int]
+    """Those that are compared. Empty unless some ranks have more."""
 
     def row_of(self, capture: Capture) -> RankRow | None:
         return next((row for row in self.rows if row.capture is capture), None)
@@ -102,43 +108,67 @@ class JobRanks:
         with_kernels = (row for row in (*self.waited_for, *self.rows) if row.capture.kernels)
         return next(with_kernels, self.rows[0])
 
-    def exposed_wait_us(self, row: RankRow) -> float | None:
-        """By its collectives or, without any, what it computes less than a slow rank."""
-        if row.communication and row.communication.wait_us is not None:
-            return row.communication.exposed_likely_wait_us
-        if not self.slow:
-            return None
-        return min(self.most_compute_us - row.split.compute_us, row.split.communication_us)
+    def exposed_wait_us(self, row: RankRow) -> float:
+        """By its collectives. Where they do not tell, at least what it computes less than a slow rank."""
+        calls = row.communication
+        wait_us = calls.exposed_likely_wait_us if calls else 0.0
+        if not self.slow or (calls and calls.wait_us is not None):
+            return wait_us
+        return max(wait_us, min(self.most_compute_us - row.split.compute_us, row.split.communication_us))
+
+
+class _Member(NamedTuple):
+    capture: Capture
+    split: RunSplit
+    rank: JobRank
+    origin_ns: int | None
 
 
 def compare_ranks(captures: Sequence[Capture]) -> JobRanks | None:
     """None unless the whole-application captures are two or more ranks of one job, each there once."""
-    members = [(capture, split) for capture in captures if (split := split_capture(capture))]
-    ranks = [rank for capture, _ in members if (rank := _rank_of(capture))]
-    if (
-        len(members) < 2
-        or len({rank.id for rank in ranks}) < len(members)
-        or not _ran_together(members, ranks)
-    ):
+    members = _members(captures)
+    if len(members) < 2 or not _ran_together(members):
         return None
-    shortest_us, late_us = _arrivals([capture for capture, _ in members])
+    whole = [member.capture for member in members]
+    steps = [set(step_numbers(capture)) for capture in whole]
+    shared_steps = []
+    if len({frozenset(own) for own in steps if own}) > 1:
+        if not (shared_steps := sorted(set.intersection(*steps))):
+            return None
+        members = _members([only_steps(capture, shared_steps) for capture in whole])
+        if len(members) < len(whole):
+            return None
+    shortest_us, late_us = _arrivals([member.capture for member in members])
     rows = [
         RankRow(
             rank.id,
             capture,
             split,
-            split_communication(capture, split, shortest_us),
+            split_communication(compared, split, shortest_us),
             _pipeline(rank).index(rank.id) if _pipeline(rank) else None,
-            late_us[capture],
+            late_us[compared],
         )
-        for (capture, split), rank in zip(members, ranks, strict=True)
+        for capture, (compared, split, rank, _) in zip(whole, members, strict=True)
     ]
-    stages = max(len(_pipeline(rank)) for rank in ranks) or None
-    return JobRanks(tuple(sorted(rows, key=lambda row: row.rank)), stages, ranks[0].world_size)
+    return JobRanks(
+        rows=tuple(sorted(rows, key=lambda row: row.rank)),
+        stages=max(len(_pipeline(member.rank)) for member in members) or None,
+        world_size=members[0].rank.world_size,
+        shortest_us=shortest_us,
+        shared_steps=shared_steps,
+    )
 
 
-def _rank_of(capture: Capture) -> JobRank | None:
-    return capture.application.rank if capture.application else None
+def _members(captures: Sequence[Capture]) -> list[_Member]:
+    """None at all if an application's capture names no rank, or the rank of another."""
+    members: dict[int, _Member] = {}
+    for capture in captures:
+        if split := split_capture(capture):
+            application = capture.application or Application()
+            if (rank := application.rank) is None or rank.id in members:
+                return []
+            members[rank.id] = _Member(capture, split, rank, application.origin_ns)
+    return list(members.values())
 
 
 def _pipeline(rank: JobRank) -> tuple[int, ...]:
@@ -147,21 +177,13 @@ def _pipeline(rank: JobRank) -> tuple[int, ...]:
     return next((ranks for ranks in groups if len(ranks) > 1), ())
 
 
-def _ran_together(members: Sequence[tuple[Capture, RunSplit]], ranks: Sequence[JobRank]) -> bool:
-    """Ranks of different runs have other times or other steps, and say nothing of one another."""
-    if len({rank.world_size for rank in ranks} - {None}) > 1:
+def _ran_together(members: Sequence[_Member]) -> bool:
+    """Ranks of different runs say nothing of one another."""
+    if len({member.rank.world_size for member in members} - {None}) > 1:
         return False
-    windows, steps = [], set()
-    for capture, split in members:
-        if (application := capture.application) is None:
-            continue
-        if application.origin_ns is not None:
-            windows.append((application.origin_ns, application.origin_ns + 1000 * split.span_us))
-        if numbers := step_numbers(capture):
-            steps.add(tuple(numbers))
-    if windows and max(start for start, _ in windows) > min(end for _, end in windows) + _CLOCKS_DIFFER_NS:
-        return False
-    return len(steps) <= 1
+    windows = [(start, start + 1000 * split.span_us) for _, split, _, start in members if start is not None]
+    last_start_ns = max((start for start, _ in windows), default=0)
+    return all(last_start_ns <= end + _CLOCKS_DIFFER_NS for _, end in windows)
 
 
 def _arrivals(captures: Sequence[Capture]) -> tuple[dict[CallKey, float], dict[Capture, float]]:

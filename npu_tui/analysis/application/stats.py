@@ -30,12 +30,16 @@ def measure_run(capture: Capture, job: JobRanks | None = None) -> RunStats | Non
     if (split := split_capture(capture)) is None:
         return None
     rank = job.row_of(capture) if job else None
+    if job and rank and not job.shared_steps:
+        communication = rank.communication
+    else:
+        communication = split_communication(capture, split, job.shortest_us if job else None)
     return RunStats(
         capture,
         split,
         split_steps(capture),
         find_gaps(capture),
-        rank.communication if rank else split_communication(capture, split),
+        communication,
         find_avoidable(capture),
         job if rank else None,
         rank,

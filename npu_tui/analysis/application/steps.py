@@ -1,6 +1,6 @@
 """The split of each step, and one step as a capture of its own."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 import msgspec
@@ -53,7 +53,7 @@ def select_step(captures: tuple[Capture, ...], number: int | None) -> tuple[Capt
     if number is None:
         return captures
     known = {capture: step_numbers(capture) for capture in captures}
-    if chosen := tuple(_only_step(capture, number) for capture in captures if number in known[capture]):
+    if chosen := tuple(only_steps(capture, [number]) for capture in captures if number in known[capture]):
         return chosen
     numbers = sorted({each for own in known.values() for each in own})
     if not numbers:
@@ -88,20 +88,20 @@ def _device_times(capture: Capture, launches: Launches, rows: Ticks) -> tuple[De
     return tuple(devices)
 
 
-def _only_step(capture: Capture, number: int) -> Capture:
+def only_steps(capture: Capture, numbers: Sequence[int]) -> Capture:
     """The timeline stays whole, and kernels keep their labels."""
     whole = capture.application or Application()
     application = replace(
         whole,
-        steps=tuple(step for step in whole.steps if step.number == number),
-        collectives=tuple(each for each in whole.collectives if each.step == number),
+        steps=tuple(step for step in whole.steps if step.number in numbers),
+        collectives=tuple(each for each in whole.collectives if each.step in numbers),
     )
     if (launches := whole.launches) is None:
         # A summary table of kernels covers every step, and cannot be cut.
-        is_only_step = step_numbers(capture) == [number]
-        return replace(capture, application=application, kernels=capture.kernels if is_only_step else ())
-    rows = np.flatnonzero(launches.step == number)
-    kernels = _kernels_of_step(capture, launches, number)
+        is_whole = step_numbers(capture) == list(numbers)
+        return replace(capture, application=application, kernels=capture.kernels if is_whole else ())
+    is_kept = np.isin(launches.step, numbers)
+    rows, kernels = np.flatnonzero(is_kept), _kept_kernels(capture, launches, is_kept)
     places = np.full(len(capture.kernels) + 1, UNKNOWN, np.int32)
     places[list(kernels)] = np.arange(len(kernels))
     collectives = [
@@ -125,11 +125,11 @@ def _take(columns: _Columns, rows: Ticks) -> _Columns:
     )
 
 
-def _kernels_of_step(capture: Capture, launches: Launches, number: int) -> dict[int, Kernel]:
-    """By their place in the whole capture, the longest in this step first."""
+def _kept_kernels(capture: Capture, launches: Launches, is_kept: np.ndarray) -> dict[int, Kernel]:
+    """By their place in the whole capture, the longest first."""
     kernels = {}
     for index, rows in _rows_by_value(np.where(launches.counted, launches.kernel, UNKNOWN)).items():
-        if len(kept := np.flatnonzero(launches.step[rows] == number)):
+        if len(kept := np.flatnonzero(is_kept[rows])):
             kernels[index] = _some_launches(capture.kernels[index], kept)
     return dict(sorted(kernels.items(), key=lambda each: -(each[1].total_us or 0)))
 

@@ -1,14 +1,15 @@
 """A model's fix list, as a table."""
 
+from npu_tui.analysis.launch_groups import short_label
 from npu_tui.model.language import tr
-from npu_tui.model.units import UNKNOWN, microseconds, times
+from npu_tui.model.units import UNKNOWN, microseconds, percent, times
 from npu_tui.render.application.breakdown import Breakdown, Heading, muted, time_heading
-from npu_tui.render.application.words import short_label
-from npu_tui.render.document.blocks import Span, Words
+from npu_tui.render.document.blocks import Paragraph, Span, Words
 from npu_tui.service.application import RunAssessment
 from npu_tui.service.fixes import Fix
 
 _LEAST_GAIN_SHOWN = 1.005
+_WITHOUT_PIPES = ("communication", "aicpu", "other")
 
 
 def fix_gain(fix: Fix) -> str:
@@ -55,7 +56,22 @@ def fix_breakdown(run: RunAssessment) -> Breakdown[Fix]:
         ),
         Heading(tr("try first"), 30, lambda fix: fix.finding.first_step or UNKNOWN, grow=24, optional=True),
     ]
-    return Breakdown(run.fixes, headings, [muted(_note(run))], time_us=lambda fix: fix.saves_us or 0)
+    notes = [muted(_note(run)), _unjudged(run)]
+    return Breakdown(run.fixes, headings, notes, time_us=lambda fix: fix.saves_us or 0)
+
+
+def _unjudged(run: RunAssessment) -> Paragraph | None:
+    """Without this, a list that lacks the longest kernels would seem to clear them."""
+    kernels, compute_us = run.stats.capture.kernels, run.stats.summed_compute_us
+    bare = (each for each in kernels if each.counters is None and each.kind not in _WITHOUT_PIPES)
+    if (bare_us := sum(each.total_us or 0 for each in bare)) <= compute_us / 2:
+        return None
+    text = tr(
+        "Kernels without counters take {share} of compute, so their causes are not known. Collect with "
+        "--aic-metrics=PipeUtilization (in torch_npu, Level1 and AiCMetrics.PipeUtilization).",
+        share=percent(100 * bare_us / compute_us),
+    )
+    return muted(text)
 
 
 def _note(run: RunAssessment) -> str:

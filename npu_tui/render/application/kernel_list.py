@@ -1,7 +1,10 @@
 """The explorer's list of kernels, in which the launches of one kernel fold into one row."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
+
+from rich.cells import cell_len
 
 from npu_tui.analysis.floor.least_time import Floor, kernel_floor
 from npu_tui.analysis.launch_groups import LaunchGroup
@@ -18,8 +21,8 @@ from npu_tui.render.application.breakdown import (
     time_heading,
 )
 from npu_tui.render.application.kernel_table import busiest_pipe, share_pct, spread_words, total_us
-from npu_tui.render.application.words import short_label, short_shapes
-from npu_tui.render.document.blocks import Span, Words
+from npu_tui.render.application.words import short_shapes
+from npu_tui.render.document.blocks import Span, Words, plain
 from npu_tui.render.floor.gauge import floor_meter
 from npu_tui.render.kernel.figures import spread_pct
 
@@ -29,7 +32,7 @@ _FLAGS = {
     "counters_implausible": (marked("corrupt"), "moderate"),
 }
 _KINDS = {"communication": marked("collective"), "aicpu": marked("AI CPU")}
-_NAME_WIDTHS = (22, 30, 66)
+_NAME_WIDTHS = (16, 28, 66)
 """The least, the most in a narrow terminal, and the most in a wide one."""
 _SAMPLED = 200
 
@@ -39,28 +42,22 @@ def floor_of(group: LaunchGroup) -> Floor | None:
     return floor if isinstance(floor, Floor) else None
 
 
-def _label(group: LaunchGroup) -> str:
-    return group.label if group.is_folded else short_label(group.members[0])
-
-
-def _name(group: LaunchGroup) -> Words:
-    return (
-        (_label(group), Span(" " + tr("(synthetic)"), "moderate"))
-        if group.capture.synthetic
-        else _label(group)
-    )
-
-
 def _name_heading(groups: Sequence[LaunchGroup]) -> Heading[LaunchGroup]:
+    """The header says so where all are synthetic."""
+    is_mixed = len({bool(group.capture.synthetic) for group in groups}) > 1
+
+    def name(group: LaunchGroup) -> Words:
+        if is_mixed and group.capture.synthetic:
+            return (group.short_label, Span(" " + tr("(synthetic)"), "moderate"))
+        return group.short_label
+
     least, usual, most = _NAME_WIDTHS
-    longest = max(
-        (len(_label(group)) + 12 * group.capture.synthetic for group in groups[:_SAMPLED]), default=0
-    )
+    longest = max((cell_len(plain(name(group))) for group in groups[:_SAMPLED]), default=0)
     width = min(max(longest, least), usual)
     return Heading(
         tr("kernel"),
         width,
-        _name,
+        name,
         help=tr("one name with one set of shapes; Enter opens it"),
         grow=max(min(longest + 4, most) - width, 0),
         search=lambda group: f"{group.label} {group.members[0].operator or ''}",
@@ -92,10 +89,11 @@ def _floor_heading() -> Heading[LaunchGroup]:
     floor = cache(floor_of)
     return Heading(
         tr("of floor"),
-        11,
+        10,
         lambda group: floor_meter(floor(group)),
         lambda group: each.reached_pct if (each := floor(group)) else None,
         tr("the least time that the chip allows, as a share of the median; near 100% little is left"),
+        grow=6,
         costly=True,
     )
 
@@ -107,34 +105,33 @@ def kernel_breakdown(groups: Sequence[LaunchGroup]) -> Breakdown[LaunchGroup]:
     is_summed = all(group.members[0].summed_us is not None for group in groups)
     typical = tr("mean") if is_summed and groups else tr("median")
     has_shapes = any(group.members[0].tensors for group in groups)
+    capture: Heading[LaunchGroup] = Heading(
+        tr("capture"), 17, lambda group: printable(group.capture.title), grow=14
+    )
+    share: Heading[LaunchGroup] = share_heading(
+        tr("share"),
+        lambda group: share_pct(group, capture_us(group.capture)),
+        tr("of the sum of all tasks' durations in its capture"),
+    )
+    shapes: Heading[LaunchGroup] = Heading(
+        tr("shapes"),
+        34,
+        lambda group: short_shapes(group.members[0]),
+        help=tr("inputs -> outputs; (2) marks two alike"),
+        grow=30,
+    )
+    is_one_capture = len(captures) <= 1
     headings: list[tuple[Heading[LaunchGroup], bool]] = [
         (_name_heading(groups), True),
-        (
-            Heading(tr("capture"), 18, lambda group: printable(group.capture.title), grow=14),
-            len(captures) > 1,
-        ),
-        (
-            share_heading(
-                tr("share"),
-                lambda group: share_pct(group, capture_us(group.capture)),
-                tr("of the sum of all tasks' durations in its capture"),
-            ),
-            repeats or len(groups) > len(captures),
-        ),
-        (count_heading(tr("launches"), lambda group: group.launches, tr("how often it ran")), repeats),
+        (capture, not is_one_capture),
         (time_heading(typical, lambda group: group.median_us, tr("of its launches' durations")), True),
-        (_busiest_heading(), True),
-        (
-            Heading(
-                tr("shapes"),
-                34,
-                lambda group: short_shapes(group.members[0]),
-                help=tr("inputs -> outputs; (2) marks two alike"),
-                grow=30,
-            ),
-            has_shapes,
-        ),
         (_floor_heading(), has_shapes),
+        (_busiest_heading(), True),
+        # Between captures, shapes say more than a share of each one's own time.
+        (shapes, has_shapes and not is_one_capture),
+        (replace(share, width=7, grow=14), repeats or len(groups) > len(captures)),
+        (count_heading(tr("launches"), lambda group: group.launches, tr("how often it ran")), repeats),
+        (shapes, has_shapes and is_one_capture),
         (
             Heading(
                 tr("spread"),

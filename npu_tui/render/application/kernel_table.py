@@ -48,7 +48,7 @@ def _row(group: LaunchGroup, typical: KernelReport, capture_us: float) -> tuple[
     busiest = busiest_pipe(typical.kernel, typical.assessment.stats.loads)
     median = microseconds(group.median_us, 4) if group.median_us else duration_words(typical.kernel)
     return (
-        group.label,
+        group.short_label,
         typical.assessment.verdict.headline,
         percent(share_pct(group, capture_us)),
         f"{group.launches:,}",

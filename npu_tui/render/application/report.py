@@ -17,14 +17,12 @@ from npu_tui.verdict.result import Verdict
 
 _SPLIT_WIDTH = 72
 _LEAST_GAIN_EXPLAINED = 1.01
-_OF_A_BENCHMARK = ("steps", "idle")
-"""A few kernels need no totals and no list of fixes."""
+_LEAST_IDLE_PCT_EXPLAINED = 1
 
 
 def run_sections(run: RunAssessment) -> list[Block | None]:
     split = Drawing(lambda palette, width: Group(*split_lines(run.split, palette, min(width, _SPLIT_WIDTH))))
-    names = [name for name in TOPICS if name != "ranks"] if is_model(run.stats.capture) else _OF_A_BENCHMARK
-    topics = {name: _topic_section(name, run) for name in names}
+    topics = {name: _topic_section(name, run) for name in TOPICS if _is_reported(name, run)}
     steps = run.stats.steps
     title = tr("Whole run: step {step}", step=steps[0].step) if len(steps) == 1 else tr("Whole run")
     return [
@@ -33,6 +31,18 @@ def run_sections(run: RunAssessment) -> list[Block | None]:
         *verdict_sections(_without_trifles(run.verdict)),
         *topics.values(),
     ]
+
+
+def _is_reported(topic: str, run: RunAssessment) -> bool:
+    """A benchmark of a few kernels needs no totals, and one kernel no list of fixes."""
+    capture = run.stats.capture
+    special = {
+        "fixes": is_model(capture) or (len(capture.kernels) > 1 and any(fix.kernel for fix in run.fixes)),
+        "ranks": False,
+        "steps": True,
+        "idle": run.split.idle_pct >= _LEAST_IDLE_PCT_EXPLAINED,
+    }
+    return special.get(topic, is_model(capture))
 
 
 def _without_trifles(verdict: Verdict) -> Verdict:

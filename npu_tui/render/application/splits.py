@@ -16,7 +16,8 @@ _Row = TypeVar("_Row", StepSplit, RankRow)
 _BAR_WIDTH = 20
 
 
-def _time_headings(rows: Sequence[_Row]) -> list[Heading[_Row]]:
+def _split_headings(rows: Sequence[_Row], more: Sequence[Heading[_Row]] = ()) -> list[Heading[_Row]]:
+    longest_us = max(row.split.span_us for row in rows)
     return [
         time_heading(tr("span"), lambda row: row.split.span_us, tr("from its first task to its last")),
         time_heading(tr("compute"), lambda row: row.split.compute_us),
@@ -26,18 +27,15 @@ def _time_headings(rows: Sequence[_Row]) -> list[Heading[_Row]]:
             tr("communication with no compute beside it"),
         ),
         time_heading(tr("idle"), lambda row: row.split.idle_us),
+        *more,
+        Heading(
+            tr("split"),
+            _BAR_WIDTH,
+            lambda row: split_bar(row.split, round(_BAR_WIDTH * row.split.span_us / longest_us)),
+            help=tr("compute, exposed communication and idle, on one scale"),
+            optional=True,
+        ),
     ]
-
-
-def _bar_heading(rows: Sequence[_Row]) -> Heading[_Row]:
-    longest_us = max(row.split.span_us for row in rows)
-    return Heading(
-        tr("split"),
-        _BAR_WIDTH,
-        lambda row: split_bar(row.split, round(_BAR_WIDTH * row.split.span_us / longest_us)),
-        help=tr("compute, exposed communication and idle, on one scale"),
-        optional=True,
-    )
 
 
 def step_breakdown(run: RunAssessment) -> Breakdown[StepSplit] | None:
@@ -47,7 +45,7 @@ def step_breakdown(run: RunAssessment) -> Breakdown[StepSplit] | None:
         tr("step"), 6, lambda row: str(row.step), help=tr("Enter shows this step alone")
     )
     note = muted(tr("The time between two steps is in neither. --step N shows one step alone."))
-    return Breakdown(steps, [step, *_time_headings(steps), _bar_heading(steps)], [note])
+    return Breakdown(steps, [step, *_split_headings(steps)], [note])
 
 
 def rank_breakdown(job: JobRanks) -> Breakdown[RankRow]:
@@ -74,6 +72,9 @@ def rank_breakdown(job: JobRanks) -> Breakdown[RankRow]:
             ranks=ranks,
         )
         notes.append(Paragraph((Span("◂ ", "critical"), waited)))
+    if job.shared_steps:
+        steps = first_few(list(map(str, job.shared_steps)), 8)
+        notes.append(muted(tr("Only the steps that all ranks have are compared: {steps}.", steps=steps)))
     if job.world_size and job.world_size > len(job.rows):
         lacking = tr(
             "Only {count} of the job's {size} ranks are here. Another may be slower.",
@@ -83,4 +84,4 @@ def rank_breakdown(job: JobRanks) -> Breakdown[RankRow]:
         notes.append(muted(lacking))
     if not all(row.capture.kernels for row in job.rows):
         notes.append(muted(tr("Some ranks have only summary tables, so their kernels cannot be shown.")))
-    return Breakdown(job.rows, [rank, *_time_headings(job.rows), waiting, _bar_heading(job.rows)], notes)
+    return Breakdown(job.rows, [rank, *_split_headings(job.rows, [waiting])], notes)

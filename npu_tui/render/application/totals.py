@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from npu_tui.analysis.application.totals import Caller, KernelPart, LaunchTotal, by_caller, by_operator_type
+from npu_tui.analysis.launch_groups import short_label
 from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.units import microseconds
 from npu_tui.render.application.breakdown import (
@@ -14,7 +15,7 @@ from npu_tui.render.application.breakdown import (
     share_heading,
     time_heading,
 )
-from npu_tui.render.application.words import short_label, short_shapes
+from npu_tui.render.application.words import short_shapes
 from npu_tui.render.document.blocks import Span, Words
 from npu_tui.service.application import RunAssessment
 
@@ -57,7 +58,7 @@ def avoidable_breakdown(run: RunAssessment) -> Breakdown[TotalRow] | None:
         for each in work.small_runs
     ]
     listed = sorted((total for total in totals if total.parts), key=lambda total: -total.total_us)
-    return _breakdown(run, tr("work"), listed, notes)
+    return _breakdown(run, tr("work"), listed, notes, per_device=True)
 
 
 def _breakdown(
@@ -67,9 +68,12 @@ def _breakdown(
     notes: Sequence[str],
     *,
     by_shape: bool = False,
+    per_device: bool = False,
 ) -> Breakdown[TotalRow] | None:
     kernels, compute_us = run.stats.capture.kernels, run.stats.summed_compute_us
     run_us = run.split.span_us * run.split.devices
+    if per_device:
+        compute_us, run_us = compute_us / run.split.devices, run.split.span_us
     if not totals or not compute_us:
         return None
 

@@ -60,6 +60,12 @@ def idle_breakdown(run: RunAssessment) -> Breakdown[IdleGap] | None:
     )
 
 
+def _waiting(call: CollectiveCall) -> str:
+    if call.wait_us is None and call.likely_wait_us:
+        return "~" + microseconds(call.likely_wait_us)
+    return microseconds(call.wait_us)
+
+
 def communication_breakdown(run: RunAssessment) -> Breakdown[CollectiveCall] | None:
     if (calls := run.stats.communication) is None:
         return None
@@ -67,7 +73,8 @@ def communication_breakdown(run: RunAssessment) -> Breakdown[CollectiveCall] | N
     parts = (
         (tr("waiting for a peer"), calls.wait_us, "moderate"),
         (tr("transfer"), calls.transfer_us, "accent"),
-        (tr("not told apart"), calls.unknown_us, "muted"),
+        (tr("probably waiting"), calls.inferred_wait_us, "moderate"),
+        (tr("not told apart"), calls.unknown_us - calls.inferred_wait_us, "muted"),
     )
     shares = [Share(label, 100 * us / total_us, role, microseconds(us)) for label, us, role in parts if us]
     note = tr(
@@ -85,7 +92,7 @@ def communication_breakdown(run: RunAssessment) -> Breakdown[CollectiveCall] | N
             grow=10,
         ),
         time_heading(tr("length"), lambda each: each.call.duration_us),
-        time_heading(tr("waiting"), lambda each: each.wait_us, tr("for a peer to arrive")),
+        Heading(tr("waiting"), 8, _waiting, lambda each: each.likely_wait_us, tr("for a peer to arrive")),
         time_heading(tr("transfer"), lambda each: each.transfer_us, tr("what is left beside the waiting")),
         time_heading(
             tr("exposed"), lambda each: each.exposed_us, tr("with no compute beside it"), optional=True

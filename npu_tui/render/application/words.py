@@ -34,15 +34,6 @@ def gap_line(gap: IdleGap) -> str:
     return tr("{length} idle before {task}: {cause}", length=length, task=task, cause=cause)
 
 
-def short_label(kernel: Kernel) -> str:
-    """`aclnnMatmul_MatMulV3Common_MatMulV3#2` is `aclnnMatmul…MatMulV3#2`: its call and its type."""
-    call, *rest = kernel.name.split("_")
-    if not call.startswith("aclnn") or len(rest) < 2 or rest[-1] != kernel.operator:
-        return kernel.label
-    ordinal = kernel.label.removeprefix(kernel.name)
-    return call + ordinal if call.endswith(rest[-1]) else f"{call}…{rest[-1]}{ordinal}"
-
-
 def short_shapes(kernel: Kernel) -> str:
     """`8x64, 8x64, () -> 8x64` is `8x64 (2) -> 8x64`: without absent inputs, and with repeats counted."""
     sides = []
@@ -50,7 +41,7 @@ def short_shapes(kernel: Kernel) -> str:
         shapes = (tensor.shape for tensor in kernel.tensors if tensor.role == role and tensor.shape)
         runs = [(shape, len(list(same))) for shape, same in groupby(shapes)]
         sides.append(", ".join(shape if count == 1 else f"{shape} ({count})" for shape, count in runs))
-    return " -> ".join(sides).strip() if any(sides) else ""
+    return " -> ".join(sides).removesuffix(" -> ").strip()
 
 
 def _parts(split: RunSplit) -> list[tuple[str, float, str, str]]:

@@ -115,9 +115,8 @@ class FoldListing(Listing, Generic[Item]):
 
     def prepare(self, job: Job) -> None:
         """Does ahead of time what would make the first sort of a long list slow."""
-        for column, heading in enumerate(self.breakdown.headings):
-            if not heading.costly:
-                self.sort_items(column, job)
+        for column, _ in sorted(enumerate(self.breakdown.headings), key=lambda each: each[1].costly):
+            self.sort_items(column, job)
 
     def is_sorted(self, column: int) -> bool:
         return (column, True) in self._orders

@@ -5,7 +5,7 @@ rules:
     scope: run
     title: The device waits for another rank
     sentence: For {peer_wait_pct} of the run the device computes nothing and waits for a peer.
-    when: [peer_wait_pct > 15, wait_share_pct >= 50]
+    when: [peer_wait_pct > 15, {any: [wait_share_pct >= 50, known_wait_pct >= 50]}]
     severity: moderate
     confidence: high
     absorbs: [L3_EXPOSED_COMM, L3_RANK_IMBALANCE, L3_LATE_RANK, L3_ALL_RANKS_WAIT]
@@ -23,10 +23,12 @@ rules:
         text: A slow rank computes {rank_ratio} as long as the others, {slow_compute_us} against {other_compute_us}.
         advice: [even-ranks]
         futile: [slow-rank]
-      - when: slow_ranks > 0
+      - when: [slow_ranks > 0, mean_wait_pct < peer_wait_pct]
         text: >-
           The saving is the whole job's, with even work and no waiting on any rank, so it differs from this rank's waiting.
           Even work alone gains at most {even_gain}.
+      - when: [slow_ranks > 0, is_waited_for == 1]
+        text: The saving is this rank's own waiting. Even work gains at most {even_gain} besides.
       - when: [late_rank_pct > 5, is_waited_for == 0]
         unless: slow_ranks > 0
         title: The device waits for {waited_for}
@@ -42,6 +44,11 @@ rules:
       - when: inferred_wait_pct > 50
         confidence: medium
         text: The files do not show the waiting itself. It is inferred from the lengths of the calls, or of the ranks' compute.
+      - when: [longest_call_pct >= 30, pipeline_wait_pct < 50]
+        unless: slow_ranks > 0
+        text: &one_call One call, {longest_call}, takes {longest_call_pct} of the run. Such a call usually waits for a rank that starts late.
+      - when: unsplit_comm_pct > 20
+        text: Another {unsplit_comm_pct} of the exposed communication may be waiting or transfer.
       - when: transfer_pct >= 1
         text: Transfer takes another {transfer_pct}. Hiding it behind compute gains at most {hiding_gain}.
 
@@ -64,7 +71,7 @@ rules:
         advice: [split-communication, slow-rank]
         futile: [overlap-communication]
       - when: [unsplit_comm_pct > 50, longest_call_pct >= 30]
-        text: One call, {longest_call}, takes {longest_call_pct} of the run. Such a call usually waits for a rank that starts late.
+        text: *one_call
       - when: inferred_transfer_pct > 50
         confidence: medium
         text: A call's transfer is taken from the rank where it is shortest. If a rank is not open, part of it may be waiting.
@@ -83,7 +90,7 @@ rules:
     scope: run
     title: The device is often idle
     sentence: For {idle_pct} of the run the device neither computes nor communicates.
-    when: {any: [idle_pct > 15, host_late_pct > 5]}
+    when: {any: [idle_pct > 15, host_late_pct > 5, queued_pct > 5]}
     severity: moderate
     confidence: high
     ceiling: no idle time
@@ -132,6 +139,8 @@ rules:
         confidence: high
         advice: [even-ranks]
         futile: [slow-rank]
+      - when: other_wait_pct >= 5
+        text: Even work leaves some waiting. Without that too, the job gains at most {no_wait_gain}.
 
   - id: L3_LATE_RANK
     scope: run
