@@ -86,7 +86,7 @@ class ExplorerApp(Shell, inherit_bindings=False):
     def on_model_view_step_picked(self, event: ModelView.StepPicked) -> None:
         if self.explorer:
             session = self.explorer.session
-            chosen = replace(session.request, step=event.step, typed_tensors={}, resume_at=(None, "model"))
+            chosen = replace(session.request, step=event.step, resume_at=(None, "model"))
             self._load(chosen, whole=session.whole)
 
     def _load(

@@ -33,6 +33,10 @@ _NO_TIMELINE = marked(
     "Pipeline section (npu-compute). On any chip, `msprof op simulator` gives one, with flags. "
     "r opens the form."
 )
+_NO_STREAMS = marked(
+    "These files give no start times, so there is no timeline. Open the kernel_details.csv, op_summary, "
+    "trace_view.json or database of this run."
+)
 _WHAT_IF_HINT = marked(
     "A pipe, an opcode or file:line, and how many times as fast: MTE2=2 VADD=1.5 add.cpp:41=4"
 )
@@ -83,7 +87,8 @@ class TimelineView(Inspector):
         self._absent.display = trace is None
         self._scope = self._explains = None
         if trace is None:
-            self._absent.show_message(f"\n{tr(_NO_TIMELINE)}")
+            reason = _NO_STREAMS if self.subject.capture.is_application else _NO_TIMELINE
+            self._absent.show_message(f"\n{tr(reason)}")
         elif trace is not self.trace:
             self.timeline.show(self._first_state(trace))
             self.details.state, self._matches = self.state, None
