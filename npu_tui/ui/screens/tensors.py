@@ -14,8 +14,8 @@ _EXAMPLE_MATMUL = "MatMul 64x32:fp16,32x16:fp16->64x16:fp16"
 
 def ask_tensors(explorer: ExplorerScreen, reopen: Callable[..., None]) -> None:
     app, session = explorer.app, explorer.session
-    kernel, number = explorer.subject.kernel, explorer.kernel_number
-    if kernel is None or number is None:
+    capture, kernel = explorer.subject.capture, explorer.subject.kernel
+    if kernel is None:
         app.say(tr("There is no kernel to give tensors to."))
         return
 
@@ -31,7 +31,7 @@ def ask_tensors(explorer: ExplorerScreen, reopen: Callable[..., None]) -> None:
         except UsageError as error:
             ask(text, str(error))
             return
-        chosen = {**session.request.typed_tensors, number: (spec, op)}
+        chosen = {**session.request.typed_tensors, (capture.path, kernel.label): (spec, op)}
         saved, has_one_name = session.saved, len({each.name for _, each in session.kernels}) == 1
         if saved and has_one_name:
             app.jobs.start(
