@@ -103,12 +103,13 @@ def _print_commands(recipe: Recipe) -> None:
 
 
 def _collect(recipe: Recipe, label: str | None, *, restart: bool, detach: bool) -> None:
-    from npu_tui.cli.following import attend, echo_log
+    from npu_tui.cli.following import attend, echo_log, give_files_back
     from npu_tui.collect.plan import make_plan
     from npu_tui.service.collect import Collected, start_collection
     from npu_tui.service.collect_jobs import job_result
     from npu_tui.service.planning import inspect_host
 
+    give_files_back()
     plan = make_plan(recipe, inspect_host())
     job = start_collection(recipe, label=label, restart=restart)
     for line in (plan.summary, *plan.notes):

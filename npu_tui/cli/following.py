@@ -1,14 +1,18 @@
 """Following a job from a command line."""
 
 import signal
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 import click
 
+from npu_tui.collect.sweep.lent_file import recover_all
+from npu_tui.model.language import tr
 from npu_tui.model.progress import Progress
+from npu_tui.model.text import printable
 from npu_tui.service.collect_jobs import follow_job, mark_seen, stop_job
-from npu_tui.workspace.unsaved import Unsaved
+from npu_tui.workspace.sweeps import journals_folder
+from npu_tui.workspace.unsaved import Unsaved, tie
 
 
 def echo_log(line: str) -> None:
@@ -37,3 +41,24 @@ def attend(
             signal.signal(number, handler)
     mark_seen(ended)
     return ended
+
+
+@contextmanager
+def stopped_by_a_kill(job: Unsaved) -> Iterator[None]:
+    """The job stops if this command is killed. It still outlives a hang-up."""
+    with ExitStack() as stack:
+
+        def on_hang_up(number: int, frame: object) -> None:
+            stack.close()
+            signal.raise_signal(number)
+
+        previous = signal.signal(signal.SIGHUP, on_hang_up)
+        stack.callback(signal.signal, signal.SIGHUP, previous)
+        tie(job.folder, stack)
+        yield
+
+
+def give_files_back() -> None:
+    """After a power cut, a sweep's marked file still holds the values of its last trial."""
+    for path in recover_all(journals_folder()):
+        echo_log(printable(tr("{path} is restored. A sweep was killed while it edited it.", path=path)))

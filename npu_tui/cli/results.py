@@ -52,6 +52,7 @@ def command(
     """
     from msgspec.structs import replace
 
+    from npu_tui.cli.following import give_files_back
     from npu_tui.cli.output import progress_line
     from npu_tui.model.errors import IncomparableError, UsageError
     from npu_tui.model.progress import Monitor
@@ -61,6 +62,7 @@ def command(
     from npu_tui.service.runs import list_runs
     from npu_tui.service.sweep.outcome import sweep_entries, sweep_outcome
 
+    give_files_back()
     record, sweep = None if names else sweep_among(sources), None
     with progress_line() as progress:
         if record:

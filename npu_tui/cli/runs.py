@@ -30,10 +30,12 @@ def command(context: click.Context, output: str) -> None:
 
     import msgspec
 
+    from npu_tui.cli.following import give_files_back
     from npu_tui.render.drawing.palette import load_palette
     from npu_tui.render.runs import RunsTable, runs_json, unsaved_section
     from npu_tui.service import leftovers, runs
 
+    give_files_back()
     # In this order, a collection that ends meanwhile is in both lists, and never in neither.
     collections, listed = leftovers.list_unsaved(), runs.list_runs()
     if output == "json":

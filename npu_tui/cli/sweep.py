@@ -69,7 +69,7 @@ def command(restart: bool, dry_run: bool, output: str, brief: bool, ascii_only: 
     Ctrl-C stops it, and the same command goes on from there. It outlives a dropped connection.
     """
     from npu_tui.cli.compare import brief_format
-    from npu_tui.cli.following import attend
+    from npu_tui.cli.following import attend, give_files_back, stopped_by_a_kill
     from npu_tui.cli.output import remark
     from npu_tui.render.sweep import pasted, plan_sentences
     from npu_tui.service.sweep.plan import plan_sweep
@@ -78,6 +78,7 @@ def command(restart: bool, dry_run: bool, output: str, brief: bool, ascii_only: 
     if brief and output != "json":
         brief_format(output)
     order = _order(choices)
+    give_files_back()
     job = None if dry_run else running_sweep(order)
     if job:
         remark(tr("This sweep is still running. Following it; Ctrl-C stops it."))
@@ -90,7 +91,7 @@ def command(restart: bool, dry_run: bool, output: str, brief: bool, ascii_only: 
         job, note = start_sweep(plan, restart=restart)
         if note:
             remark(note)
-    with _progress_bar(ascii_only) as progress:
+    with stopped_by_a_kill(job), _progress_bar(ascii_only) as progress:
         job = attend(job, log=None, progress=progress)
     _show(job, output, brief=brief, ascii_only=ascii_only)
 

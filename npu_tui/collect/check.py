@@ -41,7 +41,9 @@ def data_of(kernel: Kernel) -> set[Data]:
     return {data for data, present in has.items() if present}
 
 
-def check_data(captures: Sequence[Capture], wanted: str | None, expected: set[Data]) -> list[CaptureWarning]:
+def check_data(
+    captures: Sequence[Capture], wanted: str | None, expected: set[Data], *, time_suffices: bool = False
+) -> list[CaptureWarning]:
     """Warnings for what is missing; CollectionError, with a sentence, if nothing of use is there."""
     kernels = _wanted_kernels([kernel for capture in captures for kernel in capture.kernels], wanted)
     sound = [kernel for kernel in kernels if kernel.failure is None]
@@ -50,7 +52,7 @@ def check_data(captures: Sequence[Capture], wanted: str | None, expected: set[Da
         raise CollectionError(tr("{kernel} has no data ({reason}).", kernel=kernels[0].name, reason=reason))
     present = {data for kernel in sound for data in data_of(kernel)}
     if not present:
-        _check_timed(sound, expected)
+        _check_timed(sound, set() if time_suffices else expected)
     with in_english():
         warnings = [
             CaptureWarning(f"no_{data}", tr(_NOT_WRITTEN[data])) for data in sorted(expected - present)

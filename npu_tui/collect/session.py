@@ -71,6 +71,8 @@ class CollectSession:
     ) -> None:
         self.host, self.log, self.monitor, self.read = host, log, monitor, read
         self.limits = Limits(monitor.cancel)
+        self.time_suffices = False
+        """Data with a duration and no counters is accepted."""
         self._parts: list[tuple[str, int, int]] = []
 
     def start_clock(self, time_limit_s: float | None) -> None:
@@ -285,7 +287,7 @@ class CollectSession:
             raise CollectionError(tr("The output cannot be read ({reason}).", reason=reason)) from error
         # Names in a build were checked against the build, and need not be the names of its symbols.
         wanted = None if profiler.built_kernels else recipe.kernel
-        warnings = check_data(captures, wanted, profiler.gives(run.metrics))
+        warnings = check_data(captures, wanted, profiler.gives(run.metrics), time_suffices=self.time_suffices)
         if run is not first and profiler.merge:
             ours, theirs = (sorted(each.output.glob(profiler.result)) for each in (first, run))
             if len(ours) != len(theirs):

@@ -97,6 +97,7 @@ def collect(
         maker = _RunMaker(
             session, folder, read_checkout(recipe.folder or ""), restart, sweep, dict(values or {})
         )
+        session.time_suffices = sweep is not None
         session.start_clock(recipe.time_limit_s)
         if build:
             session.build(recipe)

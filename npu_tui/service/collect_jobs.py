@@ -216,7 +216,7 @@ def _watch_for_stop(context: JobContext) -> None:
         time.sleep(_POLL_S)
         with suppress(OSError):
             requests = os.path.getsize(context.folder / unsaved.STOP)
-        if requests or not os.path.isdir(context.folder):
+        if requests or not os.path.isdir(context.folder) or unsaved.is_abandoned(context.folder):
             context.cancel.set()
     os.kill(os.getpid(), signal.SIGUSR1)
 

@@ -55,15 +55,17 @@ def import_run(
     A label that names other data is a UsageError. With `name_by_path`, the folder's name is the default.
     """
     from npu_tui.service.floor import describe_kernels
-    from npu_tui.service.reading import on_disk
 
-    # An archive is saved whole.
-    path, monitor, origin = on_disk(path), Monitor(progress, cancel), origin or RunOrigin()
+    monitor, origin = Monitor(progress, cancel), origin or RunOrigin()
     label = None if label is None else checked_label(label)
     root, found = _find_data(path, monitor)
     files = contents.hash_files(root, list({file for each in found for file in each.files}), monitor)
     # A simulator can give two settings of a sweep the same data, and each needs its own run.
-    digest = contents.digest_of(files, ascii((origin.sweep, origin.values)) if origin.sweep else "")
+    salt = ascii((origin.sweep, origin.values)) if origin.sweep else ""
+    # An archive is saved whole, also for a run that is one folder of it.
+    if not os.path.exists(path):
+        salt += os.path.relpath(path, root)
+    digest = contents.digest_of(files, salt)
     store.check_label_is_free(label, digest, store.read_runs())
     if name_by_path:
         label = label or _label_for(path, digest)
@@ -118,9 +120,9 @@ def _label_for(path: str | PathLike[str], digest: str) -> str | None:
 
 def _find_data(path: str | PathLike[str], monitor: Monitor) -> tuple[Path, tuple[Found, ...]]:
     """The captures, and the folder or file that holds them all. It may lie above `path`."""
-    from npu_tui.service.reading import find_captures
+    from npu_tui.service.reading import find_captures, on_disk
 
-    if not os.path.exists(path):
+    if not os.path.exists(on_disk(path)):
         raise InputError(path, tr("no such file or folder"))
     found = find_captures(path, progress=monitor.progress, cancel=monitor.cancel).found
     if not found:

@@ -76,12 +76,12 @@ def open_run(
 ) -> tuple[Capture, ...]:
     """Its captures, with its saved tensors and warnings, and a warning if its files have changed."""
     from npu_tui.service.assumed_chip import open_assuming
-    from npu_tui.service.reading import read_captures
+    from npu_tui.service.reading import on_disk, read_captures
 
     run = require_run(run)
     root = data_root(run)
-    paths = [str(root / each) for each in run.captures] if run.linked else [str(root)]
-    if not (paths := list(filter(os.path.exists, paths))):
+    paths = [str(root / each) for each in run.captures] if run.linked or root.is_file() else [str(root)]
+    if not (paths := [path for path in paths if os.path.exists(on_disk(path))]):
         gone = tr("the linked data of run {name} is gone", name=run.name)
         raise InputError(
             root, gone if run.linked else tr("the copied data of run {name} is gone", name=run.name)

@@ -30,6 +30,7 @@ STOP = "stop"
 SEEN = "seen"
 """Someone was told how the job ended."""
 _LOCK = "lock"
+_TIE = "tie"
 
 
 class JobRecord(Struct, frozen=True, kw_only=True):
@@ -97,7 +98,7 @@ class Unsaved(Struct, frozen=True):
 
     @property
     def is_stopping(self) -> bool:
-        return self.state == "running" and os.path.exists(self.folder / STOP)
+        return self.state == "running" and (os.path.exists(self.folder / STOP) or is_abandoned(self.folder))
 
     def data(self) -> Path | None:
         """What the profiler left: a batch's finished cases, or else its latest output."""
@@ -147,10 +148,25 @@ def claim(folder: Path, stack: ExitStack) -> int | None:
     return None
 
 
-def _is_claimed(folder: Path) -> bool:
+def tie(folder: Path, stack: ExitStack) -> None:
+    """If this process dies before `stack` closes, the folder's job is abandoned."""
+    with suppress(OSError):
+        draft = folder / f"{_TIE}-{os.getpid()}"
+        fcntl.flock(stack.enter_context(draft.open("a")), fcntl.LOCK_EX)
+        draft.rename(folder / _TIE)
+        stack.callback((folder / _TIE).unlink, missing_ok=True)
+
+
+def is_abandoned(folder: Path) -> bool:
+    # Looked for twice, since the tie may be made or undone meanwhile.
+    path = folder / _TIE
+    return os.path.exists(path) and not _is_locked(path) and os.path.exists(path)
+
+
+def _is_locked(path: Path) -> bool:
     """On a file system without locks, a job counts as running until it has written its end."""
     try:
-        with (folder / _LOCK).open("rb") as lock:
+        with path.open("rb") as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except (FileNotFoundError, PermissionError):
         return False
@@ -173,7 +189,7 @@ def _read_part(folder: Path, shape: type[T]) -> T | None:
 
 def read_folder(folder: Path) -> Unsaved:
     # The lock first: a job writes its end before it lets go.
-    is_running, record = _is_claimed(folder), _read_part(folder, JobRecord)
+    is_running, record = _is_locked(folder / _LOCK), _read_part(folder, JobRecord)
     modified = os.path.getmtime(folder) if os.path.exists(folder) else 0
     started = record.started if record else datetime.fromtimestamp(modified, timezone.utc)
     progress = _read_part(folder, JobProgress) or JobProgress()

@@ -8,15 +8,18 @@ import sys
 
 import pytest
 
+from npu_tui.collect.check import check_data
 from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.sweep import SweepOrder
 from npu_tui.service import runs
+from npu_tui.service.captures import open_captures
 from npu_tui.service.collect_jobs import follow_job
 from npu_tui.service.sweep.outcome import sweep_outcome
 from npu_tui.service.sweep.plan import plan_sweep
 from npu_tui.service.sweep.run import start_sweep, sweep_of
-from npu_tui.workspace.sweeps import list_sweeps
+from npu_tui.workspace.sweeps import journals_folder, list_sweeps
+from npu_tui.workspace.unsaved import read_folders
 from sample_data.stand_in import write_project
 from tests.collect.stand_ins import wait_until
 
@@ -164,6 +167,34 @@ def test_a_stopped_sweep_gives_the_file_back_and_goes_on(stand_ins, project, end
     assert by_variant(result, "time_us") == {"US=100": 100, "US=200": 200, "US=300": 300}
     assert result["sweep"]["start"] == {"US": "200"} and result["reference"] == "US=200"
     assert (project / "tiling.h").read_bytes() == SOURCE
+
+
+def test_killing_the_command_stops_the_sweep_and_gives_the_file_back(stand_ins, project):
+    words, process = stuck_in_the_second_build(stand_ins, project)
+    process.kill()
+    process.communicate()
+    wait_until(lambda: (project / "tiling.h").read_bytes() == SOURCE and not read_folders()[0].is_running)
+    (project / "go").touch()
+    assert len(sweep(*words)["rows"]) == 3
+    assert lines(project / "builds") == ["US=100", "US=200", "US=200", "US=300"]
+
+
+@pytest.mark.parametrize("command", ["runs", "results"])
+@pytest.mark.parametrize("edit", [b"", b"// mine"])
+def test_a_later_command_gives_the_file_back_after_a_power_cut(run, project, command, edit):
+    tried, journal = SOURCE.replace(b"200", b"100"), journals_folder() / "dead"
+    journal.mkdir(parents=True)
+    for name, content in {"path": bytes(project / "tiling.h"), "original": SOURCE, "written": tried}.items():
+        (journal / name).write_bytes(content)
+    (project / "tiling.h").write_bytes(tried + edit)
+    assert ("is restored" in run(command)[2]) == (not edit)
+    assert (project / "tiling.h").read_bytes() == (tried + edit if edit else SOURCE)
+
+
+def test_a_time_without_counters_is_enough_for_a_sweep(project):
+    (project / "OpBasicInfo.csv").write_text("Op Name,Op Type,Task Duration(us),Block Dim\nmm,cube,15,20\n")
+    warnings = check_data(open_captures(project), None, {"counters"}, time_suffices=True)
+    assert [warning.code for warning in warnings] == ["no_counters"]
 
 
 def test_it_outlives_a_hang_up_and_the_same_command_follows_it(stand_ins, project):

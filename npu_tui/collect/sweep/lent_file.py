@@ -1,7 +1,7 @@
 """A user's file that a sweep edits in place, and gives back as it was, whatever ends the sweep.
 
 A journal folder holds the file's `path`, its `original` bytes, and the bytes last `written`. A guard process
-restores the file if the sweep is killed. If the guard is killed too, the next sweep does.
+restores the file if the sweep is killed. If the guard is killed too, a later command does.
 """
 
 import hashlib
@@ -81,6 +81,15 @@ def recover(path: Path, journals: Path) -> None:
         with ExitStack() as stack:
             _locked(path, journal, stack)
             _restore(journal)
+
+
+def recover_all(journals: Path) -> Iterator[Path]:
+    """Restores and names the files that dead sweeps left edited, but for those that were edited since."""
+    for journal in (original.parent for original in journals.glob("*/original")):
+        with suppress(OSError, InputError), ExitStack() as stack:
+            if try_lock(journal / "lock", stack) is not None and not _edited_meanwhile(journal):
+                _restore(journal)
+                yield _path_in(journal)
 
 
 def guard(journal: str) -> None:

@@ -18,7 +18,7 @@ from npu_tui.model.sweep import Setting, SweepOrder, Trial, setting_name
 from npu_tui.model.units import duration
 from npu_tui.service import runs
 from npu_tui.service.collect import CollectionFailed, collect
-from npu_tui.service.collect_jobs import JobContext, start_job
+from npu_tui.service.collect_jobs import JobContext, follow_job, start_job
 from npu_tui.service.planning import settle
 from npu_tui.service.results import Known, ResultRow, Results, Standing
 from npu_tui.service.sweep.outcome import sweep_results, trials_by_variant
@@ -42,10 +42,14 @@ def sweep_of(job: Unsaved) -> SweepRecord | None:
 
 
 def running_sweep(order: SweepOrder) -> Unsaved | None:
-    """The job that is carrying out this order now, as after a dropped connection."""
+    """The job that runs this order, as after a dropped connection. It waits for one that is stopping."""
     stopped = stopped_sweep(anchored_order(order))
     jobs = unsaved.read_folders() if stopped else ()
-    return next((job for job in jobs if stopped and job.title == stopped.id and job.state == "running"), None)
+    job = next((job for job in jobs if stopped and job.title == stopped.id and job.state == "running"), None)
+    if job and job.is_stopping:
+        follow_job(job)
+        return None
+    return job
 
 
 def start_sweep(plan: SweepPlan, *, restart: bool = False) -> tuple[Unsaved, str | None]:
