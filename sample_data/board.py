@@ -148,8 +148,8 @@ def _hardware(run: Run) -> dict[str, dict[str, object]]:
     }
 
 
-def write_npu_compute(run: Run, root: Path, name: str) -> None:
-    sampled = [core for core in run.cores if core.seat.group < SAMPLED_GROUPS]
+def write_npu_compute(run: Run, root: Path, name: str, *, groups: int = SAMPLED_GROUPS) -> None:
+    sampled = [core for core in run.cores if core.seat.group < groups]
     records = (pipe_records(core.seat, busy_intervals(core.events), run.clock_mhz) for core in sampled)
     write_trace(root / "PipeTrace.json", chain.from_iterable(records))
     _write_sections(run, root, "", _NPU_COMPUTE_LACKS)

@@ -26,9 +26,12 @@ def _add(root: Path, buffers: int) -> str:
 
 
 def _matmul(root: Path, kernel: str, tile: matmul.Tile) -> str:
-    """The result is 14 x 8 tiles, four for each of 28 cores."""
-    write_npu_compute(simulate(kernel, buffers=2, iterations=4, cores=28), root, "matmul_gelu")
-    m, n, k = 14 * tile.m, 8 * tile.n, matmul.DEPTH
+    """The same product with any tile, so that two of them can be compared."""
+    m, n, k, cores = 1792, 2048, matmul.DEPTH, 28
+    tiles_each = m * n // (tile.m * tile.n * cores)
+    run = simulate(kernel, buffers=2, iterations=tiles_each, cores=cores)
+    # With all six groups traced, the samples would pass 2 MB.
+    write_npu_compute(run, root, "matmul_gelu", groups=3)
     return f"kernel: matmul_gelu\ntensors: {m}x{k}:fp16,{k}x{n}:fp16,{n}:fp32->{m}x{n}:fp16\n"
 
 

@@ -188,12 +188,18 @@ class _Idle:
         longest_first = np.argsort(self.gaps.start - self.gaps.end, kind="stable")[:LARGEST_KEPT]
         return tuple(map(self._bubble, longest_first.tolist()))
 
+    def _phase(self, start: int, end: int) -> Literal["fill", "inner", "drain"]:
+        work = self._main.busy
+        if end <= work.start[0]:
+            return "fill"
+        return "drain" if start >= work.end[-1] else "inner"
+
     def _bubble(self, index: int) -> Bubble:
-        start, end, work = int(self.gaps.start[index]), int(self.gaps.end[index]), self._main.busy
+        start, end = int(self.gaps.start[index]), int(self.gaps.end[index])
         return Bubble(
             start,
             end,
-            "fill" if end <= work.start[0] else "drain" if start >= work.end[-1] else "inner",
+            self._phase(start, end),
             max(self._taken, key=lambda cause: self._taken[cause][index]),
             self._sources[self._awaited[index]] if self._awaited[index] >= 0 else None,
         )

@@ -11,7 +11,7 @@ from npu_tui.analysis.memory import MemoryUse, SideRows, working_sides
 from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import CHIPS, GB, Chip
 from npu_tui.model.language import marked
-from npu_tui.model.pipes import Side
+from npu_tui.model.pipes import SIDES, Side
 from npu_tui.model.tensors import data_type, tensor_bytes
 
 RooflineSource = Literal["profiler", "counters", "shapes"]
@@ -30,6 +30,7 @@ _OPS_PER_CYCLE: dict[Side, dict[str, int]] = {
 
 class Roofline(Struct, frozen=True, kw_only=True):
     title: str
+    side: Side | None = None
     bandwidth: float
     """Bytes per second."""
     peak_ops: float
@@ -72,6 +73,7 @@ def rooflines(kernel: Kernel, memory: MemoryUse | None) -> Rooflines:
     written = [
         Roofline(
             title=point.title,
+            side=next((side for side in SIDES if side in point.title.lower()), None),
             bandwidth=point.bandwidth,
             peak_ops=point.peak_ops,
             intensity=point.intensity,
@@ -123,6 +125,7 @@ def _from_shapes(kernel: Kernel, floor: Floor) -> list[Roofline]:
         unit, peak_per_us = "Vector", _VECTOR_BITS_PER_CYCLE / bits * rates.vector_cores * rates.clock_mhz
     line = Roofline(
         title=f"{unit}, {'L2' if memory_us == terms_us['l2'] else 'GM + L2'}",
+        side="cube" if floor.matmul else "vector",
         bandwidth=1e6 * floor.bytes / memory_us,
         peak_ops=1e6 * peak_per_us,
         intensity=ops / floor.bytes,
@@ -181,6 +184,7 @@ def _counted(
     return [
         Roofline(
             title=f"{side.capitalize()}, {level.edge}",
+            side=side,
             bandwidth=level.peak_gbps * GB,
             peak_ops=peak_ops,
             intensity=ops / level.bytes,

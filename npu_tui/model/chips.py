@@ -117,11 +117,6 @@ class Chip(Struct, frozen=True):
         return _TRAITS[self.family].buffers
 
     @property
-    def has_vector_cores(self) -> bool:
-        """False where cube and vector are pipes of one core."""
-        return _TRAITS[self.family].vector_per_cube > 1
-
-    @property
     def gm_understated(self) -> bool:
         """msopprof gives a 950DT the memory of a 950PR, but its platform file has twice the rate or more."""
         return self.label.startswith("Ascend950DT")
@@ -141,9 +136,9 @@ FAMILIES: dict[str, Chip] = {family: Chip(family, peaks=traits.peaks) for family
 
 
 def _950s(series: str, suffixes: str, cube_cores: int, clock_mhz: float, peaks: Peaks) -> list[Chip]:
-    return [
-        Chip("a5", f"Ascend950{series}_{each}", cube_cores, clock_mhz, peaks) for each in suffixes.split()
-    ]
+    """A 950DT's memory is faster than the peaks that msopprof lists for it."""
+    names = (f"Ascend950{series}_{each}" for each in suffixes.split())
+    return [Chip("a5", name, cube_cores, clock_mhz, peaks, peaks_listed=series == "PR") for name in names]
 
 
 CHIPS = (

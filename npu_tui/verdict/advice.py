@@ -41,10 +41,11 @@ class Lever(Struct, forbid_unknown_fields=True):
     numbers: tuple[Remark, ...] = ()
     tips: dict[str, str] = {}
 
+    def is_on(self, family: Family | None) -> bool:
+        return not self.soc or family in self.soc
+
     def applies(self, facts: Facts) -> bool:
-        if self.soc and facts.family not in self.soc:
-            return False
-        if facts.values.get("library") and not self.caller:
+        if not self.is_on(facts.family) or (facts.values.get("library") and not self.caller):
             return False
         return not (self.unless and self.unless.holds(facts))
 

@@ -89,12 +89,12 @@ def _both_sides_us(evidence: Evidence) -> float:
 def _shrinking(evidence: Evidence, facts: Facts) -> set[str]:
     """The pipes whose time now is no bound, since the advised edit shortens them too.
 
-    The floor stands in for them. So there are none without one, and CUBE only if its work is counted.
+    CUBE is one only where its operations are counted, so that they can stand in for it.
     """
-    floor = evidence.floor
-    if floor is None or facts.values.get("library"):
+    if facts.values.get("library"):
         return set()
-    return {pipe for pipe in facts.shrinking if pipe != "CUBE" or floor.cube_us}
+    counted = evidence.floor and evidence.floor.cube_us
+    return {pipe for pipe in facts.shrinking if pipe != "CUBE" or counted}
 
 
 def _remainders(evidence: Evidence, facts: Facts, without: str) -> list[_Remainder]:

@@ -89,7 +89,7 @@ def _add_side_traffic(facts: Facts, kernel: Kernel, memory: MemoryUse, use: Side
         mte3_copy_bytes=use.copy_bytes.get("MTE3"),
     )
     if facts.values.get("cube_pct"):
-        roofs = (line for line in rooflines(kernel, memory).lines if "cube" in line.title.lower())
+        roofs = (line for line in rooflines(kernel, memory).lines if line.side == "cube")
         shares = [100 * line.ops / line.peak_ops for line in roofs if line.peak_certain]
         facts.put("counters", cube_peak_pct=max(shares, default=None))
     for pipe, name in PEAK_FACTS.items():

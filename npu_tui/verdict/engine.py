@@ -103,7 +103,7 @@ def _one_per_cause(hits: dict[str, Hit]) -> dict[Hit, tuple[str, ...]]:
     def claim(hit: Hit) -> tuple[bool, bool, float, float]:
         """Of several pipes, the busiest leads."""
         busy = hit.facts.pipes.get(hit.rule.show or "", 0) * hit.facts.values.get("side_pct", 100)
-        return hit.rule.id not in absorbed, not hit.is_guess, busy, round(hit.gain, 2)
+        return not hit.is_guess, hit.rule.id not in absorbed, busy, round(hit.sure_gain, 2)
 
     leaders = ((max(group, key=claim), group) for group in groups.values())
     return {leader: tuple(hit.rule.id for hit in group if hit is not leader) for leader, group in leaders}
@@ -114,7 +114,7 @@ def _ranked(findings: dict[Hit, Finding]) -> list[Hit]:
 
     def worth(hit: Hit) -> tuple[bool, float, int, int]:
         causes = {cause for note in hit.notes for cause in note.outranks}
-        gain = max(each.gain for each in findings if each is hit or each.rule.cause in causes)
+        gain = max(each.sure_gain for each in findings if each is hit or each.rule.cause in causes)
         return not hit.is_guess, round(gain, 2), len(causes), SEVERITIES.index(findings[hit].severity)
 
     return sorted(findings, key=worth, reverse=True)
@@ -123,7 +123,7 @@ def _ranked(findings: dict[Hit, Finding]) -> list[Hit]:
 def _is_minor(hit: Hit) -> bool:
     if hit.ceiling is None:
         return hit.is_guess or hit.set_by_notes("severity") in ("light", "by gain")
-    return hit.is_guess or hit.gain <= LITTLE_GAIN
+    return hit.is_guess or hit.sure_gain <= LITTLE_GAIN
 
 
 def _conclude(ranked: list[Hit], evidence: Evidence) -> tuple[Outcome, list[Hit]]:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.model.language import marked
-from npu_tui.verdict.advice import advise, applicable, is_for_the_author
+from npu_tui.verdict.advice import advise, applicable, is_for_the_author, levers
 from npu_tui.verdict.application import RUN_CEILINGS, RUN_LOCATIONS
 from npu_tui.verdict.ceilings import KERNEL_CEILINGS, UNBOUNDED, Ceiling, capped, full_overlap
 from npu_tui.verdict.facts import Facts
@@ -27,7 +27,7 @@ LITTLE_GAIN = 1.25
 _KERNEL_BANDS = (LITTLE_GAIN, 1.5)
 _STEP_BANDS = (1.01, 1.05)
 """A finding is moderate above the first gain, and critical above the second."""
-_FAR_FROM_FLOOR_PCT = 50
+_FAR_FROM_FLOOR_PCT, _CLOSE_TO_FLOOR_PCT = 50, 70
 _HOLDS_PATH_PCT = 30
 _INSIDE_A_CORE = ("pipe", "overlap")
 _FOCUS = {
@@ -38,6 +38,8 @@ _FOR_THE_CALLER = marked(
     "By its name this is a library's kernel, so the advice is for its caller. "
     "If it is yours, give --set library=0."
 )
+_OTHERS_STAY = marked("If the other pipes stay as they are, the gain is at most {sure_ceiling}.")
+_AS_CALLED = marked("The ceiling is for the call as it is. Other shapes or types, or fusing, can gain more.")
 _TILED = {"double-buffer", "larger-copies", "larger-tiles", "cube-shapes", "l0-reuse"}
 """The levers that name a tile. Finding one takes a search."""
 
@@ -50,7 +52,7 @@ class Hit(Struct, eq=False):
     """Those that hold."""
     ceiling: Ceiling | None
     sure_gain: float
-    """`gain` if the pipes that only a note hopes to shrink stay as they are."""
+    """`gain` if other pipes shrink only as far as a floor vouches for. Order and severity go by it."""
 
     @property
     def gain(self) -> float:
@@ -62,11 +64,18 @@ class Hit(Struct, eq=False):
 
     @property
     def at_limit(self) -> bool:
-        """A pipe at its peak is no reason to stop if the shapes show that it does needless work."""
+        """A pipe at its peak is no reason to stop if it may be doing needless work."""
+        return any(note.at_limit for note in self.notes) and not self._may_waste_work()
+
+    def _may_waste_work(self) -> bool:
         known = self.facts.values
-        firm = known.get("compute_floor") or known.get("memory_floor")
-        far = firm and known.get("floor_pct", 100) < _FAR_FROM_FLOOR_PCT
-        return not far and any(note.at_limit for note in self.notes)
+        if known.get("firm_floor_pct", 0) >= _CLOSE_TO_FLOOR_PCT:
+            return False
+        # How often the cube's operands are moved depends on the tiles.
+        feeds_cube = known.get("cube_side") and self.rule.show != "CUBE" and "floor_us" not in known
+        far = known.get("memory_floor") and known.get("floor_pct", 100) < _FAR_FROM_FLOOR_PCT
+        reloads = known.get("moved_ratio", 1) > LITTLE_GAIN
+        return bool(known.get("compute_floor") or feeds_cube or far or reloads)
 
     def set_by_notes(self, key: str) -> Any:
         """The first note to set something wins, and the rule has the default."""
@@ -90,15 +99,15 @@ def hit_of(rule: Rule, evidence: Evidence, facts: Facts) -> Hit | None:
     """For a rule whose `when` holds. None if its `unless` does too."""
     if rule.unless and rule.unless.holds(facts):
         return None
-    worded = replace(facts, values=dict(facts.values), shrinking=rule.shrinks)
-    ceiling = _ceiling(rule, evidence, worded)
+    worded = replace(facts, values=dict(facts.values))
+    sure = rule.shrinks if evidence.floor else ()
+    noted = (pipe for note in rule.notes if note.shrinks and applies(note, facts) for pipe in note.shrinks)
+    ceiling = _ceiling(rule, evidence, replace(facts, shrinking=sure))
     hit = Hit(rule, worded, [], ceiling, _gain(ceiling))
-    if more := [
-        pipe for note in rule.notes if note.shrinks and applies(note, facts) for pipe in note.shrinks
-    ]:
-        hit.ceiling = _ceiling(rule, evidence, replace(facts, shrinking=(*rule.shrinks, *more)))
+    if (hoped := (*rule.shrinks, *noted)) != sure:
+        hit.ceiling = _ceiling(rule, evidence, replace(facts, shrinking=hoped))
     if hit.ceiling is not None:
-        worded.values["ceiling"] = hit.gain
+        worded.values.update(ceiling=hit.gain, sure_ceiling=hit.sure_gain)
         if (overlap := capped(full_overlap(evidence, facts), evidence, facts)) and overlap.speedup:
             worded.values["overlap_ceiling"] = overlap.speedup
     if rule.unless and rule.unless.holds(worded):
@@ -143,14 +152,22 @@ def finding_of(hit: Hit, evidence: Evidence, related: tuple[str, ...]) -> Findin
 
 def _notes(hit: Hit) -> Iterator[str]:
     yield from (note.text for note in hit.notes if note.text and note.collect is None)
-    if is_for_the_author(hit.rule.advice, hit.facts):
+    if LITTLE_GAIN * hit.sure_gain < hit.gain:
+        yield _OTHERS_STAY
+    if not hit.rule.keep_advice and is_for_the_author(hit.rule.advice, hit.facts):
         yield _FOR_THE_CALLER
+        if hit.ceiling and hit.ceiling.speedup:
+            yield _AS_CALLED
 
 
 def _chosen_levers(hit: Hit, evidence: Evidence) -> tuple[str, ...]:
     futile = {lever for note in hit.notes for lever in note.futile}
     named = (*(lever for note in hit.notes for lever in note.advice), *hit.rule.advice)
-    chosen = applicable([lever for lever in named if lever not in futile], hit.facts)
+    chosen = tuple(dict.fromkeys(lever for lever in named if lever not in futile))
+    if hit.rule.keep_advice:
+        chosen = tuple(name for name in chosen if levers()[name].is_on(hit.facts.family))
+    else:
+        chosen = applicable(chosen, hit.facts)
     stats, facts = evidence.stats, hit.facts
     # A matmul's tile is the cube's.
     is_tiled_side = bool(facts.values.get("is_matmul")) == (facts.side == "cube")
@@ -211,6 +228,8 @@ def _severity(hit: Hit, evidence: Evidence) -> Severity:
     level = sum(_likely_gain(hit) > band for band in _KERNEL_BANDS) if hit.ceiling else 1
     if evidence.step_us:
         saves_us = _saves_us(hit.ceiling, evidence)
+        if hit.sure_gain < hit.gain:
+            saves_us = _saves_us(Ceiling(hit.sure_gain, ""), evidence)
         gain = _step_gain(_typical_total_us(evidence) if saves_us is None else saves_us, evidence) or 1
         level = sum(gain > band for band in _STEP_BANDS)
     if hit.is_guess or hit.at_limit or hit.ceiling is None:

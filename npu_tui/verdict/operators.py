@@ -9,13 +9,18 @@ from npu_tui.verdict.facts import Facts
 
 OPERATOR_FAMILIES = {
     "attention": r"attention|attn|flash|(^|_)(fa|mla)(_|$)",
-    "matmul": r"mat_?mul|gem[mv]|mmad|(^|_)(b|add)?mm(_|$)|linear|conv(?!er)",
+    "matmul": (
+        r"mat_?mul|gemv|gemm(?!a_?(add_?)?rms)|mmad|(^|_)(b|add)?mm(_|$)|(?<!bi)(?<!tri)linear|conv(?!er)"
+    ),
     "sort": r"sort|top_?k",
     "reduction": r"reduce|soft_?max|norm|arg_?m(ax|in)|sum|mean",
     "gather": r"gather|scatter|index|embedding|histogram",
     "conversion": r"transpose|permute|trans_?data|nd2nz|nz2nd|tensor_?move|concat|split|slice|strided",
     "broadcast": r"broadcast|expand|(^|_)tile(_|$)",
-    "elementwise": r"add|mul|sub|div|relu|gelu|silu|glu|sigmoid|tanh|exp|sqrt|cast|abs|axpy|pow|elem",
+    "elementwise": (
+        r"(?<!p)add|mul(?!ti)|sub|div|[rg]elu|silu|glu|sigmoid|tanh|exp(?!ert)|sqrt|cast|abs|axpy|pow"
+        r"|elem|eltwise|adam|floor_?mod"
+    ),
 }
 """The first whose pattern is in the operator's type, or else in the kernel's name."""
 _FLAGGED = ("matmul", "elementwise", "reduction", "conversion", "gather")

@@ -91,6 +91,8 @@ def _add_pack(rules: Rules, path: Path, document: Any) -> tuple[Rules, list[Rule
             if is_vendors and rule.id in earlier:
                 rule = replace(rule, **{key: getattr(earlier[rule.id], key) for key in opstune.LACKED_KEYS})
             rule.soc = rule.soc or pack.soc
+            # Our tests of what can help know nothing of the evidence that a user's own rule rests on.
+            rule.keep_advice |= path.parent != _BUILT_IN and rule.id not in earlier
             own[rule.id] = _checked(rule, declared)
     except (ValueError, msgspec.ValidationError) as error:
         reason = str(error)[:300]

@@ -54,6 +54,7 @@ class Rule(Struct, forbid_unknown_fields=True, kw_only=True):
     shrinks: tuple[str, ...] = ()
     show: str | None = None
     advice: tuple[str, ...] = ()
+    keep_advice: bool = False
     first_step: str | None = None
     notes: tuple[Note, ...] = ()
     watch: Note | None = None

@@ -29,11 +29,13 @@ def add_shape_facts(facts: Facts, stats: KernelStats, memory: MemoryUse | None) 
         if stats.no_floor:
             facts.lack(Need(stats.no_floor.message), *_FLOOR_FACTS)
         return
+    facts.words["floor_doubt"] = doubts = " ".join(floor.doubts())
     facts.put(
         SHAPES,
         floor_us=floor.us,
         floor_pct=floor.reached_pct,
         firm_floor_pct=floor.firm_pct,
+        floor_in_doubt=bool(doubts),
         compute_floor=floor.bound == "compute",
         memory_floor=floor.bound == "memory",
         needed_bytes=floor.bytes,

@@ -106,6 +106,7 @@ FACTS: dict[str, Fact] = {
     "floor_pct": Fact("floor against the time", "%", "kernel", _SHAPES),
     "firm_floor_pct": Fact("floor against the time", "%", "kernel", _SHAPES),
     "cold_floor_pct": Fact("floor with no input in L2 against the time", "%", "kernel", _SHAPES),
+    "floor_in_doubt": Fact("the true floor may be lower", "count", "kernel", _SHAPES),
     "compute_floor": Fact("the cube sets the floor", "count", "kernel", _SHAPES),
     "memory_floor": Fact("memory sets the floor", "count", "kernel", _SHAPES),
     "needed_bytes": Fact("bytes that the shapes need", "bytes", "kernel", _SHAPES),
@@ -147,6 +148,7 @@ FACTS: dict[str, Fact] = {
     "mte2_pure_ratio_pct": Fact("MTE2 time that is real loads", "%", "kernel", _MC2),
     **RUN_FACTS,
     "ceiling": Fact("ceiling", "x", "kernel", _NO_CEILING),
+    "sure_ceiling": Fact("ceiling if the other pipes stay as they are", "x", "kernel", _NO_CEILING),
     "overlap_ceiling": Fact("ceiling of full overlap", "x", "kernel", _NO_CEILING),
 }
 MC2_FACTS = (
@@ -158,7 +160,7 @@ MC2_FACTS = (
     "mte2_ratio_pure",
 )
 """These apply only to a kernel that communicates."""
-AFTERWARDS = ("ceiling", "overlap_ceiling")
+AFTERWARDS = ("ceiling", "sure_ceiling", "overlap_ceiling")
 """Known only once a rule's `when` holds."""
 
 ALIASES = {
@@ -197,6 +199,7 @@ WORDS = (
     "core_count",
     "stall",
     "tile",
+    "floor_doubt",
     "opcode",
     "line",
     *RUN_WORDS,

@@ -14,6 +14,7 @@ from npu_tui.verdict.result import Measurement
 from npu_tui.verdict.vocabulary import FACTS, canonical
 
 _PLACEHOLDER = re.compile(r"\{\{|\{([^{}]*)\}")
+_SIDES = {"cube": marked("cube"), "vector": marked("vector")}
 _UNNAMED = {
     "side": "AI",
     "busiest": marked("one pipe"),
@@ -45,6 +46,8 @@ def fill(text: str, facts: Facts) -> str:
         name = canonical(match[1])
         if name in facts.values:
             return _fact(name).show(facts.values[name])
+        if name == "side" and facts.words.get(name) in _SIDES:
+            return tr(_SIDES[facts.words[name]])
         return facts.words.get(name) or tr(_UNNAMED.get(name, UNKNOWN))
 
     return printable(_PLACEHOLDER.sub(value, tr(text))).strip()

@@ -36,6 +36,13 @@ def kernel(tensors=SQUARES, op=None, us=10_000.0, soc="Ascend910B1", **fields):
         (kernel("64:fp16->64:fp16"), "launch", 0.9),
         (kernel("64:fp16->64:fp16", mode="simulator"), "l2", 256 / 8e6),
         (kernel(op="MatMulV3"), "compute", 2 * 8192**3 / (8192 * 24 * 1850)),
+        (kernel(op="my_triton_kernel", kind="cube"), "compute", 2 * 8192**3 / (8192 * 24 * 1850)),
+        (kernel(op="GemmaRmsNorm"), "memory", (384 - 192) * MIB / 1.8e6),
+        (
+            kernel("8192x1024:int32,8192x1024:int32->8192x8192:fp16", "QuantBatchMatmulV3"),
+            "compute",
+            2 * 8192**3 / (4 * 8192 * 24 * 1850),
+        ),
         (kernel(name="my_gemm_kernel"), "compute", 2 * 8192**3 / (8192 * 24 * 1850)),
         (kernel(SQUARES.replace("fp16", "int8"), "QuantBatchMatmulV3"), "compute", 8192**2 / (24 * 1850)),
         (kernel(SQUARES.replace("fp16", "fp4"), "MatMul", soc="950PR_9589"), "compute", 8192**2 / 105_600),
@@ -164,10 +171,10 @@ def test_the_report_sets_the_bytes_moved_against_those_needed(samples):
     arguments = [str(samples / "matmul-load-bound"), "--format", "json"]
     (judged,) = json.loads(CliRunner().invoke(report.command, arguments).stdout)["kernels"]
     floor = judged["floor"]
-    assert (floor["bound"], floor["operations"]) == ("compute", 2 * 896 * 1024 * 2048)
-    assert floor["formula"] == "2 x 896 x 1024 x 2048 / 378.5 TFLOPS"
+    assert (floor["bound"], floor["operations"]) == ("compute", 2 * 1792 * 2048 * 2048)
+    assert floor["formula"] == "2 x 1792 x 2048 x 2048 / 378.5 TFLOPS"
     assert floor["reached_pct"] == pytest.approx(100 * floor["us"] / judged["duration_us"])
-    assert floor["moved_bytes"] / floor["bytes"] == pytest.approx(10, abs=0.1)
+    assert floor["moved_bytes"] / floor["bytes"] == pytest.approx(16.9, abs=0.1)
 
 
 def test_typed_tensors_replace_a_samples_own(samples):

@@ -86,6 +86,8 @@ def test_temporaries_and_mixed_types_take_their_room():
             False,
         ),
         ("conversion", "4096x1000:fp16->1000x4096:fp16", Patch(128, 160), 4 * 128 * 160 * 2, False),
+        # Channels change places with all 56 x 56 pixels, not with one row of them.
+        ("conversion", "8x64x56x56:fp16->8x56x56x64:fp16", Patch(64, 352), 4 * 64 * 352 * 2, False),
         ("conversion", "4096x4096:fp32->4096x4096:fp16", Patch(1, 15_616), 2 * 6 * 15_616, False),
     ],
 )

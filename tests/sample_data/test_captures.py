@@ -52,7 +52,8 @@ def test_counters_agree_with_the_trace_core_by_core(samples, name):
     traced = measure(kernel).cores
     for side in kernel.counters.sides:
         cores = [core for core in traced if core.side == side.side]
-        assert len(cores) == {"cube": 6, "vector": 12}[side.side]
+        groups = 3 if name.startswith("matmul") else 6
+        assert len(cores) == groups * {"cube": 1, "vector": 2}[side.side]
         for row, core in enumerate(cores):
             counted = {
                 pipe: share[row] * side.time_us[row] for pipe, share in side.share.items() if share[row]
@@ -76,11 +77,11 @@ def test_two_buffers_overlap_what_one_buffer_takes_in_turns(samples):
     [
         ("add-single-buffer", "vector", "GM>UB", 20 * 2 * 12288 * 2),
         ("add-double-buffer", "vector", "CORE>GM", 20 * 12288 * 2),
-        ("matmul-load-bound", "cube", "GM>L1", 4 * (64 + 128) * 2048 * 2),
-        ("matmul-load-bound", "cube", "L1>L0A", 4 * 64 * 2048 * 2),
-        ("matmul-load-bound", "cube", "L1>L0B", 4 * 128 * 2048 * 2),
-        ("matmul-load-bound", "cube", "L0C>GM", 4 * 64 * 128 * 4),
-        ("matmul-load-bound", "vector", "GM>UB", 4 * 32 * 128 * 4),
+        ("matmul-load-bound", "cube", "GM>L1", 16 * (64 + 128) * 2048 * 2),
+        ("matmul-load-bound", "cube", "L1>L0A", 16 * 64 * 2048 * 2),
+        ("matmul-load-bound", "cube", "L1>L0B", 16 * 128 * 2048 * 2),
+        ("matmul-load-bound", "cube", "L0C>GM", 16 * 64 * 128 * 4),
+        ("matmul-load-bound", "vector", "GM>UB", 16 * 32 * 128 * 4),
     ],
 )
 def test_bytes_are_tiles_times_their_size(samples, name, side, edge, size):
@@ -107,7 +108,7 @@ def test_the_matmul_is_bound_by_its_loads_and_counts_its_instructions(samples):
     (cube,) = (load for load in measure(kernel).active("counters") if load.side == "cube")
     assert cube.busy_pct["MTE2"] > 90 > 55 > cube.busy_pct["CUBE"]
     multiplications = kernel.counters.side("cube").metrics["cube_fp_instr_number"].sum()
-    assert multiplications * 64 * 128 * 128 == measure(kernel).floor.operations / 2 == 896 * 1024 * 2048
+    assert multiplications * 64 * 128 * 128 == measure(kernel).floor.operations / 2 == 1792 * 2048 * 2048
 
 
 @pytest.mark.parametrize("name", ALL)

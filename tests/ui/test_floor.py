@@ -6,7 +6,7 @@ from npu_tui.service.captures import open_captures
 from npu_tui.service.importing import import_run
 from tests.ui.driving import SMALL, exploring
 
-SPEC = "896x2048:fp16,2048x1024:fp16->896x1024:fp16"
+SPEC = "1792x2048:fp16,2048x2048:fp16->1792x2048:fp16"
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ async def test_typed_tensors_give_a_floor_and_a_mistake_is_asked_again(shapeless
         await user.type(f"MatMul {SPEC}x", "enter")
         assert "unknown type" in user.screen
         await user.press("end", "backspace", "enter")
-        await user.sees("158.0 TFLOPS")
+        await user.sees("171.4 TFLOPS")
 
 
 async def test_typed_tensors_stay_with_a_saved_run(shapeless):
@@ -36,6 +36,6 @@ async def test_typed_tensors_stay_with_a_saved_run(shapeless):
     async with exploring("mm", size=SMALL) as user:
         await user.press("S")
         await user.type(f"MatMul {SPEC}", "enter")
-        await user.sees("158.0 TFLOPS")
+        await user.sees("171.4 TFLOPS")
     (kernel,) = open_captures("mm")[0].kernels
-    assert (kernel.operator, kernel.shapes) == ("MatMul", "896x2048, 2048x1024 -> 896x1024")
+    assert (kernel.operator, kernel.shapes) == ("MatMul", "1792x2048, 2048x2048 -> 1792x2048")

@@ -85,7 +85,11 @@ def test_a_replay_tightens_the_ceiling_of_a_bound(corpus):
     kernel = only_kernel(corpus / "camodel__hgemv-dump2trace")
     replayed = what_if(kernel.trace, [Speedup("MTE2", 1e6)]).speedup
     # The next pipe alone, at 49% of the span, would allow 2.04x.
-    assert assess(kernel).verdict.findings[0].ceiling == pytest.approx(replayed) and replayed < 2
+    assert replayed < 2
+    assert any(
+        f"stay as they are, the gain is at most {replayed:.2f}x" in note
+        for note in assess(kernel).verdict.findings[0].notes
+    )
 
 
 def test_a_swimlanes_chain_bounds_what_scheduling_can_gain(corpus):

@@ -90,6 +90,7 @@ def test_in_a_model_severity_follows_what_the_step_gains(step_us, severity):
     [
         lambda pct: kernel(rows(VECTOR=pct, MTE2=40)),
         lambda pct: kernel(rows(VECTOR=pct, MTE2=99 - pct)),
+        lambda pct: kernel(rows("cube", FIXP=pct, MTE2=60, SCALAR=91)),
         lambda pct: launched(8, 40, MTE2=pct, VECTOR=40),
         lambda pct: launched(3, 40, MTE2=pct, VECTOR=40),
         lambda pct: launched(32, 320, VECTOR=pct, MTE2=40),
@@ -123,7 +124,7 @@ SIMT = {"soc": "950PR_9589", "VECTOR": 99, "MTE2": 0}
         (add(260, MTE2=97), "l2-bypass", "The inputs are 256 MiB, and L2 holds 192 MiB"),
         (add(900, **SIMT), "stage-in-ub", "384 MiB move at 28%"),
         (add(1e6, blocks=40, SCALAR=99), "no-element-access", "cycles per element"),
-        (matmul(3 * MATMUL_FLOOR_US, MTE2=90, CUBE=36), "larger-copies", "fits L1 and L0"),
+        (matmul(3 * MATMUL_FLOOR_US, MTE2=90, CUBE=36), "larger-tiles", "fits L1 and L0"),
         (kernel(rows("cube", CUBE=56, MTE2=50), rows(VECTOR=68, MTE2=45)), "overlap-sides", "workspace"),
         (
             kernel(rows(VECTOR=90, MTE2=30, metrics={"vec_total_cflt_ratio": 0.08})),
@@ -271,3 +272,60 @@ def test_the_overlap_facts_pool_the_intersection_over_the_union_and_over_the_sho
 def test_a_task_of_a_few_microseconds_whose_pipes_take_turns_is_not_told_to_stop():
     (finding,) = verdict_of(launched(6, 40, task_us=7, VECTOR=50, MTE2=30, MTE3=17)).findings
     assert (finding.levers[0], finding.ceiling) == ("double-buffer", pytest.approx(7 / 4))
+
+
+def test_a_hair_under_70_percent_is_the_same_story_as_a_guess():
+    below, above = (first(kernel(rows(MTE2=pct, VECTOR=50, MTE3=40))) for pct in (69.9, 70.1))
+    assert (below.rule_id, below.levers, below.ceiling) == (above.rule_id, above.levers, above.ceiling)
+    assert (below.confidence, below.severity, above.confidence) == ("low", "moderate", "high")
+
+
+def test_a_little_over_half_of_the_cores_is_a_guess():
+    finding = first(launched(100, 24, VECTOR=60))
+    assert (finding.levers[0], finding.confidence) == ("more-blocks", "low")
+    assert finding.ceiling == pytest.approx(40 / 24)
+
+
+def test_without_shapes_the_pipes_that_follow_the_tile_are_no_ceiling_but_still_set_the_severity():
+    finding = first(kernel(rows("cube", MTE2=95, SCALAR=60, MTE1=75, CUBE=20)))
+    assert (finding.ceiling, finding.severity) == (pytest.approx(5), "moderate")
+    assert "If the other pipes stay as they are, the gain is at most 1.33x." in finding.notes
+
+
+@pytest.mark.parametrize(
+    ("subject", "outcome"),
+    [
+        (kernel(rows(MTE2=95, VECTOR=40)), "NEAR_LIMIT"),
+        (kernel(rows("cube", MTE2=95, CUBE=40)), "NEEDS_OPTIMIZATION"),
+        (matmul(MATMUL_FLOOR_US / 0.55, MTE2=95, CUBE=56), "NEEDS_OPTIMIZATION"),
+    ],
+)
+def test_loads_at_their_peak_are_no_stop_where_other_tiles_would_load_less(subject, outcome):
+    assert verdict_of(subject, mte2_peak_pct=90).outcome == outcome
+
+
+@pytest.mark.parametrize(("soc", "confidence"), [("950PR_9589", "high"), ("a5", "medium")])
+def test_a_stop_on_a_chip_that_may_have_faster_memory_says_so(soc, confidence):
+    finding = first(add(190, soc=soc, blocks=64))
+    assert (finding.rule_id, finding.confidence) == ("L2_NEAR_FLOOR", confidence)
+    assert any("memory of 4.00 TB/s" in note for note in finding.notes) == (soc == "a5")
+
+
+@pytest.mark.parametrize(("cube_pct", "outcome"), [(95, "NEAR_LIMIT"), (50, "NEEDS_OPTIMIZATION")])
+def test_a_cube_that_is_done_sooner_than_fp32_allows_runs_in_hf32_and_is_not_told_to_stop(cube_pct, outcome):
+    tensors = "4096x4096:fp32,4096x4096:fp32->4096x4096:fp32"
+    subject = shaped("cube", tensors, "MatMul", 4 * MATMUL_FLOOR_US / 0.9, CUBE=cube_pct, MTE2=90)
+    assert verdict_of(subject).outcome == outcome
+
+
+def test_a_kernel_that_only_reads_at_memorys_peak_is_not_told_to_bypass_l2():
+    assert "l2-bypass" not in first(copy("16384x8192", 165)).levers
+
+
+def test_a_users_own_rule_keeps_the_levers_that_it_names(tmp_path):
+    pack = tmp_path / "pack.yaml"
+    pack.write_text(
+        "schema: npu-tui.rules/1\nrules: [{id: A, when: vector_pct > 0, advice: [more-blocks, registers]}]"
+    )
+    (finding,) = verdict_of(kernel(rows(VECTOR=60)), load_rules([pack])).findings
+    assert finding.levers == ("more-blocks",)

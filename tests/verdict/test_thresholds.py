@@ -62,9 +62,10 @@ R = given("t_compute_us", t_comm_us=100)
 
 # The rule, the verdict as a function of one number, a value that fires and one that does not.
 CASES = [
-    *((rule, busy(*place), 70.5, 69.5) for rule, place in PIPES.items()),
+    *((rule, busy(*place), 65.5, 64.5) for rule, place in PIPES.items() if rule != "L1_SCALAR_BOUND"),
+    ("L1_SCALAR_BOUND", busy("vector", "SCALAR"), 70.5, 69.5),
     *(
-        (rule, busy(*place, SCALAR=95), 80.5, 79.5)
+        (rule, busy(*place, SCALAR=95), 70.5, 69.5)
         for rule, place in PIPES.items()
         if rule != "L1_SCALAR_BOUND"
     ),
@@ -83,7 +84,7 @@ CASES = [
     ("L2_IMBALANCE_SEVERE", judged(tail), 143, 142.5),
     ("L2_IMBALANCE_MILD", judged(tail), 110.5, 110),
     ("L2_IMBALANCE_MILD", judged(tail), 125.5, 126),
-    ("L2_UNDERUTILIZATION", judged(lambda blocks: launched(100, blocks, VECTOR=60)), 20, 21),
+    ("L2_UNDERUTILIZATION", judged(lambda blocks: launched(100, blocks, VECTOR=60)), 26, 27),
     ("L2_UNDERUTILIZATION", judged(lambda us: launched(us, 4, VECTOR=60)), 10, 9.9),
     ("L2_LAST_WAVE", judged(lambda blocks: launched(100, blocks, VECTOR=60)), 63, 64),
     ("L2_TINY_BLOCKS", judged(lambda blocks: launched(16, blocks, SCALAR=50)), 160, 159),

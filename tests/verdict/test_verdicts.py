@@ -40,7 +40,8 @@ def test_a_bound_gains_at_most_down_to_the_next_pipe_plus_the_launch():
 
 
 def test_a_bound_cannot_save_more_than_the_pipes_own_time():
-    assert finding_of(kernel(rows(MTE2=75, VECTOR=5)), "L1_MTE2_BOUND").ceiling == pytest.approx(4)
+    # MTE3 and SCALAR, at 1% each, shrink with larger copies too.
+    assert finding_of(kernel(rows(MTE2=73, VECTOR=5)), "L1_MTE2_BOUND").ceiling == pytest.approx(4)
 
 
 def test_the_other_side_limits_a_ceiling():
@@ -100,10 +101,9 @@ def test_a_side_that_waits_for_a_busy_one_raises_nothing():
 
 def test_a_scalar_unit_that_polls_beside_a_real_bound_is_no_finding_and_no_floor():
     verdict = verdict_of(kernel(rows("cube", CUBE=90, MTE2=50), rows(SCALAR=99)))
-    assert [(each.rule_id, each.related, each.ceiling) for each in verdict.findings] == [
-        ("L1_CUBE_BOUND", (), 2)
-    ]
-    assert "L1_CUBE_BOUND" in skipped(verdict)["L1_SCALAR_BOUND"].reason
+    (finding,) = verdict.findings
+    assert (finding.rule_id, finding.related) == ("L1_CUBE_BOUND", ())
+    assert "If the other pipes stay as they are, the gain is at most 2.00x." in finding.notes
 
 
 def test_waves_of_blocks_are_neither_overhead_nor_imbalance():
@@ -133,7 +133,7 @@ def test_an_unknown_core_count_tests_the_fewest_and_bounds_by_the_most():
     finding = finding_of(launched(100, 12, soc="a2", VECTOR=60), "L2_UNDERUTILIZATION")
     assert (finding.ceiling, finding.confidence) == (pytest.approx(48 / 12), "medium")
     assert "40-48" in finding.sentence
-    assert "L2_UNDERUTILIZATION" in verdict_of(launched(100, 24, soc="a2", VECTOR=60)).passed
+    assert "L2_UNDERUTILIZATION" in verdict_of(launched(100, 28, soc="a2", VECTOR=60)).passed
     assert "--soc" in skipped(verdict_of(launched(100, 2, soc=None)))["L2_UNDERUTILIZATION"].reason
 
 

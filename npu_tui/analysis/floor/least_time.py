@@ -1,14 +1,18 @@
 """The floor: the longest of the times that the cube, memory, L2 and the launch each need at their peak."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from npu_tui.analysis.floor.missing import NoFloor
 from npu_tui.analysis.floor.operators import Matmul, Workload, workload_of
 from npu_tui.analysis.floor.rates import Rates, rates_of
+from npu_tui.analysis.occupancy import counter_loads
 from npu_tui.model.capture import Kernel
 from npu_tui.model.language import tr
+from npu_tui.model.tensors import HF32
 from npu_tui.model.units import byte_size, figure, microseconds
 
 Bound = Literal["compute", "memory", "l2", "launch"]
@@ -17,6 +21,7 @@ NEAR_LIMIT_PCT = 80
 """From here on, no tuning step that was measured on hardware gained more than 1.08x."""
 LAUNCH_US = 0.9
 """The shortest task that was seen on a device took 0.92 us."""
+_CLEARLY_SOONER = 0.95
 _OFF_THE_CORES = ("communication", "aicpu", "other")
 
 
@@ -109,6 +114,19 @@ class Floor(Struct, frozen=True, kw_only=True):
             return f"{byte_size(self.bytes)} / {figure((self.rates.l2_bytes_per_us or 0) / 1e6)} TB/s"
         return tr("the shortest launch")
 
+    def doubts(self) -> Iterator[str]:
+        """Why the true floor may be lower."""
+        rates = self.rates
+        if self.bound == "memory" and (rates.other_gm_bytes_per_us or 0) > (rates.gm_bytes_per_us or 0):
+            rate = figure((rates.other_gm_bytes_per_us or 0) / 1e6)
+            yield tr("Some chips like this one have memory of {rate} TB/s, and a lower floor.", rate=rate)
+        if self.bound == "compute" and self.matmul and self.matmul.dtype.short == "fp32":
+            yield tr("In HF32 mode the cube is twice as fast. For that floor, give the inputs' type as hf32.")
+        if self.work.grouped:
+            yield tr("All rows are counted. If the groups hold only some of them, the true floor is lower.")
+        if rates.borrowed and self.bound in ("memory", "l2"):
+            yield tr("The memory figures are those of a similar chip.")
+
 
 def kernel_floor(kernel: Kernel, measured_us: float | None = None) -> Floor | NoFloor:
     """Needs no counters and no trace. `measured_us` stands in for the kernel's duration."""
@@ -119,10 +137,12 @@ def kernel_floor(kernel: Kernel, measured_us: float | None = None) -> Floor | No
         return work
     if rates is None:
         return NoFloor("no_chip")
+    measured_us = measured_us or kernel.duration_us or None
+    if work.matmul and measured_us and _runs_in_hf32(kernel, work.matmul, rates, measured_us):
+        work = replace(work, matmul=replace(work.matmul, dtype=HF32))
     terms_us = _terms_us(work, rates)
     if not terms_us:
         return NoFloor("no_peaks", {"chip": kernel.chip.label if kernel.chip else rates.chip})
-    measured_us = measured_us or kernel.duration_us or None
     # A simulator's time and a trace's span begin after the launch.
     timed_with_launch = kernel.mode != "simulator" and kernel.timing not in (None, "trace")
     if timed_with_launch and (measured_us or LAUNCH_US) >= LAUNCH_US:
@@ -137,6 +157,15 @@ def kernel_floor(kernel: Kernel, measured_us: float | None = None) -> Floor | No
     if work.uncounted and not floor.near_limit:
         return NoFloor("uncounted", {"operator": kernel.operator or kernel.name})
     return floor
+
+
+def _runs_in_hf32(kernel: Kernel, matmul: Matmul, rates: Rates, measured_us: float) -> bool:
+    """The tensors are fp32 in that mode too. It shows where the cube is done sooner than fp32 allows."""
+    if matmul.dtype.short != "fp32":
+        return False
+    cube_pct = max((load.busy_pct.get("CUBE", 0) for load in counter_loads(kernel)), default=0) or 100
+    fp32_us = matmul.operations / rates.operations_per_us(matmul.dtype)
+    return fp32_us / 2 <= measured_us * cube_pct / 100 < _CLEARLY_SOONER * fp32_us
 
 
 def _terms_us(work: Workload, rates: Rates) -> dict[Bound, float]:

@@ -7,10 +7,11 @@ from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from npu_tui.analysis.floor.missing import NoFloor
 from npu_tui.model.capture import Kernel, Tensor
-from npu_tui.model.tensors import DataType, Shape, data_type, dimensions, tensor_bytes
+from npu_tui.model.tensors import INT4, DataType, Shape, data_type, dimensions, tensor_bytes
 
 Reads = Literal["all", "nothing", "part", "indexed", "one group", "unknown"]
 """`part` is as much as it writes. `indexed` is that much of the first input, and all of the others.
@@ -43,7 +44,7 @@ OPERATORS = (
     # The shapes are one rank's, and the product is of all ranks' parts.
     Operator(r"allgather|reducescatter|alltoall", cube="uncounted"),
     Operator(r"group(ed)?matmul|^gmm", "one group", "matmul"),
-    Operator(r"matmul|gemm|gemv|mmad|^b?mm$|^addmm$|^linear$", cube="matmul"),
+    Operator(r"matmul|gemm(?!a(add)?rms)|gemv|mmad|^b?mm$|^addmm$|^linear$", cube="matmul"),
     Operator(r"conv(\dd|olution)|attention|attn|^ffn|lstm|^dynamic(rnn|gru)|einsum", cube="uncounted"),
 )
 """The first that matches applies. Any other operator reads all its inputs and writes all its outputs."""
@@ -112,10 +113,11 @@ def workload_of(kernel: Kernel) -> Workload | NoFloor:
 
 
 def _operator(kernel: Kernel) -> Operator:
-    """Without a type, a kernel is a matmul if its shapes are, and its name or its cores suggest one."""
-    if kernel.operator:
-        return operator_named(kernel.operator)
-    suggested = kernel.kind == "cube" or operator_named(kernel.name).cube == "matmul"
+    """With no listed type, a kernel is a matmul if its shapes are, and its name or its cores suggest one."""
+    if (listed := operator_named(kernel.operator or "")) is not _PLAIN:
+        return listed
+    named = not kernel.operator and operator_named(kernel.name).cube == "matmul"
+    suggested = named or kernel.kind == "cube"
     return _MATMUL if suggested and matmul_of(kernel.tensors) else _PLAIN
 
 
@@ -145,8 +147,15 @@ def matmul_of(tensors: Sequence[Tensor], *, grouped: bool = False) -> Matmul | N
     widest = max(types, key=lambda dtype: dtype.bits)
     for rows, batch, m, n, k in _readings(a, c, grouped=grouped):
         if _agree((m, *sorted((k, n))), (rows, *sorted(b[-2:])), slack):
-            return Matmul(batch, m, n, k, widest)
+            return _unpacked(Matmul(batch, m, n, k, widest), types)
     return None
+
+
+def _unpacked(matmul: Matmul, types: Sequence[DataType]) -> Matmul:
+    """The cube has no int32. Inputs of that type hold eight int4 values in each element, along K."""
+    if all(dtype.short == "int32" for dtype in types):
+        return replace(matmul, k=8 * matmul.k, dtype=INT4)
+    return matmul
 
 
 def _readings(a: Shape, c: Shape, *, grouped: bool) -> Iterator[tuple[int, int, int, int, int]]:

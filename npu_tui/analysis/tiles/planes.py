@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import combinations
 from typing import Literal
 
 from msgspec import Struct
@@ -120,9 +121,17 @@ def _conversion(tensors: list[_Sized]) -> Plane:
     is_square = source.shape == target.shape and source.shape[-2:-1] == source.shape[-1:]
     if not (moves_last or (is_square and source.bits == target.bits)):
         return _elementwise(tensors)
-    whole = Patch(target.shape[-1], source.shape[-1])
+    whole = _swapped(source.shape, target.shape)
     operands = tuple(Operand(each.bits, transposed=each.is_output) for each in tensors)
     return Plane(whole, operands, source.elements // whole.elements)
+
+
+def _swapped(source: Shape, target: Shape) -> Patch:
+    """The two runs of axes that change places, as C and H x W do from NCHW to NHWC; else the last axes."""
+    for start, cut in combinations(range(len(source)), 2):
+        if source != target == source[:start] + source[cut:] + source[start:cut]:
+            return Patch(math.prod(source[start:cut]), math.prod(source[cut:]))
+    return Patch(target[-1], source[-1])
 
 
 VECTOR_FAMILIES: dict[str, Callable[[list[_Sized]], Plane]] = {

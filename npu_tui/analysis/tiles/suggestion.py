@@ -1,15 +1,17 @@
 """The tiling to name in advice on a kernel."""
 
 from contextlib import suppress
+from functools import lru_cache
 
 from npu_tui.analysis.floor.missing import NoFloor
-from npu_tui.analysis.floor.operators import workload_of
+from npu_tui.analysis.floor.operators import Matmul, workload_of
 from npu_tui.analysis.floor.rates import resolve_chip
 from npu_tui.analysis.tiles.matmul import matmul_tilings
 from npu_tui.analysis.tiles.planes import plane_of
 from npu_tui.analysis.tiles.tiling import Tiling
 from npu_tui.analysis.tiles.vector import VectorTiler
 from npu_tui.model.capture import Kernel
+from npu_tui.model.chips import Buffers
 from npu_tui.model.errors import UsageError
 
 
@@ -28,7 +30,12 @@ def tile_that_fits(kernel: Kernel) -> Tiling | None:
     # A gemv mostly runs on the vector cores, where the cube's tiles mean nothing.
     if kernel.kind == "vector" or 1 in (work.matmul.m, work.matmul.n):
         return None
-    return next(iter(matmul_tilings(work.matmul, chip.fewest_cores("cube"), room).candidates), None)
+    return _matmul_tile(work.matmul, chip.fewest_cores("cube"), room)
+
+
+@lru_cache(maxsize=1024)
+def _matmul_tile(matmul: Matmul, cores: int, room: Buffers) -> Tiling | None:
+    return next(iter(matmul_tilings(matmul, cores, room).candidates), None)
 
 
 def _vector_tile(kernel: Kernel, cores: int, ub_bytes: int) -> Tiling | None:

@@ -10,16 +10,16 @@ from npu_tui.analysis.floor.missing import Cause, NoFloor
 from npu_tui.analysis.floor.rates import ChipBasis
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.model.language import marked, tr
-from npu_tui.model.units import byte_size, figure, microseconds, percent, times
+from npu_tui.model.units import byte_size, microseconds, percent, times
 from npu_tui.render.document.blocks import Drawing, Fields, Paragraph, Section, Span
 from npu_tui.render.floor.gauge import gauge_lines
 from npu_tui.service.memory import KernelMemory
 
-_BOUND_NAMES: dict[Bound, str] = {
+BOUND_NAMES: dict[Bound, str] = {
     "compute": marked("cube"),
     "memory": marked("memory"),
     "l2": "L2",
-    "launch": marked("launch"),
+    "launch": marked("launch cost"),
 }
 _CHIP_WORDS: dict[ChipBasis, str] = {
     "named": "{chip}",
@@ -90,7 +90,7 @@ def _details(floor: Floor, moved_bytes: float | None) -> Fields:
     """Each limit's sum, the longest first, and what it rests on."""
     terms = sorted(floor.terms_us.items(), key=lambda term: -term[1])
     rows = [
-        (tr("Limits"), f"{tr(_BOUND_NAMES[bound])} {microseconds(us)} = {floor.formula_of(bound)}")
+        (tr("Limits"), f"{tr(BOUND_NAMES[bound])} {microseconds(us)} = {floor.formula_of(bound)}")
         for bound, us in terms
         if bound != "launch" or floor.bound == "launch"
     ]
@@ -118,7 +118,7 @@ def _bytes_words(floor: Floor, moved_bytes: float | None) -> str:
 
 
 def _notes(floor: Floor) -> Iterator[str]:
-    rates, measured_us = floor.rates, floor.measured_us
+    measured_us = floor.measured_us
     if measured_us and _COLD_SHOWN_FROM * floor.us < floor.cold_us <= measured_us:
         yield tr(
             "If no input starts in L2, it needs about {time}, which is {share} of its time.",
@@ -127,12 +127,4 @@ def _notes(floor: Floor) -> Iterator[str]:
         )
     if floor.bound in ("l2", "launch"):
         yield tr("Even tuned kernels seldom reach this floor, so a low share alone proves nothing.")
-    if floor.bound == "memory" and (rates.other_gm_bytes_per_us or 0) > (rates.gm_bytes_per_us or 0):
-        rate = figure((rates.other_gm_bytes_per_us or 0) / 1e6)
-        yield tr("Some chips like this one have memory of {rate} TB/s, and a lower floor.", rate=rate)
-    if floor.bound == "compute" and floor.matmul and floor.matmul.dtype.short == "fp32":
-        yield tr("In HF32 mode the cube is twice as fast. For that floor, give the inputs' type as hf32.")
-    if floor.work.grouped:
-        yield tr("All rows are counted. If the groups hold only some of them, the true floor is lower.")
-    if rates.borrowed and floor.bound in ("memory", "l2"):
-        yield tr("The memory figures are those of a similar chip.")
+    yield from floor.doubts()

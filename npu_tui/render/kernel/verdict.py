@@ -24,7 +24,7 @@ _LABELS: dict[Detail, str] = {
     "try": marked("Try"),
     "where": marked("Where"),
     "measured": marked("Measured"),
-    "source": marked("Source"),
+    "source": marked("Data from"),
     "ceiling": marked("Ceiling"),
     "step": marked("Step"),
     "note": marked("Note"),

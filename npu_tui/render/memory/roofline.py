@@ -138,7 +138,7 @@ def roofline_section(rooflines: Rooflines) -> Section:
         tr("Roofline"),
         [
             Drawing(lambda palette, width: roofline_plot(nearest, palette, min(width, _WIDEST))),
-            Rows((tr("Of"), "op/B", tr("reached"), tr("roof"), tr("rate")), rows, optional=(4,)),
+            Rows((tr("Roofline of"), "op/B", tr("reached"), tr("roof"), tr("rate")), rows, optional=(4,)),
             *(Paragraph(Span(note, "muted")) for note in _notes(rooflines)),
         ],
     )

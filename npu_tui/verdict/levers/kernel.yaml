@@ -85,7 +85,7 @@ larger-copies:
     - *vector_tile
     - *cube_tile
   tips:
-    matmul: >-
+    matmul: &deep_loads >-
       Load several K steps into L1 at once (in the Matmul API: the MDL template, and a larger `depthA1` and `depthB1`).
       Gather scales and biases into one load.
     reduction: *whole_rows
@@ -99,9 +99,14 @@ larger-copies:
 larger-tiles:
   title: Use larger tiles
   text: Size tiles to fill the buffer, so that each instruction, flag and loop turn covers more data.
-  check: The SCALAR share and the instruction counts fall.
-  numbers: [*vector_tile, *cube_tile]
+  check: The instruction counts fall, and the time of SCALAR and of the copies with them.
+  numbers:
+    - when: [cube_side == 1, mte2_pct > 50]
+      text: A deeper tile makes each load larger, and a wider one loads each operand fewer times.
+    - *vector_tile
+    - *cube_tile
   tips:
+    matmul: *deep_loads
     elementwise: A tile is UB divided by twice the number of inputs, outputs and temporaries, rounded down to 256 B.
     reduction: *whole_rows
     sort: &sort Sort tiles of up to 4096 values, in multiples of 32, and merge four ways with `MrgSort`.

@@ -8,15 +8,17 @@ rules:
       any:
         - mte2_pct > 80
         - [mte2_pct > 70, mte2_pct is busiest]
+        - [mte2_pct > 70, scalar_pct is busiest]
         - [mte2_pct >= 60, mte2_pct is busiest, steady_pct >= 80]
+        - [mte2_pct > 65, mte2_pct is busiest]
     <<: &bound
-      unless: &short_side side_pct < 50
+      unless: {any: [&short_side side_pct < 50, [busiest_pct <= 70, traced == 0, core_time_us < 5]]}
       severity: by gain
       confidence: high
       cause: pipe
       # A scalar unit is also busy while it polls or waits to issue to a full pipe.
-      suppresses: [L1_SCALAR_BOUND]
-    absorbs: [L0_L2_LOW_HIT]
+      absorbs: [L1_SCALAR_BOUND]
+    absorbs: &with_misses [L1_SCALAR_BOUND, L0_L2_LOW_HIT]
     ceiling: free MTE2
     # Larger tiles mean fewer and larger instructions on every pipe but the vector unit.
     shrinks: &with_the_tile [MTE2, MTE1, CUBE, FIXP, MTE3, SCALAR]
@@ -27,6 +29,14 @@ rules:
       fuse-operators, change-layout, pad-shapes,
     ]
     notes:
+      # A guess comes before the bound itself, so that the verdict does not leap from nothing to critical at 70%.
+      - &nearly_bound
+        when: busiest_pct <= 70
+        unless: steady_pct >= 80
+        confidence: low
+        text: This is the busiest pipe, but it is idle for a third of the time. Waits may count as much as its work.
+      - when: [cube_side == 1, mte2_peak_pct > 80]
+        advice: [larger-tiles]
       - &memory_used_up
         when: [gm_least_pct > 80, gm_peak_pct <= 105, peaks_known == 1]
         title: Memory bandwidth is nearly used up
@@ -78,19 +88,25 @@ rules:
         text: A change of layout does no arithmetic, yet VECTOR is busy {vector_pct}. Strided access to UB often conflicts.
         advice: [bank-conflicts]
         shrinks: [VECTOR]
+      # A bypass gains by keeping results in L2. A kernel that writes next to nothing has none to keep.
+      - &only_reading
+        when: [input_bytes > l2_bytes, memory_rate_pct >= 80, compute_floor == 0, input_bytes > 0.9 * needed_bytes]
+        text: The inputs already move at {memory_rate_pct} of memory's peak, and there are few results for L2 to keep.
+        advice: [larger-copies, fuse-operators, narrower-type]
+        futile: [l2-bypass, l2-hints]
       - &streaming
-        when: [input_bytes > l2_bytes, memory_rate_pct >= 80, compute_floor == 0]
+        when: [input_bytes > l2_bytes, memory_rate_pct >= 80, compute_floor == 0, input_bytes <= 0.9 * needed_bytes]
         text: >-
           The tensors already move at {memory_rate_pct} of memory's peak, so the copies are large enough. What is left
           is to spare memory what L2 can hold.
         advice: [l2-bypass]
+      # A matmul's tile sets both the size of its loads and how often it loads each operand.
       - &matmul_loads
         when: [cube_side == 1, compute_floor == 1]
-        advice: [larger-copies, l2-hints, stagger-addresses, fewer-bytes, change-layout]
-      # With no shapes, a cube side may as well be loading its operands again and again.
-      - when: cube_side == 1
-        unless: floor_us > 0
-        advice: [larger-copies, fewer-bytes]
+        advice: [larger-tiles, l2-hints, stagger-addresses, larger-copies, fewer-bytes, change-layout]
+      - &other_cube_loads
+        when: [cube_side == 1, {any: [is_matmul == 1, cube_pct >= 5]}]
+        advice: [larger-tiles, fewer-bytes, larger-copies]
       - &larger_than_l2
         when: [input_bytes > l2_bytes, compute_floor == 0]
         advice: [larger-copies, l2-bypass]
@@ -135,11 +151,11 @@ rules:
         unless: floor_pct >= 70
         text: Another pipe is nearly as busy, so both must shrink for a larger gain.
       - &same_tiles
-        when: [cube_side == 1, library == 0, ceiling > 0]
+        when: [cube_side == 1, library == 0, ceiling < 10]
         unless: floor_us > 0
-        text: With no floor, this ceiling holds for the present tiles. Other tiles shorten every pipe, and can gain more.
+        text: With no floor, the ceiling keeps CUBE's time with the present tiles. Other tiles can shorten that too.
       - &steady
-        when: busiest_pct <= 70
+        when: [busiest_pct <= 70, steady_pct >= 80]
         confidence: medium
         text: It runs back to back once started; the rest of the time is the pipeline filling and draining.
     watch:
@@ -154,13 +170,16 @@ rules:
       any:
         - cube_pct > 80
         - [cube_pct > 70, cube_pct is busiest]
+        - [cube_pct > 70, scalar_pct is busiest]
         - [cube_pct >= 60, cube_pct is busiest, steady_pct >= 80]
+        - [cube_pct > 65, cube_pct is busiest]
     <<: *bound
     ceiling: free CUBE
     shrinks: *with_the_tile
     show: CUBE
     advice: [cube-shapes, narrower-type, pad-shapes, less-work, change-layout]
     notes:
+      - *nearly_bound
       - when: [cube_peak_pct > 80, cube_peak_pct <= 105]
         title: The cube runs near its peak
         text: It does {cube_peak_pct} of the operations that it can. Only less arithmetic helps.
@@ -196,12 +215,17 @@ rules:
       any:
         - vector_pct > 80
         - [vector_pct > 70, vector_pct is busiest]
+        - [vector_pct > 70, scalar_pct is busiest]
         - [vector_pct >= 60, vector_pct is busiest, steady_pct >= 80]
+        - [vector_pct > 65, vector_pct is busiest]
     <<: *bound
     ceiling: free VECTOR
+    # Fewer vector instructions are also fewer to issue.
+    shrinks: [SCALAR]
     show: VECTOR
-    advice: [fewer-vector-ops, registers, fewer-casts, bank-conflicts, narrower-type, change-layout, fuse-operators]
+    advice: [fewer-vector-ops, registers, bank-conflicts, fewer-casts, narrower-type, change-layout, fuse-operators]
     notes:
+      - *nearly_bound
       - when: conflict_pct > 5
         text: Conflicts stall it for {conflict_pct} of the time.
         advice: [bank-conflicts]
@@ -212,7 +236,7 @@ rules:
         title: SIMT threads limit the kernel
         confidence: medium
         text: MTE2 shows no loads, so threads probably read global memory themselves, which counts as VECTOR time.
-        advice: [stage-in-ub, fewer-vector-ops, bank-conflicts, simt-threads]
+        advice: [stage-in-ub, fewer-vector-ops, simt-threads, bank-conflicts]
         futile: [registers, fewer-casts]
       - *rearranging
       - when: fp32_pct > 60
@@ -242,14 +266,17 @@ rules:
       any:
         - mte3_pct > 80
         - [mte3_pct > 70, mte3_pct is busiest]
+        - [mte3_pct > 70, scalar_pct is busiest]
         - [mte3_pct >= 60, mte3_pct is busiest, steady_pct >= 80]
+        - [mte3_pct > 65, mte3_pct is busiest]
     <<: *bound
-    absorbs: [L0_L2_LOW_HIT]
+    absorbs: *with_misses
     ceiling: free MTE3
     shrinks: *with_the_tile
     show: MTE3
     advice: [larger-copies, align-copies, stay-on-chip, fuse-operators, narrower-type, change-layout, pad-shapes]
     notes:
+      - *nearly_bound
       - *memory_used_up
       - when: [mte3_peak_pct > 80, mte3_peak_pct <= 105, peaks_known == 1]
         title: Stores run near a core's peak bandwidth
@@ -279,13 +306,16 @@ rules:
       any:
         - mte1_pct > 80
         - [mte1_pct > 70, mte1_pct is busiest]
+        - [mte1_pct > 70, scalar_pct is busiest]
         - [mte1_pct >= 60, mte1_pct is busiest, steady_pct >= 80]
+        - [mte1_pct > 65, mte1_pct is busiest]
     <<: *bound
     ceiling: free MTE1
     shrinks: *with_the_tile
     show: MTE1
     advice: [l0-reuse, cube-shapes, change-layout, narrower-type]
     notes:
+      - *nearly_bound
       - when: [mte1_peak_pct > 80, mte1_peak_pct <= 105, peaks_known == 1]
         title: L1 to L0 runs near its peak bandwidth
         text: While busy, MTE1 moves {mte1_peak_pct} of what a core can. Only moving fewer bytes helps.
@@ -302,13 +332,16 @@ rules:
       any:
         - fixpipe_pct > 80
         - [fixpipe_pct > 70, fixpipe_pct is busiest]
+        - [fixpipe_pct > 70, scalar_pct is busiest]
         - [fixpipe_pct >= 60, fixpipe_pct is busiest, steady_pct >= 80]
+        - [fixpipe_pct > 65, fixpipe_pct is busiest]
     <<: *bound
     ceiling: free FIXP
     shrinks: *with_the_tile
     show: FIXP
     advice: [align-copies, accumulate-in-l0c, unit-flag, change-layout, pad-shapes, fuse-operators]
     notes:
+      - *nearly_bound
       - when: [fixpipe_peak_pct > 80, fixpipe_peak_pct <= 105, peaks_known == 1]
         title: Cube results leave near the peak bandwidth
         text: While busy, FIXP moves {fixpipe_peak_pct} of what a core can. Only moving fewer bytes helps.
@@ -348,10 +381,12 @@ rules:
         advice: [no-element-access]
       - *small_cube_tiles
       - *unaligned
+      - *only_reading
       - *streaming
       - when: vector_pct is busiest
         advice: [fewer-vector-ops, registers]
       - *matmul_loads
+      - *other_cube_loads
       # Scattered and transposed access is what SIMT kernels are written for.
       - when: {any: [is_gather == 1, is_conversion == 1]}
         advice: [stage-in-ub, larger-copies, bank-conflicts, simt-threads]

@@ -11,6 +11,9 @@ rules:
     unless:
       any:
         - side_pct < 50
+        # It is also busy while it waits to issue to a full pipe, or polls for the other side.
+        - top_worker_pct > 80
+        - other_side_pct > 70
         # Other pipes that take turns fill the time, so the scalar unit is only waiting for them.
         - &filled_by_turns
           - hidden_pct < 30
@@ -27,7 +30,7 @@ rules:
     show: SCALAR
     advice: [hoist-scalar, larger-tiles, no-element-access, lighter-start, change-layout, larger-calls]
     notes:
-      - when: top_worker_pct > 70
+      - when: top_worker_pct > 60
         confidence: medium
         text: Another pipe is busy {top_worker_pct}, so the scalar unit may only be waiting to issue to it.
       - when: sides == 2
@@ -101,6 +104,9 @@ rules:
       - when: sides == 2
         text: Cube and vector cores may also be waiting for each other.
         advice: [double-buffer, overlap-sides]
+      # Overlap leaves the loads as the limit, so their size comes next.
+      - when: [mte2_pct is busiest, mte2_pct >= 50]
+        advice: [double-buffer, larger-copies]
     watch:
       when: [hidden_pct >= 30, hidden_pct < 70, hideable_pct >= 10, kernel_busiest_pct <= 80]
       text: Only {hidden_pct} of the shorter of load and compute is hidden behind the other.

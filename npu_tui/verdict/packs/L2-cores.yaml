@@ -21,6 +21,9 @@ rules:
       - when: floor_us > 0
         at_limit: true
         text: The ceiling is what tuning has left. The changes advised here move the floor itself.
+      - when: floor_in_doubt == 1
+        confidence: medium
+        text: "Check this before you stop: {floor_doubt}"
       - when: compute_floor == 1
         title: The cube is near its peak, so stop tuning
         advice: [narrower-type, less-work]
@@ -104,7 +107,7 @@ rules:
   - id: L2_UNDERUTILIZATION
     title: Much of the chip is unused
     sentence: Work runs on only {working_cores} of the chip's {core_count} {side} cores.
-    when: cores_used_pct <= 50
+    when: cores_used_pct <= 65
     unless: &pointless {any: [task_duration_us < 10, core_time_us < 5, ceiling < 1.1, side_pct < 50]}
     severity: by gain
     confidence: high
@@ -113,6 +116,9 @@ rules:
     show: cores
     advice: [more-blocks, even-split, larger-calls]
     notes:
+      - when: cores_used_pct > 50
+        confidence: low
+        text: Over half of the cores work already. They may be enough to fill memory, or the tiles may divide no better.
       - when: [cores_inferred == 1, simulated == 1]
         confidence: low
         text: The simulator's output has only these cores. With --core-id, it leaves the others out.
