@@ -185,4 +185,6 @@ def number(value: object) -> float | None:
         result = float(value) if isinstance(value, str | int | float) else np.nan
     except (ValueError, OverflowError):
         return None
-    return (result if abs(result) >= 1 / _LARGEST else 0.0) if abs(result) < _LARGEST else None
+    if abs(result) < 1 / _LARGEST:
+        return 0.0
+    return result if abs(result) < _LARGEST else None
