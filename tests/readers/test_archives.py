@@ -188,3 +188,34 @@ def test_an_archive_can_be_saved_as_a_run(tmp_path, link):
     if not link:
         path.unlink()
     assert [capture.kernels[0].duration_us for capture in open_run("packed")] == [7]
+
+
+@pytest.mark.parametrize("given", ["", "raw"])
+@pytest.mark.parametrize(
+    ("file", "command"),
+    [
+        ("device_0/data/hwts.data", "msprof --export=on --output="),
+        ("host/sample.json", "msprof --export=on --output="),
+        ("npusim.log", "npusim report -e "),
+        ("cannsim.log", "cannsim report -e "),
+    ],
+)
+def test_a_raw_folder_is_known_without_its_settings(tmp_path, given, file, command):
+    write(tmp_path / "raw" / file, "x")
+    with pytest.raises(InputError, match=f"{command}{tmp_path}/raw$"):
+        read_captures(tmp_path / given)
+
+
+@pytest.mark.parametrize(("written", "shown"), [("前".encode(), "前"), (b"\xbe\xeda", r"\xbe\xeda")])
+def test_a_zipped_name_without_the_utf8_flag_is_not_read_as_dos_text(tmp_path, written, shown):
+    path = write(tmp_path / "a.zip", packed(launch("QQQ/"), "zip").replace(b"QQQ/", written + b"/"))
+    assert [capture.path for capture in read_captures(path)] == [f"{path}/{shown}"]
+
+
+@pytest.mark.parametrize("link", [False, True])
+def test_each_folder_of_an_archive_can_be_a_run_of_its_own(tmp_path, link):
+    path = write(tmp_path / "a.zip", packed(launch("before/", 7) | launch("after/", 3), "zip"))
+    for name in ("before", "after"):
+        import_run(path / name, name_by_path=True, link=link)
+    for name, duration_us in (("before", 7), ("after", 3)):
+        assert [capture.kernels[0].duration_us for capture in open_run(name)] == [duration_us]
