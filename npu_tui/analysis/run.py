@@ -80,8 +80,8 @@ def split_totals(steps: Sequence[StepTotals]) -> RunSplit | None:
 
 def split_capture(capture: Capture) -> RunSplit | None:
     """From its tasks or, where it has only summary tables, from those."""
-    steps = capture.application.steps if capture.application else ()
-    return split_run(capture.devices) or split_totals([step.totals for step in steps if step.totals])
+    steps = capture.application.steps if capture.application else {}
+    return split_run(capture.devices) or split_totals(list(steps.values()))
 
 
 def is_model(capture: Capture) -> bool:

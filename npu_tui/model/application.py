@@ -49,7 +49,7 @@ class Launches(Struct, frozen=True, eq=False, kw_only=True):
     stream: Indexes
     """The stream's number."""
     step: Indexes
-    """The step's number, as in `ProfiledStep.number`."""
+    """The step's number."""
     event: Indexes
     """Into `Capture.streams.events`."""
 
@@ -86,13 +86,8 @@ class StepTotals(Struct, frozen=True, kw_only=True):
     """Communication that ran beside compute."""
 
 
-class ProfiledStep(Struct, frozen=True, kw_only=True):
-    number: int | None
-    """None for totals that name no step: they cover the whole run."""
-    host_start: int | None = None
-    """In ticks, as is `host_end`. The step's tasks may end later."""
-    host_end: int | None = None
-    totals: StepTotals | None = None
+StepSums = dict[int | None, StepTotals]
+"""By the step's number. Totals that name no step cover the whole run."""
 
 
 class Collective(Struct, frozen=True, kw_only=True):
@@ -140,8 +135,7 @@ class Application(Struct, frozen=True, eq=False, kw_only=True):
     """None where there are only summary tables. `steps` and `collectives` then hold what is known."""
     host: HostCalls | None = None
     """None where no task is tied to a call on the host."""
-    steps: tuple[ProfiledStep, ...] = ()
-    """In order of number."""
+    steps: StepSums = {}
     collectives: tuple[Collective, ...] = ()
     """In order of start."""
     rank: JobRank | None = None

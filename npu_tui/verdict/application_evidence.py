@@ -98,7 +98,7 @@ def _lone_compute_us(stats: RunStats) -> float:
     capture = stats.capture
     beside_us = sum(shared(each.compute, each.communication) for each in capture.devices) / PS_PER_US
     if not beside_us and capture.application:
-        beside_us = sum(step.totals.overlapped_us or 0 for step in capture.application.steps if step.totals)
+        beside_us = sum(step.overlapped_us or 0 for step in capture.application.steps.values())
     return max(stats.split.compute_us - beside_us / stats.split.devices, 0)
 
 
@@ -157,7 +157,7 @@ def _operator(capture: Capture, part: KernelPart) -> str:
 
 
 def _add_ranks(facts: Facts, job: JobRanks) -> None:
-    most_us, least_us, mean_us = job.most_compute_us, job.least_compute_us, job.mean_compute_us
+    most_us, mean_us = job.most_compute_us, job.mean_compute_us
     waits_us = [job.exposed_wait_us(row) for row in job.rows]
     mean_wait_us = sum(waits_us) / len(waits_us)
     facts.put(
@@ -165,7 +165,7 @@ def _add_ranks(facts: Facts, job: JobRanks) -> None:
         rank_imbalance=most_us / mean_us if mean_us else None,
         most_compute_us=most_us,
         mean_compute_us=mean_us,
-        rank_spread_pct=_share(most_us - least_us, job.span_us),
+        rank_spread_pct=100 * job.spread,
         even_gain=job.span_us / (job.span_us - most_us + mean_us),
         slow_ranks=len(job.slow),
         slow_stage=None if job.slow_stage is None else job.slow_stage + 1,

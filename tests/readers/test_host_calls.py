@@ -178,11 +178,9 @@ def test_a_real_database_gives_what_its_text_twin_does(shared):
 
 def test_a_real_database_splits_as_the_profiler_did(shared):
     capture = capture_at(shared / "runs/two-ranks-db/rank0_ascend_pt")
-    split, (step,) = split_capture(capture), capture.application.steps
-    assert (split.compute_us, split.communication_us, split.idle_us) == pytest.approx(
-        astuple(step.totals)[:3]
-    )
-    assert (capture.kernels[1].chip.cube_cores, step.number) == (24, 50)
+    split, steps = split_capture(capture), capture.application.steps
+    assert (split.compute_us, split.communication_us, split.idle_us) == pytest.approx(astuple(steps[50])[:3])
+    assert capture.kernels[1].chip.cube_cores == 24
 
 
 def test_a_database_that_is_still_being_written_has_a_warning(tmp_path):

@@ -65,7 +65,7 @@ def test_mindspores_table_has_the_mean_in_milliseconds_and_one_file_a_rank(tmp_p
 def test_step_totals_open_by_themselves(tmp_path, name, step):
     capture = capture_at(write(tmp_path / name, STEPS.format(step or "")))
     assert astuple(split_capture(capture))[:4] == (10_000, 40, 50, 10)
-    assert [each.number for each in capture.application.steps] == [step]
+    assert list(capture.application.steps) == [step]
 
 
 @pytest.mark.parametrize("name", ["task_time_20260101120000.csv", "renamed.csv"])

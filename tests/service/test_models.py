@@ -235,6 +235,24 @@ def test_a_rank_that_arrives_late_with_the_same_work_is_named(tmp_path):
     )
 
 
+def test_a_rank_that_was_recorded_for_longer_is_not_slow(tmp_path):
+    write_rank(tmp_path, reduce_after(200, repeats=10), 0)
+    write_rank(tmp_path, reduce_after(200), 1)
+    ranks = api.report(tmp_path)["ranks"]
+    assert (ranks["waited_for"], ranks["verdict"]["findings"]) == ([], [])
+
+
+def test_a_row_without_a_step_belongs_to_the_step_around_it(tmp_path):
+    tasks = [
+        Task("Init", 0, 5, step=""),
+        Task("MatMul", 10, 20),
+        collective("allReduce__5_0_1", 30, 60, step=""),
+        Task("MatMul", 90, 20),
+    ]
+    run = run_of(tmp_path, tasks, step=1)
+    assert (run["span_us"], run["communication_us"], run["idle_us"]) == approx((100, 60, 0))
+
+
 def test_even_ranks_wait_for_none(tmp_path):
     write_rank(tmp_path, reduce_after(200), 0)
     write_rank(tmp_path, reduce_after(205), 1)

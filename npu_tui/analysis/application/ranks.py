@@ -71,14 +71,21 @@ class JobRanks:
         return mean_compute_us(self.rows)
 
     @cached_property
-    def least_compute_us(self) -> float:
-        return min(row.split.compute_us for row in self.rows)
+    def spread(self) -> float:
+        """The most compute less the least, as a share of the run."""
+        splits = [row.split for row in self.rows]
+        spread = (self.most_compute_us - min(split.compute_us for split in splits)) / self.span_us
+        if not all(split.communication_us for split in splits):
+            return spread
+        # Collectives keep ranks in step. One that was only recorded for longer has the same shares.
+        shares_pct = [split.compute_pct for split in splits]
+        return min(spread, (max(shares_pct) - min(shares_pct)) / 100)
 
     @cached_property
     def slow(self) -> tuple[RankRow, ...]:
         """Those that compute clearly longer than the others."""
         most, mean = self.most_compute_us, self.mean_compute_us
-        if most <= _UNEVEN * mean or most - self.least_compute_us < _MATTERS * self.span_us:
+        if most <= _UNEVEN * mean or self.spread < _MATTERS:
             return ()
         return tuple(row for row in self.rows if row.split.compute_us > (most + mean) / 2)
 

@@ -31,7 +31,7 @@ class StepSplit(Struct, frozen=True):
 def split_steps(capture: Capture) -> tuple[StepSplit, ...]:
     """In order of number. Where there are no tasks with start times, the profiler's own sums are used."""
     application = capture.application or Application()
-    splits = {step.number: split_totals([step.totals]) for step in application.steps if step.totals}
+    splits = {number: split_totals([totals]) for number, totals in application.steps.items()}
     if (launches := application.launches) is not None and launches.start is not None:
         splits = {
             number: split_run(_device_times(capture, launches, rows))
@@ -45,7 +45,7 @@ def step_numbers(capture: Capture) -> list[int]:
     application = capture.application or Application()
     if application.launches is not None:
         return [number for number in np.unique(application.launches.step).tolist() if number != UNKNOWN]
-    return [step.number for step in application.steps if step.number is not None and step.totals]
+    return sorted(number for number in application.steps if number is not None)
 
 
 def select_step(captures: tuple[Capture, ...], number: int | None) -> tuple[Capture, ...]:
@@ -93,7 +93,7 @@ def only_steps(capture: Capture, numbers: Sequence[int]) -> Capture:
     whole = capture.application or Application()
     application = replace(
         whole,
-        steps=tuple(step for step in whole.steps if step.number in numbers),
+        steps={number: totals for number, totals in whole.steps.items() if number in numbers},
         collectives=tuple(each for each in whole.collectives if each.step in numbers),
     )
     if (launches := whole.launches) is None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from npu_tui.model.application import UNKNOWN
+from npu_tui.model.application import UNKNOWN, StepSums
 from npu_tui.model.chips import find_chip
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
@@ -19,7 +19,7 @@ from npu_tui.readers.application.collectives import CallSummary, CallTimes, Coll
 from npu_tui.readers.application.database_tables import Integers, ProfileTables, picked
 from npu_tui.readers.application.database_timeline import task_infos
 from npu_tui.readers.application.hardware import StatedHardware, clock_during
-from npu_tui.readers.application.summaries import StepSums, step_sums
+from npu_tui.readers.application.summaries import step_sums
 from npu_tui.readers.application.tasks import TaskHead, Tasks, plausible_tasks
 from npu_tui.readers.application.times import NS_PER_US
 from npu_tui.readers.chrome.columns import Interner

@@ -28,7 +28,7 @@ _COLUMNS = {
     "CANN_API": "startNs endNs name type globalTid connectionId",
     "PYTORCH_API": "startNs endNs name type globalTid connectionId callchainId",
     "CONNECTION_IDS": "id connectionId",
-    "STEP_TIME": "id startNs endNs",
+    "STEP_TIME": "id startNs",
     "AICORE_FREQ": "timestampNs freq",
     "RANK_DEVICE_MAP": "rankId",
 }

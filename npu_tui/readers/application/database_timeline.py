@@ -210,10 +210,8 @@ def database_timeline(tables: ProfileTables, log: WarningLog) -> RunEvents:
         np.asarray(each)[rows] for each in (spans.connection, spans.device, spans.thread)
     )
     step = tables.table("STEP_TIME")
-    bounds = (
-        (step[name] - origin_ns).clip(-LONGEST_NS, LONGEST_NS) * PS_PER_NS for name in ("startNs", "endNs")
-    )
-    steps = zip(step["id"].tolist(), *(each.tolist() for each in bounds), strict=True)
+    step_starts = (step["startNs"] - origin_ns).clip(-LONGEST_NS, LONGEST_NS) * PS_PER_NS
+    steps = zip(step["id"].tolist(), step_starts.tolist(), strict=True)
     return RunEvents(
         trace=trace,
         origin_ns=origin_ns,

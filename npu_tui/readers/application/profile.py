@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from msgspec.structs import replace
 
 from npu_tui.model.application import Application
@@ -11,7 +10,7 @@ from npu_tui.model.intervals import NO_INTERVALS
 from npu_tui.model.language import tr
 from npu_tui.readers.application.headers import is_task_table
 from npu_tui.readers.application.job import job_rank, provenance
-from npu_tui.readers.application.run import capture_of_tasks, profiled_steps
+from npu_tui.readers.application.run import capture_of_tasks
 from npu_tui.readers.application.sources import Sources, read_sources
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.discovery.roles import Member, Role, files_of
@@ -50,7 +49,7 @@ def _capture_of_sums(root: str, sources: Sources, log: WarningLog) -> Capture:
     )
     log.warn("sums_only", note)
     application = Application(
-        steps=profiled_steps(sources, [], np.zeros(0, np.int32)),
+        steps=sources.steps,
         collectives=sources.collectives.calls,
         origin_ns=sources.collectives.start_ns,
     )

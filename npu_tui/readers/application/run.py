@@ -3,15 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from npu_tui.model.application import (
-    NO_TIME,
-    UNKNOWN,
-    Application,
-    HostCalls,
-    Launches,
-    ProfiledStep,
-    TaskClass,
-)
+from npu_tui.model.application import NO_TIME, UNKNOWN, Application, HostCalls, Launches, TaskClass
 from npu_tui.model.capture import Capture
 from npu_tui.model.language import tr
 from npu_tui.model.trace import Indexes
@@ -56,7 +48,7 @@ def capture_of_tasks(root: str, sources: Sources, context: ReadContext, log: War
     application = Application(
         launches=launches,
         host=host,
-        steps=profiled_steps(sources, host_steps, launches.step),
+        steps=sources.steps,
         collectives=collectives_of(work, launches, timeline, sources.collectives),
         origin_ns=origin_ns,
     )
@@ -115,7 +107,7 @@ def _steps(
 ) -> Indexes:
     """The table's. Or else the step that asked for the task, which may have ended before the task ran."""
     if (launches.step != UNKNOWN).any():
-        return launches.step
+        return _filled(launches.step)
     if host_steps and launches.start is not None:
         asked = launches.start
         for times in (host.launched, host.called) if host else ():
@@ -126,15 +118,10 @@ def _steps(
     return np.full(len(launches), only, np.int32) if only is not None and 0 <= only < 2**31 else launches.step
 
 
-def profiled_steps(
-    sources: Sources, host_steps: list[HostStep], of_tasks: Indexes
-) -> tuple[ProfiledStep, ...]:
-    on_host = {step.number: step for step in host_steps}
-    numbers = {*sources.steps, *on_host, *np.unique(of_tasks[of_tasks != UNKNOWN]).tolist()}
-    steps = []
-    for number in sorted(numbers, key=lambda each: UNKNOWN if each is None else each):
-        step = ProfiledStep(number=number, totals=sources.steps.get(number))
-        if number in on_host:
-            step = replace(step, host_start=on_host[number].start, host_end=on_host[number].end)
-        steps.append(step)
-    return tuple(steps)
+def _filled(steps: Indexes) -> Indexes:
+    """A row that names no step, between two rows of one step, belongs to it."""
+    rows, known = np.flatnonzero(steps == UNKNOWN), np.flatnonzero(steps != UNKNOWN)
+    padded, place = np.pad(steps[known], 1, constant_values=UNKNOWN), np.searchsorted(known, rows)
+    filled = steps.copy()
+    filled[rows] = np.where(padded[place] == padded[place + 1], padded[place], UNKNOWN)
+    return filled

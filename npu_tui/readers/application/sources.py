@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from npu_tui.model.application import StepSums
 from npu_tui.model.capture import Kernel
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr
 from npu_tui.model.tables import Table
 from npu_tui.readers.application.collectives import CollectiveSummary, read_communication
 from npu_tui.readers.application.hardware import StatedHardware, read_device_info
-from npu_tui.readers.application.summaries import StepSums, read_operator_totals, read_step_totals
+from npu_tui.readers.application.summaries import read_operator_totals, read_step_totals
 from npu_tui.readers.application.task_table import add_task_types, read_tasks
 from npu_tui.readers.application.tasks import Tasks
 from npu_tui.readers.application.timeline import RunEvents

@@ -5,7 +5,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from npu_tui.model.application import StepTotals
+from npu_tui.model.application import StepSums, StepTotals
 from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import Chip
 from npu_tui.model.errors import InputError
@@ -26,7 +26,6 @@ from npu_tui.readers.warning_log import WarningLog
 
 StepRow = tuple[object, object, object, object, object]
 """The step, then its compute, exposed communication, idle time and overlapped communication, in us."""
-StepSums = dict[int | None, StepTotals]
 
 _STEP_COLUMNS = (*STEP_SPLIT, "overlapped")
 _US_PER_MS = 1000

@@ -62,7 +62,6 @@ class Flows(Struct, frozen=True, eq=False):
 class HostStep(Struct, frozen=True):
     number: int
     start: int
-    end: int
 
 
 class RunEvents(Struct, frozen=True, eq=False, kw_only=True):

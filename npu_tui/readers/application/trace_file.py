@@ -242,6 +242,6 @@ def _steps(trace: Trace) -> tuple[HostStep, ...]:
     }
     events = trace.events
     return tuple(
-        HostStep(numbers[int(events.name[row])], int(events.start[row]), int(events.end[row]))
+        HostStep(numbers[int(events.name[row])], int(events.start[row]))
         for row in np.flatnonzero(np.isin(events.name, list(numbers)))
     )

@@ -12,11 +12,11 @@ from npu_tui.render.application.words import split_bar
 from npu_tui.render.document.blocks import Paragraph, Span, Words
 from npu_tui.service.application import RunAssessment
 
-_Row = TypeVar("_Row", StepSplit, RankRow)
+_Row = TypeVar("_Row", bound=StepSplit | RankRow)
 _BAR_WIDTH = 20
 
 
-def _split_headings(rows: Sequence[_Row], more: Sequence[Heading[_Row]] = ()) -> list[Heading[_Row]]:
+def _split_headings(rows: Sequence[_Row], *more: Heading[_Row]) -> list[Heading[_Row]]:
     longest_us = max(row.split.span_us for row in rows)
     return [
         time_heading(tr("span"), lambda row: row.split.span_us, tr("from its first task to its last")),
@@ -84,4 +84,4 @@ def rank_breakdown(job: JobRanks) -> Breakdown[RankRow]:
         notes.append(muted(lacking))
     if not all(row.capture.kernels for row in job.rows):
         notes.append(muted(tr("Some ranks have only summary tables, so their kernels cannot be shown.")))
-    return Breakdown(job.rows, [rank, *_split_headings(job.rows, [waiting])], notes)
+    return Breakdown(job.rows, [rank, *_split_headings(job.rows, waiting)], notes)

@@ -98,20 +98,14 @@ class KernelsView(View):
         """What the row has no room for."""
         if kernel := self.subject.kernel:
             floor = floor_of(LaunchGroup(self.subject.capture, [kernel]))
-            rate = ""
+            figures = Text(no_wrap=True, overflow="ellipsis")
             if floor and floor.reached_pct is not None and not floor.work.uncounted:
-                rate = (
-                    tr(
-                        "{rate}, {share} of the floor",
-                        rate=rate_words(floor),
-                        share=percent(floor.reached_pct),
-                    )
-                    + "  "
+                rate = tr(
+                    "{rate}, {share} of the floor", rate=rate_words(floor), share=percent(floor.reached_pct)
                 )
+                figures.append(f"{rate}  ", palette["accent"])
             yield Text(kernel.label, "bold", no_wrap=True, overflow="ellipsis")
-            yield Text.assemble(
-                (rate, palette["accent"]), short_shapes(kernel), no_wrap=True, overflow="ellipsis"
-            )
+            yield figures.append(short_shapes(kernel))
 
     def on_grid_highlighted(self, event: Grid.Highlighted) -> None:
         group = self._grid.listing.rows[event.row]
