@@ -47,7 +47,7 @@ DATA_TYPES = (
     *(DataType(f"complex{bits}", f"COMPLEX{bits}", bits) for bits in (32, 64, 128)),
 )
 _BY_NAME = {name.lower(): each for each in DATA_TYPES for name in (each.short, each.name, *each.aliases)}
-HF32, INT4 = _BY_NAME["hf32"], _BY_NAME["int4"]
+HF32 = _BY_NAME["hf32"]
 
 
 def data_type(name: str) -> DataType | None:

@@ -97,7 +97,7 @@ def _add_rows(facts: Facts, tensors: list[Tensor]) -> None:
 def add_rates(facts: Facts, stats: KernelStats) -> None:
     """What one side's working cores reach, against what they could."""
     floor, known = stats.floor, facts.values
-    _add_simt(facts)
+    _add_simt(facts, stats.kernel)
     cores = known.get("working_cores")
     if floor is None or not floor.measured_us or not cores:
         return
@@ -126,11 +126,13 @@ def _load_peak(kernel: Kernel, floor: Floor, cores: float) -> float | None:
     return min(memory, cores * peaks.edges["GM>UB"] * GB / 1e6) if peaks and memory else None
 
 
-def _add_simt(facts: Facts) -> None:
+def _add_simt(facts: Facts, kernel: Kernel) -> None:
     """On Ascend 950, what threads read from global memory counts as VECTOR time, and MTE2 shows none."""
     known = facts.values
     if facts.family != "a5":
         facts.put("chip", simt=False)
+    elif "vector_pct" not in known and "simt" in kernel.name.lower():
+        facts.put("launches", simt=True)
     elif known.get("vector_pct", 0) > 60 and known.get("mte2_pct", 0) < 1:
         # A little data takes MTE2 no time to speak of, whoever loads it.
         facts.put("counters", simt=known.get("needed_bytes", math.inf) >= _SIMT_LEAST_BYTES)

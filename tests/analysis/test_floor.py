@@ -37,6 +37,12 @@ def kernel(tensors=SQUARES, op=None, us=10_000.0, soc="Ascend910B1", **fields):
         (kernel("64:fp16->64:fp16", mode="simulator"), "l2", 256 / 8e6),
         (kernel(op="MatMulV3"), "compute", 2 * 8192**3 / (8192 * 24 * 1850)),
         (kernel(op="my_triton_kernel", kind="cube"), "compute", 2 * 8192**3 / (8192 * 24 * 1850)),
+        (kernel(f"8192:fp16,{SQUARES}", "addmm"), "compute", 2 * 8192**2 / (24 * 1850)),
+        (
+            kernel("8192x8192:fp16,8192x1024:int32->8192x8192:fp16", "WeightQuantBatchMatmulV2"),
+            "compute",
+            2 * 8192**2 / (24 * 1850),
+        ),
         (kernel(op="GemmaRmsNorm"), "memory", (384 - 192) * MIB / 1.8e6),
         (
             kernel("8192x1024:int32,8192x1024:int32->8192x8192:fp16", "QuantBatchMatmulV3"),
@@ -203,3 +209,13 @@ def test_it_agrees_with_the_floors_of_the_measured_tuning_steps(shared):
 def test_a_gemvs_share_of_memory_is_a_range(corpus):
     gm = kernel_memory(open_captures(corpus / "opprof__gemv-fp32-rowmajor")[0].kernels[0]).use.gm
     assert (round(gm.peak_pct), round(gm.most_peak_pct)) == (31, 80)
+
+
+def test_a_group_of_quantised_weights_is_read_in_its_own_type():
+    floor = kernel_floor(kernel("16x4096:fp16,8x4096x4096:int8->16x4096:fp16", "GroupedMatmul"))
+    assert floor.work.read_bytes == 16 * 4096 * 2 + 4096 * 4096
+
+
+def test_without_memorys_rate_a_launch_is_no_floor():
+    subject = kernel("64x64:fp16,64x64:fp16->64x64:fp16", "MatMul", soc="Ascend910A")
+    assert kernel_floor(subject).cause == "no_peaks"

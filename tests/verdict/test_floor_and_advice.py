@@ -329,3 +329,14 @@ def test_a_users_own_rule_keeps_the_levers_that_it_names(tmp_path):
     )
     (finding,) = verdict_of(kernel(rows(VECTOR=60)), load_rules([pack])).findings
     assert finding.levers == ("more-blocks",)
+
+
+@pytest.mark.parametrize(("longest_us", "confidence"), [(900, "low"), (9000, "high")])
+def test_in_a_model_without_shapes_a_long_launch_may_be_a_larger_input(longest_us, confidence):
+    (finding,) = assess(timed([10] * 19 + [longest_us]), step_us=1e5).verdict.findings
+    assert (finding.rule_id, finding.confidence) == ("L2_STALLED_LAUNCH", confidence)
+
+
+def test_without_counters_a_kernel_named_simt_gets_the_levers_for_threads():
+    subject = shaped("vector", "393216:fp32->393216:fp32", None, 90, name="sin_simt", soc="950PR_9589")
+    assert first(subject).levers[:3] == ("stage-in-ub", "fewer-vector-ops", "simt-threads")

@@ -141,7 +141,8 @@ def kernel_floor(kernel: Kernel, measured_us: float | None = None) -> Floor | No
     if work.matmul and measured_us and _runs_in_hf32(kernel, work.matmul, rates, measured_us):
         work = replace(work, matmul=replace(work.matmul, dtype=HF32))
     terms_us = _terms_us(work, rates)
-    if not terms_us:
+    # Where memory's rate is unknown, only work for the cube that outlasts a launch says anything.
+    if not terms_us or (not rates.gm_bytes_per_us and terms_us.get("compute", 0) < LAUNCH_US):
         return NoFloor("no_peaks", {"chip": kernel.chip.label if kernel.chip else rates.chip})
     # A simulator's time and a trace's span begin after the launch.
     timed_with_launch = kernel.mode != "simulator" and kernel.timing not in (None, "trace")

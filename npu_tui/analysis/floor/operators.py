@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from npu_tui.analysis.floor.missing import NoFloor
 from npu_tui.model.capture import Kernel, Tensor
-from npu_tui.model.tensors import INT4, DataType, Shape, data_type, dimensions, tensor_bytes
+from npu_tui.model.tensors import DataType, Shape, data_type, dimensions, tensor_bytes
 
 Reads = Literal["all", "nothing", "part", "indexed", "one group", "unknown"]
 """`part` is as much as it writes. `indexed` is that much of the first input, and all of the others.
@@ -62,6 +62,8 @@ class Matmul(Struct, frozen=True):
     k: int
     dtype: DataType
     """The wider of the two inputs' types, in which the cube multiplies."""
+    weight_bits: int = 0
+    """Of the second input's type."""
 
     @property
     def operations(self) -> int:
@@ -129,16 +131,34 @@ def _read_bytes(reads: Reads, inputs: list[int], written: int, matmul: Matmul | 
     if reads == "indexed":
         return min(sum(inputs[:1]), written) + sum(inputs[1:])
     if reads == "one group" and matmul:
-        return inputs[0] + min(inputs[1], matmul.k * matmul.n * matmul.dtype.bits // 8)
+        return inputs[0] + min(inputs[1], matmul.k * matmul.n * matmul.weight_bits // 8)
     return sum(inputs)
 
 
 def matmul_of(tensors: Sequence[Tensor], *, grouped: bool = False) -> Matmul | None:
     """M and N are the output's, and K is the first input's other side, since an input may be transposed."""
-    inputs = [tensor for tensor in tensors if tensor.role == "input"][:2]
+    inputs = [tensor for tensor in tensors if tensor.role == "input"]
     output = next((tensor for tensor in tensors if tensor.role == "output"), None)
+    if output is None:
+        return None
+    # In `addmm`, the bias comes first.
+    for pair in ([_unpacked(tensor) for tensor in inputs[:2]], inputs[:2], inputs[1:3]):
+        if matmul := _product(pair, output, grouped=grouped):
+            return matmul
+    return None
+
+
+def _unpacked(tensor: Tensor) -> Tensor:
+    """The cube has no int32. An input of that type holds eight int4 values in each element."""
+    sides = dimensions(tensor.shape)
+    if not sides or tensor.dtype != "INT32":
+        return tensor
+    return replace(tensor, shape="x".join(map(str, (*sides[:-1], 8 * sides[-1]))), dtype="INT4")
+
+
+def _product(inputs: list[Tensor], output: Tensor, *, grouped: bool) -> Matmul | None:
     types = [dtype for tensor in inputs if (dtype := data_type(tensor.dtype))]
-    if output is None or len(types) < 2:
+    if len(types) < 2:
         return None
     a, b, c = (_matrix(tensor) for tensor in (*inputs, output))
     if not (a and b and c):
@@ -147,15 +167,8 @@ def matmul_of(tensors: Sequence[Tensor], *, grouped: bool = False) -> Matmul | N
     widest = max(types, key=lambda dtype: dtype.bits)
     for rows, batch, m, n, k in _readings(a, c, grouped=grouped):
         if _agree((m, *sorted((k, n))), (rows, *sorted(b[-2:])), slack):
-            return _unpacked(Matmul(batch, m, n, k, widest), types)
+            return Matmul(batch, m, n, k, widest, types[1].bits)
     return None
-
-
-def _unpacked(matmul: Matmul, types: Sequence[DataType]) -> Matmul:
-    """The cube has no int32. Inputs of that type hold eight int4 values in each element, along K."""
-    if all(dtype.short == "int32" for dtype in types):
-        return replace(matmul, k=8 * matmul.k, dtype=INT4)
-    return matmul
 
 
 def _readings(a: Shape, c: Shape, *, grouped: bool) -> Iterator[tuple[int, int, int, int, int]]:

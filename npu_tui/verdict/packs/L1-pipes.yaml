@@ -80,7 +80,7 @@ rules:
       - &vector_as_busy
         when: vector_pct > 80
         text: VECTOR is busy {vector_pct} too, so faster copies alone gain little. Both use UB, and slow each other there.
-        advice: [fewer-vector-ops, bank-conflicts]
+        advice: [fewer-vector-ops, bank-conflicts, registers]
         shrinks: [VECTOR]
       - &rearranging
         when: [is_conversion == 1, vector_pct >= 25]
@@ -245,7 +245,7 @@ rules:
         advice: [fewer-casts]
       - when: mte2_pct > 80
         text: MTE2 is busy {mte2_pct} too. Both use UB, and slow each other there.
-        advice: [fewer-vector-ops, bank-conflicts]
+        advice: [fewer-vector-ops, bank-conflicts, registers]
         shrinks: [MTE2, MTE3]
       - when: library == 0
         unless: conflict_pct >= 0
@@ -390,6 +390,8 @@ rules:
       # Scattered and transposed access is what SIMT kernels are written for.
       - when: {any: [is_gather == 1, is_conversion == 1]}
         advice: [stage-in-ub, larger-copies, bank-conflicts, simt-threads]
+      - when: simt == 1
+        advice: [stage-in-ub, fewer-vector-ops, simt-threads]
       - when: is_reduction == 1
         advice: [registers, fewer-vector-ops]
       - *larger_than_l2

@@ -46,6 +46,11 @@ rules:
     show: launches
     advice: [find-slow-launch]
     notes:
+      # A model calls one operator on tensors of many sizes.
+      - when: [in_model == 1, in_application == 1, longest_us < 100 * median_us]
+        unless: type_bits > 0
+        confidence: low
+        text: The profile has no shapes, so the long launches may only have larger inputs. Collect at level 1 to tell.
       - when: stalled_launches > 1
         title: A few stalled launches hold most of the time
       - when: stalled_pct > 0
