@@ -30,13 +30,16 @@ _COLUMNS_SORTED = 5
 _SCROLLED = rb"(?i)(?:zoom|Verdict).*" + FRAME_END
 _ZOOM_IN, _KEYS = "ww", "wdljahks"
 """From two steps in, each of these keys changes the screen, and together they return to the start."""
-_ESCAPE = "\x1b"
+_ESCAPE, _CTRL_T = "\x1b", "\x14"
 OPENINGS = {
     "opening help": [("?", "q")],
     "opening a dialog": [("e", "q"), ("/", _ESCAPE), ("!", "q"), (":", _ESCAPE)],
     "opening an event's details": [("\r", "q")],
     "opening a view": [(key, "1") for key in "234567K"],
     "enlarging a pane": [("M", "M")],
+    "opening the form of a collection": [("r", _ESCAPE)],
+    "showing the critical path": [("c", "c")],
+    "changing the theme": [(_CTRL_T, _CTRL_T)],
 }
 """Pairs of keys: there, and back. Both count, except Esc, which waits to be told from an escape sequence."""
 _QUIET_S = 0.2

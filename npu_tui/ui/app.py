@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     from npu_tui.ui.views.results import ResultsView
 
 WIDE_FROM_COLUMNS = 110
+_LATER_SCREENS = ("npu_tui.ui.screens.collect", "npu_tui.ui.screens.open", "npu_tui.ui.screens.tensors")
+"""Imported after a load, so that neither the load nor the key that opens one waits for it."""
 
 
 class ExplorerApp(Shell, inherit_bindings=False):
@@ -132,6 +135,7 @@ class ExplorerApp(Shell, inherit_bindings=False):
             self.pop_screen()
         self.explorer = ExplorerScreen(session, self.collection)
         self.push_screen(self.explorer)
+        self.jobs.start(self, "import", lambda job: list(map(import_module, _LATER_SCREENS)), lambda _: None)
 
     def report_error(self, error: NpuTuiError) -> None:
         message = printable(str(error))

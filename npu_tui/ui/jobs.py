@@ -20,7 +20,7 @@ class JobWatch(TypedDict):
 
 
 class Job:
-    def __init__(self, owner: MessagePump, label: str | None, give_way: Callable[[], None]) -> None:
+    def __init__(self, owner: MessagePump, label: str | None, give_way: Callable[["Job"], None]) -> None:
         self.owner, self._give_way = owner, give_way
         self.label = label
         """Shown with its progress in the footer, if it takes a while. Without one it runs unseen."""
@@ -37,7 +37,7 @@ class Job:
 
     def _note(self, stage: str, fraction: float | None) -> None:
         self.stage, self.fraction = stage, fraction
-        self._give_way()
+        self._give_way(self)
 
     def send(self, receive: Callable[..., object], *values: Any) -> None:
         """From the worker: call `receive` on the interface's thread, unless the job was replaced."""
@@ -66,8 +66,10 @@ class Jobs:
     def note_frame(self) -> None:
         self._answered.set()
 
-    def _give_way(self) -> None:
-        self._answered.wait(max(0.0, self._pressed_at + _ANSWER_WITHIN_S - time.monotonic()))
+    def _give_way(self, job: Job) -> None:
+        """Not a labelled job that the key started: its result is the answer."""
+        if not (job.label and job.started >= self._pressed_at):
+            self._answered.wait(max(0.0, self._pressed_at + _ANSWER_WITHIN_S - time.monotonic()))
 
     @property
     def running(self) -> list[Job]:

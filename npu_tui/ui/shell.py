@@ -8,13 +8,13 @@ from typing import Any
 from textual import events
 from textual.filter import LineFilter, NoColor
 from textual.signal import Signal
-from textual.widget import AwaitMount
 
 from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.language import tr
 from npu_tui.model.text import printable
 from npu_tui.render.drawing.palette import DEFAULT_THEME, Palette, load_palette, theme_names
 from npu_tui.ui.internals.app import QuietApp
+from npu_tui.ui.internals.screen import QuickScreen
 from npu_tui.ui.jobs import Jobs
 from npu_tui.ui.pacing import ByteBudget
 from npu_tui.ui.settings import Settings, save_settings
@@ -60,11 +60,10 @@ class Shell(QuietApp):
         self._event_loop = asyncio.get_running_loop()
 
     async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and isinstance(self.screen, QuickScreen):
+            await self.screen.get_ready()
         if isinstance(event, events.Key) and not event.is_forwarded:
             self.jobs.note_key()
-            # A dialog that the last key opened must be there to receive this one.
-            if not self.screen.is_mounted:
-                await AwaitMount(self.screen, [self.screen])
             if self.message:
                 self.message = None
                 self.status_changed.publish(None)

@@ -10,6 +10,7 @@ from textual.geometry import Region
 from textual.screen import Screen
 from textual.strip import Strip
 from textual.timer import Timer
+from textual.widget import AwaitMount
 
 from npu_tui.ui.internals.app import QuietApp
 
@@ -19,13 +20,18 @@ _UPDATE_PERIOD_S = 0.002
 
 
 class QuickScreen(Screen[T]):
-    _is_drawing_due = False
+    _is_drawing_due = _was_drawn = False
     is_drawn_over = False
     """While a dialog's first frame is drawn, if the terminal shows the screen below. Its box is enough."""
 
     @cached_property
     def _update_timer(self) -> Timer:
         return self.set_interval(_UPDATE_PERIOD_S, self._on_timer_update, pause=True)
+
+    async def get_ready(self) -> None:
+        """After the first frame, and before each key: a dialog that the last key opened must receive it."""
+        if not self.is_mounted:
+            await AwaitMount(self, [self])
 
     def refresh(self, *regions: Region, **options: Any) -> Any:
         """A new layout repaints what it moves, so the rest can stay."""
@@ -61,6 +67,9 @@ class QuickScreen(Screen[T]):
             compositor._dirty_regions = {child.region for child in self.displayed_children}
         super()._compositor_refresh()
         self.is_drawn_over = False
+        if not self._was_drawn:
+            self._was_drawn = True
+            self.call_later(self.get_ready)
 
     def on_screen_suspend(self) -> None:
         """Textual asks for a repaint of a screen that gets covered, though nothing on it has changed."""

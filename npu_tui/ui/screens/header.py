@@ -29,12 +29,14 @@ class Showing:
 
 
 def _titles_that_fit(showing: Showing, width: int) -> dict[View, str]:
-    """A view that loses its title keeps its key. Those with nothing to show lose it first."""
+    """Titles lose their counts first. Then some keep only their key, first those with nothing to show."""
     titles = {view: f" {view.title}" for view in showing.views}
     others = [view for view in reversed(showing.views) if view is not showing.view]
-    for view in sorted(others, key=lambda view: (view.has_data(showing.subject), view.ID in _KEPT_LONGEST)):
-        if sum(cell_len(title) + 3 for title in titles.values()) > width:
-            titles[view] = ""
+    others.sort(key=lambda view: (view.has_data(showing.subject), view.ID in _KEPT_LONGEST))
+    cuts = [(view, f" {tr(view.TITLE)}") for view in titles] + [(view, "") for view in others]
+    for view, shorter in cuts:
+        if sum(cell_len(title) + 2 for title in titles.values()) >= width:
+            titles[view] = shorter
     return titles
 
 
@@ -77,13 +79,15 @@ class Header(Canvas):
         spare = width - sum(cell_len(title) + 2 for title in titles.values())
         gap = " " * min(2, spare // len(titles))
         for view, title in titles.items():
+            first, has_data = len(line), view.has_data(showing.subject)
+            line.append(f" {view.KEY}", palette["accent" if has_data else "faint"])
+            line.append(f"{title}{gap}", palette["text" if has_data else "faint"])
             if view is showing.view:
-                line.append(f" {view.KEY}{title} ", f"bold reverse {palette['accent']}")
-            else:
-                has_data = view.has_data(showing.subject)
-                line.append(f" {view.KEY}", palette["accent" if has_data else "faint"])
-                line.append(f"{title}{gap}", palette["text" if has_data else "faint"])
+                front = first, first + len(title) + 3
             self._tabs.append((line.cell_len, view))
+        # With no room for gaps, the tab in front takes the space before the next.
+        line.append(" ").stylize(f"bold reverse {palette['accent']}", *front)
+        line.truncate(width)
         return line
 
     async def on_click(self, event: events.Click) -> None:
