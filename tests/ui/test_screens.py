@@ -50,9 +50,10 @@ async def test_the_readmes_walk_ends_on_a_kernel_that_is_told_to_stop():
         ("", "Load and compute take turns"),
         ("b e", "Give each queue two buffers"),
         ("escape K b j 6", "1.84x faster"),
-        ("K j", "42%"),
-        ("e", "Load fewer bytes"),
-        ("escape j", "The cube is near its peak, so stop tuning"),
+        ("K j", "45%"),
+        ("e", "Use larger tiles"),
+        ("escape b j", "The cube is near its peak, so stop tuning"),
+        ("6", "1.85x faster"),
         ("8", "what to fix"),
     ]
     async with exploring(*sample_paths(), size=SMALL, on_first_kernel=True) as user:

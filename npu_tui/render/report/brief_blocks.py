@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from npu_tui.model.language import tr, trn
 from npu_tui.model.units import microseconds, percent, times
 from npu_tui.render.document.blocks import Block, Bullets, Code, Fields, Paragraph, Section, Span
+from npu_tui.render.floor.report import BOUND_NAMES
 from npu_tui.render.kernel.verdict import severity_words
 from npu_tui.render.report.brief import (
     BriefFindingJson,
@@ -75,7 +76,7 @@ def _kernel(kernel: BriefKernelJson) -> Iterator[Block]:
         reached = tr(
             "{time}, set by {bound}; {share} reached",
             time=microseconds(floor["us"]),
-            bound=floor["bound"],
+            bound=tr(BOUND_NAMES[floor["bound"]]),
             share=percent(floor["reached_pct"]),
         )
         rows.append((tr("Floor"), reached))

@@ -71,7 +71,7 @@ def test_two_iterations_are_no_loop(tmp_path):
 
 @pytest.mark.parametrize(
     ("sample", "iterations"),
-    [("add-single-buffer", 20), ("add-double-buffer", 20), ("matmul-load-bound", 64)],
+    [("add-single-buffer", 20), ("add-double-buffer", 20), ("matmul-load-bound", 256)],
 )
 def test_the_samples_loops_are_found(samples, sample, iterations):
     trace = read(samples / sample / "PipeTrace.json")
