@@ -153,7 +153,7 @@ def _show_run(collected: Collected) -> None:
         echo_log(printable(tr("warning: {message}", message=tr(warning.message))))
     click.echo(printable(tr("Saved run {name}: {facts}", name=run.name, facts=run_facts(run))))
     if run.summary.headline and not run.failure:
-        click.echo(printable(run.summary.headline))
+        click.echo(printable(tr(run.summary.headline)))
     if run.isolation:
         click.echo(tr("`npu-tui report {name}` judges it with its two halves.", name=run.name))
 

@@ -38,7 +38,7 @@ _COMMIT_DIGITS = 10
 
 def summary_cells(summary: Summary) -> tuple[str, str, str, str]:
     """Kernel, chip, duration and headline, safe to show."""
-    kernel, headline = printable(summary.kernel or UNKNOWN), printable(summary.headline or UNKNOWN)
+    kernel, headline = printable(summary.kernel or UNKNOWN), printable(tr(summary.headline or UNKNOWN))
     if summary.kernels > 1:
         kernel += f" +{summary.kernels - 1}"
     if summary.captures > 1:

@@ -35,15 +35,20 @@ def best_before(run: SavedRun) -> SavedRun | None:
     """The fastest earlier run of the same work that can be trusted."""
     if run.recipe is None:
         return None
-    timed = [
-        (time, other)
-        for other in runs.list_runs().runs
-        if other.saved < run.saved
-        and _work(other) == _work(run)
-        and is_trusted(other)
-        and (time := _time(other))
-    ]
+    earlier = [other for other in runs.list_runs().runs if other.saved < run.saved]
+    rivals = [other for other in earlier if _work(other) == _work(run)]
+    # The work may have begun with an imported run, which the first collection was held against.
+    first = rivals[-1] if rivals else run
+    rivals += [other for other in earlier if other.saved < first.saved and _is_import_of(other, first)][:1]
+    timed = [(time, other) for other in rivals if is_trusted(other) and (time := _time(other, like=run))]
     return min(timed, key=lambda each: each[0])[1] if timed else None
+
+
+def _is_import_of(other: SavedRun, run: SavedRun) -> bool:
+    alike = ("kernel", "kernels", "producer", "synthetic")
+    return other.recipe is None and all(
+        getattr(other.summary, name) == getattr(run.summary, name) for name in alike
+    )
 
 
 def is_trusted(run: SavedRun) -> bool:
@@ -68,10 +73,10 @@ def _work(run: SavedRun) -> tuple[object, ...]:
     )
 
 
-def _time(run: SavedRun) -> float | None:
+def _time(run: SavedRun, *, like: SavedRun) -> float | None:
     """A kernel's profiler may be told to take any number of launches, so their sum says nothing."""
     summary = run.summary
-    is_sum = _scope(run) == "application" or _has_cases(run)
+    is_sum = _scope(like) == "application" or _has_cases(like)
     return summary.total_us if is_sum else summary.duration_us or summary.span_cycles
 
 

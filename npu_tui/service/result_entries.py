@@ -9,7 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.analysis.compare.pairing import grouped, place_of
-from npu_tui.model.errors import UsageError
+from npu_tui.model.capture import Capture
+from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.language import tr, trn
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.sweep import setting_name
@@ -88,11 +89,7 @@ def find_entries(
 ) -> EntryList:
     """A source is a path, a saved run or a sweep's id. `names` is a pattern such as `{variant}_b{case}`."""
     pattern = _pattern(names) if names else None
-    sources = [each for source in sources for each in _expanded(source)]
-    opened: list[Opened] = []
-    for index, source in enumerate(sources):
-        monitor.step(tr("Reading runs"), index / len(sources))
-        opened += open_side(source, soc, Monitor(None, monitor.cancel))
+    opened, left_out = _open_all([each for source in sources for each in _expanded(source)], soc, monitor)
     pieces = [
         piece for name, each in zip(_names(opened), opened, strict=True) for piece in _pieces(name, each)
     ]
@@ -102,9 +99,28 @@ def find_entries(
         pieces = [
             _Piece(each.name, "", replace(pieces[0].opened, captures=(each,))) for each in opened[0].captures
         ]
-    if pattern:
-        return _by_pattern(pieces, pattern)
-    return _by_folder(pieces, is_tree=is_tree)
+    found = _by_pattern(pieces, pattern) if pattern else _by_folder(pieces, is_tree=is_tree)
+    return replace(found, warnings=(*left_out, *found.warnings))
+
+
+def _open_all(
+    sources: Sequence[Openable], soc: str | None, monitor: Monitor
+) -> tuple[list[Opened], list[CaptureWarning]]:
+    """Among `runs/*` may be notes, or a run that failed. A name that is mistyped is still an error."""
+    opened: list[Opened] = []
+    errors = []
+    for index, source in enumerate(sources):
+        monitor.step(tr("Reading runs"), index / len(sources))
+        try:
+            opened += open_side(source, soc, Monitor(None, monitor.cancel))
+        except InputError as error:
+            if isinstance(source, str) and not os.path.lexists(source):
+                raise
+            errors.append(error)
+    if errors and not opened:
+        raise errors[0]
+    reasons = (str(error).partition("; ")[0] for error in errors)
+    return opened, [CaptureWarning("unreadable", tr("Left out: {reason}", reason=each)) for each in reasons]
 
 
 def _by_folder(pieces: Sequence[_Piece], *, is_tree: bool) -> EntryList:
@@ -158,7 +174,7 @@ def _names(sources: Sequence[Opened]) -> list[str]:
     paths = [
         [
             part
-            for part in os.path.abspath(SUFFIX.sub("", each.name or each.path or "")).split(os.sep)
+            for part in os.path.abspath(_without_ending(each.name or each.path or "")).split(os.sep)
             if not MADE_BY_PROFILER.fullmatch(part)
         ]
         for each in sources
@@ -175,14 +191,35 @@ def _names(sources: Sequence[Opened]) -> list[str]:
     return names
 
 
+def _without_ending(path: str) -> str:
+    """Of an archive or a table."""
+    bare = SUFFIX.sub("", path)
+    return _stem(path) if bare == path and os.path.isfile(path) else bare
+
+
 def _pieces(name: str, source: Opened) -> list[_Piece]:
     folders = grouped(
         source.captures, lambda each: place_of(each.path, source.path or "", MADE_BY_PROFILER)[0]
     )
+    cases = sorted(map(str, folders), key=natural_key)
+    files = [case for case in cases if case and _is_named_by_file(folders[case][0], case)]
+    # A table that is alone in its folder goes by the folder's name.
+    parents = [os.path.dirname(case) if case in files else case for case in cases]
+    stems = [_stem(case) if case in files else case for case in cases]
+    titles = next(each for each in (parents, stems, cases) if len(set(each)) == len(cases))
     return [
-        _Piece(name, str(folder), replace(source, captures=tuple(folders[folder]), case=str(folder)))
-        for folder in sorted(folders, key=lambda folder: natural_key(str(folder)))
+        _Piece(name, title, replace(source, captures=tuple(folders[case]), case=case))
+        for case, title in zip(cases, titles, strict=True)
     ]
+
+
+def _is_named_by_file(capture: Capture, case: str) -> bool:
+    ending = os.path.splitext(capture.path)[1]
+    return bool(ending) and case.endswith(ending) and not os.path.isdir(capture.path)
+
+
+def _stem(path: str) -> str:
+    return os.path.splitext(path)[0]
 
 
 def _entry(piece: _Piece, *, is_tree: bool) -> ResultEntry:
@@ -237,15 +274,20 @@ def _by_pattern(pieces: Sequence[_Piece], pattern: re.Pattern[str]) -> EntryList
         entries.append(ResultEntry(variant or piece.source, case, values, (piece.opened,)))
     if strangers and not entries:
         raise UsageError(tr("--names matches none of these: {names}", names=first_few(strangers)))
+    warnings = []
     message = trn(
         "{count} name does not match --names, and is left out: {names}",
         "{count} names do not match --names, and are left out: {names}",
         len(strangers),
         names=first_few(strangers),
     )
-    return EntryList(
-        _pooled(entries), (CaptureWarning("names_unmatched", message, len(strangers)),) if strangers else ()
-    )
+    if strangers:
+        warnings.append(CaptureWarning("names_unmatched", message, len(strangers)))
+    pooled = _pooled(entries)
+    if len(pooled) < len(entries) and "repeat" not in pattern.groupindex:
+        message = tr("--names gives several runs the same variant and case, so they are taken as repeats.")
+        warnings.append(CaptureWarning("taken_as_repeats", message))
+    return EntryList(pooled, tuple(warnings))
 
 
 def _split_by_name(entries: Sequence[ResultEntry]) -> list[ResultEntry] | None:

@@ -62,21 +62,28 @@ class IsolationRuns(Struct, frozen=True):
 
 
 class RunOrigin(Struct, frozen=True, kw_only=True):
-    """The fields of a `SavedRun` that its maker knows, and its files do not."""
+    """What a run's maker knows, and its files do not."""
 
     tensors: str | None = None
+    """As `--tensors` takes them."""
     case_tensors: dict[str, str] = {}
+    """By case, where each has its own."""
     op: str | None = None
     check_passed: bool | None = None
+    """None if its recipe has no check."""
     failure: CollectFailure | None = None
+    """Its check or its application failed, or it met its time limit. Such a run is never the best."""
     repeats: int = 1
+    """With more than one, each is in a folder that `REPEAT_FOLDER` matches."""
     edit: SourceEdit | None = None
     sweep: str | None = None
+    """The id of the sweep that made it."""
     values: dict[str, str] = {}
+    """Its setting in that sweep."""
     isolation: IsolationRuns | None = None
 
 
-class SavedRun(Struct, frozen=True, kw_only=True):
+class SavedRun(RunOrigin, frozen=True, kw_only=True):
     id: str
     saved: Annotated[datetime, Meta(tz=True)]
     label: str | None = None
@@ -96,23 +103,6 @@ class SavedRun(Struct, frozen=True, kw_only=True):
     provenance: dict[str, str] = {}
     conditions: dict[str, str] = {}
     warnings: tuple[CaptureWarning, ...] = ()
-    tensors: str | None = None
-    """As `--tensors` takes them."""
-    case_tensors: dict[str, str] = {}
-    """By case, where each has its own."""
-    op: str | None = None
-    check_passed: bool | None = None
-    """None if its recipe has no check."""
-    failure: CollectFailure | None = None
-    """Its check or its application failed, or it met its time limit. Such a run is never the best."""
-    repeats: int = 1
-    """With more than one, each is in a folder that `REPEAT_FOLDER` matches."""
-    edit: SourceEdit | None = None
-    sweep: str | None = None
-    """The id of the sweep that made it."""
-    values: dict[str, str] = {}
-    """Its setting in that sweep."""
-    isolation: IsolationRuns | None = None
     files: tuple[StoredFile, ...]
 
     @property

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 
 import pytest
 
@@ -259,3 +260,40 @@ def test_a_folder_above_the_variants_names_none(run, tmp_path):
     for name in ("before", "after"):
         write_profile(tmp_path / "outer/inner" / name, add=[100])
     assert set(cells(ranked(run, tmp_path / "outer"))) == {("before", None), ("after", None)}
+
+
+def table(path, time_us):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"Op Name,Task Type,Task Start Time(us),Task Duration(us)\nadd,AI_CORE,1000,{time_us}\n")
+
+
+@pytest.mark.parametrize(
+    ("layout", "arguments"),
+    [
+        ("{variant}_{case}/op_summary_1.csv", " --names {variant}_{case}"),
+        ("{variant}_{case}/op_summary_1.csv", ""),
+        ("{variant}/{case}/op_summary.csv", ""),
+        ("{case}/{variant}/op_summary.csv", " --names {case}/{variant}"),
+        ("{variant}_{case}.csv", " --names {variant}_{case}"),
+        ("{variant}_{case}.csv", ""),
+    ],
+)
+def test_a_table_s_own_name_and_ending_are_no_variant_or_case(run, tmp_path, layout, arguments):
+    times = {("ours", "b1"): 100, ("ours", "b2"): 300, ("torch", "b1"): 200, ("torch", "b2"): 400}
+    for (variant, case), time in times.items():
+        table(tmp_path / "all" / layout.format(variant=variant, case=case), time)
+    rows = ranked(run, f"{tmp_path}/all{arguments}")["rows"]
+    assert {(row["variant"], row["case"]): row["time_us"] for row in rows} == times
+
+
+def test_a_folder_without_a_capture_is_left_out_with_a_warning(run, grid):
+    (grid / "notes").mkdir()
+    document = ranked(run, f"{grid}/ours_b1 {grid}/torch_b1 {grid}/notes")
+    assert (len(document["rows"]), [each["code"] for each in document["warnings"]]) == (2, ["unreadable"])
+    assert run(f"results {grid}/ours_b1 {grid}/mistyped")[0] == 3
+
+
+def test_a_name_that_is_no_utf8_is_written(run, tmp_path):
+    table(tmp_path / "all" / os.fsdecode(b"\xb7\xd6") / "op_summary.csv", 100)
+    table(tmp_path / "all" / os.fsdecode(b"\xbf\xe9") / "op_summary.csv", 200)
+    assert [row["time_us"] for row in ranked(run, f"{tmp_path}/all")["rows"]] == [100, 200]

@@ -1,5 +1,7 @@
 """Failed applications, checks, repeats, tensors and the halves of an MC² kernel."""
 
+import shutil
+
 import pytest
 from msgspec.structs import replace
 
@@ -167,6 +169,18 @@ def test_the_best_so_far_is_of_the_same_work_and_did_not_fail(stand_ins):
     timed(200, check="false")
     last = timed(300)
     assert (last.against, best_before(last.run), best_before(best)) == (slow, best, None)
+
+
+def test_the_best_so_far_may_be_the_imported_run_that_the_work_began_with(stand_ins, tmp_path):
+    def timed(time_us):
+        return collect(Recipe(command=(stand_ins.app,), environment={"STAND_IN_US": str(time_us)})).run
+
+    made = timed(270)
+    shutil.copytree(runs.data_root(made), tmp_path / "by-hand")
+    runs.delete_run(made.id)
+    imported = runs.import_run(tmp_path / "by-hand")
+    timed(340)
+    assert best_before(timed(300)) == imported
 
 
 def test_settings_of_a_sweep_stay_apart_although_their_data_is_the_same(stand_ins):

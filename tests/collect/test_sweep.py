@@ -209,6 +209,16 @@ def test_it_outlives_a_hang_up_and_the_same_command_follows_it(stand_ins, projec
     assert (project / "tiling.h").read_bytes() == SOURCE
 
 
+def test_one_that_ended_after_a_hang_up_is_shown_and_not_measured_again(stand_ins, project):
+    words, process = stuck_in_the_second_build(stand_ins, project)
+    process.send_signal(signal.SIGHUP)
+    process.communicate()
+    (project / "go").touch()
+    follow_job(read_folders()[0])
+    assert len(sweep(*words)["rows"]) == 3
+    assert lines(project / "builds") == ["US=100", "US=200", "US=300"]
+
+
 def test_an_edit_meanwhile_stays_and_the_next_sweep_starts_afresh(stand_ins, project):
     words, process = stuck_in_the_second_build(stand_ins, project)
     edited = SOURCE + b"// mine\n"

@@ -29,7 +29,7 @@ def place(ranked: ResultRow | Standing) -> Span:
 
 def time(row: ResultRow) -> Span:
     if row.sample is None:
-        return Span(tr("failed"), "critical")
+        return Span(tr(STATUS_WORDS[row.status]), "critical")
     text = in_unit(row.time, row.sample.times.unit)
     return Span(text, "good", bold=True) if row.place == 1 else Span(text)
 
@@ -50,8 +50,7 @@ def pipes(row: ResultRow) -> tuple[Span, ...]:
 def verdict(row: ResultRow) -> Span:
     """For a row that failed, its reason."""
     if row.timed is None:
-        status = None if row.status == "failed" else tr(STATUS_WORDS[row.status])
-        return Span(": ".join(filter(None, (status, row.reason))), "critical")
+        return Span(row.reason or "", "critical")
     judged = row.timed.judged.verdict
     return Span(judged.headline, "muted" if verdict_role(judged) == "muted" else "text")
 

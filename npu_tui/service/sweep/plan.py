@@ -23,6 +23,7 @@ from npu_tui.model.text import first_few
 from npu_tui.service.runs import list_runs
 from npu_tui.workspace.record import checked_label
 from npu_tui.workspace.sweeps import SweepRecord, journals_folder, list_sweeps
+from npu_tui.workspace.unsaved import read_folders
 
 _MOST_CONFIRMATIONS = 20
 
@@ -149,10 +150,13 @@ def sweep_key(order: SweepOrder) -> str:
 
 
 def stopped_sweep(order: SweepOrder) -> SweepRecord | None:
-    """The latest sweep of this order, if it has not come to its end."""
+    """The latest sweep of this order, if it has not come to its end, or nobody has seen its end."""
     key = sweep_key(order)
     latest = next((record for record in list_sweeps() if record.key == key), None)
-    return None if latest is None or latest.finished else latest
+    if latest is None or not latest.finished:
+        return latest
+    last_job = next((job for job in read_folders() if job.title == latest.id), None)
+    return latest if last_job and not last_job.is_seen else None
 
 
 def record_for(plan: SweepPlan, stopped: SweepRecord | None) -> SweepRecord:

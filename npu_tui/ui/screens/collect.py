@@ -1,6 +1,6 @@
 """The form that `r` opens. It shows the exact commands, and nothing runs before they have been shown."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -9,6 +9,7 @@ from textual.actions import SkipAction
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
+from textual.widget import AwaitMount
 from textual.widgets import Input, Label
 
 from npu_tui.collect.host import Host
@@ -22,7 +23,7 @@ from npu_tui.ui.collection import CollectOrder
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.screens.collect_preview import FormOffer, FormPreview, form_offers, form_preview
 from npu_tui.ui.screens.dialogs import Dialog, Picker
-from npu_tui.ui.screens.recipe_fields import FIELDS, ROWS, YES
+from npu_tui.ui.screens.recipe_fields import FIELDS, ROWS, YES, Field
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.widgets.pane import Pane
 
@@ -30,6 +31,7 @@ _LISTS = ("metrics", "kernel")
 
 
 class CollectForm(Dialog[CollectOrder]):
+    AUTO_FOCUS = ""
     BINDINGS = [
         # With priority, so that the keys of a burst over a slow link reach the field they were meant for.
         Binding("down", "row(1)", priority=True),
@@ -44,10 +46,8 @@ class CollectForm(Dialog[CollectOrder]):
     def __init__(self, session: Session | None, subject: Subject | None, retry: CollectOrder | None) -> None:
         super().__init__()
         self._saved, self._subject, self._retry = session.saved if session else None, subject, retry
-        self._inputs = {
-            name: Input(placeholder=tr(field.placeholder), compact=True, select_on_focus=False, name=name)
-            for name, field in FIELDS.items()
-        }
+        self._inputs: dict[str, Input] = {}
+        self._rows_added: AwaitMount | None = None
         self._pane = Pane(classes="ruled")
         self._host: Host | None = None
         self._offers: list[FormOffer] = []
@@ -59,14 +59,30 @@ class CollectForm(Dialog[CollectOrder]):
         with self.box(
             tr("Collect"), tr("up/down/tab field  ctrl+l choices  enter starts  esc cancels"), "wide"
         ):
-            for row in ROWS:
-                with Horizontal(classes="field"):
-                    for field in row:
-                        self._inputs[field.name].styles.width = f"{field.share}fr"
-                        yield from (Label(tr(field.label)), self._inputs[field.name])
             yield self._pane
 
     def on_mount(self) -> None:
+        self._pane.show_message(tr("Looking for CANN and the NPU"))
+
+    async def get_ready(self) -> None:
+        """The fields take a tenth of a second to make, so the box is drawn before them."""
+        await super().get_ready()
+        if self._rows_added is None:
+            rows = [Horizontal(*self._fields(row), classes="field") for row in ROWS]
+            self._rows_added = self.query_one(".box").mount(*rows, before=self._pane)
+            self._prepare()
+        await self._rows_added
+        self.set_focus(self.focused or self._inputs["command"])
+
+    def _fields(self, row: Sequence[Field]) -> Iterator[Label | Input]:
+        for field in row:
+            line = Input(
+                placeholder=tr(field.placeholder), compact=True, select_on_focus=False, name=field.name
+            )
+            line.styles.width, self._inputs[field.name] = f"{field.share}fr", line
+            yield from (Label(tr(field.label)), line)
+
+    def _prepare(self) -> None:
         def prepare(job: Job) -> tuple[Host, list[FormOffer]]:
             host = inspect_host(cancel=job.cancel)
             offers = form_offers(self._saved, self._subject, host)
@@ -83,7 +99,6 @@ class CollectForm(Dialog[CollectOrder]):
                 {name: text for name, text in self._offers[0].texts.items() if not self._inputs[name].value}
             )
 
-        self._pane.show_message(tr("Looking for CANN and the NPU"))
         self.app.jobs.start(self, "prepare", prepare, prepared)
 
     def _write(self, texts: Mapping[str, str]) -> None:
