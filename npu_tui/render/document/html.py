@@ -34,6 +34,7 @@ h1, h2, h3, h4, h5, h6 { line-height: 1.2; margin: 1.6em 0 .5em }
 h2 { border-top: 1px solid var(--border); padding-top: 1em }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: .6em 0 }
 th, td { padding: .2em .8em; border-bottom: 1px solid var(--panel); text-align: left; vertical-align: top }
+.rows td { overflow-wrap: break-word; max-width: 28em }
 th { color: var(--muted); white-space: nowrap }
 .fields th, .fields td, .shares td { border: 0; font-weight: normal; padding: .1em .8em .1em 0 }
 .number { text-align: right; white-space: nowrap }
