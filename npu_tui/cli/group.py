@@ -52,8 +52,7 @@ class _Commands(click.Group):
             try:
                 return super().invoke(ctx)
             finally:
-                if sys.stdout:
-                    sys.stdout.flush()
+                sys.stdout.flush()
         except (KeyboardInterrupt, click.Abort):
             ctx.exit(EXIT_INTERRUPTED)
         except BrokenPipeError as error:
@@ -61,7 +60,10 @@ class _Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         explores = args[0] not in (*COMMANDS, *_OWN_OPTIONS) if args else not ctx.resilient_parsing
-        return super().parse_args(ctx, ["explore", *args] if explores else args)
+        try:
+            return super().parse_args(ctx, ["explore", *args] if explores else args)
+        except BrokenPipeError as error:  # From --help or --version.
+            ctx.exit(report_failure(error))
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         """The first word is a command or, if none begins like it, a path."""
@@ -91,6 +93,8 @@ def main() -> None:
     cap_threads()
     # Imports make many objects and no garbage, and the default has them searched hundreds of times.
     gc.set_threshold(300_000)
+    # Python has no stream for one that the shell closed.
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from npu_tui.analysis.application.gaps import IdleGaps
 from npu_tui.analysis.application.ranks import JobRanks, compare_ranks
 from npu_tui.analysis.application.stats import RunStats, measure_run
+from npu_tui.analysis.launch_groups import short_label
 from npu_tui.model.capture import Capture
 from npu_tui.model.language import tr
 from npu_tui.service.assessor import Assessor
@@ -19,21 +20,36 @@ from npu_tui.verdict.engine import judge
 from npu_tui.verdict.result import Verdict
 from npu_tui.verdict.rules import Rules
 
+_LEAST_GAIN_OF_A_STALL = 1.1
+
 
 class RunAssessment:
     def __init__(self, stats: RunStats, assessor: Assessor) -> None:
         self.stats, self.split, self._assessor = stats, stats.split, assessor
         chip = next((kernel.chip for kernel in stats.capture.kernels if kernel.chip), None)
-        self.verdict = _led_by_severe(judge(assessor.rules, run_evidence(stats, assessor.facts), chip))
+        self._own_verdict = _led_by_severe(judge(assessor.rules, run_evidence(stats, assessor.facts), chip))
 
     @property
     def gaps(self) -> IdleGaps | None:
         return self.stats.gaps
 
     @cached_property
+    def verdict(self) -> Verdict:
+        """A device is not busy in any useful sense while one of its launches stalls."""
+        first = next(iter(self.fixes), None) if self._own_verdict.outcome == "NO_BOUND_FOUND" else None
+        if first is None or first.kernel is None or first.finding.rule_id != "L2_STALLED_LAUNCH":
+            return self._own_verdict
+        if (first.gain or 1) < _LEAST_GAIN_OF_A_STALL:
+            return self._own_verdict
+        headline = f"{short_label(first.kernel)}: {first.finding.title}"
+        return replace(
+            self._own_verdict, outcome="NEEDS_OPTIMIZATION", headline=headline, reason=first.finding.sentence
+        )
+
+    @cached_property
     def fixes(self) -> tuple[Fix, ...]:
         """The most valuable first. The longest kernels are judged when this is first read."""
-        return list_fixes(self.stats, self.verdict, self._assessor)
+        return list_fixes(self.stats, self._own_verdict, self._assessor)
 
 
 class JobAssessment(Struct, frozen=True):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from npu_tui.analysis.run import is_model
 from npu_tui.model.abbreviation import short_command
 from npu_tui.model.language import tr
 from npu_tui.service import runs
@@ -18,17 +19,20 @@ class NextStep(Struct, frozen=True):
 
 
 def leading_run(report: Report) -> RunAssessment | None:
-    """Of several ranks, the one that the others wait for."""
+    """Of several ranks, the one that the full report shows."""
     found = [run for run in report.runs if run and not report.selected]
-    waited_for = [row.capture for row in report.job.ranks.waited_for] if report.job else []
-    return next((run for run in found if run.stats.capture in waited_for), next(iter(found), None))
+    if report.job:
+        return next((run for run in found if run.stats.rank is report.job.ranks.leading), None)
+    return next((run for run in found if run.stats.capture.kernels), next(iter(found), None))
 
 
 def leading_kernels(report: Report) -> list[KernelReport]:
     """In a model, those of its first fixes. Otherwise those that the full report explains."""
     if run := leading_run(report):
         by_kernel = {each.kernel: each for each in report.kernels}
-        return [by_kernel[fix.kernel] for fix in run.fixes if fix.kernel and fix.kernel in by_kernel]
+        to_fix = [by_kernel[fix.kernel] for fix in run.fixes if fix.kernel and fix.kernel in by_kernel]
+        if to_fix or is_model(run.stats.capture):
+            return to_fix
     return [each for shown in report.shown for each in shown.detailed]
 
 

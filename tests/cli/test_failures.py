@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from npu_tui.cli.failure import report_failure
+
 
 def run(*arguments, limits=None, **options):
     def limit():
@@ -28,10 +30,11 @@ def test_a_full_disk_on_stdout_is_named(samples, output):
     )
 
 
-def test_a_reader_that_leaves_trips_no_gate(samples):
+@pytest.mark.parametrize("first", ["report", "--help"])
+def test_a_reader_that_leaves_trips_no_gate(samples, first):
     reading, writing = os.pipe()
     os.close(reading)
-    done = run("report", samples / "simulator-add", stdout=writing)
+    done = run(first, samples / "simulator-add", stdout=writing)
     os.close(writing)
     assert (done.returncode, done.stderr) == (141, "")
 
@@ -48,3 +51,14 @@ def test_running_out_of_memory_trips_no_gate(samples, megabytes):
     done = run("report", samples / "simulator-add", limits={resource.RLIMIT_AS: megabytes << 20})
     assert done.returncode == 71
     assert "out of memory" in done.stderr
+
+
+def test_a_library_that_memory_cannot_hold_is_no_fault_of_ours(monkeypatch, capsys):
+    monkeypatch.setattr(resource, "getrlimit", lambda kind: (200 << 20, 200 << 20))
+    assert report_failure(NameError("name 'PySelector' is not defined")) == 71
+    assert "out of memory" in capsys.readouterr().err
+
+
+def test_closed_output_is_no_crash(samples):
+    command = ["sh", "-c", '"$0" -m npu_tui report "$1" >&- 2>&-', sys.executable, samples / "simulator-add"]
+    assert subprocess.run(command).returncode == 0

@@ -253,6 +253,12 @@ def test_a_row_without_a_step_belongs_to_the_step_around_it(tmp_path):
     assert (run["span_us"], run["communication_us"], run["idle_us"]) == approx((100, 60, 0))
 
 
+def test_a_stalled_launch_that_holds_the_run_gives_its_headline(tmp_path):
+    tasks = [Task("Dispatch", 40 * place, 40) for place in range(19)]
+    verdict = run_of(tmp_path, [*tasks, Task("Dispatch", 760, 60_000)])["verdict"]
+    assert verdict["headline"] == "Dispatch: One stalled launch holds most of the time"
+
+
 def test_even_ranks_wait_for_none(tmp_path):
     write_rank(tmp_path, reduce_after(200), 0)
     write_rank(tmp_path, reduce_after(205), 1)

@@ -12,10 +12,10 @@ _LEAST_GAIN_SHOWN = 1.005
 _WITHOUT_PIPES = ("communication", "aicpu", "other")
 
 
-def fix_gain(fix: Fix) -> str:
-    if fix.gain is None:
+def whole_gain(gain: float | None) -> str:
+    if gain is None:
         return UNKNOWN
-    return times(fix.gain) if fix.gain >= _LEAST_GAIN_SHOWN else "<1.01x"
+    return times(gain) if gain >= _LEAST_GAIN_SHOWN else "<1.01x"
 
 
 def fix_sentence(fix: Fix) -> str:
@@ -25,7 +25,7 @@ def fix_sentence(fix: Fix) -> str:
     return tr(
         "It saves the whole run at most {time}, which is {gain}.",
         time=microseconds(fix.saves_us),
-        gain=fix_gain(fix),
+        gain=whole_gain(fix.gain),
     )
 
 
@@ -50,7 +50,7 @@ def fix_breakdown(run: RunAssessment) -> Breakdown[Fix]:
         Heading(
             tr("gain"),
             6,
-            lambda fix: Span(fix_gain(fix), "accent", bold=True),
+            lambda fix: Span(whole_gain(fix.gain), "accent", bold=True),
             lambda fix: fix.gain,
             tr("at most, as a speed-up of the whole run"),
         ),

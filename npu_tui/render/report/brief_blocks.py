@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from npu_tui.model.language import tr, trn
 from npu_tui.model.units import microseconds, percent, times
+from npu_tui.render.application.fixes import whole_gain
 from npu_tui.render.document.blocks import Block, Bullets, Code, Fields, Paragraph, Section, Span
 from npu_tui.render.floor.report import BOUND_NAMES
 from npu_tui.render.kernel.verdict import severity_words
@@ -63,9 +64,9 @@ def _fix(fix: BriefFixJson) -> Section:
     gain = ""
     if fix["gain"]:
         gain = tr(
-            "It can save {time}, which is {gain} for the whole run.",
+            "It saves the whole run at most {time}, which is {gain}.",
             time=microseconds(fix["saves_us"]),
-            gain=times(fix["gain"]),
+            gain=whole_gain(fix["gain"]),
         )
     return _finding(fix, gain, fix["kernel"])
 

@@ -82,7 +82,7 @@ class FoldListing(Listing, Generic[Item]):
         value, palette = heading.cell(self.rows[cell.row]), cell.palette
         if isinstance(value, Meter):
             cells = 0 if value.fraction is None else min(cell.width - _METER_TEXT - 1, 20)
-            bar = slim_bar(value.fraction or 0, cells)
+            bar = slim_bar(value.fraction or 0, cells)[:cells]
             track = ("·" * (cells - len(bar)), palette["border"])
             return Text.assemble(f"{value.text:>{_METER_TEXT}} ", (bar, palette[value.role]), track)
         is_name = isinstance(value, str) and heading is self.breakdown.headings[0]
