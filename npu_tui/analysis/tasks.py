@@ -22,7 +22,7 @@ class TaskGroup(Struct, frozen=True):
 
 
 class TaskTotal(Struct, frozen=True):
-    """All tasks of one name, or those on one side. Times are in ticks."""
+    """All tasks of one name on one side: cube and vector tasks do different work. Times are in ticks."""
 
     name: str
     count: int
@@ -37,8 +37,6 @@ class TaskStats(Struct, frozen=True):
     groups: tuple[TaskGroup, ...]
     totals: tuple[TaskTotal, ...]
     """The largest first."""
-    side_totals: tuple[TaskTotal, ...]
-    """Cube and vector tasks apart, since they do different work under one name."""
 
 
 def task_stats(trace: Trace) -> TaskStats | None:
@@ -51,10 +49,9 @@ def task_stats(trace: Trace) -> TaskStats | None:
             by_side[core.side] += lanes
     if not groups:
         return None
-    totals = _totals(trace, None, [lane for lanes in by_side.values() for lane in lanes])
-    apart = [total for side, lanes in by_side.items() for total in _totals(trace, side, lanes)]
-    apart.sort(key=lambda each: -each.total)
-    return TaskStats(span, tuple(groups), tuple(totals), tuple(apart[:_NAMES_KEPT]))
+    totals = [total for side, lanes in by_side.items() for total in _totals(trace, side, lanes)]
+    totals.sort(key=lambda each: -each.total)
+    return TaskStats(span, tuple(groups), tuple(totals[:_NAMES_KEPT]))
 
 
 def _totals(trace: Trace, side: Side | None, lanes: list[Lane]) -> Iterator[TaskTotal]:

@@ -33,8 +33,7 @@ def swimlane(tmp_path, tasks, counters=()):
 
 def totals(trace):
     return [
-        (each.name, each.side, each.count, trace.in_unit(each.total))
-        for each in task_stats(trace).side_totals
+        (each.name, each.side, each.count, trace.in_unit(each.total)) for each in task_stats(trace).totals
     ]
 
 
@@ -124,13 +123,6 @@ def test_raw_records_beside_their_merged_trace_are_read_only_when_named(tmp_path
     assert [kernel_at(path).trace.dialect for path in (tmp_path, records)] == [
         "pypto-swimlane",
         "pypto-records",
-    ]
-
-
-def test_the_totals_by_name_join_both_sides(tmp_path):
-    trace = swimlane(tmp_path, [("AIC_0", "mix#1", 0, 20), ("AIV_1", "mix#2", 0, 5)])
-    assert [(each.name, each.count, trace.in_unit(each.total)) for each in task_stats(trace).totals] == [
-        ("mix", 2, 25)
     ]
 
 

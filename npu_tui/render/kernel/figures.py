@@ -134,7 +134,7 @@ def occupancy_blocks(loads: Sequence[SideLoad]) -> list[Block]:
 
 
 def task_blocks(trace: Trace, stats: TaskStats) -> list[Block]:
-    listed = stats.side_totals[:_TASKS_LISTED]
+    listed = stats.totals[:_TASKS_LISTED]
     names = [task.name for task in listed]
     rows = [
         (
