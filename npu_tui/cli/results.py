@@ -57,7 +57,8 @@ def command(
     from npu_tui.model.errors import IncomparableError, UsageError
     from npu_tui.model.progress import Monitor
     from npu_tui.model.text import first_few
-    from npu_tui.service.result_entries import EntryList, find_entries, related_runs, sweep_among
+    from npu_tui.service.related import related_runs, sweep_among
+    from npu_tui.service.result_entries import EntryList, find_entries
     from npu_tui.service.results import build_results
     from npu_tui.service.runs import list_runs
     from npu_tui.service.sweep.outcome import sweep_entries, sweep_outcome

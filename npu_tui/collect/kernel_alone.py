@@ -122,7 +122,10 @@ def _may_match(other: Kernel, wanted: str) -> bool:
 
 
 def _launches_to_skip(kernel: Kernel, capture: Capture, rivals: set[str]) -> int | None:
-    """So that the next launch that matches is this kernel's. None if that is not known, or past the limit."""
+    """So that the next launch that matches is this kernel's. None if that is not known, or past the limit.
+
+    msopprof counts every launch on a device, whether it matches or not (its DeviceProcessManager).
+    """
     before = launched_before(capture, kernel)
     if before is None:
         return None

@@ -4,7 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
-from npu_tui.analysis.compare.calls import counts_agree, counts_every_launch, likely_calls, recorded_steps
+from npu_tui.analysis.compare.calls import (
+    counts_agree,
+    counts_every_launch,
+    likely_calls,
+    recorded_steps,
+    set_up_kernels,
+)
 from npu_tui.analysis.compare.decision import Sample
 from npu_tui.analysis.compare.pairing import Contender, grouped
 from npu_tui.analysis.compare.repeats import pool_repeats
@@ -32,6 +38,7 @@ class Timed(Struct, frozen=True, eq=False, kw_only=True):
     """As far as this run alone shows."""
     calls_guessed: bool
     """Every launch was recorded, and nothing marks where a call ends."""
+    has_set_up: bool
     kernel: str
     shapes: str
     """Empty where they are unknown, or a call has several kernels."""
@@ -54,6 +61,11 @@ _DOUBTS: tuple[tuple[str, Callable[[Timed, Sample], bool], str], ...] = (
             "{variants} launched more kernels than another variant, and the files do not mark the calls. "
             "The times assume as many calls in each. If it only ran for longer, use --per-launch."
         ),
+    ),
+    (
+        "set_up_left_out",
+        lambda timed, sample: timed.has_set_up,
+        marked("{variants} ran other kernels once or twice. They are taken as set-up, and left out."),
     ),
     (
         "stalled_launches",
@@ -118,6 +130,8 @@ def time_cases(side: Sequence[Opened], kernel: str | None, monitor: Monitor) -> 
 
 
 def _timed(subjects: list[Contender], runs: tuple[SavedRun, ...], monitor: Monitor) -> Timed | str:
+    set_up = set_up_kernels(subjects)
+    subjects = [subject for subject in subjects if subject not in set_up]
     parts = [times_of(subject) for subject in subjects]
     # Without one of its kernels, a call would look faster than it is.
     untimed = [subject for subject, times in zip(subjects, parts, strict=True) if times is None]
@@ -132,6 +146,7 @@ def _timed(subjects: list[Contender], runs: tuple[SavedRun, ...], monitor: Monit
         parts=tuple(filter(None, parts)),
         calls=steps or likely_calls(subjects),
         calls_guessed=not steps and counts_every_launch(subjects),
+        has_set_up=bool(set_up),
         kernel=kernel.name,
         shapes=kernel.shapes if len(subjects) == 1 else "",
         throttled=bool(kernel.clock_mhz and kernel.clock_mhz < _FULL_CLOCK * (kernel.rated_mhz or 0)),

@@ -103,6 +103,7 @@ class _Comparer:
     untimed: list[Unpaired] = field(default_factory=list)
 
     def run(self) -> Comparison:
+        self.base, self.new = self.base.without_own_set_up(self.new), self.new.without_own_set_up(self.base)
         pairing = pair_subjects(self.base.pooled.contenders, self.new.pooled.contenders)
         cases = {each.case for each in self.new.pooled.contenders}
         pairs, totals = [], []

@@ -21,9 +21,8 @@ from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
 from npu_tui.service.compare import compare
 from npu_tui.service.comparison import Comparison
 from npu_tui.service.results import ResultEntry
-from npu_tui.service.runs import SavedRun, list_runs
+from npu_tui.service.runs import list_runs
 from npu_tui.service.sides import Openable, Opened, open_side
-from npu_tui.workspace.sweeps import SweepRecord, find_sweep, list_sweeps
 
 _ENDS_IN_A_CASE = re.compile(r"(?P<variant>.+)[_-](?P<case>[A-Za-z]{0,8}[0-9][0-9x]*)")
 _FULL_GRID = 0.75
@@ -41,43 +40,6 @@ class _Piece(Struct, frozen=True):
     source: str
     folder: str
     opened: Opened
-
-
-def related_runs(run: SavedRun | None = None) -> list[SavedRun]:
-    """Oldest first: the sweep or the application of `run`, or of the newest run; or all imported runs."""
-    runs = list_runs().runs
-    run = run or next(iter(runs), None)
-
-    def is_related(other: SavedRun) -> bool:
-        assert run is not None
-        if run.sweep or other.sweep:
-            return run.sweep == other.sweep
-        if run.recipe and other.recipe and run.recipe.command == other.recipe.command:
-            return True
-        return other.summary.kernel == run.summary.kernel or not (run.recipe or other.recipe)
-
-    halves = {
-        half
-        for each in runs
-        if each.isolation
-        for half in (each.isolation.compute_only, each.isolation.comm_only)
-    }
-    return [other for other in reversed(runs) if is_related(other) and other.id not in halves]
-
-
-def sweep_among(sources: Sequence[Openable]) -> SweepRecord | None:
-    """The sweep that is the only source. Without sources: the newest, unless another run has followed it."""
-    if sources:
-        first = sources[0]
-        return (
-            find_sweep(first)
-            if len(sources) == 1 and isinstance(first, str) and not os.path.lexists(first)
-            else None
-        )
-    run, sweep = next(iter(list_runs().runs), None), next(iter(list_sweeps()), None)
-    if sweep and (run is None or run.saved < sweep.started):
-        return sweep
-    return find_sweep(run.sweep) if run and run.sweep else None
 
 
 def find_entries(

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.analysis.compare.attached import for_case
+from npu_tui.analysis.compare.calls import set_up_kernels
 from npu_tui.analysis.compare.conditions import Setting
 from npu_tui.analysis.compare.doubts import presumed_repeats
 from npu_tui.analysis.compare.pairing import Contender, Unpaired, Which, subjects_of, unpaired
@@ -58,6 +59,14 @@ class ComparedSide(Struct, frozen=True, eq=False):
     which: Which
     opened: tuple[Opened, ...]
     pooled: Pooled
+    set_up: tuple[Contender, ...] = ()
+
+    def without_own_set_up(self, other: "ComparedSide") -> "ComparedSide":
+        """Set-up that both sides have is compared as any kernel is."""
+        shared = {each.name for each in other.pooled.contenders}
+        set_up = tuple(each for each in set_up_kernels(self.pooled.contenders) if each.name not in shared)
+        kept = tuple(each for each in self.pooled.contenders if each not in set_up)
+        return replace(self, pooled=replace(self.pooled, contenders=kept), set_up=set_up)
 
     def setting(self, subject: Contender, timing: str) -> Setting:
         run = self.opened[0].run
@@ -105,6 +114,8 @@ class ComparedSide(Struct, frozen=True, eq=False):
         for subject, later in self.pooled.passed_over:
             reason = tr("{earlier} is earlier than {later}", earlier=subject.capture.name, later=later.name)
             yield unpaired(subject, self.which, reason)
+        for subject in self.set_up:
+            yield unpaired(subject, self.which, tr("it ran only once or twice, so it is taken as set-up"))
 
 
 Openable = str | PathLike[str] | SavedRun | Opened

@@ -4,6 +4,8 @@ import pytest
 
 from npu_tui.model.errors import IncomparableError
 from npu_tui.service.compare import compare
+from npu_tui.service.result_entries import find_entries
+from npu_tui.service.results import build_results
 
 HEADER = (
     "Name,Type,Accelerator Core,Start Time(us),Duration(us),Block Dim,Input Shapes,Input Data Types,Step Id"
@@ -163,6 +165,17 @@ def test_a_benchmark_s_pause_between_its_rounds_decides_nothing(tmp_path):
         write(tmp_path / name, [("add", 9)], steps=100, gap_us=gap) for name, gap in (("a", 3), ("b", 1))
     )
     assert (compare(base, new).decision, compare(new, base).decision) == ("NOISE", "NOISE")
+
+
+def test_a_benchmark_s_set_up_is_no_part_of_a_call(tmp_path):
+    ours = write(tmp_path / "ours", [("ours", 4)] * 100, gap_us=20)
+    torch = write(tmp_path / "torch", [("Random", 1500), *[("Mul", 3)] * 100], gap_us=20)
+    comparison = compare(ours, torch)
+    assert (comparison.decision, comparison.speedup) == ("KEEP", pytest.approx(4 / 3))
+    assert [each.kernel for each in comparison.unpaired] == ["Random"]
+    results = build_results(find_entries([ours, torch]).entries)
+    assert [row.time_us for row in results.rows] == [4, 3]
+    assert [warning.code for warning in results.warnings] == ["set_up_left_out"]
 
 
 def summary(folder, *, idle_us=None, **operators):

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from npu_tui.analysis.application.steps import step_numbers
-from npu_tui.analysis.compare.pairing import Contender
+from npu_tui.analysis.compare.pairing import Contender, grouped
 from npu_tui.analysis.compare.timing import Times
 from npu_tui.analysis.run import is_model
 from npu_tui.model.counters import Values
@@ -15,6 +15,7 @@ from npu_tui.model.counters import Values
 _COUNTS_AGREE = 1.1
 """A profiler may lose a few launches, and a benchmark may warm up a little longer."""
 _SET_UP_SHARE = 0.05
+_LONG_LOOP, _MOST_IN_A_LOOP, _MOST_SET_UP = 100, 4, 10
 _WITNESSES = 3
 """So many kernels whose launches grew alike show a longer run, and not other code."""
 
@@ -30,6 +31,19 @@ def counts_every_launch(subjects: Sequence[Contender]) -> bool:
 
 def recorded_steps(subjects: Sequence[Contender]) -> int:
     return max((len(step_numbers(capture)) for capture in {each.capture for each in subjects}), default=0)
+
+
+def set_up_kernels(subjects: Sequence[Contender]) -> list[Contender]:
+    """What a benchmark runs once or twice beside its loop, such as to fill the inputs."""
+    found = []
+    for kernels in grouped(subjects, lambda subject: subject.capture).values():
+        looped = [each.launches for each in kernels if each.launches >= _LONG_LOOP]
+        others = [each for each in kernels if each.launches < _LONG_LOOP]
+        is_benchmark = 0 < len(looped) <= _MOST_IN_A_LOOP and len(others) <= _MOST_SET_UP
+        is_rare = all(each.launches <= 2 and each.kernel.kind != "communication" for each in others)
+        if is_benchmark and is_rare and counts_every_launch(kernels) and not recorded_steps(kernels):
+            found += others
+    return found
 
 
 def likely_calls(subjects: Sequence[Contender]) -> int:

@@ -32,7 +32,8 @@ from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Picker
 from npu_tui.ui.session import Session, Subject
-from npu_tui.ui.timeline.state import TimelineState, Track
+from npu_tui.ui.timeline.state import TimelineState
+from npu_tui.ui.timeline.track import Track
 from npu_tui.ui.timeline.widget import Timeline
 from npu_tui.ui.views.timeline import first_core
 from npu_tui.ui.views.view import View
@@ -200,7 +201,7 @@ class CompareView(View):
         self._turn_to(self._grid)
 
     def _stack(self, pair: Pair) -> None:
-        sides = {"base": pair.base.stats, "new": pair.new.stats}
+        sides = {tr("base"): pair.base.stats, tr("new"): pair.new.stats}
         traced = [(title, stats, trace) for title, stats in sides.items() if (trace := stats.kernel.trace)]
         # Cycles and microseconds cannot share an axis.
         self._timeline.display = len({trace.unit for _, _, trace in traced}) == 1

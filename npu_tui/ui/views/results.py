@@ -22,7 +22,8 @@ from npu_tui.render.results import words
 from npu_tui.render.results.blocks import drawings, winner_callout
 from npu_tui.render.sweep import sweep_blocks
 from npu_tui.service.comparison import Comparison
-from npu_tui.service.result_entries import compare_entries, find_entries, related_runs, sweep_among
+from npu_tui.service.related import related_runs, sweep_among
+from npu_tui.service.result_entries import compare_entries, find_entries
 from npu_tui.service.results import Known, ResultEntry, ResultRow, Results, build_results
 from npu_tui.service.sides import Openable, Opened
 from npu_tui.service.sweep.outcome import SweepOutcome, baseline_variant, sweep_entries, sweep_outcome
