@@ -29,7 +29,7 @@ def stalled_launches(durations_us: Values) -> Values:
 
 def mixed_lengths(kernel: Kernel) -> CaptureWarning | None:
     """Without shapes, launches on inputs of different sizes share one name."""
-    if kernel.tensors or kernel.kind in ("communication", "aicpu", "other") or len(kernel.durations_us) < 3:
+    if kernel.tensors or not kernel.runs_on_cores or len(kernel.durations_us) < 3:
         return None
     # The first launch is often cold, and a stall has a finding of its own.
     durations = kernel.durations_us

@@ -112,6 +112,10 @@ class Kernel(Struct, eq=False, kw_only=True):
         return float(self.durations_us.sum()) if len(self.durations_us) else self.summed_us
 
     @property
+    def runs_on_cores(self) -> bool:
+        return self.kind not in ("communication", "aicpu", "other")
+
+    @property
     def trace(self) -> Trace | None:
         return self.traces[0] if self.traces else None
 

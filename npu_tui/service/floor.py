@@ -37,7 +37,7 @@ def describe_kernels(
         return tuple(captures)
     if chosen is None:
         kernels = [kernel for capture in captures for kernel in capture.kernels if not kernel.failure]
-        on_cores = [kernel for kernel in kernels if kernel.kind not in ("communication", "aicpu", "other")]
+        on_cores = [kernel for kernel in kernels if kernel.runs_on_cores]
         chosen = [kernel for kernel in on_cores if not kernel.tensors] or on_cores
     names = list(dict.fromkeys(kernel.name for kernel in chosen))
     if len(names) > 1:

@@ -22,7 +22,6 @@ NEAR_LIMIT_PCT = 80
 LAUNCH_US = 0.9
 """The shortest task that was seen on a device took 0.92 us."""
 _CLEARLY_SOONER = 0.95
-_OFF_THE_CORES = ("communication", "aicpu", "other")
 
 
 class Floor(Struct, frozen=True, kw_only=True):
@@ -130,7 +129,7 @@ class Floor(Struct, frozen=True, kw_only=True):
 
 def kernel_floor(kernel: Kernel, measured_us: float | None = None) -> Floor | NoFloor:
     """Needs no counters and no trace. `measured_us` stands in for the kernel's duration."""
-    if kernel.kind in _OFF_THE_CORES:
+    if not kernel.runs_on_cores:
         return NoFloor("not_on_cores")
     work, rates = workload_of(kernel), rates_of(kernel)
     if isinstance(work, NoFloor):

@@ -9,7 +9,6 @@ from npu_tui.service.application import RunAssessment
 from npu_tui.service.fixes import Fix
 
 _LEAST_GAIN_SHOWN = 1.005
-_WITHOUT_PIPES = ("communication", "aicpu", "other")
 
 
 def whole_gain(gain: float | None) -> str:
@@ -63,7 +62,7 @@ def fix_breakdown(run: RunAssessment) -> Breakdown[Fix]:
 def _unjudged(run: RunAssessment) -> Paragraph | None:
     """Without this, a list that lacks the longest kernels would seem to clear them."""
     kernels, compute_us = run.stats.capture.kernels, run.stats.summed_compute_us
-    bare = (each for each in kernels if each.counters is None and each.kind not in _WITHOUT_PIPES)
+    bare = (each for each in kernels if each.counters is None and each.runs_on_cores)
     if (bare_us := sum(each.total_us or 0 for each in bare)) <= compute_us / 2:
         return None
     text = tr(

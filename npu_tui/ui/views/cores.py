@@ -29,7 +29,7 @@ _STANDINGS = {"slow": (marked("slow"), "critical"), "idle": (marked("idle"), "mo
 
 
 def _why_no_rows(kernel: Kernel) -> str:
-    if kernel.kind in ("communication", "aicpu", "other"):
+    if not kernel.runs_on_cores:
         return tr("This task runs on no AI core, so it has no pipes.")
     if kernel.trace and not kernel.trace.has_pipes:
         return tr("This trace has no pipes. 1 shows its lanes, and the Tasks pane how busy they are.")
