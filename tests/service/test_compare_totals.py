@@ -167,6 +167,14 @@ def test_a_benchmark_s_pause_between_its_rounds_decides_nothing(tmp_path):
     assert (compare(base, new).decision, compare(new, base).decision) == ("NOISE", "NOISE")
 
 
+def test_the_pause_after_a_benchmark_s_first_launch_decides_nothing(tmp_path):
+    base, new = (write(tmp_path / name, [("add", 9)], steps=20) for name in "ab")
+    table = new / "kernel_details.csv"
+    table.write_text(table.read_text().replace(",1000.0,", ",860.0,"))
+    comparison = compare(base, new)
+    assert (comparison.totals[0].span.speedup, comparison.decision) == (pytest.approx(199 / 339), "NOISE")
+
+
 def test_a_benchmark_s_set_up_is_no_part_of_a_call(tmp_path):
     ours = write(tmp_path / "ours", [("ours", 4)] * 100, gap_us=20)
     torch = write(tmp_path / "torch", [("Random", 1500), *[("Mul", 3)] * 100], gap_us=20)

@@ -13,6 +13,8 @@ from npu_tui.analysis.compare.drift import BAND, FEWEST_LAUNCHES, known_drift
 from npu_tui.analysis.compare.pairing import Contender, grouped
 from npu_tui.analysis.compare.timing import Times, times_of
 from npu_tui.analysis.run import RunSplit, is_model, split_capture, split_run
+from npu_tui.model.capture import DeviceTime
+from npu_tui.model.trace import PS_PER_US
 
 _LEAST_CHANGE = 0.01
 _LEAST_SPAN_DRIFT = 0.1
@@ -109,7 +111,7 @@ def judge_totals(
         case=case,
         calls=calls,
         kernels=kernels,
-        span=_span(splits, calls, base, noise, min_change) if calls else None,
+        span=_span(splits, calls, (base, new), noise, min_change) if calls else None,
         regrouped=bool(lone),
         other_shapes=2 * reshaped_us > sum(subject.total_us for subject in (*base, *new)),
         operators=_operators(base, new, calls or (1, 1)) if kernels and applications else (),
@@ -169,24 +171,34 @@ def _typical(splits: Sequence[RunSplit]) -> RunSplit | None:
     return sorted(splits, key=lambda split: split.span_us)[len(splits) // 2] if splits else None
 
 
-def _span_limits(subjects: Sequence[Contender]) -> tuple[float, float]:
+def _span_limits(base: Sequence[Contender], new: Sequence[Contender], span_us: float) -> tuple[float, float]:
     """The idle percentage above which a span is that of set-up and checks, and the span's least drift."""
-    if recorded_steps(subjects):
+    if recorded_steps(base):
         return 100, _LEAST_SPAN_DRIFT
-    return (90, _LEAST_SPAN_DRIFT) if is_model(subjects[0].capture) else (50, _BENCHMARK_SPAN_DRIFT)
+    if is_model(base[0].capture):
+        return 90, _LEAST_SPAN_DRIFT
+    devices = (device for side in (base, new) for device in side[0].capture.devices)
+    return 50, _BENCHMARK_SPAN_DRIFT + max(map(_warm_up_pause_us, devices), default=0) / span_us
+
+
+def _warm_up_pause_us(device: DeviceTime) -> float:
+    """The host is slow with its first launches: in a real benchmark 136 and 22 us, and then 1 us."""
+    gaps_us = (device.compute.start[1:] - device.compute.end[:-1]) / PS_PER_US
+    return float(np.maximum(gaps_us[:2] - np.median(gaps_us), 0).sum()) if len(gaps_us) else 0
 
 
 def _span(
     splits: tuple[list[RunSplit], list[RunSplit]],
     calls: tuple[float, float],
-    subjects: Sequence[Contender],
+    sides: tuple[Sequence[Contender], Sequence[Contender]],
     noise: float | None,
     min_change: float,
 ) -> Ruling | None:
-    """`subjects` are the baseline's."""
-    ours, theirs = map(_typical, splits)
-    most_idle_pct, least_drift = _span_limits(subjects)
-    if ours is None or theirs is None or min(ours.idle_pct, theirs.idle_pct) > most_idle_pct:
+    (ours, theirs), subjects = map(_typical, splits), sides[0]
+    if ours is None or theirs is None:
+        return None
+    most_idle_pct, least_drift = _span_limits(*sides, min(ours.span_us, theirs.span_us))
+    if min(ours.idle_pct, theirs.idle_pct) > most_idle_pct:
         return None
     base, new = (
         Times(tuple(np.array([split.span_us / count]) for split in each))
