@@ -1,7 +1,7 @@
 """The work in a range of time, added up by name, by opcode or by source line."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -62,7 +62,8 @@ def _work_in(trace: Trace, lane: Lane, window: Window) -> Indexes:
 def _add_up(trace: Trace, window: Window, by: Grouping, place: str, work: Indexes) -> Iterator[RangeTotal]:
     events = trace.events
     column, texts = (events.code, trace.codes) if by == "line" else (events.name, trace.names)
-    label_of = {"opcode": task_label, "name": str, "line": user_frame}[by]
+    labellers: dict[Grouping, Callable[[str], str]] = {"opcode": task_label, "name": str, "line": user_frame}
+    label_of = labellers[by]
     labels: dict[str, int] = {}
     group_of = np.zeros(len(texts), np.int32)
     for index in np.flatnonzero(np.bincount(column[work])).tolist():
