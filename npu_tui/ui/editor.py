@@ -9,6 +9,7 @@ from pathlib import Path
 from textual.app import SuspendNotSupported
 
 from npu_tui.model.language import tr
+from npu_tui.service.excerpt import Excerpt
 from npu_tui.ui.shell import Shell
 
 _GO_TO_LINE = {
@@ -25,7 +26,16 @@ def editor_command(file: Path, line: int) -> list[str]:
     return [*words, *(word.format(file=file.absolute(), line=line) for word in place)]
 
 
-def edit(app: Shell, file: Path, line: int) -> None:
+def edit(app: Shell, excerpt: Excerpt | None) -> None:
+    if excerpt is None:
+        app.say(tr("This has no source line. A kernel must be built with -g."), "moderate")
+    elif excerpt.file is None:
+        app.say(tr("{file} is not here. Run npu-tui in its folder.", file=excerpt.name), "moderate")
+    else:
+        _hand_over(app, excerpt.file, excerpt.line)
+
+
+def _hand_over(app: Shell, file: Path, line: int) -> None:
     # Ctrl+C is the editor's now. A handler, unlike SIG_IGN, is not passed on to it.
     handler = signal.signal(signal.SIGINT, lambda *_: None)
     try:

@@ -115,6 +115,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
     "Source": (
         Key("i", "switch", "By line, or by instruction", "i lines/instructions"),
         Key("c", "core", "One core, or all", "c core"),
+        Key("E", "edit", "Open the row's line in $EDITOR", "E edit"),
     ),
     "Tables": (
         Key("t", "pick", "Pick a table", "t table"),

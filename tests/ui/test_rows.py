@@ -163,6 +163,16 @@ async def test_an_event_shows_its_source_line_between_its_neighbours(samples, si
         assert find(user, "DataCopy(y, yGm")[0] == find(user, "DataCopy(x, xGm")[0] + 1 == line
 
 
+async def test_a_small_screen_names_each_view_and_keeps_the_lanes_when_a_pane_grows(samples):
+    async with exploring(samples / "simulator-add", size=SMALL) as user:
+        tabs = " ".join(user.screen.splitlines()[1].split())
+        assert tabs == "1 Timeline 2 Cores 3 Memory 4 Source 5 Tables 6 Compare 7 Results K 1 kernel"
+        await user.press("b", "tab")
+        assert re.findall(r"^.  (\w+) +\d+%", user.screen, re.MULTILINE)[:3] == ["MTE2", "VECTOR", "MTE3"]
+        await user.press("escape")
+        assert "add_custom.cpp:47 ▸" in user.screen
+
+
 async def test_b_goes_to_a_models_gap_and_brackets_to_its_launch_and_operator(samples):
     async with exploring(samples / "model-two-ranks") as user:
         await user.press("1", "b")

@@ -208,6 +208,11 @@ def test_e_hands_the_terminal_to_the_editor_and_takes_it_back(tmp_path, empty_fo
         terminal.sees("add.cpp:2 ▸ typed")
         terminal.send("?")
         terminal.sees("Zoom in at the cursor")
+        terminal.send("q4")
+        terminal.sees("By line.")
+        terminal.send("E")
+        terminal.until(lambda: terminal.output.count(b"editing -x +2") == 2)
+        terminal.send("\r")
 
 
 def test_an_editor_that_is_not_there_is_named(tmp_path, empty_folder):

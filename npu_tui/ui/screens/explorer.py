@@ -122,6 +122,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
 
     def _place_panes(self) -> None:
         self._body.place()
+        self.timeline.details.set_class(self.focused in self.side.panes, "brief")
         is_of_kernel = not self.view.is_of_whole_run and self.view not in (self.compare, self.results)
         is_verdict_hidden = self.has_class("narrow") or not self.side.display
         self._headline.display = is_of_kernel and is_verdict_hidden and self.subject.assessment is not None

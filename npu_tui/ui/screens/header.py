@@ -79,15 +79,13 @@ class Header(Canvas):
         spare = width - sum(cell_len(title) + 2 for title in titles.values())
         gap = " " * min(2, spare // len(titles))
         for view, title in titles.items():
-            first, has_data = len(line), view.has_data(showing.subject)
-            line.append(f" {view.KEY}", palette["accent" if has_data else "faint"])
-            line.append(f"{title}{gap}", palette["text" if has_data else "faint"])
             if view is showing.view:
-                front = first, first + len(title) + 3
+                line.append(f" {view.KEY}{title} ", f"bold reverse {palette['accent']}")
+            else:
+                has_data = view.has_data(showing.subject)
+                line.append(f" {view.KEY}", palette["accent" if has_data else "faint"])
+                line.append(f"{title}{gap}", palette["text" if has_data else "faint"])
             self._tabs.append((line.cell_len, view))
-        # With no room for gaps, the tab in front takes the space before the next.
-        line.append(" ").stylize(f"bold reverse {palette['accent']}", *front)
-        line.truncate(width)
         return line
 
     async def on_click(self, event: events.Click) -> None:

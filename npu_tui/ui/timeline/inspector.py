@@ -136,16 +136,9 @@ class Inspector(View):
 
     def action_edit(self) -> None:
         def open_source(spot: Spot, insight: Insight) -> None:
-            if (excerpt := insight.excerpt) is None:
-                self.app.say(tr("This has no source line. A kernel must be built with -g."), "moderate")
-            elif excerpt.file is None:
-                self.app.say(
-                    tr("{file} is not here. Run npu-tui in its folder.", file=excerpt.name), "moderate"
-                )
-            else:
-                edit(self.app, excerpt.file, excerpt.line)
-                self.details.insight = None
-                self._inspect()
+            edit(self.app, insight.excerpt)
+            self.details.insight = None
+            self._inspect()
 
         self._with_insight(open_source)
 

@@ -13,8 +13,6 @@ from npu_tui.ui.timeline.layout import Layout
 from npu_tui.ui.timeline.spotlight import Spotlight
 from npu_tui.ui.timeline.track import Row, Track
 
-__all__ = ["Position", "TimelineState", "Track"]
-
 _CELLS_PER_CYCLE = 8
 """At the deepest zoom."""
 _HISTORY = 100

@@ -12,7 +12,9 @@ from npu_tui.model.language import marked, tr
 from npu_tui.model.units import UNKNOWN, in_unit, percent
 from npu_tui.render.drawing.glyphs import slim_bar
 from npu_tui.service.dependencies import CriticalPath, critical_path
+from npu_tui.service.excerpt import find_excerpt
 from npu_tui.service.source import KernelSource, source_view
+from npu_tui.ui.editor import edit
 from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Picker
@@ -190,6 +192,12 @@ class SourceView(View):
             choices = (None, *cores)
             picker = Picker(tr("Core"), [choice or tr("All cores") for choice in choices])
             self.app.push_screen(picker, lambda index: None if index is None else self._load(choices[index]))
+
+    def action_edit(self) -> None:
+        if self._source and (row := self._grid.row) is not None:
+            profile = self._source.profile
+            frame = profile.lines[row].frame if self._by_line else profile.instructions[row].frame
+            edit(self.app, find_excerpt(frame, {}))
 
     def on_grid_chosen(self, event: Grid.Chosen) -> None:
         if self._source is None:

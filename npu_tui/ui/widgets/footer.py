@@ -61,12 +61,12 @@ class Footer(Canvas):
             # A screen's own action hides the application's of that name: there is no `o` among the runs.
             if words and all(name != taken for taken, _ in hints.values()):
                 hints.setdefault(key.action, (name, tr(words)))
-        shown = list(hints.values())
-        rank = {name: -index for index, name in enumerate(FOOTER_ORDER)}
-        while len(shown) > 1 and sum(len(name) + cell_len(words) + 3 for name, words in shown) > width:
-            shown.remove(min(reversed(shown), key=lambda hint: rank.get(hint[0], -len(rank))))
+        shown, rank = list(hints.values()), {name: index for index, name in enumerate(FOOTER_ORDER)}
+        for name, words in sorted(shown, key=lambda hint: rank.get(hint[0], len(rank))):
+            if (size := len(name) + cell_len(words) + 3) <= width + 1:
+                width -= size
+            else:
+                shown.remove((name, words))
         bold = f"bold {self.palette['accent']}"
-        return Text.assemble(
-            *(part for name, words in shown for part in (" ", (name, bold), f" {words} ")),
-            style=self.palette["muted"],
-        )
+        parts = (Text.assemble(" ", (name, bold), f" {words}") for name, words in shown)
+        return Text(" ", self.palette["muted"]).join(parts)

@@ -20,6 +20,9 @@ from npu_tui.ui.screens.dialogs import Prompt
 from npu_tui.ui.widgets.canvas import Canvas, scrolled
 from npu_tui.ui.widgets.listing import Cell, Listing, Order
 
+_LEAST_OF_A_TEXT = 7
+"""Cells. A figure before a bar stays whole in them."""
+
 
 class Grid(Canvas, can_focus=True):
     SCOPES: tuple[str, ...] = ("Lists",)
@@ -105,7 +108,7 @@ class Grid(Canvas, can_focus=True):
         placed, room = [], width
         for index in (0, *range(self._left, len(columns))):
             # A number that is cut short is a wrong number.
-            if room < (widths[index] if columns[index].right else min(widths[index], 6)):
+            if room < (widths[index] if columns[index].right else min(widths[index], _LEAST_OF_A_TEXT)):
                 break
             placed.append((index, min(widths[index], room)))
             room -= widths[index] + 1
