@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from npu_tui.model.host import cap_threads
 from npu_tui.model.language import use_language
+from tests.collect.stand_ins import stand_ins  # noqa: F401
 
 settings.register_profile(
     "seeded",
@@ -58,3 +60,17 @@ def shared(corpus):
 @pytest.fixture(scope="session")
 def samples():
     return ROOT / "sample_data" / "captures"
+
+
+@pytest.fixture
+def run(monkeypatch, capfd):
+    """The command as the shell would see it: exit status, stdout and stderr."""
+    from npu_tui.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["npu-tui", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capfd.readouterr()
+
+    return run

@@ -85,12 +85,17 @@ def select_kernels(captures: Sequence[Capture], wanted: str | None) -> list[tupl
         return chosen
     if chosen := [each for each in kernels if wanted == short_label(each[1])]:
         return chosen
-    names = list(dict.fromkeys(kernel.name for _, kernel in kernels))
+    return select_kernels(captures, _whole_name([kernel for _, kernel in kernels], wanted))
+
+
+def _whole_name(kernels: Sequence[Kernel], wanted: str) -> str:
+    """The one name that `wanted` is a part of. Otherwise a UsageError offers the choices."""
+    names = list(dict.fromkeys(kernel.name for kernel in kernels))
     numbered = re.fullmatch(r"(.*)(#[0-9]+)", wanted)
     part, ordinal = numbered.groups() if numbered else (wanted, "")
     containing = [name for name in names if part and part.lower() in name.lower()]
     if part in names:
-        last = max(kernel.ordinal or 0 for _, kernel in kernels if kernel.name == part)
+        last = max(kernel.ordinal or 0 for kernel in kernels if kernel.name == part)
         raise UsageError(
             tr(
                 "no kernel {name}: those of that name are numbered #0 to #{last}",
@@ -99,7 +104,7 @@ def select_kernels(captures: Sequence[Capture], wanted: str | None) -> list[tupl
             )
         )
     if len(containing) == 1:
-        return select_kernels(captures, containing[0] + ordinal)
+        return containing[0] + ordinal
     if containing:
         raise UsageError(
             tr("{name} matches several kernels: {kernels}", name=repr(wanted), kernels=first_few(containing))

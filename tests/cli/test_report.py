@@ -10,20 +10,6 @@ from npu_tui import __version__
 from tests.ui.traces import SERIAL, write_trace
 
 
-@pytest.fixture
-def run(monkeypatch, capfd):
-    """The command as the shell would see it: exit status, stdout and stderr."""
-    from npu_tui.cli import main
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["npu-tui", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capfd.readouterr()
-
-    return run
-
-
 def test_json_has_the_promised_keys_with_figures_worked_out_by_hand(run, tmp_path):
     status, out, _ = run("report", write_trace(tmp_path, SERIAL), "--format", "json")
     report = json.loads(out)

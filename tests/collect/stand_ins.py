@@ -1,6 +1,4 @@
-"""Working stand-in profilers on PATH, with a fake NPU. Any test folder can use them:
-
-from tests.collect.stand_ins import stand_ins  # in its conftest.py
+"""Working stand-in profilers on PATH, with a fake NPU. Any test can use them:
 
 def test_a_faster_kernel(stand_ins):
     stand_ins.set(capture="add-double-buffer")

@@ -1,7 +1,5 @@
 import pytest
 
-from tests.collect.stand_ins import stand_ins  # noqa: F401
-
 
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):

@@ -143,9 +143,7 @@ def kernel_floor(kernel: Kernel, measured_us: float | None = None) -> Floor | No
     # Where memory's rate is unknown, only work for the cube that outlasts a launch says anything.
     if not terms_us or (not rates.gm_bytes_per_us and terms_us.get("compute", 0) < LAUNCH_US):
         return NoFloor("no_peaks", {"chip": kernel.chip.label if kernel.chip else rates.chip})
-    # A simulator's time and a trace's span begin after the launch.
-    timed_with_launch = kernel.mode != "simulator" and kernel.timing not in (None, "trace")
-    if timed_with_launch and (measured_us or LAUNCH_US) >= LAUNCH_US:
+    if _includes_launch(kernel, measured_us):
         terms_us["launch"] = LAUNCH_US
     bound = max(terms_us, key=terms_us.__getitem__)
     us = terms_us[bound]
@@ -157,6 +155,12 @@ def kernel_floor(kernel: Kernel, measured_us: float | None = None) -> Floor | No
     if work.uncounted and not floor.near_limit:
         return NoFloor("uncounted", {"operator": kernel.operator or kernel.name})
     return floor
+
+
+def _includes_launch(kernel: Kernel, measured_us: float | None) -> bool:
+    """A simulator's time and a trace's span begin after the launch."""
+    timed_with_launch = kernel.mode != "simulator" and kernel.timing not in (None, "trace")
+    return timed_with_launch and (measured_us or LAUNCH_US) >= LAUNCH_US
 
 
 def _runs_in_hf32(kernel: Kernel, matmul: Matmul, rates: Rates, measured_us: float) -> bool:
