@@ -87,7 +87,7 @@ def _pair(pair: Pair) -> BriefPairJson:
         "new": pair.outcome.new.per_call,
         "unit": pair.outcome.unit,
         "went": went,
-        "came": came,
+        "appeared": came,
         "verdict": clipped(pair.new.verdict.headline, 2 * _NAME_BYTES),
     }
 
@@ -112,7 +112,7 @@ def brief_blocks(brief: ComparisonBriefJson) -> list[Block]:
         rows.append((pair["decision"], f"{pair['kernel']}: {base} -> {new}, {words.ratio(pair['speedup'])}"))
         rows += [
             (lead, ", ".join(rules))
-            for lead, rules in ((tr("gone"), pair["went"]), (tr("came"), pair["came"]))
+            for lead, rules in ((tr("gone"), pair["went"]), (tr("appeared"), pair["came"]))
             if rules
         ]
         rows.append((tr("now"), pair["verdict"]))

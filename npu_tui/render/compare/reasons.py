@@ -47,7 +47,7 @@ def findings_section(pair: Pair) -> Section:
     ]
     for lead, role, group, wording in (
         (tr("gone"), "good", findings.went, None),
-        (tr("came"), "critical", findings.came, None),
+        (tr("appeared"), "critical", findings.came, None),
         (tr("stays"), "moderate", findings.stayed, None),
         (
             tr("unchanged"),
