@@ -87,7 +87,7 @@ def _pair(pair: Pair) -> BriefPairJson:
         "new": pair.outcome.new.per_call,
         "unit": pair.outcome.unit,
         "went": went,
-        "appeared": came,
+        "came": came,
         "verdict": clipped(pair.new.verdict.headline, 2 * _NAME_BYTES),
     }
 

@@ -160,7 +160,7 @@ def _pair_json(pair: Pair) -> PairJson:
         "changes": pair.changes,
         "findings": {
             "went": _rule_ids(findings.went),
-            "appeared": _rule_ids(findings.came),
+            "came": _rule_ids(findings.came),
             "stayed": _rule_ids(findings.stayed),
             "unchanged": _rule_ids(findings.unchanged),
             "unjudged": _rule_ids(findings.unjudged),

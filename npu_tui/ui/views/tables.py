@@ -113,7 +113,7 @@ class TablesView(View):
                 Listing(
                     (),
                     0,
-                    tr("This capture is only a trace. --aic-metrics=Default collects the counter tables."),
+                    tr("This capture is only a trace. `msprof op` collects tables of counters on the NPU."),
                 )
             )
         elif index is not None:
