@@ -1,5 +1,7 @@
 import json
 import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -38,13 +40,19 @@ def test_near_the_floor_it_says_stop(run, samples):
     assert brief(run, samples / "matmul-near-limit")["next_reason"].startswith("Stop")
 
 
+def in_a_process(*arguments):
+    """A command in Chinese changes click for the rest of its process."""
+    command = [sys.executable, "-X", "utf8", "-m", "npu_tui", *arguments]
+    return 0, subprocess.check_output(command, encoding="utf-8"), ""
+
+
 def sizes(run, *arguments):
     outputs = (run("report", *arguments, "--brief", "--format", each) for each in ("text", "md", "json"))
     return [len(out.encode()) for _, out, _ in outputs]
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
-def test_huge_names_and_many_kernels_stay_within_the_size(run, tmp_path, monkeypatch, language):
+def test_huge_names_and_many_kernels_stay_within_the_size(tmp_path, monkeypatch, language):
     monkeypatch.setenv("NPU_TUI_LANG", language)
     header = (
         "Op Name,OP Type,Task Type,Task Start Time(us),Task Duration(us),Block Dim,aiv_time(us),aiv_vec_ratio"
@@ -52,7 +60,7 @@ def test_huge_names_and_many_kernels_stay_within_the_size(run, tmp_path, monkeyp
     name = "\\[*核" * 2000
     rows = [f"{n % 50}{name},{name},AI_VECTOR_CORE,{1000 + 300 * n},100,1,99,0.95" for n in range(200)]
     (tmp_path / "op_summary_1.csv").write_text("\n".join((header, *rows)), encoding="utf-8")
-    assert all(200 < size <= MOST_BYTES for size in sizes(run, tmp_path))
+    assert all(200 < size <= MOST_BYTES for size in sizes(in_a_process, tmp_path))
 
 
 def test_real_captures_stay_within_the_size(run, corpus):

@@ -44,7 +44,7 @@ class TilesJson(TypedDict):
     chip_assumed: bool
     cores: int
     ordered_by: Literal["sizes", "two-stage model"]
-    predicts_speed: Literal[False]
+    predicts_speed: bool
     sweep: str | None
     candidates: list[TilingJson]
     pruned: list[PrunedJson]
