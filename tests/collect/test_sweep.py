@@ -2,13 +2,16 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from npu_tui.collect.check import check_data
+from npu_tui.collect.sweep.lent_file import recover_all
 from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.sweep import SweepOrder
@@ -55,6 +58,29 @@ def by_variant(result, key):
 
 def lines(path):
     return path.read_text().split()
+
+
+def test_a_stored_sweep_opens_whole():
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "workspace-v2", runs.workspace_folder())
+    (record,) = list_sweeps()
+    outcome = sweep_outcome(record)
+    assert (record.order.vary, record.order.recipe.check) == (("tile=64,128,256",), "./check")
+    assert [(row.variant, row.status) for row in outcome.results.rows] == [
+        ("tile=64", "ok"),
+        ("tile=128", "check_failed"),
+        ("tile=256", "build_failed"),
+    ]
+    assert outcome.best.values == {"tile": "64"}
+
+
+def test_a_stored_journal_gives_its_file_back(project):
+    edited, journal = project / "tiling.h", journals_folder() / "0123456789abcdef"
+    edited.write_bytes(b"a trial's values")
+    journal.mkdir(parents=True)
+    for name, content in {"path": bytes(edited), "original": SOURCE, "written": edited.read_bytes()}.items():
+        (journal / name).write_bytes(content)
+    assert list(recover_all(journals_folder())) == [edited]
+    assert edited.read_bytes() == SOURCE
 
 
 def test_twelve_measured_tilings_have_three_winners(stand_ins):

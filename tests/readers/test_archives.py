@@ -64,6 +64,16 @@ def test_an_archive_beside_its_unpacked_copy_is_not_a_second_capture(tmp_path):
     for name, content in (launch("run/") | {"run.zip": packed(launch("run/"), "zip")}).items():
         write(tmp_path / "given" / name, content)
     assert list(durations(tmp_path / "given")) == [f"{tmp_path}/given/run"]
+    assert [codes(capture) for capture in read_captures(tmp_path / "given")] == [[]]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_an_archive_that_is_passed_over_is_named(tmp_path, suffix):
+    for name, content in (launch("rank0/") | {f"rank1.{suffix}": packed(launch("rank1/"), suffix)}).items():
+        write(tmp_path / "given" / name, content)
+    ((warning,),) = (capture.warnings for capture in read_captures(tmp_path / "given"))
+    assert warning.code == "archives_unopened"
+    assert f"rank1.{suffix}" in warning.message
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

@@ -15,9 +15,9 @@ from typing import NamedTuple
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.found import Found
-from npu_tui.model.language import tr
+from npu_tui.model.language import tr, trn
 from npu_tui.model.progress import UNWATCHED, Monitor
-from npu_tui.model.text import natural_key
+from npu_tui.model.text import first_few, natural_key
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.archives.names import SUFFIX, is_tar, on_disk
 from npu_tui.readers.discovery import layout
@@ -65,6 +65,8 @@ def discover(path: str | os.PathLike[str], monitor: Monitor = UNWATCHED) -> Disc
         found = holding or [each for each in found if _within(path, each.path)]
     elif not (found or unexported):
         found = _archives_in(path)
+    else:
+        _warn_of_unopened(_archives_in(path), log)
     return Discovery(tuple(sorted(found, key=lambda each: natural_key(each.path))), log.warnings, unexported)
 
 
@@ -86,11 +88,23 @@ def _archive(path: str, file: DataFile) -> Found:
 
 
 def _archives_in(folder: str) -> list[Found]:
-    """Only for a folder with no other capture: beside one, an archive is mostly its copy."""
     paths = [
         os.path.join(folder, name) for name in os.listdir(folder) if SUFFIX.search(name) and name[0] != "."
     ]
     return [_archive(path, DataFile.on_disk(path)) for path in filter(os.path.isfile, paths)]
+
+
+def _warn_of_unopened(archives: list[Found], log: WarningLog) -> None:
+    """Beside a capture, an archive is mostly its copy. One with no folder of its name may be another rank."""
+    names = [os.path.basename(each.path) for each in archives if not os.path.isdir(SUFFIX.sub("", each.path))]
+    if names:
+        message = trn(
+            "{count} archive beside the captures was not opened: {names}. Give its path to open it.",
+            "{count} archives beside the captures were not opened: {names}. Give their paths to open them.",
+            len(names),
+            names=first_few(sorted(names, key=natural_key)),
+        )
+        log.warn("archives_unopened", message, len(names))
 
 
 def _unexported(groups: dict[tuple[str, str], list[Member]], found: list[Found]) -> tuple[str, ...]:
