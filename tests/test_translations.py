@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from npu_tui.model.language import language, locale_language, use_language
+from npu_tui.model.language import in_sequence, language, locale_language, use_language
 from npu_tui.render.drawing.line_breaks import allow_chinese_breaks
 from translations.catalogues import TRANSLATED, compiled, po_path, read_catalogue
 from translations.messages import calls, template
@@ -95,6 +95,22 @@ def test_commands_follow_the_locale_and_json_does_not(samples, monkeypatch):
     assert [first[key] for key in ("rule_id", "severity", "levers")] == [
         theirs[key] for key in ("rule_id", "severity", "levers")
     ]
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["runs absent", "report --soc", "report --ascii=1", "doctor extra", "collect --repeat 0 -- app"],
+)
+def test_a_mistyped_command_is_explained_in_chinese(monkeypatch, words):
+    monkeypatch.setenv("NPU_TUI_LANG", "zh")
+    monkeypatch.setenv("PYTHONUTF8", "1")
+    problem = output(*words.split()).splitlines()[-1]
+    assert CHINESE.search(problem) and not re.search("[a-z]+ [a-z]+", problem)
+
+
+def test_only_english_sentences_have_a_space_between_them():
+    assert in_sequence(["Stop.", None, "Fuse it.", ""]) == "Stop. Fuse it."
+    assert in_sequence(["停止。", "融合。"]) == "停止。融合。"
 
 
 def test_chinese_fills_its_lines_and_no_line_starts_with_a_closing_mark():

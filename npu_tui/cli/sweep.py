@@ -15,7 +15,7 @@ import click
 from npu_tui.cli.recipe_options import CONTEXT_SETTINGS, recipe_from, recipe_options
 from npu_tui.cli.results import FORMATS
 from npu_tui.model.errors import CollectionError, UsageError
-from npu_tui.model.language import tr
+from npu_tui.model.language import in_sequence, tr
 
 if TYPE_CHECKING:
     from npu_tui.model.progress import Progress
@@ -84,7 +84,7 @@ def command(restart: bool, dry_run: bool, output: str, brief: bool, ascii_only: 
         remark(tr("This sweep is still running. Following it; Ctrl-C stops it."))
     else:
         plan = plan_sweep(order)
-        remark(" ".join(plan_sentences(plan)))
+        remark(in_sequence(plan_sentences(plan)))
         if dry_run:
             click.echo("\n".join(map(pasted, plan.settings)))
             return

@@ -2,7 +2,7 @@
 
 import gettext
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -76,3 +76,8 @@ def trn(singular: str, plural: str, count: int, /, **values: object) -> str:
 def marked(message: str) -> str:
     """Marks a constant for the catalogue. It stays English until it is given to `tr`, where it is shown."""
     return message
+
+
+def in_sequence(sentences: Iterable[str | None]) -> str:
+    """Those that are not empty, one after another. A Chinese full stop brings its own space."""
+    return " ".join(filter(None, sentences)).replace("。 ", "。")

@@ -8,7 +8,7 @@ from npu_tui.model.capture import Capture
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.found import Found
-from npu_tui.model.language import tr
+from npu_tui.model.language import in_sequence, tr
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.discovery.captures import ARCHIVE, Discovery, discover
 from npu_tui.readers.discovery.no_capture import not_exported, why_no_capture
@@ -39,7 +39,7 @@ def _read_all(path: str, discovery: Discovery, context: ReadContext, shown: Show
     if not captures:
         reason = log.errors[0].reason if log.errors else why_no_capture(path, shown)
         where = log.errors[0].path if log.errors else shown(path)
-        raise InputError(where, " ".join([reason, *(each.message for each in discovery.warnings)]))
+        raise InputError(where, in_sequence([reason, *(each.message for each in discovery.warnings)]))
     captures[0].warnings += discovery.warnings + log.warnings
     return tuple(captures)
 

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from npu_tui.model.chips import Family
-from npu_tui.model.language import tr
+from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.shipped_yaml import load_shipped
 from npu_tui.verdict.conditions import parse_condition
 from npu_tui.verdict.facts import Facts
@@ -82,7 +82,7 @@ def advise(names: Iterable[str], facts: Facts, opening: str | None = None) -> tu
         lever = levers()[name]
         sentences = [each for each in (opening, *_sentences(lever, facts)) if each and each not in said]
         said.update(sentences)
-        advice.append(Advice(name, tr(lever.title), " ".join(sentences), tr(lever.check)))
+        advice.append(Advice(name, tr(lever.title), in_sequence(sentences), tr(lever.check)))
     return tuple(advice)
 
 

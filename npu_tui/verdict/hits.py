@@ -7,7 +7,7 @@ from typing import Any, cast
 from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.model.language import marked
+from npu_tui.model.language import in_sequence, marked
 from npu_tui.verdict.advice import advise, applicable, is_for_the_author, levers
 from npu_tui.verdict.application import RUN_CEILINGS, RUN_LOCATIONS
 from npu_tui.verdict.ceilings import KERNEL_CEILINGS, UNBOUNDED, Ceiling, capped, full_overlap
@@ -183,7 +183,7 @@ def _focus(hit: Hit) -> str | None:
     if hit.rule.cause not in _INSIDE_A_CORE:
         return None
     held = [text for name, text in _FOCUS.items() if hit.facts.values.get(name, 0) >= _HOLDS_PATH_PCT]
-    return " ".join(fill(text, hit.facts) for text in held) or None
+    return in_sequence(fill(text, hit.facts) for text in held) or None
 
 
 def _typical_total_us(evidence: Evidence) -> float | None:

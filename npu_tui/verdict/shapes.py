@@ -7,6 +7,7 @@ from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.memory import MemoryUse
 from npu_tui.model.capture import Kernel, Tensor
 from npu_tui.model.chips import GB
+from npu_tui.model.language import in_sequence
 from npu_tui.model.tensors import data_type, dimensions, tensor_bytes
 from npu_tui.verdict.fact import Need
 from npu_tui.verdict.facts import Facts
@@ -29,7 +30,7 @@ def add_shape_facts(facts: Facts, stats: KernelStats, memory: MemoryUse | None) 
         if stats.no_floor:
             facts.lack(Need(stats.no_floor.message), *_FLOOR_FACTS)
         return
-    facts.words["floor_doubt"] = doubts = " ".join(floor.doubts())
+    facts.words["floor_doubt"] = doubts = in_sequence(floor.doubts())
     facts.put(
         SHAPES,
         floor_us=floor.us,

@@ -11,7 +11,7 @@ from npu_tui.analysis.dependencies.graph import Graph, Pause, Why
 from npu_tui.analysis.dependencies.nodes import NONE, SCALAR, SYNC, WAIT, WORK
 from npu_tui.analysis.dependencies.path import STEPS_PER_CHECK, longest_chain
 from npu_tui.analysis.source import user_frame
-from npu_tui.model.language import marked, tr
+from npu_tui.model.language import in_sequence, marked, tr
 from npu_tui.model.pipes import COMPUTE_PIPES, PIPES
 from npu_tui.model.progress import Monitor
 from npu_tui.model.trace import Core
@@ -137,7 +137,7 @@ class _Teller:
             sentences.insert(0, tr("This wait does not block, as its flag is already set."))
         if steps:
             sentences.append(self._later_input(node, home) or self._unexplained(node))
-        return Chain(tuple(steps), " ".join(filter(None, sentences)))
+        return Chain(tuple(steps), in_sequence(sentences))
 
     def _phrase(self, message: str, reason: Reason, cause: int, home: int, **opening: str) -> str:
         phrase = tr(message, work=self._work(cause, home), pipe=self._pipe(cause, home), **opening)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from npu_tui.analysis.dependencies.chains import Chain, Step
 from npu_tui.model.application import UNKNOWN, Application
 from npu_tui.model.intervals import Ticks
-from npu_tui.model.language import tr
+from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.trace import Indexes, Trace
 from npu_tui.model.units import ticks
 
@@ -78,4 +78,4 @@ def launch_chain(trace: Trace, application: Application, row: int) -> Chain | No
             line = host.names[host.line[row]].rpartition("/")[2]
             phrase = tr("{operator} asked for it, from {line}.", operator=trace.name_of(operator), line=line)
         steps.append(Step(waiting, operator, "issue", phrase))
-    return Chain(tuple(steps), " ".join(step.phrase for step in steps)) if steps else None
+    return Chain(tuple(steps), in_sequence(step.phrase for step in steps)) if steps else None

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from npu_tui.model.application import UNKNOWN
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
-from npu_tui.model.language import tr
+from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.text import printable
 from npu_tui.model.trace import PS_PER_US, Indexes, Trace
 from npu_tui.model.warnings import CaptureWarning
@@ -105,7 +105,7 @@ class _Assembly:
                 tr("the trace holds no events."),
                 *(each.message for each in (*log.warnings, *dropped)),
             ]
-            raise InputError(file.path, " ".join(reasons))
+            raise InputError(file.path, in_sequence(reasons))
         log.extend(dropped)
         self._trace = traces[0]
         events = self._trace.events

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
-from npu_tui.model.language import tr
+from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.chrome.build import build_traces
@@ -57,7 +57,7 @@ def _decode(files: Sequence[DataFile], context: ReadContext) -> Traces:
     warnings += [*map(unreadable, errors), *dropped]
     if not traces:
         raise InputError(
-            files[0].path, " ".join([tr("the trace holds no events."), *(w.message for w in warnings)])
+            files[0].path, in_sequence([tr("the trace holds no events."), *(w.message for w in warnings)])
         )
     return Traces(dialect, tuple(traces), (*warnings, *(each.translated() for each in dialect.caveats)))
 

@@ -6,7 +6,7 @@ from npu_tui.analysis.launch_groups import LaunchGroup
 from npu_tui.analysis.launch_lengths import stalled_launches
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.capture import Capture, Kernel
-from npu_tui.model.language import tr
+from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.units import UNKNOWN, microseconds, percent
 from npu_tui.render.document.blocks import Paragraph, Rows, Section, Span, Words
 from npu_tui.render.floor.gauge import floor_meter
@@ -99,5 +99,5 @@ def kernels_section(shown: ShownKernels | None) -> Section | None:
     rows = [_row(group, typical, capture_us) for group, typical in shown.listed]
     if not any(typical.assessment.stats.floor for _, typical in shown.listed):
         header, rows = header[:-1], [row[:-1] for row in rows]
-    note = Paragraph(Span(" ".join(_notes(shown)), "muted"))
+    note = Paragraph(Span(in_sequence(_notes(shown)), "muted"))
     return Section(tr("Kernels"), [Rows(header, rows, numeric_from=2, optional=(5, 6, 3)), note])

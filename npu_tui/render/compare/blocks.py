@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from npu_tui.analysis.compare.decision import Ruling
 from npu_tui.analysis.compare.totals import OperatorChange, Totals
-from npu_tui.model.language import tr, trn
+from npu_tui.model.language import in_sequence, tr, trn
 from npu_tui.model.units import in_unit, microseconds
 from npu_tui.render.compare import words
 from npu_tui.render.compare.reasons import conditions_section, figures_section, reason_sections
@@ -203,7 +203,7 @@ def _pairs_section(pairs: Sequence[Pair], most: int | None) -> Section:
         tr("! marks a pair that was compared by force."): any(pair.forced for pair in pairs),
         tr("--kernel NAME says why one changed."): bool(pairs),
     }
-    footnote = Paragraph(Span(" ".join(note for note, applies in notes.items() if applies), "muted"))
+    footnote = Paragraph(Span(in_sequence(note for note, applies in notes.items() if applies), "muted"))
     return Section(
         tr("Kernels"),
         [Rows(pairs_header(), list(map(pair_cells, shown)), 2, optional=(6, 5)), more, footnote],

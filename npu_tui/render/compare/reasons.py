@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from npu_tui.analysis.compare.changes import CAUSE_KEY, FigureChange, PipeChange
 from npu_tui.analysis.compare.conditions import Condition
-from npu_tui.model.language import marked, tr, trn
+from npu_tui.model.language import in_sequence, marked, tr, trn
 from npu_tui.model.text import first_few
 from npu_tui.model.units import percent, times
 from npu_tui.render.compare.words import change_cells
@@ -77,7 +77,7 @@ def findings_section(pair: Pair) -> Section:
                 "At {speedup} this change is beyond that, so more than this cause changed.",
                 speedup=times(pair.speedup),
             )
-        rows.append((Span(tr("ceiling"), "accent"), f"{promise} {got}"))
+        rows.append((Span(tr("ceiling"), "accent"), in_sequence((promise, got))))
     return Section(tr("Findings"), [Fields(rows)])
 
 

@@ -7,7 +7,7 @@ from npu_tui.analysis.compare.changes import FigureChange
 from npu_tui.analysis.compare.decision import STURDY_LAUNCHES, Ruling, Sample
 from npu_tui.analysis.compare.totals import Totals
 from npu_tui.model.abbreviation import clipped
-from npu_tui.model.language import marked, tr, trn
+from npu_tui.model.language import in_sequence, marked, tr, trn
 from npu_tui.model.units import UNKNOWN, byte_size, figure, in_unit, microseconds, percent, times
 from npu_tui.service.comparison import Comparison, Pair
 from npu_tui.service.sides import Origin
@@ -121,7 +121,7 @@ def grounds(ruling: Ruling) -> str:
                 base=in_unit(float(ruling.base.steady.mean()), ruling.unit),
                 new=in_unit(float(ruling.new.steady.mean()), ruling.unit),
             )
-    return " ".join(filter(None, (_measured(ruling), _meaning(ruling), remedy(ruling))))
+    return in_sequence((_measured(ruling), _meaning(ruling), remedy(ruling)))
 
 
 def _measured(ruling: Ruling) -> str:

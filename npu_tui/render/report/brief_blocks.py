@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from npu_tui.model.language import tr, trn
+from npu_tui.model.language import in_sequence, tr, trn
 from npu_tui.model.units import microseconds, percent, times
 from npu_tui.render.application.fixes import whole_gain
 from npu_tui.render.document.blocks import Block, Bullets, Code, Fields, Paragraph, Section, Span
@@ -102,7 +102,7 @@ def _finding(finding: BriefFindingJson, gain: str, kernel: str | None = None) ->
     title = ": ".join(filter(None, (kernel, finding["title"])))
     edits = [": ".join(filter(None, (each["title"], each["text"]))) for each in finding["advice"]]
     doubt = tr("The evidence is weak.") if finding["confidence"] == "low" else None
-    said = " ".join(filter(None, (finding["sentence"], gain, doubt)))
+    said = in_sequence((finding["sentence"], gain, doubt))
     return Section(
         (Span(f"{severity_words(finding['severity'])} ", finding["severity"]), title),
         [Paragraph(said), Bullets(edits), Paragraph(finding["doubt"] or "")],

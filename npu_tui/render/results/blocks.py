@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from npu_tui.model.language import tr
+from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.units import times
 from npu_tui.render.compare.blocks import warnings_section
 from npu_tui.render.compare.words import DECISION_ROLES
@@ -45,7 +45,7 @@ def results_blocks(results: Results, *, history: bool = False) -> list[Block]:
 
 def winner_callout(results: Results, *, finished: bool = True) -> Callout:
     lines = [
-        Paragraph(" ".join(words.findings(results))),
+        Paragraph(in_sequence(words.findings(results))),
         *(Paragraph(Span(note, "moderate")) for note in words.provenance(results)),
     ]
     badge, text, role = words.conclusion(results)

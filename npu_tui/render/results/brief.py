@@ -3,7 +3,7 @@
 from typing import Literal, TypedDict
 
 from npu_tui.model.abbreviation import clipped, short_command
-from npu_tui.model.language import tr
+from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.units import microseconds, times
 from npu_tui.render.document.blocks import Block, Code, Fields, Paragraph, Span
 from npu_tui.render.results import words
@@ -49,7 +49,7 @@ def results_brief(results: Results) -> ResultsBriefJson:
         "schema": "npu-tui.results-brief/1",
         "winner": clipped(results.winner.variant, _NAME_BYTES) if results.winner else None,
         "headline": clipped(f"{badge}: {line}", _SENTENCE_BYTES),
-        "summary": clipped(" ".join(words.findings(results)), 2 * _SENTENCE_BYTES),
+        "summary": clipped(in_sequence(words.findings(results)), 2 * _SENTENCE_BYTES),
         "variants": len(results.variants),
         "cases": len(results.cases),
         "leaders": [_leader(results, each) for each in results.standings[:_LEADERS]],

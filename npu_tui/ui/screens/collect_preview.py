@@ -12,7 +12,7 @@ from npu_tui.collect.plan import Plan, make_plan
 from npu_tui.collect.profilers import PROFILERS
 from npu_tui.collect.suggest import suggest
 from npu_tui.model.errors import InputError, UsageError
-from npu_tui.model.language import tr
+from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.sweep import SweepOrder
 from npu_tui.render.sweep import plan_sentences
@@ -94,7 +94,7 @@ def form_preview(texts: Mapping[str, str], base: Recipe, host: Host) -> FormPrev
     plan = next(iter(planning.plan_cases(first, host).values())) if first.cases else make_plan(first, host)
     headline = tr("{plan} (for the first case)", plan=plan.summary) if first.cases else plan.summary
     if sweep:
-        headline = " ".join((*plan_sentences(sweep), tr("The first: {plan}", plan=headline)))
+        headline = in_sequence((*plan_sentences(sweep), tr("The first: {plan}", plan=headline)))
     return FormPreview(CollectOrder(recipe, dict(texts), start), plan, headline, _choices(first, plan, host))
 
 

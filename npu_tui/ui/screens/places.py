@@ -11,7 +11,7 @@ from rich.text import Text
 from npu_tui.model.abbreviation import shorten_names
 from npu_tui.model.errors import Cancelled, NpuTuiError
 from npu_tui.model.found import Found
-from npu_tui.model.language import marked, tr
+from npu_tui.model.language import in_sequence, marked, tr
 from npu_tui.model.text import printable
 from npu_tui.render.runs import FAILURES, STATES, summary_cells, unsaved_remark
 from npu_tui.service import leftovers, runs
@@ -116,7 +116,7 @@ def find_places(
         except NpuTuiError as error:
             place.remark = printable(getattr(error, "reason", str(error)))
         job.send(changed)
-    return " ".join(warning.message for warning in discovery.warnings)
+    return in_sequence(warning.message for warning in discovery.warnings)
 
 
 def _leads_to(path: str, found: Found) -> bool:

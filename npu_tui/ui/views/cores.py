@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.capture import Kernel
-from npu_tui.model.language import marked, tr
+from npu_tui.model.language import in_sequence, marked, tr
 from npu_tui.model.pipes import PIPES
 from npu_tui.model.units import in_unit, microseconds, percent
 from npu_tui.render.drawing.glyphs import slim_bar
@@ -194,7 +194,7 @@ class CoresView(View):
 
         def banner(palette: Palette, width: int) -> Iterator[RenderableType]:
             yield from launch_lines(kernel, palette, width) if kernel else ()
-            if notes := " ".join(_notes(subject, loads)):
+            if notes := in_sequence(_notes(subject, loads)):
                 yield Text(notes, palette["muted"])
 
         self._banner.show(banner)

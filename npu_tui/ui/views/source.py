@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 
 from npu_tui.analysis.search import find_address, find_codes
 from npu_tui.analysis.source import SourceProfile
-from npu_tui.model.language import marked, tr
+from npu_tui.model.language import in_sequence, marked, tr
 from npu_tui.model.units import UNKNOWN, in_unit, percent
 from npu_tui.render.drawing.glyphs import slim_bar
 from npu_tui.service.dependencies import CriticalPath, critical_path
@@ -180,7 +180,7 @@ class SourceView(View):
         listing = _lines(profile, self._path) if self._by_line else _instructions(profile, self._path)
         title = tr("By line.") if self._by_line else tr("By instruction.")
         parts = (title if listing.count else None, source.missing, *source.notes)
-        self._banner.show_message(" ".join(filter(None, parts)))
+        self._banner.show_message(in_sequence(parts))
         self._grid.show(listing)
 
     def action_switch(self) -> None:

@@ -8,7 +8,7 @@ from textual.message import Message
 
 from npu_tui.analysis.dependencies.links import path_hops
 from npu_tui.analysis.kernel import KernelStats
-from npu_tui.model.language import marked, tr
+from npu_tui.model.language import in_sequence, marked, tr
 from npu_tui.model.trace import Core, Trace
 from npu_tui.model.units import ticks
 from npu_tui.render.dependencies.blocks import loop_blocks, path_blocks, what_if_blocks
@@ -223,7 +223,7 @@ class TimelineView(Inspector):
 
         def say_why(loop: Loop | None) -> None:
             remarks = [tr("No dependencies are recorded, so there is no path.")]
-            self.app.say(" ".join([*remarks, tr("t zooms to one iteration.")] if loop else remarks))
+            self.app.say(in_sequence([*remarks, tr("t zooms to one iteration.")] if loop else remarks))
 
         if self._explains == ("path" if trace.dependencies else "loop"):
             self._close_explanation()
