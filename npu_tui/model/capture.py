@@ -56,6 +56,8 @@ class Kernel(Struct, eq=False, kw_only=True):
     operator: str | None = None
     """The framework's operator type, such as `MatMulV3`."""
     tensors: tuple[Tensor, ...] = ()
+    allows_hf32: bool = False
+    """The profiler's `HF32 Eligible`. Triton sets it for every kernel."""
 
     chip: Chip | None = None
     mode: Mode | None = None

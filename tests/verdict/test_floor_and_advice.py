@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from npu_tui import api
 from npu_tui.service.assess import assess, load_rules
+from tests.readers.opening import write
+from tests.readers.profiles import task_row, task_table
 from tests.verdict.kernels import (
     MATMUL_FLOOR_US,
     finding_of,
@@ -316,6 +319,32 @@ def test_a_cube_that_is_done_sooner_than_fp32_allows_runs_in_hf32_and_is_not_tol
     tensors = "4096x4096:fp32,4096x4096:fp32->4096x4096:fp32"
     subject = shaped("cube", tensors, "MatMul", 4 * MATMUL_FLOOR_US / 0.9, CUBE=cube_pct, MTE2=90)
     assert verdict_of(subject).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("flag", "counters", "reached_pct"),
+    [
+        ("NO", {}, 90),
+        ("N/A", {}, 90),
+        ("YES", {}, 45),
+        ("YES", {"aicore_time(us)": 2073, "aic_mac_time(us)": 1969, "aic_mac_ratio": 0.95}, 90),
+    ],
+)
+def test_without_the_cubes_time_the_profilers_flag_tells_hf32(tmp_path, flag, counters, reached_pct):
+    columns = {
+        "OP Type": "MatMulV2",
+        "HF32 Eligible": flag,
+        "Block Dim": 20,
+        "Input Shapes": '"4096,4096;4096,4096"',
+        "Input Data Types": "FLOAT;FLOAT",
+        "Output Shapes": '"4096,4096"',
+        "Output Data Types": "FLOAT",
+    }
+    row = task_row(LIBRARY, 0, 4 * MATMUL_FLOOR_US / 0.9, "AI_CORE", **columns, **counters)
+    path = write(tmp_path / "op_summary_1.csv", task_table([row]))
+    (judged,) = api.report(path, soc="Ascend910B3")["kernels"]
+    assert judged["floor"]["reached_pct"] == pytest.approx(reached_pct, abs=0.5)
+    assert (judged["verdict"]["verdict"] == "NEAR_LIMIT") == (reached_pct == 90)
 
 
 def test_a_kernel_that_only_reads_at_memorys_peak_is_not_told_to_bypass_l2():

@@ -164,12 +164,17 @@ def _includes_launch(kernel: Kernel, measured_us: float | None) -> bool:
 
 
 def _runs_in_hf32(kernel: Kernel, matmul: Matmul, rates: Rates, measured_us: float) -> bool:
-    """The tensors are fp32 in that mode too. It shows where the cube is done sooner than fp32 allows."""
+    """The tensors are fp32 in that mode too. It shows where the cube is done sooner than fp32 allows.
+
+    Without the cube's time, the profiler's flag is believed.
+    """
     if matmul.dtype.short != "fp32":
         return False
-    cube_pct = max((load.busy_pct.get("CUBE", 0) for load in counter_loads(kernel)), default=0) or 100
+    cube_pct = max((load.busy_pct.get("CUBE", 0) for load in counter_loads(kernel)), default=0)
+    if not cube_pct and kernel.allows_hf32:
+        return True
     fp32_us = matmul.operations / rates.operations_per_us(matmul.dtype)
-    return fp32_us / 2 <= measured_us * cube_pct / 100 < _CLEARLY_SOONER * fp32_us
+    return fp32_us / 2 <= measured_us * (cube_pct or 100) / 100 < _CLEARLY_SOONER * fp32_us
 
 
 def _terms_us(work: Workload, rates: Rates) -> dict[Bound, float]:

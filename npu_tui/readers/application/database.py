@@ -60,11 +60,12 @@ def database_tasks(tables: ProfileTables, log: WarningLog) -> Tasks | None:
         info["taskType"],
         task["taskType"],
         *(info[name] for name in _TENSORS),
+        info["hf32Eligible"],
     )
     head = keys.column(zip(*(each.tolist() for each in columns), strict=True))
     heads = [
-        TaskHead(text(name), text(operator), text(own_type) or text(runtime_type), *map(text, tensors))
-        for name, operator, own_type, runtime_type, *tensors in keys
+        TaskHead(text(name), text(operator), text(own_type) or text(runtime_type), *map(text, rest))
+        for name, operator, own_type, runtime_type, *rest in keys
     ]
     head = np.append(head, len(heads) + np.arange(len(call["opName"]))).astype(np.int32)
     heads += [

@@ -21,7 +21,7 @@ _COLUMNS = {
     "TASK": "startNs endNs deviceId streamId taskId globalTaskId connectionId taskType",
     "COMPUTE_TASK_INFO": (
         "globalTaskId name opType taskType blockNum mixBlockNum blockDim mixBlockDim inputShapes "
-        "inputDataTypes inputFormats outputShapes outputDataTypes outputFormats"
+        "inputDataTypes inputFormats outputShapes outputDataTypes outputFormats hf32Eligible"
     ),
     "COMMUNICATION_OP": "startNs endNs opName opType groupName connectionId deviceId",
     "COMMUNICATION_TASK_INFO": "globalTaskId taskType planeId groupName",

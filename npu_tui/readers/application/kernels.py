@@ -157,6 +157,7 @@ def _kernels(
                 kind=kind,
                 operator=head.operator or None,
                 tensors=_tensors("input", *head[3:6]) + _tensors("output", *head[6:9]),
+                allows_hf32=head.hf32_eligible.upper() == "YES",
                 chip=hardware.chip,
                 mode="board",
                 device=int(device) if 0 <= device == devices.most[index] else None,

@@ -39,6 +39,7 @@ class TaskHead(NamedTuple):
     output_shapes: str = ""
     output_data_types: str = ""
     output_formats: str = ""
+    hf32_eligible: str = ""
 
 
 @dataclass
