@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from npu_tui.render.report.brief import MOST_BYTES
+from tests.readers.traces import Span, dump2trace, write_trace
 
 
 def brief(run, *arguments):
@@ -34,6 +35,13 @@ def test_a_model_leads_to_its_kernel_and_that_to_an_edit(run, samples):
     kernel = json.loads(run(*shlex.split(model["next"])[1:], "--format", "json")[1])
     assert [each["label"] for each in kernel["kernels"]] == [guilty]
     assert run(*shlex.split(kernel["next"])[1:])[0] == 0
+
+
+def test_a_trace_in_cycles_gives_its_time(run, tmp_path):
+    path = write_trace(tmp_path / "dump2trace_core0.json", dump2trace([Span("MTE2", 100, 3700)]))
+    (kernel,) = brief(run, path)["kernels"]
+    assert (kernel["duration_us"], kernel["traced"]) == (None, {"time": 3600, "unit": "cycles"})
+    assert "3600 cycles traced" in run("report", path, "--brief")[1]
 
 
 def test_near_the_floor_it_says_stop(run, samples):

@@ -5,17 +5,22 @@ from rich.text import Text
 from npu_tui.analysis.floor.rates import resolve_chip
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import tr, trn
-from npu_tui.model.units import microseconds, ticks
+from npu_tui.model.units import in_unit, microseconds
 from npu_tui.render.drawing.palette import Palette
 
 
-def duration_words(kernel: Kernel) -> str | None:
-    if kernel.duration_us is not None:
-        return microseconds(kernel.duration_us, 4)
+def traced_time(kernel: Kernel) -> tuple[float, str] | None:
+    """With its unit. It stands in for a duration that the files lack."""
     trace = kernel.trace
-    if trace is None or kernel.untraced_cores:
+    if kernel.duration_us is not None or trace is None or kernel.untraced_cores:
         return None
-    return tr("{time} traced", time=ticks(trace, trace.work_span or trace.end - trace.start))
+    return trace.in_unit(trace.work_span or trace.end - trace.start), trace.unit
+
+
+def duration_words(kernel: Kernel) -> str | None:
+    if traced := traced_time(kernel):
+        return tr("{time} traced", time=in_unit(*traced))
+    return None if kernel.duration_us is None else microseconds(kernel.duration_us, 4)
 
 
 def kernel_facts(capture: Capture, kernel: Kernel | None) -> list[str]:

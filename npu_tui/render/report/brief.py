@@ -7,6 +7,7 @@ from npu_tui.analysis.floor.least_time import Bound
 from npu_tui.model.abbreviation import clipped
 from npu_tui.model.warnings import distinct
 from npu_tui.render.document.json import to_json
+from npu_tui.render.kernel.identity import traced_time
 from npu_tui.service.application import RunAssessment
 from npu_tui.service.fixes import Fix
 from npu_tui.service.next_step import NextStep, leading_kernels, leading_run
@@ -61,9 +62,15 @@ class BriefLineJson(TypedDict):
     text: str | None
 
 
+class BriefTracedJson(TypedDict):
+    time: float
+    unit: str
+
+
 class BriefKernelJson(TypedDict):
     label: str
     duration_us: float | None
+    traced: BriefTracedJson | None
     launches: int
     floor: BriefFloorJson | None
     no_floor: str | None
@@ -204,9 +211,11 @@ def _kernel(report: KernelReport, room: _Room, *, with_findings: bool) -> BriefK
     if stats.floor:
         reached = _rounded(stats.floor.reached_pct)
         floor = {"us": round(stats.floor.us, 3), "bound": stats.floor.bound, "reached_pct": reached}
+    traced = traced_time(report.kernel)
     return {
         "label": room.name(report.kernel.label),
         "duration_us": _rounded(report.kernel.duration_us),
+        "traced": {"time": round(traced[0], 3), "unit": traced[1]} if traced else None,
         "launches": report.kernel.launches,
         "floor": floor,
         "no_floor": room.text(stats.no_floor.message) if stats.no_floor else None,

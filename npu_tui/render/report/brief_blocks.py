@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from npu_tui.model.language import in_sequence, tr, trn
-from npu_tui.model.units import microseconds, percent, times
+from npu_tui.model.units import in_unit, microseconds, percent, times
 from npu_tui.render.application.fixes import whole_gain
 from npu_tui.render.document.blocks import Block, Bullets, Code, Fields, Paragraph, Section, Span
 from npu_tui.render.floor.report import BOUND_NAMES
@@ -72,7 +72,10 @@ def _fix(fix: BriefFixJson) -> Section:
 
 
 def _kernel(kernel: BriefKernelJson) -> Iterator[Block]:
-    rows = [(tr("Time"), microseconds(kernel["duration_us"]))]
+    time = microseconds(kernel["duration_us"])
+    if traced := kernel["traced"]:
+        time = tr("{time} traced", time=in_unit(traced["time"], traced["unit"]))
+    rows = [(tr("Time"), time)]
     if floor := kernel["floor"]:
         reached = tr(
             "{time}, set by {bound}; {share} reached",

@@ -15,7 +15,7 @@ from textual.widgets import Input, Label
 from npu_tui.collect.host import Host
 from npu_tui.collect.profilers import PROFILERS
 from npu_tui.model.errors import NpuTuiError
-from npu_tui.model.language import tr
+from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.text import printable
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.service.planning import inspect_host
@@ -148,7 +148,7 @@ class CollectForm(Dialog[CollectOrder]):
                 for command in preview.plan.commands:
                     yield Text.assemble(("$ ", palette["accent"]), printable(command), overflow="fold")
             if offered := (*self._offers[0].notes, *(each.invitation for each in self._offers[1:2])):
-                yield Text(printable(" ".join(offered)), palette["moderate"])
+                yield Text(printable(in_sequence(offered)), palette["moderate"])
             yield from (Text(note, palette["muted"]) for note in (preview.plan.notes if preview else ()))
 
         self._pane.show(contents)
