@@ -52,7 +52,7 @@ def _words(context: click.Context, parameter: click.Parameter, text: str) -> lis
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
     default=platformdirs.user_cache_path("npu-tui") / "benchmarks",
     show_default=True,
-    help="Where the big files are kept. All sizes take about 5 GB.",
+    help="Where the big files are kept. All sizes take about 8 GB.",
 )
 def command(
     runs: int | None, sizes: list[str], only: list[str], quick: bool, perfetto: list[str], folder: Path
