@@ -1,8 +1,9 @@
 """The public Python API. docs/api.md describes it; what is not named here may change in any release."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -15,19 +16,21 @@ from npu_tui.model.errors import (
     NpuTuiError,
     UsageError,
 )
-from npu_tui.model.progress import CancelToken, Progress
+from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.recipe import Recipe
 from npu_tui.render.document.json import to_json
 from npu_tui.render.report.json import report_json
-from npu_tui.service.application import assess_run
-from npu_tui.service.assess import assess, load_rules
-from npu_tui.service.captures import open_captures, open_described
-from npu_tui.service.collect import collect
-from npu_tui.service.compare import compare
-from npu_tui.service.comparison import Comparison
-from npu_tui.service.dependencies import parse_change
-from npu_tui.service.report import build_report
-from npu_tui.service.runs import import_run
+from npu_tui.service.assess.application import assess_run
+from npu_tui.service.assess.dependencies import parse_change
+from npu_tui.service.assess.kernel import assess as _assess
+from npu_tui.service.assess.kernel import load_rules
+from npu_tui.service.collect.run import collect as _collect
+from npu_tui.service.compare.comparison import Comparison
+from npu_tui.service.compare.two_runs import compare as _compare
+from npu_tui.service.report.build import build_report
+from npu_tui.service.runs.captures import open_captures as _open_captures
+from npu_tui.service.runs.captures import open_described
+from npu_tui.service.runs.saved_runs import import_run as _import_run
 from npu_tui.verdict.result import Finding, Verdict
 from npu_tui.verdict.rules import Rules
 
@@ -54,6 +57,27 @@ __all__ = [
     "report",
 ]
 
+_Result = TypeVar("_Result")
+
+
+def _watched(function: Callable[..., _Result]) -> Callable[..., _Result]:
+    """The API takes `progress` and `cancel`, where the package passes one monitor."""
+
+    @wraps(function)
+    def call(
+        *arguments: Any, progress: Progress | None = None, cancel: CancelToken | None = None, **options: Any
+    ) -> _Result:
+        return function(*arguments, monitor=Monitor(progress, cancel), **options)
+
+    return call
+
+
+assess = _watched(_assess)
+collect = _watched(_collect)
+compare = _watched(_compare)
+import_run = _watched(_import_run)
+open_captures = _watched(_open_captures)
+
 
 def report(
     *paths: str | os.PathLike[str],
@@ -72,6 +96,7 @@ def report(
     cancel: CancelToken | None = None,
 ) -> dict[str, Any]:
     """What `npu-tui report --format json` prints, as plain dictionaries and lists."""
+    monitor = Monitor(progress, cancel)
     changes = [parse_change(change) for change in what_if]
     captures = open_described(
         paths,
@@ -83,8 +108,7 @@ def report(
         comm_only=comm_only,
         soc=soc,
         use_cache=use_cache,
-        progress=progress,
-        cancel=cancel,
+        monitor=monitor,
     )
     built = build_report(
         captures,
@@ -93,7 +117,6 @@ def report(
         rules=rules,
         changes=changes,
         every_kernel=True,
-        progress=progress,
-        cancel=cancel,
+        monitor=monitor,
     )
     return msgspec.json.decode(to_json(report_json(built), compact=True))

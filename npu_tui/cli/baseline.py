@@ -18,21 +18,21 @@ def command(run: str | None, clear: bool) -> None:
     from npu_tui.model.language import tr
     from npu_tui.model.text import printable
     from npu_tui.render.runs import summary_cells
-    from npu_tui.service import runs
+    from npu_tui.service.runs import saved_runs
 
     if clear and run is not None:
         raise UsageError(tr("give RUN or --clear, not both"))
     if clear:
-        runs.set_baseline(None)
-    elif run is not None and os.path.exists(run) and not runs.find_run(run):
-        with progress_line() as progress:
-            runs.set_baseline(runs.import_run(run, name_by_path=True, progress=progress))
+        saved_runs.set_baseline(None)
+    elif run is not None and os.path.exists(run) and not saved_runs.find_run(run):
+        with progress_line() as monitor:
+            saved_runs.set_baseline(saved_runs.import_run(run, name_by_path=True, monitor=monitor))
     elif run is not None:
-        runs.set_baseline(run)
+        saved_runs.set_baseline(run)
 
-    if current := runs.baseline():
+    if current := saved_runs.baseline():
         names = dict.fromkeys((current.id, current.name))
         click.echo(printable("  ".join((*names, *summary_cells(current.summary)))))
     else:
-        runs.check_baseline()
+        saved_runs.check_baseline()
         remark(tr("There is no baseline. `npu-tui baseline RUN` sets one."))

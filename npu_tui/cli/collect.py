@@ -15,7 +15,7 @@ from npu_tui.model.text import printable
 
 if TYPE_CHECKING:
     from npu_tui.model.recipe import Recipe
-    from npu_tui.service.collect import Collected
+    from npu_tui.service.collect.run import Collected
 
 
 @click.command("collect", context_settings=CONTEXT_SETTINGS)
@@ -69,7 +69,7 @@ def _list_metrics(recipe: Recipe) -> None:
     from npu_tui.collect.metrics import families_text, offered_metrics
     from npu_tui.collect.profilers import PROFILERS
     from npu_tui.model.chips import parse_soc
-    from npu_tui.service.planning import inspect_host
+    from npu_tui.service.collect.planning import inspect_host
 
     host = inspect_host()
     chip = parse_soc(recipe.soc) if recipe.soc else host.chip
@@ -81,7 +81,7 @@ def _list_metrics(recipe: Recipe) -> None:
 
 
 def _list_kernels(recipe: Recipe) -> None:
-    from npu_tui.service.planning import built_kernels
+    from npu_tui.service.collect.planning import built_kernels
 
     for kernel in built_kernels(recipe):
         click.echo("\t".join(map(printable, filter(None, (kernel.name, kernel.source, kernel.problem)))))
@@ -90,7 +90,7 @@ def _list_kernels(recipe: Recipe) -> None:
 def _print_commands(recipe: Recipe) -> None:
     """Stdout is a shell script."""
     from npu_tui.collect.plan import make_plan
-    from npu_tui.service.planning import inspect_host, plan_cases
+    from npu_tui.service.collect.planning import inspect_host, plan_cases
 
     host = inspect_host()
     plan = make_plan(recipe, host)
@@ -105,9 +105,9 @@ def _print_commands(recipe: Recipe) -> None:
 def _collect(recipe: Recipe, label: str | None, *, restart: bool, detach: bool) -> None:
     from npu_tui.cli.following import attend, echo_log, give_files_back
     from npu_tui.collect.plan import make_plan
-    from npu_tui.service.collect import Collected, start_collection
-    from npu_tui.service.collect_jobs import job_result
-    from npu_tui.service.planning import inspect_host
+    from npu_tui.service.collect.background import job_result
+    from npu_tui.service.collect.planning import inspect_host
+    from npu_tui.service.collect.run import Collected, start_collection
 
     give_files_back()
     plan = make_plan(recipe, inspect_host())
@@ -160,8 +160,8 @@ def _show_run(collected: Collected) -> None:
 
 def _show_comparison(collected: Collected) -> None:
     from npu_tui.cli.compare import write_comparison
-    from npu_tui.service.compare import compare
-    from npu_tui.service.lineage import best_before
+    from npu_tui.service.compare.lineage import best_before
+    from npu_tui.service.compare.two_runs import compare
 
     if collected.against is None:
         return

@@ -10,7 +10,7 @@ import click
 from npu_tui.model.language import tr, trn
 
 if TYPE_CHECKING:
-    from npu_tui.service.comparison import Comparison
+    from npu_tui.service.compare.comparison import Comparison
 
 _COUNT = re.compile("[1-9][0-9]{0,8}")
 
@@ -99,8 +99,8 @@ def command(
     """
     from npu_tui.cli.output import progress_line, remark
     from npu_tui.model.errors import IncomparableError, UsageError
-    from npu_tui.service.compare import compare
-    from npu_tui.service.runs import baseline, check_baseline
+    from npu_tui.service.compare.two_runs import compare
+    from npu_tui.service.runs.saved_runs import baseline, check_baseline
 
     if len(sides) > 2:
         raise UsageError(tr("compare takes BASE and NEW, not {number} arguments", number=len(sides)))
@@ -111,7 +111,7 @@ def command(
             tr("there is no baseline: give BASE and NEW, or set one with `npu-tui baseline RUN`")
         )
 
-    with progress_line() as progress:
+    with progress_line() as monitor:
         comparison = compare(
             base,
             sides[-1],
@@ -122,7 +122,7 @@ def command(
             soc=soc,
             calls=calls,
             one_build=one_build,
-            progress=progress,
+            monitor=monitor,
         )
     write_comparison(comparison, output, brief=brief, ascii_only=ascii_only)
 

@@ -9,7 +9,7 @@ def command(output: str) -> None:
     """Say what was found of CANN, the NPU and the terminal, and how to fix what is missing."""
     from npu_tui.cli.output import write_document, write_json
     from npu_tui.render.doctor import diagnosis_blocks, diagnosis_json
-    from npu_tui.service.doctor import diagnose
+    from npu_tui.service.collect.doctor import diagnose
 
     if output == "json":
         write_json(diagnosis_json(diagnose()))

@@ -32,10 +32,10 @@ def command(path: str, out: str, **options: Any) -> None:
       npu-tui export PATH --what counters -o counters.csv
     """
     from npu_tui.cli.output import progress_line, remark
-    from npu_tui.service.export import export
+    from npu_tui.service.export.write import export
 
-    with progress_line() as progress:
-        result = export(path, out, progress=progress, **options)
+    with progress_line() as monitor:
+        result = export(path, out, monitor=monitor, **options)
     for warning in result.warnings:
         remark(tr("warning: {message}", message=warning.message))
     if result.what == "events":

@@ -8,9 +8,9 @@ import click
 
 from npu_tui.collect.sweep.lent_file import recover_all
 from npu_tui.model.language import tr
-from npu_tui.model.progress import Progress
+from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import printable
-from npu_tui.service.collect_jobs import follow_job, mark_seen, stop_job
+from npu_tui.service.collect.background import follow_job, mark_seen, stop_job
 from npu_tui.workspace.sweeps import journals_folder
 from npu_tui.workspace.unsaved import Unsaved, tie
 
@@ -21,7 +21,7 @@ def echo_log(line: str) -> None:
 
 
 def attend(
-    job: Unsaved, *, log: Callable[[str], None] | None = echo_log, progress: Progress | None = None
+    job: Unsaved, *, log: Callable[[str], None] | None = echo_log, monitor: Monitor = UNWATCHED
 ) -> Unsaved:
     """Follows a job that this command started, and returns it once it has ended.
 
@@ -35,7 +35,7 @@ def attend(
 
     previous = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        ended = follow_job(job, log=log, progress=progress)
+        ended = follow_job(job, log=log, monitor=monitor)
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)

@@ -48,31 +48,32 @@ def command(
     id of a collection that left data behind, as `npu-tui runs` lists it.
     """
     from npu_tui.analysis.compare.attached import parsed
-    from npu_tui.service import leftovers, runs
+    from npu_tui.service.collect import unfinished
+    from npu_tui.service.runs import saved_runs
 
     if len(paths) > 1 and (label is not None or as_baseline):
         raise UsageError(tr("--label and --baseline take one PATH"))
-    conditions, origin = parsed(settings), runs.RunOrigin(tensors=tensors, op=op)
+    conditions, origin = parsed(settings), saved_runs.RunOrigin(tensors=tensors, op=op)
     for path in paths:
-        known = {run.id: run.name for run in runs.list_runs().runs}
-        left = None if os.path.lexists(path) else leftovers.find_unsaved(path)
-        with progress_line() as progress:
+        known = {run.id: run.name for run in saved_runs.list_runs().runs}
+        left = None if os.path.lexists(path) else unfinished.find_unsaved(path)
+        with progress_line() as monitor:
             if left:
-                run = leftovers.import_unsaved(
-                    left, label=label, conditions=conditions, origin=origin, progress=progress
+                run = unfinished.import_unsaved(
+                    left, label=label, conditions=conditions, origin=origin, monitor=monitor
                 )
             else:
-                run = runs.import_run(
+                run = saved_runs.import_run(
                     path,
                     label=label,
                     name_by_path=True,
                     link=link,
                     conditions=conditions,
                     origin=origin,
-                    progress=progress,
+                    monitor=monitor,
                 )
         if as_baseline:
-            runs.set_baseline(run)
+            saved_runs.set_baseline(run)
         remark(_outcome(run, known.get(run.id), as_baseline=as_baseline))
         click.echo(run.id)
 

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import printable
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from npu_tui.model.progress import Progress
     from npu_tui.render.document.blocks import Block
 
 _PIPED_WIDTH = 110
@@ -65,10 +65,10 @@ def remark(message: str) -> None:
 
 
 @contextmanager
-def progress_line() -> Iterator[Progress | None]:
+def progress_line() -> Iterator[Monitor]:
     """One line on stderr that is rewritten and then cleared; nothing if stderr is no terminal."""
     if not sys.stderr.isatty():
-        yield None
+        yield UNWATCHED
         return
     shown = started = time.monotonic()
 
@@ -80,7 +80,7 @@ def progress_line() -> Iterator[Progress | None]:
             click.echo(f"\r\x1b[K{printable(stage)[:60]}{done}", err=True, nl=False)
 
     try:
-        yield draw
+        yield Monitor(draw)
     finally:
         if shown != started:
             click.echo("\r\x1b[K", err=True, nl=False)

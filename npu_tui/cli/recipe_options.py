@@ -124,7 +124,7 @@ def _last_recipe(given: Mapping[str, Any]) -> Recipe:
     """Without what no longer holds. No option could take that out again."""
     from msgspec.structs import replace
 
-    from npu_tui.service.runs import last_recipe
+    from npu_tui.service.runs.saved_runs import last_recipe
 
     recipe = last_recipe()
     if recipe is None:

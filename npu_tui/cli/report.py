@@ -11,7 +11,7 @@ from npu_tui.cli.judging import judging_options
 from npu_tui.model.language import tr, trn
 
 if TYPE_CHECKING:
-    from npu_tui.service.report import Report
+    from npu_tui.service.report.build import Report
 
 
 @click.command("report")
@@ -54,15 +54,15 @@ def command(
 ) -> None:
     """Print what limits each kernel, with the evidence."""
     from npu_tui.cli.output import progress_line, remark
-    from npu_tui.service.assess import load_rules
-    from npu_tui.service.captures import open_described
-    from npu_tui.service.dependencies import parse_change
-    from npu_tui.service.report import build_report
+    from npu_tui.service.assess.dependencies import parse_change
+    from npu_tui.service.assess.kernel import load_rules
+    from npu_tui.service.report.build import build_report
+    from npu_tui.service.runs.captures import open_described
 
     if brief and output == "html":
         raise click.UsageError(tr("--brief is written as text, md or json"))
     rules, changes = load_rules(packs), [parse_change(change) for change in what_if]
-    with progress_line() as progress:
+    with progress_line() as monitor:
         captures = open_described(
             paths,
             kernel=kernel,
@@ -73,7 +73,7 @@ def command(
             comm_only=comm_only,
             soc=soc,
             use_cache=not no_cache,
-            progress=progress,
+            monitor=monitor,
         )
         report = build_report(
             captures,
@@ -82,7 +82,7 @@ def command(
             rules=rules,
             changes=changes,
             every_path=output != "text",
-            progress=progress,
+            monitor=monitor,
         )
     if brief:
         given = {"--soc": soc, "--step": step, "--tensors": tensors, "--op": op}
@@ -122,7 +122,7 @@ def _write_brief(
     from npu_tui.cli.output import write_document, write_json
     from npu_tui.render.report.brief import report_brief
     from npu_tui.render.report.brief_blocks import brief_blocks
-    from npu_tui.service.next_step import next_step
+    from npu_tui.service.report.next_step import next_step
 
     brief = report_brief(report, next_step(report, paths, options))
     if output == "json":

@@ -11,8 +11,8 @@ from npu_tui.cli.compare import brief_format, noise_option
 from npu_tui.model.language import tr
 
 if TYPE_CHECKING:
-    from npu_tui.service.results import Results
-    from npu_tui.service.sweep.outcome import SweepOutcome
+    from npu_tui.service.collect.sweep.outcome import SweepOutcome
+    from npu_tui.service.compare.results import Results
 
 FORMATS = ("text", "json", "csv", "md", "html")
 
@@ -55,22 +55,21 @@ def command(
     from npu_tui.cli.following import give_files_back
     from npu_tui.cli.output import progress_line
     from npu_tui.model.errors import IncomparableError, UsageError
-    from npu_tui.model.progress import Monitor
     from npu_tui.model.text import first_few
-    from npu_tui.service.related import related_runs, sweep_among
-    from npu_tui.service.result_entries import EntryList, find_entries
-    from npu_tui.service.results import build_results
-    from npu_tui.service.runs import list_runs
-    from npu_tui.service.sweep.outcome import sweep_entries, sweep_outcome
+    from npu_tui.service.collect.sweep.outcome import sweep_entries, sweep_outcome
+    from npu_tui.service.compare.related import related_runs, sweep_among
+    from npu_tui.service.compare.result_entries import EntryList, find_entries
+    from npu_tui.service.compare.results import build_results
+    from npu_tui.service.runs.saved_runs import list_runs
 
     give_files_back()
     record, sweep = None if names else sweep_among(sources), None
-    with progress_line() as progress:
+    with progress_line() as monitor:
         if record:
             found = EntryList(tuple(sweep_entries(record)))
         else:
             saved = related_runs() if names is None else list_runs().runs[::-1]
-            found = find_entries(sources or saved, names=names, soc=soc, monitor=Monitor(progress))
+            found = find_entries(sources or saved, names=names, soc=soc, monitor=monitor)
         variants = list(dict.fromkeys(entry.variant for entry in found.entries))
         if not variants:
             raise UsageError(
@@ -95,7 +94,7 @@ def command(
                 noise=noise,
                 soc=soc,
                 per_launch=per_launch,
-                progress=progress,
+                monitor=monitor,
             )
     results = replace(results, warnings=found.warnings + results.warnings)
     write_results(results, output, brief=brief, ascii_only=ascii_only, history=history, sweep=sweep)

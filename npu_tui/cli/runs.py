@@ -33,17 +33,21 @@ def command(context: click.Context, output: str) -> None:
     from npu_tui.cli.following import give_files_back
     from npu_tui.render.drawing.palette import load_palette
     from npu_tui.render.runs import RunsTable, runs_json, unsaved_section
-    from npu_tui.service import leftovers, runs
+    from npu_tui.service.collect import unfinished
+    from npu_tui.service.runs import saved_runs
 
     give_files_back()
     # In this order, a collection that ends meanwhile is in both lists, and never in neither.
-    collections, listed = leftovers.list_unsaved(), runs.list_runs()
+    collections, listed = unfinished.list_unsaved(), saved_runs.list_runs()
     if output == "json":
         # The standard module, since msgspec's cannot carry a file name that is not UTF-8.
         click.echo(json.dumps(msgspec.to_builtins(runs_json(listed, _baseline_id(), collections)), indent=2))
     elif not (listed.runs or listed.unreadable or collections):
         remark(
-            tr("No saved runs in {folder}. `npu-tui import PATH` saves one.", folder=runs.workspace_folder())
+            tr(
+                "No saved runs in {folder}. `npu-tui import PATH` saves one.",
+                folder=saved_runs.workspace_folder(),
+            )
         )
     else:
         if listed.runs:
@@ -59,7 +63,7 @@ def command(context: click.Context, output: str) -> None:
 
 
 def _baseline_id() -> str | None:
-    from npu_tui.service.runs import baseline
+    from npu_tui.service.runs.saved_runs import baseline
 
     return run.id if (run := baseline()) else None
 
@@ -69,7 +73,7 @@ def _baseline_id() -> str | None:
 def show_run(run: str) -> None:
     """Print what is known of a run."""
     from npu_tui.render.runs import run_blocks
-    from npu_tui.service.runs import require_run
+    from npu_tui.service.runs.saved_runs import require_run
 
     write_document(run, run_blocks(require_run(run), _baseline_id()), "text")
 
@@ -79,7 +83,7 @@ def show_run(run: str) -> None:
 @click.argument("label")
 def rename(run: str, label: str) -> None:
     """Give a run another label."""
-    from npu_tui.service.runs import rename_run
+    from npu_tui.service.runs.saved_runs import rename_run
 
     rename_run(run, label)
 
@@ -89,7 +93,7 @@ def rename(run: str, label: str) -> None:
 @click.option("--off", is_flag=True, help="Take the star away.")
 def star(run: str, off: bool) -> None:
     """Mark a run."""
-    from npu_tui.service.runs import star_run
+    from npu_tui.service.runs.saved_runs import star_run
 
     star_run(run, not off)
 
@@ -104,9 +108,9 @@ def set_conditions(run: str, settings: tuple[str, ...]) -> None:
     cann_version. CASE/NAME applies to one sub-folder. An empty VALUE removes the condition.
     """
     from npu_tui.analysis.compare.attached import parsed
-    from npu_tui.service import runs
+    from npu_tui.service.runs import saved_runs
 
-    runs.set_conditions(run, parsed(settings))
+    saved_runs.set_conditions(run, parsed(settings))
 
 
 @command.command()
@@ -115,7 +119,7 @@ def set_conditions(run: str, settings: tuple[str, ...]) -> None:
 @click.option("--op", metavar="TYPE", help="The kernel's operator type, such as MatMul, for its floor.")
 def tensors(run: str, spec: str | None, op: str | None) -> None:
     """Keep the kernel's inputs and outputs with a run, for its floor. With no SPEC, take them away."""
-    from npu_tui.service.runs import set_tensors
+    from npu_tui.service.runs.saved_runs import set_tensors
 
     set_tensors(run, spec, op)
 
@@ -126,9 +130,9 @@ def follow(name: str | None) -> None:
     """Show a collection's log until it ends, and then its result. Ctrl-C leaves it running."""
     from npu_tui.cli.collect import conclude
     from npu_tui.cli.following import echo_log
-    from npu_tui.service.collect import JOB_KIND, Collected
-    from npu_tui.service.collect_jobs import follow_job, job_result, mark_seen
-    from npu_tui.service.leftovers import running_job
+    from npu_tui.service.collect.background import follow_job, job_result, mark_seen
+    from npu_tui.service.collect.run import JOB_KIND, Collected
+    from npu_tui.service.collect.unfinished import running_job
 
     job = follow_job(running_job(name), log=echo_log)
     mark_seen(job)
@@ -144,8 +148,8 @@ def follow(name: str | None) -> None:
 def stop(name: str | None) -> None:
     """Stop a running collection, and wait until it has saved what it has."""
     from npu_tui.render.runs import unsaved_remark
-    from npu_tui.service.collect_jobs import follow_job, mark_seen, stop_job
-    from npu_tui.service.leftovers import running_job
+    from npu_tui.service.collect.background import follow_job, mark_seen, stop_job
+    from npu_tui.service.collect.unfinished import running_job
 
     job = running_job(name)
     stop_job(job)
@@ -160,25 +164,28 @@ def stop(name: str | None) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 def delete(names: tuple[str, ...], unsaved: bool, yes: bool) -> None:
     """Delete runs and their copies of the data, or what collections left. Linked data is never touched."""
-    from npu_tui.service import leftovers, runs
+    from npu_tui.service.collect import unfinished
+    from npu_tui.service.runs import saved_runs
 
     if not (names or unsaved):
         raise UsageError(tr("name the runs to delete, or give --unsaved"))
-    ended = [each for each in leftovers.list_unsaved() if each.state != "running"] if unsaved else []
-    left = {each.id: each for each in (*ended, *filter(None, map(leftovers.find_unsaved, names)))}
-    chosen = {run.id: run for run in (runs.require_run(name) for name in names if name not in left)}.values()
+    ended = [each for each in unfinished.list_unsaved() if each.state != "running"] if unsaved else []
+    left = {each.id: each for each in (*ended, *filter(None, map(unfinished.find_unsaved, names)))}
+    chosen = {
+        run.id: run for run in (saved_runs.require_run(name) for name in names if name not in left)
+    }.values()
     if not (left or chosen):
         remark(tr("There is nothing to delete."))
     elif yes or _confirmed([*(run.name for run in chosen), *left]):
         for run in chosen:
             _delete_run(run)
         for each in left.values():
-            leftovers.delete_unsaved(each)
+            unfinished.delete_unsaved(each)
             remark(tr("Deleted {name}.", name=each.id))
 
 
 def _delete_run(run: SavedRun) -> None:
-    from npu_tui.service.runs import delete_run
+    from npu_tui.service.runs.saved_runs import delete_run
 
     delete_run(run)
     if run.linked:

@@ -16,9 +16,9 @@ from npu_tui.cli.recipe_options import CONTEXT_SETTINGS, recipe_from, recipe_opt
 from npu_tui.cli.results import FORMATS
 from npu_tui.model.errors import CollectionError, UsageError
 from npu_tui.model.language import in_sequence, tr
+from npu_tui.model.progress import Monitor
 
 if TYPE_CHECKING:
-    from npu_tui.model.progress import Progress
     from npu_tui.model.sweep import SweepOrder
     from npu_tui.workspace.unsaved import Unsaved
 
@@ -72,8 +72,8 @@ def command(restart: bool, dry_run: bool, output: str, brief: bool, ascii_only: 
     from npu_tui.cli.following import attend, give_files_back, stopped_by_a_kill
     from npu_tui.cli.output import remark
     from npu_tui.render.sweep import pasted, plan_sentences
-    from npu_tui.service.sweep.plan import plan_sweep
-    from npu_tui.service.sweep.run import running_sweep, start_sweep
+    from npu_tui.service.collect.sweep.plan import plan_sweep
+    from npu_tui.service.collect.sweep.run import running_sweep, start_sweep
 
     if brief and output != "json":
         brief_format(output)
@@ -91,8 +91,8 @@ def command(restart: bool, dry_run: bool, output: str, brief: bool, ascii_only: 
         job, note = start_sweep(plan, restart=restart)
         if note:
             remark(note)
-    with stopped_by_a_kill(job), _progress_bar(ascii_only) as progress:
-        job = attend(job, log=None, progress=progress)
+    with stopped_by_a_kill(job), _progress_bar(ascii_only) as monitor:
+        job = attend(job, log=None, monitor=monitor)
     _show(job, output, brief=brief, ascii_only=ascii_only)
 
 
@@ -108,7 +108,7 @@ def _order(choices: dict[str, Any]) -> SweepOrder:
 
 
 @contextmanager
-def _progress_bar(ascii_only: bool) -> Iterator[Progress]:
+def _progress_bar(ascii_only: bool) -> Iterator[Monitor]:
     """On a terminal, one line that is rewritten. Elsewhere, a line for each trial."""
     from rich.cells import set_cell_size
 
@@ -130,7 +130,7 @@ def _progress_bar(ascii_only: bool) -> Iterator[Progress]:
             click.echo(f"\r{line}", err=True, nl=False)
 
     try:
-        yield draw
+        yield Monitor(draw)
     finally:
         if is_terminal:
             with suppress(OSError):
@@ -140,9 +140,9 @@ def _progress_bar(ascii_only: bool) -> Iterator[Progress]:
 def _show(job: Unsaved, output: str, *, brief: bool, ascii_only: bool) -> None:
     """What was measured is shown however the sweep ended."""
     from npu_tui.cli.results import write_results
-    from npu_tui.service.collect_jobs import job_result
-    from npu_tui.service.sweep.outcome import sweep_outcome
-    from npu_tui.service.sweep.run import sweep_of
+    from npu_tui.service.collect.background import job_result
+    from npu_tui.service.collect.sweep.outcome import sweep_outcome
+    from npu_tui.service.collect.sweep.run import sweep_of
 
     record = sweep_of(job)
     outcome = sweep_outcome(record) if record and record.trials else None

@@ -76,7 +76,7 @@ def command(
     from npu_tui.cli.output import write_document, write_json
     from npu_tui.render.tiles.blocks import tiles_blocks, tiles_title
     from npu_tui.render.tiles.json import tiles_csv, tiles_json
-    from npu_tui.service.tiles import TilesRequest, halves_us, list_tiles
+    from npu_tui.service.assess.tiles import TilesRequest, halves_us, list_tiles
 
     is_mc2 = asked["op"] == "mc2"
     of_mc2 = (compute_only, comm_only, asked["compute_us"], asked["comm_us"], asked["most_chunks"])

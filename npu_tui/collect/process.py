@@ -15,7 +15,7 @@ from typing import Literal
 from msgspec import Struct
 
 from npu_tui.model.errors import Cancelled
-from npu_tui.model.progress import CancelToken
+from npu_tui.model.progress import UNWATCHED, Monitor
 
 Stop = Literal["cancelled", "time limit"]
 
@@ -28,13 +28,13 @@ _PROBE_BYTES = 1 << 20
 
 
 class Limits(Struct, frozen=True):
-    """When to stop: on the token, or at a time on the monotonic clock."""
+    """When to stop: when cancelled, or at a time on the monotonic clock."""
 
-    cancel: CancelToken | None = None
+    monitor: Monitor = UNWATCHED
     deadline: float = math.inf
 
     def reached(self) -> Stop | None:
-        if self.cancel is not None and self.cancel.is_set():
+        if self.monitor.is_cancelled:
             return "cancelled"
         return "time limit" if time.monotonic() >= self.deadline else None
 
@@ -127,7 +127,7 @@ def _relay(
 
 
 def probe(
-    argv: Sequence[str], environment: Mapping[str, str], cancel: CancelToken | None = None
+    argv: Sequence[str], environment: Mapping[str, str], monitor: Monitor = UNWATCHED
 ) -> tuple[bool, bytes]:
     """Asks a program a quick question: whether it succeeded, and the end of what it printed."""
     output = bytearray()
@@ -136,7 +136,7 @@ def probe(
         output.extend(chunk)
         del output[:-_PROBE_BYTES]
 
-    limits = Limits(cancel, time.monotonic() + _PROBE_LIMIT_S)
+    limits = Limits(monitor, time.monotonic() + _PROBE_LIMIT_S)
     ended = run_program(argv, folder=os.curdir, environment=environment, on_output=keep, limits=limits)
     if ended.stopped == "cancelled":
         raise Cancelled

@@ -70,13 +70,13 @@ class CollectSession:
         self, host: Host, log: CollectLog, monitor: Monitor, read: Callable[[Path], Sequence[Capture]]
     ) -> None:
         self.host, self.log, self.monitor, self.read = host, log, monitor, read
-        self.limits = Limits(monitor.cancel)
+        self.limits = Limits(monitor)
         self.time_suffices = False
         """Data with a duration and no counters is accepted."""
         self._parts: list[tuple[str, int, int]] = []
 
     def start_clock(self, time_limit_s: float | None) -> None:
-        self.limits = Limits(self.monitor.cancel, time.monotonic() + (time_limit_s or math.inf))
+        self.limits = Limits(self.monitor, time.monotonic() + (time_limit_s or math.inf))
 
     @contextmanager
     def part(self, name: str, index: int, count: int) -> Iterator[None]:

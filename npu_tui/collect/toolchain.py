@@ -15,7 +15,7 @@ from npu_tui.collect.profilers import PROFILERS
 from npu_tui.collect.profilers.profiler import Profiler
 from npu_tui.model.chips import FAMILIES, Chip, device_chip
 from npu_tui.model.language import tr
-from npu_tui.model.progress import CancelToken
+from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import natural_key
 
 INSTALL_ROOTS = ("/usr/local/Ascend", "~/Ascend", "/opt/Ascend")
@@ -36,19 +36,19 @@ _SMI_CHIP = re.compile(r"^\|\s*\d+[ |]+([\w-]*[A-Za-z][\w-]*)\s*\|\s*[A-Za-z]+\s
 _NO_WORKER = re.compile("Cannot find msopprof|does not exist or permission denied|is soft link")
 
 
-def inspect(user: Mapping[str, str], cancel: CancelToken | None = None) -> Host:
+def inspect(user: Mapping[str, str], monitor: Monitor = UNWATCHED) -> Host:
     problems: list[str] = []
     on_path = _profiler_on_path(user)
     set_env = _find_set_env(user, on_path, problems)
-    sourced = _cann_environment(set_env, user, bool(on_path), problems, cancel) if set_env else None
+    sourced = _cann_environment(set_env, user, bool(on_path), problems, monitor) if set_env else None
     environment = sourced or dict(user)
     home = environment.get("ASCEND_HOME_PATH") or environment.get("ASCEND_TOOLKIT_HOME") or None
     folders = [os.path.join(home, folder) for folder in _TOOL_FOLDERS] if home else []
     search = os.pathsep.join(filter(None, (environment.get("PATH"), *folders)))
 
     with ThreadPoolExecutor(len(PROFILERS) + 1) as pool:
-        npus = pool.submit(_find_npus, environment, problems, cancel)
-        found = pool.map(lambda one: _find_tool(one, search, environment, cancel), PROFILERS.values())
+        npus = pool.submit(_find_npus, environment, problems, monitor)
+        found = pool.map(lambda one: _find_tool(one, search, environment, monitor), PROFILERS.values())
         tools = {name: tool for name, tool in zip(PROFILERS, found, strict=True) if tool}
     devices, chip = npus.result()
     return Host(
@@ -72,13 +72,13 @@ def _profiler_on_path(user: Mapping[str, str]) -> str | None:
 
 
 def _cann_environment(
-    set_env: str, user: Mapping[str, str], on_path: bool, problems: list[str], cancel: CancelToken | None
+    set_env: str, user: Mapping[str, str], on_path: bool, problems: list[str], monitor: Monitor
 ) -> dict[str, str] | None:
     """None where the user's own environment is complete, or the script fails."""
     only_python_is_missing = on_path and not user.get("CANN_SET_ENV")
     if only_python_is_missing and _has_cann_python(set_env, user):
         return None
-    sourced = _source(set_env, user, cancel)
+    sourced = _source(set_env, user, monitor)
     if sourced is None:
         problems.append(tr("Sourcing {script} failed: it exits, or does not end.", script=set_env))
     elif only_python_is_missing:
@@ -120,8 +120,8 @@ def _find_set_env(user: Mapping[str, str], profiler: str | None, problems: list[
     )
 
 
-def _source(script: str, user: Mapping[str, str], cancel: CancelToken | None) -> dict[str, str] | None:
-    succeeded, output = probe(("bash", "--noprofile", "--norc", "-c", _SOURCE, "bash", script), user, cancel)
+def _source(script: str, user: Mapping[str, str], monitor: Monitor) -> dict[str, str] | None:
+    succeeded, output = probe(("bash", "--noprofile", "--norc", "-c", _SOURCE, "bash", script), user, monitor)
     _, marker, listing = output.rpartition(_MARKER)
     if not (succeeded and marker):
         return None
@@ -136,10 +136,10 @@ def _source(script: str, user: Mapping[str, str], cancel: CancelToken | None) ->
 
 
 def _find_tool(
-    profiler: Profiler, search: str, environment: Mapping[str, str], cancel: CancelToken | None
+    profiler: Profiler, search: str, environment: Mapping[str, str], monitor: Monitor
 ) -> Installed | None:
     def answer(*argv: str) -> str:
-        return probe(argv, environment, cancel)[1].decode(errors="replace")
+        return probe(argv, environment, monitor)[1].decode(errors="replace")
 
     if profiler.find_script:
         script = profiler.find_script(environment)
@@ -161,13 +161,13 @@ def _find_tool(
 
 
 def _find_npus(
-    environment: Mapping[str, str], problems: list[str], cancel: CancelToken | None
+    environment: Mapping[str, str], problems: list[str], monitor: Monitor
 ) -> tuple[tuple[int, ...], Chip | None]:
     nodes = (re.fullmatch(r"davinci(\d+)", path.name) for path in DEVICE_FOLDER.glob("davinci*"))
     devices = tuple(sorted(int(node[1]) for node in nodes if node))
     names: list[str] = []
     if smi := shutil.which("npu-smi", path=environment.get("PATH", "") + os.pathsep + "/usr/local/bin"):
-        succeeded, output = probe((smi, "info"), environment, cancel)
+        succeeded, output = probe((smi, "info"), environment, monitor)
         text = output.decode(errors="replace")
         if succeeded:
             names = _SMI_CHIP.findall(text)
@@ -178,7 +178,7 @@ def _find_npus(
     chip = _named_chip(names[0]) if names else None
     if devices and (chip is None or chip.cube_cores is None):
         # npu-smi prints no variant for an A3 or an Ascend950, and CANN's Python knows it.
-        answer = probe(("python3", "-c", "import acl; print(acl.get_soc_name())"), environment, cancel)[1]
+        answer = probe(("python3", "-c", "import acl; print(acl.get_soc_name())"), environment, monitor)[1]
         if full := re.search(r"^Ascend[\w-]+$", answer.decode(errors="replace"), re.MULTILINE):
             chip = _named_chip(full[0]) or chip
     return devices, chip

@@ -20,8 +20,16 @@ class Monitor:
     progress: Progress | None = None
     cancel: CancelToken | None = None
 
+    @property
+    def is_cancelled(self) -> bool:
+        return self.cancel is not None and self.cancel.is_set()
+
+    def silent(self) -> "Monitor":
+        """For a part of some work whose caller reports the progress. It can still be cancelled."""
+        return Monitor(cancel=self.cancel)
+
     def check(self) -> None:
-        if self.cancel is not None and self.cancel.is_set():
+        if self.is_cancelled:
             raise Cancelled
 
     def step(self, stage: str, fraction: float | None = None) -> None:

@@ -6,7 +6,7 @@ from rich.cells import cell_len, set_cell_size
 
 from npu_tui.model.language import marked, tr
 from npu_tui.render.document.blocks import Block, Fields, Paragraph, Section, Span, Words
-from npu_tui.service.doctor import Check, Diagnosis
+from npu_tui.service.collect.doctor import Check, Diagnosis
 
 _STATUSES = {
     "ok": (marked("ok"), "good"),

@@ -15,7 +15,7 @@ from npu_tui.model.text import first_few, printable
 from npu_tui.model.units import UNKNOWN, byte_size, in_unit, microseconds
 from npu_tui.render.document.blocks import Block, Fields, Paragraph, Section, Span, Words
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.service.runs import RunList, SavedRun, Summary, data_root, run_log
+from npu_tui.service.runs.saved_runs import RunList, SavedRun, Summary, data_root, run_log
 from npu_tui.workspace.unsaved import Unsaved, UnsavedState
 
 STATES: dict[UnsavedState, tuple[str, str]] = {

@@ -8,8 +8,8 @@ from npu_tui.model.language import tr, trn
 from npu_tui.model.sweep import Setting, setting_name
 from npu_tui.render.compare.blocks import comparison_blocks
 from npu_tui.render.document.blocks import Block, Bullets, Code, Paragraph, Section
-from npu_tui.service.sweep.outcome import SweepOutcome
-from npu_tui.service.sweep.plan import SweepPlan
+from npu_tui.service.collect.sweep.outcome import SweepOutcome
+from npu_tui.service.collect.sweep.plan import SweepPlan
 from npu_tui.workspace.sweeps import SweepRecord, sweep_folder
 
 

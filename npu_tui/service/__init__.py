@@ -1,1 +1,1 @@
-"""The use cases: synchronous, with `progress` and `cancel`. `npu_tui.api` is the public part."""
+"""The use cases, by question. They are synchronous, and take a `Monitor`. `npu_tui.api` is public."""

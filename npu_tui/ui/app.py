@@ -18,7 +18,6 @@ from npu_tui.model.language import LANGUAGES, language, tr, use_language
 from npu_tui.model.text import printable
 from npu_tui.render.drawing.line_breaks import allow_chinese_breaks
 from npu_tui.ui.collection import Collection
-from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.request import Request
 from npu_tui.ui.screens.commands import CommandPicker, KeyCommand, key_commands
@@ -26,6 +25,7 @@ from npu_tui.ui.screens.dialogs import Confirm, Dialog, Reader, Waiting
 from npu_tui.ui.screens.help import help_screen
 from npu_tui.ui.settings import Settings, save_settings
 from npu_tui.ui.shell import Shell
+from npu_tui.ui.workers import Worker
 
 if TYPE_CHECKING:
     from npu_tui.model.capture import Capture
@@ -95,20 +95,20 @@ class ExplorerApp(Shell, inherit_bindings=False):
     def _load(
         self, request: Request, *, from_command_line: bool = False, whole: tuple[Capture, ...] = ()
     ) -> None:
-        def load(job: Job) -> Session:
+        def load(worker: Worker) -> Session:
             import numpy.ma  # noqa: F401 (numpy would import it for the first median, while a key waits)
 
             import npu_tui.ui.screens.explorer  # noqa: F401
             from npu_tui.ui.session import open_session
 
             self._imported()
-            session = open_session(request, job.watch, whole)
+            session = open_session(request, worker.monitor, whole)
             if request.resume_at and (number := request.resume_at[0]) is not None:
-                session.first = session.examine(*session.kernels[number], job.watch)
+                session.first = session.examine(*session.kernels[number], worker.monitor)
             return session
 
         def cancel() -> None:
-            self.jobs.drop(self, "load")
+            self.threads.drop(self, "load")
             self._close_dialogs()
             if len(self.screen_stack) == 1:
                 self.action_open()
@@ -121,8 +121,8 @@ class ExplorerApp(Shell, inherit_bindings=False):
                 cancel()
                 self.report_error(error)
 
-        job = self.jobs.start(self, "load", load, self._explore, failed=failed)
-        self.push_screen(Waiting(job, cancel))
+        worker = self.threads.start(self, "load", load, self._explore, failed=failed)
+        self.push_screen(Waiting(worker, cancel))
 
     def _close_dialogs(self) -> None:
         while isinstance(self.screen, Dialog):
@@ -135,7 +135,9 @@ class ExplorerApp(Shell, inherit_bindings=False):
             self.pop_screen()
         self.explorer = ExplorerScreen(session, self.collection)
         self.push_screen(self.explorer)
-        self.jobs.start(self, "import", lambda job: list(map(import_module, _LATER_SCREENS)), lambda _: None)
+        self.threads.start(
+            self, "import", lambda worker: list(map(import_module, _LATER_SCREENS)), lambda _: None
+        )
 
     def report_error(self, error: NpuTuiError) -> None:
         message = printable(str(error))
@@ -200,9 +202,9 @@ class ExplorerApp(Shell, inherit_bindings=False):
         self.open_paths(event.target, on_first_kernel=True, results_of=event.sources)
 
     def action_cancel(self) -> None:
-        slow = [job for job in self.jobs.running if job.label]
-        for job in slow:
-            job.cancel.set()
+        slow = [worker for worker in self.threads.running if worker.label]
+        for worker in slow:
+            worker.cancel.set()
         if not slow:
             self.collection.stop()
 

@@ -14,9 +14,10 @@ from textual.strip import Strip
 
 from npu_tui.model.errors import Cancelled, NpuTuiError
 from npu_tui.model.language import tr
+from npu_tui.model.progress import Monitor
 from npu_tui.model.text import printable
-from npu_tui.ui.jobs import Job
 from npu_tui.ui.widgets.canvas import Canvas
+from npu_tui.ui.workers import Worker
 
 if TYPE_CHECKING:
     from npu_tui.model.recipe import Recipe
@@ -43,7 +44,7 @@ class Collection:
     def __init__(self, app: ExplorerApp) -> None:
         self._app = app
         self.lines: deque[str] = deque(maxlen=_LINES_KEPT)
-        self.job: Job | None = None
+        self.worker: Worker | None = None
         """The worker that follows it. Cancelling that leaves the collection running."""
         self.followed: Unsaved | None = None
         self.is_own = False
@@ -57,7 +58,7 @@ class Collection:
 
     @property
     def is_running(self) -> bool:
-        return self.job is not None
+        return self.worker is not None
 
     def start(self, order: CollectOrder | None) -> None:
         if order is not None:
@@ -66,7 +67,7 @@ class Collection:
 
     def resume(self) -> None:
         """Takes up what an earlier npu-tui left: it follows a running job, or tells how one has ended."""
-        self._app.jobs.start(self._app, "unsaved", lambda job: _news(), self._take_up)
+        self._app.threads.start(self._app, "unsaved", lambda job: _news(), self._take_up)
 
     def _take_up(self, job: Unsaved | None) -> None:
         if job is None or self.is_running:
@@ -80,19 +81,19 @@ class Collection:
         self._app.say(tr("{title} has finished. {outcome}", title=job.title, outcome=job.message), "good")
 
     def follow(self, find: Callable[[], Unsaved], *, is_own: bool = True) -> None:
-        def work(watcher: Job) -> Opening | None:
-            from npu_tui.service.collect_jobs import follow_job, mark_seen, stop_job
+        def work(watcher: Worker) -> Opening | None:
+            from npu_tui.service.collect.background import follow_job, mark_seen, stop_job
             from npu_tui.ui.job_results import opening_of, sweep_table
             from npu_tui.workspace.unsaved import read_folder
 
             def progress(stage: str, fraction: float | None) -> None:
-                watcher.watch["progress"](stage, fraction)
+                watcher.monitor.step(stage, fraction)
                 watcher.send(self._show_sweep, sweep_table(read_folder(job.folder)))
 
             self.followed = job = find()
             if self.is_stopping:
                 stop_job(job)
-            self.followed = job = follow_job(job, log=lines.append, progress=progress, leave=watcher.cancel)
+            self.followed = job = follow_job(job, log=lines.append, monitor=Monitor(progress, watcher.cancel))
             mark_seen(job)
             watcher.send(self._show_sweep, sweep_table(job))
             return opening_of(job)
@@ -100,7 +101,7 @@ class Collection:
         lines = self.lines = deque(maxlen=_LINES_KEPT)
         self.followed, self.failure, self.is_own = None, None, is_own
         self.is_stopping = self._has_opened_sweep = False
-        self.job = self._app.jobs.start(self._app, "collect", work, self._finished, failed=self._failed)
+        self.worker = self._app.threads.start(self._app, "collect", work, self._finished, failed=self._failed)
         self._app.status_changed.publish(None)
 
     def _open(self, opening: Opening) -> bool:
@@ -127,13 +128,13 @@ class Collection:
         return True
 
     def _finished(self, opening: Opening | None) -> None:
-        self.job = self.retry = None
+        self.worker = self.retry = None
         if not (opening and self._open(opening)) and self.followed:
             self._announce(self.followed)
 
     def _failed(self, error: NpuTuiError) -> None:
         is_cancelled = isinstance(error, Cancelled)
-        self.job, self.failure = None, tr("Cancelled") if is_cancelled else tr("The collection failed")
+        self.worker, self.failure = None, tr("Cancelled") if is_cancelled else tr("The collection failed")
         self.lines.append(printable(str(error)))
         self._app.status_changed.publish(None)
         if self.is_own and not is_cancelled:
@@ -141,7 +142,7 @@ class Collection:
 
     def stop(self) -> None:
         """The profiler gets time to parse what it has. If none runs, a failure's log is closed."""
-        from npu_tui.service.collect_jobs import stop_job
+        from npu_tui.service.collect.background import stop_job
 
         self.failure, self.is_stopping = None, self.is_running
         if self.is_running and self.followed:
@@ -151,7 +152,7 @@ class Collection:
 
 def _news() -> Unsaved | None:
     """The user's latest job that is running, or whose end no one has seen."""
-    from npu_tui.service.collect_jobs import mark_seen
+    from npu_tui.service.collect.background import mark_seen
     from npu_tui.workspace.unsaved import read_folders
 
     own = [job for job in read_folders() if job.record and job.record.user == os.getuid() and not job.is_seen]
@@ -175,23 +176,23 @@ class CollectionLog(Canvas):
         self._update()
 
     def _update(self, _: object = None) -> None:
-        job, failure = self._collection.job, self._collection.failure
-        (self._ticker.resume if job else self._ticker.pause)()
-        self.display = bool(job or failure)
+        worker, failure = self._collection.worker, self._collection.failure
+        (self._ticker.resume if worker else self._ticker.pause)()
+        self.display = bool(worker or failure)
         if self.display:
-            title = self._title(job) if job else failure or ""
-            keys = tr("X whole log  x stop") if job else tr("r try again  X whole log  x close")
+            title = self._title(worker) if worker else failure or ""
+            keys = tr("X whole log  x stop") if worker else tr("r try again  X whole log  x close")
             if self.border_title != Content(title).markup:
                 self.border_title, self.border_subtitle = Content(title), Content(keys)
             self.repaint()
 
-    def _title(self, job: Job) -> str:
+    def _title(self, worker: Worker) -> str:
         followed = self._collection.followed
         minutes, seconds = divmod(
             max(0, int(time.time() - followed.started.timestamp())) if followed else 0, 60
         )
-        stage = tr("Stopping") if self._collection.is_stopping else printable(job.stage) or tr("Starting")
-        done = f"  {job.fraction:.0%}" if job.fraction else ""
+        stage = tr("Stopping") if self._collection.is_stopping else printable(worker.stage) or tr("Starting")
+        done = f"  {worker.fraction:.0%}" if worker.fraction else ""
         return tr("Collecting: {stage}", stage=stage) + f"{done}  {minutes}:{seconds:02}"
 
     def draw(self, width: int, height: int) -> Iterator[Strip]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from textual.app import SuspendNotSupported
 
 from npu_tui.model.language import tr
-from npu_tui.service.excerpt import Excerpt
+from npu_tui.service.assess.excerpt import Excerpt
 from npu_tui.ui.shell import Shell
 
 _GO_TO_LINE = {

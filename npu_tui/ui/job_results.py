@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from npu_tui.model.errors import CollectionError
 from npu_tui.model.language import tr
-from npu_tui.service import collect
-from npu_tui.service.collect_jobs import job_result
-from npu_tui.service.results import ResultEntry
-from npu_tui.service.sweep import outcome
-from npu_tui.service.sweep import run as sweeping
+from npu_tui.service.collect import run as collect
+from npu_tui.service.collect.background import job_result
+from npu_tui.service.collect.sweep import outcome
+from npu_tui.service.collect.sweep import run as sweeping
+from npu_tui.service.compare.results import ResultEntry
 from npu_tui.workspace.unsaved import Unsaved
 
 _ON_RESULTS = {"resume_at": (None, "results")}

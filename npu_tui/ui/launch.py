@@ -61,7 +61,7 @@ def explore(request: Request, *, theme: str | None, ascii_only: bool, mouse: boo
     try:
         app.run(mouse=mouse)
     finally:
-        stopped = app.jobs.stop(_WORKERS_STOP_WITHIN_S)
+        stopped = app.threads.stop(_WORKERS_STOP_WITHIN_S)
     if app.failure is not None:
         raise app.failure
     if not stopped:

@@ -11,19 +11,19 @@ from npu_tui.analysis.launch_groups import LaunchGroup, group_launches
 from npu_tui.analysis.run import is_model
 from npu_tui.analysis.tasks import TaskStats
 from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.progress import Monitor
 from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning, distinct
 from npu_tui.render.application.breakdown import Breakdown
 from npu_tui.render.application.kernel_list import kernel_breakdown
 from npu_tui.render.application.topics import TOPICS
-from npu_tui.service import runs
-from npu_tui.service.application import RunAssessment, assess_runs
-from npu_tui.service.assess import Assessment, Rules, load_rules
-from npu_tui.service.assessor import Assessor
-from npu_tui.service.captures import open_described, select_kernels
-from npu_tui.service.floor import describe_kernels
-from npu_tui.service.measure import measure_tasks
-from npu_tui.ui.jobs import JobWatch
+from npu_tui.service.assess.application import RunAssessment, assess_runs
+from npu_tui.service.assess.assessor import Assessor
+from npu_tui.service.assess.kernel import Assessment, Rules, load_rules
+from npu_tui.service.assess.measure import measure_tasks
+from npu_tui.service.runs import saved_runs
+from npu_tui.service.runs.captures import open_described, select_kernels
+from npu_tui.service.runs.tensors import describe_kernels
 from npu_tui.ui.request import Request
 
 
@@ -56,12 +56,12 @@ class Subject:
 
 
 class Session:
-    def __init__(self, request: Request, whole: tuple[Capture, ...], rules: Rules, watch: JobWatch) -> None:
+    def __init__(self, request: Request, whole: tuple[Capture, ...], rules: Rules, monitor: Monitor) -> None:
         self.request, self.whole, self._assessor = request, whole, Assessor(request.facts, rules)
         self.captures = select_step(_with_typed_tensors(request, whole), request.step)
         self.steps = sorted({step for capture in whole for step in step_numbers(capture)})
         self.saved = (
-            runs.find_run(request.paths[0])
+            saved_runs.find_run(request.paths[0])
             if len(request.paths) == 1 and not os.path.lexists(request.paths[0])
             else None
         )
@@ -79,7 +79,7 @@ class Session:
         self._listed, self._topics = cache(self._list_kernels), cache(_topics)
         self.listed_count = 0
         """Of the rows in the latest subject's list of kernels."""
-        self.first = self.examine(*self._first_kernel(), watch)
+        self.first = self.examine(*self._first_kernel(), monitor)
 
     def _first_kernel(self) -> tuple[Capture, Kernel | None]:
         chosen = select_kernels(self.captures, self.request.kernel)
@@ -90,18 +90,18 @@ class Session:
         return _most_telling(chosen) or (self.captures[0], None)
 
     @property
-    def origin(self) -> runs.RunOrigin:
+    def origin(self) -> saved_runs.RunOrigin:
         """The tensors that the user gave, if there is only one kernel that they can describe."""
         given = [(self.request.tensors, self.request.op), *self.request.typed_tensors.values()]
         tensors, op = given[-1] if len({kernel.name for _, kernel in self.kernels}) == 1 else (None, None)
-        return runs.RunOrigin(tensors=tensors, op=op)
+        return saved_runs.RunOrigin(tensors=tensors, op=op)
 
-    def examine(self, capture: Capture, kernel: Kernel | None, watch: JobWatch) -> Subject:
+    def examine(self, capture: Capture, kernel: Kernel | None, monitor: Monitor) -> Subject:
         """Without a kernel, the one that is most worth a look."""
         run = self._runs[capture]
         if kernel is None and (telling := _most_telling(select_kernels([capture], None))):
             kernel = next((fix.kernel for fix in run.fixes if fix.kernel), telling[1]) if run else telling[1]
-        assessment = self._assessor.assess(capture, kernel, **watch) if kernel else None
+        assessment = self._assessor.assess(capture, kernel, monitor=monitor) if kernel else None
         tasks = measure_tasks(kernel.trace) if kernel and kernel.trace else None
         listed = self._listed(capture if capture in self._ranks else self.leading_run)
         self.listed_count = len(listed.items)
@@ -133,7 +133,7 @@ def _with_typed_tensors(request: Request, captures: tuple[Capture, ...]) -> tupl
     return captures
 
 
-def open_session(request: Request, watch: JobWatch, whole: tuple[Capture, ...] = ()) -> Session:
+def open_session(request: Request, monitor: Monitor, whole: tuple[Capture, ...] = ()) -> Session:
     """`whole` is that of an earlier session on the same paths, which are then not read again."""
     rules = load_rules(request.packs)
     captures = whole or open_described(
@@ -143,10 +143,10 @@ def open_session(request: Request, watch: JobWatch, whole: tuple[Capture, ...] =
         op=request.op,
         soc=request.soc,
         use_cache=request.use_cache,
-        **watch,
+        monitor=monitor,
     )
-    session = Session(request, captures, rules, watch)
+    session = Session(request, captures, rules, monitor)
     for path in request.paths:
         if os.path.exists(path) and not all(capture.synthetic for capture in captures):
-            runs.remember_path(path)
+            saved_runs.remember_path(path)
     return session

@@ -15,11 +15,11 @@ from npu_tui.model.text import printable
 from npu_tui.render.drawing.palette import DEFAULT_THEME, Palette, load_palette, theme_names
 from npu_tui.ui.internals.app import QuietApp
 from npu_tui.ui.internals.screen import QuickScreen
-from npu_tui.ui.jobs import Jobs
 from npu_tui.ui.pacing import ByteBudget
 from npu_tui.ui.settings import Settings, save_settings
 from npu_tui.ui.theme import textual_theme
 from npu_tui.ui.widgets.flat import Flat
+from npu_tui.ui.workers import Workers
 
 EXIT_HANG_UP = 129
 _NO_COLOR = NoColor()
@@ -35,8 +35,8 @@ class Shell(QuietApp):
         self.animation_level = "none"
         self.budget = ByteBudget()
         self.status_changed = Signal[None](self, "status")
-        """The footer's message or the set of running jobs has changed."""
-        self.jobs = Jobs(self.report_error, lambda: self.status_changed.publish(None))
+        """The footer's message or the set of running workers has changed."""
+        self.threads = Workers(self.report_error, lambda: self.status_changed.publish(None))
         self.message: tuple[str, str] | None = None
         """Its text and role. It stays until the next key."""
         self._event_loop: asyncio.AbstractEventLoop | None = None
@@ -63,7 +63,7 @@ class Shell(QuietApp):
         if isinstance(event, events.Key | events.Paste) and isinstance(self.screen, QuickScreen):
             await self.screen.get_ready()
         if isinstance(event, events.Key) and not event.is_forwarded:
-            self.jobs.note_key()
+            self.threads.note_key()
             if self.message:
                 self.message = None
                 self.status_changed.publish(None)
@@ -83,7 +83,7 @@ class Shell(QuietApp):
             self.screen.refresh()
 
     def post_display_hook(self) -> None:
-        self.jobs.note_frame()
+        self.threads.note_frame()
 
     def say(self, text: str, role: str = "accent") -> None:
         self.message = (printable(text), role)

@@ -3,7 +3,7 @@
 import json
 
 from npu_tui.analysis.bubbles import Bubble
-from npu_tui.service.measure import measure, measure_range
+from npu_tui.service.assess.measure import measure, measure_range
 from tests.readers.opening import kernel_at
 from tests.readers.traces import Span, dump2trace, simulator, write_trace
 

@@ -14,8 +14,8 @@ from npu_tui.model.capture import Kernel, Tensor
 from npu_tui.model.chips import FAMILIES, parse_soc
 from npu_tui.model.errors import UsageError
 from npu_tui.model.tensors import parse_tensors, tensors_spec
-from npu_tui.service.captures import open_captures, open_described
-from npu_tui.service.memory import kernel_memory
+from npu_tui.service.assess.memory import kernel_memory
+from npu_tui.service.runs.captures import open_captures, open_described
 
 MIB = 2**20
 SQUARES = "8192x8192:fp16,8192x8192:fp16->8192x8192:fp16"

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from npu_tui.analysis import levels
 from npu_tui.analysis.levels import event_on, events_on, find_levels
 from npu_tui.analysis.range_totals import range_totals
-from npu_tui.service.captures import open_captures
+from npu_tui.service.runs.captures import open_captures
 from tests.ui.traces import write_trace
 
 SPANS = st.lists(st.tuples(st.integers(0, 60), st.integers(1, 30)), min_size=1, max_size=25)

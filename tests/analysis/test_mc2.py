@@ -7,8 +7,8 @@ from click.testing import CliRunner
 
 from npu_tui.cli import report, tiles
 from npu_tui.model.errors import UsageError
-from npu_tui.service import runs
-from npu_tui.service.importing import import_run
+from npu_tui.service.runs import saved_runs
+from npu_tui.service.runs.importing import import_run
 from npu_tui.workspace.record import IsolationRuns
 
 HEADER = (
@@ -99,8 +99,10 @@ def test_tiles_takes_its_times_from_the_same_runs(halves):
 
 def test_a_saved_run_finds_its_halves_and_says_when_one_is_gone(fused, halves):
     compute, comm = (import_run(path) for path in halves[1::2])
-    import_run(fused, label="fused", origin=runs.RunOrigin(isolation=IsolationRuns(compute.id, comm.id)))
+    import_run(
+        fused, label="fused", origin=saved_runs.RunOrigin(isolation=IsolationRuns(compute.id, comm.id))
+    )
     assert kernels("fused", "--kernel", FUSED)[0]["isolation"]["t_comm_us"] == 420
-    runs.delete_run(comm)
+    saved_runs.delete_run(comm)
     document = json.loads(run(report, "fused", "--format", "json"))
     assert "isolation_missing" in [warning["code"] for warning in document["warnings"]]

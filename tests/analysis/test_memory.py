@@ -8,7 +8,7 @@ from npu_tui.model.capture import Kernel, RooflinePoint
 from npu_tui.model.chips import find_chip
 from npu_tui.model.counters import Counters, SideCounters
 from npu_tui.model.tensors import parse_tensors
-from npu_tui.service.captures import open_captures
+from npu_tui.service.runs.captures import open_captures
 
 PER_US = 2**30 / 1e6
 """Bytes in a microsecond at 1 GB/s."""

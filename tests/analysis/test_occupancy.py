@@ -1,6 +1,6 @@
 import pytest
 
-from npu_tui.service.measure import measure
+from npu_tui.service.assess.measure import measure
 from tests.readers.opening import codes, kernel_at
 from tests.readers.profiles import block_row, write_launch
 from tests.readers.traces import Span, busy_bits, dump2trace, write_trace

@@ -19,7 +19,7 @@ from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import parse_soc
 from npu_tui.model.errors import UsageError
 from npu_tui.model.tensors import parse_tensors
-from npu_tui.service.tiles import TilesRequest, list_tiles
+from npu_tui.service.assess.tiles import TilesRequest, list_tiles
 
 KIB = 1024
 ADD = "8448x4096:fp16,8448x4096:fp16->8448x4096:fp16"

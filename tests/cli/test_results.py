@@ -8,10 +8,10 @@ import pytest
 from npu_tui.render.document.terminal import as_characters
 from npu_tui.render.results.blocks import case_size
 from npu_tui.render.results.heat import heat_drawing, heat_grid
-from npu_tui.service import results as service
-from npu_tui.service import runs
-from npu_tui.service.result_entries import compare_entries
-from npu_tui.service.results import ResultEntry, build_results
+from npu_tui.service.compare import results as service
+from npu_tui.service.compare.result_entries import compare_entries
+from npu_tui.service.compare.results import ResultEntry, build_results
+from npu_tui.service.runs import saved_runs
 from tests.cli import test_runs_and_compare
 from tests.service.test_compare_totals import summary, write
 from tests.workspace.tiny import write_profile
@@ -62,7 +62,7 @@ def test_folders_become_variants_by_cases(run, grid, names, prefix):
 
 
 def test_labels_of_saved_runs_do_as_well_as_folders(run, grid):
-    saved = {each.name: runs.import_run(each, label=each.name).id for each in sorted(grid.iterdir())}
+    saved = {each.name: saved_runs.import_run(each, label=each.name).id for each in sorted(grid.iterdir())}
     document = ranked(run, "--names {variant}_b{case} --reference torch")
     assert cells(document, "run", "speedup")["ours", "16"] == (saved["ours_b16"], 0.25)
 
@@ -124,7 +124,7 @@ def test_summary_tables_are_ranked_by_their_means(run, tmp_path):
 def test_failures_keep_their_reason_and_are_never_ranked(tmp_path):
     write_profile(tmp_path / "right", add=[200])
     write_profile(tmp_path / "wrong", add=[1])
-    wrong = runs.import_run(tmp_path / "wrong", conditions={"precision": "fail"})
+    wrong = saved_runs.import_run(tmp_path / "wrong", conditions={"precision": "fail"})
     results = build_results(
         [
             ResultEntry("big", status="build_failed", reason="ub overflow"),
@@ -150,7 +150,7 @@ def test_a_run_s_cases_are_read_once_and_two_cells_compare(tmp_path, monkeypatch
     for variant, scale in (("old", 2), ("new", 1)):
         for case, time in (("small", 100), ("large", 900)):
             write_profile(tmp_path / variant / case, add=[scale * time])
-    saved = {variant: runs.import_run(tmp_path / variant) for variant in ("old", "new")}
+    saved = {variant: saved_runs.import_run(tmp_path / variant) for variant in ("old", "new")}
     entries = [
         ResultEntry(variant, case, runs=[each])
         for variant, each in saved.items()
@@ -180,7 +180,7 @@ def test_two_parameters_are_a_heat_map_even_if_a_third_moves_with_one(tmp_path):
 
 def test_the_history_holds_each_run_against_the_last_that_was_kept(run, tmp_path):
     for index, time in enumerate((400, 270, 340, 300)):
-        runs.import_run(write_profile(tmp_path / f"edit{index}", add=[time]), label=f"edit{index}")
+        saved_runs.import_run(write_profile(tmp_path / f"edit{index}", add=[time]), label=f"edit{index}")
     history = ranked(run, "")["history"]
     assert [(step["decision"], step["speedup"]) for step in history] == [
         (None, None),

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from npu_tui.cli import main
-from npu_tui.service.runs import workspace_folder
+from npu_tui.service.runs.saved_runs import workspace_folder
 from tests.workspace.tiny import write_profile
 
 

@@ -4,11 +4,12 @@ from threading import Event
 import pytest
 
 from npu_tui.model.errors import Cancelled, InputError, UsageError
+from npu_tui.model.progress import Monitor
 from npu_tui.model.recipe import Recipe
-from npu_tui.service import runs
-from npu_tui.service.collect import collect
-from npu_tui.service.compare import compare
-from npu_tui.service.planning import plan_cases
+from npu_tui.service.collect.planning import plan_cases
+from npu_tui.service.collect.run import collect
+from npu_tui.service.compare.two_runs import compare
+from npu_tui.service.runs import saved_runs
 
 CASES = 'case_id,shape,dtype,attrs\nsmall,8x16,fp16,"a=1, b=2"\nlarge,8448x4096,fp32,\nodd,7,int8,\n'
 
@@ -21,7 +22,7 @@ def recipe_for(tmp_path, app, text=CASES, arguments=("--shape={shape}", "{dtype}
 def stop_at_the_last_case(recipe):
     cancel = Event()
     with pytest.raises(Cancelled):
-        collect(recipe, cancel=cancel, progress=lambda stage, _: stage.startswith("Case 3") and cancel.set())
+        collect(recipe, monitor=Monitor(lambda stage, _: stage.startswith("Case 3") and cancel.set(), cancel))
 
 
 def test_cases_become_one_run_that_compares_case_by_case(stand_ins, tmp_path):
@@ -49,11 +50,13 @@ def test_cases_become_one_run_that_compares_case_by_case(stand_ins, tmp_path):
 def test_a_stopped_batch_resumes_unless_the_application_has_changed(stand_ins, tmp_path, change, measured):
     recipe = recipe_for(tmp_path, stand_ins.app, tool="msopprof", metrics=("BasicInfo",))
     stop_at_the_last_case(recipe)
-    assert runs.list_runs().runs == ()
+    assert saved_runs.list_runs().runs == ()
     if change == "application":
         Path(stand_ins.app).write_text(Path(stand_ins.app).read_text() + "# rebuilt\n")
     stages = []
-    collected = collect(recipe, restart=change == "restart", progress=lambda stage, _: stages.append(stage))
+    collected = collect(
+        recipe, restart=change == "restart", monitor=Monitor(lambda stage, _: stages.append(stage))
+    )
     assert sum(stage.endswith("Profiling") for stage in stages) == measured
     assert sorted(path.split("/")[0] for path in collected.run.captures) == ["large", "odd", "small"]
     assert [warning.code for warning in collected.warnings] == (["cases_resumed"] if measured == 1 else [])

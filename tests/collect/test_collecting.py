@@ -8,19 +8,20 @@ from msgspec.structs import replace
 
 from npu_tui.collect.suggest import suggest
 from npu_tui.model.errors import CollectionError, UsageError
+from npu_tui.model.progress import Monitor
 from npu_tui.model.recipe import Recipe
-from npu_tui.service import runs
-from npu_tui.service.assess import assess
-from npu_tui.service.captures import open_captures
-from npu_tui.service.collect import CollectionFailed, collect
-from npu_tui.service.compare import compare
-from npu_tui.service.planning import built_kernels, inspect_host
+from npu_tui.service.assess.kernel import assess
+from npu_tui.service.collect.planning import built_kernels, inspect_host
+from npu_tui.service.collect.run import CollectionFailed, collect
+from npu_tui.service.compare.two_runs import compare
+from npu_tui.service.runs import saved_runs
+from npu_tui.service.runs.captures import open_captures
 
 AWKWARD = ("two words", "", "it's", "$HOME;`x`", "--flag", "line\nend")
 
 
 def kernels_of(collected):
-    return [kernel for capture in runs.open_run(collected.run) for kernel in capture.kernels]
+    return [kernel for capture in saved_runs.open_run(collected.run) for kernel in capture.kernels]
 
 
 @pytest.mark.parametrize("tool", ["msopprof", "simulator", "npu-compute", "npusim", "msprof"])
@@ -28,9 +29,9 @@ def test_every_profiler_gives_a_saved_run_and_passes_arguments_unchanged(stand_i
     collected = collect(Recipe(command=(stand_ins.app, *AWKWARD), tool=tool))
     assert [launch["argv"] for launch in stand_ins.recorded("launches")] == [list(AWKWARD)]
     assert collected.warnings == ()
-    assert runs.list_runs().runs == (collected.run,)
+    assert saved_runs.list_runs().runs == (collected.run,)
     assert kernels_of(collected)
-    assert list(runs.workspace_folder().glob("collections/*")) == []
+    assert list(saved_runs.workspace_folder().glob("collections/*")) == []
 
 
 def test_the_build_runs_first_and_the_run_keeps_its_recipe_and_log(stand_ins, tmp_path, monkeypatch):
@@ -44,7 +45,7 @@ def test_the_build_runs_first_and_the_run_keeps_its_recipe_and_log(stand_ins, tm
         device=0,
     )
     stages = []
-    collected = collect(recipe, label="first", progress=lambda stage, _: stages.append(stage))
+    collected = collect(recipe, label="first", monitor=Monitor(lambda stage, _: stages.append(stage)))
     (launch,) = stand_ins.recorded("launches")
     assert launch["folder"] == str(tmp_path)
     assert (launch["environment"]["LIBS"], launch["environment"]["ASCEND_RT_VISIBLE_DEVICES"]) == (
@@ -53,7 +54,7 @@ def test_the_build_runs_first_and_the_run_keeps_its_recipe_and_log(stand_ins, tm
     )
     assert "POLARS_MAX_THREADS" not in launch["environment"]
     assert stages == ["Looking for CANN", "Building", "Profiling", "Checking the data", "Saving"]
-    assert runs.find_run("first").recipe == runs.last_recipe() == recipe
+    assert saved_runs.find_run("first").recipe == saved_runs.last_recipe() == recipe
     assert collected.run.provenance["profiler_version"] == "26.1.0-abc123"
     assert kernels_of(collected)[0].chip.name == "Ascend950PR_957b"
     assert "compiling /new:/old" in collected.log.read_text()
@@ -62,7 +63,7 @@ def test_the_build_runs_first_and_the_run_keeps_its_recipe_and_log(stand_ins, tm
 def test_a_run_is_set_against_the_baseline_or_else_the_previous_run(stand_ins):
     first, second = (collect(Recipe(command=(stand_ins.app,))) for _ in range(2))
     assert (first.against, second.against) == (None, first.run)
-    runs.set_baseline(first.run)
+    saved_runs.set_baseline(first.run)
     assert collect(Recipe(command=(stand_ins.app,))).against == first.run
 
 
@@ -123,7 +124,7 @@ def test_warnings_of_lost_data_stay_with_the_run(stand_ins, fault, fields, code)
     lines = []
     collected = collect(Recipe(command=(stand_ins.app,), **fields), log=lines.append)
     assert [warning.code for warning in collected.warnings] == [code]
-    assert collected.warnings[0] in runs.open_run(collected.run.id)[0].warnings
+    assert collected.warnings[0] in saved_runs.open_run(collected.run.id)[0].warnings
     assert len(lines) < 10_000
     assert collected.log.stat().st_size < 3 << 20
 
@@ -158,7 +159,7 @@ def test_a_failure_says_why_keeps_its_log_and_saves_nothing(stand_ins, fault, fi
         collect(Recipe(**{"command": (stand_ins.app,), "tool": "msopprof"} | fields))
     assert "== Failed" in failure.value.log.read_text()
     assert str(failure.value.log) in str(failure.value)
-    assert runs.list_runs() == runs.RunList()
+    assert saved_runs.list_runs() == saved_runs.RunList()
 
 
 def test_nothing_starts_without_an_npu_or_with_a_bad_label(stand_ins, tmp_path):

@@ -9,8 +9,8 @@ import pytest
 from npu_tui.collect.profilers import PROFILERS
 from npu_tui.collect.profilers.profiler import Profiler, ProfilerRun
 from npu_tui.model.recipe import Recipe
-from npu_tui.service import runs
-from npu_tui.service.collect import collect
+from npu_tui.service.collect.run import collect
+from npu_tui.service.runs import saved_runs
 from tests.collect.stand_ins import write_executable
 
 
@@ -163,15 +163,15 @@ def test_one_record_adds_a_profiler_everywhere(run, stand_ins, samples, monkeypa
     )
     assert doctors_checks(run)[1]["newprof"]["status"] == "ok"
     collected = collect(Recipe(command=(stand_ins.app,), tool="newprof"))
-    assert (collected.run.summary.kernel, runs.last_recipe().tool) == ("add_ragged", "newprof")
+    assert (collected.run.summary.kernel, saved_runs.last_recipe().tool) == ("add_ragged", "newprof")
 
 
 def test_again_with_other_arguments_drops_the_tensors(run, bare_host):
     run("collect", "--tensors", "8:fp16->8:fp16", "./app", "8")
     run("collect", "--again", "--launches", "2")
-    assert runs.last_recipe().tensors == "8:fp16->8:fp16"
+    assert saved_runs.last_recipe().tensors == "8:fp16->8:fp16"
     run("collect", "--again", "./app", "16")
-    assert runs.last_recipe().tensors is None
+    assert saved_runs.last_recipe().tensors is None
 
 
 def test_a_failed_check_is_never_keep_and_fails_the_command(run, stand_ins):

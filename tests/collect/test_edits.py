@@ -7,8 +7,8 @@ import pytest
 
 from npu_tui.collect.git import DIFF_BYTES, read_checkout
 from npu_tui.model.recipe import Recipe
-from npu_tui.service.collect import collect
-from npu_tui.service.edits import diff_between
+from npu_tui.service.collect.run import collect
+from npu_tui.service.compare.edits import diff_between
 from tests.workspace.tiny import tree
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="git is absent")

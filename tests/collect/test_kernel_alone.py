@@ -7,7 +7,7 @@ from npu_tui.collect.kernel_alone import binary_filter, is_in_a_model, kernel_al
 from npu_tui.collect.plan import make_plan
 from npu_tui.model.capture import Kernel, Tensor
 from npu_tui.model.recipe import Recipe
-from npu_tui.service.captures import open_captures
+from npu_tui.service.runs.captures import open_captures
 from tests.workspace.tiny import HEADER
 
 MODEL = Recipe(command=("python3", "train.py"), tool="msprof", metrics=("Memory",), build="make", repeat=3)

@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from npu_tui.collect.signs import RUNTIME_SIGNS, SignWatch
 from npu_tui.model.errors import UsageError
+from npu_tui.model.progress import Monitor
 from npu_tui.model.recipe import Recipe
-from npu_tui.service import runs
-from npu_tui.service.collect import CollectionFailed, collect
-from npu_tui.service.lineage import best_before
+from npu_tui.service.collect.run import CollectionFailed, collect
+from npu_tui.service.compare.lineage import best_before
+from npu_tui.service.runs import saved_runs
 from tests.collect.stand_ins import write_executable
 
 
@@ -104,7 +105,7 @@ def test_each_case_has_its_own_check_tensors_and_repeats(stand_ins, tmp_path):
     assert sorted(path.rpartition("/")[0] for path in run.captures) == [
         "large/repeat-1", "large/repeat-2", "small/repeat-1", "small/repeat-2",
     ]  # fmt: skip
-    shapes = {(each.path.split("/")[-3], each.kernels[0].shapes) for each in runs.open_run(run)}
+    shapes = {(each.path.split("/")[-3], each.kernels[0].shapes) for each in saved_runs.open_run(run)}
     assert shapes == {("small", "8x16 -> 8x16"), ("large", "64x64 -> 64x64")}
 
 
@@ -118,7 +119,7 @@ def test_repeats_share_one_build_and_one_run_whose_time_is_their_median(stand_in
     fractions = []
     recipe = Recipe(command=(stand_ins.app,), folder=str(tmp_path), build="echo built >> builds", repeat=3)
     run = collect(
-        recipe, progress=lambda stage, done: stage.endswith("Profiling") and fractions.append(done)
+        recipe, monitor=Monitor(lambda stage, done: stage.endswith("Profiling") and fractions.append(done))
     ).run
     assert ((tmp_path / "builds").read_text(), fractions) == ("built\n", [0, 1 / 3, 2 / 3])
     assert (run.repeats, run.summary.duration_us, run.summary.total_us, run.summary.captures) == (
@@ -146,7 +147,8 @@ def test_isolating_makes_three_runs_that_know_each_other(stand_ins):
         "COMM_ONLY", "COMPUTE_ONLY", None,
     ]  # fmt: skip
     halves = [
-        runs.find_run(name) for name in (first.run.isolation.comm_only, first.run.isolation.compute_only)
+        saved_runs.find_run(name)
+        for name in (first.run.isolation.comm_only, first.run.isolation.compute_only)
     ]
     assert [(half.label, half.check_passed) for half in halves] == [
         ("mc2-comm-only", None),
@@ -176,9 +178,9 @@ def test_the_best_so_far_may_be_the_imported_run_that_the_work_began_with(stand_
         return collect(Recipe(command=(stand_ins.app,), environment={"STAND_IN_US": str(time_us)})).run
 
     made = timed(270)
-    shutil.copytree(runs.data_root(made), tmp_path / "by-hand")
-    runs.delete_run(made.id)
-    imported = runs.import_run(tmp_path / "by-hand")
+    shutil.copytree(saved_runs.data_root(made), tmp_path / "by-hand")
+    saved_runs.delete_run(made.id)
+    imported = saved_runs.import_run(tmp_path / "by-hand")
     timed(340)
     assert best_before(timed(300)) == imported
 
@@ -186,5 +188,5 @@ def test_the_best_so_far_may_be_the_imported_run_that_the_work_began_with(stand_
 def test_settings_of_a_sweep_stay_apart_although_their_data_is_the_same(stand_ins):
     recipe = Recipe(command=(stand_ins.app,), tool="simulator", build="false")
     made = [collect(recipe, build=False, sweep="s", values={"tile": tile}).run for tile in ("1", "2")]
-    assert [runs.find_run(run.id).values for run in made] == [{"tile": "1"}, {"tile": "2"}]
-    assert runs.last_recipe() is None
+    assert [saved_runs.find_run(run.id).values for run in made] == [{"tile": "1"}, {"tile": "2"}]
+    assert saved_runs.last_recipe() is None

@@ -8,10 +8,12 @@ from pathlib import Path
 import pytest
 
 from npu_tui.model.errors import Cancelled
+from npu_tui.model.progress import Monitor
 from npu_tui.model.recipe import Recipe
-from npu_tui.service import leftovers, runs
-from npu_tui.service.collect import Collected, CollectionFailed, collect, start_collection
-from npu_tui.service.collect_jobs import JobFailed, follow_job, job_result, start_job, stop_job
+from npu_tui.service.collect import unfinished
+from npu_tui.service.collect.background import JobFailed, follow_job, job_result, start_job, stop_job
+from npu_tui.service.collect.run import Collected, CollectionFailed, collect, start_collection
+from npu_tui.service.runs import saved_runs
 from tests.collect.stand_ins import wait_until
 from tests.ui.terminal import Terminal
 
@@ -37,7 +39,7 @@ def hanging_job(stand_ins, **fields):
 @pytest.mark.parametrize("controlling", [True, False], ids=["with SIGHUP", "without"])
 def test_a_collection_from_the_explorer_is_saved_after_a_hang_up(run, stand_ins, controlling):
     stand_ins.set(fault="hang")
-    runs.remember_recipe(Recipe(command=(stand_ins.app,)))
+    saved_runs.remember_recipe(Recipe(command=(stand_ins.app,)))
     with Terminal(controlling=controlling) as terminal:
         terminal.sees("No saved runs")
         terminal.send("r")
@@ -48,8 +50,8 @@ def test_a_collection_from_the_explorer_is_saved_after_a_hang_up(run, stand_ins,
         terminal.process.wait(30)
     assert states(run) == ["running"]
     stand_ins.release()
-    follow_job(leftovers.running_job(leftovers.list_unsaved()[0].id))
-    (saved,) = runs.list_runs().runs
+    follow_job(unfinished.running_job(unfinished.list_unsaved()[0].id))
+    (saved,) = saved_runs.list_runs().runs
     assert (saved.warnings, states(run)) == ((), ["finished"])
     with Terminal() as terminal:
         terminal.sees(f"Saved as {saved.name}")
@@ -67,7 +69,7 @@ def test_the_next_explorer_follows_a_command_that_lost_its_terminal_and_x_stops_
         terminal.sees("running")
         terminal.send("x")
         terminal.sees("Verdict")
-    assert ([warning.code for warning in runs.find_run("cut").warnings], stand_ins.alive()) == (
+    assert ([warning.code for warning in saved_runs.find_run("cut").warnings], stand_ins.alive()) == (
         ["stopped"],
         [],
     )
@@ -76,7 +78,7 @@ def test_the_next_explorer_follows_a_command_that_lost_its_terminal_and_x_stops_
 def test_a_terminal_that_no_one_reads_holds_nothing_up(stand_ins):
     stand_ins.set(fault="flood")
     with Terminal("collect", stand_ins.app):
-        wait_until(lambda: runs.list_runs().runs, 90)
+        wait_until(lambda: saved_runs.list_runs().runs, 90)
 
 
 def test_the_time_limit_holds_with_no_one_watching(stand_ins):
@@ -101,7 +103,7 @@ def job_process(stand_ins):
     pid = stand_ins.alive()[0]
     for _ in range(2):
         pid = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
-    assert b"collect_jobs" in Path(f"/proc/{pid}/cmdline").read_bytes()
+    assert b"collect.background" in Path(f"/proc/{pid}/cmdline").read_bytes()
     return pid
 
 
@@ -118,7 +120,7 @@ def test_what_a_killed_collection_left_is_listed_and_can_be_imported(
     data = follow_job(job).data()
     assert (states(run), "It left data in" in run("runs")[1]) == (["interrupted"], True)
     assert run("import", job.id)[0] == 0
-    saved = runs.find_run("late")
+    saved = saved_runs.find_run("late")
     assert (saved.recipe.command, saved.failure.kind) == ((stand_ins.app,), "profiler")
     assert (states(run), data.exists()) == ([], False)
 
@@ -127,7 +129,7 @@ def test_what_a_failed_collection_left_can_be_deleted(run, stand_ins):
     stand_ins.set(fault="all-na")
     with pytest.raises(CollectionFailed):
         collect(Recipe(command=(stand_ins.app,)))
-    (left,) = leftovers.list_unsaved()
+    (left,) = unfinished.list_unsaved()
     assert (left.state, left.data() is None) == ("failed", False)
     assert run("runs", "delete", "--unsaved", "--yes")[0] == 0
     assert not left.folder.exists()
@@ -158,4 +160,4 @@ def test_any_function_can_be_a_job():
 def test_giving_up_ends_a_job_that_does_not_stop():
     job = start_job(divide, (6, -1), kind="sum", title="for ever")
     with pytest.raises(Cancelled):
-        job_result(follow_job(job, progress=lambda *_: stop_job(job, give_up=True)), object)
+        job_result(follow_job(job, monitor=Monitor(lambda *_: stop_job(job, give_up=True))), object)

@@ -9,9 +9,10 @@ from threading import Event
 import pytest
 
 from npu_tui.model.errors import Cancelled
+from npu_tui.model.progress import Monitor
 from npu_tui.model.recipe import Recipe
-from npu_tui.service import runs
-from npu_tui.service.collect import CollectionFailed, collect
+from npu_tui.service.collect.run import CollectionFailed, collect
+from npu_tui.service.runs import saved_runs
 from tests.collect.stand_ins import wait_until
 
 HANGING = "[INFO] hanging"
@@ -20,7 +21,7 @@ HANGING = "[INFO] hanging"
 def cancel_once_hanging(recipe):
     """The line is not flushed, so this also shows that such lines arrive."""
     cancel = Event()
-    return collect(recipe, cancel=cancel, log=lambda line: line == HANGING and cancel.set())
+    return collect(recipe, monitor=Monitor(cancel=cancel), log=lambda line: line == HANGING and cancel.set())
 
 
 def start_command(*arguments):
@@ -45,7 +46,7 @@ def test_processes_that_ignore_signals_are_killed_even_in_another_session(stand_
     with pytest.raises(Cancelled):
         cancel_once_hanging(Recipe(command=(stand_ins.app,), tool="npu-compute"))
     assert (len(stand_ins.recorded("pids")), stand_ins.alive()) == (2, [])
-    assert runs.list_runs().runs == ()
+    assert saved_runs.list_runs().runs == ()
 
 
 def test_the_time_limit_keeps_partial_data_and_fails_without_any(stand_ins):
@@ -70,7 +71,7 @@ def test_a_signal_to_the_command_saves_the_partial_run(stand_ins, number):
         process.send_signal(number)
         assert process.stdout.read().startswith("Saved run")
     assert stand_ins.alive() == []
-    assert [warning.code for warning in runs.list_runs().runs[0].warnings] == ["stopped"]
+    assert [warning.code for warning in saved_runs.list_runs().runs[0].warnings] == ["stopped"]
     assert process.returncode == 130
 
 
@@ -87,7 +88,7 @@ def test_a_killed_collection_leaves_no_process_and_holds_the_device_until_they_a
     survivors = []
     collect(
         Recipe(command=(stand_ins.app,)),
-        progress=lambda stage, _: stage == "Profiling" and survivors.append(stand_ins.alive()),
+        monitor=Monitor(lambda stage, _: stage == "Profiling" and survivors.append(stand_ins.alive())),
     )
     assert (len(doomed), survivors) == (2, [[]])
 

@@ -15,12 +15,12 @@ from npu_tui.collect.sweep.lent_file import recover_all
 from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.sweep import SweepOrder
-from npu_tui.service import runs
-from npu_tui.service.captures import open_captures
-from npu_tui.service.collect_jobs import follow_job
-from npu_tui.service.sweep.outcome import sweep_outcome
-from npu_tui.service.sweep.plan import plan_sweep
-from npu_tui.service.sweep.run import start_sweep, sweep_of
+from npu_tui.service.collect.background import follow_job
+from npu_tui.service.collect.sweep.outcome import sweep_outcome
+from npu_tui.service.collect.sweep.plan import plan_sweep
+from npu_tui.service.collect.sweep.run import start_sweep, sweep_of
+from npu_tui.service.runs import saved_runs
+from npu_tui.service.runs.captures import open_captures
 from npu_tui.workspace.sweeps import journals_folder, list_sweeps
 from npu_tui.workspace.unsaved import read_folders
 from sample_data.stand_in import write_project
@@ -61,7 +61,7 @@ def lines(path):
 
 
 def test_a_stored_sweep_opens_whole():
-    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "workspace-v2", runs.workspace_folder())
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "workspace-v2", saved_runs.workspace_folder())
     (record,) = list_sweeps()
     outcome = sweep_outcome(record)
     assert (record.order.vary, record.order.recipe.check) == (("tile=64,128,256",), "./check")
@@ -287,4 +287,4 @@ def test_the_synthetic_project_prefers_two_buffers(stand_ins, project, monkeypat
     assert [row.status for row in outcome.results.rows] == ["ok", "ok", "build_failed", "check_failed"]
     assert outcome.best.values == {"TILE": "12288", "BUFFERS": "2"}
     assert outcome.explanation.decision == "KEEP"
-    assert all(run.summary.synthetic for run in runs.list_runs().runs)
+    assert all(run.summary.synthetic for run in saved_runs.list_runs().runs)

@@ -10,7 +10,7 @@ from npu_tui.analysis.run import split_run
 from npu_tui.model.errors import InputError
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.opening import read_path
-from npu_tui.service.measure import measure
+from npu_tui.service.assess.measure import measure
 from tests.readers import profiles
 from tests.readers.traces import AWKWARD_ARGS, FORMS, LOAD_THEN_ADD, Span, envelope, event
 

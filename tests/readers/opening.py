@@ -1,6 +1,6 @@
 """Opening a fixture as a user does."""
 
-from npu_tui.service.captures import open_captures
+from npu_tui.service.runs.captures import open_captures
 
 
 def capture_at(path, **options):

@@ -15,7 +15,7 @@ from npu_tui.model.files import DataFile
 from npu_tui.model.pipes import PIPES
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.traces.load import read_traces
-from npu_tui.service.measure import event_arguments, measure, measure_range
+from npu_tui.service.assess.measure import event_arguments, measure, measure_range
 from tests.readers.opening import kernel_at, write
 from tests.readers.traces import AWKWARD_ARGS, FORMS, Span, envelope
 

@@ -6,7 +6,7 @@ from msgspec.structs import astuple
 from npu_tui.analysis.run import split_run
 from npu_tui.model.errors import InputError
 from npu_tui.readers.tables import sheets
-from npu_tui.service.measure import measure
+from npu_tui.service.assess.measure import measure
 from tests.readers.opening import busy, capture_at, codes, kernel_at, write
 from tests.readers.profiles import EPOCH_US, task_row, task_table
 from tests.readers.traces import event, process

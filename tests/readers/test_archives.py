@@ -11,8 +11,8 @@ import pytest
 
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
-from npu_tui.service.reading import read_captures
-from npu_tui.service.runs import import_run, open_run
+from npu_tui.service.runs.reading import read_captures
+from npu_tui.service.runs.saved_runs import import_run, open_run
 from tests.readers.opening import codes, write
 from tests.readers.profiles import ADD_ROWS, basic_row, packed, table
 

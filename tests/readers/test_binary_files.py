@@ -5,7 +5,7 @@ import struct
 import pytest
 
 from npu_tui.model.errors import InputError
-from npu_tui.service.measure import event_arguments, measure
+from npu_tui.service.assess.measure import event_arguments, measure
 from tests.readers.opening import capture_at, codes, kernel_at, write
 from tests.readers.profiles import (
     ADD_ROWS,

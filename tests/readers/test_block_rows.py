@@ -11,7 +11,7 @@ from npu_tui.model.files import DataFile
 from npu_tui.readers.kernel.block_rows import is_metric_table, plain_rows, rows_of
 from npu_tui.readers.tables.sheets import read_sheet
 from npu_tui.readers.warning_log import WarningLog
-from npu_tui.service.measure import measure
+from npu_tui.service.assess.measure import measure
 from tests.fuzz.test_mutations import EDITS, mutated
 from tests.readers.opening import capture_at, codes, kernel_at, write
 from tests.readers.profiles import (

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from npu_tui.analysis.run import split_run
-from npu_tui.service.captures import open_captures
-from npu_tui.service.measure import measure
-from npu_tui.service.reading import find_captures
+from npu_tui.service.assess.measure import measure
+from npu_tui.service.runs.captures import open_captures
+from npu_tui.service.runs.reading import find_captures
 from tests.readers.opening import capture_at, kernel_at
 
 

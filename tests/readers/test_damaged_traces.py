@@ -7,7 +7,7 @@ from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.traces.load import read_traces
-from npu_tui.service.measure import event_arguments
+from npu_tui.service.assess.measure import event_arguments
 from tests.readers.opening import busy, codes, kernel_at, write
 from tests.readers.profiles import EPOCH_US
 from tests.readers.traces import AWKWARD_ARGS, envelope, event, write_trace

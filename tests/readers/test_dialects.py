@@ -6,7 +6,7 @@ import json
 import pytest
 
 from npu_tui.model.trace import Kind
-from npu_tui.service.measure import measure
+from npu_tui.service.assess.measure import measure
 from tests.readers.opening import busy, capture_at, codes, kernel_at, write
 from tests.readers.profiles import INSTRUCTIONS, LINES, write_launch
 from tests.readers.traces import (

@@ -4,8 +4,9 @@ import threading
 import pytest
 
 from npu_tui.model.errors import Cancelled, InputError, UsageError
-from npu_tui.service.captures import open_captures, select_kernels
-from npu_tui.service.reading import find_captures
+from npu_tui.model.progress import Monitor
+from npu_tui.service.runs.captures import open_captures, select_kernels
+from npu_tui.service.runs.reading import find_captures
 from tests.readers.opening import capture_at, codes, write
 from tests.readers.profiles import (
     ADD_ROWS,
@@ -160,7 +161,7 @@ def test_a_path_without_a_capture_gets_one_line(tmp_path, name, content, reason)
 def test_opening_can_be_cancelled_from_its_progress(tmp_path):
     cancel = threading.Event()
     with pytest.raises(Cancelled):
-        open_captures(write_launch(tmp_path), progress=lambda *_: cancel.set(), cancel=cancel)
+        open_captures(write_launch(tmp_path), monitor=Monitor(lambda *_: cancel.set(), cancel))
 
 
 def test_kernels_are_selected_by_name_number_or_part(tmp_path):

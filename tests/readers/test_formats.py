@@ -9,7 +9,7 @@ from npu_tui.readers import formats
 from npu_tui.readers.discovery import layout
 from npu_tui.readers.discovery.roles import FileKind, files_of
 from npu_tui.readers.tables.sheets import read_sheet
-from npu_tui.service.captures import open_captures
+from npu_tui.service.runs.captures import open_captures
 from tests.readers.opening import capture_at, write
 
 LAPS = "lap,took(us)\nfirst,2\nsecond,3\n"

@@ -15,7 +15,7 @@ from npu_tui.readers.chrome.arguments import event_arguments
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.opening import read_path
 from npu_tui.readers.traces import cache
-from npu_tui.service.measure import measure
+from npu_tui.service.assess.measure import measure
 from tests.readers import model_run
 from tests.readers.model_run import TASKS, trace_events, write_database, write_tables, write_text
 from tests.readers.opening import capture_at, codes, write

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from npu_tui.service.measure import measure
+from npu_tui.service.assess.measure import measure
 from tests.readers.opening import busy, capture_at, codes, kernel_at, write
 from tests.readers.profiles import (
     ADD_ROWS,

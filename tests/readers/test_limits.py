@@ -5,8 +5,8 @@ import pytest
 
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
-from npu_tui.service.captures import open_captures
-from npu_tui.service.reading import find_captures
+from npu_tui.service.runs.captures import open_captures
+from npu_tui.service.runs.reading import find_captures
 from tests.readers.opening import codes, kernel_at, write
 from tests.readers.profiles import (
     ADD_ROWS,

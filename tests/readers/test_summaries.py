@@ -5,7 +5,7 @@ from msgspec.structs import astuple
 
 from npu_tui.analysis.run import split_capture
 from npu_tui.model.errors import InputError
-from npu_tui.service.captures import open_captures
+from npu_tui.service.runs.captures import open_captures
 from tests.readers.model_run import write_tables
 from tests.readers.opening import capture_at, codes, write
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from npu_tui.analysis.memory import memory_use
-from npu_tui.service.captures import open_captures
+from npu_tui.service.runs.captures import open_captures
 from tests.readers.opening import codes, kernel_at, write
 from tests.readers.profiles import task_row, task_table
 

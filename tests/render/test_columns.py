@@ -1,7 +1,7 @@
 import pytest
 
 from npu_tui.render.kernel.glossary import explain_column
-from npu_tui.service.captures import open_captures
+from npu_tui.service.runs.captures import open_captures
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from npu_tui.render.document.json import to_json
 from npu_tui.render.document.markdown import to_markdown
 from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.drawing.palette import load_palette
-from npu_tui.service.compare import compare
+from npu_tui.service.compare.two_runs import compare
 from tests.workspace.tiny import capture, kernel
 
 HOSTILE = "[red]<script>|\x1b[2J"

@@ -11,7 +11,7 @@ from npu_tui.render.dependencies.json import path_json, what_if_json
 from npu_tui.render.document.html import to_html
 from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.drawing.palette import load_palette
-from npu_tui.service.dependencies import Speedup, critical_path, find_loop, what_if
+from npu_tui.service.assess.dependencies import Speedup, critical_path, find_loop, what_if
 from tests.analysis.dependencies.handmade import TWO_TILES, Op, pipe_trace, trace_of
 
 FASTER = [Speedup("MTE2", 2)]

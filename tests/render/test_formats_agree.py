@@ -6,8 +6,8 @@ import pytest
 from npu_tui.cli.output import write_document
 from npu_tui.render.document.blocks import section_titles
 from npu_tui.render.report.blocks import report_blocks
-from npu_tui.service.captures import open_captures
-from npu_tui.service.report import build_report
+from npu_tui.service.report.build import build_report
+from npu_tui.service.runs.captures import open_captures
 from tests.conftest import ROOT
 
 SAMPLES = sorted((ROOT / "sample_data" / "captures").iterdir())

@@ -6,7 +6,7 @@ from npu_tui.model.units import byte_size, microseconds, percent
 from npu_tui.render.drawing.glyphs import TO_ASCII, sparkline
 from npu_tui.render.drawing.lanes import TimeCells, as_text, lane_glyphs, ruler
 from npu_tui.render.drawing.palette import load_palette, theme_names
-from npu_tui.service.captures import open_captures
+from npu_tui.service.runs.captures import open_captures
 from tests.ui.traces import write_trace
 
 

@@ -15,8 +15,8 @@ from npu_tui.render.memory.json import memory_json
 from npu_tui.render.memory.report import memory_section
 from npu_tui.render.memory.roofline import roofline_plot
 from npu_tui.render.memory.view import memory_view
-from npu_tui.service.captures import open_captures
-from npu_tui.service.memory import kernel_memory
+from npu_tui.service.assess.memory import kernel_memory
+from npu_tui.service.runs.captures import open_captures
 
 
 def drawn(kernel, width=110, highlight=None):

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from npu_tui.model.trace import PS_PER_US, Kind
-from npu_tui.service.captures import open_captures
-from npu_tui.service.measure import measure
-from npu_tui.service.memory import kernel_memory
+from npu_tui.service.assess.measure import measure
+from npu_tui.service.assess.memory import kernel_memory
+from npu_tui.service.runs.captures import open_captures
 from sample_data import big, simulate, write_simulator_trace
 
 TRACED = ("add-single-buffer", "add-double-buffer", "matmul-load-bound", "matmul-near-limit")

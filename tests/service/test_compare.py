@@ -6,11 +6,11 @@ from npu_tui.model.errors import IncomparableError, UsageError
 from npu_tui.model.recipe import CollectFailure
 from npu_tui.render.compare.blocks import comparison_blocks
 from npu_tui.render.document.markdown import to_markdown
-from npu_tui.service import runs
-from npu_tui.service.captures import open_captures
-from npu_tui.service.compare import Opened, compare
-from npu_tui.service.credit import Judged, ceiling_of, finding_changes
-from npu_tui.service.edits import RunDiff
+from npu_tui.service.compare.edits import RunDiff
+from npu_tui.service.compare.promises import Judged, ceiling_of, finding_changes
+from npu_tui.service.compare.two_runs import Opened, compare
+from npu_tui.service.runs import saved_runs
+from npu_tui.service.runs.captures import open_captures
 from npu_tui.verdict.result import Finding, Measurement, Verdict
 from tests.verdict.kernels import launched
 from tests.workspace.tiny import capture, kernel, write_profile
@@ -103,10 +103,10 @@ def test_a_failed_case_is_refused_alone_and_stays_out_of_the_mean(tmp_path):
     for side, times in (("base", (10, 80)), ("new", (5, 1))):
         for case, time in zip(("small", "large"), times, strict=True):
             write_profile(tmp_path / side / case, add=[time])
-    base = runs.import_run(tmp_path / "base", label="base")
-    new = runs.import_run(tmp_path / "new", conditions={"large/precision": "fail"})
+    base = saved_runs.import_run(tmp_path / "base", label="base")
+    new = saved_runs.import_run(tmp_path / "new", conditions={"large/precision": "fail"})
 
-    for comparison in (compare("base", new), compare(base, Opened(runs.open_run(new), new))):
+    for comparison in (compare("base", new), compare(base, Opened(saved_runs.open_run(new), new))):
         assert ([pair.case for pair in comparison.pairs], comparison.speedup) == (["small"], pytest.approx(2))
         assert [(each.case, each.reason) for each in comparison.refused] == [
             ("large", "precision failed in the new run")
@@ -198,7 +198,7 @@ def test_a_run_that_failed_is_never_kept(tmp_path, kind, decision, force):
     for side, time in (("base", 200), ("new", 100)):
         write_profile(tmp_path / side, add=[time] * 10)
     run = replace(
-        runs.import_run(tmp_path / "new", conditions={"precision": "fail" if kind == "check" else ""}),
+        saved_runs.import_run(tmp_path / "new", conditions={"precision": "fail" if kind == "check" else ""}),
         failure=CollectFailure(kind, "it ended with status 1"),
         check_passed=False if kind == "check" else None,
     )
@@ -216,7 +216,9 @@ def test_several_runs_or_folders_are_one_side_s_repeats(tmp_path):
         for number, time in enumerate(times):
             write_profile(tmp_path / side / f"run{number}", add=[time] * 10)
     assert compare(tmp_path / "base", tmp_path / "new").decision == "NOISE"
-    saved = ([runs.import_run(each) for each in (tmp_path / side).iterdir()] for side in ("base", "new"))
+    saved = (
+        [saved_runs.import_run(each) for each in (tmp_path / side).iterdir()] for side in ("base", "new")
+    )
     for comparison in (compare(*saved), compare(tmp_path / "base", tmp_path / "new", one_build=True)):
         (pair,) = comparison.pairs
         assert (pair.decision, pair.outcome.method, pair.speedup) == ("KEEP", "repeats", pytest.approx(1.03))
@@ -304,23 +306,25 @@ def test_a_finding_went_only_if_its_rule_was_judged_again():
     ],
 )
 def test_a_real_capture_equals_its_saved_run(corpus, name):
-    comparison = compare(corpus / name, runs.import_run(corpus / name))
+    comparison = compare(corpus / name, saved_runs.import_run(corpus / name))
     assert (comparison.decision, comparison.speedup, comparison.unpaired) == ("NOISE", 1, ())
 
 
 def test_a_baseline_whose_check_failed_is_no_yardstick(tmp_path):
     for side, time in (("wrong", 100), ("right", 200)):
         write_profile(tmp_path / side, add=[time])
-    wrong = replace(runs.import_run(tmp_path / "wrong", conditions={"precision": "fail"}), check_passed=False)
+    wrong = replace(
+        saved_runs.import_run(tmp_path / "wrong", conditions={"precision": "fail"}), check_passed=False
+    )
     with pytest.raises(IncomparableError, match="precision failed in the baseline"):
         compare(wrong, tmp_path / "right")
 
 
 def test_the_edit_between_two_collected_runs_is_shown(tmp_path, monkeypatch):
-    saved = [runs.import_run(write_profile(tmp_path / str(time), add=[time])) for time in (200, 100)]
+    saved = [saved_runs.import_run(write_profile(tmp_path / str(time), add=[time])) for time in (200, 100)]
     edit = RunDiff("a" * 40, "b" * 40, "-TILE = 64\n+TILE = 128")
     monkeypatch.setattr(
-        "npu_tui.service.compare.diff_between", lambda *sides: edit if list(sides) == saved else None
+        "npu_tui.service.compare.two_runs.diff_between", lambda *sides: edit if list(sides) == saved else None
     )
     page = to_markdown(comparison_blocks(compare(*saved)))
     assert "aaaaaaaa" in page

@@ -3,9 +3,9 @@
 import pytest
 
 from npu_tui.model.errors import IncomparableError
-from npu_tui.service.compare import compare
-from npu_tui.service.result_entries import find_entries
-from npu_tui.service.results import build_results
+from npu_tui.service.compare.result_entries import find_entries
+from npu_tui.service.compare.results import build_results
+from npu_tui.service.compare.two_runs import compare
 
 HEADER = (
     "Name,Type,Accelerator Core,Start Time(us),Duration(us),Block Dim,Input Shapes,Input Data Types,Step Id"

@@ -13,10 +13,12 @@ from hypothesis import strategies as st
 
 from npu_tui.cli.export import command
 from npu_tui.model.errors import Cancelled, InputError, UsageError
-from npu_tui.service import export_chrome, export_tables
-from npu_tui.service.captures import open_captures
-from npu_tui.service.export import export
-from npu_tui.service.export_chrome import assign_rows
+from npu_tui.model.progress import Monitor
+from npu_tui.service.export import chrome as export_chrome
+from npu_tui.service.export import tables as export_tables
+from npu_tui.service.export.chrome import assign_rows
+from npu_tui.service.export.write import export
+from npu_tui.service.runs.captures import open_captures
 
 
 def span(pipe, name, start, length, core="core0.veccore0", **args):
@@ -170,7 +172,7 @@ def test_a_cancelled_export_leaves_the_old_file_and_no_litter(overlapping, tmp_p
             cancel.set()
 
     with pytest.raises(Cancelled):
-        export(overlapping, out, force=True, progress=progress, cancel=cancel)
+        export(overlapping, out, force=True, monitor=Monitor(progress, cancel))
     assert out.read_text() == "mine"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["capture", "out.json"]
 

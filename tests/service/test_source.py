@@ -11,10 +11,11 @@ from msgspec.structs import replace
 from npu_tui.analysis.source import union_by_group, user_frame
 from npu_tui.model.capture import Kernel
 from npu_tui.model.errors import Cancelled, UsageError
+from npu_tui.model.progress import Monitor
 from npu_tui.model.tables import Instruction, LineTotal
 from npu_tui.model.trace import Kind
-from npu_tui.service.captures import open_captures
-from npu_tui.service.source import source_view
+from npu_tui.service.assess.source import source_view
+from npu_tui.service.runs.captures import open_captures
 
 HEADER = "/usr/local/Ascend/ascend-toolkit/latest/tikcpp/copy.h:9"
 
@@ -77,7 +78,7 @@ def test_one_core_can_be_chosen(traced):
 def test_it_can_be_cancelled(traced):
     (cancel := Event()).set()
     with pytest.raises(Cancelled):
-        source_view(traced, cancel=cancel)
+        source_view(traced, monitor=Monitor(cancel=cancel))
 
 
 def test_text_comes_from_the_capture_before_the_disk(traced, tmp_path, monkeypatch):
@@ -91,7 +92,7 @@ def test_text_comes_from_the_capture_before_the_disk(traced, tmp_path, monkeypat
 
 
 def test_only_small_regular_source_files_are_read(tmp_path, monkeypatch):
-    monkeypatch.setattr("npu_tui.service.excerpt.SOURCE_BYTES", 10)
+    monkeypatch.setattr("npu_tui.service.assess.excerpt.SOURCE_BYTES", 10)
     (tmp_path / "notes.txt").write_text("private")
     (tmp_path / "link.cpp").symlink_to(tmp_path / "notes.txt")
     (tmp_path / "big.cpp").write_text("x" * 11)

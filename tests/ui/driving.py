@@ -43,7 +43,7 @@ class User:
         collection, quiet = self.app.collection, 0
         while quiet < 2:
             await self.pilot.pause(0)
-            is_busy = any(job is not collection.job for job in self.app.jobs.running)
+            is_busy = any(worker is not collection.worker for worker in self.app.threads.running)
             quiet = 0 if is_busy else quiet + 1
             await asyncio.sleep(0.01)
 
@@ -65,4 +65,4 @@ async def exploring(*paths, size=LARGE, settings=None, **request):
         user = User(app, pilot)
         await asyncio.wait_for(user.settle(), _PATIENCE_S)
         yield user
-        app.jobs.stop(10)
+        app.threads.stop(10)

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from npu_tui.service.captures import open_captures
-from npu_tui.service.importing import import_run
+from npu_tui.service.runs.captures import open_captures
+from npu_tui.service.runs.importing import import_run
 from tests.ui.driving import SMALL, exploring
 
 SPEC = "1792x2048:fp16,2048x2048:fp16->1792x2048:fp16"

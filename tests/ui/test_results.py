@@ -1,7 +1,7 @@
 import pytest
 
-from npu_tui.service import runs
-from npu_tui.service.results import ResultEntry
+from npu_tui.service.compare.results import ResultEntry
+from npu_tui.service.runs import saved_runs
 from tests.ui.driving import exploring
 from tests.workspace.tiny import write_profile
 
@@ -38,7 +38,7 @@ async def test_the_reference_and_the_names_can_be_changed(grid):
 
 async def test_a_saved_run_shows_its_kernel_s_history(tmp_path):
     for index, time in enumerate((270, 340, 300)):
-        runs.import_run(write_profile(tmp_path / str(index), add=[time]), label=f"edit{index}")
+        saved_runs.import_run(write_profile(tmp_path / str(index), add=[time]), label=f"edit{index}")
     async with exploring("edit2") as user:
         await user.press("7", "p")
         assert "edit0 ★" in pane_text(user.explorer.results)

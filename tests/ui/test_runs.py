@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from npu_tui.model.recipe import Recipe
-from npu_tui.service import runs
-from npu_tui.service.collect import CollectionFailed, collect
+from npu_tui.service.collect.run import CollectionFailed, collect
+from npu_tui.service.runs import saved_runs
 from tests.ui.driving import SMALL, exploring
 from tests.workspace.tiny import write_profile
 
@@ -22,7 +22,7 @@ async def test_from_the_empty_screen_to_a_comparison_by_keys_alone(samples, tmp_
         await user.press("i")
         await user.type("~/add-s", "tab", "enter")
         await user.type("slow", "enter", "b")
-        assert runs.baseline().label == "slow"
+        assert saved_runs.baseline().label == "slow"
         await user.press("p")
         await user.type("~/add-d", "tab", "enter", "6")
         assert "KEEP" in user.screen
@@ -41,18 +41,18 @@ async def test_found_captures_are_summarised_imported_together_and_managed(sampl
         assert all(text in user.screen for text in ("add_ragged", "32.1 us", "Ascend950PR", "take turns"))
         await user.press("space", "space", "i")
         await user.type("try", "enter")
-        assert {run.label for run in runs.list_runs().runs} == {"try-1", "try-2"}
+        assert {run.label for run in saved_runs.list_runs().runs} == {"try-1", "try-2"}
 
         await user.press("n")
         await user.type("best", "enter", "*", "c")
         await user.type("dtype=fp16", "enter")
-        best = runs.find_run("best")
+        best = saved_runs.find_run("best")
         assert (best.starred, best.conditions) == (True, {"dtype": "fp16"})
 
         await user.press("d", "n")
-        assert runs.find_run("best")
+        assert saved_runs.find_run("best")
         await user.press("d", "y")
-        assert [run.label for run in runs.list_runs().runs] == ["try-1"]
+        assert [run.label for run in saved_runs.list_runs().runs] == ["try-1"]
         assert (empty_folder / "add-single-buffer" / "PipeTrace.json").exists()
 
 
@@ -67,7 +67,9 @@ async def test_a_bad_path_gets_its_reason_and_the_screen_stays(empty_folder):
 
 
 async def test_a_refused_comparison_says_why_and_can_be_forced(samples):
-    runs.set_baseline(runs.import_run(samples / "add-single-buffer", conditions={"precision": "fail"}))
+    saved_runs.set_baseline(
+        saved_runs.import_run(samples / "add-single-buffer", conditions={"precision": "fail"})
+    )
     async with exploring(samples / "add-double-buffer") as user:
         await user.press("6")
         assert "precision" in user.screen
@@ -78,19 +80,19 @@ async def test_a_refused_comparison_says_why_and_can_be_forced(samples):
 
 
 async def test_compare_follows_a_baseline_that_changes_while_another_view_is_in_front(samples):
-    runs.set_baseline(runs.import_run(samples / "add-single-buffer"))
+    saved_runs.set_baseline(saved_runs.import_run(samples / "add-single-buffer"))
     async with exploring(samples / "add-double-buffer") as user:
         await user.press("6")
         await user.sees("1.84x")
         await user.press("1")
-        runs.set_baseline(runs.import_run(samples / "add-double-buffer"))
+        saved_runs.set_baseline(saved_runs.import_run(samples / "add-double-buffer"))
         await user.press("6")
         await user.sees("1.00x")
         assert "1.84x" not in user.screen
 
 
 async def test_from_r_to_compare_while_the_timeline_answers_keys(samples, stand_ins):
-    runs.set_baseline(runs.import_run(samples / "add-single-buffer", label="slow"))
+    saved_runs.set_baseline(saved_runs.import_run(samples / "add-single-buffer", label="slow"))
     stand_ins.set(capture="add-double-buffer", fault="hang")
     async with exploring("slow") as user:
         await user.press("r")
@@ -116,7 +118,7 @@ async def test_from_r_to_compare_while_the_timeline_answers_keys(samples, stand_
 
 
 async def test_x_stops_a_collection_and_leaves_no_process_and_no_run(samples, stand_ins):
-    runs.remember_recipe(Recipe(command=(stand_ins.app,)))
+    saved_runs.remember_recipe(Recipe(command=(stand_ins.app,)))
     stand_ins.set(fault="hang-empty")
     async with exploring(samples / "add-single-buffer") as user:
         await user.press("r", "enter")
@@ -125,22 +127,22 @@ async def test_x_stops_a_collection_and_leaves_no_process_and_no_run(samples, st
         await user.until(lambda: not user.app.collection.is_running)
         await user.sees("Cancelled")
         assert not stand_ins.alive()
-        assert not runs.list_runs().runs
+        assert not saved_runs.list_runs().runs
 
 
 async def test_a_profiler_that_writes_nothing_is_a_failure_with_its_log(samples, stand_ins):
-    runs.remember_recipe(Recipe(command=(stand_ins.app,)))
+    saved_runs.remember_recipe(Recipe(command=(stand_ins.app,)))
     stand_ins.set(fault="nothing")
     async with exploring(samples / "add-single-buffer") as user:
         await user.press("r", "enter")
         await user.sees("That did not work")
         await user.press("escape")
         await user.sees("The collection failed")
-        assert not runs.list_runs().runs
+        assert not saved_runs.list_runs().runs
 
 
 async def test_without_an_npu_the_form_says_so_and_starts_nothing(samples, stand_ins):
-    runs.remember_recipe(Recipe(command=(stand_ins.app,), tool="msopprof"))
+    saved_runs.remember_recipe(Recipe(command=(stand_ins.app,), tool="msopprof"))
     stand_ins.set(npu="")
     async with exploring(samples / "add-single-buffer") as user:
         await user.press("r", "enter")
@@ -154,7 +156,7 @@ async def fill_in(user, field, text):
 
 
 async def test_the_form_takes_a_label_a_check_and_repeats(samples, stand_ins):
-    runs.remember_recipe(Recipe(command=(stand_ins.app,)))
+    saved_runs.remember_recipe(Recipe(command=(stand_ins.app,)))
     async with exploring(samples / "add-single-buffer", size=SMALL) as user:
         await user.press("r", "down", "tab")
         await user.type("true", "down", "shift+tab")
@@ -164,12 +166,12 @@ async def test_the_form_takes_a_label_a_check_and_repeats(samples, stand_ins):
         await user.until(lambda: user.explorer.session.saved)
         await user.sees("add_custom")
         await user.settle()
-    run = runs.find_run("wide")
+    run = saved_runs.find_run("wide")
     assert (run.repeats, run.check_passed) == (2, True)
 
 
 async def test_r_on_a_models_kernel_offers_it_alone_and_the_new_run_has_its_tensors(stand_ins, tmp_path):
-    runs.remember_recipe(Recipe(command=(stand_ins.app,), tool="msprof"))
+    saved_runs.remember_recipe(Recipe(command=(stand_ins.app,), tool="msprof"))
     stand_ins.set(npu="910B3")
     profile = write_profile(tmp_path / "model", add=[50, 50], tiny=[1])
     profile.write_text(profile.read_text().replace("add,Add", "add_custom,add_custom"))
@@ -197,7 +199,9 @@ async def test_data_that_a_failed_collection_left_is_listed_and_imported(stand_i
 
 async def test_a_sweep_from_the_form_fills_results_and_goes_on_after_a_stop(stand_ins, empty_folder):
     build = "test {US} != 400 && while [ {US} = 100 -a ! -e go ]; do sleep 0.05; done"
-    runs.remember_recipe(Recipe(command=(stand_ins.app,), environment={"STAND_IN_US": "{US}"}, build=build))
+    saved_runs.remember_recipe(
+        Recipe(command=(stand_ins.app,), environment={"STAND_IN_US": "{US}"}, build=build)
+    )
     async with exploring() as user:
         await user.press("r")
         await fill_in(user, "vary", "US=300,400,100")
@@ -217,4 +221,4 @@ async def test_a_sweep_from_the_form_fills_results_and_goes_on_after_a_stop(stan
         await user.until(lambda: user.explorer and user.explorer.session.saved.values == {"US": "100"})
         await user.sees("build failed")
         await user.settle()
-    assert sorted(run.values["US"] for run in runs.list_runs().runs) == ["100"] * 3 + ["300"] * 3
+    assert sorted(run.values["US"] for run in saved_runs.list_runs().runs) == ["100"] * 3 + ["300"] * 3

@@ -7,7 +7,7 @@ import pytest
 
 from npu_tui.model.errors import InputError
 from npu_tui.model.host import sample_paths
-from npu_tui.service import runs
+from npu_tui.service.runs import saved_runs
 from npu_tui.ui import session
 from npu_tui.ui.keys import KEYS
 from npu_tui.ui.settings import load_settings
@@ -119,7 +119,7 @@ async def test_a_mix_kernel_opens_on_the_side_that_limits_it(samples):
 async def test_many_pairs_are_listed_and_enter_opens_one(tmp_path):
     (tmp_path / "old.csv").write_text(OP_SUMMARY)
     (tmp_path / "new.csv").write_text(OP_SUMMARY.replace("1095,5,", "1095,10,"))
-    runs.set_baseline(runs.import_run(tmp_path / "old.csv"))
+    saved_runs.set_baseline(saved_runs.import_run(tmp_path / "old.csv"))
     async with exploring(tmp_path / "new.csv", size=SMALL) as user:
         await user.press("6", "/")
         await user.type("ant", "enter", "enter")
@@ -171,9 +171,9 @@ async def test_quitting_asks_first(samples):
 async def test_a_load_shows_progress_answers_keys_and_can_be_cancelled(monkeypatch, samples):
     cancelled = Event()
 
-    def slow(path, progress, cancel, **options):
-        progress("Reading trace.json", 0.4)
-        cancel.wait(60)
+    def slow(path, monitor, **options):
+        monitor.step("Reading trace.json", 0.4)
+        monitor.cancel.wait(60)
         cancelled.set()
         raise InputError(path, "never seen")
 

@@ -7,7 +7,7 @@ from npu_tui.model.chips import find_chip
 from npu_tui.model.counters import Counters, SideCounters
 from npu_tui.model.tensors import parse_tensors
 from npu_tui.readers.traces.lanes import LanePlace, trace_of_tasks
-from npu_tui.service.assess import assess
+from npu_tui.service.assess.kernel import assess
 
 _PIPES = {"cube": ("MTE2", "MTE1", "CUBE", "FIXP", "SCALAR"), "vector": ("MTE2", "VECTOR", "MTE3", "SCALAR")}
 

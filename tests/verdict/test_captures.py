@@ -5,11 +5,11 @@ import json
 import pytest
 
 from benchmarks.score import score
-from npu_tui.service.application import assess_run
-from npu_tui.service.assess import assess
-from npu_tui.service.assessor import Assessor
-from npu_tui.service.captures import open_captures
-from npu_tui.service.dependencies import Speedup, what_if
+from npu_tui.service.assess.application import assess_run
+from npu_tui.service.assess.assessor import Assessor
+from npu_tui.service.assess.dependencies import Speedup, what_if
+from npu_tui.service.assess.kernel import assess
+from npu_tui.service.runs.captures import open_captures
 from tests.verdict.kernels import hit_ids
 
 
@@ -111,7 +111,7 @@ def test_real_kernels_get_short_headlines_and_advice(corpus):
 
 
 def test_a_swimlane_too_large_to_replay_still_has_its_chain_judged(corpus, monkeypatch):
-    monkeypatch.setattr("npu_tui.service.assess._REPLAYED_EVENTS", 1)
+    monkeypatch.setattr("npu_tui.service.assess.kernel._REPLAYED_EVENTS", 1)
     assert hit_ids(assess(only_kernel(corpus / "swimlane__ffn-dense-small")).verdict) == {
         "L2_DEPENDENCY_CHAIN"
     }

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from npu_tui import api
-from npu_tui.service.assess import assess, load_rules
+from npu_tui.service.assess.kernel import assess, load_rules
 from tests.readers.opening import write
 from tests.readers.profiles import task_row, task_table
 from tests.verdict.kernels import (

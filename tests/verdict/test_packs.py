@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
-from npu_tui.service.assess import load_rules
+from npu_tui.service.assess.kernel import load_rules
 from npu_tui.verdict import opstune
 from npu_tui.verdict.advice import levers
 from npu_tui.verdict.application_facts import RUN_FACTS

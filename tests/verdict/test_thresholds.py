@@ -5,8 +5,8 @@ import pytest
 
 from npu_tui.model.capture import Capture, DeviceTime
 from npu_tui.model.intervals import Intervals
-from npu_tui.service.application import assess_run
-from npu_tui.service.assess import load_rules
+from npu_tui.service.assess.application import assess_run
+from npu_tui.service.assess.kernel import load_rules
 from tests.verdict.kernels import (
     MATMUL_FLOOR_US,
     hit_ids,

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import UsageError
 from npu_tui.model.pipes import PIPES
-from npu_tui.service.application import assess_run
-from npu_tui.service.assess import assess, load_rules
-from npu_tui.service.floor import with_tensors
+from npu_tui.service.assess.application import assess_run
+from npu_tui.service.assess.kernel import assess, load_rules
+from npu_tui.service.runs.tensors import with_tensors
 from npu_tui.verdict.vocabulary import AFTERWARDS, FACTS
 from tests.verdict.kernels import finding_of, hit_ids, kernel, launched, pipe_trace, rows, traced, verdict_of
 

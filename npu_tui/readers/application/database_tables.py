@@ -40,9 +40,7 @@ class ProfileTables:
         self.file, self._database, self._monitor = file, database, monitor
         self.names = table_names(database)
         self.table = cache(self._table)
-        database.set_progress_handler(
-            lambda: monitor.cancel is not None and monitor.cancel.is_set(), _STEPS_BETWEEN_CHECKS
-        )
+        database.set_progress_handler(lambda: monitor.is_cancelled, _STEPS_BETWEEN_CHECKS)
 
     def rows(self, table: str, columns: str, rest: str = "", source: str = "") -> sqlite3.Cursor:
         """Nothing if `table` is absent. `source` stands in for it. No argument may come from a file."""

@@ -13,7 +13,6 @@ from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.chips import Chip
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr
-from npu_tui.model.progress import Monitor
 from npu_tui.model.text import natural_key
 from npu_tui.readers.archives.names import SUFFIX
 from npu_tui.readers.context import ReadContext
@@ -73,7 +72,7 @@ def read_launches(
         own = context
         if len(by_folder) > 1:
             context.monitor.step(tr("Reading launches"), index / len(by_folder))
-            own = context.with_monitor(Monitor(None, context.monitor.cancel))
+            own = context.with_monitor(context.monitor.silent())
         launch = LaunchFiles(by_folder[folder], _name_from_path(root, folder), own, hardware)
         if launch.is_empty:
             log.extend(launch.log.warnings)

@@ -5,8 +5,8 @@ from npu_tui.model.language import tr
 from npu_tui.model.units import UNKNOWN, microseconds, percent, times
 from npu_tui.render.application.breakdown import Breakdown, Heading, muted, time_heading
 from npu_tui.render.document.blocks import Paragraph, Span, Words
-from npu_tui.service.application import RunAssessment
-from npu_tui.service.fixes import Fix
+from npu_tui.service.assess.application import RunAssessment
+from npu_tui.service.assess.fixes import Fix
 
 _LEAST_GAIN_SHOWN = 1.005
 

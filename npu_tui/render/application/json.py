@@ -12,8 +12,8 @@ from npu_tui.model.capture import Capture
 from npu_tui.model.text import printable
 from npu_tui.model.trace import PS_PER_US
 from npu_tui.render.kernel.verdict_json import VerdictJson, verdict_json
-from npu_tui.service.application import JobAssessment, RunAssessment
-from npu_tui.service.fixes import Fix
+from npu_tui.service.assess.application import JobAssessment, RunAssessment
+from npu_tui.service.assess.fixes import Fix
 from npu_tui.verdict.result import Confidence, Severity
 
 _LARGEST_LISTED = 20

@@ -12,7 +12,7 @@ from npu_tui.render.document.blocks import Paragraph, Rows, Section, Span, Words
 from npu_tui.render.floor.gauge import floor_meter
 from npu_tui.render.kernel.figures import shown_loads, spread_pct
 from npu_tui.render.kernel.identity import duration_words
-from npu_tui.service.report import KernelReport, Report, ShownKernels
+from npu_tui.service.report.build import KernelReport, Report, ShownKernels
 
 
 def busiest_pipe(kernel: Kernel, loads: Sequence[SideLoad]) -> tuple[str, float] | None:

@@ -12,7 +12,7 @@ from npu_tui.render.application.topics import TOPICS
 from npu_tui.render.application.words import split_lines
 from npu_tui.render.document.blocks import Block, Drawing, Section
 from npu_tui.render.kernel.verdict import verdict_sections, warning_list
-from npu_tui.service.application import JobAssessment, RunAssessment
+from npu_tui.service.assess.application import JobAssessment, RunAssessment
 from npu_tui.verdict.result import Verdict
 
 _SPLIT_WIDTH = 72

@@ -10,7 +10,7 @@ from npu_tui.model.text import first_few
 from npu_tui.render.application.breakdown import Breakdown, Heading, muted, time_heading
 from npu_tui.render.application.words import split_bar
 from npu_tui.render.document.blocks import Paragraph, Span, Words
-from npu_tui.service.application import RunAssessment
+from npu_tui.service.assess.application import RunAssessment
 
 _Row = TypeVar("_Row", bound=StepSplit | RankRow)
 _BAR_WIDTH = 20

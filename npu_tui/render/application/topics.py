@@ -10,7 +10,7 @@ from npu_tui.render.application.fixes import fix_breakdown
 from npu_tui.render.application.splits import rank_breakdown, step_breakdown
 from npu_tui.render.application.totals import avoidable_breakdown, caller_breakdown, type_breakdown
 from npu_tui.render.application.waiting import communication_breakdown, idle_breakdown
-from npu_tui.service.application import RunAssessment
+from npu_tui.service.assess.application import RunAssessment
 
 
 class Topic(NamedTuple):

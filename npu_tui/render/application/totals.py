@@ -17,7 +17,7 @@ from npu_tui.render.application.breakdown import (
 )
 from npu_tui.render.application.words import short_shapes
 from npu_tui.render.document.blocks import Span, Words
-from npu_tui.service.application import RunAssessment
+from npu_tui.service.assess.application import RunAssessment
 
 TotalRow = LaunchTotal | KernelPart
 _CALLERS: dict[Caller, str] = {

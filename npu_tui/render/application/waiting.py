@@ -7,7 +7,7 @@ from npu_tui.model.units import UNKNOWN, byte_size, microseconds, percent
 from npu_tui.render.application.breakdown import Breakdown, Heading, muted, time_heading
 from npu_tui.render.application.words import CAUSE_ROLES, CAUSES
 from npu_tui.render.document.blocks import Paragraph, Share, Shares, Span
-from npu_tui.service.application import RunAssessment
+from npu_tui.service.assess.application import RunAssessment
 
 _GAPS_LISTED = 2000
 

@@ -25,8 +25,8 @@ from npu_tui.render.document.blocks import (
     Words,
     filled,
 )
-from npu_tui.service.comparison import Comparison, Pair
-from npu_tui.service.edits import RunDiff
+from npu_tui.service.compare.comparison import Comparison, Pair
+from npu_tui.service.compare.edits import RunDiff
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from npu_tui.model.units import in_unit
 from npu_tui.render.compare import words
 from npu_tui.render.compare.blocks import cautions, warning_messages
 from npu_tui.render.document.blocks import Block, Code, Fields, Paragraph, Span
-from npu_tui.service.comparison import Comparison, Pair
+from npu_tui.service.compare.comparison import Comparison, Pair
 
 _PAIRS, _OPERATORS, _NOTES, _FINDINGS = 4, 3, 4, 3
 _NAME_BYTES, _RULE_BYTES, _SENTENCE_BYTES = 80, 32, 240

@@ -9,11 +9,11 @@ from npu_tui.analysis.compare.pairing import Unpaired
 from npu_tui.analysis.compare.totals import OperatorChange, Totals
 from npu_tui.model.trace import Unit
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.service.assess import Assessment
-from npu_tui.service.comparison import Comparison, Pair, Refusal
-from npu_tui.service.credit import CeilingReached
-from npu_tui.service.edits import RunDiff
-from npu_tui.service.sides import Origin
+from npu_tui.service.assess.kernel import Assessment
+from npu_tui.service.compare.comparison import Comparison, Pair, Refusal
+from npu_tui.service.compare.edits import RunDiff
+from npu_tui.service.compare.opening import Origin
+from npu_tui.service.compare.promises import CeilingReached
 from npu_tui.verdict.result import Finding, Outcome
 
 

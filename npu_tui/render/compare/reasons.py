@@ -9,7 +9,7 @@ from npu_tui.model.text import first_few
 from npu_tui.model.units import percent, times
 from npu_tui.render.compare.words import change_cells
 from npu_tui.render.document.blocks import Block, Fields, Meter, Rows, Section, Span, Words
-from npu_tui.service.comparison import Pair
+from npu_tui.service.compare.comparison import Pair
 
 _NAMED_LANES = 8
 _SOURCES = {"counters": marked("counters"), "trace": marked("trace")}

@@ -9,8 +9,8 @@ from npu_tui.analysis.compare.totals import Totals
 from npu_tui.model.abbreviation import clipped
 from npu_tui.model.language import in_sequence, marked, tr, trn
 from npu_tui.model.units import UNKNOWN, byte_size, figure, in_unit, microseconds, percent, times
-from npu_tui.service.comparison import Comparison, Pair
-from npu_tui.service.sides import Origin
+from npu_tui.service.compare.comparison import Comparison, Pair
+from npu_tui.service.compare.opening import Origin
 
 DECISION_ROLES = {
     "KEEP": "good",

@@ -16,7 +16,7 @@ from npu_tui.render.document.blocks import (
     Shares,
     Span,
 )
-from npu_tui.service.dependencies import CriticalPath, Loop, WhatIf
+from npu_tui.service.assess.dependencies import CriticalPath, Loop, WhatIf
 
 _OUTLIERS_SHOWN = 3
 _CHAIN_LISTED = 60

@@ -6,7 +6,7 @@ import msgspec
 
 from npu_tui.model.trace import Trace
 from npu_tui.render.dependencies.words import by_line
-from npu_tui.service.dependencies import CriticalPath, Speedup, WhatIf
+from npu_tui.service.assess.dependencies import CriticalPath, Speedup, WhatIf
 
 
 class ChainTaskJson(TypedDict):

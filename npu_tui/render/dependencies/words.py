@@ -9,7 +9,7 @@ from npu_tui.analysis.source import user_frame
 from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.trace import Trace
 from npu_tui.model.units import percent, ticks, times
-from npu_tui.service.dependencies import CriticalPath, Loop, WhatIf
+from npu_tui.service.assess.dependencies import CriticalPath, Loop, WhatIf
 
 PAUSES = {
     "sync": marked("(flags, hand-over)"),

@@ -13,7 +13,7 @@ from npu_tui.model.language import marked, tr
 from npu_tui.model.units import byte_size, microseconds, percent, times
 from npu_tui.render.document.blocks import Drawing, Fields, Paragraph, Section, Span
 from npu_tui.render.floor.gauge import gauge_lines
-from npu_tui.service.memory import KernelMemory
+from npu_tui.service.assess.memory import KernelMemory
 
 BOUND_NAMES: dict[Bound, str] = {
     "compute": marked("cube"),

@@ -4,7 +4,7 @@ from typing import Literal, TypedDict
 
 from npu_tui.analysis.memory import EdgeUse, MemoryUse, SideUse
 from npu_tui.analysis.roofline import Roofline, RooflineSource
-from npu_tui.service.memory import KernelMemory
+from npu_tui.service.assess.memory import KernelMemory
 
 _NO_USE = MemoryUse(edges=(), sides=(), gm=None, l2=None, l2_hit_pct=None, l2_read_hit_pct=None)
 

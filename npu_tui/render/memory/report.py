@@ -26,7 +26,7 @@ from npu_tui.render.document.blocks import (
 from npu_tui.render.memory.diagram import MIN_WIDTH, diagram
 from npu_tui.render.memory.figures import edge_name, marks, moved_range, of_peak, peak_range, rate
 from npu_tui.render.memory.roofline import roofline_section
-from npu_tui.service.memory import KernelMemory
+from npu_tui.service.assess.memory import KernelMemory
 
 _CONFLICT_PCT = 5
 """Conflicts above this are worth fixing."""

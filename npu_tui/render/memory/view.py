@@ -11,7 +11,7 @@ from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.drawing.spacing import spaced
 from npu_tui.render.memory.diagram import MIN_WIDTH
 from npu_tui.render.memory.report import memory_blocks
-from npu_tui.service.memory import KernelMemory
+from npu_tui.service.assess.memory import KernelMemory
 
 _GUTTER = 3
 _NARROWEST_PLOT, _WIDEST_PLOT = 44, 58

@@ -27,10 +27,10 @@ from npu_tui.render.kernel import figures
 from npu_tui.render.kernel.identity import kernel_facts
 from npu_tui.render.kernel.verdict import skipped_section, verdict_sections, warning_list
 from npu_tui.render.memory.report import memory_section
-from npu_tui.service.report import KernelReport, Report
+from npu_tui.service.report.build import KernelReport, Report
 
 if TYPE_CHECKING:
-    from npu_tui.service.application import RunAssessment
+    from npu_tui.service.assess.application import RunAssessment
 
 _BUBBLES_LISTED = 3
 _LAUNCHES_WIDTH = 90

@@ -8,11 +8,11 @@ from npu_tui.model.abbreviation import clipped
 from npu_tui.model.warnings import distinct
 from npu_tui.render.document.json import to_json
 from npu_tui.render.kernel.identity import traced_time
-from npu_tui.service.application import RunAssessment
-from npu_tui.service.fixes import Fix
-from npu_tui.service.next_step import NextStep, leading_kernels, leading_run
-from npu_tui.service.report import KernelReport, Report
-from npu_tui.service.source import heaviest_lines
+from npu_tui.service.assess.application import RunAssessment
+from npu_tui.service.assess.fixes import Fix
+from npu_tui.service.assess.source import heaviest_lines
+from npu_tui.service.report.build import KernelReport, Report
+from npu_tui.service.report.next_step import NextStep, leading_kernels, leading_run
 from npu_tui.verdict.result import Confidence, Finding, Outcome, Severity, Verdict
 
 MOST_BYTES = 8000

@@ -15,8 +15,8 @@ from npu_tui.render.kernel.figures import spread_pct
 from npu_tui.render.kernel.verdict_json import VerdictJson, verdict_json
 from npu_tui.render.memory.json import MemoryJson, memory_json
 from npu_tui.render.report.trace_json import TraceJson, trace_json
-from npu_tui.service.application import RunAssessment
-from npu_tui.service.report import KernelReport, Report
+from npu_tui.service.assess.application import RunAssessment
+from npu_tui.service.report.build import KernelReport, Report
 
 
 class OccupancyJson(TypedDict):

@@ -12,8 +12,8 @@ from npu_tui.render.document.blocks import Block, Callout, Paragraph, Rows, Sect
 from npu_tui.render.results import words
 from npu_tui.render.results.heat import heat_drawing, heat_grid
 from npu_tui.render.results.plot import BEST, STYLES, Plot, Series, plot_drawing
-from npu_tui.service.history import HistoryStep, history_of, is_history
-from npu_tui.service.results import ResultRow, Results
+from npu_tui.service.compare.history import HistoryStep, history_of, is_history
+from npu_tui.service.compare.results import ResultRow, Results
 
 _COLUMNS = 5
 """Variants that stand side by side. More of them get a table for each case."""

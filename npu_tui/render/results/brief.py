@@ -7,7 +7,7 @@ from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.units import microseconds, times
 from npu_tui.render.document.blocks import Block, Code, Fields, Paragraph, Span
 from npu_tui.render.results import words
-from npu_tui.service.results import Results, ResultStatus, Standing
+from npu_tui.service.compare.results import Results, ResultStatus, Standing
 
 _LEADERS, _FAILURES, _NOTES = 5, 3, 3
 _NAME_BYTES, _SENTENCE_BYTES = 100, 200

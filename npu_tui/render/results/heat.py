@@ -16,7 +16,7 @@ from npu_tui.render.document.blocks import Drawing
 from npu_tui.render.document.html import colour_of
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.results.plot import BEST, svg_picture, svg_text
-from npu_tui.service.results import ResultRow
+from npu_tui.service.compare.results import ResultRow
 
 _MOST_VALUES = 32
 _CELL, _LABEL = 9, 18

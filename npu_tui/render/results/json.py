@@ -9,8 +9,8 @@ from npu_tui.analysis.compare.decision import Decision
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.render.sweep import SweepJson
-from npu_tui.service.history import Promise, history_of, is_history
-from npu_tui.service.results import ResultRow, Results, ResultStatus, Standing
+from npu_tui.service.compare.history import Promise, history_of, is_history
+from npu_tui.service.compare.results import ResultRow, Results, ResultStatus, Standing
 from npu_tui.verdict.result import Outcome
 
 _FORMULA = re.compile(r"^\s*[=+@-](?![0-9.]+$)")

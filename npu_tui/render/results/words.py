@@ -6,7 +6,7 @@ from npu_tui.model.units import UNKNOWN, in_unit, percent, times
 from npu_tui.render.compare.words import SYNTHETIC
 from npu_tui.render.document.blocks import Span
 from npu_tui.render.kernel.verdict import verdict_role
-from npu_tui.service.results import ResultRow, Results, Standing
+from npu_tui.service.compare.results import ResultRow, Results, Standing
 
 STATUS_WORDS = {
     "build_failed": marked("build failed"),

@@ -10,7 +10,7 @@ from npu_tui.model.tensors import tensors_spec
 from npu_tui.model.units import byte_size, figure, microseconds, percent, times
 from npu_tui.render.document.blocks import Block, Bullets, Code, Meter, Paragraph, Rows, Section, Span, Words
 from npu_tui.render.tiles.sweep_line import sweep_command
-from npu_tui.service.tiles import TileList
+from npu_tui.service.assess.tiles import TileList
 
 _ALL_PRUNED_UP_TO = 10
 _PRUNED_OF_ONE_KIND = 2

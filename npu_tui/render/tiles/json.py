@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 from npu_tui.analysis.tiles.tiling import Patch, PruneCause, Sides, Tiling
 from npu_tui.model.tensors import tensors_spec
 from npu_tui.render.tiles.sweep_line import sweep_command, sweep_values
-from npu_tui.service.tiles import TileList
+from npu_tui.service.assess.tiles import TileList
 
 
 class BufferUseJson(TypedDict):

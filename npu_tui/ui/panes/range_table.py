@@ -10,14 +10,13 @@ from textual.message import Message
 from npu_tui.analysis.bubbles import Window
 from npu_tui.analysis.range_totals import Grouping, RangeTotal, range_totals
 from npu_tui.model.language import marked, tr
-from npu_tui.model.progress import Monitor
 from npu_tui.model.trace import Trace, task_label
 from npu_tui.model.units import ticks
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.panes.side_pane import SidePane
 from npu_tui.ui.widgets.pane import Entry
+from npu_tui.ui.workers import Worker
 
 _GROUPINGS: dict[Grouping, str] = {"opcode": marked("opcode"), "name": marked("name"), "line": marked("line")}
 _COLUMNS = {
@@ -56,7 +55,7 @@ class RangeTable(SidePane):
         """`core` is the cursor's."""
         before, self._asked = self._asked, (trace, window, core) if trace and window else None
         if self._asked is None:
-            self.app.jobs.drop(self)
+            self.app.threads.drop(self)
             self.fill()
         elif before is None or before[:2] != self._asked[:2] or self._is_one_core:
             self._add_up()
@@ -73,8 +72,8 @@ class RangeTable(SidePane):
         if self._is_one_core:
             title = tr("Range: {time} on {core}", time=length, core=name)
 
-        def add_up(job: Job) -> list[RangeTotal]:
-            totals = range_totals(trace, window, by, cores, Monitor(**job.watch))
+        def add_up(worker: Worker) -> list[RangeTotal]:
+            totals = range_totals(trace, window, by, cores, worker.monitor)
             return sorted(totals, key=attrgetter(column), reverse=True)
 
         def show(totals: list[RangeTotal]) -> None:
@@ -83,7 +82,7 @@ class RangeTable(SidePane):
             )
             self.post_message(self.Filled())
 
-        self.app.jobs.start(self, "totals", add_up, show, label=tr("Measuring the range"))
+        self.app.threads.start(self, "totals", add_up, show, label=tr("Measuring the range"))
 
     def _table(
         self, trace: Trace, totals: Sequence[RangeTotal], by: Grouping, palette: Palette, width: int

@@ -12,7 +12,7 @@ from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.language import tr
 from npu_tui.model.units import ticks
 from npu_tui.render.kernel.figures import bubble_title, shown_loads
-from npu_tui.service.measure import measure_range
+from npu_tui.service.assess.measure import measure_range
 from npu_tui.ui.panes import contents
 from npu_tui.ui.panes.floor import with_gauge
 from npu_tui.ui.panes.range_table import RangeTable
@@ -101,7 +101,7 @@ class Side(Vertical, Flat):
     def scope(self, core: str | None, window: Window | None) -> None:
         """Describe one core, over a range or the whole trace."""
         subject = self._subject
-        self.app.jobs.drop(self)
+        self.app.threads.drop(self)
         self._totals.measure(subject.trace if subject else None, window, core)
         trace = subject and subject.kernel and subject.kernel.trace
         if window and trace and trace.has_pipes and not (self._range and self._range[0] == window):
@@ -110,10 +110,10 @@ class Side(Vertical, Flat):
                 self._range = (window, *result)
                 self._describe(core, window)
 
-            self.app.jobs.start(
+            self.app.threads.start(
                 self,
                 "range",
-                lambda job: measure_range(trace, window, **job.watch),
+                lambda worker: measure_range(trace, window, monitor=worker.monitor),
                 measured,
                 label=tr("Measuring the range"),
             )

@@ -18,14 +18,14 @@ from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.text import printable
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.service.planning import inspect_host
+from npu_tui.service.collect.planning import inspect_host
 from npu_tui.ui.collection import CollectOrder
-from npu_tui.ui.jobs import Job
 from npu_tui.ui.screens.collect_preview import FormOffer, FormPreview, form_offers, form_preview
 from npu_tui.ui.screens.dialogs import Dialog, Picker
 from npu_tui.ui.screens.recipe_fields import FIELDS, ROWS, YES, Field
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.widgets.pane import Pane
+from npu_tui.ui.workers import Worker
 
 _LISTS = ("metrics", "kernel")
 
@@ -83,8 +83,8 @@ class CollectForm(Dialog[CollectOrder]):
             yield from (Label(tr(field.label)), line)
 
     def _prepare(self) -> None:
-        def prepare(job: Job) -> tuple[Host, list[FormOffer]]:
-            host = inspect_host(cancel=job.cancel)
+        def prepare(worker: Worker) -> tuple[Host, list[FormOffer]]:
+            host = inspect_host(monitor=worker.monitor)
             offers = form_offers(self._saved, self._subject, host)
             if retry := self._retry:
                 offers.insert(
@@ -99,7 +99,7 @@ class CollectForm(Dialog[CollectOrder]):
                 {name: text for name, text in self._offers[0].texts.items() if not self._inputs[name].value}
             )
 
-        self.app.jobs.start(self, "prepare", prepare, prepared)
+        self.app.threads.start(self, "prepare", prepare, prepared)
 
     def _write(self, texts: Mapping[str, str]) -> None:
         for name, text in texts.items():
@@ -125,8 +125,8 @@ class CollectForm(Dialog[CollectOrder]):
 
         if (host := self._host) is not None:
             texts, base = self._texts(), self._offers[0].recipe
-            self.app.jobs.start(
-                self, "plan", lambda job: form_preview(texts, base, host), self._show, failed=failed
+            self.app.threads.start(
+                self, "plan", lambda worker: form_preview(texts, base, host), self._show, failed=failed
             )
 
     def _texts(self) -> dict[str, str]:
@@ -159,7 +159,7 @@ class CollectForm(Dialog[CollectOrder]):
     def action_start(self) -> None:
         # An Enter just after typing waits for the preview. One before any was shown does nothing.
         self._starts_when_shown = False
-        if any(job.owner is self for job in self.app.jobs.running):
+        if any(worker.owner is self for worker in self.app.threads.running):
             is_typed = self._host is not None and not self._offers[0].recipe.command
             self._starts_when_shown = self._shown is not None or is_typed
         elif self._shown and self._shown.order.texts == self._texts() and not self._shown.plan.obstacles:

@@ -16,10 +16,11 @@ from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.sweep import SweepOrder
 from npu_tui.render.sweep import plan_sentences
-from npu_tui.service import planning, runs
-from npu_tui.service.collect import start_collection
-from npu_tui.service.sweep.plan import SweepPlan, plan_sweep
-from npu_tui.service.sweep.run import running_sweep, start_sweep
+from npu_tui.service.collect import planning
+from npu_tui.service.collect.run import start_collection
+from npu_tui.service.collect.sweep.plan import SweepPlan, plan_sweep
+from npu_tui.service.collect.sweep.run import running_sweep, start_sweep
+from npu_tui.service.runs import saved_runs
 from npu_tui.ui.collection import CollectOrder
 from npu_tui.ui.screens.recipe_fields import SWEEP_FIELDS, field_values, recipe_from, recipe_texts
 from npu_tui.ui.session import Subject
@@ -44,7 +45,7 @@ class FormPreview(NamedTuple):
     """By field: the values that it can take, each with a few words."""
 
 
-def form_offers(saved: runs.SavedRun | None, subject: Subject | None, host: Host) -> list[FormOffer]:
+def form_offers(saved: saved_runs.SavedRun | None, subject: Subject | None, host: Host) -> list[FormOffer]:
     """The likeliest first. A sweep that was stopped goes first, unless something else has been opened."""
     offers = _plain_offers(saved.recipe if saved else None, subject, host)
     own = sweeps.find_sweep(saved.sweep) if saved and saved.sweep else None
@@ -68,7 +69,7 @@ def _plain_offers(saved: Recipe | None, subject: Subject | None, host: Host) -> 
     """For a kernel of a model: that kernel alone, then the whole model."""
     assessment = subject.assessment if subject else None
     kernel, verdict = (assessment.stats.kernel, assessment.verdict) if assessment else (None, None)
-    whole = suggest(kernel, verdict, saved, runs.last_recipe(), host)
+    whole = suggest(kernel, verdict, saved, saved_runs.last_recipe(), host)
     if not (kernel and subject and is_in_a_model(kernel, subject.capture)) or whole.isolate or whole.cases:
         return [FormOffer(whole, recipe_texts(whole), tr("ctrl+o turns to a single collection."))]
     alone, notes = kernel_alone(kernel, subject.capture, whole)
@@ -90,7 +91,7 @@ def form_preview(texts: Mapping[str, str], base: Recipe, host: Host) -> FormPrev
         raise UsageError(tr("a sweep needs values: fill in Vary, such as TILE=64,128"))
     else:
         sweep, first = None, recipe
-        start = partial(start_collection, recipe, label=label and runs.check_label(label))
+        start = partial(start_collection, recipe, label=label and saved_runs.check_label(label))
     plan = next(iter(planning.plan_cases(first, host).values())) if first.cases else make_plan(first, host)
     headline = tr("{plan} (for the first case)", plan=plan.summary) if first.cases else plan.summary
     if sweep:

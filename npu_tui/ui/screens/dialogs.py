@@ -18,12 +18,12 @@ from npu_tui.model.language import marked, tr
 from npu_tui.model.text import printable
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.ui.internals.screen import QuickScreen, screen_lines
-from npu_tui.ui.jobs import Job
 from npu_tui.ui.shell import Shell
 from npu_tui.ui.widgets.canvas import Canvas
 from npu_tui.ui.widgets.flat import Flat
 from npu_tui.ui.widgets.footer import TICK_S, progress_text
 from npu_tui.ui.widgets.pane import Contents, Entry, Pane
+from npu_tui.ui.workers import Worker
 
 T = TypeVar("T")
 LABEL_HINT = marked("A label, which commands take in place of a path. It may be empty.")
@@ -99,10 +99,10 @@ class Prompt(Dialog[str]):
     def key_tab(self) -> None:
         typed = self.query_one(Input).value
         if self._completes_paths:
-            self.app.jobs.start(
+            self.app.threads.start(
                 self,
                 "complete",
-                lambda job: _paths_beginning(typed),
+                lambda worker: _paths_beginning(typed),
                 lambda found: self._complete(typed, found),
             )
 
@@ -195,19 +195,19 @@ class Picker(Dialog[int]):
 
 
 class _Progress(Canvas):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, worker: Worker) -> None:
         super().__init__()
-        self._job = job
+        self._worker = worker
 
     def on_mount(self) -> None:
         self.set_interval(TICK_S, lambda: self.repaint() if self.screen.is_active else None)
 
     def draw(self, width: int, height: int) -> Iterator[Strip]:
-        done = "" if self._job.fraction is None else f"{self._job.fraction:.0%}"
-        yield self.strip(Text(f" {printable(self._job.stage) or tr('Opening')}"))
+        done = "" if self._worker.fraction is None else f"{self._worker.fraction:.0%}"
+        yield self.strip(Text(f" {printable(self._worker.stage) or tr('Opening')}"))
         yield self.strip(
             Text.assemble(
-                " ", progress_text(self._job, max(1, width - 7), self.palette["accent"]), f"{done:>5}"
+                " ", progress_text(self._worker, max(1, width - 7), self.palette["accent"]), f"{done:>5}"
             )
         )
 
@@ -215,13 +215,13 @@ class _Progress(Canvas):
 class Waiting(Dialog[None]):
     BINDINGS = [Binding("x", "close"), Binding("?", "app.help"), Binding("q", "app.ask_quit")]
 
-    def __init__(self, job: Job, cancel: Callable[[], None]) -> None:
+    def __init__(self, worker: Worker, cancel: Callable[[], None]) -> None:
         super().__init__()
-        self._job, self._cancel = job, cancel
+        self._worker, self._cancel = worker, cancel
 
     def compose(self) -> ComposeResult:
         with self.box("npu-tui", tr("esc cancels"), "small"):
-            yield _Progress(self._job)
+            yield _Progress(self._worker)
 
     def action_close(self) -> None:
         self._cancel()

@@ -12,7 +12,7 @@ from npu_tui.analysis.search import find_events, find_text
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import tr
 from npu_tui.render.kernel.verdict import warnings_view
-from npu_tui.service import runs
+from npu_tui.service.runs import saved_runs
 from npu_tui.ui.collection import Collection, CollectionLog
 from npu_tui.ui.internals.screen import QuickScreen
 from npu_tui.ui.keys import bindings
@@ -170,13 +170,13 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
                 self._present()
 
         if kernel and kernel is self.subject.kernel:
-            self.app.jobs.drop(self, "examine")
+            self.app.threads.drop(self, "examine")
             examined(self.subject)
         else:
-            self.app.jobs.start(
+            self.app.threads.start(
                 self,
                 "examine",
-                lambda job: self.session.examine(capture, kernel, job.watch),
+                lambda worker: self.session.examine(capture, kernel, worker.monitor),
                 examined,
                 label=tr("Judging"),
             )
@@ -273,7 +273,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
         path = paths[0] if len(paths) == 1 else self.subject.capture.path
         origin = self.session.origin
 
-        def saved(run: runs.SavedRun) -> None:
+        def saved(run: saved_runs.SavedRun) -> None:
             self.session.saved = run if len(paths) == 1 else None
             self.app.say(
                 tr("Saved as {name}. b in the list of runs (o) makes it the baseline.", name=run.name), "good"
@@ -282,11 +282,15 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
 
         def save(label: str | None) -> None:
             if label is not None:
-                self.app.jobs.start(
+                self.app.threads.start(
                     self,
                     "save",
-                    lambda job: runs.import_run(
-                        path, label=label.strip() or None, name_by_path=True, origin=origin, **job.watch
+                    lambda worker: saved_runs.import_run(
+                        path,
+                        label=label.strip() or None,
+                        name_by_path=True,
+                        origin=origin,
+                        monitor=worker.monitor,
                     ),
                     saved,
                     label=tr("Importing"),

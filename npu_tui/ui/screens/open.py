@@ -18,9 +18,9 @@ from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.text import first_few, printable
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.runs import summary_cells
-from npu_tui.service import leftovers, runs
+from npu_tui.service.collect import unfinished
+from npu_tui.service.runs import saved_runs
 from npu_tui.ui.collection import Collection, CollectionLog
-from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import LABEL_HINT, Confirm, Prompt
 from npu_tui.ui.screens.places import Place, find_places, listing_of, saved_places
@@ -28,6 +28,7 @@ from npu_tui.ui.shell import Shell
 from npu_tui.ui.widgets.footer import Footer
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.pane import Pane
+from npu_tui.ui.workers import Worker
 
 _EMPTY = marked(
     "No saved runs, and no captures under this folder.\n\n"
@@ -82,12 +83,12 @@ class OpenScreen(Screen[None], inherit_bindings=False):
             if remark:
                 self.app.say(str(remark), "moderate")
 
-        self._change(lambda job: None)
+        self._change(lambda worker: None)
         self.app.status_changed.subscribe(self, self._follow_collection)
-        self.app.jobs.start(
+        self.app.threads.start(
             self,
             "find",
-            lambda job: find_places(job, ".", add, self._describe),
+            lambda worker: find_places(worker, ".", add, self._describe),
             searched,
             label=tr("Searching"),
             failed=searched,
@@ -97,10 +98,10 @@ class OpenScreen(Screen[None], inherit_bindings=False):
         """A collection that ends leaves a run, or data, or nothing."""
         was_collecting, self._is_collecting = self._is_collecting, self._collection.is_running
         if was_collecting and not self._is_collecting:
-            self._change(lambda job: None)
+            self._change(lambda worker: None)
 
     def on_unmount(self) -> None:
-        self.app.jobs.drop(self, "find")
+        self.app.threads.drop(self, "find")
 
     @property
     def _current(self) -> Place | None:
@@ -156,10 +157,10 @@ class OpenScreen(Screen[None], inherit_bindings=False):
         self._about.show(about)
         self._grid.repaint()
 
-    def _change(self, change: Callable[[Job], runs.SavedRun | None], said: str = "") -> None:
+    def _change(self, change: Callable[[Worker], saved_runs.SavedRun | None], said: str = "") -> None:
         """Changes the workspace in a worker, and lists it again. The cursor goes to the run that results."""
 
-        def changed(result: tuple[runs.SavedRun | None, list[Place]]) -> None:
+        def changed(result: tuple[saved_runs.SavedRun | None, list[Place]]) -> None:
             run, self._saved = result
             self._selected.clear()
             self._list(run.id if run else None)
@@ -169,13 +170,13 @@ class OpenScreen(Screen[None], inherit_bindings=False):
         def failed(error: NpuTuiError) -> None:
             self.app.report_error(error)
             if said:  # Of several changes, the first may have been made.
-                self._change(lambda job: None)
+                self._change(lambda worker: None)
 
         # Each has a name of its own, so that a quick second key does not cancel the first one's import.
-        self.app.jobs.start(
+        self.app.threads.start(
             self,
             f"change {id(change)}",
-            lambda job: (change(job), saved_places()),
+            lambda worker: (change(worker), saved_places()),
             changed,
             label=tr("Saving"),
             failed=failed,
@@ -184,7 +185,7 @@ class OpenScreen(Screen[None], inherit_bindings=False):
     def _ask(self, prompt: Prompt, then: Callable[[str], Any]) -> None:
         self.app.push_screen(prompt, lambda text: None if text is None else then(text.strip()))
 
-    def _saved_run(self) -> runs.SavedRun | None:
+    def _saved_run(self) -> saved_runs.SavedRun | None:
         run = self._current.run if self._current else None
         if run is None:
             self.app.say(tr("That is for saved runs: i imports this one."), "moderate")
@@ -232,10 +233,10 @@ class OpenScreen(Screen[None], inherit_bindings=False):
             self.action_save_path()
 
     def _import(self, places: list[Place]) -> None:
-        def save(job: Job, label: str) -> runs.SavedRun:
+        def save(worker: Worker, label: str) -> saved_runs.SavedRun:
             if len(places) == 1 or not label:
-                return [_save(job, place, label or None) for place in places][-1]
-            return [_save(job, place, f"{label}-{number}") for number, place in enumerate(places, 1)][-1]
+                return [_save(worker, place, label or None) for place in places][-1]
+            return [_save(worker, place, f"{label}-{number}") for number, place in enumerate(places, 1)][-1]
 
         title = (
             tr("Import as")
@@ -248,13 +249,13 @@ class OpenScreen(Screen[None], inherit_bindings=False):
                 "",
                 tr("A label, which commands take in place of a path. By default, the folder's name."),
             ),
-            lambda label: self._change(lambda job: save(job, label), marked("Saved as {name}.")),
+            lambda label: self._change(lambda worker: save(worker, label), marked("Saved as {name}.")),
         )
 
     def action_baseline(self) -> None:
-        def choose(job: Job, place: Place) -> runs.SavedRun:
-            run = place.run or _save(job, place, None)
-            runs.set_baseline(None if place.is_baseline else run)
+        def choose(worker: Worker, place: Place) -> saved_runs.SavedRun:
+            run = place.run or _save(worker, place, None)
+            saved_runs.set_baseline(None if place.is_baseline else run)
             return run
 
         if place := self._current:
@@ -263,24 +264,28 @@ class OpenScreen(Screen[None], inherit_bindings=False):
                 if place.is_baseline
                 else marked("{name} is the baseline: open another run, and 6 compares them.")
             )
-            self._change(lambda job: choose(job, place), said)
+            self._change(lambda worker: choose(worker, place), said)
 
     def action_rename(self) -> None:
         if run := self._saved_run():
             prompt = Prompt(tr("Rename"), run.label or "", tr(LABEL_HINT))
-            self._ask(prompt, lambda label: self._change(lambda job: runs.rename_run(run, label or None)))
+            self._ask(
+                prompt, lambda label: self._change(lambda worker: saved_runs.rename_run(run, label or None))
+            )
 
     def action_star(self) -> None:
         if run := self._saved_run():
-            self._change(lambda job: runs.star_run(run, not run.starred))
+            self._change(lambda worker: saved_runs.star_run(run, not run.starred))
 
     def action_conditions(self) -> None:
-        def attach(run: runs.SavedRun, text: str) -> runs.SavedRun:
+        def attach(run: saved_runs.SavedRun, text: str) -> saved_runs.SavedRun:
             try:
                 settings = shlex.split(text)
             except ValueError as error:
                 raise UsageError(tr("the conditions cannot be read: {reason}", reason=error)) from None
-            return runs.set_conditions(run, dict.fromkeys(run.conditions, "") | attached.parsed(settings))
+            return saved_runs.set_conditions(
+                run, dict.fromkeys(run.conditions, "") | attached.parsed(settings)
+            )
 
         if run := self._saved_run():
             typed = shlex.join(f"{name}={value}" for name, value in run.conditions.items())
@@ -289,15 +294,15 @@ class OpenScreen(Screen[None], inherit_bindings=False):
                 typed,
                 tr("NAME=VALUE, for any of {names}.", names=", ".join(attached.NAMES)),
             )
-            self._ask(prompt, lambda text: self._change(lambda job: attach(run, text)))
+            self._ask(prompt, lambda text: self._change(lambda worker: attach(run, text)))
 
     def action_delete(self) -> None:
-        def delete(job: Job) -> None:
+        def delete(worker: Worker) -> None:
             for place in doomed:
                 if place.run:
-                    runs.delete_run(place.run)
+                    saved_runs.delete_run(place.run)
                 elif place.left:
-                    leftovers.delete_unsaved(place.left)
+                    unfinished.delete_unsaved(place.left)
 
         doomed = [place for place in self._chosen if place.run or place.left]
         if not doomed:
@@ -309,7 +314,7 @@ class OpenScreen(Screen[None], inherit_bindings=False):
         self.app.push_screen(confirm, lambda yes: self._change(delete, marked("Deleted.")) if yes else None)
 
 
-def _save(job: Job, place: Place, label: str | None) -> runs.SavedRun:
+def _save(worker: Worker, place: Place, label: str | None) -> saved_runs.SavedRun:
     if place.left:
-        return leftovers.import_unsaved(place.left, label=label, **job.watch)
-    return runs.import_run(place.path, label=label, name_by_path=True, **job.watch)
+        return unfinished.import_unsaved(place.left, label=label, monitor=worker.monitor)
+    return saved_runs.import_run(place.path, label=label, name_by_path=True, monitor=worker.monitor)

@@ -14,10 +14,11 @@ from npu_tui.model.found import Found
 from npu_tui.model.language import in_sequence, marked, tr
 from npu_tui.model.text import printable
 from npu_tui.render.runs import FAILURES, STATES, summary_cells, unsaved_remark
-from npu_tui.service import leftovers, runs
-from npu_tui.service.reading import find_captures
-from npu_tui.ui.jobs import Job
+from npu_tui.service.collect import unfinished
+from npu_tui.service.runs import saved_runs
+from npu_tui.service.runs.reading import find_captures
 from npu_tui.ui.widgets.listing import Cell, Column, Listing
+from npu_tui.ui.workers import Worker
 from npu_tui.workspace.unsaved import Unsaved
 
 _SUMMARISED_UP_TO_BYTES = 32 << 20
@@ -37,8 +38,8 @@ class Place:
     """What opens it: a path, or a saved run's id."""
     kind: Literal["saved", "unsaved", "recent", "found", "damaged"]
     time: float
-    run: runs.SavedRun | None = None
-    summary: runs.Summary | None = None
+    run: saved_runs.SavedRun | None = None
+    summary: saved_runs.Summary | None = None
     remark: str = ""
     """Shown where the headline would be."""
     is_baseline: bool = False
@@ -62,7 +63,7 @@ class Place:
 
 
 def saved_places() -> list[Place]:
-    listed, baseline = runs.list_runs(), runs.baseline()
+    listed, baseline = saved_runs.list_runs(), saved_runs.baseline()
     saved = [
         Place(run.id, "saved", run.saved.timestamp(), run, run.summary, is_baseline=run == baseline)
         for run in listed.runs
@@ -70,7 +71,7 @@ def saved_places() -> list[Place]:
     damaged = [
         Place(str(each.folder), "damaged", 0, remark=printable(each.reason)) for each in listed.unreadable
     ]
-    return [*saved, *filter(None, map(_unsaved_place, leftovers.list_unsaved())), *damaged]
+    return [*saved, *filter(None, map(_unsaved_place, unfinished.list_unsaved())), *damaged]
 
 
 def _unsaved_place(left: Unsaved) -> Place | None:
@@ -82,12 +83,12 @@ def _unsaved_place(left: Unsaved) -> Place | None:
 
 
 def find_places(
-    job: Job, folder: str, add: Callable[[list[Place]], None], changed: Callable[[], None]
+    worker: Worker, folder: str, add: Callable[[list[Place]], None], changed: Callable[[], None]
 ) -> str:
     """In a worker: sends the places, then their summaries. Returns what the search has to say of itself."""
-    recent = [Place(str(path), "recent", _modified(str(path))) for path in runs.recent_paths()]
-    job.send(add, recent)
-    discovery, workspace = find_captures(folder, **job.watch), str(runs.workspace_folder())
+    recent = [Place(str(path), "recent", _modified(str(path))) for path in saved_runs.recent_paths()]
+    worker.send(add, recent)
+    discovery, workspace = find_captures(folder, monitor=worker.monitor), str(saved_runs.workspace_folder())
     # A recent path that leads to just one capture stands for it.
     below = [[each.path for each in discovery.found if _leads_to(place.path, each)] for place in recent]
     known = {paths[0] for paths in below if len(paths) == 1}
@@ -96,26 +97,26 @@ def find_places(
         for each in sorted(discovery.found, key=lambda each: -each.modified)
         if each.path not in known and not each.path.startswith(workspace + os.sep)
     ]
-    job.send(add, found)
+    worker.send(add, found)
     sizes = {each.path: each.size for each in discovery.found}
     for index, place in enumerate((recent + found)[:_MOST_SUMMARISED]):
-        job.stage, job.fraction = (
+        worker.stage, worker.fraction = (
             tr("Reading the captures"),
             index / min(len(recent + found), _MOST_SUMMARISED),
         )
         try:
             size = sizes.get(place.path) or sum(
-                each.size for each in find_captures(place.path, cancel=job.cancel).found
+                each.size for each in find_captures(place.path, monitor=worker.monitor).found
             )
             if size > _SUMMARISED_UP_TO_BYTES:
                 place.remark = tr("large: open it to see")
             else:
-                place.summary = runs.summarise(place.path, cancel=job.cancel)
+                place.summary = saved_runs.summarise(place.path, monitor=worker.monitor)
         except Cancelled:
             raise
         except NpuTuiError as error:
             place.remark = printable(getattr(error, "reason", str(error)))
-        job.send(changed)
+        worker.send(changed)
     return in_sequence(warning.message for warning in discovery.warnings)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.tensors import EXAMPLE_SPEC, parse_tensors, tensors_spec
-from npu_tui.service import runs
+from npu_tui.service.runs import saved_runs
 from npu_tui.ui.screens.dialogs import Prompt
 from npu_tui.ui.screens.explorer import ExplorerScreen
 
@@ -34,10 +34,10 @@ def ask_tensors(explorer: ExplorerScreen, reopen: Callable[..., None]) -> None:
         chosen = {**session.request.typed_tensors, (capture.path, kernel.label): (spec, op)}
         saved, has_one_name = session.saved, len({each.name for _, each in session.kernels}) == 1
         if saved and has_one_name:
-            app.jobs.start(
+            app.threads.start(
                 explorer,
                 "tensors",
-                lambda job: runs.set_tensors(saved, spec, op),
+                lambda worker: saved_runs.set_tensors(saved, spec, op),
                 lambda _: reopen(typed_tensors=chosen),
             )
         else:

@@ -14,7 +14,7 @@ from npu_tui.render.application.words import gap_line
 from npu_tui.render.drawing.lanes import lane_role, moment
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel.figures import bubble_words
-from npu_tui.service.excerpt import Excerpt
+from npu_tui.service.assess.excerpt import Excerpt
 from npu_tui.ui.timeline.gutter import counter_words
 from npu_tui.ui.timeline.spot import KINDS, Insight, Spot
 from npu_tui.ui.timeline.state import TimelineState

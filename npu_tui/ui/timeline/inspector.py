@@ -17,7 +17,6 @@ from npu_tui.render.document.blocks import Fields
 from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.ui.editor import edit
-from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Prompt, Reader
 from npu_tui.ui.session import Session
@@ -27,6 +26,7 @@ from npu_tui.ui.timeline.spotlight import Spotlight
 from npu_tui.ui.timeline.state import TimelineState
 from npu_tui.ui.timeline.widget import Timeline
 from npu_tui.ui.views.view import View
+from npu_tui.ui.workers import Worker
 
 _SOURCE_LINES_IN_FULL = 11
 
@@ -85,9 +85,11 @@ class Inspector(View):
             else:
                 self._inspect()
 
-        is_due = self.details.insight is None and not self.app.jobs.is_running(self, "inspect")
+        is_due = self.details.insight is None and not self.app.threads.is_running(self, "inspect")
         if is_due and spot and self.state.is_touched and not spot.is_empty:
-            self.app.jobs.start(self, "inspect", lambda job: look_into(spot, subject, job.watch), found)
+            self.app.threads.start(
+                self, "inspect", lambda worker: look_into(spot, subject, worker.monitor), found
+            )
 
     def _show_insight(self, insight: Insight) -> None:
         state = self.state
@@ -108,10 +110,10 @@ class Inspector(View):
         elif spot == self._spot and self.details.insight:
             use(spot, self.details.insight)
         else:
-            self.app.jobs.start(
+            self.app.threads.start(
                 self,
                 "event",
-                lambda job: look_into(spot, subject, job.watch),
+                lambda worker: look_into(spot, subject, worker.monitor),
                 lambda insight: use(spot, insight),
                 label=tr("Reading the event"),
             )
@@ -161,7 +163,7 @@ class Inspector(View):
         if (trace := self.trace) is None:
             return
 
-        def find(job: Job) -> tuple[Spotlight, Matches]:
+        def find(worker: Worker) -> tuple[Spotlight, Matches]:
             matches = search(trace)
             return Spotlight(matches.lanes, matches.events), matches
 
@@ -173,7 +175,7 @@ class Inspector(View):
             else:
                 self.app.say(tr("No event matches {what}.", what=what), "moderate")
 
-        self.app.jobs.start(self, "find", find, found, label=tr("Searching"))
+        self.app.threads.start(self, "find", find, found, label=tr("Searching"))
 
     def action_match(self, step: int) -> None:
         matches, state = self._matches, self.state

@@ -11,15 +11,15 @@ from npu_tui.analysis.source import user_frame
 from npu_tui.model.application import Application
 from npu_tui.model.errors import InputError
 from npu_tui.model.language import marked, tr
+from npu_tui.model.progress import Monitor
 from npu_tui.model.trace import Kind, Trace
 from npu_tui.model.units import ticks
 from npu_tui.render.application.words import gap_line
 from npu_tui.render.drawing.lanes import moment
 from npu_tui.render.kernel.figures import bubble_words
-from npu_tui.service.dependencies import Chain, explain, explain_bubble
-from npu_tui.service.excerpt import Excerpt, find_excerpt
-from npu_tui.service.measure import describe_gap, event_arguments
-from npu_tui.ui.jobs import JobWatch
+from npu_tui.service.assess.dependencies import Chain, explain, explain_bubble
+from npu_tui.service.assess.excerpt import Excerpt, find_excerpt
+from npu_tui.service.assess.measure import describe_gap, event_arguments
 from npu_tui.ui.session import Subject
 from npu_tui.ui.timeline.state import TimelineState
 
@@ -66,13 +66,13 @@ class Insight(NamedTuple):
     excerpt: Excerpt | None
 
 
-def look_into(spot: Spot, subject: Subject, watch: JobWatch) -> Insight:
+def look_into(spot: Spot, subject: Subject, monitor: Monitor) -> Insight:
     trace, event = spot.trace, spot.event
     try:
         arguments = {} if event is None else event_arguments(trace, event)
     except InputError as error:
         arguments = {tr("arguments"): tr("The file cannot be read again ({reason}).", reason=error.reason)}
-    chain = chain_behind(spot, subject, watch)
+    chain = chain_behind(spot, subject, monitor)
     links = [Link(step.cause, step.waiting) for step in chain.steps[:_STEPS_DRAWN]] if chain else []
     if event is not None and not trace.has_pipes:
         links += task_links(trace, event)
@@ -90,14 +90,14 @@ def _launch(spot: Spot, application: Application) -> int | None:
     return None if spot.event is None else launch_of(application, spot.event)
 
 
-def chain_behind(spot: Spot, subject: Subject, watch: JobWatch) -> Chain | None:
+def chain_behind(spot: Spot, subject: Subject, monitor: Monitor) -> Chain | None:
     """In an application, the whole way from a task to its operator, wherever on it the spot is."""
     if application := _application(spot, subject):
         row = _launch(spot, application)
         return None if row is None else launch_chain(spot.trace, application, row)
     if spot.in_gap and spot.gap:
-        return explain_bubble(spot.trace, spot.core, *spot.gap, **watch)
-    return None if spot.event is None else explain(spot.trace, spot.event, **watch)
+        return explain_bubble(spot.trace, spot.core, *spot.gap, monitor=monitor)
+    return None if spot.event is None else explain(spot.trace, spot.event, monitor=monitor)
 
 
 def _excerpt(spot: Spot, subject: Subject, chain: Chain | None) -> Excerpt | None:

@@ -52,7 +52,7 @@ class Timeline(Canvas, can_focus=True):
 
     def show(self, state: TimelineState, *, fill: bool = True) -> None:
         """`fill` unfolds as many cores as there is room for."""
-        self.app.jobs.drop(self)
+        self.app.threads.drop(self)
         self.state, self._drawing, self._fills = state, TimelineDrawing(state), fill
         self._top, self._laid_out_for, self._hop = 0, None, None
         self.repaint()
@@ -111,7 +111,7 @@ class Timeline(Canvas, can_focus=True):
         state = self.state
         rows = [state.rows[at] for line in shown for at in state.lines[line]]
         wanted = [(row.track, row.lane) for row in rows if row.lane and row.lane not in row.track.levels]
-        if state.is_dense or not wanted or self.app.jobs.is_running(self, "levels"):
+        if state.is_dense or not wanted or self.app.threads.is_running(self, "levels"):
             return
 
         def find(monitor: Monitor) -> list[LaneLevels]:
@@ -132,7 +132,7 @@ class Timeline(Canvas, can_focus=True):
         if sum(lane.stop - lane.first for _, lane in wanted) <= _LEVELS_AT_ONCE_UP_TO:
             found(find(UNWATCHED))
         else:
-            self.app.jobs.start(self, "levels", lambda job: find(Monitor(**job.watch)), arrived)
+            self.app.threads.start(self, "levels", lambda worker: find(worker.monitor), arrived)
 
     def action_zoom(self, factor: float) -> None:
         if not self.state.is_touched:

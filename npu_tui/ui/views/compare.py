@@ -23,12 +23,11 @@ from npu_tui.render.compare.words import pair_title
 from npu_tui.render.document.blocks import Block
 from npu_tui.render.document.terminal import styled, to_terminal
 from npu_tui.render.runs import summary_cells
-from npu_tui.service import runs
-from npu_tui.service.compare import compare
-from npu_tui.service.comparison import Comparison, Pair
-from npu_tui.service.lineage import best_before
-from npu_tui.service.sides import Opened
-from npu_tui.ui.jobs import Job
+from npu_tui.service.compare.comparison import Comparison, Pair
+from npu_tui.service.compare.lineage import best_before
+from npu_tui.service.compare.opening import Opened
+from npu_tui.service.compare.two_runs import compare
+from npu_tui.service.runs import saved_runs
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Picker
 from npu_tui.ui.session import Session, Subject
@@ -40,6 +39,7 @@ from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.listing import Cell, Column, Listing
 from npu_tui.ui.widgets.pane import Banner, Pane
+from npu_tui.ui.workers import Worker
 
 _WIDTHS = (8, 21, 8, 8, 8, 7, 5)
 _NAME, _SPEEDUP = 1, 4
@@ -100,7 +100,7 @@ class CompareView(View):
         self._against: str | Opened | None = session.request.compare_with
         """None means the baseline."""
         self._compared: object = None
-        self._baseline: runs.SavedRun | None = None
+        self._baseline: saved_runs.SavedRun | None = None
         """As the last comparison found it."""
         self.comparison: Comparison | None = None
 
@@ -111,7 +111,7 @@ class CompareView(View):
         self._against = _alone(capture, kernel)
 
     def present(self, subject: Subject) -> None:
-        def found(baseline: runs.SavedRun | None) -> None:
+        def found(baseline: saved_runs.SavedRun | None) -> None:
             if baseline != self._baseline:
                 self._compare(force=False)
 
@@ -122,7 +122,7 @@ class CompareView(View):
             self._compare(force=False)
         elif self._against is None:
             # The baseline can change while another screen is in front.
-            self.app.jobs.start(self, "baseline", lambda job: runs.baseline(), found)
+            self.app.threads.start(self, "baseline", lambda worker: saved_runs.baseline(), found)
 
     def _is_one_kernel(self) -> bool:
         """Unrelated captures that were opened together are compared one at a time."""
@@ -138,15 +138,15 @@ class CompareView(View):
         elif self._is_one_kernel():
             new = Opened((subject.capture,))
 
-        def work(job: Job) -> Comparison:
-            base: str | Opened | runs.SavedRun | None = against
+        def work(worker: Worker) -> Comparison:
+            base: str | Opened | saved_runs.SavedRun | None = against
             if base is None:
-                base = self._baseline = runs.baseline()
+                base = self._baseline = saved_runs.baseline()
             if base is None:
-                runs.check_baseline()
+                saved_runs.check_baseline()
                 raise UsageError(tr(_NO_BASELINE))
             best = best_before(new.run) if new.run else None
-            return compare(base, new, best=best, force=force, soc=session.request.soc, **job.watch)
+            return compare(base, new, best=best, force=force, soc=session.request.soc, monitor=worker.monitor)
 
         def failed(error: NpuTuiError) -> None:
             message = printable(str(error))
@@ -160,11 +160,11 @@ class CompareView(View):
             else:
                 self._pane.show_message(f"\n{message}")
 
-        self.app.jobs.drop(self, "baseline")
+        self.app.threads.drop(self, "baseline")
         self.comparison = None
         self._pane.show_message("\n" + tr("Comparing"))
         self._turn_to(self._pane)
-        self.app.jobs.start(self, "compare", work, self._show, label=tr("Comparing"), failed=failed)
+        self.app.threads.start(self, "compare", work, self._show, label=tr("Comparing"), failed=failed)
 
     def _turn_to(self, page: Grid | Pane) -> None:
         """The list of pairs, or one page of figures."""
@@ -217,7 +217,7 @@ class CompareView(View):
         self._compare(force=True)
 
     def action_pick(self) -> None:
-        def offer(listed: runs.RunList) -> None:
+        def offer(listed: saved_runs.RunList) -> None:
             def picked(index: int | None) -> None:
                 if index is not None:
                     self._against = (None, *(run.id for run in listed.runs))[index]
@@ -229,4 +229,4 @@ class CompareView(View):
             ]
             self.app.push_screen(Picker(tr("Compare against"), choices), picked)
 
-        self.app.jobs.start(self, "runs", lambda job: runs.list_runs(), offer)
+        self.app.threads.start(self, "runs", lambda worker: saved_runs.list_runs(), offer)

@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from npu_tui.model.language import marked, tr
 from npu_tui.render.floor.report import floor_section
 from npu_tui.render.memory.view import memory_view
-from npu_tui.service.memory import KernelMemory, kernel_memory
+from npu_tui.service.assess.memory import KernelMemory, kernel_memory
 from npu_tui.ui.session import Subject
 from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.pane import Pane
@@ -45,4 +45,4 @@ class MemoryView(View):
                 ]
             )
 
-        self.app.jobs.start(self, "memory", lambda job: kernel_memory(stats.kernel), show)
+        self.app.threads.start(self, "memory", lambda worker: kernel_memory(stats.kernel), show)

@@ -26,8 +26,8 @@ from npu_tui.render.application.words import short_shapes, split_lines
 from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel.verdict import finding_view
-from npu_tui.service.application import RunAssessment
-from npu_tui.service.fixes import Fix
+from npu_tui.service.assess.application import RunAssessment
+from npu_tui.service.assess.fixes import Fix
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.advice import advice_screen
 from npu_tui.ui.screens.dialogs import Picker

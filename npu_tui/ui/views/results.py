@@ -21,13 +21,12 @@ from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.results import words
 from npu_tui.render.results.blocks import drawings, winner_callout
 from npu_tui.render.sweep import sweep_blocks
-from npu_tui.service.comparison import Comparison
-from npu_tui.service.related import related_runs, sweep_among
-from npu_tui.service.result_entries import compare_entries, find_entries
-from npu_tui.service.results import Known, ResultEntry, ResultRow, Results, build_results
-from npu_tui.service.sides import Openable, Opened
-from npu_tui.service.sweep.outcome import SweepOutcome, baseline_variant, sweep_entries, sweep_outcome
-from npu_tui.ui.jobs import Job
+from npu_tui.service.collect.sweep.outcome import SweepOutcome, baseline_variant, sweep_entries, sweep_outcome
+from npu_tui.service.compare.comparison import Comparison
+from npu_tui.service.compare.opening import Openable, Opened
+from npu_tui.service.compare.related import related_runs, sweep_among
+from npu_tui.service.compare.result_entries import compare_entries, find_entries
+from npu_tui.service.compare.results import Known, ResultEntry, ResultRow, Results, build_results
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Prompt
 from npu_tui.ui.session import Session, Subject
@@ -36,6 +35,7 @@ from npu_tui.ui.views.results_table import results_listing
 from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.pane import Banner, Pane
+from npu_tui.ui.workers import Worker
 
 _ALONE = marked(
     "Results ranks many runs. Open a folder that holds several, select several in the list of runs (o), "
@@ -80,7 +80,7 @@ class ResultsView(View):
     def present(self, subject: Subject) -> None:
         """The table is the same whichever kernel is being looked at."""
         self.subject = subject
-        if self.results is None and not self.app.jobs.is_running(self, "rank"):
+        if self.results is None and not self.app.threads.is_running(self, "rank"):
             self._say(tr("Reading runs"))
             self._rank()
 
@@ -118,8 +118,8 @@ class ResultsView(View):
     def _rank(self) -> None:
         given, names, is_running = self._entries, self._names, self._progress is not None
 
-        def work(job: Job) -> tuple[Results, SweepOutcome | None]:
-            entries = self._find(names, Monitor(**job.watch)) if given is None else given
+        def work(worker: Worker) -> tuple[Results, SweepOutcome | None]:
+            entries = self._find(names, worker.monitor) if given is None else given
             soc = self.session.request.soc
             results = build_results(
                 entries,
@@ -127,7 +127,7 @@ class ResultsView(View):
                 reference=self._reference,
                 soc=soc,
                 known=self._known,
-                **job.watch,
+                monitor=worker.monitor,
             )
             sweeps = {run.sweep for entry in entries if (run := entry.saved_run) and run.sweep}
             record = sweep_among(list(sweeps)) if sweeps and not is_running else None
@@ -137,7 +137,7 @@ class ResultsView(View):
             self._say(printable(str(error)))
 
         label = None if self._progress else tr("Ranking")
-        self.app.jobs.start(self, "rank", work, lambda done: self._show(*done), label=label, failed=failed)
+        self.app.threads.start(self, "rank", work, lambda done: self._show(*done), label=label, failed=failed)
 
     def _say(self, message: str) -> None:
         self._pane.show_message(f"\n{message}")
@@ -227,13 +227,13 @@ class ResultsView(View):
             self._compare(first, row)
 
     def _compare(self, base: ResultRow, new: ResultRow) -> None:
-        def work(job: Job) -> Comparison:
+        def work(worker: Worker) -> Comparison:
             return compare_entries(
                 base.entry,
                 new.entry,
                 kernel=self._kernel,
                 soc=self.session.request.soc,
-                monitor=Monitor(**job.watch),
+                monitor=worker.monitor,
             )
 
         def compared(comparison: Comparison) -> None:
@@ -241,7 +241,7 @@ class ResultsView(View):
             show_blocks(self._pane, lambda: comparison_blocks(comparison))
             self._turn_to(self._pane)
 
-        self.app.jobs.start(self, "compare", work, compared, label=tr("Comparing"))
+        self.app.threads.start(self, "compare", work, compared, label=tr("Comparing"))
 
     def action_plots(self) -> None:
         if self._rows and self._grid.display:

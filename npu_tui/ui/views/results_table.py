@@ -11,7 +11,7 @@ from npu_tui.model.text import printable
 from npu_tui.render.document.blocks import Words, plain
 from npu_tui.render.document.terminal import styled
 from npu_tui.render.results.blocks import ranking_columns
-from npu_tui.service.results import ResultRow
+from npu_tui.service.compare.results import ResultRow
 from npu_tui.ui.widgets.listing import Cell, Column, Listing
 
 _HELP = {

@@ -11,11 +11,10 @@ from npu_tui.analysis.source import SourceProfile
 from npu_tui.model.language import in_sequence, marked, tr
 from npu_tui.model.units import UNKNOWN, in_unit, percent
 from npu_tui.render.drawing.glyphs import slim_bar
-from npu_tui.service.dependencies import CriticalPath, critical_path
-from npu_tui.service.excerpt import find_excerpt
-from npu_tui.service.source import KernelSource, source_view
+from npu_tui.service.assess.dependencies import CriticalPath, critical_path
+from npu_tui.service.assess.excerpt import find_excerpt
+from npu_tui.service.assess.source import KernelSource, source_view
 from npu_tui.ui.editor import edit
-from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.dialogs import Picker
 from npu_tui.ui.session import Session, Subject
@@ -23,6 +22,7 @@ from npu_tui.ui.views.view import ShowEvents, View
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.listing import Cell, Column, Listing, shortened
 from npu_tui.ui.widgets.pane import Banner
+from npu_tui.ui.workers import Worker
 
 
 def _time_columns(rows: Sequence[Any], profile: SourceProfile) -> list[Column]:
@@ -161,17 +161,17 @@ class SourceView(View):
         if kernel is None:
             return
 
-        def load(job: Job) -> tuple[KernelSource, CriticalPath | None]:
-            source = source_view(kernel, core=core, **job.watch)
+        def load(worker: Worker) -> tuple[KernelSource, CriticalPath | None]:
+            source = source_view(kernel, core=core, monitor=worker.monitor)
             trace = kernel.trace if source.profile.source == "trace" else None
-            return source, critical_path(trace, **job.watch) if trace else None
+            return source, critical_path(trace, monitor=worker.monitor) if trace else None
 
         def loaded(result: tuple[KernelSource, CriticalPath | None]) -> None:
             self._source, self._path = result
             self._by_line = bool(self._source.profile.lines)
             self._show()
 
-        self.app.jobs.start(self, "source", load, loaded, label=tr("Adding up the source lines"))
+        self.app.threads.start(self, "source", load, loaded, label=tr("Adding up the source lines"))
 
     def _show(self) -> None:
         if (source := self._source) is None:

@@ -131,10 +131,10 @@ class TablesView(View):
                 ]
             )
             self._grid.show(Listing((), 0))
-            self.app.jobs.start(
+            self.app.threads.start(
                 self,
                 "table",
-                lambda job: FrameListing(tables[at].load()),
+                lambda worker: FrameListing(tables[at].load()),
                 self._grid.show,
                 label=tr("Reading the table"),
                 failed=lambda error: self._grid.show(Listing((), 0, printable(str(error)))),

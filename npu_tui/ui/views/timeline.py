@@ -14,9 +14,8 @@ from npu_tui.model.units import ticks
 from npu_tui.render.dependencies.blocks import loop_blocks, path_blocks, what_if_blocks
 from npu_tui.render.document.blocks import Block
 from npu_tui.render.document.terminal import to_terminal
-from npu_tui.service import dependencies
-from npu_tui.service.dependencies import Chain, CriticalPath, Loop, Step, WhatIf
-from npu_tui.ui.jobs import Job
+from npu_tui.service.assess import dependencies
+from npu_tui.service.assess.dependencies import Chain, CriticalPath, Loop, Step, WhatIf
 from npu_tui.ui.keys import KEYS, bindings
 from npu_tui.ui.screens.dialogs import Prompt
 from npu_tui.ui.session import Session, Subject
@@ -26,6 +25,7 @@ from npu_tui.ui.timeline.spotlight import Spotlight
 from npu_tui.ui.timeline.state import Position, TimelineState
 from npu_tui.ui.timeline.track import Track
 from npu_tui.ui.widgets.pane import Contents, Pane
+from npu_tui.ui.workers import Worker
 from npu_tui.verdict.result import Location
 
 _NO_TIMELINE = marked(
@@ -160,8 +160,12 @@ class TimelineView(Inspector):
 
         if self._has_causes:
             label = tr("Following the wait")
-            self.app.jobs.start(
-                self, "follow", lambda job: chain_behind(spot, subject, job.watch), follow, label=label
+            self.app.threads.start(
+                self,
+                "follow",
+                lambda worker: chain_behind(spot, subject, worker.monitor),
+                follow,
+                label=label,
             )
         elif subject.capture.is_application:
             self.app.say(tr("This capture does not tie its tasks to calls on the host."), "moderate")
@@ -210,8 +214,8 @@ class TimelineView(Inspector):
     def action_path(self) -> None:
         trace = self.state.trace
 
-        def find(job: Job) -> tuple[CriticalPath | None, Spotlight | None]:
-            path = dependencies.critical_path(trace, **job.watch)
+        def find(worker: Worker) -> tuple[CriticalPath | None, Spotlight | None]:
+            path = dependencies.critical_path(trace, monitor=worker.monitor)
             return path, Spotlight(path.lanes, path.events, path_hops(trace, path.events)) if path else None
 
         def found(result: tuple[CriticalPath | None, Spotlight | None]) -> None:
@@ -228,7 +232,7 @@ class TimelineView(Inspector):
         if self._explains == ("path" if trace.dependencies else "loop"):
             self._close_explanation()
         elif trace.dependencies:
-            self.app.jobs.start(self, "explain", find, found, label=tr("Finding the path"))
+            self.app.threads.start(self, "explain", find, found, label=tr("Finding the path"))
         else:
             self._find_loop(say_why)
 
@@ -247,14 +251,14 @@ class TimelineView(Inspector):
         trace = self.state.trace
         core = self.state.row.core if self.state.row.core in trace.cores else trace.cores[0]
 
-        def find(job: Job) -> Loop | None:
-            return dependencies.find_loop(trace, core.name, **job.watch)
+        def find(worker: Worker) -> Loop | None:
+            return dependencies.find_loop(trace, core.name, monitor=worker.monitor)
 
         def found(loop: Loop | None) -> None:
             self._explain("loop", loop_blocks(trace, loop))
             then(loop)
 
-        self.app.jobs.start(self, "explain", find, found, label=tr("Finding the loop"))
+        self.app.threads.start(self, "explain", find, found, label=tr("Finding the loop"))
 
     def _likely_change(self) -> str:
         """Doubling the core's busiest pipe."""
@@ -264,9 +268,9 @@ class TimelineView(Inspector):
     def action_what_if(self) -> None:
         trace = self.state.trace
 
-        def replay(job: Job) -> WhatIf:
+        def replay(worker: Worker) -> WhatIf:
             changes = list(map(dependencies.parse_change, self._change.split()))
-            return dependencies.what_if(trace, changes, **job.watch)
+            return dependencies.what_if(trace, changes, monitor=worker.monitor)
 
         def show(result: WhatIf) -> None:
             self._explain("what_if", what_if_blocks(trace, result))
@@ -274,7 +278,7 @@ class TimelineView(Inspector):
         def predict(text: str | None) -> None:
             if text and text.strip():
                 self._change = text
-                self.app.jobs.start(self, "explain", replay, show, label=tr("Replaying"))
+                self.app.threads.start(self, "explain", replay, show, label=tr("Replaying"))
 
         prompt = Prompt(tr(_TITLES["what_if"]), self._change or self._likely_change(), tr(_WHAT_IF_HINT))
         self.app.push_screen(prompt, predict)

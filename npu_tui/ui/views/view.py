@@ -62,7 +62,7 @@ class View(Vertical, Flat):
         """Called whenever it comes into view. A view that is never looked at computes nothing."""
         if subject is not self._shown:
             self._shown = self.subject = subject
-            self.app.jobs.drop(self)
+            self.app.threads.drop(self)
             self.fill()
 
     def fill(self) -> None:

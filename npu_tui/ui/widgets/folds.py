@@ -18,10 +18,10 @@ from npu_tui.render.document.blocks import Meter, plain
 from npu_tui.render.document.terminal import styled
 from npu_tui.render.drawing.glyphs import slim_bar
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.listing import Cell, Column, Listing, Order, shortened
+from npu_tui.ui.workers import Worker
 
 _PREPARED_FROM_ROWS = 2000
 _ROWS_BETWEEN_PAUSES = 50
@@ -35,21 +35,23 @@ def _searched(heading: Heading[Item], item: Item) -> str:
     return (heading.search(item) if heading.search else plain(heading.cell(item))).lower()
 
 
-def _paced(items: Sequence[Item], job: Job | None) -> Iterator[Item]:
-    """A job that reports progress gives way to keys."""
+def _paced(items: Sequence[Item], worker: Worker | None) -> Iterator[Item]:
+    """A worker that reports progress gives way to keys."""
     for place, item in enumerate(items):
-        if job and not place % _ROWS_BETWEEN_PAUSES:
-            if job.cancel.is_set():
+        if worker and not place % _ROWS_BETWEEN_PAUSES:
+            if worker.cancel.is_set():
                 raise Cancelled
-            job.watch["progress"](job.stage, place / len(items))
+            worker.monitor.step(worker.stage, place / len(items))
         yield item
 
 
-def _sort_keys(heading: Heading[Item], items: Sequence[Item], job: Job | None = None) -> NDArray[np.float64]:
+def _sort_keys(
+    heading: Heading[Item], items: Sequence[Item], worker: Worker | None = None
+) -> NDArray[np.float64]:
     """The lowest goes first: the largest number, or the first text. Missing values are NaN."""
     if heading.number:
-        return -np.array([heading.number(item) for item in _paced(items, job)], np.float64)
-    texts = [natural_key(plain(heading.cell(item)).lower()) for item in _paced(items, job)]
+        return -np.array([heading.number(item) for item in _paced(items, worker)], np.float64)
+    texts = [natural_key(plain(heading.cell(item)).lower()) for item in _paced(items, worker)]
     return np.argsort(sorted(range(len(texts)), key=texts.__getitem__)).astype(np.float64)
 
 
@@ -113,17 +115,17 @@ class FoldListing(Listing, Generic[Item]):
             self._unfolded ^= {row}
         return row
 
-    def prepare(self, job: Job) -> None:
+    def prepare(self, worker: Worker) -> None:
         """Does ahead of time what would make the first sort of a long list slow."""
         for column, _ in sorted(enumerate(self.breakdown.headings), key=lambda each: each[1].costly):
-            self.sort_items(column, job)
+            self.sort_items(column, worker)
 
     def is_sorted(self, column: int) -> bool:
         return (column, True) in self._orders
 
-    def sort_items(self, column: int, job: Job | None = None) -> None:
+    def sort_items(self, column: int, worker: Worker | None = None) -> None:
         if not self.is_sorted(column):
-            keys = _sort_keys(self.breakdown.headings[column], self.breakdown.items, job)
+            keys = _sort_keys(self.breakdown.headings[column], self.breakdown.items, worker)
             for reverse in (False, True):
                 self._orders[column, reverse] = _in_order(keys, reverse=reverse)
 
@@ -183,7 +185,7 @@ class FoldGrid(Grid):
         listing = FoldListing(breakdown, empty)
         self.show(listing)
         if listing.count >= _PREPARED_FROM_ROWS:
-            self.app.jobs.start(self, "prepare", listing.prepare, lambda done: None)
+            self.app.threads.start(self, "prepare", listing.prepare, lambda done: None)
 
     @property
     def item(self) -> Any:
@@ -202,7 +204,7 @@ class FoldGrid(Grid):
         self._sorted = (column, self._sorted == (column, False))
         self.repaint()
         work = partial(listing.sort_items, column)
-        self.app.jobs.start(self, "arrange", work, lambda done: self._arrange(), label=tr("Sorting"))
+        self.app.threads.start(self, "arrange", work, lambda done: self._arrange(), label=tr("Sorting"))
 
     def action_fold(self) -> None:
         if self.row is not None:

@@ -1,4 +1,4 @@
-"""The last line: a message if there is one, else a slow job's progress, else the keys that work here."""
+"""The last line: a message if there is one, else a slow worker's progress, else the keys that work here."""
 
 import time
 from collections.abc import Iterator
@@ -10,20 +10,20 @@ from textual.strip import Strip
 from npu_tui.model.language import tr
 from npu_tui.model.text import printable
 from npu_tui.render.drawing.glyphs import bar
-from npu_tui.ui.jobs import Job
 from npu_tui.ui.keys import FOOTER_ORDER, active_keys
 from npu_tui.ui.widgets.canvas import Canvas
+from npu_tui.ui.workers import Worker
 
 TICK_S = 0.1
 _SLOW_AFTER_S = 0.25
 
 
-def progress_text(job: Job, width: int, colour: str) -> Text:
+def progress_text(worker: Worker, width: int, colour: str) -> Text:
     """A bar, which sweeps while the amount of work is unknown."""
-    if job.fraction is None:
-        lead = int((time.monotonic() - job.started) / TICK_S) % width
+    if worker.fraction is None:
+        lead = int((time.monotonic() - worker.started) / TICK_S) % width
         return Text(("·" * lead + "███").ljust(width, "·")[:width], colour)
-    return Text(bar(job.fraction, width).rstrip().ljust(width, "·"), colour)
+    return Text(bar(worker.fraction, width).rstrip().ljust(width, "·"), colour)
 
 
 class Footer(Canvas):
@@ -34,14 +34,18 @@ class Footer(Canvas):
 
     def _status_changed(self, _: object = None) -> None:
         # An idle explorer must not wake up.
-        (self._ticker.resume if any(job.label for job in self.app.jobs.running) else self._ticker.pause)()
+        (
+            self._ticker.resume
+            if any(worker.label for worker in self.app.threads.running)
+            else self._ticker.pause
+        )()
         self.repaint()
 
     def draw(self, width: int, height: int) -> Iterator[Strip]:
         slow = [
-            job
-            for job in self.app.jobs.running
-            if job.label and time.monotonic() - job.started > _SLOW_AFTER_S
+            worker
+            for worker in self.app.threads.running
+            if worker.label and time.monotonic() - worker.started > _SLOW_AFTER_S
         ]
         if self.app.message:
             text, role = self.app.message

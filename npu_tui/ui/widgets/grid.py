@@ -66,7 +66,7 @@ class Grid(Canvas, can_focus=True):
 
     def show(self, listing: Listing, *, keep: bool = False) -> None:
         """`keep` the sort and the filter, for a listing with the same columns."""
-        self.app.jobs.drop(self)
+        self.app.threads.drop(self)
         self.listing, self._order = listing, None
         if keep:
             self._at = max(0, min(self._at, listing.count - 1))
@@ -243,7 +243,7 @@ class Grid(Canvas, can_focus=True):
     def _arrange(self, *, stay: bool = False, on_row: int | None = None) -> None:
         listing, sorting, words, palette = self.listing, self._sorted, self._words, self.palette
 
-        def arrange(job: object) -> tuple[Order, str]:
+        def arrange(worker: object) -> tuple[Order, str]:
             order = listing.order(*sorting, palette) if sorting else listing.plain_order()
             if not words:
                 return order, ""
@@ -257,7 +257,7 @@ class Grid(Canvas, can_focus=True):
             self.repaint()
             self.action_move(0)
 
-        self.app.jobs.start(self, "arrange", arrange, arranged, label=tr("Sorting"))
+        self.app.threads.start(self, "arrange", arrange, arranged, label=tr("Sorting"))
 
     def on_mouse_scroll_down(self) -> None:
         self.action_move(3)

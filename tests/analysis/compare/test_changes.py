@@ -1,7 +1,7 @@
 import pytest
 
 from npu_tui.analysis.compare.changes import explain
-from npu_tui.service.measure import measure
+from npu_tui.service.assess.measure import measure
 from tests.verdict.kernels import kernel, rows
 
 

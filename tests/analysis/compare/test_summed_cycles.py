@@ -1,4 +1,4 @@
-from npu_tui.service.compare import compare
+from npu_tui.service.compare.two_runs import compare
 
 LOWEST_LEVEL = (
     "Op Name,Task Type,Task Start Time(us),Task Duration(us),Block Dim,aiv_time(us),aiv_total_cycles,"

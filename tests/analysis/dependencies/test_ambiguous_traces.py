@@ -2,7 +2,7 @@
 
 import pytest
 
-from npu_tui.service.dependencies import Speedup, critical_path, what_if
+from npu_tui.service.assess.dependencies import Speedup, critical_path, what_if
 from tests.analysis.dependencies.handmade import DIALECTS, Op, in_cycles, set_flag, trace_of, wait_flag, write
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from npu_tui.model.errors import UsageError
-from npu_tui.service.captures import open_captures
-from npu_tui.service.dependencies import critical_path, explain, explain_bubble
+from npu_tui.service.assess.dependencies import critical_path, explain, explain_bubble
+from npu_tui.service.runs.captures import open_captures
 from tests.analysis.dependencies.handmade import (
     DIALECTS,
     TWO_TILES,

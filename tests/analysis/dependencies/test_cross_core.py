@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from npu_tui.service.dependencies import critical_path, explain_bubble
+from npu_tui.service.assess.dependencies import critical_path, explain_bubble
 from tests.analysis.dependencies.handmade import read
 
 CUBE, VECTOR, SECOND, FAR = "core0.cubecore0", "core0.veccore0", "core0.veccore1", "core1.veccore0"

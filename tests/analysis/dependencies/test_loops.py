@@ -3,7 +3,7 @@ from itertools import accumulate
 
 import pytest
 
-from npu_tui.service.dependencies import find_loop
+from npu_tui.service.assess.dependencies import find_loop
 from tests.analysis.dependencies.handmade import Op, pipe_trace, read
 
 NS = 1000

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from npu_tui.analysis.dependencies.pairs import Matching
 from npu_tui.model.errors import Cancelled
+from npu_tui.model.progress import Monitor
 from npu_tui.readers.traces import cache
-from npu_tui.service import dependencies
-from npu_tui.service.dependencies import Speedup, critical_path, explain, what_if
+from npu_tui.service.assess import dependencies
+from npu_tui.service.assess.dependencies import Speedup, critical_path, explain, what_if
 from tests.analysis.dependencies.handmade import (
     DIALECTS,
     TWO_TILES,
@@ -247,7 +248,7 @@ def test_cancelling_stops_the_work(tmp_path):
     cancel = threading.Event()
     cancel.set()
     with pytest.raises(Cancelled):
-        critical_path(trace_of(tmp_path, TWO_TILES), cancel=cancel)
+        critical_path(trace_of(tmp_path, TWO_TILES), monitor=Monitor(cancel=cancel))
 
 
 def test_results_for_a_cached_trace_need_no_graph(tmp_path, monkeypatch):

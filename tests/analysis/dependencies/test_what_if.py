@@ -4,7 +4,7 @@ import random
 import pytest
 
 from npu_tui.model.errors import UsageError
-from npu_tui.service.dependencies import Speedup, parse_change, what_if
+from npu_tui.service.assess.dependencies import Speedup, parse_change, what_if
 from sample_data import simulate, write_simulator_trace
 from sample_data.board import busy_intervals
 from sample_data.pipeline import Flag, Instruction, Machine, assemble

@@ -1,0 +1,37 @@
+"""Judges kernels on demand, each once: a profile can hold 50,000, of which few are looked at."""
+
+from collections.abc import Mapping
+
+from npu_tui.analysis.run import model_span_us
+from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.service.assess.kernel import Assessment, Rules, assess, checked_facts
+from npu_tui.verdict.packs import built_in_rules
+
+
+class Assessor:
+    def __init__(self, facts: Mapping[str, float] | None = None, rules: Rules | None = None) -> None:
+        self.rules = rules or built_in_rules()
+        self.facts = checked_facts(facts or {}, self.rules)
+        self._judged: dict[Kernel, Assessment] = {}
+        self._spans_us: dict[Capture, float | None] = {}
+
+    def assess(
+        self,
+        capture: Capture,
+        kernel: Kernel,
+        *,
+        monitor: Monitor = UNWATCHED,
+    ) -> Assessment:
+        """In a model, severity follows what the whole run can gain."""
+        if capture not in self._spans_us:
+            self._spans_us[capture] = model_span_us(capture)
+        if kernel not in self._judged:
+            self._judged[kernel] = assess(
+                kernel,
+                facts=self.facts,
+                rules=self.rules,
+                step_us=self._spans_us[capture],
+                monitor=monitor,
+            )
+        return self._judged[kernel]

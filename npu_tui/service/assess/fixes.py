@@ -1,0 +1,69 @@
+"""What to do first in a model: the run's findings and its kernels', by the time that they save the step.
+
+No time is counted twice. A kernel has one entry, for its launches that no finding of the run has claimed.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec import Struct
+
+from npu_tui.analysis.application.stats import RunStats
+from npu_tui.model.capture import Kernel
+from npu_tui.service.assess.assessor import Assessor
+from npu_tui.verdict.result import Finding, Verdict
+
+_KERNELS_JUDGED = 60
+"""The longest ones. No other can hold more than a sixtieth of the compute time."""
+_KERNELS_LISTED = 30
+_LEAST_SHARE_OF_COMPUTE = 0.001
+_NO_FIXES = ("L2_HOST_DISPATCH_BLOCK", "L2_NEAR_FLOOR")
+"""The first saves the time before a kernel's launches, which is the run's idle time. The second says stop."""
+
+
+class Fix(Struct, frozen=True):
+    finding: Finding
+    kernel: Kernel | None
+    """None for a finding of the run itself."""
+    saves_us: float | None
+    """At most. None, as is `gain`, where the data sets no bound."""
+    gain: float | None
+    """As a speed-up of the whole run."""
+
+
+def list_fixes(stats: RunStats, verdict: Verdict, assessor: Assessor) -> tuple[Fix, ...]:
+    span_us = stats.split.span_us
+    own = [
+        Fix(finding, None, finding.ceiling and span_us * (1 - 1 / finding.ceiling), finding.ceiling)
+        for finding in verdict.findings
+    ]
+    of_kernels = sorted(_kernel_fixes(stats, assessor), key=_order)[:_KERNELS_LISTED]
+    return tuple(sorted([*own, *of_kernels], key=_order))
+
+
+def _order(fix: Fix) -> float:
+    return -(fix.saves_us or 0)
+
+
+def _kernel_fixes(stats: RunStats, assessor: Assessor) -> Iterator[Fix]:
+    capture, span_us, left_us = stats.capture, stats.split.span_us, stats.avoidable.left_us
+    least_us = _LEAST_SHARE_OF_COMPUTE * stats.split.compute_us
+    for index in np.argsort(-left_us, kind="stable")[:_KERNELS_JUDGED].tolist():
+        if left_us[index] <= least_us:
+            break
+        kernel = capture.kernels[index]
+        findings = assessor.assess(capture, kernel).verdict.findings
+        if (finding := next((each for each in findings if each.rule_id not in _NO_FIXES), None)) is None:
+            continue
+        share = _saved_share(kernel, finding)
+        if share is None:
+            yield Fix(finding, kernel, None, None)
+        elif least_us < (saves_us := share * float(left_us[index])) < span_us:
+            yield Fix(finding, kernel, saves_us, span_us / (span_us - saves_us))
+
+
+def _saved_share(kernel: Kernel, finding: Finding) -> float | None:
+    """Of the kernel's time."""
+    if finding.saves_us is not None and kernel.total_us:
+        return min(finding.saves_us / kernel.total_us, 1)
+    return 1 - 1 / finding.ceiling if finding.ceiling else None

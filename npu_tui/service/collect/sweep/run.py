@@ -1,0 +1,201 @@
+"""Carries a sweep out: screens every setting, then measures the leaders and the start again."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from npu_tui.collect.host import Host
+from npu_tui.collect.sweep.lent_file import borrowed
+from npu_tui.collect.sweep.markers import with_values
+from npu_tui.model.errors import Cancelled
+from npu_tui.model.language import tr, trn
+from npu_tui.model.recipe import CollectFailure
+from npu_tui.model.sweep import Setting, SweepOrder, Trial, setting_name
+from npu_tui.model.units import duration
+from npu_tui.service.collect.background import JobContext, follow_job, start_job
+from npu_tui.service.collect.planning import settle
+from npu_tui.service.collect.run import CollectionFailed, collect
+from npu_tui.service.collect.sweep.outcome import sweep_results, trials_by_variant
+from npu_tui.service.collect.sweep.plan import SweepPlan, anchored_order, record_for, stopped_sweep
+from npu_tui.service.compare.results import Known, ResultRow, Results, Standing
+from npu_tui.service.runs import saved_runs
+from npu_tui.workspace import sweeps, unsaved
+from npu_tui.workspace.record import LABEL_CHARACTERS
+from npu_tui.workspace.sweeps import SweepRecord
+from npu_tui.workspace.unsaved import Unsaved
+
+JOB_KIND = "sweep"
+_LEADERS = 3
+_MOST_LEADERS = 6
+"""With those that tie for the first place."""
+_NUMBER_CHARACTERS = 12
+
+
+def sweep_of(job: Unsaved) -> SweepRecord | None:
+    """As far as it has come. None for a job that is no sweep."""
+    is_sweep = job.record is not None and job.record.kind == JOB_KIND
+    return sweeps.find_sweep(job.title) if is_sweep else None
+
+
+def running_sweep(order: SweepOrder) -> Unsaved | None:
+    """The job that runs this order, as after a dropped connection. It waits for one that is stopping."""
+    stopped = stopped_sweep(anchored_order(order))
+    jobs = unsaved.read_folders() if stopped else ()
+    job = next((job for job in jobs if stopped and job.title == stopped.id and job.state == "running"), None)
+    if job and job.is_stopping:
+        follow_job(job)
+        return None
+    return job
+
+
+def start_sweep(plan: SweepPlan, *, restart: bool = False) -> tuple[Unsaved, str | None]:
+    """Returns at once: its job, and what became of a stopped sweep of the same order."""
+    settled, host = settle(plan.recipe_for(plan.start))
+    plan = replace(plan, order=replace(plan.order, recipe=replace(plan.order.recipe, tool=settled.tool)))
+    stopped = None if restart else stopped_sweep(plan.order)
+    record = record_for(plan, stopped)
+    sweeps.remove_stale_sweeps({run.id for run in saved_runs.list_runs().runs})
+    sweeps.write_sweep(record)
+    job = start_job(_work, (plan, record, host), kind=JOB_KIND, title=record.id)
+    if stopped and stopped.id != record.id:
+        return job, tr("The code has changed since this sweep was stopped, so it starts from the beginning.")
+    if record.trials:
+        return job, trn("Going on after {count} trial.", "Going on after {count} trials.", len(record.trials))
+    return job, None
+
+
+def _work(order: tuple[SweepPlan, SweepRecord, Host], job: JobContext) -> None:
+    plan, record, host = order
+    with ExitStack() as stack:
+        write = None
+        if plan.order.source:
+            write = stack.enter_context(borrowed(Path(plan.order.source), sweeps.journals_folder()))
+        _Sweeper(plan, record, host, job, write).run()
+    job.progress(tr("Finished. `npu-tui results {sweep}` shows it.", sweep=record.id))
+
+
+class _Sweeper:
+    def __init__(
+        self,
+        plan: SweepPlan,
+        record: SweepRecord,
+        host: Host,
+        job: JobContext,
+        write_source: Callable[[bytes], None] | None,
+    ) -> None:
+        self.plan, self.record, self.host, self.job, self.write_source = plan, record, host, job, write_source
+        self.built: object = None
+        """The key of what the last build made."""
+        self.failed_builds: dict[object, CollectFailure] = {}
+        self.known: Known = {}
+        self.began, self.made = time.monotonic(), 0
+
+    def run(self) -> None:
+        tried = trials_by_variant(self.record)
+        screening = [setting for setting in self._by_build() if not tried[setting_name(setting)]]
+        to_confirm = self.plan.order.confirm * min(len(tried), _LEADERS + 1)
+        for index, setting in enumerate(screening):
+            self._try(setting, left=len(screening) - index + to_confirm)
+        # A leader that only had luck falls back, and then the next one is measured again.
+        while unconfirmed := self._unconfirmed():
+            leaders = sorted(unconfirmed, key=lambda each: self.plan.build_key(each[0]) != self.built)
+            for index, (setting, _) in enumerate(leaders):
+                self._try(setting, left=sum(needed for _, needed in leaders) - index)
+        sweeps.write_sweep(replace(self.record, finished=True))
+
+    def _by_build(self) -> Iterator[Setting]:
+        """Those that share a build follow one another. The reference may need a build too, so it is last."""
+        groups: dict[object, list[Setting]] = {}
+        for setting in self.plan.settings:
+            groups.setdefault(self.plan.build_key(setting), []).append(setting)
+        for group in groups.values():
+            yield from group
+        if self.plan.order.reference:
+            yield {}
+
+    def _unconfirmed(self) -> list[tuple[Setting, int]]:
+        """Each with the number of trials that it still needs."""
+        results, trials = sweep_results(self.record, self.known), trials_by_variant(self.record)
+        timed = {row.variant for row in results.rows if row.status == "ok"}
+        wanted = {*_leaders(results), setting_name(self.plan.start), setting_name({})} & timed
+        needed = {variant: 1 + self.plan.order.confirm - len(trials[variant]) for variant in wanted}
+        return [(each[0].values, needed[name]) for name, each in trials.items() if needed.get(name, 0) > 0]
+
+    def _try(self, setting: Setting, *, left: int) -> None:
+        if self.job.cancel.is_set():
+            raise Cancelled
+        self._announce(setting, left)
+        key = self.plan.build_key(setting)
+        if key in self.failed_builds:
+            trial = Trial(setting, failure=self.failed_builds[key])
+        else:
+            if self.write_source:
+                self.write_source(with_values(self.plan.source, setting))
+            trial = self._collect(setting, key)
+            if self.write_source:  # If the user has edited it meanwhile, this trial measured something else.
+                self.write_source(with_values(self.plan.source, setting))
+        self.made += 1
+        self.record = replace(self.record, trials=(*self.record.trials, trial))
+        sweeps.write_sweep(self.record)
+
+    def _announce(self, setting: Setting, left: int) -> None:
+        done = len(self.record.trials)
+        values = {"number": done + 1, "count": done + left, "setting": setting_name(setting)}
+        if self.made:
+            time_left = duration((time.monotonic() - self.began) / self.made * left)
+            stage = tr("Trial {number} of {count}, about {time} left: {setting}", time=time_left, **values)
+        else:
+            stage = tr("Trial {number} of {count}: {setting}", **values)
+        self.job.log(f"== {stage}")
+        self.job.progress(stage, done / (done + left))
+
+    def _collect(self, setting: Setting, key: object) -> Trial:
+        number, needs_build = len(self.record.trials) + 1, bool(setting) and key != self.built
+        name = (self.plan.order.label or self.record.id)[: LABEL_CHARACTERS - _NUMBER_CHARACTERS]
+        folder = self.job.folder / f"trial-{number}"
+        if needs_build:
+            self.built = None
+        try:
+            collected = collect(
+                self.plan.recipe_for(setting),
+                label=saved_runs.free_label(f"{name}.{number if setting else setting_name(setting)}"),
+                log=self.job.log,
+                monitor=self.job.monitor.silent(),
+                folder=folder,
+                build=needs_build,
+                restart=True,
+                host=self.host,
+                sweep=self.record.id,
+                values=setting,
+            )
+        except CollectionFailed as error:
+            shutil.copyfile(error.log, sweeps.sweep_folder(self.record.id) / f"trial-{number}.log")
+            failure = CollectFailure(error.kind, error.reason)
+            if error.kind == "build":
+                self.failed_builds[key] = failure
+            elif needs_build and error.kind != "time_limit":
+                self.built = key
+            return Trial(setting, failure=failure)
+        finally:
+            unsaved.remove_folder(folder)
+        if collected.stopped == "cancelled":  # Half a measurement must not be ranked.
+            if all(trial.run != collected.run.id for trial in self.record.trials):
+                saved_runs.delete_run(collected.run.id)
+            raise Cancelled
+        if needs_build:
+            self.built = key
+        return Trial(setting, collected.run.id)
+
+
+def _leaders(results: Results) -> Iterator[str]:
+    """Of each case, and over all cases."""
+    rankings: list[Sequence[Standing | ResultRow]] = [results.standings, *map(results.ranked, results.cases)]
+    for ranking in rankings:
+        places = [(each.variant, each.place) for each in ranking if each.variant != setting_name({})]
+        for index, (variant, place) in enumerate(places[:_MOST_LEADERS]):
+            if index < _LEADERS or place == 1:
+                yield variant

@@ -1,0 +1,1 @@
+"""Which capture is meant? Opens paths and saved runs, and saves runs."""

@@ -1,0 +1,192 @@
+"""Saving captures as a run. Importing this module loads no reader."""
+
+from __future__ import annotations
+
+import os
+import re
+import statistics
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timezone
+from itertools import count
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import asdict, replace
+
+from npu_tui.analysis.compare import attached
+from npu_tui.model.chips import find_chip
+from npu_tui.model.errors import InputError, UsageError
+from npu_tui.model.language import in_english, tr
+from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.model.recipe import REPEAT_FOLDER, Recipe
+from npu_tui.model.text import printable
+from npu_tui.model.warnings import CaptureWarning, distinct
+from npu_tui.workspace import contents, store
+from npu_tui.workspace.record import LABEL_CHARACTERS, RunOrigin, SavedRun, Summary, checked_label
+
+if TYPE_CHECKING:
+    from npu_tui.model.capture import Capture
+    from npu_tui.model.found import Found
+
+_UNTELLING_NAME = re.compile(r"(OP)?PROF_\d+_\w+|mindstudio_profiler_output|ASCEND_PROFILER_OUTPUT")
+_FILE_ENDING = re.compile(r"(\.tar)?\.[A-Za-z][\w-]*$")
+
+
+def import_run(
+    path: str | PathLike[str],
+    *,
+    label: str | None = None,
+    name_by_path: bool = False,
+    link: bool = False,
+    recipe: Recipe | None = None,
+    provenance: Mapping[str, str] | None = None,
+    warnings: Sequence[CaptureWarning] = (),
+    conditions: Mapping[str, str] | None = None,
+    origin: RunOrigin | None = None,
+    log: Path | None = None,
+    patch: bytes | None = None,
+    monitor: Monitor = UNWATCHED,
+) -> SavedRun:
+    """Saves the captures under `path` as one run. Data that is already saved gains what is given here.
+
+    A key of `conditions` is a name, such as `shape`, or `CASE/shape` for the capture in sub-folder CASE.
+    A label that names other data is a UsageError. With `name_by_path`, the folder's name is the default.
+    """
+    from npu_tui.service.runs.tensors import describe_kernels
+
+    monitor, origin = monitor, origin or RunOrigin()
+    label = None if label is None else checked_label(label)
+    root, found = _find_data(path, monitor)
+    files = contents.hash_files(root, list({file for each in found for file in each.files}), monitor)
+    # A simulator can give two settings of a sweep the same data, and each needs its own run.
+    salt = ascii((origin.sweep, origin.values)) if origin.sweep else ""
+    # An archive is saved whole, also for a run that is one folder of it.
+    if not os.path.exists(path):
+        salt += os.path.relpath(path, root)
+    digest = contents.digest_of(files, salt)
+    store.check_label_is_free(label, digest, store.read_runs())
+    if name_by_path:
+        label = label or _label_for(path, digest)
+    stated = {key: value for key, value in attached.normalised(conditions or {}).items() if value}
+    captures = _read(path, stated_soc(stated, recipe), monitor)
+    if recipe is None:  # Tensors that fit no kernel are refused. A collection's data is saved in any case.
+        describe_kernels(captures, tensors=origin.tensors, op=origin.op)
+    draft = SavedRun(
+        id="",
+        saved=datetime.now(timezone.utc),
+        label=label,
+        summary=Summary(),
+        source=str(root),
+        captures=tuple(os.path.relpath(each.path, root) for each in found),
+        digest=digest,
+        recipe=recipe,
+        provenance=dict(provenance or {}),
+        conditions=stated,
+        warnings=distinct(warnings),
+        files=files,
+        **asdict(origin),
+    )
+    with in_english():
+        draft = replace(draft, summary=summary_of(described(captures, draft, root), root, monitor))
+    # A link into another run would break when that one is deleted.
+    in_a_run = root.resolve().is_relative_to(store.run_folder("").resolve())
+    return store.save_run(draft, link=link and not in_a_run, beside=_beside(log, patch), monitor=monitor)
+
+
+def _beside(log: Path | None, patch: bytes | None) -> dict[str, bytes]:
+    files = {store.LOG: log.read_bytes() if log and log.is_file() else None, store.EDIT: patch}
+    return {name: content for name, content in files.items() if content is not None}
+
+
+def free_label(label: str) -> str:
+    """The label, with a number after it if another run has it."""
+    listed, label = store.read_runs(), label.strip()
+    numbered = (f"{label[: LABEL_CHARACTERS - 5]}-{number}" for number in count(2))
+    return next(each for each in numbered if not listed.find(each)) if listed.find(label) else label
+
+
+def _label_for(path: str | PathLike[str], digest: str) -> str | None:
+    """A profiler's own folder name is only a stamp, so the user's folder above it gives the name."""
+    if any(run.digest == digest and run.label for run in store.read_runs().runs):
+        return None
+    whole = Path(os.path.abspath(path))
+    names = [_FILE_ENDING.sub("", whole.name) if whole.is_file() else whole.name, *whole.parent.parts[:0:-1]]
+    name = next((name for name in names if not _UNTELLING_NAME.fullmatch(name)), "")
+    name = printable(name).strip(" .-")[:LABEL_CHARACTERS]
+    return free_label(name) if name else None
+
+
+def _find_data(path: str | PathLike[str], monitor: Monitor) -> tuple[Path, tuple[Found, ...]]:
+    """The captures, and the folder or file that holds them all. It may lie above `path`."""
+    from npu_tui.service.runs.reading import find_captures, on_disk
+
+    if not os.path.exists(on_disk(path)):
+        raise InputError(path, tr("no such file or folder"))
+    found = find_captures(path, monitor=monitor).found
+    if not found:
+        _read(path, None, monitor)  # It knows what is wrong with the path.
+        raise InputError(path, tr("holds no profiler output"))
+    top = Path(os.path.commonpath([name for each in found for name in (each.path, *each.files)]))
+    spellings = (Path(os.path.abspath(path)), Path(path).resolve())
+    return next((each for each in spellings if top.is_relative_to(each)), top), found
+
+
+def stated_soc(conditions: Mapping[str, str], recipe: Recipe | None) -> str | None:
+    soc = conditions.get("soc") or (recipe.soc if recipe else None)
+    return soc if soc and find_chip(soc) else None
+
+
+def _read(path: str | PathLike[str], soc: str | None, monitor: Monitor) -> tuple[Capture, ...]:
+    """`soc` counts only where the files name no chip."""
+    from npu_tui.service.runs.assumed_chip import open_assuming
+    from npu_tui.service.runs.reading import read_captures
+
+    return open_assuming(soc, lambda chip: read_captures(path, soc=chip, monitor=monitor))
+
+
+def _folders(capture: Capture, root: Path) -> list[str]:
+    return os.path.relpath(os.path.realpath(capture.path), os.path.realpath(root)).split(os.sep)
+
+
+def described(captures: Sequence[Capture], run: SavedRun, root: Path) -> tuple[Capture, ...]:
+    """With the tensors and the operator type that were saved with the run."""
+    from npu_tui.collect.check import matches
+    from npu_tui.service.runs.tensors import describe_kernels
+
+    def describe(capture: Capture) -> Capture:
+        tensors = run.case_tensors.get(_folders(capture, root)[0], run.tensors)
+        wanted = run.recipe and run.recipe.kernel
+        chosen = [kernel for kernel in capture.kernels if wanted and matches(kernel.name, wanted)]
+        try:
+            return describe_kernels([capture], tensors=tensors, op=run.op, chosen=chosen or None)[0]
+        except UsageError as error:
+            message = tr("The run's tensors are not used: {reason}", reason=error)
+            return replace(capture, warnings=(*capture.warnings, CaptureWarning("tensors_unused", message)))
+
+    return tuple(map(describe, captures) if run.tensors or run.case_tensors or run.op else captures)
+
+
+def summarise(path: str | PathLike[str], *, monitor: Monitor = UNWATCHED) -> Summary:
+    """What a saved run's record would say of the captures under `path`. It reads them."""
+    return summary_of(_read(path, None, monitor), Path(path), monitor)
+
+
+def summary_of(captures: Sequence[Capture], root: Path, monitor: Monitor) -> Summary:
+    """Of one repeat, with the median times of them all."""
+    from npu_tui.service.assess.summary import summarise_captures
+
+    repeats: dict[str | None, list[Capture]] = {}
+    for capture in captures:
+        repeats.setdefault(next(filter(REPEAT_FOLDER.fullmatch, _folders(capture, root)), None), []).append(
+            capture
+        )
+    summary = summarise_captures(next(iter(repeats.values())), monitor)
+    totals, durations = [], []
+    for repeat in repeats.values():
+        kernels = [kernel for capture in repeat for kernel in capture.kernels if kernel.total_us]
+        totals.append(sum(kernel.total_us or 0 for kernel in kernels))
+        if named := [kernel for kernel in kernels if kernel.name == summary.kernel]:
+            durations.append(max(named, key=lambda kernel: kernel.total_us or 0).duration_us or 0)
+    duration_us = statistics.median(durations) if len(durations) > 1 else summary.duration_us
+    return replace(summary, duration_us=duration_us, total_us=statistics.median(totals) or None)

@@ -1,0 +1,30 @@
+"""Finds and reads the captures at a path on disk."""
+
+import os
+
+from npu_tui.model.capture import Capture
+from npu_tui.model.chips import parse_soc
+from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.readers.archives.names import on_disk
+from npu_tui.readers.context import ReadContext
+from npu_tui.readers.discovery.captures import Discovery, discover
+from npu_tui.readers.opening import read_path
+
+__all__ = ["find_captures", "on_disk", "read_captures"]
+
+
+def find_captures(path: str | os.PathLike[str], *, monitor: Monitor = UNWATCHED) -> Discovery:
+    """The captures at or below `path`, without reading their data."""
+    return discover(path, monitor)
+
+
+def read_captures(
+    path: str | os.PathLike[str],
+    *,
+    soc: str | None = None,
+    use_cache: bool = True,
+    monitor: Monitor = UNWATCHED,
+) -> tuple[Capture, ...]:
+    """One that cannot be read becomes a warning on the others. Raises `InputError` if there are no others."""
+    context = ReadContext(monitor, parse_soc(soc) if soc else None, use_cache)
+    return read_path(os.fspath(path), context)
