@@ -1,0 +1,1 @@
+"""Reads the source of a kernel. Nothing is run."""
