@@ -11,10 +11,11 @@ from npu_tui.model.found import Found
 from npu_tui.model.language import in_sequence, tr
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.discovery.captures import ARCHIVE, Discovery, discover
+from npu_tui.readers.discovery.formats import format_named
 from npu_tui.readers.discovery.no_capture import not_exported, why_no_capture
 from npu_tui.readers.discovery.roles import Member, Role, files_of
+from npu_tui.readers.discovery.search import is_candidate
 from npu_tui.readers.discovery.sniffing import role_by_content, role_by_name
-from npu_tui.readers.formats import format_named
 from npu_tui.readers.sample_marker import describe_sample
 from npu_tui.readers.warning_log import WarningLog
 
@@ -47,7 +48,7 @@ def _read_all(path: str, discovery: Discovery, context: ReadContext, shown: Show
 def _read_archive(found: Found, context: ReadContext) -> tuple[Capture, ...]:
     from npu_tui.readers.archives.unpacking import unpack
 
-    unpacked = unpack(found.files[0], context.monitor)
+    unpacked = unpack(found.files[0], is_candidate, context.monitor)
     inside = unpacked.folder + found.path.removeprefix(unpacked.archive)
     if not os.path.exists(inside):
         raise InputError(found.path, tr("the archive has no profiler's file or folder of this name"))

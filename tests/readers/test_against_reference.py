@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from npu_tui.analysis.bubbles import trace_stats
 from npu_tui.model.files import DataFile
 from npu_tui.model.pipes import PIPES
+from npu_tui.readers.chrome.load import read_traces
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.traces.load import read_traces
 from npu_tui.service.assess.measure import event_arguments, measure, measure_range
 from tests.readers.opening import kernel_at, write
 from tests.readers.traces import AWKWARD_ARGS, FORMS, Span, envelope

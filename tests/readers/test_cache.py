@@ -6,8 +6,8 @@ import pytest
 
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import use_language
+from npu_tui.readers.chrome import load as traces
 from npu_tui.readers.traces import cache
-from npu_tui.readers.traces import load as traces
 from npu_tui.service.assess.measure import event_arguments, measure
 from tests.readers.opening import kernel_at, write
 from tests.readers.traces import LOAD_THEN_ADD, Span, envelope, simulator

@@ -5,8 +5,8 @@ import pytest
 
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
+from npu_tui.readers.chrome.load import read_traces
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.traces.load import read_traces
 from npu_tui.service.assess.measure import event_arguments
 from tests.readers.opening import busy, codes, kernel_at, write
 from tests.readers.profiles import EPOCH_US

@@ -5,8 +5,7 @@ import pytest
 
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import InputError
-from npu_tui.readers import formats
-from npu_tui.readers.discovery import layout
+from npu_tui.readers.discovery import formats, layout
 from npu_tui.readers.discovery.roles import FileKind, files_of
 from npu_tui.readers.tables.sheets import read_sheet
 from npu_tui.service.runs.captures import open_captures

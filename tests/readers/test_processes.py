@@ -14,8 +14,8 @@ from npu_tui.model.errors import Cancelled
 from npu_tui.model.files import DataFile
 from npu_tui.model.progress import Monitor
 from npu_tui.readers.chrome import processes, ranges
+from npu_tui.readers.chrome.load import read_traces
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.traces.load import read_traces
 from tests.readers.opening import write
 from tests.readers.test_against_reference import awkward, counted_by_cycle, measured, random_spans
 from tests.readers.traces import envelope, simulator

@@ -4,8 +4,8 @@ import pytest
 
 from npu_tui.model.files import DataFile
 from npu_tui.readers.chrome import events
+from npu_tui.readers.chrome.load import read_traces
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.traces.load import read_traces
 
 
 @pytest.mark.parametrize(

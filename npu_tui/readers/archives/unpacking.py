@@ -10,6 +10,7 @@ import os
 import shutil
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -23,12 +24,14 @@ from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.archives.entries import DAMAGE, ArchiveEntry, list_entries
 from npu_tui.readers.archives.names import SUFFIX
-from npu_tui.readers.discovery.search import is_candidate
 from npu_tui.readers.warning_log import WarningLog
 
 _PREFIX = "npu-tui-unpacked-"
 _CLAIMED_WITHIN_S = 60
 _BLOCK_BYTES = 1 << 20
+
+IsWanted = Callable[[str], bool]
+"""Whether a file of this name is worth unpacking."""
 
 
 class Unpacked(NamedTuple):
@@ -44,13 +47,13 @@ class Unpacked(NamedTuple):
 _unpacked: dict[tuple[object, ...], Unpacked] = {}
 
 
-def unpack(path: str, monitor: Monitor) -> Unpacked:
+def unpack(path: str, is_wanted: IsWanted, monitor: Monitor) -> Unpacked:
     """An archive that has not changed is unpacked once."""
     try:
         status = os.stat(path)
         key = (path, status.st_ino, status.st_size, status.st_ctime_ns, language())
         if key not in _unpacked or not os.path.isdir(_unpacked[key].folder):
-            _unpacked[key] = _unpack(DataFile(path, path, 0, status.st_size), monitor)
+            _unpacked[key] = _unpack(DataFile(path, path, 0, status.st_size), is_wanted, monitor)
     except OSError as error:
         reason = tr(
             "cannot be unpacked in {folder}: {reason} (TMPDIR names another folder)",
@@ -61,24 +64,26 @@ def unpack(path: str, monitor: Monitor) -> Unpacked:
     return _unpacked[key]
 
 
-def _unpack(archive: DataFile, monitor: Monitor) -> Unpacked:
+def _unpack(archive: DataFile, is_wanted: IsWanted, monitor: Monitor) -> Unpacked:
     scratch, log = _scratch_folder(), WarningLog()
     # Discovery may take the folder two levels above a launch for its root. That is still ours.
     folder = scratch / "archive" / (SUFFIX.sub("", archive.name).strip(".") or "archive")
     try:
         folder.mkdir(parents=True)
-        _write_entries(archive, folder, monitor, log)
+        _write_entries(archive, folder, is_wanted, monitor, log)
     except BaseException:
         shutil.rmtree(scratch, ignore_errors=True)
         raise
     return Unpacked(archive.path, str(folder), log.warnings)
 
 
-def _write_entries(archive: DataFile, folder: Path, monitor: Monitor, log: WarningLog) -> None:
+def _write_entries(
+    archive: DataFile, folder: Path, is_wanted: IsWanted, monitor: Monitor, log: WarningLog
+) -> None:
     try:
         for entry in list_entries(archive, monitor):
             name = entry.name.rpartition("/")[2]
-            if (is_candidate(name) or SUFFIX.search(name)) and (problem := _write(entry, folder, monitor)):
+            if (is_wanted(name) or SUFFIX.search(name)) and (problem := _write(entry, folder, monitor)):
                 log.skip(InputError(f"{archive.path}/{entry.name[:200]}", problem))
     except DAMAGE as error:
         reason = printable(str(error))

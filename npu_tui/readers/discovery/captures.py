@@ -21,10 +21,10 @@ from npu_tui.model.text import first_few, natural_key
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.archives.names import SUFFIX, is_tar, on_disk
 from npu_tui.readers.discovery import layout
+from npu_tui.readers.discovery.formats import CaptureFormat, format_named
 from npu_tui.readers.discovery.roles import Member, Role, files_of
 from npu_tui.readers.discovery.search import Files, classify, search
 from npu_tui.readers.discovery.sniffing import file_index
-from npu_tui.readers.formats import CaptureFormat, format_named
 from npu_tui.readers.streams import read_head
 from npu_tui.readers.warning_log import WarningLog
 

@@ -11,8 +11,8 @@ from npu_tui.model import limits
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr
-from npu_tui.readers import formats
 from npu_tui.readers.archives.names import on_disk
+from npu_tui.readers.discovery import formats
 from npu_tui.readers.streams import foreign_kind, read_head
 
 _EXPORT_MSPROF = "msprof --export=on --output={}"

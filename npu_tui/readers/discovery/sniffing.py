@@ -5,10 +5,10 @@ from functools import cache
 
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
-from npu_tui.readers import formats
+from npu_tui.readers.discovery import formats
+from npu_tui.readers.discovery.formats import CaptureFormat
 from npu_tui.readers.discovery.layout import CORE_FOLDER
 from npu_tui.readers.discovery.roles import FileKind, Role
-from npu_tui.readers.formats import CaptureFormat
 from npu_tui.readers.streams import read_head
 from npu_tui.readers.tables.cells import column_key, find_header
 

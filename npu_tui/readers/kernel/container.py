@@ -14,9 +14,9 @@ from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr
 from npu_tui.model.text import printable
 from npu_tui.readers.context import ReadContext
+from npu_tui.readers.discovery.formats import KERNEL_PROFILE
 from npu_tui.readers.discovery.roles import CONTAINER_MAGICS, Member, Role
 from npu_tui.readers.discovery.sniffing import role_by_content, role_by_name
-from npu_tui.readers.formats import KERNEL_PROFILE
 from npu_tui.readers.kernel.profile import read_profile
 from npu_tui.readers.streams import check_entry_count, open_bytes, read_head
 from npu_tui.readers.warning_log import WarningLog

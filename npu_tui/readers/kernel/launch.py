@@ -14,6 +14,7 @@ from npu_tui.model.median import median
 from npu_tui.model.tables import Instruction, LineTotal, Table
 from npu_tui.model.text import first_few, natural_key, printable
 from npu_tui.model.trace import Trace
+from npu_tui.readers.chrome.load import read_traces
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.dialects import BY_NAME
 from npu_tui.readers.dialects.dialect import Dialect
@@ -26,7 +27,6 @@ from npu_tui.readers.kernel.metrics import read_metrics
 from npu_tui.readers.kernel.simulator_tables import does_work, read_instructions, read_lines
 from npu_tui.readers.kernel.visualize import Visualized, read_visualize_data
 from npu_tui.readers.tables.counter_columns import divide
-from npu_tui.readers.traces.load import read_traces
 from npu_tui.readers.warning_log import WarningLog
 
 

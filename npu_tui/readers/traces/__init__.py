@@ -1,1 +1,1 @@
-"""Loads traces into lanes, through the cache."""
+"""What every trace is made of, whatever its file: lanes, cores and the cache."""

@@ -5,8 +5,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from npu_tui.model.files import DataFile
+from npu_tui.readers.chrome.load import read_traces
 from npu_tui.readers.context import ReadContext
-from npu_tui.readers.traces.load import read_traces
 
 CORE = "core0.veccore0"
 

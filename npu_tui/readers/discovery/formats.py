@@ -34,7 +34,7 @@ class CaptureFormat(Struct, frozen=True, eq=False, kw_only=True):
 def _later(where: str) -> Callable[..., Any]:
     """`module:function` under `readers`, imported when it is called, so that unused readers cost nothing."""
     module, _, function = where.partition(":")
-    return lambda *arguments: getattr(import_module(f"{__package__}.{module}"), function)(*arguments)
+    return lambda *arguments: getattr(import_module(f"npu_tui.readers.{module}"), function)(*arguments)
 
 
 def _json(pattern: bytes) -> Callable[[DataFile, bytes], object]:
@@ -90,7 +90,7 @@ FORMATS = (
     CaptureFormat(
         name="trace",
         looked_for=marked("a pipe trace or other Chrome trace"),
-        read=_later("traces.lone_trace:read_lone_trace"),
+        read=_later("lone_trace:read_lone_trace"),
         files=(FileKind(Role.TRACE, begins=_json(rb'(?i:\{.*"traceEvents"\s*:|\[.*"ph"\s*:)')),),
     ),
     CaptureFormat(
@@ -170,7 +170,7 @@ FORMATS = (
     CaptureFormat(
         name="swimlane records",
         looked_for=marked("PyPTO's swimlane records"),
-        read=_later("traces.swimlane_records:read_swimlane_records"),
+        read=_later("pypto.swimlane_records:read_swimlane_records"),
         group=layout.by_root(layout.own_folder),
         converted_to=rf"merged_swimlane.*{_JSON}",
         files=(
@@ -186,7 +186,7 @@ FORMATS = (
     CaptureFormat(
         name="task list",
         looked_for=marked("a PyPTO task list"),
-        read=_later("traces.task_list:read_task_list"),
+        read=_later("pypto.task_list:read_task_list"),
         files=(FileKind(Role.TASK_LIST, begins=_json(rb'\[.*"coreType"\s*:')),),
     ),
     CaptureFormat(

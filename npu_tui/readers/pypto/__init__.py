@@ -1,0 +1,1 @@
+"""The task records that PyPTO writes before they become a swimlane."""
