@@ -18,7 +18,7 @@ from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning
 
 Mode = Literal["board", "simulator"]
-Timing = Literal["kernel profile", "application profile", "trace"]
+Timing = Literal["kernel profile", "application profile", "trace", "harness"]
 
 
 class Tensor(Struct, frozen=True):
@@ -51,6 +51,8 @@ class Kernel(Struct, eq=False, kw_only=True):
     """Tells apart the kernels of a capture that share a name, from 0; None if the name is its own."""
     named: bool = True
     """False where the files hold no name and `name` is the file's."""
+    own: bool = False
+    """The user built or described it, so it is no library's."""
     kind: str | None = None
     """`cube`, `vector`, `mix`, `aicpu`, `communication` or `other`."""
     operator: str | None = None
@@ -77,6 +79,8 @@ class Kernel(Struct, eq=False, kw_only=True):
     """Where the durations come from."""
     gaps_us: Values = field(default_factory=lambda: np.zeros(0))
     """In an application profile: how long the device ran nothing before each launch; NaN for the first."""
+    beside_us: Values = field(default_factory=lambda: np.zeros(0))
+    """For how long other streams' tasks ran on the same AI cores during each launch; empty if unknown."""
 
     counters: Counters | None = None
     traces: tuple[Trace, ...] = ()

@@ -1,8 +1,10 @@
 """Reads the captures that discovery finds at a path."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from npu_tui.model.capture import Capture
 from npu_tui.model.errors import InputError
@@ -19,6 +21,8 @@ from npu_tui.readers.discovery.sniffing import role_by_content, role_by_name
 from npu_tui.readers.sample_marker import describe_sample
 from npu_tui.readers.warning_log import WarningLog
 
+_CLUSTER_FOLDER = "/cluster_analysis_output/"
+
 Shown = Callable[[str], str]
 """From a path on disk to what the user calls it. They differ for what was unpacked from an archive."""
 
@@ -33,14 +37,15 @@ def _read_all(path: str, discovery: Discovery, context: ReadContext, shown: Show
     for found in discovery.found:
         if found.format == ARCHIVE:
             captures += log.attempt(_read_archive, found, context) or ()
-        elif capture := log.attempt(read_capture, found, context, shown):
-            captures.append(capture)
+        else:
+            captures += log.attempt(_read_found, found, context, shown) or ()
     for raw in discovery.unexported:
         log.skip(not_exported(raw, shown(raw)), "not_exported")
     if not captures:
         reason = log.errors[0].reason if log.errors else why_no_capture(path, shown)
         where = log.errors[0].path if log.errors else shown(path)
         raise InputError(where, in_sequence([reason, *(each.message for each in discovery.warnings)]))
+    captures = _without_repeated_ranks(captures)
     captures[0].warnings += discovery.warnings + log.warnings
     return tuple(captures)
 
@@ -65,18 +70,39 @@ def _read_archive(found: Found, context: ReadContext) -> tuple[Capture, ...]:
     return _read_all(inside, discovery, replace(context, use_cache=False), unpacked.shown)
 
 
-def read_capture(found: Found, context: ReadContext, shown: Shown = str) -> Capture:
+def _read_found(found: Found, context: ReadContext, shown: Shown) -> tuple[Capture, ...]:
     log = WarningLog()
     members = [member for path in found.files if (member := log.attempt(_member, path, shown(path)))]
     data = [member for member in members if member.role != Role.SYNTHETIC]
     if not data:
         raise log.errors[0]
-    capture = format_named(found.format).read(shown(found.path), data, context)
-    for marker in files_of(members, Role.SYNTHETIC):
-        capture.synthetic = True
-        log.attempt(describe_sample, capture, marker)
-    capture.warnings += log.warnings
-    return capture
+    read = format_named(found.format).read(shown(found.path), data, context)
+    captures = read if isinstance(read, tuple) else (read,)
+    for capture in captures:
+        for marker in files_of(members, Role.SYNTHETIC):
+            capture.synthetic = True
+            log.attempt(describe_sample, capture, marker)
+        capture.warnings += log.warnings
+    return captures
+
+
+def _without_repeated_ranks(captures: list[Capture]) -> list[Capture]:
+    """msprof-analyze writes its table beside the ranks' folders. Where all are there, they say more."""
+    own: dict[str, set[int]] = defaultdict(set)
+    summed: dict[str, dict[Capture, int]] = defaultdict(dict)
+    for capture in captures:
+        if capture.application and (rank := capture.application.rank):
+            folder, is_summed, _ = capture.path.rpartition(_CLUSTER_FOLDER)
+            if is_summed:
+                summed[folder][capture] = rank.id
+            else:
+                for parent in PurePosixPath(capture.path).parents:
+                    own[str(parent)].add(rank.id)
+    repeated = set[Capture]()
+    for folder, ranks in summed.items():
+        if set(ranks.values()) <= own[folder]:
+            repeated.update(ranks)
+    return [capture for capture in captures if capture not in repeated]
 
 
 def _member(disk: str, path: str) -> Member:

@@ -198,3 +198,14 @@ INSTRUCTIONS = (
     'WAIT_FLAG,0x1004,MTE3,1,900,0,"PIPE:VEC,"\n'
 )
 LINES = "code,call_count,cycles,running_time(us)\n/src/a,b/k.cpp:7,64,6400,3.2\n"
+
+CLUSTER_HEADER = "Step,Type,Index,Computing,Communication(Not Overlapped),Overlapped,Communication,Free\n"
+
+
+def cluster_table(compute_us, steps=(4,), stages=("(0, 1)",)):
+    """By rank. Each step takes 100 us, 5 of them idle."""
+    lines = [CLUSTER_HEADER]
+    for step in steps:
+        lines += [f"{step},rank,{rank},{us},{95 - us},0,{95 - us},5\n" for rank, us in compute_us.items()]
+        lines += [f'{step},stage,"{ranks}",90,45,0,45,5\n' for ranks in stages]
+    return "".join(lines)

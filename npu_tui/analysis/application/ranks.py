@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -16,8 +15,9 @@ from npu_tui.analysis.application.collectives import (
     split_communication,
 )
 from npu_tui.analysis.application.steps import only_steps, step_numbers
+from npu_tui.analysis.rank_groups import RankCapture, group_ranks
 from npu_tui.analysis.run import RunSplit, split_capture
-from npu_tui.model.application import Application, JobRank
+from npu_tui.model.application import JobRank
 from npu_tui.model.capture import Capture
 
 _UNEVEN = 1.1
@@ -54,6 +54,8 @@ class JobRanks:
     """Each call's time on the rank that reached it last."""
     shared_steps: list[int]
     """Those that are compared. Empty unless some ranks have more."""
+    name: str = ""
+    """Tells it from other captures of the same ranks: `actor_update`, or `#2` for a second window."""
 
     def row_of(self, capture: Capture) -> RankRow | None:
         return next((row for row in self.rows if row.capture is capture), None)
@@ -102,6 +104,13 @@ class JobRanks:
         return self.slow or self.late
 
     @cached_property
+    def lost_us(self) -> float:
+        """About how long the others wait for the ranks in `waited_for`."""
+        if self.slow:
+            return self.most_compute_us - self.mean_compute_us
+        return max((row.late_us for row in self.late), default=0.0)
+
+    @cached_property
     def slow_stage(self) -> int | None:
         """The pipeline stage whose ranks, and no others, are the slow ones."""
         stages = {row.stage for row in self.slow}
@@ -124,25 +133,27 @@ class JobRanks:
         return max(wait_us, min(self.most_compute_us - row.split.compute_us, row.split.communication_us))
 
 
-class _Member(NamedTuple):
-    capture: Capture
-    split: RunSplit
-    rank: JobRank
-    origin_ns: int | None
+def compare_jobs(captures: Sequence[Capture]) -> list[JobRanks]:
+    """Each set of two or more ranks that ran together. The one that loses the most time comes first."""
+    groups = group_ranks(_rank_captures(captures))
+    jobs = [job for name, members in groups if (job := _compare(members, name))]
+    return sorted(jobs, key=lambda job: -job.lost_us)
 
 
 def compare_ranks(captures: Sequence[Capture]) -> JobRanks | None:
-    """None unless the whole-application captures are two or more ranks of one job, each there once."""
-    members = _members(captures)
+    return next(iter(compare_jobs(captures)), None)
+
+
+def _compare(members: list[RankCapture], name: str) -> JobRanks | None:
     if len(members) < 2 or not _ran_together(members):
         return None
     whole = [member.capture for member in members]
-    steps = [set(step_numbers(capture)) for capture in whole]
+    steps = [set(member.steps) for member in members]
     shared_steps = []
     if len({frozenset(own) for own in steps if own}) > 1:
         if not (shared_steps := sorted(set.intersection(*steps))):
             return None
-        members = _members([only_steps(capture, shared_steps) for capture in whole])
+        members = _rank_captures([only_steps(capture, shared_steps) for capture in whole])
         if len(members) < len(whole):
             return None
     shortest_us, late_us = _arrivals([member.capture for member in members])
@@ -155,7 +166,7 @@ def compare_ranks(captures: Sequence[Capture]) -> JobRanks | None:
             _pipeline(rank).index(rank.id) if _pipeline(rank) else None,
             late_us[compared],
         )
-        for capture, (compared, split, rank, _) in zip(whole, members, strict=True)
+        for capture, (compared, split, rank, *_) in zip(whole, members, strict=True)
     ]
     return JobRanks(
         rows=tuple(sorted(rows, key=lambda row: row.rank)),
@@ -163,19 +174,19 @@ def compare_ranks(captures: Sequence[Capture]) -> JobRanks | None:
         world_size=members[0].rank.world_size,
         shortest_us=shortest_us,
         shared_steps=shared_steps,
+        name=name,
     )
 
 
-def _members(captures: Sequence[Capture]) -> list[_Member]:
-    """None at all if an application's capture names no rank, or the rank of another."""
-    members: dict[int, _Member] = {}
+def _rank_captures(captures: Sequence[Capture]) -> list[RankCapture]:
+    """Those that are a whole application's, and name their rank."""
+    members = []
     for capture in captures:
-        if split := split_capture(capture):
-            application = capture.application or Application()
-            if (rank := application.rank) is None or rank.id in members:
-                return []
-            members[rank.id] = _Member(capture, split, rank, application.origin_ns)
-    return list(members.values())
+        application = capture.application
+        if application and application.rank and (split := split_capture(capture)):
+            steps = step_numbers(capture)
+            members.append(RankCapture(capture, split, application.rank, application.origin_ns, steps))
+    return members
 
 
 def _pipeline(rank: JobRank) -> tuple[int, ...]:
@@ -184,11 +195,11 @@ def _pipeline(rank: JobRank) -> tuple[int, ...]:
     return next((ranks for ranks in groups if len(ranks) > 1), ())
 
 
-def _ran_together(members: Sequence[_Member]) -> bool:
+def _ran_together(members: Sequence[RankCapture]) -> bool:
     """Ranks of different runs say nothing of one another."""
     if len({member.rank.world_size for member in members} - {None}) > 1:
         return False
-    windows = [(start, start + 1000 * split.span_us) for _, split, _, start in members if start is not None]
+    windows = [member.window_ns for member in members if member.window_ns]
     last_start_ns = max((start for start, _ in windows), default=0)
     return all(last_start_ns <= end + _CLOCKS_DIFFER_NS for _, end in windows)
 

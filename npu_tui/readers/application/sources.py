@@ -12,7 +12,7 @@ from npu_tui.model.language import tr
 from npu_tui.model.tables import Table
 from npu_tui.readers.application.collectives import CollectiveSummary, read_communication
 from npu_tui.readers.application.hardware import StatedHardware, read_device_info
-from npu_tui.readers.application.summaries import read_operator_totals, read_step_totals
+from npu_tui.readers.application.summaries import read_operator_totals, read_step_totals, warn_of_idle_tail
 from npu_tui.readers.application.task_table import add_task_types, read_tasks
 from npu_tui.readers.application.tasks import Tasks
 from npu_tui.readers.application.timeline import RunEvents
@@ -21,6 +21,9 @@ from npu_tui.readers.context import ReadContext
 from npu_tui.readers.discovery.roles import Member, Role, files_of
 from npu_tui.readers.streams import read_json
 from npu_tui.readers.warning_log import WarningLog
+
+_EXPORT_TIME = re.compile(r"_\d{14,17}")
+_TORCH_FILES = ("kernel_details", "trace_view", "task_time.")
 
 
 @dataclass
@@ -61,6 +64,9 @@ def read_sources(members: Sequence[Member], context: ReadContext, log: WarningLo
         if not (sources.steps and sources.collectives.calls):
             log.attempt(_read_analysis, sources, file, context, log)
     _read_lesser_tables(sources, members, context, log)
+    if not (sources.table or sources.timeline or sources.task_times):
+        for file in (files_of(members, Role.ANALYSIS_DATABASE) + files_of(members, Role.STEP_TOTALS))[-1:]:
+            warn_of_idle_tail(sources.steps, file, log)
     return sources
 
 
@@ -130,17 +136,18 @@ def _read_lesser_tables(
 
 def _own_first(files: Sequence[DataFile]) -> list[DataFile]:
     """The framework's file, which has no time in its name, then msprof's from the newest."""
-    return sorted(files, key=lambda file: (not re.search(r"_\d{14}", file.name), file.name), reverse=True)
+    return sorted(files, key=lambda file: (not _EXPORT_TIME.search(file.name), file.name), reverse=True)
 
 
 def _exports(files: Sequence[DataFile], log: WarningLog) -> Iterator[list[DataFile]]:
     """In order of preference: torch_npu's own file, then all slices of msprof's newest export."""
-    own = [file for file in files if file.name.lower().startswith(("kernel_details", "trace_view"))]
+    own = [file for file in files if file.name.lower().startswith(_TORCH_FILES)]
     if own:
         yield own[:1]
     others = [file for file in files if file not in own]
-    newest = {re.sub(r"_\d{14,17}", "", file.name): file for file in others}
-    if len(newest) < len(others) and not own:
-        _warn_of_older_export(others[-1], log)
+    newest = {_EXPORT_TIME.sub("", file.name): file for file in others}
+    exported = [file for file in others if _EXPORT_TIME.search(file.name)]
+    if len({_EXPORT_TIME.sub("", file.name) for file in exported}) < len(exported) and not own:
+        _warn_of_older_export(exported[-1], log)
     if newest:
         yield [file for file in newest.values() if "_slice_" in file.name] or list(newest.values())[:1]

@@ -63,7 +63,7 @@ def read_operator_totals(file: DataFile, chip: Chip | None, log: WarningLog) -> 
     ]
     if not kernels:
         raise InputError(file.path, tr("lists no operator with a count and a time"))
-    _warn_of_dropped(len(sheet) - len(kernels), file, log)
+    warn_of_dropped(len(sheet) - len(kernels), file, log)
     return numbered(sorted(kernels, key=lambda kernel: -(kernel.summed_us or 0)))
 
 
@@ -90,11 +90,15 @@ def _refuse_grouped(sheet: Sheet, column: str, is_too_small: NDArray[np.bool_]) 
 def read_step_totals(file: DataFile, log: WarningLog) -> StepSums:
     sheet = read_sheet(file, is_step_totals)
     log.extend(sheet.warnings)
+    return step_sums(step_rows(sheet), file, log)
+
+
+def step_rows(sheet: Sheet) -> list[StepRow]:
     numbers = sheet.numbers((*_STEP_COLUMNS, "communication"))
     if {"overlapped", "communication"} <= numbers.keys():
         _refuse_grouped(sheet, "communication", numbers["communication"] < numbers["overlapped"] / 2)
     columns = (numbers.get(name, np.full(len(sheet), np.nan)).tolist() for name in _STEP_COLUMNS)
-    return step_sums(list(zip(sheet.texts("step"), *columns, strict=True)), file, log)
+    return list(zip(sheet.texts("step"), *columns, strict=True))
 
 
 def step_sums(rows: list[StepRow], file: DataFile, log: WarningLog) -> StepSums:
@@ -113,7 +117,7 @@ def step_sums(rows: list[StepRow], file: DataFile, log: WarningLog) -> StepSums:
         by_step.pop(None, None)  # A row that adds up the steps.
     if not by_step:
         raise InputError(file.path, tr("lists no step with its times"))
-    _warn_of_dropped(len(rows) - sum(map(len, by_step.values())), file, log)
+    warn_of_dropped(len(rows) - sum(map(len, by_step.values())), file, log)
     means = {step: np.mean(figures, axis=0).tolist() for step, figures in by_step.items()}
     return {
         step: StepTotals(
@@ -126,7 +130,18 @@ def step_sums(rows: list[StepRow], file: DataFile, log: WarningLog) -> StepSums:
     }
 
 
-def _warn_of_dropped(count: int, file: DataFile, log: WarningLog) -> None:
+def warn_of_idle_tail(steps: StepSums, file: DataFile, log: WarningLog) -> None:
+    """For sums with no tasks beside them. Without steps, `Free` lasts until profiling stops."""
+    if None in steps:
+        message = tr(
+            "{file} has no step numbers, so its idle time includes the wait from the last kernel until "
+            "profiling stopped.",
+            file=file.name,
+        )
+        log.warn("idle_includes_tail", message)
+
+
+def warn_of_dropped(count: int, file: DataFile, log: WarningLog) -> None:
     if count:
         message = trn(
             "Left out of {file}: {count} row without plausible figures.",

@@ -100,7 +100,12 @@ def _side_counters(side: Side, own: Columns, tasks: Tasks, hardware: Hardware) -
         slower = hardware.assumed_mhz / hardware.clock_mhz
         own |= {name: values * slower for name, values in own.items() if name.endswith("time")}
     core_us = _core_time_us(own, tasks, hardware) if any("_bw" in name for name in own) else None
-    counters = vocabulary.side_counters(side, own, len(tasks), bandwidth_us=core_us)
+    counters = vocabulary.side_counters(
+        side, own, len(tasks), bandwidth_us=core_us, task_us=tasks.duration_us
+    )
+    # msprof's exporter has shown its formula on an A2's counters, and on no other chip's.
+    if hardware.chip and hardware.chip.family in ("a2", "a3"):
+        return counters
     is_open = core_us is not None and bool(counters.traffic) and not any("_datas" in name for name in own)
     return replace(counters, traffic_uncertain=is_open)
 
@@ -108,7 +113,9 @@ def _side_counters(side: Side, own: Columns, tasks: Tasks, hardware: Hardware) -
 def _core_time_us(own: Columns, tasks: Tasks, hardware: Hardware) -> Values | None:
     """What a bandwidth is divided by: the time of all cores together, so that it is the rate of one."""
     cycles, time_us = own.get("total_cycles"), own.get("time")
-    mhz = hardware.assumed_mhz or hardware.clock_mhz or (hardware.chip and hardware.chip.clock_mhz)
+    # The exporter takes the rated clock here, even where the chip ran slower.
+    stated_mhz = hardware.assumed_mhz or hardware.rated_mhz or hardware.clock_mhz
+    mhz = stated_mhz or (hardware.chip and hardware.chip.clock_mhz)
     if cycles is None:
         return None
     if not mhz and time_us is not None:

@@ -20,8 +20,8 @@ class CaptureFormat(Struct, frozen=True, eq=False, kw_only=True):
     name: str
     looked_for: str
     """How it is listed to a user whose path holds no capture."""
-    read: Callable[[str, Sequence[Member], ReadContext], Capture]
-    """From the capture's root and its files."""
+    read: Callable[[str, Sequence[Member], ReadContext], Capture | tuple[Capture, ...]]
+    """From the capture's root and its files. A table of several ranks gives a capture for each."""
     files: tuple[FileKind, ...]
     group: layout.Grouping | None = None
     """Sorts the files that were known by name into captures. Without it, each file is one."""
@@ -39,6 +39,10 @@ def _later(where: str) -> Callable[..., Any]:
 
 def _json(pattern: bytes) -> Callable[[DataFile, bytes], object]:
     return lambda file, head: re.match(rb"(?s)(\xef\xbb\xbf)?\s*(" + pattern + rb")", head)
+
+
+def _database(test: Callable[[DataFile], object]) -> Callable[[DataFile, bytes], object]:
+    return lambda file, head: head.startswith(b"SQLite") and test(file)
 
 
 _STAMP = r"(_\d{14,17})?"
@@ -92,6 +96,20 @@ FORMATS = (
         looked_for=marked("a pipe trace or other Chrome trace"),
         read=_later("lone_trace:read_lone_trace"),
         files=(FileKind(Role.TRACE, begins=_json(rb'(?i:\{.*"traceEvents"\s*:|\[.*"ph"\s*:)')),),
+    ),
+    CaptureFormat(
+        name="cluster table",
+        looked_for="cluster_step_trace_time.csv",
+        read=_later("cluster_table:read_cluster_table"),
+        files=(
+            FileKind(
+                Role.CLUSTER_STEPS,
+                begins=_database(_later("cluster_table:is_cluster_database")),
+                header=lambda names: (
+                    {"type", "index", "step", "computing", "communication(not_overlapped)", "free"} <= names
+                ),
+            ),
+        ),
     ),
     CaptureFormat(
         name="application profile",

@@ -54,6 +54,7 @@ class Role(str, Enum):
     LOOSE_METRICS = auto()
     STAMP_LOG = auto()
     TASK_LIST = auto()
+    CLUSTER_STEPS = auto()
 
 
 class FileKind(NamedTuple):

@@ -165,9 +165,11 @@ def side_counters(
     labels: tuple[str, ...] = (),
     ratio_us: Values | None = None,
     bandwidth_us: Values | None = None,
+    task_us: Values | None = None,
 ) -> SideCounters:
     """`ratio_us` and `bandwidth_us` are the times that the profiler divided by. Without the first, ratios
-    are of the row's own time; without the second, bandwidths give no bytes."""
+    are of the row's own time; without the second, bandwidths give no bytes. `task_us` is the most that a
+    core can have run, for pipe times that come with neither a ratio nor the core's time."""
     missing = np.full(rows, np.nan)
     time = own.get("time", missing)
     time = np.where(time > 0, time, np.nan)
@@ -176,10 +178,13 @@ def side_counters(
         own = {name: values * scale if name.endswith("_ratio") else values for name, values in own.items()}
 
     times, ratios = pipe_columns(own)
+    likely_us = missing if task_us is None else _likely_core_us(own, task_us)
     share = {}
     for pipe in (pipe for pipe in PIPES if pipe in times or pipe in ratios):
         by_time = divide(own[times[pipe]], time) if pipe in times else missing
         fraction = np.where(np.isnan(by_time), own[ratios[pipe]] if pipe in ratios else missing, by_time)
+        if pipe in times:
+            fraction = np.where(np.isnan(fraction), divide(own[times[pipe]], likely_us), fraction)
         share[pipe] = np.where(fraction >= 0, fraction, np.nan)
 
     traffic = {}
@@ -203,6 +208,19 @@ def side_counters(
         traffic=traffic,
         metrics=metrics | _l2_counts(own, rows) | _cube_ops(own, traffic),
     )
+
+
+def _likely_core_us(own: Columns, task_us: Values) -> Values:
+    """By the pipe that has both a time and the largest ratio, which is rounded least. Else the task's."""
+    times, ratios = pipe_columns(own)
+    core_us, largest = task_us, np.zeros(len(task_us))
+    for pipe in times:
+        if pipe in ratios:
+            time, ratio = own[times[pipe]], own[ratios[pipe]]
+            is_better = (ratio > largest) & (time > 0)
+            core_us = np.where(is_better, divide(time, ratio), core_us)
+            largest = np.where(is_better, ratio, largest)
+    return np.fmin(core_us, task_us)
 
 
 def _l2_counts(own: Columns, rows: int) -> Columns:
