@@ -60,6 +60,10 @@ class Kernel(Struct, eq=False, kw_only=True):
     tensors: tuple[Tensor, ...] = ()
     allows_hf32: bool = False
     """The profiler's `HF32 Eligible`. Triton sets it for every kernel."""
+    context_tokens: int | None = None
+    """The mean length of a sequence in attention's cache. No capture records it, so the user gives it."""
+    cold_weights: bool = False
+    """Its step reads more weights than L2 holds, so its own come from memory in every launch."""
 
     chip: Chip | None = None
     mode: Mode | None = None
@@ -128,11 +132,10 @@ class Kernel(Struct, eq=False, kw_only=True):
     @property
     def shapes(self) -> str:
         """Such as `8x64, 64 -> 8x64`; empty where the capture has none."""
-        inputs, outputs = (
-            ", ".join(tensor.shape or "()" for tensor in self.tensors if tensor.role == role)
-            for role in ("input", "output")
-        )
-        return f"{inputs} -> {outputs}".strip() if self.tensors else ""
+        shaped = [tensor for tensor in self.tensors if tensor.shape]
+        inputs = ", ".join(tensor.shape for tensor in shaped if tensor.role == "input")
+        outputs = ", ".join(tensor.shape for tensor in shaped if tensor.role == "output")
+        return f"{inputs} -> {outputs}".strip() if shaped else ""
 
 
 class DeviceTime(Struct, frozen=True, eq=False):

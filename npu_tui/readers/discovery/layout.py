@@ -14,7 +14,7 @@ Grouping = Callable[[Sequence[Member]], dict[str, list[Member]]]
 CORE_FOLDER = re.compile(r"core\d+(\.(cube|vec)core\d+)?|core_\d+")
 MADE_BY_PROFILER = re.compile(
     r"OPPROF_\d+_\w+|PROF_\d+_\w+|.*_ascend_pt|(npu|cann)sim_\d.*|npu-compute-import-.*|"
-    r"report_\d+_[0-9a-f]+|PARSER_\d.*"
+    r"report_\d+_[0-9a-f]+|PARSER_\d.*|PROF_\w+_\d{8}_\d{6}"
 )
 BY_PRODUCTS = re.compile(
     r"summary\.(json|txt)|objdump\.txt|(symbolizer|aicore_utilization|manifest|prof_rule\w*)\.json|dump"

@@ -11,7 +11,8 @@ from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import first_few
-from npu_tui.service.runs.reading import on_disk, read_captures
+from npu_tui.service.runs.names import is_path, saved_run_named
+from npu_tui.service.runs.reading import read_captures
 from npu_tui.service.runs.tensors import describe_kernels
 
 
@@ -26,11 +27,11 @@ def open_captures(
 
     One that cannot be read becomes a warning on the others. Raises `InputError` if there are no others.
     """
-    if not os.path.lexists(on_disk(path)):
+    if not is_path(path):
         from npu_tui.service.runs import saved_runs
         from npu_tui.service.runs.isolation import with_saved_halves
 
-        run = saved_runs.find_run(os.fspath(path))
+        run = saved_run_named(path)
         if run is None:
             raise InputError(path, tr("no such file or folder, and no saved run has this id or label"))
         captures = saved_runs.open_run(run, soc=soc, use_cache=use_cache, monitor=monitor)
