@@ -105,20 +105,20 @@ def _print_commands(recipe: Recipe) -> None:
 def _collect(recipe: Recipe, label: str | None, *, restart: bool, detach: bool) -> None:
     from npu_tui.cli.following import attend, echo_log, give_files_back
     from npu_tui.collect.plan import make_plan
-    from npu_tui.service.collect.background import job_result
+    from npu_tui.service.collect.background import result_of
     from npu_tui.service.collect.planning import inspect_host
     from npu_tui.service.collect.run import Collected, start_collection
 
     give_files_back()
     plan = make_plan(recipe, inspect_host())
-    job = start_collection(recipe, label=label, restart=restart)
+    collection = start_collection(recipe, label=label, restart=restart)
     for line in (plan.summary, *plan.notes):
         echo_log(printable(line))
     if detach:
         remark(tr("Started. `npu-tui runs follow` shows its log, and `npu-tui runs stop` stops it."))
-        click.echo(job.id)
+        click.echo(collection.id)
     else:
-        conclude(job_result(attend(job), Collected))
+        conclude(result_of(attend(collection), Collected))
 
 
 def conclude(collected: Collected) -> None:

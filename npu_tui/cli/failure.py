@@ -76,13 +76,15 @@ def _report_crash(error: BaseException) -> int:
 
     import platformdirs
 
+    from npu_tui.model.secrets import masked, masked_words
+
     log = platformdirs.user_log_path("npu-tui") / f"crash-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
-    details = f"npu-tui {__version__}, Python {sys.version}\n{sys.argv}\n"
-    fault = f"{type(error).__name__}: {str(error)[:200]}"
+    details = f"npu-tui {__version__}, Python {sys.version}\n{list(masked_words(sys.argv))}\n"
+    fault = f"{type(error).__name__}: {masked(str(error))[:200]}"
     try:
         log.parent.mkdir(parents=True, exist_ok=True)
         log.write_text(
-            details + "".join(traceback.format_exception(error)), encoding="utf-8", errors="replace"
+            details + masked("".join(traceback.format_exception(error))), encoding="utf-8", errors="replace"
         )
         message = tr("npu-tui crashed ({fault}); details are in {log}", fault=fault, log=log)
     except OSError as failure:

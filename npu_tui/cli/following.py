@@ -1,4 +1,4 @@
-"""Following a job from a command line."""
+"""Following a collection from a command line."""
 
 import signal
 from collections.abc import Callable, Iterator
@@ -6,13 +6,13 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import click
 
-from npu_tui.collect.sweep.lent_file import recover_all
+from npu_tui.collect.sweep.source_file import recover_all
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import printable
-from npu_tui.service.collect.background import follow_job, mark_seen, stop_job
+from npu_tui.service.collect.background import follow_collection, mark_seen, stop_collection
 from npu_tui.workspace.sweeps import journals_folder
-from npu_tui.workspace.unsaved import Unsaved, tie
+from npu_tui.workspace.unsaved import CollectionFolder, tie
 
 
 def echo_log(line: str) -> None:
@@ -21,21 +21,24 @@ def echo_log(line: str) -> None:
 
 
 def attend(
-    job: Unsaved, *, log: Callable[[str], None] | None = echo_log, monitor: Monitor = UNWATCHED
-) -> Unsaved:
-    """Follows a job that this command started, and returns it once it has ended.
+    collection: CollectionFolder,
+    *,
+    log: Callable[[str], None] | None = echo_log,
+    monitor: Monitor = UNWATCHED,
+) -> CollectionFolder:
+    """Follows a collection that this command started, and returns it once it has ended.
 
-    Ctrl-C and SIGTERM stop the job, and a second Ctrl-C gives up its data. A hang-up ends only this command.
+    Ctrl-C and SIGTERM stop it, and a second Ctrl-C gives up its data. A hang-up ends only this command.
     """
     received: list[int] = []
 
     def on_signal(number: int, frame: object) -> None:
         received.append(number)
-        stop_job(job, give_up=received.count(signal.SIGINT) > 1)
+        stop_collection(collection, give_up=received.count(signal.SIGINT) > 1)
 
     previous = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        ended = follow_job(job, log=log, monitor=monitor)
+        ended = follow_collection(collection, log=log, monitor=monitor)
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
@@ -44,8 +47,8 @@ def attend(
 
 
 @contextmanager
-def stopped_by_a_kill(job: Unsaved) -> Iterator[None]:
-    """The job stops if this command is killed. It still outlives a hang-up."""
+def stopped_by_a_kill(collection: CollectionFolder) -> Iterator[None]:
+    """The collection stops if this command is killed. It still outlives a hang-up."""
     with ExitStack() as stack:
 
         def on_hang_up(number: int, frame: object) -> None:
@@ -54,7 +57,7 @@ def stopped_by_a_kill(job: Unsaved) -> Iterator[None]:
 
         previous = signal.signal(signal.SIGHUP, on_hang_up)
         stack.callback(signal.signal, signal.SIGHUP, previous)
-        tie(job.folder, stack)
+        tie(collection.folder, stack)
         yield
 
 

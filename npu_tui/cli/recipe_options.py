@@ -90,7 +90,10 @@ _OPTIONS = (
     ),
     click.option("--cases", type=click.Path(), help="A cases.csv, whose columns fill {name} in ARG."),
     click.option("--script", type=click.Path(), help="PyPTO's incore_profile.py, if it is not found."),
-    click.option("--again", is_flag=True, help="Start from the last recipe; other options change it."),
+    click.option("--diff/--no-diff", default=None, help="Keep your uncommitted edit with the run, or not."),
+    click.option(
+        "--again", is_flag=True, help="Start from this project's last recipe; other options change it."
+    ),
 )
 
 
@@ -124,11 +127,15 @@ def _last_recipe(given: Mapping[str, Any]) -> Recipe:
     """Without what no longer holds. No option could take that out again."""
     from msgspec.structs import replace
 
+    from npu_tui.model.project import project_of
     from npu_tui.service.runs.saved_runs import last_recipe
 
-    recipe = last_recipe()
+    recipe = last_recipe(given["folder"])
     if recipe is None:
-        raise UsageError(tr("there is no last recipe: nothing has been collected in this workspace"))
+        project = project_of(given["folder"])
+        raise UsageError(
+            tr("there is no last recipe: nothing has been collected in {project}", project=project)
+        )
     if given["tool"] not in (None, recipe.tool):
         recipe = replace(
             recipe, metrics=(), offered=(), options=(), launches=None, warm_up=None, isolate=False

@@ -130,17 +130,17 @@ def follow(name: str | None) -> None:
     """Show a collection's log until it ends, and then its result. Ctrl-C leaves it running."""
     from npu_tui.cli.collect import conclude
     from npu_tui.cli.following import echo_log
-    from npu_tui.service.collect.background import follow_job, job_result, mark_seen
-    from npu_tui.service.collect.run import JOB_KIND, Collected
-    from npu_tui.service.collect.unfinished import running_job
+    from npu_tui.service.collect.background import follow_collection, mark_seen, result_of
+    from npu_tui.service.collect.run import KIND, Collected
+    from npu_tui.service.collect.unfinished import running_collection
 
-    job = follow_job(running_job(name), log=echo_log)
-    mark_seen(job)
-    if job.record and job.record.kind == JOB_KIND:
-        conclude(job_result(job, Collected))
+    collection = follow_collection(running_collection(name), log=echo_log)
+    mark_seen(collection)
+    if collection.record and collection.record.kind == KIND:
+        conclude(result_of(collection, Collected))
     else:
-        job_result(job, object)
-        click.echo(printable(job.message))
+        result_of(collection, object)
+        click.echo(printable(collection.message))
 
 
 @command.command()
@@ -148,14 +148,14 @@ def follow(name: str | None) -> None:
 def stop(name: str | None) -> None:
     """Stop a running collection, and wait until it has saved what it has."""
     from npu_tui.render.runs import unsaved_remark
-    from npu_tui.service.collect.background import follow_job, mark_seen, stop_job
-    from npu_tui.service.collect.unfinished import running_job
+    from npu_tui.service.collect.background import follow_collection, mark_seen, stop_collection
+    from npu_tui.service.collect.unfinished import running_collection
 
-    job = running_job(name)
-    stop_job(job)
-    job = follow_job(job)
-    mark_seen(job)
-    remark(unsaved_remark(job))
+    collection = running_collection(name)
+    stop_collection(collection)
+    collection = follow_collection(collection)
+    mark_seen(collection)
+    remark(unsaved_remark(collection))
 
 
 @command.command()

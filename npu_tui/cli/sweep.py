@@ -20,7 +20,7 @@ from npu_tui.model.progress import Monitor
 
 if TYPE_CHECKING:
     from npu_tui.model.sweep import SweepOrder
-    from npu_tui.workspace.unsaved import Unsaved
+    from npu_tui.workspace.unsaved import CollectionFolder
 
 _BAR_CELLS = 20
 
@@ -79,8 +79,8 @@ def command(restart: bool, dry_run: bool, output: str, brief: bool, ascii_only: 
         brief_format(output)
     order = _order(choices)
     give_files_back()
-    job = None if dry_run else running_sweep(order)
-    if job:
+    collection = None if dry_run else running_sweep(order)
+    if collection:
         remark(tr("This sweep is still running. Following it; Ctrl-C stops it."))
     else:
         plan = plan_sweep(order)
@@ -88,12 +88,12 @@ def command(restart: bool, dry_run: bool, output: str, brief: bool, ascii_only: 
         if dry_run:
             click.echo("\n".join(map(pasted, plan.settings)))
             return
-        job, note = start_sweep(plan, restart=restart)
+        collection, note = start_sweep(plan, restart=restart)
         if note:
             remark(note)
-    with stopped_by_a_kill(job), _progress_bar(ascii_only) as monitor:
-        job = attend(job, log=None, monitor=monitor)
-    _show(job, output, brief=brief, ascii_only=ascii_only)
+    with stopped_by_a_kill(collection), _progress_bar(ascii_only) as monitor:
+        collection = attend(collection, log=None, monitor=monitor)
+    _show(collection, output, brief=brief, ascii_only=ascii_only)
 
 
 def _order(choices: dict[str, Any]) -> SweepOrder:
@@ -137,18 +137,18 @@ def _progress_bar(ascii_only: bool) -> Iterator[Monitor]:
                 click.echo("\r\x1b[K", err=True, nl=False)
 
 
-def _show(job: Unsaved, output: str, *, brief: bool, ascii_only: bool) -> None:
+def _show(collection: CollectionFolder, output: str, *, brief: bool, ascii_only: bool) -> None:
     """What was measured is shown however the sweep ended."""
     from npu_tui.cli.results import write_results
-    from npu_tui.service.collect.background import job_result
+    from npu_tui.service.collect.background import result_of
     from npu_tui.service.collect.sweep.outcome import sweep_outcome
     from npu_tui.service.collect.sweep.run import sweep_of
 
-    record = sweep_of(job)
+    record = sweep_of(collection)
     outcome = sweep_outcome(record) if record and record.trials else None
     if outcome:
         write_results(outcome.results, output, brief=brief, ascii_only=ascii_only, sweep=outcome)
-    job_result(job, type(None))
+    result_of(collection, type(None))
     if outcome and not any(row.status == "ok" and row.entry.values for row in outcome.results.rows):
         raise CollectionError(
             tr("every setting failed. The first: {reason}", reason=outcome.results.rows[0].reason)

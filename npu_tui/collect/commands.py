@@ -7,6 +7,7 @@ import shlex
 from npu_tui.collect.host import VISIBLE_DEVICES, Host
 from npu_tui.collect.profilers.profiler import Profiler, ProfilerRun
 from npu_tui.model.recipe import Recipe
+from npu_tui.model.secrets import masked_variables, masked_words
 from npu_tui.model.text import printable
 
 _VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)
@@ -53,8 +54,9 @@ def command_line(run: ProfilerRun, recipe: Recipe, profiler: Profiler) -> str:
 
 
 def shell_line(argv: tuple[str, ...], variables: dict[str, str]) -> str:
-    assignments = [f"{name}={_quote_value(value)}" for name, value in variables.items()]
-    return " ".join((*assignments, *map(_quote, argv)))
+    """To show: its secrets are masked."""
+    assignments = [f"{name}={_quote_value(value)}" for name, value in masked_variables(variables).items()]
+    return " ".join((*assignments, *map(_quote, masked_words(argv))))
 
 
 def _quote_value(value: str) -> str:

@@ -1,11 +1,12 @@
 """One collection per device at a time, across users and instances."""
 
-import fcntl
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from npu_tui.model.disk import lock
 
 _RETRY_S = 0.1
 
@@ -15,7 +16,7 @@ def lock_folder() -> Path:
     return Path(os.environ.get("NPU_TUI_LOCKS") or "/tmp")
 
 
-def try_lock(path: Path, stack: ExitStack) -> int | None:
+def try_lock(path: Path, stack: ExitStack, *, shared: bool = False) -> int | None:
     """The descriptor that holds the lock until `stack` closes it; None if another holds the lock."""
     # Read-only is enough for flock, and so another user's file serves. /tmp refuses O_CREAT on such a file.
     with suppress(FileExistsError):
@@ -26,9 +27,7 @@ def try_lock(path: Path, stack: ExitStack) -> int | None:
     access = os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY
     descriptor = os.open(path, access | os.O_NOFOLLOW | os.O_NONBLOCK)
     stack.callback(os.close, descriptor)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    if lock(descriptor, shared=shared) == "busy":
         return None
     return descriptor
 

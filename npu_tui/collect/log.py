@@ -1,4 +1,4 @@
-"""A collection's log: printable lines, in a file and to a listener, both bounded under a flood."""
+"""A collection's log: printable, masked lines, in a file and to a listener, both bounded under a flood."""
 
 import re
 import time
@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from npu_tui.model.language import trn
+from npu_tui.model.secrets import masked
 from npu_tui.model.text import printable
 
 LINE_CHARACTERS = 2000
@@ -43,8 +44,10 @@ class _Overflow:
 
 
 class CollectLog:
-    def __init__(self, path: Path, listener: Callable[[str], None] | None) -> None:
-        self.path = path
+    def __init__(
+        self, path: Path, listener: Callable[[str], None] | None, mask: Callable[[str], str] = masked
+    ) -> None:
+        self.path, self._mask = path, mask
         self.recent: deque[str] = deque(maxlen=200)
         """The last lines of the current program."""
         self._listener = listener or (lambda line: None)
@@ -57,6 +60,7 @@ class CollectLog:
 
     def say(self, message: str) -> None:
         """A line of our own, which is never left out."""
+        message = self._mask(message)
         self._write([message])
         self._show([message])
 
@@ -65,7 +69,7 @@ class CollectLog:
         whole, _, self._unfinished = (self._unfinished + chunk.replace(b"\r", b"\n")).rpartition(b"\n")
         if len(self._unfinished) > 4 * LINE_CHARACTERS:
             whole, self._unfinished = whole + b"\n" + self._unfinished, b""
-        text = _ESCAPE.sub("", whole.decode(errors="replace"))
+        text = self._mask(_ESCAPE.sub("", whole.decode(errors="replace")))
         lines = [line[:LINE_CHARACTERS] for line in text.split("\n") if line.strip()]
         self.recent.extend(lines)
 

@@ -63,7 +63,7 @@ def run_program(
     The descriptors in `held` stay open for as long as any of the processes lives, even if this one dies.
     """
     encoded = {os.fsencode(name): os.fsencode(value) for name, value in environment.items()}
-    job = marshal.dumps(([os.fsencode(word) for word in argv], encoded, grace_s, list(held)))
+    program = marshal.dumps(([os.fsencode(word) for word in argv], encoded, grace_s, list(held)))
     ours, theirs = os.openpty() if terminal else os.pipe()
     with open(ours, "rb", buffering=0):
         with open(theirs, "wb", buffering=0):
@@ -77,7 +77,7 @@ def run_program(
                 start_new_session=True,
             )
         try:
-            _order(supervisor, b"%d\n%s" % (len(job), job))
+            _order(supervisor, b"%d\n%s" % (len(program), program))
             stopped = _relay(supervisor, ours, on_output, limits, grace_s)
         finally:
             _release(supervisor)

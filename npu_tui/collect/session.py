@@ -42,7 +42,7 @@ os.execvp({argv[0]!a}, {argv!a})
 """
 
 
-class Harvest(Struct, frozen=True, kw_only=True):
+class ProfiledData(Struct, frozen=True, kw_only=True):
     """Readable data."""
 
     folder: Path
@@ -54,6 +54,9 @@ class Harvest(Struct, frozen=True, kw_only=True):
     repeats: int = 1
     """If the recipe asks for several, they are in sub-folders, also where only one was made."""
     check_passed: bool | None = None
+
+
+Harvest = ProfiledData
 
 
 def stop_grace_s() -> float:
@@ -107,7 +110,7 @@ class CollectSession:
             reason = tr("The build failed with status {status}.", status=ended.status)
             raise StepFailed("build", reason, telling_line(self.log.recent))
 
-    def measure(self, recipe: Recipe, scratch: Path) -> Harvest:
+    def measure(self, recipe: Recipe, scratch: Path) -> ProfiledData:
         """`recipe` names its profiler and folder. `scratch` is private, empty and plainly named."""
         plan = make_plan(recipe, self.host, scratch)
         profiler = PROFILERS[plan.tool]
@@ -125,15 +128,15 @@ class CollectSession:
 
         with hold_devices(plan.devices, on_busy) as held:
             if (recipe.repeat or 1) > 1:
-                harvest = self._repeat(recipe, plan, held, scratch / "repeats")
+                profiled = self._repeat(recipe, plan, held, scratch / "repeats")
             else:
-                harvest = self._profile(recipe, plan, held)
-            return self._checked(harvest, recipe, profiler, held)
+                profiled = self._profile(recipe, plan, held)
+            return self._checked(profiled, recipe, profiler, held)
 
-    def _repeat(self, recipe: Recipe, plan: Plan, held: list[int], folder: Path) -> Harvest:
+    def _repeat(self, recipe: Recipe, plan: Plan, held: list[int], folder: Path) -> ProfiledData:
         """It ends at the first repeat that is stopped or fails. Those before it are kept."""
         count = recipe.repeat or 1
-        whole = Harvest(folder=folder, capture=folder, repeats=0)
+        whole = ProfiledData(folder=folder, capture=folder, repeats=0)
         while whole.repeats < count and not (whole.stopped or whole.failure):
             number = whole.repeats + 1
             try:
@@ -161,7 +164,7 @@ class CollectSession:
             message = tr("Only {made} of {count} repeats were measured.", made=whole.repeats, count=count)
         return replace(whole, warnings=(*whole.warnings, CaptureWarning("repeats_missing", message)))
 
-    def _profile(self, recipe: Recipe, plan: Plan, held: list[int]) -> Harvest:
+    def _profile(self, recipe: Recipe, plan: Plan, held: list[int]) -> ProfiledData:
         profiler, first = PROFILERS[plan.tool], plan.runs[0]
         warnings, stopped, failure = [], None, None
         self._check_limits()
@@ -171,7 +174,7 @@ class CollectSession:
                 continue
             of_several = tr("Profiling, run {number} of {count}", number=number, count=len(plan.runs))
             self.stage(of_several if len(plan.runs) > 1 else tr("Profiling"))
-            end = self._start_profiler(run, profiler, recipe, held)
+            end = self.start_profiler(run, profiler, recipe, held)
             stopped = end.stopped
             try:
                 warnings += self._accept(run, first, profiler, recipe) + end.warnings()
@@ -183,7 +186,7 @@ class CollectSession:
                     raise Cancelled from None
                 else:
                     raise end.explain(lack) from None
-        return Harvest(
+        return ProfiledData(
             folder=first.output,
             capture=_capture_of(first, profiler),
             warnings=distinct((stop_warning(stopped), *warnings) if stopped else warnings),
@@ -191,25 +194,29 @@ class CollectSession:
             failure=failure,
         )
 
-    def _checked(self, harvest: Harvest, recipe: Recipe, profiler: Profiler, held: list[int]) -> Harvest:
+    def _checked(
+        self, profiled: ProfiledData, recipe: Recipe, profiler: Profiler, held: list[int]
+    ) -> ProfiledData:
         """The check sees the profiler's device, which is still held. One that did not end has not passed."""
-        if not recipe.check or harvest.failure:
-            return harvest
-        ended = Ended(None, harvest.stopped)
-        if not harvest.stopped:
+        if not recipe.check or profiled.failure:
+            return profiled
+        ended = Ended(None, profiled.stopped)
+        if not profiled.stopped:
             self.start_clock(recipe.time_limit_s)
             self.stage(tr("Checking the kernel's output"))
             ended = self._run_script(recipe.check, recipe, profiler, held)
         if ended.status == 0 and not ended.stopped:
-            return replace(harvest, check_passed=True)
+            return replace(profiled, check_passed=True)
         with in_english():
             if ended.stopped:
                 failure = CollectFailure("check", tr("The check was stopped before it passed."))
             else:
                 reason = tr("The check failed with status {status}.", status=ended.status)
                 failure = StepFailed("check", reason, telling_line(self.log.recent)).failure
-        warnings = (CaptureWarning("check_failed", failure.reason), *harvest.warnings)
-        return replace(harvest, check_passed=False, failure=failure, warnings=warnings, stopped=ended.stopped)
+        warnings = (CaptureWarning("check_failed", failure.reason), *profiled.warnings)
+        return replace(
+            profiled, check_passed=False, failure=failure, warnings=warnings, stopped=ended.stopped
+        )
 
     def _check_limits(self) -> None:
         self.monitor.check()
@@ -222,7 +229,7 @@ class CollectSession:
         self.log.say(f"$ {script_line(script, recipe, profiler)}")
         return self._run(script_argv(script), recipe, profiler, held)
 
-    def _start_profiler(
+    def start_profiler(
         self, run: ProfilerRun, profiler: Profiler, recipe: Recipe, held: list[int]
     ) -> ProfilerEnd:
         run.output.mkdir(mode=0o700)
@@ -304,10 +311,10 @@ def _capture_of(run: ProfilerRun, profiler: Profiler) -> Path:
     return found[0] if len(found) == 1 else run.output
 
 
-def _cut_short(harvest: Harvest, error: StepFailed | Cancelled) -> Harvest:
+def _cut_short(profiled: ProfiledData, error: StepFailed | Cancelled) -> ProfiledData:
     if isinstance(error, StepFailed):
-        return replace(harvest, failure=error.failure)
-    return replace(harvest, stopped="cancelled")
+        return replace(profiled, failure=error.failure)
+    return replace(profiled, stopped="cancelled")
 
 
 @in_english()

@@ -1,6 +1,6 @@
 """The parent of every program that a collection starts. It outlives npu-tui, and nothing outlives it.
 
-It runs as a script in a session of its own, on the standard library alone. The job arrives on stdin. After
+It runs as a script in a session of its own, on the standard library alone. Its order arrives on stdin. After
 that, a byte on stdin asks for a stop, and the end of stdin means that npu-tui is gone, however it died.
 """
 
@@ -84,10 +84,10 @@ class Family:
 
 def main() -> int:
     with open(0, "rb", buffering=0, closefd=False) as orders:
-        size, job = int(orders.readline()), b""
-        while len(job) < size and (part := orders.read(size - len(job))):
-            job += part
-    argv, environment, grace_s, held = marshal.loads(job)
+        size, program = int(orders.readline()), b""
+        while len(program) < size and (part := orders.read(size - len(program))):
+            program += part
+    argv, environment, grace_s, held = marshal.loads(program)
     for descriptor in held:
         os.set_inheritable(descriptor, False)
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1), 0, 0, 0)

@@ -56,8 +56,5 @@ class Recipe(Struct, frozen=True, kw_only=True):
     """How often to start the profiler on the one build. The repeats are saved as one run."""
     isolate: bool = False
     """For MC²: also collect the communication alone, and the compute alone."""
-
-    @property
-    def format_version(self) -> int:
-        """The oldest format of the workspace that can hold it."""
-        return 2 if any((self.tensors, self.op, self.check, self.repeat, self.isolate)) else 1
+    diff: bool = True
+    """Keep the uncommitted edit with the run."""

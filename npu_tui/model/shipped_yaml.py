@@ -1,12 +1,13 @@
 """The YAML files that ship with the program: rules, levers and themes."""
 
-import os
 from contextlib import suppress
 from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any
 
 import msgspec
+
+from npu_tui.model.disk import write_whole
 
 
 def load_shipped(path: Path) -> Any:
@@ -22,7 +23,5 @@ def load_shipped(path: Path) -> Any:
             return document
     document = msgspec.yaml.decode(source)
     with suppress(OSError):
-        draft = parsed.with_suffix(f".{os.getpid()}")
-        draft.write_bytes(msgspec.msgpack.encode((source, document)))
-        draft.replace(parsed)
+        write_whole(parsed, msgspec.msgpack.encode((source, document)))
     return document

@@ -11,14 +11,15 @@ from rich.text import Text
 
 from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.recipe import CollectFailure, FailureKind
+from npu_tui.model.secrets import masked_recipe
 from npu_tui.model.text import first_few, printable
 from npu_tui.model.units import UNKNOWN, byte_size, in_unit, microseconds
 from npu_tui.render.document.blocks import Block, Fields, Paragraph, Section, Span, Words
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.service.runs.saved_runs import RunList, SavedRun, Summary, data_root, run_log
-from npu_tui.workspace.unsaved import Unsaved, UnsavedState
+from npu_tui.workspace.unsaved import CollectionFolder, CollectionState
 
-STATES: dict[UnsavedState, tuple[str, str]] = {
+STATES: dict[CollectionState, tuple[str, str]] = {
     "running": (marked("running"), "accent"),
     "finished": (marked("finished"), "good"),
     "failed": (marked("failed"), "critical"),
@@ -109,7 +110,7 @@ class RunsTable:
         yield table
 
 
-def unsaved_remark(left: Unsaved) -> str:
+def unsaved_remark(left: CollectionFolder) -> str:
     """What it is doing, or how it ended."""
     if left.state == "interrupted":
         return tr("It did not reach its end.")
@@ -118,7 +119,7 @@ def unsaved_remark(left: Unsaved) -> str:
     return printable(left.message)
 
 
-def unsaved_section(collections: Sequence[Unsaved]) -> Section:
+def unsaved_section(collections: Sequence[CollectionFolder]) -> Section:
     rows: list[tuple[str | Span, Words]] = []
     for left in collections:
         word, role = STATES[left.state]
@@ -172,9 +173,10 @@ def _facts(run: SavedRun, baseline_id: str | None) -> Iterator[tuple[str, str | 
 
 def _collection_facts(run: SavedRun) -> Iterator[tuple[str, str | None]]:
     if run.recipe:
-        yield tr("command"), shlex.join(run.recipe.command)
-        yield tr("build"), run.recipe.build
-        yield tr("check"), run.recipe.check
+        recipe = masked_recipe(run.recipe)
+        yield tr("command"), shlex.join(recipe.command)
+        yield tr("build"), recipe.build
+        yield tr("check"), recipe.check
     if run.repeats > 1:
         yield tr("repeats"), str(run.repeats)
     if run.edit:
@@ -223,9 +225,9 @@ class UnreadableRunJson(TypedDict):
     reason: str
 
 
-class UnsavedJson(TypedDict):
+class CollectionJson(TypedDict):
     id: str
-    state: UnsavedState
+    state: CollectionState
     title: str
     started: datetime
     message: str
@@ -239,10 +241,10 @@ class RunsJson(TypedDict):
     baseline: str | None
     runs: list[SavedRunJson]
     unreadable: list[UnreadableRunJson]
-    collections: list[UnsavedJson]
+    collections: list[CollectionJson]
 
 
-def runs_json(listed: RunList, baseline_id: str | None, collections: Sequence[Unsaved]) -> RunsJson:
+def runs_json(listed: RunList, baseline_id: str | None, collections: Sequence[CollectionFolder]) -> RunsJson:
     """A recipe is left out, since its environment may hold secrets."""
     return RunsJson(
         schema="npu-tui.runs/1",
@@ -279,9 +281,9 @@ def _run_json(run: SavedRun) -> SavedRunJson:
     )
 
 
-def _unsaved_json(left: Unsaved) -> UnsavedJson:
+def _unsaved_json(left: CollectionFolder) -> CollectionJson:
     data = None if left.state == "running" else left.data()
-    return UnsavedJson(
+    return CollectionJson(
         id=left.id,
         state=left.state,
         title=left.title,

@@ -1,4 +1,4 @@
-"""The job that the explorer follows while the user keeps exploring, and the pane that shows its log."""
+"""The collection that the explorer follows while the user keeps exploring, and the pane with its log."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ from npu_tui.ui.workers import Worker
 if TYPE_CHECKING:
     from npu_tui.model.recipe import Recipe
     from npu_tui.ui.app import ExplorerApp
-    from npu_tui.ui.job_results import Opening, SweepTable
+    from npu_tui.ui.collection_results import Opening, SweepTable
     from npu_tui.ui.screens.explorer import ExplorerScreen
-    from npu_tui.workspace.unsaved import Unsaved
+    from npu_tui.workspace.unsaved import CollectionFolder
 
 _LINES_KEPT = 1000
 _TICK_S = 0.25
@@ -36,8 +36,8 @@ class CollectOrder(NamedTuple):
     recipe: Recipe
     texts: dict[str, str]
     """What was in its fields."""
-    start: Callable[[], Unsaved]
-    """Starts the job. It is called in a worker."""
+    start: Callable[[], CollectionFolder]
+    """Starts the collection. It is called in a worker."""
 
 
 class Collection:
@@ -46,7 +46,7 @@ class Collection:
         self.lines: deque[str] = deque(maxlen=_LINES_KEPT)
         self.worker: Worker | None = None
         """The worker that follows it. Cancelling that leaves the collection running."""
-        self.followed: Unsaved | None = None
+        self.followed: CollectionFolder | None = None
         self.is_own = False
         """This explorer started it, or was asked to follow it. Its run then opens by itself."""
         self.is_stopping = False
@@ -66,37 +66,41 @@ class Collection:
             self.follow(order.start)
 
     def resume(self) -> None:
-        """Takes up what an earlier npu-tui left: it follows a running job, or tells how one has ended."""
-        self._app.threads.start(self._app, "unsaved", lambda job: _news(), self._take_up)
+        """Takes up what an earlier npu-tui left: it follows a running collection, or tells of its end."""
+        self._app.threads.start(self._app, "unsaved", lambda worker: _news(), self._take_up)
 
-    def _take_up(self, job: Unsaved | None) -> None:
-        if job is None or self.is_running:
+    def _take_up(self, collection: CollectionFolder | None) -> None:
+        if collection is None or self.is_running:
             return
-        if job.state == "finished":
-            self._announce(job)
+        if collection.state == "finished":
+            self._announce(collection)
         else:
-            self.follow(lambda: job, is_own=False)
+            self.follow(lambda: collection, is_own=False)
 
-    def _announce(self, job: Unsaved) -> None:
-        self._app.say(tr("{title} has finished. {outcome}", title=job.title, outcome=job.message), "good")
+    def _announce(self, collection: CollectionFolder) -> None:
+        self._app.say(
+            tr("{title} has finished. {outcome}", title=collection.title, outcome=collection.message), "good"
+        )
 
-    def follow(self, find: Callable[[], Unsaved], *, is_own: bool = True) -> None:
+    def follow(self, find: Callable[[], CollectionFolder], *, is_own: bool = True) -> None:
         def work(watcher: Worker) -> Opening | None:
-            from npu_tui.service.collect.background import follow_job, mark_seen, stop_job
-            from npu_tui.ui.job_results import opening_of, sweep_table
+            from npu_tui.service.collect.background import follow_collection, mark_seen, stop_collection
+            from npu_tui.ui.collection_results import opening_of, sweep_table
             from npu_tui.workspace.unsaved import read_folder
 
             def progress(stage: str, fraction: float | None) -> None:
                 watcher.monitor.step(stage, fraction)
-                watcher.send(self._show_sweep, sweep_table(read_folder(job.folder)))
+                watcher.send(self._show_sweep, sweep_table(read_folder(collection.folder)))
 
-            self.followed = job = find()
+            self.followed = collection = find()
             if self.is_stopping:
-                stop_job(job)
-            self.followed = job = follow_job(job, log=lines.append, monitor=Monitor(progress, watcher.cancel))
-            mark_seen(job)
-            watcher.send(self._show_sweep, sweep_table(job))
-            return opening_of(job)
+                stop_collection(collection)
+            self.followed = collection = follow_collection(
+                collection, log=lines.append, monitor=Monitor(progress, watcher.cancel)
+            )
+            mark_seen(collection)
+            watcher.send(self._show_sweep, sweep_table(collection))
+            return opening_of(collection)
 
         lines = self.lines = deque(maxlen=_LINES_KEPT)
         self.followed, self.failure, self.is_own = None, None, is_own
@@ -142,21 +146,25 @@ class Collection:
 
     def stop(self) -> None:
         """The profiler gets time to parse what it has. If none runs, a failure's log is closed."""
-        from npu_tui.service.collect.background import stop_job
+        from npu_tui.service.collect.background import stop_collection
 
         self.failure, self.is_stopping = None, self.is_running
         if self.is_running and self.followed:
-            stop_job(self.followed)
+            stop_collection(self.followed)
         self._app.status_changed.publish(None)
 
 
-def _news() -> Unsaved | None:
-    """The user's latest job that is running, or whose end no one has seen."""
+def _news() -> CollectionFolder | None:
+    """The user's latest collection that is running, or whose end no one has seen."""
     from npu_tui.service.collect.background import mark_seen
     from npu_tui.workspace.unsaved import read_folders
 
-    own = [job for job in read_folders() if job.record and job.record.user == os.getuid() and not job.is_seen]
-    latest = max(own, key=lambda job: job.state == "running", default=None)
+    own = [
+        collection
+        for collection in read_folders()
+        if collection.record and collection.record.user == os.getuid() and not collection.is_seen
+    ]
+    latest = max(own, key=lambda collection: collection.state == "running", default=None)
     if latest and latest.state == "finished":
         mark_seen(latest)
     return latest

@@ -1,12 +1,12 @@
 """The choices that the explorer remembers."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 import platformdirs
 
+from npu_tui.model.disk import write_whole
 from npu_tui.render.drawing.palette import DEFAULT_THEME
 
 
@@ -35,6 +35,4 @@ def save_settings(settings: Settings) -> None:
     """A home that cannot be written only means that the choice is forgotten."""
     with suppress(OSError):
         _path().parent.mkdir(parents=True, exist_ok=True)
-        staged = _path().with_suffix(f".{os.getpid()}")
-        staged.write_bytes(msgspec.json.format(msgspec.json.encode(settings)) + b"\n")
-        staged.replace(_path())
+        write_whole(_path(), msgspec.json.format(msgspec.json.encode(settings)) + b"\n")

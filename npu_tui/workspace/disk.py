@@ -3,7 +3,6 @@
 Everything appears and disappears by a rename, so readers need no lock.
 """
 
-import fcntl
 import json
 import os
 import shutil
@@ -17,13 +16,14 @@ from typing import TypeVar
 import msgspec
 import platformdirs
 
+from npu_tui.model.disk import lock, write_whole
 from npu_tui.model.errors import InputError
 from npu_tui.model.language import tr
 
 T = TypeVar("T")
 
 FORMAT_VERSION = 2
-"""The newest that this release reads."""
+"""What this release writes. It reads all earlier formats too."""
 
 
 class NewerFormat(InputError):
@@ -54,20 +54,15 @@ def read_document(path: Path, shape: type[T]) -> T:
         raise InputError(path, tr("damaged: {reason}", reason=error)) from error
 
 
-def write_document(path: Path, content: msgspec.Struct, version: int = 1) -> None:
+def document_bytes(content: msgspec.Struct) -> bytes:
+    return json.dumps({"version": FORMAT_VERSION, **msgspec.to_builtins(content)}).encode("ascii") + b"\n"
+
+
+def write_document(path: Path, content: msgspec.Struct) -> None:
     """Call it under the lock, or on a staged path."""
     for left_by_a_kill in path.parent.glob(f".{path.name}.*"):
         left_by_a_kill.unlink(missing_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
-    try:
-        with draft.open("w", encoding="ascii") as stream:
-            json.dump({"version": version, **msgspec.to_builtins(content)}, stream, indent=1)
-            stream.write("\n")
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(path, document_bytes(content))
 
 
 @contextmanager
@@ -89,10 +84,9 @@ def locked() -> Iterator[Path]:
     with failures_reported():
         # Recipes hold environment variables. A folder that exists keeps its mode, so a team can share one.
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with (folder / "lock").open("a") as lock:
-            # Some cluster file systems have no locks. Renames alone still keep every record whole.
-            with suppress(OSError):
-                fcntl.flock(lock, fcntl.LOCK_EX)
+        with (folder / "lock").open("a") as file:
+            # On a file system without locks, renames alone still keep every record whole.
+            lock(file.fileno(), wait=True)
             yield folder
 
 
@@ -101,7 +95,7 @@ def staging() -> Iterator[Path]:
     """An empty folder beside the runs, removed afterwards, or by the next writer if this one is killed."""
     with failures_reported(), ExitStack() as stack:
         with locked() as workspace:
-            # Some mounts keep locks to one host, so each host clears only its own leftovers.
+            # Some mounts keep locks to one host, so each host clears only its own abandoned folders.
             area = workspace / "staging" / socket.gethostname()
             area.mkdir(parents=True, exist_ok=True)
             for folder in area.iterdir():
@@ -110,13 +104,13 @@ def staging() -> Iterator[Path]:
             folder.mkdir()
             stack.callback(shutil.rmtree, folder, ignore_errors=True)
             claim = stack.enter_context((folder / "claim").open("a"))
-            with suppress(OSError):
-                fcntl.flock(claim, fcntl.LOCK_EX)
+            lock(claim.fileno(), wait=True)
         yield folder
 
 
 def _clear_if_abandoned(folder: Path) -> None:
     with suppress(OSError):
         with (folder / "claim").open("a") as claim:
-            fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        shutil.rmtree(folder)
+            is_abandoned = lock(claim.fileno()) == "taken"
+        if is_abandoned:
+            shutil.rmtree(folder)

@@ -81,6 +81,10 @@ class RunOrigin(Struct, frozen=True, kw_only=True):
     values: dict[str, str] = {}
     """Its setting in that sweep."""
     isolation: IsolationRuns | None = None
+    project: str | None = None
+    """The project that it was collected or imported in. `project_of_run` also answers for older runs."""
+    packed_on: str | None = None
+    """The day on which someone packed it. Its recipe is then another person's, and is never run."""
 
 
 class SavedRun(RunOrigin, frozen=True, kw_only=True):
@@ -104,14 +108,6 @@ class SavedRun(RunOrigin, frozen=True, kw_only=True):
     conditions: dict[str, str] = {}
     warnings: tuple[CaptureWarning, ...] = ()
     files: tuple[StoredFile, ...]
-
-    @property
-    def format_version(self) -> int:
-        """The oldest that can hold it, so that an older npu-tui still opens the runs that it can."""
-        plain = RunOrigin()
-        if any(getattr(self, name) != getattr(plain, name) for name in RunOrigin.__struct_fields__):
-            return 2
-        return self.recipe.format_version if self.recipe else 1
 
     @property
     def name(self) -> str:
@@ -145,6 +141,9 @@ class RunList(Struct, frozen=True):
 
     def find(self, name: str) -> SavedRun | None:
         return next((run for run in self.runs if name in run.names), None)
+
+    def with_digest(self, digest: str) -> SavedRun | None:
+        return next((run for run in self.runs if run.digest == digest), None)
 
 
 def checked_label(label: str) -> str:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
+from npu_tui.model.secrets import Secrets, masked_variables
 from npu_tui.model.warnings import distinct
 from npu_tui.workspace.contents import changed_files, copy_files
 from npu_tui.workspace.disk import locked, read_document, staging, workspace_folder, write_document
@@ -40,7 +41,19 @@ def read_run(run_id: str) -> SavedRun:
     ):
         raise InputError(path, tr("damaged: it names a file outside the run"))
     # The folder decides, so a run that was copied by hand never writes into its original.
-    return replace(run, id=run_id)
+    return _masked(replace(run, id=run_id))
+
+
+def _masked(run: SavedRun) -> SavedRun:
+    """Runs of 0.2 were stored with their secrets. The recipe stays as it is, to be run again."""
+    mask = Secrets([run.recipe]).mask
+    return replace(
+        run,
+        provenance={name: mask(text) for name, text in run.provenance.items()},
+        conditions=masked_variables(run.conditions),
+        warnings=tuple(replace(warning, message=mask(warning.message)) for warning in run.warnings),
+        failure=run.failure and replace(run.failure, reason=mask(run.failure.reason)),
+    )
 
 
 def read_runs() -> RunList:
@@ -77,7 +90,7 @@ def change_run(run_id: str, change: Callable[[SavedRun], SavedRun]) -> SavedRun:
     """Applies `change` to the record as it is now, so that another instance's changes stay."""
     with locked():
         run = change(read_run(run_id))
-        write_document(run_folder(run_id) / RECORD, run, run.format_version)
+        write_document(run_folder(run_id) / RECORD, run)
     return run
 
 
@@ -91,7 +104,7 @@ def save_run(draft: SavedRun, *, link: bool, beside: Mapping[str, bytes], monito
 
     `beside` holds the files that go beside its record, by name.
     """
-    known = _with_digest(draft.digest, read_runs())
+    known = read_runs().with_digest(draft.digest)
     # A sound copy is never given up, and a link is replaced by what is asked for now.
     has_copy = known and not known.linked and not changed_files(data_root(known), known.files, monitor)
     with staging() as stage:
@@ -105,7 +118,7 @@ def save_run(draft: SavedRun, *, link: bool, beside: Mapping[str, bytes], monito
         with locked():
             listed = read_runs()
             check_label_is_free(draft.label, draft.digest, listed)
-            current = _with_digest(draft.digest, listed)
+            current = listed.with_digest(draft.digest)
             if current is None and has_copy and not link:
                 raise InputError(draft.source, tr("its run was deleted during the import; import it again"))
             if current is None:
@@ -114,10 +127,6 @@ def save_run(draft: SavedRun, *, link: bool, beside: Mapping[str, bytes], monito
                 link or has_copy or known is None or current.copy != known.copy
             )
             return _merge(current, draft, staged, keep_data=bool(keep_data))
-
-
-def _with_digest(digest: str, listed: RunList) -> SavedRun | None:
-    return next((run for run in listed.runs if run.digest == digest), None)
 
 
 def _copied(draft: SavedRun, staged: Path, monitor: Monitor) -> SavedRun:
@@ -133,7 +142,7 @@ def _publish(draft: SavedRun, staged: Path, listed: RunList) -> SavedRun:
     ids = itertools.chain([short], (f"{short}-{number}" for number in itertools.count(2)))
     run_id = next(each for each in ids if not os.path.lexists(run_folder(each)) and not listed.find(each))
     run = replace(draft, id=run_id)
-    write_document(staged / RECORD, run, run.format_version)
+    write_document(staged / RECORD, run)
     run_folder(run_id).parent.mkdir(exist_ok=True)
     staged.rename(run_folder(run_id))
     return run
@@ -141,7 +150,7 @@ def _publish(draft: SavedRun, staged: Path, listed: RunList) -> SavedRun:
 
 def _collected_again(run: SavedRun, draft: SavedRun) -> SavedRun:
     """A simulator gives the same data again. How the latest collection went is what holds."""
-    outcome = ("check_passed", "failure", "repeats", "edit", "isolation")
+    outcome = ("check_passed", "failure", "repeats", "edit", "isolation", "project", "packed_on")
     return replace(run, warnings=draft.warnings, **{name: getattr(draft, name) for name in outcome})
 
 
@@ -172,7 +181,7 @@ def _merge(current: SavedRun, draft: SavedRun, staged: Path, *, keep_data: bool)
     for name in (LOG, EDIT):
         if (staged / name).exists():
             (staged / name).replace(folder / name)
-    write_document(folder / RECORD, run, run.format_version)
+    write_document(folder / RECORD, run)
     if not keep_data:
         for old in folder.glob("data*"):
             if old.name != (run.copy or "").partition("/")[0]:

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from npu_tui.model.errors import InputError
+from npu_tui.model.secrets import Secrets
 from npu_tui.model.sweep import Setting, SweepOrder, Trial
 from npu_tui.workspace.disk import failures_reported, read_document, workspace_folder, write_document
 
@@ -49,14 +51,24 @@ def write_sweep(record: SweepRecord) -> None:
     with failures_reported():
         workspace_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         sweep_folder(record.id).mkdir(parents=True, exist_ok=True)
-        write_document(sweep_folder(record.id) / _RECORD, record, 2)
+        write_document(sweep_folder(record.id) / _RECORD, record)
 
 
 def find_sweep(name: str) -> SweepRecord | None:
     if _ID.fullmatch(name):
         with suppress(InputError):
-            return read_document(sweep_folder(name) / _RECORD, SweepRecord)
+            return _masked(read_document(sweep_folder(name) / _RECORD, SweepRecord))
     return None
+
+
+def _masked(record: SweepRecord) -> SweepRecord:
+    """A failure quotes the log, in which 0.2 masked nothing."""
+    mask = Secrets([record.order.recipe]).mask
+    trials = []
+    for trial in record.trials:
+        failure = trial.failure and replace(trial.failure, reason=mask(trial.failure.reason))
+        trials.append(replace(trial, failure=failure))
+    return replace(record, trials=tuple(trials))
 
 
 def list_sweeps() -> list[SweepRecord]:

@@ -1,9 +1,8 @@
-"""Collections that are not yet runs: one folder each, with a log, and perhaps a job and some data.
+"""Collections that are not yet runs: one folder each, with a log, and perhaps a record and some data.
 
 A folder's lock is held for as long as its collection runs, so a killed one needs no clearing up to be seen.
 """
 
-import fcntl
 import os
 import shutil
 import time
@@ -15,25 +14,27 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
+from npu_tui.model.disk import lock
 from npu_tui.model.errors import Cancelled, InputError
 from npu_tui.model.recipe import SCRATCH_PREFIX, Recipe
+from npu_tui.model.secrets import Secrets
 from npu_tui.workspace.disk import failures_reported, read_document, workspace_folder, write_document
 from npu_tui.workspace.store import LOG
 
 T = TypeVar("T")
-UnsavedState = Literal["running", "finished", "failed", "cancelled", "interrupted"]
+CollectionState = Literal["running", "finished", "failed", "cancelled", "interrupted"]
 
-JOB_LOG = "job.log"
-"""What a watcher is shown, of however many collections the job makes."""
+SHOWN_LOG = "job.log"
+"""What a watcher is shown, of a collection or of all the trials of a sweep."""
 STOP = "stop"
-"""Its size is the number of times that the job was asked to stop."""
+"""Its size is the number of times that the collection was asked to stop."""
 SEEN = "seen"
-"""Someone was told how the job ended."""
+"""Someone was told how the collection ended."""
 _LOCK = "lock"
 _TIE = "tie"
 
 
-class JobRecord(Struct, frozen=True, kw_only=True):
+class CollectionRecord(Struct, frozen=True, kw_only=True):
     kind: str
     """Such as `collect` or `sweep`."""
     title: str
@@ -44,29 +45,33 @@ class JobRecord(Struct, frozen=True, kw_only=True):
     recipe: Recipe | None = None
 
 
-class JobProgress(Struct, frozen=True):
+class CollectionProgress(Struct, frozen=True):
     stage: str = ""
     fraction: float | None = None
 
 
-class JobEnd(Struct, frozen=True):
+class CollectionEnd(Struct, frozen=True):
     exit_code: int
     message: str
     result: Any = None
 
 
-_FILES: dict[type, str] = {JobRecord: "job.json", JobProgress: "progress.json", JobEnd: "end.json"}
+_FILES: dict[type, str] = {
+    CollectionRecord: "job.json",
+    CollectionProgress: "progress.json",
+    CollectionEnd: "end.json",
+}
 
 
-class Unsaved(Struct, frozen=True):
-    """A folder as it was when it was read. One that no job made has no record."""
+class CollectionFolder(Struct, frozen=True):
+    """A folder as it was when it was read. Only one that runs in the background has a record."""
 
     folder: Path
     is_running: bool
     started: datetime
-    record: JobRecord | None
-    progress: JobProgress
-    end: JobEnd | None
+    record: CollectionRecord | None
+    progress: CollectionProgress
+    end: CollectionEnd | None
 
     @property
     def id(self) -> str:
@@ -74,23 +79,26 @@ class Unsaved(Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        return self.record.title if self.record else ""
+        return self.mask(self.record.title) if self.record else ""
 
     @property
-    def state(self) -> UnsavedState:
+    def state(self) -> CollectionState:
         if self.end is None:
             return "running" if self.is_running else "interrupted"
-        states: dict[int, UnsavedState] = {0: "finished", Cancelled.exit_code: "cancelled"}
+        states: dict[int, CollectionState] = {0: "finished", Cancelled.exit_code: "cancelled"}
         return states.get(self.end.exit_code, "failed")
 
     @property
     def message(self) -> str:
         """What it is doing, or how it ended."""
-        return self.end.message if self.end else self.progress.stage
+        return self.mask(self.end.message if self.end else self.progress.stage)
+
+    def mask(self, text: str) -> str:
+        return Secrets([self.record.recipe if self.record else None]).mask(text)
 
     @property
     def log(self) -> Path:
-        return self.folder / (JOB_LOG if self.record else LOG)
+        return self.folder / (SHOWN_LOG if self.record else LOG)
 
     @property
     def is_seen(self) -> bool:
@@ -108,6 +116,9 @@ class Unsaved(Struct, frozen=True):
                 if any(files for top, _, files in os.walk(folder) if top != str(folder)):
                     return folder
         return None
+
+
+Unsaved = CollectionFolder
 
 
 def _scratches(folder: Path) -> list[Path]:
@@ -133,28 +144,23 @@ def make_folder(name: str | None = None) -> Path:
 def claim(folder: Path, stack: ExitStack) -> int | None:
     """The descriptor that marks the folder as running until it is closed; None if another has the folder."""
     with failures_reported():
-        lock = stack.enter_context((folder / _LOCK).open("a"))
+        descriptor = stack.enter_context((folder / _LOCK).open("a")).fileno()
     # Someone who only lists the folders holds the lock for an instant.
     for _ in range(10):
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(0.02)
-            continue
-        except OSError:
-            pass  # This file system has no locks.
-        (folder / _FILES[JobEnd]).unlink(missing_ok=True)  # Of a batch that now goes on.
-        return lock.fileno()
+        if lock(descriptor) != "busy":
+            (folder / _FILES[CollectionEnd]).unlink(missing_ok=True)  # Of a batch that now goes on.
+            return descriptor
+        time.sleep(0.02)
     return None
 
 
 def tie(folder: Path, stack: ExitStack) -> None:
-    """If this process dies before `stack` closes, the folder's job is abandoned."""
+    """If this process dies before `stack` closes, the folder's collection is abandoned."""
     with suppress(OSError):
         draft = folder / f"{_TIE}-{os.getpid()}"
-        fcntl.flock(stack.enter_context(draft.open("a")), fcntl.LOCK_EX)
-        draft.rename(folder / _TIE)
-        stack.callback((folder / _TIE).unlink, missing_ok=True)
+        if lock(stack.enter_context(draft.open("a")).fileno()) == "taken":
+            draft.rename(folder / _TIE)
+            stack.callback((folder / _TIE).unlink, missing_ok=True)
 
 
 def is_abandoned(folder: Path) -> bool:
@@ -164,20 +170,19 @@ def is_abandoned(folder: Path) -> bool:
 
 
 def _is_locked(path: Path) -> bool:
-    """On a file system without locks, a job counts as running until it has written its end."""
+    """On a file system without locks, a collection counts as running until it has written its end."""
     try:
-        with path.open("rb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        with path.open("rb") as file:
+            return lock(file.fileno(), shared=True) != "taken"
     except (FileNotFoundError, PermissionError):
         return False
     except OSError:
         return True
-    return False
 
 
-def write_part(folder: Path, part: JobRecord | JobProgress | JobEnd) -> None:
+def write_part(folder: Path, part: CollectionRecord | CollectionProgress | CollectionEnd) -> None:
     with failures_reported():
-        write_document(folder / _FILES[type(part)], part, 2)
+        write_document(folder / _FILES[type(part)], part)
 
 
 def _read_part(folder: Path, shape: type[T]) -> T | None:
@@ -187,16 +192,16 @@ def _read_part(folder: Path, shape: type[T]) -> T | None:
         return None
 
 
-def read_folder(folder: Path) -> Unsaved:
-    # The lock first: a job writes its end before it lets go.
-    is_running, record = _is_locked(folder / _LOCK), _read_part(folder, JobRecord)
+def read_folder(folder: Path) -> CollectionFolder:
+    # The lock first: a collection writes its end before it lets go.
+    is_running, record = _is_locked(folder / _LOCK), _read_part(folder, CollectionRecord)
     modified = os.path.getmtime(folder) if os.path.exists(folder) else 0
     started = record.started if record else datetime.fromtimestamp(modified, timezone.utc)
-    progress = _read_part(folder, JobProgress) or JobProgress()
-    return Unsaved(folder, is_running, started, record, progress, _read_part(folder, JobEnd))
+    progress = _read_part(folder, CollectionProgress) or CollectionProgress()
+    return CollectionFolder(folder, is_running, started, record, progress, _read_part(folder, CollectionEnd))
 
 
-def read_folders() -> list[Unsaved]:
+def read_folders() -> list[CollectionFolder]:
     """Newest first. Other users' folders are private, and are left out."""
     try:
         folders = [

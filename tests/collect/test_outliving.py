@@ -11,7 +11,13 @@ from npu_tui.model.errors import Cancelled
 from npu_tui.model.progress import Monitor
 from npu_tui.model.recipe import Recipe
 from npu_tui.service.collect import unfinished
-from npu_tui.service.collect.background import JobFailed, follow_job, job_result, start_job, stop_job
+from npu_tui.service.collect.background import (
+    BackgroundFailed,
+    follow_collection,
+    result_of,
+    start_in_background,
+    stop_collection,
+)
 from npu_tui.service.collect.run import Collected, CollectionFailed, collect, start_collection
 from npu_tui.service.runs import saved_runs
 from tests.collect.stand_ins import wait_until
@@ -31,9 +37,9 @@ def states(run):
 
 def hanging_job(stand_ins, **fields):
     stand_ins.set(fault="hang")
-    job = start_collection(Recipe(command=(stand_ins.app,), **fields), label="late")
-    wait_until(lambda: HANGING in job.log.read_text(), 60)
-    return job
+    collection = start_collection(Recipe(command=(stand_ins.app,), **fields), label="late")
+    wait_until(lambda: HANGING in collection.log.read_text(), 60)
+    return collection
 
 
 @pytest.mark.parametrize("controlling", [True, False], ids=["with SIGHUP", "without"])
@@ -50,7 +56,7 @@ def test_a_collection_from_the_explorer_is_saved_after_a_hang_up(run, stand_ins,
         terminal.process.wait(30)
     assert states(run) == ["running"]
     stand_ins.release()
-    follow_job(unfinished.running_job(unfinished.list_unsaved()[0].id))
+    follow_collection(unfinished.running_collection(unfinished.list_unsaved()[0].id))
     (saved,) = saved_runs.list_runs().runs
     assert (saved.warnings, states(run)) == ((), ["finished"])
     with Terminal() as terminal:
@@ -83,13 +89,13 @@ def test_a_terminal_that_no_one_reads_holds_nothing_up(stand_ins):
 
 def test_the_time_limit_holds_with_no_one_watching(stand_ins):
     stand_ins.set(fault="hang")
-    job = start_collection(Recipe(command=(stand_ins.app,), time_limit_s=3))
-    assert job_result(follow_job(job), Collected).failure.kind == "time_limit"
+    collection = start_collection(Recipe(command=(stand_ins.app,), time_limit_s=3))
+    assert result_of(follow_collection(collection), Collected).failure.kind == "time_limit"
 
 
 def test_a_detached_collection_is_followed_or_stopped_from_the_command_line(run, stand_ins):
-    job = hanging_job(stand_ins)
-    assert run("runs", "delete", "--yes", job.id)[0] == 2
+    collection = hanging_job(stand_ins)
+    assert run("runs", "delete", "--yes", collection.id)[0] == 2
     assert "running" in run("runs")[1]
     assert "Saved as late." in run("runs", "stop")[2]
     stand_ins.set(fault="")
@@ -113,13 +119,13 @@ def test_what_a_killed_collection_left_is_listed_and_can_be_imported(
 ):
     monkeypatch.setenv("NPU_TUI_WORKSPACE", str(tmp_path / workspace))
     check = f"echo $$ > {stand_ins.root}/pids; echo checking $$; exec sleep 60"
-    job = start_collection(Recipe(command=(stand_ins.app,), check=check), label="late")
-    wait_until(lambda: "\nchecking" in job.log.read_text(), 60)
+    collection = start_collection(Recipe(command=(stand_ins.app,), check=check), label="late")
+    wait_until(lambda: "\nchecking" in collection.log.read_text(), 60)
     os.kill(job_process(stand_ins), signal.SIGKILL)
     wait_until(lambda: not stand_ins.alive())
-    data = follow_job(job).data()
+    data = follow_collection(collection).data()
     assert (states(run), "It left data in" in run("runs")[1]) == (["interrupted"], True)
-    assert run("import", job.id)[0] == 0
+    assert run("import", collection.id)[0] == 0
     saved = saved_runs.find_run("late")
     assert (saved.recipe.command, saved.failure.kind) == ((stand_ins.app,), "profiler")
     assert (states(run), data.exists()) == ([], False)
@@ -135,29 +141,36 @@ def test_what_a_failed_collection_left_can_be_deleted(run, stand_ins):
     assert not left.folder.exists()
 
 
-def divide(numbers, job):
-    job.log("dividing\x1b[2J")
-    job.progress("half way", 0.5)
+def divide(numbers, collection):
+    collection.log("dividing\x1b[2J")
+    collection.progress("half way", 0.5)
     while numbers[1] < 0:
-        job.cancel.wait(0.02)  # It ignores a stop.
+        collection.cancel.wait(0.02)  # It ignores a stop.
     return {"quotient": numbers[0] / numbers[1]}
 
 
 def test_any_function_can_be_a_job():
     lines = []
-    job = follow_job(start_job(divide, (6, 3), kind="sum", title="6/3"), log=lines.append)
-    assert (job_result(job, dict[str, float]), lines, job.message) == (
+    collection = follow_collection(
+        start_in_background(divide, (6, 3), kind="sum", title="6/3"), log=lines.append
+    )
+    assert (result_of(collection, dict[str, float]), lines, collection.message) == (
         {"quotient": 2},
         ["dividing?[2J"],
         "half way",
     )
-    crashed = follow_job(start_job(divide, (6, 0), kind="sum", title="6/0"))
-    with pytest.raises(JobFailed, match="ZeroDivisionError") as failure:
-        job_result(crashed, object)
+    crashed = follow_collection(start_in_background(divide, (6, 0), kind="sum", title="6/0"))
+    with pytest.raises(BackgroundFailed, match="ZeroDivisionError") as failure:
+        result_of(crashed, object)
     assert (failure.value.exit_code, "Traceback" in crashed.log.read_text()) == (70, True)
 
 
-def test_giving_up_ends_a_job_that_does_not_stop():
-    job = start_job(divide, (6, -1), kind="sum", title="for ever")
+def test_giving_up_ends_a_collection_that_does_not_stop():
+    collection = start_in_background(divide, (6, -1), kind="sum", title="for ever")
     with pytest.raises(Cancelled):
-        job_result(follow_job(job, monitor=Monitor(lambda *_: stop_job(job, give_up=True))), object)
+        result_of(
+            follow_collection(
+                collection, monitor=Monitor(lambda *_: stop_collection(collection, give_up=True))
+            ),
+            object,
+        )

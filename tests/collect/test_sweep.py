@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 from npu_tui.collect.check import check_data
-from npu_tui.collect.sweep.lent_file import recover_all
+from npu_tui.collect.sweep.source_file import recover_all
 from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.sweep import SweepOrder
-from npu_tui.service.collect.background import follow_job
+from npu_tui.service.collect.background import follow_collection
 from npu_tui.service.collect.sweep.outcome import sweep_outcome
 from npu_tui.service.collect.sweep.plan import plan_sweep
 from npu_tui.service.collect.sweep.run import start_sweep, sweep_of
@@ -240,7 +240,7 @@ def test_one_that_ended_after_a_hang_up_is_shown_and_not_measured_again(stand_in
     process.send_signal(signal.SIGHUP)
     process.communicate()
     (project / "go").touch()
-    follow_job(read_folders()[0])
+    follow_collection(read_folders()[0])
     assert len(sweep(*words)["rows"]) == 3
     assert lines(project / "builds") == ["US=100", "US=200", "US=300"]
 
@@ -282,8 +282,10 @@ def test_the_synthetic_project_prefers_two_buffers(stand_ins, project, monkeypat
     monkeypatch.setenv("PATH", f"{project / 'demo' / 'bin'}:{os.environ['PATH']}")
     recipe = Recipe(command=("./add_kernel",), folder="demo", build="./build", check="./check")
     vary = ("TILE,BUFFERS=12288:1,12288:2,16384:2,12000:2",)
-    job, _ = start_sweep(plan_sweep(SweepOrder(recipe=recipe, vary=vary, source="tiling.h", confirm=0)))
-    outcome = sweep_outcome(sweep_of(follow_job(job)))
+    collection, _ = start_sweep(
+        plan_sweep(SweepOrder(recipe=recipe, vary=vary, source="tiling.h", confirm=0))
+    )
+    outcome = sweep_outcome(sweep_of(follow_collection(collection)))
     assert [row.status for row in outcome.results.rows] == ["ok", "ok", "build_failed", "check_failed"]
     assert outcome.best.values == {"TILE": "12288", "BUFFERS": "2"}
     assert outcome.explanation.decision == "KEEP"

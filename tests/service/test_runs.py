@@ -209,7 +209,7 @@ def test_the_baseline_follows_a_rename_and_ends_with_its_run(out):
         (lambda _: "[" * 100_000, "damaged"),
         (lambda _: '{"version": 1}', "damaged"),
         (lambda text: text.replace('"data/', '"../'), "outside the run"),
-        (lambda text: text.replace('"version": 1', '"version": 3'), "newer npu-tui"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer npu-tui"),
     ],
 )
 def test_a_damaged_or_newer_record_is_reported_and_left_alone(out, spoil, reason):
@@ -229,8 +229,12 @@ def test_a_damaged_or_newer_record_is_reported_and_left_alone(out, spoil, reason
 
 def test_newer_settings_are_not_overwritten(out):
     run = saved_runs.import_run(out)
+    saved_runs.remember_path(out)
+    saved_runs.remember_recipe(RECIPE)
+    saved_runs.set_baseline(run)
     for name in ("baseline", "recent", "recipe"):
-        (saved_runs.workspace_folder() / f"{name}.json").write_text(json.dumps({"version": 3}))
+        (path,) = saved_runs.workspace_folder().rglob(f"{name}.json")
+        path.write_text(json.dumps({"version": 3}))
     before = tree(saved_runs.workspace_folder())
     saved_runs.remember_path(out)
     saved_runs.remember_recipe(RECIPE)
@@ -306,13 +310,6 @@ def test_a_workspace_of_format_2_opens_whole():
     (left,) = unfinished.list_unsaved()
     assert (left.state, left.title, left.message) == ("failed", "late", "An invented failure.")
     assert unfinished.import_unsaved(left).recipe == start.recipe
-
-
-def test_a_run_is_written_in_the_oldest_format_that_holds_it(out):
-    run = saved_runs.import_run(out)
-    assert json.loads(record_of(run).read_text())["version"] == 1
-    saved_runs.import_run(out, origin=saved_runs.RunOrigin(repeats=2), recipe=RECIPE)
-    assert json.loads(record_of(run).read_text())["version"] == 2
 
 
 def test_tensors_stay_with_a_run_until_they_are_taken_away(tmp_path, out):

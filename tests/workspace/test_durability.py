@@ -39,7 +39,7 @@ def whole_runs():
     return [set(run.names[1:]) for run in listed.runs]
 
 
-def leftovers():
+def abandoned():
     return list(workspace_folder().glob("staging/*/*"))
 
 
@@ -67,7 +67,7 @@ def test_trouble_at_any_step_leaves_the_state_before_or_after(
         assert whole_runs() in (before, after)
         writer.save(source, "again")
         assert len(whole_runs()) == 1
-        assert not leftovers()
+        assert not abandoned()
         assert len(list(workspace_folder().glob("runs/*/*"))) == 2
     assert step > 3
     assert whole_runs() == after
@@ -91,7 +91,7 @@ def test_instances_that_save_the_same_data_at_once_make_one_run_with_every_label
         process.stdin.close()
     assert [process.wait(60) for process in processes] == [0] * 6
     assert whole_runs() == [labels]
-    assert not leftovers()
+    assert not abandoned()
 
 
 def test_what_another_writer_is_staging_is_not_cleared(source):

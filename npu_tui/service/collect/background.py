@@ -1,6 +1,6 @@
-"""Work that outlives the terminal: a job runs in a process of its own, and any npu-tui can follow or stop it.
+"""A collection outlives the terminal: it runs in a process of its own, which any npu-tui can follow or stop.
 
-A job's folder is all that it shares with its watchers, so a link that stalls or drops cannot hold it up.
+Its folder is all that it shares with its watchers, so a link that stalls or drops cannot hold it up.
 """
 
 import os
@@ -28,7 +28,7 @@ from npu_tui.model.recipe import Recipe
 from npu_tui.model.text import printable
 from npu_tui.workspace import unsaved
 from npu_tui.workspace.disk import failures_reported
-from npu_tui.workspace.unsaved import JobEnd, JobProgress, JobRecord, Unsaved
+from npu_tui.workspace.unsaved import CollectionEnd, CollectionFolder, CollectionProgress, CollectionRecord
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -39,8 +39,8 @@ _LOG_BYTES = 8 << 20
 _BACKLOG_BYTES = 256 << 10
 _FINISHED_KEPT_S = 60
 _EXIT_CRASH = 70
-# The first process ends at once, so that the job is no child of its starter. The path is the starter's, and
-# not the working folder, whose files could shadow a module.
+# The first process ends at once, so that the second is no child of its starter. The path is the starter's,
+# and not the working folder, whose files could shadow a module.
 _WORKER = f"""import sys
 sys.path[:] = sys.argv[1:]
 import os
@@ -51,18 +51,18 @@ serve()
 """
 
 
-class JobContext:
-    """What a job's work is given. The last stage that it reports is shown once it has finished."""
+class Background:
+    """What a collection's work is given. The last stage that it reports is shown once it has finished."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        """It is removed some time after the job has finished."""
+        """It is removed some time after the collection has finished."""
         self.cancel = Event()
         self.stage = ""
         self.monitor = Monitor(self.progress, self.cancel)
 
     def log(self, line: str) -> None:
-        with suppress(OSError), (self.folder / unsaved.JOB_LOG).open("a", encoding="utf-8") as file:
+        with suppress(OSError), (self.folder / unsaved.SHOWN_LOG).open("a", encoding="utf-8") as file:
             if file.tell() > _LOG_BYTES:
                 file.truncate(0)
             file.write(printable(line) + "\n")
@@ -70,29 +70,29 @@ class JobContext:
     def progress(self, stage: str, fraction: float | None = None) -> None:
         self.stage = stage
         with suppress(InputError):
-            unsaved.write_part(self.folder, JobProgress(stage, fraction))
+            unsaved.write_part(self.folder, CollectionProgress(stage, fraction))
 
 
-class JobFailed(NpuTuiError):
-    """The error that ended a job, with its exit status."""
+class BackgroundFailed(NpuTuiError):
+    """The error that ended a collection, with its exit status."""
 
-    def __init__(self, end: JobEnd) -> None:
-        super().__init__(end.message)
-        self.exit_code = end.exit_code
+    def __init__(self, message: str, exit_code: int) -> None:
+        super().__init__(message)
+        self.exit_code = exit_code
 
 
-def start_job(
-    work: Callable[[A, JobContext], object],
+def start_in_background(
+    work: Callable[[A, Background], object],
     argument: A,
     *,
     kind: str,
     title: str,
     label: str | None = None,
     recipe: Recipe | None = None,
-) -> Unsaved:
+) -> CollectionFolder:
     """Returns at once. `work` is a module's function, `argument` can be pickled, and its result encoded.
 
-    With `recipe` and `label`, data that the job leaves behind is imported as the run that it would have been.
+    With `recipe` and `label`, data that is left behind is imported as the run that it would have been.
     """
     _remove_finished()
     folder = unsaved.make_folder()
@@ -103,11 +103,11 @@ def start_job(
         assert lock is not None
         unsaved.write_part(
             folder,
-            JobRecord(
+            CollectionRecord(
                 kind=kind, title=title, started=now, host=host, user=os.getuid(), label=label, recipe=recipe
             ),
         )
-        log = stack.enter_context((folder / unsaved.JOB_LOG).open("ab"))
+        log = stack.enter_context((folder / unsaved.SHOWN_LOG).open("ab"))
         subprocess.run(
             [sys.executable, "-c", _WORKER, *map(os.path.abspath, sys.path)],
             input=order,
@@ -123,30 +123,31 @@ def start_job(
 
 def _remove_finished() -> None:
     """They hold nothing that their runs lack. A watcher may still be reading the latest."""
-    for job in unsaved.read_folders():
+    for collection in unsaved.read_folders():
         with suppress(OSError):
-            is_old = time.time() - os.path.getmtime(job.folder) > _FINISHED_KEPT_S
-            if job.state == "finished" and is_old and job.data() is None:
-                unsaved.remove_folder(job.folder)
+            is_old = time.time() - os.path.getmtime(collection.folder) > _FINISHED_KEPT_S
+            if collection.state == "finished" and is_old and collection.data() is None:
+                unsaved.remove_folder(collection.folder)
 
 
-def follow_job(
-    job: Unsaved,
+def follow_collection(
+    collection: CollectionFolder,
     *,
     log: Callable[[str], None] | None = None,
     monitor: Monitor = UNWATCHED,
-) -> Unsaved:
+) -> CollectionFolder:
     """Passes on its log and progress, and returns it at its end. Cancelling only stops following."""
     log, leave, offset, shown = log or (lambda line: None), monitor.cancel or Event(), 0, None
     while True:
-        job = unsaved.read_folder(job.folder)
-        lines, offset = _new_lines(job.log, offset)
-        for line in lines:
-            log(line)
-        if job.state != "running":
-            return job
-        if job.progress != shown:
-            shown = job.progress
+        collection = unsaved.read_folder(collection.folder)
+        lines, offset = _new_lines(collection.log, offset)
+        if lines:
+            for line in collection.mask("\n".join(lines)).split("\n"):
+                log(line)
+        if collection.state != "running":
+            return collection
+        if collection.progress != shown:
+            shown = collection.progress
             monitor.step(shown.stage, shown.fraction)
         if leave.wait(_POLL_S):
             raise Cancelled
@@ -164,37 +165,40 @@ def _new_lines(path: Path, offset: int) -> tuple[list[str], int]:
     return [printable(line) for line in lines], start + len(whole) + len(line_end)
 
 
-def stop_job(job: Unsaved, *, give_up: bool = False) -> None:
+def stop_collection(collection: CollectionFolder, *, give_up: bool = False) -> None:
     """Sets its cancel token, so that it saves what it has. `give_up` ends it without that."""
     with suppress(FileNotFoundError):
-        (job.folder / unsaved.STOP).write_bytes(b".." if give_up else b".")
+        (collection.folder / unsaved.STOP).write_bytes(b".." if give_up else b".")
 
 
-def mark_seen(job: Unsaved) -> None:
+def mark_seen(collection: CollectionFolder) -> None:
     """Its end is no longer news."""
     with suppress(OSError):
-        (job.folder / unsaved.SEEN).touch()
+        (collection.folder / unsaved.SEEN).touch()
 
 
-def job_result(job: Unsaved, shape: type[T]) -> T:
-    """What the work of an ended job returned. Raises Cancelled or JobFailed if that is how it ended."""
-    if job.end is None:
+def result_of(collection: CollectionFolder, shape: type[T]) -> T:
+    """What its work returned. Raises Cancelled or BackgroundFailed if that is how it ended."""
+    if collection.end is None:
         raise CollectionError(
-            tr("collection {id} was killed before its end; `npu-tui runs` lists what it left", id=job.id)
+            tr(
+                "collection {id} was killed before its end; `npu-tui runs` lists what it left",
+                id=collection.id,
+            )
         )
-    if job.state == "cancelled":
+    if collection.state == "cancelled":
         raise Cancelled
-    if job.state == "failed":
-        raise JobFailed(job.end)
-    return msgspec.convert(job.end.result, shape, dec_hook=lambda kind, value: kind(value))
+    if collection.state == "failed":
+        raise BackgroundFailed(collection.message, collection.end.exit_code)
+    return msgspec.convert(collection.end.result, shape, dec_hook=lambda kind, value: kind(value))
 
 
 def serve() -> None:
-    """The job's own process."""
+    """The collection's own process."""
     cap_threads()
     folder, chosen_language, task = pickle.loads(sys.stdin.buffer.read())
     use_language(chosen_language)
-    context = JobContext(folder)
+    context = Background(folder)
 
     def on_signal(number: int, frame: Any) -> None:
         if number == signal.SIGUSR1:
@@ -209,8 +213,8 @@ def serve() -> None:
     unsaved.write_part(folder, _carry_out(task, context))
 
 
-def _watch_for_stop(context: JobContext) -> None:
-    """A file, because the watcher may be on another host. Without its folder, no one could stop the job."""
+def _watch_for_stop(context: Background) -> None:
+    """A file, because the watcher may be on another host. Without its folder, no one could stop it."""
     requests = 0
     while requests < 2:
         time.sleep(_POLL_S)
@@ -221,16 +225,16 @@ def _watch_for_stop(context: JobContext) -> None:
     os.kill(os.getpid(), signal.SIGUSR1)
 
 
-def _carry_out(task: bytes, context: JobContext) -> JobEnd:
+def _carry_out(task: bytes, context: Background) -> CollectionEnd:
     try:
         work, argument = pickle.loads(task)
         result = msgspec.to_builtins(work(argument, context), enc_hook=os.fspath)
     except NpuTuiError as error:
-        return JobEnd(error.exit_code, str(error))
+        return CollectionEnd(error.exit_code, str(error))
     except BaseException as error:  # A panic in polars is no Exception.
         traceback.print_exc()
-        fault, log = f"{type(error).__name__}: {str(error)[:200]}", context.folder / unsaved.JOB_LOG
-        return JobEnd(
+        fault, log = f"{type(error).__name__}: {str(error)[:200]}", context.folder / unsaved.SHOWN_LOG
+        return CollectionEnd(
             _EXIT_CRASH, tr("npu-tui crashed ({fault}); details are in {log}", fault=fault, log=log)
         )
-    return JobEnd(0, context.stage, result)
+    return CollectionEnd(0, context.stage, result)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from npu_tui import __version__
 from npu_tui.collect.cases import Ledger, batch_key, profile_cases, read_cases
+from npu_tui.collect.commands import recipe_environment
 from npu_tui.collect.failure import StepFailed
 from npu_tui.collect.folder import scratch_folder
 from npu_tui.collect.git import Checkout, read_checkout
@@ -19,14 +20,15 @@ from npu_tui.collect.log import CollectLog
 from npu_tui.collect.plan import make_plan
 from npu_tui.collect.process import Stop
 from npu_tui.collect.recipes import anchored, check_recipe, isolated_halves
-from npu_tui.collect.session import CollectSession, Harvest
+from npu_tui.collect.session import CollectSession, ProfiledData
 from npu_tui.model.errors import Cancelled, CollectionError, InputError, NpuTuiError, UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.recipe import CollectFailure, FailureKind, Recipe
+from npu_tui.model.secrets import Secrets, masked_recipe
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.service.collect.background import JobContext, start_job
+from npu_tui.service.collect.background import Background, start_in_background
 from npu_tui.service.collect.planning import settle
 from npu_tui.service.compare.lineage import run_to_compare
 from npu_tui.service.runs import saved_runs
@@ -34,9 +36,9 @@ from npu_tui.service.runs.reading import read_captures
 from npu_tui.workspace import store, unsaved
 from npu_tui.workspace.disk import failures_reported
 from npu_tui.workspace.record import LABEL_CHARACTERS, IsolationRuns, SavedRun, SourceEdit
-from npu_tui.workspace.unsaved import Unsaved
+from npu_tui.workspace.unsaved import CollectionFolder
 
-JOB_KIND = "collect"
+KIND = "collect"
 _PRECISION = {True: "pass", False: "fail", None: ""}
 
 
@@ -91,7 +93,7 @@ def collect(
     """
     monitor.step(tr("Looking for CANN"))
     recipe, host = _prepare(recipe, label, host, monitor, remember=sweep is None)
-    with _own_folder(folder) as folder, _session(folder, host, log, monitor) as session:
+    with _own_folder(folder) as folder, _session(folder, recipe, host, log, monitor) as session:
         maker = _RunMaker(
             session, folder, read_checkout(recipe.folder or ""), restart, sweep, dict(values or {})
         )
@@ -102,27 +104,27 @@ def collect(
         return maker.make(recipe, label, maker.make_halves(recipe, label))
 
 
-def start_collection(recipe: Recipe, *, label: str | None = None, restart: bool = False) -> Unsaved:
-    """`collect` as a job, whose result is a `Collected`. What can be refused is refused here."""
+def start_collection(recipe: Recipe, *, label: str | None = None, restart: bool = False) -> CollectionFolder:
+    """`collect` in the background. Its result is a `Collected`. What can be refused is refused here."""
     recipe, host = _prepare(recipe, label, None, UNWATCHED, remember=True)
-    title = label or shlex.join(recipe.command)
-    return start_job(
-        _work, (recipe, label, restart, host), kind=JOB_KIND, title=title, label=label, recipe=recipe
+    title = label or shlex.join(masked_recipe(recipe).command)
+    return start_in_background(
+        _work, (recipe, label, restart, host), kind=KIND, title=title, label=label, recipe=recipe
     )
 
 
-def _work(order: tuple[Recipe, str | None, bool, Host], job: JobContext) -> Collected:
+def _work(order: tuple[Recipe, str | None, bool, Host], background: Background) -> Collected:
     recipe, label, restart, host = order
     collected = collect(
         recipe,
         label=label,
-        log=job.log,
-        monitor=job.monitor,
-        folder=job.folder,
+        log=background.log,
+        monitor=background.monitor,
+        folder=background.folder,
         restart=restart,
         host=host,
     )
-    job.progress(tr("Saved as {name}.", name=collected.run.name))
+    background.progress(tr("Saved as {name}.", name=collected.run.name))
     return collected
 
 
@@ -159,17 +161,18 @@ def _own_folder(given: Path | None, name: str | None = None) -> Iterator[Path]:
             yield folder
         except NpuTuiError as error:
             with suppress(InputError):
-                unsaved.write_part(folder, unsaved.JobEnd(error.exit_code, str(error)))
+                unsaved.write_part(folder, unsaved.CollectionEnd(error.exit_code, str(error)))
             raise
         unsaved.remove_folder(folder)
 
 
 @contextmanager
 def _session(
-    folder: Path, host: Host, listener: Callable[[str], None] | None, monitor: Monitor
+    folder: Path, recipe: Recipe, host: Host, listener: Callable[[str], None] | None, monitor: Monitor
 ) -> Iterator[CollectSession]:
     """Every failure inside it names the log."""
-    log = CollectLog(folder / store.LOG, listener)
+    secrets = Secrets([recipe], host.environment | recipe_environment(recipe, host))
+    log = CollectLog(folder / store.LOG, listener, secrets.mask)
     try:
         yield CollectSession(host, log, monitor, lambda path: read_captures(path, use_cache=False))
     except Cancelled:
@@ -178,7 +181,7 @@ def _session(
     except (CollectionError, InputError, UsageError, OSError) as error:
         log.say("== " + tr("Failed: {reason}", reason=error))
         kind = error.failure.kind if isinstance(error, StepFailed) else "profiler"
-        raise CollectionFailed(printable(str(error)), log.path, kind) from error
+        raise CollectionFailed(printable(secrets.mask(str(error))), log.path, kind) from error
 
 
 class _RunMaker(Struct):
@@ -207,8 +210,10 @@ class _RunMaker(Struct):
         if recipe.cases:
             return self._make_batch(recipe, label, origin)
         with scratch_folder(self.folder) as scratch:
-            harvest = self.session.measure(recipe, scratch)
-            return self._save(harvest, recipe, label, origin, {"precision": _PRECISION[harvest.check_passed]})
+            profiled = self.session.measure(recipe, scratch)
+            return self._save(
+                profiled, recipe, label, origin, {"precision": _PRECISION[profiled.check_passed]}
+            )
 
     def _make_batch(self, recipe: Recipe, label: str | None, origin: saved_runs.RunOrigin) -> Collected:
         """One run with a sub-folder per case. A case that fails becomes a warning."""
@@ -226,12 +231,13 @@ class _RunMaker(Struct):
                     tensors[case.id] = case.recipe.tensors
             origin = replace(origin, tensors=None, case_tensors=tensors)
             return replace(
-                self._save(batch.harvest, recipe, label, origin, conditions), failed_cases=tuple(batch.failed)
+                self._save(batch.profiled, recipe, label, origin, conditions),
+                failed_cases=tuple(batch.failed),
             )
 
     def _save(
         self,
-        harvest: Harvest,
+        profiled: ProfiledData,
         recipe: Recipe,
         label: str | None,
         origin: saved_runs.RunOrigin,
@@ -256,9 +262,9 @@ class _RunMaker(Struct):
         }
         origin = replace(
             origin,
-            check_passed=harvest.check_passed,
-            failure=harvest.failure,
-            repeats=harvest.repeats,
+            check_passed=profiled.check_passed,
+            failure=profiled.failure,
+            repeats=profiled.repeats,
             sweep=self.sweep,
             values=self.values,
             edit=checkout
@@ -266,22 +272,22 @@ class _RunMaker(Struct):
         )
         # No cancel token: after a stop it is set, and the partial data is worth saving.
         run = saved_runs.import_run(
-            harvest.capture,
+            profiled.capture,
             # Another run may have taken the label while this one was collected.
             label=label and saved_runs.free_label(label),
             recipe=recipe,
             provenance={name: value for name, value in provenance.items() if value},
-            warnings=harvest.warnings,
+            warnings=profiled.warnings,
             conditions=measured_with | conditions,
             log=self.session.log.path,
             origin=origin,
             patch=checkout.patch if checkout else None,
         )
-        warnings = harvest.warnings
+        warnings = profiled.warnings
         if run.id in known:
             message = tr(
                 "The data is identical to that of run {name}, so no new run was added.", name=run.name
             )
             warnings += (CaptureWarning("same_data", message),)
         log = saved_runs.run_log(run) or self.session.log.path
-        return Collected(run, warnings, log, run_to_compare(run), harvest.stopped)
+        return Collected(run, warnings, log, run_to_compare(run), profiled.stopped)

@@ -12,37 +12,42 @@ from npu_tui.model.warnings import CaptureWarning
 from npu_tui.service.runs.importing import free_label, import_run
 from npu_tui.workspace import store, unsaved
 from npu_tui.workspace.record import RunOrigin, SavedRun
-from npu_tui.workspace.unsaved import Unsaved
+from npu_tui.workspace.unsaved import CollectionFolder
 
 _PARTIAL = marked("The collection did not reach its end, so its data may be partial.")
 
 
-def list_unsaved() -> list[Unsaved]:
+def list_unsaved() -> list[CollectionFolder]:
     """Newest first. One that has finished is listed until someone has been told so."""
 
-    def is_listed(each: Unsaved) -> bool:
-        if each.state == "running":  # With no job, it is a job's batch of cases, or a caller of the API.
+    def is_listed(each: CollectionFolder) -> bool:
+        if each.state == "running":  # With no record, it is a batch of cases, or a caller of the API.
             return each.record is not None
         return not (each.state == "finished" and each.is_seen)
 
     return list(filter(is_listed, unsaved.read_folders()))
 
 
-def find_unsaved(name: str) -> Unsaved | None:
+def find_unsaved(name: str) -> CollectionFolder | None:
     return next((each for each in unsaved.read_folders() if each.id == name), None)
 
 
-def running_job(name: str | None) -> Unsaved:
-    """The job of this id or label. With no name, the only one that is running."""
-    jobs = [each for each in unsaved.read_folders() if each.record]
+def running_collection(name: str | None) -> CollectionFolder:
+    """The collection of this id or label. With no name, the only one that is running."""
+    collections = [each for each in unsaved.read_folders() if each.record]
     if name is not None:
-        if job := next((job for job in jobs if name in (job.id, job.title)), None):
-            return job
+        if collection := next(
+            (collection for collection in collections if name in (collection.id, collection.title)), None
+        ):
+            return collection
         raise UsageError(tr("no collection is called {name}; `npu-tui runs` lists them", name=repr(name)))
-    running = [job for job in jobs if job.state == "running"]
+    running = [collection for collection in collections if collection.state == "running"]
     if len(running) > 1:
         raise UsageError(
-            tr("several collections are running; name one: {ids}", ids=", ".join(job.id for job in running))
+            tr(
+                "several collections are running; name one: {ids}",
+                ids=", ".join(collection.id for collection in running),
+            )
         )
     if not running:
         raise UsageError(tr("no collection is running"))
@@ -50,7 +55,7 @@ def running_job(name: str | None) -> Unsaved:
 
 
 def import_unsaved(
-    left: Unsaved,
+    left: CollectionFolder,
     *,
     label: str | None = None,
     conditions: Mapping[str, str] | None = None,
@@ -75,11 +80,11 @@ def import_unsaved(
     return run
 
 
-def delete_unsaved(left: Unsaved) -> None:
+def delete_unsaved(left: CollectionFolder) -> None:
     unsaved.remove_folder(_ended(left).folder)
 
 
-def _ended(left: Unsaved) -> Unsaved:
+def _ended(left: CollectionFolder) -> CollectionFolder:
     if unsaved.read_folder(left.folder).state == "running":
         raise UsageError(tr("collection {id} is still running: stop it first", id=left.id))
     return left

@@ -19,9 +19,11 @@ from npu_tui.model.chips import find_chip
 from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.language import in_english, tr
 from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.model.project import project_of
 from npu_tui.model.recipe import REPEAT_FOLDER, Recipe
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning, distinct
+from npu_tui.service.runs.projects import project_of_run
 from npu_tui.workspace import contents, store
 from npu_tui.workspace.record import LABEL_CHARACTERS, RunOrigin, SavedRun, Summary, checked_label
 
@@ -55,7 +57,7 @@ def import_run(
     """
     from npu_tui.service.runs.tensors import describe_kernels
 
-    monitor, origin = monitor, origin or RunOrigin()
+    origin = replace(origin or RunOrigin(), project=project_of(recipe.folder if recipe else None))
     label = None if label is None else checked_label(label)
     root, found = _find_data(path, monitor)
     files = contents.hash_files(root, list({file for each in found for file in each.files}), monitor)
@@ -64,8 +66,11 @@ def import_run(
     # An archive is saved whole, also for a run that is one folder of it.
     if not os.path.exists(path):
         salt += os.path.relpath(path, root)
-    digest = contents.digest_of(files, salt)
-    store.check_label_is_free(label, digest, store.read_runs())
+    digest, listed = contents.digest_of(files, salt), store.read_runs()
+    twin = listed.with_digest(digest)
+    if recipe and twin and twin.recipe and project_of_run(twin) not in (None, origin.project):
+        digest = contents.digest_of(files, f"{salt}{origin.project}")  # Each project keeps its own run.
+    store.check_label_is_free(label, digest, listed)
     if name_by_path:
         label = label or _label_for(path, digest)
     stated = {key: value for key, value in attached.normalised(conditions or {}).items() if value}

@@ -26,10 +26,17 @@ from npu_tui.service.runs.importing import (
     summarise,
     summary_of,
 )
-from npu_tui.workspace import contents, state, store
+from npu_tui.service.runs.projects import (
+    baseline,
+    check_baseline,
+    last_recipe,
+    remember_recipe,
+    write_baseline,
+)
+from npu_tui.workspace import contents, store
 from npu_tui.workspace.disk import workspace_folder
 from npu_tui.workspace.record import RunList, RunOrigin, SavedRun, Summary, UnreadableRun, checked_label
-from npu_tui.workspace.state import last_recipe, recent_paths, remember_path, remember_recipe
+from npu_tui.workspace.state import forget_baseline, recent_paths, remember_path
 from npu_tui.workspace.store import data_root
 
 if TYPE_CHECKING:
@@ -186,24 +193,9 @@ def delete_run(run: SavedRun | str) -> None:
     run_id = require_run(run).id
     store.read_run(run_id)  # A record that has since become damaged or newer is left alone.
     store.remove_run(run_id)
-    if state.baseline_id() == run_id:
-        state.write_baseline_id(None)
-
-
-def baseline() -> SavedRun | None:
-    run_id = state.baseline_id()
-    return next((run for run in list_runs().runs if run.id == run_id), None) if run_id else None
-
-
-def check_baseline() -> None:
-    """InputError if a baseline is set and its record cannot be read, for which `baseline` gives None."""
-    run_id = state.baseline_id()
-    for unreadable in list_runs().unreadable:
-        if unreadable.folder.name == run_id:
-            raise InputError(
-                unreadable.folder, tr("the baseline cannot be read: {reason}", reason=unreadable.reason)
-            )
+    forget_baseline(run_id)
 
 
 def set_baseline(run: SavedRun | str | None) -> None:
-    state.write_baseline_id(None if run is None else store.read_run(require_run(run).id).id)
+    """Of the current project."""
+    write_baseline(None if run is None else store.read_run(require_run(run).id))

@@ -19,7 +19,7 @@ from npu_tui.service.runs import saved_runs
 from npu_tui.service.runs.reading import find_captures
 from npu_tui.ui.widgets.listing import Cell, Column, Listing
 from npu_tui.ui.workers import Worker
-from npu_tui.workspace.unsaved import Unsaved
+from npu_tui.workspace.unsaved import CollectionFolder
 
 _SUMMARISED_UP_TO_BYTES = 32 << 20
 _MOST_SUMMARISED = 200
@@ -43,7 +43,7 @@ class Place:
     remark: str = ""
     """Shown where the headline would be."""
     is_baseline: bool = False
-    left: Unsaved | None = None
+    left: CollectionFolder | None = None
 
     @property
     def name(self) -> str:
@@ -74,7 +74,7 @@ def saved_places() -> list[Place]:
     return [*saved, *filter(None, map(_unsaved_place, unfinished.list_unsaved())), *damaged]
 
 
-def _unsaved_place(left: Unsaved) -> Place | None:
+def _unsaved_place(left: CollectionFolder) -> Place | None:
     """One that has only a log to show is left to `npu-tui runs`."""
     data = left.folder if left.state == "running" else left.data()
     if data is None:

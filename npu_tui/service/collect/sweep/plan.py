@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from npu_tui.collect.cases import Case, batch_key, fingerprint, read_cases
 from npu_tui.collect.git import read_checkout
 from npu_tui.collect.recipes import anchored, check_recipe, fill, placeholders, recipe_placeholders
-from npu_tui.collect.sweep.lent_file import read_source, recover
 from npu_tui.collect.sweep.markers import Marker, find_markers
 from npu_tui.collect.sweep.settings import parse_axes, settings_of
+from npu_tui.collect.sweep.source_file import read_source, recover
 from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.recipe import Recipe
@@ -155,8 +155,8 @@ def stopped_sweep(order: SweepOrder) -> SweepRecord | None:
     latest = next((record for record in list_sweeps() if record.key == key), None)
     if latest is None or not latest.finished:
         return latest
-    last_job = next((job for job in read_folders() if job.title == latest.id), None)
-    return latest if last_job and not last_job.is_seen else None
+    last = next((collection for collection in read_folders() if collection.title == latest.id), None)
+    return latest if last and not last.is_seen else None
 
 
 def record_for(plan: SweepPlan, stopped: SweepRecord | None) -> SweepRecord:

@@ -9,14 +9,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from npu_tui.collect.host import Host
-from npu_tui.collect.sweep.lent_file import borrowed
 from npu_tui.collect.sweep.markers import with_values
+from npu_tui.collect.sweep.source_file import edited_in_place
 from npu_tui.model.errors import Cancelled
 from npu_tui.model.language import tr, trn
 from npu_tui.model.recipe import CollectFailure
 from npu_tui.model.sweep import Setting, SweepOrder, Trial, setting_name
 from npu_tui.model.units import duration
-from npu_tui.service.collect.background import JobContext, follow_job, start_job
+from npu_tui.service.collect.background import Background, follow_collection, start_in_background
 from npu_tui.service.collect.planning import settle
 from npu_tui.service.collect.run import CollectionFailed, collect
 from npu_tui.service.collect.sweep.outcome import sweep_results, trials_by_variant
@@ -26,56 +26,67 @@ from npu_tui.service.runs import saved_runs
 from npu_tui.workspace import sweeps, unsaved
 from npu_tui.workspace.record import LABEL_CHARACTERS
 from npu_tui.workspace.sweeps import SweepRecord
-from npu_tui.workspace.unsaved import Unsaved
+from npu_tui.workspace.unsaved import CollectionFolder
 
-JOB_KIND = "sweep"
+KIND = "sweep"
 _LEADERS = 3
 _MOST_LEADERS = 6
 """With those that tie for the first place."""
 _NUMBER_CHARACTERS = 12
 
 
-def sweep_of(job: Unsaved) -> SweepRecord | None:
-    """As far as it has come. None for a job that is no sweep."""
-    is_sweep = job.record is not None and job.record.kind == JOB_KIND
-    return sweeps.find_sweep(job.title) if is_sweep else None
+def sweep_of(collection: CollectionFolder) -> SweepRecord | None:
+    """As far as it has come. None for a collection that is no sweep."""
+    is_sweep = collection.record is not None and collection.record.kind == KIND
+    return sweeps.find_sweep(collection.title) if is_sweep else None
 
 
-def running_sweep(order: SweepOrder) -> Unsaved | None:
-    """The job that runs this order, as after a dropped connection. It waits for one that is stopping."""
+def running_sweep(order: SweepOrder) -> CollectionFolder | None:
+    """The one that runs this order, as after a dropped connection. It waits for one that is stopping."""
     stopped = stopped_sweep(anchored_order(order))
-    jobs = unsaved.read_folders() if stopped else ()
-    job = next((job for job in jobs if stopped and job.title == stopped.id and job.state == "running"), None)
-    if job and job.is_stopping:
-        follow_job(job)
+    collections = unsaved.read_folders() if stopped else ()
+    collection = next(
+        (
+            collection
+            for collection in collections
+            if stopped and collection.title == stopped.id and collection.state == "running"
+        ),
+        None,
+    )
+    if collection and collection.is_stopping:
+        follow_collection(collection)
         return None
-    return job
+    return collection
 
 
-def start_sweep(plan: SweepPlan, *, restart: bool = False) -> tuple[Unsaved, str | None]:
-    """Returns at once: its job, and what became of a stopped sweep of the same order."""
+def start_sweep(plan: SweepPlan, *, restart: bool = False) -> tuple[CollectionFolder, str | None]:
+    """Returns at once: its collection, and what became of a stopped sweep of the same order."""
     settled, host = settle(plan.recipe_for(plan.start))
     plan = replace(plan, order=replace(plan.order, recipe=replace(plan.order.recipe, tool=settled.tool)))
     stopped = None if restart else stopped_sweep(plan.order)
     record = record_for(plan, stopped)
     sweeps.remove_stale_sweeps({run.id for run in saved_runs.list_runs().runs})
     sweeps.write_sweep(record)
-    job = start_job(_work, (plan, record, host), kind=JOB_KIND, title=record.id)
+    collection = start_in_background(_work, (plan, record, host), kind=KIND, title=record.id)
     if stopped and stopped.id != record.id:
-        return job, tr("The code has changed since this sweep was stopped, so it starts from the beginning.")
+        return collection, tr(
+            "The code has changed since this sweep was stopped, so it starts from the beginning."
+        )
     if record.trials:
-        return job, trn("Going on after {count} trial.", "Going on after {count} trials.", len(record.trials))
-    return job, None
+        return collection, trn(
+            "Going on after {count} trial.", "Going on after {count} trials.", len(record.trials)
+        )
+    return collection, None
 
 
-def _work(order: tuple[SweepPlan, SweepRecord, Host], job: JobContext) -> None:
+def _work(order: tuple[SweepPlan, SweepRecord, Host], background: Background) -> None:
     plan, record, host = order
     with ExitStack() as stack:
         write = None
         if plan.order.source:
-            write = stack.enter_context(borrowed(Path(plan.order.source), sweeps.journals_folder()))
-        _Sweeper(plan, record, host, job, write).run()
-    job.progress(tr("Finished. `npu-tui results {sweep}` shows it.", sweep=record.id))
+            write = stack.enter_context(edited_in_place(Path(plan.order.source), sweeps.journals_folder()))
+        _Sweeper(plan, record, host, background, write).run()
+    background.progress(tr("Finished. `npu-tui results {sweep}` shows it.", sweep=record.id))
 
 
 class _Sweeper:
@@ -84,10 +95,16 @@ class _Sweeper:
         plan: SweepPlan,
         record: SweepRecord,
         host: Host,
-        job: JobContext,
+        background: Background,
         write_source: Callable[[bytes], None] | None,
     ) -> None:
-        self.plan, self.record, self.host, self.job, self.write_source = plan, record, host, job, write_source
+        self.plan, self.record, self.host, self.background, self.write_source = (
+            plan,
+            record,
+            host,
+            background,
+            write_source,
+        )
         self.built: object = None
         """The key of what the last build made."""
         self.failed_builds: dict[object, CollectFailure] = {}
@@ -126,7 +143,7 @@ class _Sweeper:
         return [(each[0].values, needed[name]) for name, each in trials.items() if needed.get(name, 0) > 0]
 
     def _try(self, setting: Setting, *, left: int) -> None:
-        if self.job.cancel.is_set():
+        if self.background.cancel.is_set():
             raise Cancelled
         self._announce(setting, left)
         key = self.plan.build_key(setting)
@@ -150,21 +167,21 @@ class _Sweeper:
             stage = tr("Trial {number} of {count}, about {time} left: {setting}", time=time_left, **values)
         else:
             stage = tr("Trial {number} of {count}: {setting}", **values)
-        self.job.log(f"== {stage}")
-        self.job.progress(stage, done / (done + left))
+        self.background.log(f"== {stage}")
+        self.background.progress(stage, done / (done + left))
 
     def _collect(self, setting: Setting, key: object) -> Trial:
         number, needs_build = len(self.record.trials) + 1, bool(setting) and key != self.built
         name = (self.plan.order.label or self.record.id)[: LABEL_CHARACTERS - _NUMBER_CHARACTERS]
-        folder = self.job.folder / f"trial-{number}"
+        folder = self.background.folder / f"trial-{number}"
         if needs_build:
             self.built = None
         try:
             collected = collect(
                 self.plan.recipe_for(setting),
                 label=saved_runs.free_label(f"{name}.{number if setting else setting_name(setting)}"),
-                log=self.job.log,
-                monitor=self.job.monitor.silent(),
+                log=self.background.log,
+                monitor=self.background.monitor.silent(),
                 folder=folder,
                 build=needs_build,
                 restart=True,

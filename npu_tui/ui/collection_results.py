@@ -1,4 +1,4 @@
-"""What a job gives the explorer to show, while it runs and at its end. All of it is made in a worker."""
+"""What a collection gives the explorer to show, while it runs and at its end. It is made in a worker."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from npu_tui.model.errors import CollectionError
 from npu_tui.model.language import tr
 from npu_tui.service.collect import run as collect
-from npu_tui.service.collect.background import job_result
+from npu_tui.service.collect.background import result_of
 from npu_tui.service.collect.sweep import outcome
 from npu_tui.service.collect.sweep import run as sweeping
 from npu_tui.service.compare.results import ResultEntry
-from npu_tui.workspace.unsaved import Unsaved
+from npu_tui.workspace.unsaved import CollectionFolder
 
 _ON_RESULTS = {"resume_at": (None, "results")}
 
@@ -33,9 +33,9 @@ class SweepTable(NamedTuple):
     """Of its first saved trial."""
 
 
-def sweep_table(job: Unsaved) -> SweepTable | None:
-    """None for a job that is no sweep."""
-    record = sweeping.sweep_of(job)
+def sweep_table(collection: CollectionFolder) -> SweepTable | None:
+    """None for a collection that is no sweep."""
+    record = sweeping.sweep_of(collection)
     if record is None:
         return None
     entries, against = outcome.sweep_entries(record), outcome.baseline_variant(record)
@@ -44,20 +44,22 @@ def sweep_table(job: Unsaved) -> SweepTable | None:
         record.id,
         entries,
         against if any(entry.variant == against for entry in timed) else None,
-        (job.progress.fraction or 0, job.progress.stage) if job.state == "running" else None,
+        (collection.progress.fraction or 0, collection.progress.stage)
+        if collection.state == "running"
+        else None,
         Opening(timed[0].target, _ON_RESULTS) if timed else None,
     )
 
 
-def _collected(job: Unsaved) -> Opening:
-    collected = job_result(job, collect.Collected)
+def _collected(collection: CollectionFolder) -> Opening:
+    collected = result_of(collection, collect.Collected)
     against = collected.against and collected.against.id
     return Opening(collected.run.id, {"on_first_kernel": True, "compare_with": against})
 
 
-def _swept(job: Unsaved) -> Opening:
-    job_result(job, type(None))
-    record = sweeping.sweep_of(job)
+def _swept(collection: CollectionFolder) -> Opening:
+    result_of(collection, type(None))
+    record = sweeping.sweep_of(collection)
     results = outcome.sweep_results(record) if record else None
     places = {each.variant: index for index, each in enumerate(results.standings)} if results else {}
     rows = sorted(results.rows if results else (), key=lambda row: places.get(row.variant, len(places)))
@@ -68,12 +70,15 @@ def _swept(job: Unsaved) -> Opening:
     )
 
 
-_OPENINGS: dict[str, Callable[[Unsaved], Opening]] = {collect.JOB_KIND: _collected, sweeping.JOB_KIND: _swept}
+_OPENINGS: dict[str, Callable[[CollectionFolder], Opening]] = {
+    collect.KIND: _collected,
+    sweeping.KIND: _swept,
+}
 
 
-def opening_of(job: Unsaved) -> Opening | None:
-    """Of a job that has ended. It raises the error of one that failed."""
-    if opening := _OPENINGS.get(job.record.kind if job.record else ""):
-        return opening(job)
-    job_result(job, object)
+def opening_of(collection: CollectionFolder) -> Opening | None:
+    """Of a collection that has ended. It raises the error of one that failed."""
+    if opening := _OPENINGS.get(collection.record.kind if collection.record else ""):
+        return opening(collection)
+    result_of(collection, object)
     return None

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from npu_tui.collect.sweep import lent_file
-from npu_tui.collect.sweep.lent_file import EditedMeanwhile, borrowed, recover
+from npu_tui.collect.sweep import source_file
+from npu_tui.collect.sweep.source_file import EditedMeanwhile, edited_in_place, recover
 from npu_tui.model.errors import CollectionError
 from tests.collect.stand_ins import wait_until
 
@@ -14,10 +14,10 @@ ORIGINAL = b"int A = 1; // tunable\r\n\xff"
 HOLDER = """
 import subprocess, sys, time
 from pathlib import Path
-from npu_tui.collect.sweep.lent_file import borrowed
+from npu_tui.collect.sweep.source_file import edited_in_place
 if sys.argv[3] == "unguarded":
     subprocess.Popen = lambda *words, **options: open("/dev/null")
-with borrowed(Path(sys.argv[1]), Path(sys.argv[2])) as write:
+with edited_in_place(Path(sys.argv[1]), Path(sys.argv[2])) as write:
     write(b"edited")
     print(flush=True)
     time.sleep(60)
@@ -42,7 +42,7 @@ def test_the_same_file_is_given_back_after_an_error(source, tmp_path):
     (link := tmp_path / "link.cpp").symlink_to(source)
     source.chmod(0o640)
     before = source.stat()
-    with pytest.raises(KeyError), borrowed(link, tmp_path / "journals") as write:
+    with pytest.raises(KeyError), edited_in_place(link, tmp_path / "journals") as write:
         write(b"a much longer text than the original one was")
         write(b"short")
         assert source.read_bytes() == b"short"
@@ -64,7 +64,7 @@ def test_the_next_sweep_restores_it_if_the_guard_died_too(source, tmp_path):
 
 
 def test_an_edit_by_the_user_is_never_overwritten(source, tmp_path):
-    with pytest.raises(EditedMeanwhile) as raised, borrowed(source, tmp_path / "journals") as write:
+    with pytest.raises(EditedMeanwhile) as raised, edited_in_place(source, tmp_path / "journals") as write:
         write(b"ours")
         source.write_bytes(b"theirs")
         write(b"ours again")
@@ -84,6 +84,9 @@ def test_an_edit_after_a_kill_is_reported_once_and_kept(source, tmp_path):
 
 
 def test_two_sweeps_cannot_edit_one_file(source, tmp_path, monkeypatch):
-    monkeypatch.setattr(lent_file, "_GUARD_NEEDS_S", 0)
-    with borrowed(source, tmp_path / "journals"), pytest.raises(CollectionError, match="another sweep"):
+    monkeypatch.setattr(source_file, "_GUARD_NEEDS_S", 0)
+    with (
+        edited_in_place(source, tmp_path / "journals"),
+        pytest.raises(CollectionError, match="another sweep"),
+    ):
         recover(source, tmp_path / "journals")

@@ -14,6 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from npu_tui.collect.locks import try_lock
+from npu_tui.model.disk import write_whole
 from npu_tui.model.errors import CollectionError, InputError
 from npu_tui.model.language import tr
 
@@ -48,7 +49,7 @@ def read_source(path: Path) -> bytes:
 
 
 @contextmanager
-def borrowed(path: Path, journals: Path) -> Iterator[Callable[[bytes], None]]:
+def edited_in_place(path: Path, journals: Path) -> Iterator[Callable[[bytes], None]]:
     """Gives a function that writes the file. It raises EditedMeanwhile if someone else has written it."""
     path = path.resolve()
     journal = _journal_of(path, journals)
@@ -56,9 +57,9 @@ def borrowed(path: Path, journals: Path) -> Iterator[Callable[[bytes], None]]:
         lock = _locked(path, journal, stack)
         _restore(journal)
         original = read_source(path)
-        _keep(journal / "path", os.fsencode(path))
-        _keep(journal / "written", original)
-        _keep(journal / "original", original)
+        write_whole(journal / "path", os.fsencode(path))
+        write_whole(journal / "written", original)
+        write_whole(journal / "original", original)
         code, package = _GUARD.format(module=__name__), Path(__file__).parents[3]
         stack.enter_context(
             subprocess.Popen(
@@ -134,7 +135,7 @@ def _write(journal: Path, content: bytes) -> None:
         kept = journal / f"{time.strftime('%Y%m%d-%H%M%S')}-{path.name}"
         raise EditedMeanwhile(path, (journal / "original").rename(kept))
     if path.read_bytes() == content:  # An untouched file keeps its time, and make does not build it again.
-        _keep(journal / "written", content)
+        write_whole(journal / "written", content)
         return
     (journal / "written").unlink(missing_ok=True)
     try:
@@ -147,19 +148,10 @@ def _write(journal: Path, content: bytes) -> None:
     except OSError as error:
         raise InputError(path, error.strerror or str(error)) from error
     with suppress(OSError):  # On a full disk, the user's file must still be given back.
-        _keep(journal / "written", content)
+        write_whole(journal / "written", content)
 
 
 def _restore(journal: Path) -> None:
     if (original := journal / "original").exists():
         _write(journal, original.read_bytes())
         original.unlink()
-
-
-def _keep(path: Path, content: bytes) -> None:
-    draft = path.with_name("draft")
-    with draft.open("wb") as stream:
-        stream.write(content)
-        stream.flush()
-        os.fsync(stream.fileno())
-    draft.replace(path)
