@@ -5,7 +5,9 @@ Ticks are picoseconds on the axis of `Capture.streams`. An index that is not kno
 
 from __future__ import annotations
 
+import re
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 from msgspec import Struct
@@ -17,6 +19,17 @@ from npu_tui.model.trace import Indexes
 UNKNOWN = -1
 NO_TIME = int(np.iinfo(np.int64).min)
 """In a column of ticks: the files do not say."""
+_TOKEN_EXCHANGE = re.compile(
+    r"(?i)^(?!.*(ffn|gmm|matmul|layout))"
+    r".*(moe_?(distribute|ep)?_?(dispatch|combine)|notify_?dispatch|distribute_?barrier)"
+)
+"""An operator that also multiplies, such as DispatchFFNCombine, stays compute."""
+
+
+@lru_cache(256)
+def exchanges_tokens(operator: str) -> bool:
+    """Whether it sends tokens to their experts' ranks, or back: a collective that runs on the AI cores."""
+    return bool(_TOKEN_EXCHANGE.match(operator))
 
 
 class TaskClass(IntEnum):
@@ -50,6 +63,12 @@ class Launches(Struct, frozen=True, eq=False, kw_only=True):
     """The stream's number."""
     step: Indexes
     """The step's number."""
+    steps_inferred: bool = False
+    """No marker gave the steps. They were found from what repeats, and are numbered from 1."""
+    layer: Indexes
+    """Which layer of its pass through the model it is in, from 0. Layers are always inferred."""
+    is_backward: NDArray[np.bool_]
+    """Whether that pass is a backward one."""
     event: Indexes
     """Into `Capture.streams.events`."""
 
@@ -100,6 +119,8 @@ class Collective(Struct, frozen=True, kw_only=True):
     group: str | None = None
     """The group's hash, or as much of it as the name has."""
     step: int | None = None
+    sequence: int = 0
+    """Among the calls of its name in its step, from 0. An operator that communicates has one name for all."""
     launch: int | None = None
     """Its row of `Launches`."""
     start: int | None = None
@@ -113,6 +134,10 @@ class Collective(Struct, frozen=True, kw_only=True):
     @property
     def is_point_to_point(self) -> bool:
         return any(word in self.kind.lower() for word in ("send", "recv", "receive"))
+
+    @property
+    def exchanges_tokens(self) -> bool:
+        return exchanges_tokens(self.kind)
 
 
 class ParallelGroup(Struct, frozen=True):

@@ -1,18 +1,18 @@
 """Splits communication into waiting for a peer and transfer."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct
 
 from npu_tui.analysis.run import RunSplit
-from npu_tui.model.application import Collective
+from npu_tui.model.application import UNKNOWN, Collective
 from npu_tui.model.capture import Capture
 from npu_tui.model.trace import PS_PER_US
 
-CallKey = tuple[int | None, str]
-"""The step and the name, which the members of a group share."""
+CallKey = tuple[int | None, str, int]
+"""The step, the name and the sequence, which the members of a group share."""
 
 
 class CollectiveCall(Struct, frozen=True):
@@ -22,7 +22,7 @@ class CollectiveCall(Struct, frozen=True):
     wait_us: float | None
     """None where nothing tells waiting from transfer."""
     likely_wait_us: float
-    """`wait_us` or, for a send or receive, what it lasts beyond the shortest in its group."""
+    """`wait_us` or, for a send, receive, dispatch or combine, what it lasts beyond the shortest like it."""
 
     @property
     def transfer_us(self) -> float | None:
@@ -73,6 +73,10 @@ class CommunicationSplit(Struct, frozen=True):
         return sum(each.exposed(each.likely_wait_us) for each in self.calls if each.call.is_point_to_point)
 
     @property
+    def exposed_expert_wait_us(self) -> float:
+        return sum(each.exposed(each.likely_wait_us) for each in self.calls if each.call.exchanges_tokens)
+
+    @property
     def exposed_inferred_transfer_us(self) -> float:
         """Known only as the call's length on the rank that arrived last of those that are open."""
         inferred = (
@@ -90,7 +94,7 @@ def calls_of(capture: Capture) -> Sequence[Collective]:
 
 
 def call_key(call: Collective) -> CallKey:
-    return call.step, call.name
+    return call.step, call.name, call.sequence
 
 
 def split_communication(
@@ -100,16 +104,28 @@ def split_communication(
     calls = [call for call in calls_of(capture) if call.duration_us > 0]
     if not calls:
         return None
-    quickest: dict[tuple[str, str | None], float] = defaultdict(lambda: np.inf)
-    for call in calls:
-        quickest[call.kind, call.group] = min(quickest[call.kind, call.group], call.duration_us)
+    quickest: dict[Hashable, float] = defaultdict(lambda: np.inf)
+    likes = [_like(capture, call) for call in calls]
+    for call, like in zip(calls, likes, strict=True):
+        quickest[like] = min(quickest[like], call.duration_us)
     measured = []
-    for call, exposed_us in zip(calls, _exposed_us(capture, calls, split), strict=True):
+    for call, like, exposed_us in zip(calls, likes, _exposed_us(capture, calls, split), strict=True):
         wait_us = _wait_us(call, (shortest_us or {}).get(call_key(call)))
-        # A receive blocks until its peer sends, and a pipeline's messages are all of about one size.
-        guess_us = call.duration_us - quickest[call.kind, call.group] if call.is_point_to_point else 0.0
+        guess_us = 0.0 if like is None else call.duration_us - quickest[like]
         measured.append(CollectiveCall(call, exposed_us, wait_us, guess_us if wait_us is None else wait_us))
     return CommunicationSplit(tuple(sorted(measured, key=lambda each: -each.call.duration_us)))
+
+
+def _like(capture: Capture, call: Collective) -> Hashable:
+    """What it shares with the calls that move as many bytes. None where that is not known."""
+    launches = capture.application and capture.application.launches
+    if call.exchanges_tokens and launches and call.launch is not None:
+        kernel = int(launches.kernel[call.launch])
+        # Without shapes, only the exchanges of one step are known to be of one size.
+        has_shapes = kernel != UNKNOWN and bool(capture.kernels[kernel].tensors)
+        return kernel if has_shapes else (call.kind, call.step)
+    # A receive blocks until its peer sends, and a pipeline's messages are all of about one size.
+    return (call.kind, call.group) if call.is_point_to_point else None
 
 
 def _wait_us(call: Collective, shortest_us: float | None) -> float | None:

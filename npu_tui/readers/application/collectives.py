@@ -1,13 +1,14 @@
 """Each collective, and how much of it waits for a peer: from its parts, or from torch_npu's summary."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from npu_tui.model.application import UNKNOWN, Collective, Launches
+from npu_tui.model.application import UNKNOWN, Collective, Launches, exchanges_tokens
 from npu_tui.model.counters import Values
 from npu_tui.model.files import DataFile
 from npu_tui.model.intervals import Intervals
@@ -106,10 +107,16 @@ def collectives_of(
         wait_us, transfer_us = _parts_us(timeline, launches.event[rows])
     known = {(call.name, step): call for call in summary.calls for step in (None, call.step)}
     calls = []
+    seen: Counter[tuple[str, int]] = Counter()
     for row, wait, transfer in zip(rows.tolist(), wait_us.tolist(), transfer_us.tolist(), strict=True):
-        name, step = tasks.heads[tasks.head[row]].name, int(launches.step[row])
+        head, step = tasks.heads[tasks.head[row]], int(launches.step[row])
+        name = head.name
         call = _collective(name, None if step == UNKNOWN else step, float(tasks.duration_us[row]))
         call = replace(call, launch=row, start=None if launches.start is None else int(launches.start[row]))
+        call = replace(call, sequence=seen[name, step])
+        seen[name, step] += 1
+        if exchanges_tokens(head.operator):
+            call = replace(call, kind=head.operator, group=None)
         if other := known.get((name, call.step)) or known.get((name, None)):
             call = replace(call, wait_us=other.wait_us, transfer_us=other.transfer_us, bytes=other.bytes)
         calls.append(replace(call, wait_us=wait, transfer_us=transfer) if wait + transfer > 0 else call)

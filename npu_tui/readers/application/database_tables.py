@@ -29,6 +29,7 @@ _COLUMNS = {
     "PYTORCH_API": "startNs endNs name type globalTid connectionId callchainId",
     "CONNECTION_IDS": "id connectionId",
     "STEP_TIME": "id startNs",
+    "MSTX_EVENTS": "startNs endNs message globalTid",
     "AICORE_FREQ": "timestampNs freq",
     "RANK_DEVICE_MAP": "rankId",
 }

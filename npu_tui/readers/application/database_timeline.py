@@ -11,12 +11,13 @@ from npu_tui.model.intervals import Ticks
 from npu_tui.model.language import tr, trn
 from npu_tui.model.trace import Indexes
 from npu_tui.readers.application.database_tables import Integers, ProfileTables, picked
+from npu_tui.readers.application.step_markers import step_markers
 from npu_tui.readers.application.tasks import LONGEST_NS, timed_rows
 from npu_tui.readers.application.timeline import (
     EventRole,
     Flows,
-    HostStep,
     RunEvents,
+    StepMarker,
     connected,
     lane_indexes,
     paired,
@@ -157,6 +158,13 @@ class _Events:
             note=_labelled(self.notes, lambda chain: frames.get(stacks.get(chain), ""), call["callchainId"]),
         )
 
+    def marks(self) -> _Spans:
+        """The user's mstx ranges. A mark with no end is left out."""
+        mark = self._tables.table("MSTX_EVENTS")
+        mark = picked(mark, np.flatnonzero(mark["endNs"] > mark["startNs"]))
+        names = _labelled(self.names, self._text, mark["message"])
+        return _Spans(mark["startNs"], mark["endNs"], self._threads("mstx", mark), names, EventRole.OTHER)
+
     def _threads(self, process: str, call: Integers) -> Indexes:
         return _labelled(
             self.places, lambda tid: _lane(process, f"Thread {tid & _THREAD_BITS}"), call["globalTid"]
@@ -175,7 +183,13 @@ def task_infos(task: Integers, info: Integers) -> Indexes:
 
 def database_timeline(tables: ProfileTables, log: WarningLog) -> RunEvents:
     reader = _Events(tables)
-    parts = [reader.tasks(), *reader.collectives(), reader.cann_calls(), reader.framework_calls()]
+    parts = [
+        reader.tasks(),
+        *reader.collectives(),
+        reader.cann_calls(),
+        reader.framework_calls(),
+        reader.marks(),
+    ]
     spans = _Spans(
         *(
             np.concatenate([np.broadcast_to(part[field], len(part.start_ns)) for part in parts])
@@ -212,6 +226,7 @@ def database_timeline(tables: ProfileTables, log: WarningLog) -> RunEvents:
     step = tables.table("STEP_TIME")
     step_starts = (step["startNs"] - origin_ns).clip(-LONGEST_NS, LONGEST_NS) * PS_PER_NS
     steps = zip(step["id"].tolist(), step_starts.tolist(), strict=True)
+    markers = tuple(StepMarker(*each) for each in steps if 0 <= each[0] < 2**31)
     return RunEvents(
         trace=trace,
         origin_ns=origin_ns,
@@ -222,7 +237,7 @@ def database_timeline(tables: ProfileTables, log: WarningLog) -> RunEvents:
         thread=thread.astype(np.int32),
         calls=_framework_flows(tables, lane_indexes(trace), trace.events.start, role, connection),
         launches=connected(trace, role, connection),
-        steps=tuple(HostStep(*each) for each in steps if 0 <= each[0] < 2**31),
+        steps=markers or step_markers(trace, role),
     )
 
 

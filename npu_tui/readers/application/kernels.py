@@ -1,4 +1,4 @@
-"""Groups tasks into kernels: the launches of one name, with the same shapes and types."""
+"""Groups tasks into kernels, each with its launches, counters and hardware."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ from npu_tui.model.language import tr
 from npu_tui.model.trace import Indexes
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.application.hardware import StatedHardware
+from npu_tui.readers.application.identity import identify
 from npu_tui.readers.application.task_counters import PYPTO, TaskCounters, own_columns
 from npu_tui.readers.application.tasks import Mask, TaskHead, Tasks
-from npu_tui.readers.chrome.columns import Interner
 from npu_tui.readers.dialects.application import TaskRole
 from npu_tui.readers.kernel.profile import numbered
 from npu_tui.readers.tables.counter_columns import is_used
@@ -32,8 +32,6 @@ _KINDS = (
     (r"AI_VECTOR|AIVEC|^AIV$", "vector"),
     (r"AI_?CORE", "cube"),
 )
-_CALL_NUMBERS = re.compile(r"_+\d+(_\d+)*$")
-"""Every call of a collective has a name of its own: hcom_allReduce__868_0_1."""
 
 
 class Grouped(NamedTuple):
@@ -48,7 +46,8 @@ def group_kernels(
     tasks: Tasks, listed: Mask, gaps_us: Values, stated: StatedHardware, chip: Chip | None
 ) -> Grouped:
     """Of the `listed` tasks. Their counters move to the kernels."""
-    group, counted = _groups(tasks), listed.copy()
+    group, names = identify(tasks)
+    counted = listed.copy()
     gaps_us = _fold_pypto(tasks, group, counted, gaps_us)
     rows = np.flatnonzero(counted)
     if not len(rows):
@@ -56,24 +55,13 @@ def group_kernels(
     rows = rows[np.argsort(group[rows], kind="stable")]
     firsts = np.flatnonzero(np.diff(group[rows], prepend=-1))
     groups, own = group[rows[firsts]], tasks.take(rows)
-    kernels = _kernels(
-        own, firsts, gaps_us[rows], np.bincount(group)[groups], TaskCounters(own, firsts, stated, chip)
-    )
+    counters = TaskCounters(own, firsts, stated, chip)
+    kernels = _kernels(own, names, firsts, gaps_us[rows], np.bincount(group)[groups], counters)
     ranked = np.lexsort((rows[firsts], -np.add.reduceat(own.duration_us, firsts)))
     place = np.full(group.max() + 1, UNKNOWN, np.int32)
     place[groups[ranked]] = np.arange(len(ranked))
     kernel = np.where(listed, place[group], UNKNOWN).astype(np.int32)
     return Grouped(numbered([kernels[index] for index in ranked.tolist()]), kernel, counted)
-
-
-def _groups(tasks: Tasks) -> Indexes:
-    communicates = np.zeros(len(tasks.heads), bool)
-    communicates[tasks.head[tasks.role != TaskRole.KERNEL]] = True
-    keys = (
-        (_CALL_NUMBERS.sub("", head.name) if is_call else head.name, *head[3:5], *head[6:8])
-        for head, is_call in zip(tasks.heads, communicates.tolist(), strict=True)
-    )
-    return Interner().column(keys)[tasks.head]
 
 
 def _fold_pypto(tasks: Tasks, group: Indexes, counted: Mask, gaps_us: Values) -> Values:
@@ -133,7 +121,12 @@ class _Range(NamedTuple):
 
 
 def _kernels(
-    tasks: Tasks, firsts: NDArray[np.intp], gaps_us: Values, sizes: NDArray[np.intp], table: TaskCounters
+    tasks: Tasks,
+    names: list[str],
+    firsts: NDArray[np.intp],
+    gaps_us: Values,
+    sizes: NDArray[np.intp],
+    table: TaskCounters,
 ) -> list[Kernel]:
     """`sizes` also count the rows that were folded into a launch."""
     blocks, vector_blocks, devices = (
@@ -150,10 +143,10 @@ def _kernels(
         if head.name.startswith(PYPTO):
             warnings[:0] = [_pypto_rows(size, launches)] if size > launches else []
         else:
-            warnings += _block_warnings(blocks.least[index], blocks.most[index], counters)
+            warnings += _level_warnings(blocks.most[index], counters)
         kernels.append(
             Kernel(
-                name=_CALL_NUMBERS.sub("", head.name) if kind == "communication" else head.name,
+                name=names[heads[index]],
                 kind=kind,
                 operator=head.operator or None,
                 tensors=_tensors("input", *head[3:6]) + _tensors("output", *head[6:9]),
@@ -186,13 +179,8 @@ def _pypto_rows(rows: int, launches: int) -> CaptureWarning:
     return CaptureWarning("pypto_rows", message)
 
 
-def _block_warnings(least: float, most: float, counters: Counters | None) -> list[CaptureWarning]:
-    if least < most:
-        message = tr(
-            "Its launches use from {least} to {most} blocks.", least=f"{least:.0f}", most=f"{most:.0f}"
-        )
-        return [CaptureWarning("blocks_vary", message)]
-    if counters and most == 0:
+def _level_warnings(blocks: float, counters: Counters | None) -> list[CaptureWarning]:
+    if counters and blocks == 0:
         message = tr(
             "Block count and pipe times are 0, as at the lowest profiling level: only ratios are known, "
             "and no core count or shape. Collect with --task-time=l1."

@@ -3,18 +3,21 @@
 import numpy as np
 from msgspec.structs import replace
 
-from npu_tui.model.application import NO_TIME, UNKNOWN, Application, HostCalls, Launches, TaskClass
+from npu_tui.model.application import UNKNOWN, Application, Launches, TaskClass
 from npu_tui.model.capture import Capture
 from npu_tui.model.language import tr
 from npu_tui.model.trace import Indexes
 from npu_tui.readers.application.collectives import collectives_of
 from npu_tui.readers.application.device_time import device_times, gaps_us, stream_trace
+from npu_tui.readers.application.fused_communication import mark_fused_communication
 from npu_tui.readers.application.hardware import StatedHardware
 from npu_tui.readers.application.host_calls import host_calls
+from npu_tui.readers.application.identity import with_types
 from npu_tui.readers.application.kernels import Grouped, group_kernels, kind_of
 from npu_tui.readers.application.sources import Sources
+from npu_tui.readers.application.steps import marked_steps, with_structure
 from npu_tui.readers.application.tasks import Tasks, device_indexes, plausible_tasks, working_tasks
-from npu_tui.readers.application.timeline import HostStep, RunEvents, same_tasks
+from npu_tui.readers.application.timeline import RunEvents, same_tasks
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.dialects.application import TaskRole
 from npu_tui.readers.warning_log import WarningLog
@@ -29,11 +32,14 @@ def capture_of_tasks(root: str, sources: Sources, context: ReadContext, log: War
     first_ns = int(work.start_ns[0]) if work.start_ns is not None and len(work) else None
     origin_ns = timeline.origin_ns if timeline else first_ns
     zero_ns = origin_ns or 0
-    devices = device_times(work, everything, zero_ns, log)
     # Without a table, a collective is known only as time that the device spends on communication.
     listed = work.role <= (TaskRole.COLLECTIVE if sources.table else TaskRole.KERNEL)
+    work.heads = with_types(work.heads)
+    mark_fused_communication(work)
+    devices = device_times(work, everything, zero_ns, log)
     stated = sources.hardware.completed(StatedHardware(clock_mhz=timeline.clock_mhz if timeline else None))
-    grouped = group_kernels(work, listed, gaps_us(work, devices, zero_ns), stated, context.chip)
+    idle_before_us = gaps_us(work, devices, zero_ns)
+    grouped = group_kernels(work, listed, idle_before_us, stated, context.chip)
     streams, event = timeline.trace if timeline else None, work.identifier("event")
     if (
         timeline is None
@@ -42,9 +48,9 @@ def capture_of_tasks(root: str, sources: Sources, context: ReadContext, log: War
     ):
         event[streams.events.serial] = np.arange(len(work))
     host = host_calls(timeline, event) if timeline else None
-    host_steps = sorted(timeline.steps if timeline else (), key=lambda step: step.start)
     launches = _launches(work, grouped, event, zero_ns)
-    launches = replace(launches, step=_steps(launches, host, host_steps, sources))
+    step = marked_steps(launches, host, timeline.steps if timeline else (), sources.steps)
+    launches = with_structure(replace(launches, step=step), grouped.kernels, idle_before_us)
     application = Application(
         launches=launches,
         host=host,
@@ -98,30 +104,7 @@ def _launches(work: Tasks, grouped: Grouped, event: Indexes, origin_ns: int) -> 
         device=device_indexes(work)[1],
         stream=work.identifier("stream"),
         step=work.identifier("step"),
+        layer=np.full(len(work), UNKNOWN, np.int32),
+        is_backward=np.zeros(len(work), bool),
         event=event,
     )
-
-
-def _steps(
-    launches: Launches, host: HostCalls | None, host_steps: list[HostStep], sources: Sources
-) -> Indexes:
-    """The table's. Or else the step that asked for the task, which may have ended before the task ran."""
-    if (launches.step != UNKNOWN).any():
-        return _filled(launches.step)
-    if host_steps and launches.start is not None:
-        asked = launches.start
-        for times in (host.launched, host.called) if host else ():
-            asked = np.where(times == NO_TIME, asked, times)
-        numbers = np.array([UNKNOWN, *(step.number for step in host_steps)], np.int32)
-        return numbers[np.searchsorted([step.start for step in host_steps], asked, "right")]
-    only = next(iter(sources.steps)) if len(sources.steps) == 1 else None
-    return np.full(len(launches), only, np.int32) if only is not None and 0 <= only < 2**31 else launches.step
-
-
-def _filled(steps: Indexes) -> Indexes:
-    """A row that names no step, between two rows of one step, belongs to it."""
-    rows, known = np.flatnonzero(steps == UNKNOWN), np.flatnonzero(steps != UNKNOWN)
-    padded, place = np.pad(steps[known], 1, constant_values=UNKNOWN), np.searchsorted(known, rows)
-    filled = steps.copy()
-    filled[rows] = np.where(padded[place] == padded[place + 1], padded[place], UNKNOWN)
-    return filled

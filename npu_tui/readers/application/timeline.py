@@ -59,9 +59,10 @@ class Flows(Struct, frozen=True, eq=False):
         )
 
 
-class HostStep(Struct, frozen=True):
+class StepMarker(Struct, frozen=True):
     number: int
     start: int
+    on_device: bool = False
 
 
 class RunEvents(Struct, frozen=True, eq=False, kw_only=True):
@@ -81,7 +82,7 @@ class RunEvents(Struct, frozen=True, eq=False, kw_only=True):
     """From the framework's operators."""
     launches: Flows
     """From CANN's launch calls."""
-    steps: tuple[HostStep, ...] = ()
+    steps: tuple[StepMarker, ...] = ()
     clock_mhz: float | None = None
 
     def events_of(self, *roles: EventRole) -> NDArray[np.intp]:

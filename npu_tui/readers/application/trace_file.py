@@ -14,14 +14,14 @@ from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.text import printable
-from npu_tui.model.trace import PS_PER_US, Indexes, Trace
+from npu_tui.model.trace import PS_PER_US, Indexes
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.application import trace_chunks
 from npu_tui.readers.application.hardware import clock_during
+from npu_tui.readers.application.step_markers import STEP_RANGE, step_markers
 from npu_tui.readers.application.timeline import (
     EventRole,
     Flows,
-    HostStep,
     RunEvents,
     connected,
     nearest,
@@ -43,7 +43,9 @@ _Stored = tuple[RunEvents, tuple[CaptureWarning, ...]]
 
 _BUILDER = f"{trace_chunks.__name__}:{trace_chunks.TimelineBuilder.__name__}"
 _HOST_ROLES = {"cpu_op": EventRole.OPERATOR, "python_function": EventRole.FRAME}
-_STEP = re.compile(r"ProfilerStep#(\d{1,9})")
+_STEP_LANE = re.compile(r"(?i)step[ _]?trace")
+_STEP_CATEGORIES = ("Iteration Time", "FP_BP Time", "Iteration Refresh", "Data_aug Bound")
+"""Older exports show the parts of a step beside the streams."""
 _DEVICE_BITS = 31
 """msprof keeps a device's number in the lowest bits of a pid."""
 
@@ -141,7 +143,7 @@ class _Assembly:
             launches=self._flows(flows, flow_ids, trace_chunks.LAUNCH_FLOW).completed(
                 connected(self._trace, roles, connection[self._trace.events.serial])
             ),
-            steps=_steps(self._trace),
+            steps=step_markers(self._trace, roles),
             clock_mhz=clock_during(self._ticks(clock_rows), clocks, task_starts),
         )
 
@@ -199,7 +201,7 @@ def _track_roles(tracks: Sequence[DialectTrack], filled: set[int]) -> list[Event
 
     def role(track: DialectTrack) -> EventRole:
         if DEVICES.fullmatch(track.process):
-            return EventRole.TASK
+            return EventRole.OTHER if _STEP_LANE.match(track.thread) else EventRole.TASK
         if not COMMUNICATION.match(track.process):
             return (
                 EventRole.CANN_CALL if track.process in ("CANN", "Runtime", "AscendCL") else EventRole.OTHER
@@ -216,6 +218,9 @@ def _track_roles(tracks: Sequence[DialectTrack], filled: set[int]) -> list[Event
 
 
 def _role(head: Head, of_track: EventRole) -> EventRole:
+    is_marker = head.category in _STEP_CATEGORIES or (not head.hint and STEP_RANGE.fullmatch(head.name))
+    if of_track == EventRole.TASK and is_marker:
+        return EventRole.OTHER
     if of_track == EventRole.TRANSFER:
         return part_role(head.name)
     if of_track == EventRole.COLLECTIVE and head.name.startswith(("Notify_", "Memcpy", "Reduce_", "RDMA")):
@@ -234,14 +239,3 @@ def _threads(tracks: Sequence[DialectTrack], roles: Sequence[EventRole]) -> Inde
         for place, role in zip(places, roles, strict=True)
     ]
     return np.array(threads, np.int32)
-
-
-def _steps(trace: Trace) -> tuple[HostStep, ...]:
-    numbers = {
-        index: int(match[1]) for index, name in enumerate(trace.names) if (match := _STEP.fullmatch(name))
-    }
-    events = trace.events
-    return tuple(
-        HostStep(numbers[int(events.name[row])], int(events.start[row]))
-        for row in np.flatnonzero(np.isin(events.name, list(numbers)))
-    )
