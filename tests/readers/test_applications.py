@@ -86,8 +86,8 @@ def test_shapes_make_kernels(tmp_path):
 
     kernels = capture_at(write(tmp_path / "t.csv", task_table([row(0, 4), row(2, 5), row(4, 4)]))).kernels
     assert [(k.label, k.launches, k.shapes) for k in kernels] == [
-        ("range#0", 2, "8x64, (), 64 -> 4"),
-        ("range#1", 1, "8x64, (), 64 -> 5"),
+        ("range#0", 2, "8x64, 64 -> 4"),
+        ("range#1", 1, "8x64, 64 -> 5"),
     ]
     assert astuple(kernels[0].tensors[0]) == ("input", "8x64", "BF16", "ND")
 

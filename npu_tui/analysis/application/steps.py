@@ -139,8 +139,14 @@ def _some_launches(kernel: Kernel, kept: Ticks) -> Kernel:
     if counters is not None:
         counters = replace(counters, sides=tuple(_some_rows(side, kept) for side in counters.sides))
     gaps_us = kernel.gaps_us[kept] if len(kernel.gaps_us) else kernel.gaps_us
+    beside_us = kernel.beside_us[kept] if len(kernel.beside_us) else kernel.beside_us
     return replace(
-        kernel, launches=len(kept), durations_us=kernel.durations_us[kept], gaps_us=gaps_us, counters=counters
+        kernel,
+        launches=len(kept),
+        beside_us=beside_us,
+        durations_us=kernel.durations_us[kept],
+        gaps_us=gaps_us,
+        counters=counters,
     )
 
 

@@ -8,7 +8,7 @@ from npu_tui.model.counters import Values
 from npu_tui.model.intervals import NO_INTERVALS, Intervals, Ticks
 from npu_tui.model.language import tr
 from npu_tui.model.trace import PS_PER_US, Trace
-from npu_tui.readers.application.tasks import Tasks, device_indexes
+from npu_tui.readers.application.tasks import Mask, Tasks, device_indexes
 from npu_tui.readers.chrome.columns import Interner
 from npu_tui.readers.dialects.application import DEVICE, TaskRole
 from npu_tui.readers.traces.lanes import LanePlace, trace_of_tasks
@@ -96,6 +96,29 @@ def gaps_us(work: Tasks, devices: tuple[DeviceTime, ...], origin_ns: int) -> Val
         is_known = device.unrecorded.covered_until(until) == device.unrecorded.covered_until(since)
         gaps[rows[1:]] = np.where(is_known, (until - since) / PS_PER_US, np.nan)
     return gaps
+
+
+def beside_us(work: Tasks, on_cores: Mask, origin_ns: int) -> Values:
+    """For how long other streams' tasks ran on its device's AI cores during each task. Empty if none did."""
+    if work.start_ns is None:
+        return np.zeros(0)
+    (start, end), (_, device) = work.span(origin_ns), device_indexes(work)
+    stream, beside = work.identifier("stream"), np.zeros(len(work))
+    for place in np.unique(device[on_cores]).tolist():
+        rows = np.flatnonzero(on_cores & (device == place))
+        rows = rows[np.argsort(stream[rows], kind="stable")]
+        by_stream = np.split(rows, np.flatnonzero(np.diff(stream[rows])) + 1)
+        if len(by_stream) > 1:
+            shared = _covered_twice([Intervals.merged(start[own], end[own]) for own in by_stream])
+            beside[rows] = (shared.covered_until(end[rows]) - shared.covered_until(start[rows])) / PS_PER_US
+    return beside if beside.any() else np.zeros(0)
+
+
+def _covered_twice(streams: list[Intervals]) -> Intervals:
+    """Two are open wherever one starts before the end that precedes it in order."""
+    start = np.sort(np.concatenate([each.start for each in streams]))
+    end = np.sort(np.concatenate([each.end for each in streams]))
+    return Intervals.merged(start[1:], end[:-1])
 
 
 def stream_trace(root: str, work: Tasks, origin_ns: int) -> Trace:

@@ -43,7 +43,7 @@ class Grouped(NamedTuple):
 
 
 def group_kernels(
-    tasks: Tasks, listed: Mask, gaps_us: Values, stated: StatedHardware, chip: Chip | None
+    tasks: Tasks, listed: Mask, gaps_us: Values, beside_us: Values, stated: StatedHardware, chip: Chip | None
 ) -> Grouped:
     """Of the `listed` tasks. Their counters move to the kernels."""
     group, names = identify(tasks)
@@ -57,6 +57,9 @@ def group_kernels(
     groups, own = group[rows[firsts]], tasks.take(rows)
     counters = TaskCounters(own, firsts, stated, chip)
     kernels = _kernels(own, names, firsts, gaps_us[rows], np.bincount(group)[groups], counters)
+    if len(beside_us):
+        for each, own_us in zip(kernels, np.split(beside_us[rows], firsts[1:]), strict=True):
+            each.beside_us = own_us
     ranked = np.lexsort((rows[firsts], -np.add.reduceat(own.duration_us, firsts)))
     place = np.full(group.max() + 1, UNKNOWN, np.int32)
     place[groups[ranked]] = np.arange(len(ranked))
@@ -155,7 +158,9 @@ def _kernels(
                 mode="board",
                 device=int(device) if 0 <= device == devices.most[index] else None,
                 blocks=blocks.typical(index, rows),
-                vector_blocks=vector_blocks.typical(index, rows) if kind == "mix" else None,
+                vector_blocks=vector_blocks.typical(index, rows)
+                if "mix" in (kind, kind_of(head.task_type))
+                else None,
                 clock_mhz=hardware.clock_mhz,
                 rated_mhz=hardware.rated_mhz,
                 launches=launches,

@@ -2,13 +2,14 @@
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from npu_tui.model.application import UNKNOWN, Application, Launches, TaskClass
 from npu_tui.model.capture import Capture
 from npu_tui.model.language import tr
 from npu_tui.model.trace import Indexes
 from npu_tui.readers.application.collectives import collectives_of
-from npu_tui.readers.application.device_time import device_times, gaps_us, stream_trace
+from npu_tui.readers.application.device_time import beside_us, device_times, gaps_us, stream_trace
 from npu_tui.readers.application.fused_communication import mark_fused_communication
 from npu_tui.readers.application.hardware import StatedHardware
 from npu_tui.readers.application.host_calls import host_calls
@@ -39,7 +40,9 @@ def capture_of_tasks(root: str, sources: Sources, context: ReadContext, log: War
     devices = device_times(work, everything, zero_ns, log)
     stated = sources.hardware.completed(StatedHardware(clock_mhz=timeline.clock_mhz if timeline else None))
     idle_before_us = gaps_us(work, devices, zero_ns)
-    grouped = group_kernels(work, listed, idle_before_us, stated, context.chip)
+    task_class = _task_classes(work)
+    shared_us = beside_us(work, task_class == TaskClass.AI_CORE, zero_ns)
+    grouped = group_kernels(work, listed, idle_before_us, shared_us, stated, context.chip)
     streams, event = timeline.trace if timeline else None, work.identifier("event")
     if (
         timeline is None
@@ -48,7 +51,7 @@ def capture_of_tasks(root: str, sources: Sources, context: ReadContext, log: War
     ):
         event[streams.events.serial] = np.arange(len(work))
     host = host_calls(timeline, event) if timeline else None
-    launches = _launches(work, grouped, event, zero_ns)
+    launches = _launches(work, grouped, task_class, event, zero_ns)
     step = marked_steps(launches, host, timeline.steps if timeline else (), sources.steps)
     launches = with_structure(replace(launches, step=step), grouped.kernels, idle_before_us)
     application = Application(
@@ -91,10 +94,16 @@ def _tasks(root: str, sources: Sources, log: WarningLog) -> tuple[Tasks, Tasks, 
     return work, everything, timeline
 
 
-def _launches(work: Tasks, grouped: Grouped, event: Indexes, origin_ns: int) -> Launches:
+def _task_classes(work: Tasks) -> NDArray[np.uint8]:
     classes = [_CLASSES.get(kind_of(head.task_type) or "", TaskClass.AI_CORE) for head in work.heads]
     task_class = np.array(classes, np.uint8)[work.head]
     task_class[work.role != TaskRole.KERNEL] = TaskClass.COMMUNICATION
+    return task_class
+
+
+def _launches(
+    work: Tasks, grouped: Grouped, task_class: NDArray[np.uint8], event: Indexes, origin_ns: int
+) -> Launches:
     return Launches(
         start=None if work.start_ns is None else work.span(origin_ns)[0],
         duration=work.length,
