@@ -1,0 +1,260 @@
+"""Finds the kernel under test. A program is a benchmark only if a test explains all else that it launches."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from npu_tui.analysis.benchmark.names import Chore
+from npu_tui.analysis.benchmark.program import Pauses, Program
+from npu_tui.analysis.warm_up import warm_up_launches
+from npu_tui.model.application import UNKNOWN, TaskClass
+from npu_tui.model.capture import Capture, Kernel
+
+_REPEATED = 3
+"""A kernel that is timed is launched at least this often."""
+_MOST_KERNELS = 400
+_MOST_STAGES = 3
+"""Of an operator that is several kernels."""
+_MOST_OTHER_CALLS = 12
+_MOST_OTHER_CALLS_UNTIMED = 3
+_LAYERS_OF_A_REFERENCE = 2
+"""Attention by hand is two matmuls."""
+_WRAPPER_SHARE = 0.25
+"""Of the kernel's time. More than this in every turn of the loop is work, and no preparation."""
+_AS_FAST = 1.05
+
+
+class LaunchRole(IntEnum):
+    TESTED = 0
+    REFERENCE = 1
+    SET_UP = 2
+    WARM_UP = 3
+    FLUSH = 4
+    AUTOTUNE = 5
+    CHECK = 6
+
+
+_CHORE_ROLES: dict[Chore, LaunchRole] = {
+    "flush": LaunchRole.FLUSH,
+    "make": LaunchRole.SET_UP,
+    "move": LaunchRole.SET_UP,
+    "measure": LaunchRole.CHECK,
+    "check": LaunchRole.CHECK,
+}
+
+
+class Benchmark(Struct, frozen=True, eq=False):
+    tested: tuple[Kernel, ...]
+    """The most time first. There are several for several shapes, stages or versions of a kernel."""
+    is_plain: bool
+    """All of `tested` are one function or one library call, so the user need not be asked."""
+    roles: dict[Kernel, LaunchRole]
+    """Of every kernel that was launched. None is `WARM_UP`, which only launches are."""
+
+    @property
+    def kernel(self) -> Kernel:
+        """The one to lead with."""
+        return self.tested[0]
+
+    def with_role(self, role: LaunchRole) -> tuple[Kernel, ...]:
+        return tuple(kernel for kernel, own in self.roles.items() if own == role)
+
+
+def find_benchmark(capture: Capture, chosen: Kernel | None = None) -> Benchmark | None:
+    """None for a model, and wherever it is not clear. A kernel that the user has `chosen` is believed."""
+    launches = capture.application and capture.application.launches
+    if not launches:
+        return None
+    if chosen is None and (launches.task_class == TaskClass.COMMUNICATION).any():
+        return None
+    if chosen is None and len(capture.kernels) > _MOST_KERNELS:
+        return None
+    program = Program(capture.kernels, launches.kernel[launches.counted & (launches.kernel != UNKNOWN)])
+    if chosen is None:
+        return benchmark_in(program)
+    tested = [capture.kernels.index(chosen)]
+    return _benchmark(program, _roles(program, tested, Pauses(program, tested)))
+
+
+def launch_roles(capture: Capture, benchmark: Benchmark) -> NDArray[np.uint8]:
+    """A `LaunchRole` for each row of the capture's `Launches`."""
+    assert capture.application and capture.application.launches
+    launches = capture.application.launches
+    roles = np.full(len(launches), LaunchRole.SET_UP, np.uint8)
+    for index, kernel in enumerate(capture.kernels):
+        is_own = launches.kernel == index
+        role = roles[is_own] = benchmark.roles.get(kernel, LaunchRole.SET_UP)
+        if role in (LaunchRole.TESTED, LaunchRole.REFERENCE) and len(kernel.durations_us):
+            rows = np.flatnonzero(is_own & launches.counted)
+            roles[rows[: warm_up_launches(kernel.durations_us)]] = LaunchRole.WARM_UP
+    return roles
+
+
+def benchmark_in(program: Program) -> Benchmark | None:
+    """For launches that come from no capture, such as the names in a profiler's log."""
+    tested = _candidates(program)
+    if not tested or _run_like_layers(program, tested):
+        return None
+    pauses = Pauses(program, tested)
+    roles = _roles(program, tested, pauses)
+    if not _is_explained(program, tested, pauses, roles):
+        return None
+    for settings in program.by_shape(tested):
+        roles |= dict.fromkeys(_autotune_trials(program, settings), LaunchRole.AUTOTUNE)
+    return _benchmark(program, roles)
+
+
+def _benchmark(program: Program, roles: dict[int, LaunchRole]) -> Benchmark:
+    tested = [index for index, role in roles.items() if role == LaunchRole.TESTED]
+    tested.sort(key=lambda index: (-program.time_us([index]), -program.counts[index]))
+    return Benchmark(
+        tuple(program.kernels[index] for index in tested),
+        len(program.by_call(tested)) == 1,
+        {program.kernels[index]: role for index, role in sorted(roles.items())},
+    )
+
+
+def _candidates(program: Program) -> list[int]:
+    """What the user wrote goes first. A library's operator is under test only if nothing else can be."""
+    names = program.names
+    work = [index for index in program.with_chore(None) if not program.may_flush(index)]
+    if any(names[index].author == "graph" for index in work):
+        return []
+    if own := [index for index in work if names[index].author == "user"]:
+        subjects = [index for index in own if not names[index].is_named_as_reference]
+        return _most_repeated(program, subjects or own)
+    custom = [index for index in work if names[index].author == "unknown"]
+    if len(program.by_call(custom)) == 1:
+        return custom
+    if len(program.by_call(work)) > 1:
+        work = [index for index in work if program.counts[index] >= _REPEATED]
+    elif not work:
+        work = _tested_chores(program)
+    calls = program.by_call(work)
+    # A call's helper tasks, such as the cast inside a matmul, are part of it.
+    return [index for index in program.launched if names[index].call in calls]
+
+
+def _most_repeated(program: Program, kernels: list[int]) -> list[int]:
+    """Beside a kernel that is timed, one that runs once or twice only prepares or checks."""
+    calls = program.by_call(kernels)
+    most = max(map(program.count, calls.values()))
+    least = min(_REPEATED, most / _REPEATED)
+    return [index for index in kernels if program.count(calls[program.names[index].call]) >= least]
+
+
+def _tested_chores(program: Program) -> list[int]:
+    """A cast or a fill can be under test too, where there is nothing else."""
+    unnamed = [index for index in program.launched if program.names[index].chore != "flush"]
+    own = [index for index in unnamed if program.names[index].author == "user"]
+    small = [index for index in unnamed if not program.may_flush(index)]
+    return _most_repeated(program, own or small or unnamed or program.launched) if program.launched else []
+
+
+def _run_like_layers(program: Program, tested: list[int]) -> bool:
+    by_name: dict[str, list[int]] = {}
+    for index in tested:
+        if program.names[index].chore is None:
+            by_name.setdefault(program.kernels[index].name, []).append(index)
+    if any(program.alternate(program.by_shape(kernels)) for kernels in by_name.values()):
+        return True
+    calls = program.by_call(tested)
+    if len(calls) > _MOST_STAGES and any(program.count(each) < _REPEATED for each in calls.values()):
+        return True
+    are_own = all(program.names[index].author == "user" for index in tested)
+    return program.alternate(calls.values()) and not (are_own and len(calls) <= _MOST_STAGES)
+
+
+def _roles(program: Program, tested: list[int], pauses: Pauses) -> dict[int, LaunchRole]:
+    roles = dict.fromkeys(tested, LaunchRole.TESTED)
+    for index in program.launched:
+        if index not in roles:
+            roles[index] = _role(program, index, tested, pauses)
+    return roles
+
+
+def _role(program: Program, index: int, tested: list[int], pauses: Pauses) -> LaunchRole:
+    kernel, name = program.kernels[index], program.names[index]
+    if program.may_flush(index) and not _shares_a_shape(kernel, [program.kernels[each] for each in tested]):
+        return LaunchRole.FLUSH
+    if _is_twin(program, index, tested):
+        return LaunchRole.REFERENCE
+    if name.chore:
+        return _CHORE_ROLES[name.chore]
+    is_timed_apart = program.counts[index] >= _REPEATED * len(pauses.holding([index]))
+    if name.layer or is_timed_apart:
+        return LaunchRole.REFERENCE
+    if pauses.mostly_beside([index], "check") and pauses.holding([index]) != {0}:
+        return LaunchRole.CHECK
+    return LaunchRole.SET_UP
+
+
+def _shares_a_shape(kernel: Kernel, others: Sequence[Kernel]) -> bool:
+    """Of its first tensor. It then zeroes or sums the data of the test, and no buffer of the harness."""
+    shapes = {tensor.shape for other in others for tensor in other.tensors if tensor.shape}
+    return any(tensor.shape in shapes for tensor in kernel.tensors[:1])
+
+
+def _is_twin(program: Program, index: int, tested: list[int]) -> bool:
+    """Whether it does what a kernel under test does, by its name or by its tensors."""
+    kernel, name = program.kernels[index], program.names[index]
+    if name.author == "user":
+        return name.is_named_as_reference
+    if name.chore != "make" and any(name.does_the_work_of(program.names[each]) for each in tested):
+        return True
+    has_same_tensors = any(kernel.shapes == program.kernels[each].shapes for each in tested)
+    return bool(kernel.tensors) and has_same_tensors and not name.chore and not name.layer
+
+
+def _is_explained(program: Program, tested: list[int], pauses: Pauses, roles: dict[int, LaunchRole]) -> bool:
+    others = [i for i in program.with_chore(None) if roles[i] not in (LaunchRole.TESTED, LaunchRole.FLUSH)]
+    is_timed = max(program.counts[index] for index in tested) >= _REPEATED
+    is_a_test = is_timed or bool(program.with_chore("check"))
+    calls = program.by_call(others)
+    if len(calls) > (_MOST_OTHER_CALLS if is_a_test else _MOST_OTHER_CALLS_UNTIMED):
+        return False
+    layers = [index for index in others if _is_layer(program, index)]
+    strangers = [index for index in layers if not _is_twin(program, index, tested)]
+    if len(layers) > _LAYERS_OF_A_REFERENCE * len(program.by_shape(tested)):
+        return False
+    if strangers and not (is_a_test and _may_be_reference(program, strangers, tested, pauses)):
+        return False
+    unexplained = []
+    for kernels in calls.values():
+        is_twin = all(_is_twin(program, index, tested) for index in kernels)
+        is_chore = pauses.mostly_beside(kernels, "check") or pauses.mostly_beside(kernels, "make")
+        if pauses.recurs(kernels) and not is_twin and not is_chore:
+            unexplained += kernels
+    return program.time_us(unexplained) <= _WRAPPER_SHARE * program.time_us(tested)
+
+
+def _is_layer(program: Program, index: int) -> bool:
+    return bool(program.names[index].layer) or program.kernels[index].kind == "cube"
+
+
+def _may_be_reference(program: Program, layers: list[int], tested: list[int], pauses: Pauses) -> bool:
+    """A matmul is no reference for a vector kernel. One in each turn of the loop must be checked against."""
+    if all(program.kernels[index].kind == "vector" for index in tested):
+        return False
+    return not pauses.recurs(layers) or pauses.mostly_beside(layers, "check")
+
+
+def _autotune_trials(program: Program, settings: list[int]) -> list[int]:
+    """Autotune tries each setting, and goes on with the fastest. Other blocks may also mean other sizes."""
+    sequence = program.order[program.launches_of(settings)]
+    last = int(sequence[-1])
+    others = [index for index in settings if index != last]
+    if not others:
+        return []
+    best_other_us = min(program.kernels[index].duration_us or 0 for index in others)
+    is_fastest = (program.kernels[last].duration_us or 0) <= _AS_FAST * best_other_us
+    is_same_work = bool(program.kernels[last].tensors)
+    was_tried_before = bool((sequence[np.argmax(sequence == last) :] != last).any())
+    is_used_most = program.counts[last] > max(program.counts[index] for index in others)
+    takes_turns = program.alternate([[index] for index in settings])
+    if is_fastest and not takes_turns and (is_same_work or was_tried_before or is_used_most):
+        return others
+    return []
