@@ -3,10 +3,13 @@
 import csv
 from collections import Counter
 
+import numpy as np
 import pytest
 
-from npu_tui.analysis.benchmark.find import LaunchRole, find_benchmark, launch_roles
+from npu_tui.analysis.benchmark.find import LaunchRole, benchmark_in, find_benchmark, launch_roles
 from npu_tui.analysis.benchmark.names import function_name
+from npu_tui.analysis.benchmark.program import Program
+from npu_tui.model.capture import Kernel, Tensor
 from npu_tui.service.runs.reading import read_captures
 
 TITLES = [
@@ -162,10 +165,17 @@ def test_the_users_choice_is_believed(tmp_path):
         ([(48, 90, 5), (8, 20, 5)], False, [48, 8]),
     ],
 )
-def test_autotune_goes_on_with_the_fastest_setting(tmp_path, settings, shapes, tested):
-    launches = [row for blocks, us, count in settings for row in own("k", us, blocks=blocks) * count]
-    benchmark = find_benchmark(capture_of(tmp_path, launches, shapes=shapes))
+def test_autotune_goes_on_with_the_fastest_setting(settings, shapes, tested):
+    tensors = (Tensor("input", "4096", "FLOAT", "ND"),) if shapes else ()
+    times = {blocks: us for blocks, us, _ in settings}
+    order = np.array([list(times).index(blocks) for blocks, _, count in settings for _ in range(count)])
+    kernels = [
+        Kernel(name="k", blocks=blocks, tensors=tensors, durations_us=np.full(5, float(us)))
+        for blocks, us in times.items()
+    ]
+    benchmark = benchmark_in(Program(kernels, order))
     assert [kernel.blocks for kernel in benchmark.tested] == tested
+    assert len(benchmark.with_role(LaunchRole.AUTOTUNE)) == len(kernels) - len(tested)
 
 
 @pytest.mark.parametrize(

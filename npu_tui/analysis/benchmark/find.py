@@ -19,7 +19,8 @@ _MOST_KERNELS = 400
 _MOST_STAGES = 3
 """Of an operator that is several kernels."""
 _MOST_OTHER_CALLS = 12
-_MOST_OTHER_CALLS_UNTIMED = 3
+_FEW_OTHER_CALLS = 3
+"""Where the kernel is the library's, or is neither timed nor checked, there is less to go by."""
 _LAYERS_OF_A_REFERENCE = 2
 """Attention by hand is two matmuls."""
 _WRAPPER_SHARE = 0.25
@@ -148,6 +149,8 @@ def _most_repeated(program: Program, kernels: list[int]) -> list[int]:
 
 def _tested_chores(program: Program) -> list[int]:
     """A cast or a fill can be under test too, where there is nothing else."""
+    if any(program.names[index].author == "graph" for index in program.launched):
+        return []
     unnamed = [index for index in program.launched if program.names[index].chore != "flush"]
     own = [index for index in unnamed if program.names[index].author == "user"]
     small = [index for index in unnamed if not program.may_flush(index)]
@@ -214,7 +217,8 @@ def _is_explained(program: Program, tested: list[int], pauses: Pauses, roles: di
     is_timed = max(program.counts[index] for index in tested) >= _REPEATED
     is_a_test = is_timed or bool(program.with_chore("check"))
     calls = program.by_call(others)
-    if len(calls) > (_MOST_OTHER_CALLS if is_a_test else _MOST_OTHER_CALLS_UNTIMED):
+    is_own = program.names[tested[0]].author != "library"
+    if len(calls) > (_MOST_OTHER_CALLS if is_a_test and is_own else _FEW_OTHER_CALLS):
         return False
     layers = [index for index in others if _is_layer(program, index)]
     strangers = [index for index in layers if not _is_twin(program, index, tested)]

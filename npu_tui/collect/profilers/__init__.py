@@ -4,6 +4,7 @@ from npu_tui.collect.profilers import msopprof, msprof, npu_compute, npusim, pyp
 from npu_tui.collect.profilers.profiler import Profiler
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
+from npu_tui.model.recipe import Recipe
 
 PROFILERS = {
     module.PROFILER.name: module.PROFILER
@@ -19,3 +20,9 @@ def find_profiler(name: str) -> Profiler:
     raise UsageError(
         tr("unknown profiler {name}: choose from {names}", name=repr(name), names=", ".join(PROFILERS))
     )
+
+
+def empties_l2(recipe: Recipe) -> bool | None:
+    """Whether the profiler emptied L2 before it measured. None if that is not known, or it simulates."""
+    profiler = PROFILERS.get(recipe.tool or "")
+    return profiler.empties_l2(recipe) if profiler else None

@@ -2,6 +2,7 @@
 
 import re
 
+from npu_tui.collect.host import Installed
 from npu_tui.collect.merge import merge_launches
 from npu_tui.collect.profilers.op_flags import SKIP_FLAG, checked_options, suits_run
 from npu_tui.collect.profilers.profiler import (
@@ -14,6 +15,7 @@ from npu_tui.collect.profilers.profiler import (
     ProfileRequest,
     ProfilerRun,
     counter_metrics,
+    option_value,
     unset_variable,
     within,
 )
@@ -30,6 +32,7 @@ _METRICS = (
         marked("more memory paths, and bandwidth while active"),
         SINCE_A2,
         implies=("Default",),
+        recent=True,
     ),
     Metric(
         "PipeTimeline",
@@ -90,6 +93,15 @@ SIGNS = (
         r"(?!.*manually stopped)",
         APPLICATION_FAILED,
         marked("The application failed."),
+    ),
+    Sign(
+        "(?i)failed to create memory snapshot",
+        "no_memory_for_replay",
+        marked(
+            "The device has no room for the copy of all its tensors that kernel replay makes. Launch this "
+            "shape from a small script, or add --option=--replay-mode=application, which starts the "
+            "application again for each pass."
+        ),
     ),
     Sign(
         "No profiling data|Profiling results are empty",
@@ -168,15 +180,19 @@ def _replay_mode(request: ProfileRequest, options: dict[str, str]) -> str:
         raise UsageError(
             tr("{metric} cannot be collected with --replay-mode={mode}", metric=min(clash), mode=mode)
         )
-    if mode == "range" and (options.get("--mstx") != "on" or request.family == "310p"):
-        raise UsageError(tr("--replay-mode=range needs --mstx=on, and a chip other than Ascend310P"))
+    if mode == "range" and (options.get("--mstx") != "on" or request.family in ("310p", "310b")):
+        raise UsageError(tr("--replay-mode=range needs --mstx=on, and a chip other than an Ascend310"))
     return mode
 
 
+def is_before_26_1(installed: Installed) -> bool:
+    """Those releases have no `--version`."""
+    return "--output" in installed.help and natural_key(installed.version or "0") < natural_key("26.1")
+
+
 def _check_timeline_detail(request: ProfileRequest) -> None:
-    """On an Ascend950. Releases before 26.1 have no `--version`."""
-    installed = request.installed
-    if "--output" in installed.help and natural_key(installed.version or "0") < natural_key("26.1"):
+    """On an Ascend950."""
+    if is_before_26_1(request.installed):
         raise UsageError(tr("TimelineDetail on Ascend950 needs msopprof 26.1; PipeTimeline works"))
     request.notes.append(tr("TimelineDetail has been reported to fail on Ascend950; PipeTimeline works."))
 
@@ -245,6 +261,7 @@ PROFILER = Profiler(
     metrics=_METRICS,
     default_metrics=("Default",),
     signs=SIGNS,
+    empties_l2=lambda recipe: option_value(recipe, "--replay-mode") != "application",
     result="OPPROF_*",
     merge=merge_launches,
     doubt=worker_doubt,

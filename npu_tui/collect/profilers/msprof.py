@@ -61,6 +61,7 @@ PROFILER = Profiler(
         ),
         Sign("Failed to find profiling data", "no_data", marked("The application ran nothing on the NPU.")),
     ),
+    empties_l2=lambda recipe: False,
     result="PROF_*",
     merge=merge_summaries,
 )

@@ -11,6 +11,7 @@ from npu_tui.collect.profilers.profiler import (
     ProfileRequest,
     ProfilerRun,
     counter_metrics,
+    option_value,
 )
 from npu_tui.collect.signs import Sign
 from npu_tui.model.language import marked, tr
@@ -89,6 +90,7 @@ PROFILER = Profiler(
         ),
     ),
     own_statuses=(2, 3, 4, 5, 126, 127),
+    empties_l2=lambda recipe: option_value(recipe, "--cache-control") == "all",
     result="*.npu-rep",
     second_choice=_second_choice,
 )

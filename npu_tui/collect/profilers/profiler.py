@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
@@ -193,6 +194,8 @@ class Profiler(Struct, frozen=True, kw_only=True):
     """For a Python script that is no part of CANN. A recipe's `script` overrides it."""
     built_kernels: Callable[[Recipe], tuple[BuiltKernel, ...]] | None = None
     """For a profiler that takes a build in place of an application. It is used only when it is named."""
+    empties_l2: Callable[[Recipe], bool | None] = lambda recipe: None
+    """Whether the kernel starts with nothing in L2. Its time can then be much longer."""
     second_choice: Callable[[Recipe], bool] = lambda recipe: False
     """Whether another profiler, if there is one, suits this recipe better."""
     obstacle: Callable[[ProfileRequest, Host], str | None] = lambda request, host: None
@@ -227,6 +230,12 @@ def counter_metrics(l2_cache_on: tuple[Family, ...] = EVERY_CHIP) -> tuple[Metri
         Metric(name, about, l2_cache_on if name == "L2Cache" else EVERY_CHIP, "counters")
         for name, about in COUNTER_GROUPS.items()
     )
+
+
+def option_value(recipe: Recipe, flag: str) -> str | None:
+    """Of the last `--flag=value`, or `--flag value` in two options."""
+    words = [word for option in recipe.options for word in option.split("=", 1)]
+    return dict(pairwise(words)).get(flag)
 
 
 def unset_variable(tool: str, name: str, environment: Environment) -> str | None:
