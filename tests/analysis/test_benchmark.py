@@ -56,7 +56,8 @@ def roles_of(capture):
 
 BENCHMARKS = {
     "a Triton test": (
-        RANDOM + op("Cast") + op("SoftmaxV2", 9) + own("fused_softmax") + CHECK + (FLUSH + own("fused_softmax")) * 9,
+        RANDOM + op("Cast") + op("SoftmaxV2", 9) + own("fused_softmax") + CHECK
+        + (FLUSH + own("fused_softmax")) * 9,
         "fused_softmax",
         {"set_up": 2, "reference": 1, "check": 2, "flush": 9, "tested": 10},
     ),
@@ -124,7 +125,7 @@ MODELS = {
     "one matmul and the user's norm, with new input each step": (RANDOM + matmul() + own("rms_kernel")) * 9,
     "layers with the user's attention": (matmul("8,64") + ATTENTION + matmul("8,256") + op("Add")) * 9,
     "the user's matmul beside attention": (MY_MATMUL + own("FlashAttentionScore", 90, core="MIX_AIC")) * 9,
-    "the user's optimizer after a step": matmul("8,64") + op("Relu") + matmul("8,256") + own("adam_step") * 20,
+    "the user's optimizer": matmul("8,64") + op("Relu") + matmul("8,256") + own("adam_step") * 20,
     "all in Triton": (own("rms") + MY_MATMUL + own("rope") + ATTENTION + own("swiglu")) * 4,
     "all in the library": (matmul() + op("Relu")) * 9,
     "a compiled graph": own("MatMul_90", core="AI_CORE", operator="MatMul") * 5,
