@@ -142,6 +142,15 @@ def conclude(collected: Collected) -> None:
         raise CollectionError(
             tr("the kernel's output did not pass the check. The log is {log}", log=collected.log)
         )
+    # A time limit is how a server is profiled, so it is no failure of the command.
+    if collected.failure and collected.failure.kind != "time_limit":
+        raise CollectionError(
+            tr(
+                "collection failed. {reason} (The log is {log})",
+                reason=tr(collected.failure.reason),
+                log=collected.log,
+            )
+        )
 
 
 def _show_run(collected: Collected) -> None:

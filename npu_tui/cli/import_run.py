@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING
 
 import click
@@ -50,13 +49,14 @@ def command(
     from npu_tui.analysis.compare.attached import parsed
     from npu_tui.service.collect import unfinished
     from npu_tui.service.runs import saved_runs
+    from npu_tui.service.runs.names import is_path
 
     if len(paths) > 1 and (label is not None or as_baseline):
         raise UsageError(tr("--label and --baseline take one PATH"))
     conditions, origin = parsed(settings), saved_runs.RunOrigin(tensors=tensors, op=op)
     for path in paths:
         known = {run.id: run.name for run in saved_runs.list_runs().runs}
-        left = None if os.path.lexists(path) else unfinished.find_unsaved(path)
+        left = None if is_path(path) else unfinished.find_unsaved(path)
         with progress_line() as monitor:
             if left:
                 run = unfinished.import_unsaved(

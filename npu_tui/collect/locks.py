@@ -1,12 +1,17 @@
-"""One collection per device at a time, across users and instances."""
+"""One collection per device at a time, and no build while another measures, across users and instances."""
 
+import hashlib
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from npu_tui.model.disk import lock
+from npu_tui.model.project import project_of
+
+T = TypeVar("T")
 
 _RETRY_S = 0.1
 
@@ -32,22 +37,40 @@ def try_lock(path: Path, stack: ExitStack, *, shared: bool = False) -> int | Non
     return descriptor
 
 
-@contextmanager
-def hold_devices(devices: Sequence[int], on_busy: Callable[[int], None]) -> Iterator[list[int]]:
-    """Takes all of the devices or none, so that two waiters cannot block each other.
+def hold_devices(devices: Sequence[int], on_busy: Callable[[int], None]) -> AbstractContextManager[list[int]]:
+    """`on_busy` is called with the device before each retry, and may raise to give up."""
+    return _hold({device: (f"device-{device}", False) for device in sorted(devices)}, on_busy)
 
-    `on_busy` is called with the device before each retry, and may raise to give up.
+
+def hold_projects(
+    folders: Sequence[str], on_busy: Callable[[str], None], *, alone: bool
+) -> AbstractContextManager[list[int]]:
+    """Whoever builds or edits has the project `alone`. Those who only measure share it.
+
+    The folders above are shared too, since a build there may write into this one.
     """
+    projects = [Path(project_of(folder)) for folder in folders]
+    is_shared = {above: True for project in projects for above in project.parents}
+    is_shared |= dict.fromkeys(projects, not alone)
+    locks = {}
+    for folder, shared in sorted(is_shared.items()):
+        locks[str(folder)] = f"project-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]}", shared
+    return _hold(locks, on_busy)
+
+
+@contextmanager
+def _hold(locks: Mapping[T, tuple[str, bool]], on_busy: Callable[[T], None]) -> Iterator[list[int]]:
+    """Takes all or none, so that two waiters cannot block each other. Each has a name, and may be shared."""
     while True:
         with ExitStack() as stack:
             held = []
-            for device in sorted(devices):
-                descriptor = try_lock(lock_folder() / f"npu-tui-device-{device}.lock", stack)
+            for wanted, (name, shared) in locks.items():
+                descriptor = try_lock(lock_folder() / f"npu-tui-{name}.lock", stack, shared=shared)
                 if descriptor is None:
+                    on_busy(wanted)
                     break
                 held.append(descriptor)
             else:
                 yield held
                 return
-        on_busy(device)
         time.sleep(_RETRY_S)

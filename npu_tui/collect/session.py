@@ -16,6 +16,7 @@ from npu_tui.collect.check import check_data
 from npu_tui.collect.commands import command_line, recipe_environment, script_argv, script_line
 from npu_tui.collect.failure import StepFailed
 from npu_tui.collect.folder import file_under
+from npu_tui.collect.full_disk import FULL_DISK_WORDS, DiskFull, full_folder
 from npu_tui.collect.host import Host
 from npu_tui.collect.locks import hold_devices
 from npu_tui.collect.log import CollectLog
@@ -67,7 +68,7 @@ def stop_grace_s() -> float:
 
 
 class CollectSession:
-    """Its methods raise StepFailed or Cancelled."""
+    """Its methods raise StepFailed, DiskFull or Cancelled."""
 
     def __init__(
         self, host: Host, log: CollectLog, monitor: Monitor, read: Callable[[Path], Sequence[Capture]]
@@ -76,7 +77,10 @@ class CollectSession:
         self.limits = Limits(monitor)
         self.time_suffices = False
         """Data with a duration and no counters is accepted."""
+        self.project_locks: Sequence[int] = ()
+        """Each program keeps them, so that they last even if this process is killed before it."""
         self._parts: list[tuple[str, int, int]] = []
+        self._said_disk_full = False
 
     def start_clock(self, time_limit_s: float | None) -> None:
         self.limits = Limits(self.monitor, time.monotonic() + (time_limit_s or math.inf))
@@ -107,6 +111,7 @@ class CollectSession:
         ended = self._run_script(recipe.build, recipe)
         self._check_limits()
         if ended.status:
+            self._check_disk(recipe)
             reason = tr("The build failed with status {status}.", status=ended.status)
             raise StepFailed("build", reason, telling_line(self.log.recent))
 
@@ -176,10 +181,13 @@ class CollectSession:
             self.stage(of_several if len(plan.runs) > 1 else tr("Profiling"))
             end = self.start_profiler(run, profiler, recipe, held)
             stopped = end.stopped
+            if self._said_disk_full or (end.status and not stopped):
+                self._check_disk(recipe, run.output)
             try:
                 warnings += self._accept(run, first, profiler, recipe) + end.warnings()
                 failure = failure or end.failure()
             except CollectionError as lack:
+                self._check_disk(recipe, run.output)
                 if run is not first:
                     warnings.append(_lost(run, end.explain(lack)))
                 elif stopped == "cancelled":
@@ -207,6 +215,8 @@ class CollectSession:
             ended = self._run_script(recipe.check, recipe, profiler, held)
         if ended.status == 0 and not ended.stopped:
             return replace(profiled, check_passed=True)
+        if not ended.stopped:
+            self._check_disk(recipe)
         with in_english():
             if ended.stopped:
                 failure = CollectFailure("check", tr("The check was stopped before it passed."))
@@ -217,6 +227,13 @@ class CollectSession:
         return replace(
             profiled, check_passed=False, failure=failure, warnings=warnings, stopped=ended.stopped
         )
+
+    def _check_disk(self, recipe: Recipe, *written: Path) -> None:
+        """After a program failed. A compiler removes what it could not finish, so only its words may tell."""
+        temporary = recipe_environment(recipe, self.host).get("TMPDIR", "/tmp")
+        folder = full_folder((*written, recipe.folder or os.curdir, temporary))
+        if folder or self._said_disk_full:
+            raise DiskFull(folder)
 
     def _check_limits(self) -> None:
         self.monitor.check()
@@ -257,8 +274,13 @@ class CollectSession:
     ) -> Ended:
         """With `watch`, it is the profiler itself. Without, it is a build or a check."""
         grace_s = stop_grace_s() if watch else _SCRIPT_GRACE_S
-        read = watch.read if watch else lambda text: None
-        stopping = False
+        stopping = self._said_disk_full = False
+
+        def read(text: str) -> None:
+            if FULL_DISK_WORDS.search(text):
+                self._said_disk_full = True
+            if watch:
+                watch.read(text)
 
         def on_output(chunk: bytes) -> None:
             nonlocal stopping
@@ -277,7 +299,7 @@ class CollectSession:
             grace_s=grace_s,
             # A build gets a pipe: on a terminal it would start pagers and redraw its lines.
             terminal=watch is not None,
-            held=held,
+            held=(*held, *self.project_locks),
         )
         read(self.log.finish())
         return ended

@@ -1,10 +1,13 @@
 """What a sweep adds to its table of results: the winner's values, and why it wins."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from typing import TypedDict
 
+from npu_tui.collect.sweep.markers import with_values
 from npu_tui.model.language import tr, trn
+from npu_tui.model.secrets import masked
 from npu_tui.model.sweep import Setting, setting_name
 from npu_tui.render.compare.blocks import comparison_blocks
 from npu_tui.render.document.blocks import Block, Bullets, Code, Paragraph, Section
@@ -70,9 +73,16 @@ def _values(setting: Setting, record: SweepRecord) -> Iterator[Block]:
     yield Paragraph(tr("The best setting, ready to paste:"))
     yield Code(pasted(setting))
     if record.marked_lines:
-        lines = (f"{before}{setting[name]}{after}".strip() for name, before, after in record.marked_lines)
+        lines = dict.fromkeys(_marked_line(setting, *line) for line in record.marked_lines)
         yield Paragraph(tr("In {file}:", file=record.order.source))
         yield Code("\n".join(lines))
+
+
+def _marked_line(setting: Setting, name: str, before: str, after: str) -> str:
+    """A line may hold several of the values."""
+    line = os.fsencode(f"{before}{setting[name]}{after}")
+    others = {other: value for other, value in setting.items() if other != name}
+    return masked(os.fsdecode(with_values(line, others)).strip())
 
 
 def _notes(outcome: SweepOutcome) -> Iterator[str]:

@@ -52,6 +52,8 @@ class SourceEdit(Struct, frozen=True):
     """The tracked files that differed from the commit, and new source files."""
     left_out: tuple[str, ...] = ()
     """Those of them that are not in the diff: binary, or past the size limit."""
+    only_named: tuple[str, ...] | None = None
+    """Those that are not in it because they may hold secrets. None in a run of 0.2, which kept them."""
 
 
 class IsolationRuns(Struct, frozen=True):
@@ -83,6 +85,8 @@ class RunOrigin(Struct, frozen=True, kw_only=True):
     isolation: IsolationRuns | None = None
     project: str | None = None
     """The project that it was collected or imported in. `project_of_run` also answers for older runs."""
+    notes: tuple[str, ...] = ()
+    """What the person who packed it wrote."""
     packed_on: str | None = None
     """The day on which someone packed it. Its recipe is then another person's, and is never run."""
 
@@ -108,6 +112,8 @@ class SavedRun(RunOrigin, frozen=True, kw_only=True):
     conditions: dict[str, str] = {}
     warnings: tuple[CaptureWarning, ...] = ()
     files: tuple[StoredFile, ...]
+    unpacked_in: str | None = None
+    """The temporary folder of a packed run that is open and not saved."""
 
     @property
     def name(self) -> str:

@@ -20,6 +20,7 @@ from npu_tui.workspace.record import RunList, SavedRun, UnreadableRun
 RECORD = "run.json"
 LOG = "collect.log"
 EDIT = "edit.diff"
+SOURCE = "source.json"
 _ID_DIGITS = 8
 
 
@@ -27,21 +28,29 @@ def run_folder(run_id: str) -> Path:
     return workspace_folder() / "runs" / run_id
 
 
+def folder_of(run: SavedRun) -> Path:
+    """Holds its log, its edit and its source."""
+    return Path(run.unpacked_in) if run.unpacked_in else run_folder(run.id)
+
+
 def data_root(run: SavedRun) -> Path:
     """The file or folder that opens as this run."""
-    return Path(run.source) if run.copy is None else run_folder(run.id) / run.copy
+    return Path(run.source) if run.copy is None else folder_of(run) / run.copy
 
 
 def read_run(run_id: str) -> SavedRun:
-    path = run_folder(run_id) / RECORD
+    # The folder decides, so a run that was copied by hand never writes into its original.
+    return replace(read_record(run_folder(run_id) / RECORD), id=run_id, unpacked_in=None)
+
+
+def read_record(path: Path) -> SavedRun:
     run = read_document(path, SavedRun)
     inside = [PurePath(each) for each in (run.copy or ".", *run.captures, *(file.path for file in run.files))]
     if "\0" in f"{run.source}{''.join(map(str, inside))}" or any(
         each.is_absolute() or ".." in each.parts for each in inside
     ):
         raise InputError(path, tr("damaged: it names a file outside the run"))
-    # The folder decides, so a run that was copied by hand never writes into its original.
-    return _masked(replace(run, id=run_id))
+    return _masked(run)
 
 
 def _masked(run: SavedRun) -> SavedRun:
@@ -168,6 +177,7 @@ def _merge(current: SavedRun, draft: SavedRun, staged: Path, *, keep_data: bool)
         tensors=draft.tensors or current.tensors,
         case_tensors=draft.case_tensors or current.case_tensors,
         op=draft.op or current.op,
+        notes=tuple(dict.fromkeys(current.notes + draft.notes)),
     )
     if draft.recipe:
         run = _collected_again(run, draft)
@@ -178,9 +188,11 @@ def _merge(current: SavedRun, draft: SavedRun, staged: Path, *, keep_data: bool)
             fresh = f"data-{uuid.uuid4().hex[:8]}"
             (staged / top).rename(folder / fresh)
             run = replace(run, copy=f"{fresh}/{root_name}")
-    for name in (LOG, EDIT):
+    for name in (LOG, EDIT, SOURCE):
         if (staged / name).exists():
             (staged / name).replace(folder / name)
+        elif draft.recipe and name != LOG:  # It is of the earlier collection.
+            (folder / name).unlink(missing_ok=True)
     write_document(folder / RECORD, run)
     if not keep_data:
         for old in folder.glob("data*"):

@@ -11,12 +11,14 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from npu_tui.collect.sweep.code_watch import CodeState
 from npu_tui.model.errors import InputError
 from npu_tui.model.secrets import Secrets
 from npu_tui.model.sweep import Setting, SweepOrder, Trial
 from npu_tui.workspace.disk import failures_reported, read_document, workspace_folder, write_document
 
 _RECORD = "sweep.json"
+_CODE = "code.json"
 _ID = re.compile("sweep-[0-9a-f]{6}")
 _KEPT_WITHOUT_RUNS = 10
 
@@ -34,6 +36,8 @@ class SweepRecord(Struct, frozen=True, kw_only=True):
     cases: tuple[str, ...] = ()
     marked_lines: tuple[tuple[str, str, str], ...] = ()
     """Of each marker: its name, and the text of its line before and after the value."""
+    source_values: Setting | None = None
+    """What the user's file had on those lines. None in a sweep of 0.2."""
     trials: tuple[Trial, ...] = ()
     finished: bool = False
 
@@ -52,6 +56,18 @@ def write_sweep(record: SweepRecord) -> None:
         workspace_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         sweep_folder(record.id).mkdir(parents=True, exist_ok=True)
         write_document(sweep_folder(record.id) / _RECORD, record)
+
+
+def write_code_state(sweep: str, state: CodeState) -> None:
+    with failures_reported():
+        write_document(sweep_folder(sweep) / _CODE, state)
+
+
+def code_state(sweep: str) -> CodeState | None:
+    try:
+        return read_document(sweep_folder(sweep) / _CODE, CodeState)
+    except InputError:
+        return None
 
 
 def find_sweep(name: str) -> SweepRecord | None:

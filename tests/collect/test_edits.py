@@ -45,25 +45,25 @@ def test_the_diff_between_two_runs_spans_commits_and_leaves_the_repository_alone
     commit(project)
     same = measure()
     (project / "the kernel.cpp").write_text("int tile = 256;\x1b[2J\n")
-    (project / "build" / "tiling.h").write_text("int buffers = 2;\n")
+    (project / "build" / "tiling.h").write_text("int buffers = 2; // tunable\n")
     (project / "build" / "secrets.txt").write_text("not source\n")
     (project / "input.bin").write_bytes(b"\0\0")
     before = tree(project / ".git")
     new = measure()
 
     diff = diff_between(base, new)
-    assert changed_lines(diff) == ["+int buffers = 2;", "-int tile = 128;", "+int tile = 256;?[2J"]
-    assert diff.notes == ("Changed, but binary or too large to keep: input.bin.",)
+    assert changed_lines(diff) == ["+int buffers = 2; // tunable", "-int tile = 128;", "+int tile = 256;?[2J"]
+    assert diff.notes == ("Not shown, since they are not tracked source or build files: input.bin.",)
     assert (diff_between(base, same).text, base.edit.commit == same.edit.commit) == ("", False)
     assert tree(project / ".git") == before
 
     shutil.rmtree(project / ".git")
-    assert "uncommitted edit" in diff_between(base, new).notes[-1]
+    assert "uncommitted edit" in diff_between(base, new).notes[0]
     assert diff_between(new, measure()) is None
 
 
 def test_a_file_past_the_size_limit_is_named_and_the_others_are_kept(project):
-    (project / "a_table.h").write_text("1,\n" * DIFF_BYTES)
+    (project / "a_table.h").write_text("__aicore__\n" + "1,\n" * DIFF_BYTES)
     (project / "the kernel.cpp").unlink()
     checkout = read_checkout(str(project))
     assert (checkout.changed, checkout.left_out) == (("the kernel.cpp", "a_table.h"), ("a_table.h",))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
@@ -10,7 +10,15 @@ _MARKER = re.compile(
     rb"(?P<indent>[ \t]*)(?P<code>.*?)"
     rb"(?P<rest>(?P<comment>//|\#)[ \t]*tunable[ \t]*(?::[ \t]*(?P<name>\w+))?\s*)"
 )
-_ASSIGNMENT = re.compile(rb"([^=]*?(\w+)\s*=[ \t]*)(.*)")
+_DEFINE = re.compile(rb"(\#[ \t]*define[ \t]+(\w+)[ \t]+)(\S.*?)([ \t]*/\*.*)?")
+_NAME = re.compile(rb"(\w+)\s*(?:\[[^\]]*\]\s*)*(?::(?!:)[^=]*|[:?+])?$")
+"""At the end of what stands before `=`. A type may follow it, as in `TILE: tl.constexpr`."""
+_EQUALS = re.compile(rb"(?<![=!<>])=(?!=)[ \t]*")
+_TOKEN = re.compile(
+    rb""""(?:\\.|[^"\\])*"|(?<!\w)'(?:\\.|[^'\\])*'|/\*|<<|->|<=|(?<=\w)<(?![<=])|[][(){},;>]"""
+)
+"""A `<` straight after a name opens a template's arguments. Any other is an operator."""
+_CLOSERS = {b"(": b")", b"[": b"]", b"{": b"}", b"<": b">"}
 _LONGEST_LINE = 2_000
 
 
@@ -22,39 +30,73 @@ class Marker(Struct, frozen=True):
     value: str
     after: bytes
 
-    def written(self, value: str) -> bytes:
-        return self.before + os.fsencode(value) + self.after
-
 
 def find_markers(source: bytes) -> dict[str, Marker]:
     """By name. Of several with one name, the first counts."""
     markers: dict[str, Marker] = {}
     for number, line in enumerate(source.splitlines(keepends=True), 1):
-        if b"tunable" in line and len(line) <= _LONGEST_LINE and (marker := _marker(number, line)):
-            markers.setdefault(marker.name, marker)
+        if b"tunable" in line and len(line) <= _LONGEST_LINE:
+            for marker in _markers(number, line):
+                markers.setdefault(marker.name, marker)
     return markers
 
 
 def with_values(source: bytes, values: Mapping[str, str]) -> bytes:
     lines = source.splitlines(keepends=True)
-    for name, marker in find_markers(source).items():
-        if name in values:
-            lines[marker.line - 1] = marker.written(values[name])
+    # From the right, so that a new value does not move the others of its line.
+    for marker in sorted(find_markers(source).values(), key=lambda marker: -len(marker.before)):
+        if marker.name in values:
+            end = len(marker.before) + len(os.fsencode(marker.value))
+            rest = lines[marker.line - 1][end:]
+            lines[marker.line - 1] = marker.before + os.fsencode(values[marker.name]) + rest
     return b"".join(lines)
 
 
-def _marker(number: int, line: bytes) -> Marker | None:
-    """`NAME = VALUE; // tunable`, or a line that ends in `// tunable: NAME`. Python's `#` serves too."""
+def _markers(number: int, line: bytes) -> Iterator[Marker]:
+    """Of a line that ends in `// tunable`, or in `// tunable: NAME`. Python's `#` serves too."""
     match = _MARKER.fullmatch(line)
     if match is None or not match["code"] or match["code"].startswith((match["comment"], b"/*")):
-        return None
-    code = match["code"].rstrip()
-    before, after = match["indent"], match["code"][len(code) :] + match["rest"]
+        return
+    code, indent = match["code"].rstrip(), len(match["indent"])
     if match["name"]:
-        return Marker(match["name"].decode(), number, before, os.fsdecode(code), after)
-    assignment = _ASSIGNMENT.fullmatch(code)
-    if assignment is None:
-        return None
-    value = assignment[3].rstrip(b";, \t")
-    after = assignment[3][len(value) :] + after
-    return Marker(assignment[2].decode(), number, before + assignment[1], os.fsdecode(value), after)
+        spans = [(match["name"], 0, len(code))]
+    elif define := _DEFINE.fullmatch(code):
+        spans = [(define[2], *define.span(3))]
+    else:
+        spans = list(_assignments(code))
+    for name, start, end in spans:
+        before, after = line[: indent + start], line[indent + end :]
+        yield Marker(name.decode(), number, before, os.fsdecode(code[start:end]), after)
+
+
+def _assignments(code: bytes) -> Iterator[tuple[bytes, int, int]]:
+    """Each name that is given a value, with the value's start and end."""
+    position = 0
+    while equals := _EQUALS.search(code, position):
+        last_declared = code[position : equals.start()].rpartition(b",")[2]
+        # In `A, B = 1, 2` no value follows its own name.
+        if position == 0 and re.fullmatch(rb"\w+(\s*,\s*\w+)+\s*", code[: equals.start()]):
+            return
+        name = _NAME.search(last_declared.rpartition(b"(")[2])
+        in_template = code.count(b"<", 0, equals.start()) > code.count(b">", 0, equals.start())
+        position = _value_end(code, equals.end(), in_template=in_template)
+        value = code[equals.end() : position].rstrip()
+        if name and value:
+            yield name[1], equals.end(), equals.end() + len(value)
+
+
+def _value_end(code: bytes, start: int, *, in_template: bool) -> int:
+    """At the first comma, semicolon, comment or closing bracket that is not the value's own."""
+    expected: list[bytes] = []
+    for match in _TOKEN.finditer(code, start):
+        token = match[0]
+        if token == b"<" and b">" not in code[match.end() :]:
+            continue
+        if token in _CLOSERS:
+            expected.append(_CLOSERS[token])
+        elif expected:
+            if token == expected[-1]:
+                expected.pop()
+        elif token in (b",", b";", b")", b"]", b"}", b"/*") or (token == b">" and in_template):
+            return match.start()
+    return len(code)

@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -49,8 +49,13 @@ def read_source(path: Path) -> bytes:
 
 
 @contextmanager
-def edited_in_place(path: Path, journals: Path) -> Iterator[Callable[[bytes], None]]:
-    """Gives a function that writes the file. It raises EditedMeanwhile if someone else has written it."""
+def edited_in_place(
+    path: Path, journals: Path, held: Sequence[int] = ()
+) -> Iterator[Callable[[bytes], None]]:
+    """Gives a function that writes the file. It raises EditedMeanwhile if someone else has written it.
+
+    The locks in `held` last until the file is restored, even after a kill.
+    """
     path = path.resolve()
     journal = _journal_of(path, journals)
     with ExitStack() as stack:
@@ -67,7 +72,7 @@ def edited_in_place(path: Path, journals: Path) -> Iterator[Callable[[bytes], No
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                pass_fds=(lock,),
+                pass_fds=(lock, *held),
                 start_new_session=True,
             )
         )

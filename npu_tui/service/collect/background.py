@@ -20,6 +20,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from npu_tui.collect.full_disk import DiskFull, full_folder, is_disk_full
 from npu_tui.model.errors import Cancelled, CollectionError, InputError, NpuTuiError
 from npu_tui.model.host import cap_threads, user_environment
 from npu_tui.model.language import language, tr, use_language
@@ -38,6 +39,7 @@ _LOG_BYTES = 8 << 20
 """A longer log starts again. Each collection has its own log, with its start and its end."""
 _BACKLOG_BYTES = 256 << 10
 _FINISHED_KEPT_S = 60
+_RESERVE_BYTES = 64 << 10
 _EXIT_CRASH = 70
 # The first process ends at once, so that the second is no child of its starter. The path is the starter's,
 # and not the working folder, whose files could shadow a module.
@@ -180,6 +182,8 @@ def mark_seen(collection: CollectionFolder) -> None:
 def result_of(collection: CollectionFolder, shape: type[T]) -> T:
     """What its work returned. Raises Cancelled or BackgroundFailed if that is how it ended."""
     if collection.end is None:
+        if folder := full_folder([collection.folder]):
+            raise DiskFull(folder)
         raise CollectionError(
             tr(
                 "collection {id} was killed before its end; `npu-tui runs` lists what it left",
@@ -210,7 +214,13 @@ def serve() -> None:
     # A handler, and not SIG_IGN, which the profiler would inherit.
     signal.signal(signal.SIGHUP, lambda *_: None)
     Thread(target=_watch_for_stop, args=(context,), daemon=True).start()
-    unsaved.write_part(folder, _carry_out(task, context))
+    # On a disk that fills, this makes the room to say so.
+    reserve = folder / "reserve"
+    with suppress(OSError):
+        reserve.write_bytes(os.urandom(_RESERVE_BYTES))
+    end = _carry_out(task, context)
+    reserve.unlink(missing_ok=True)
+    unsaved.write_part(folder, end)
 
 
 def _watch_for_stop(context: Background) -> None:
@@ -232,6 +242,8 @@ def _carry_out(task: bytes, context: Background) -> CollectionEnd:
     except NpuTuiError as error:
         return CollectionEnd(error.exit_code, str(error))
     except BaseException as error:  # A panic in polars is no Exception.
+        if is_disk_full(error):
+            return CollectionEnd(DiskFull.exit_code, str(DiskFull(full_folder([context.folder]))))
         traceback.print_exc()
         fault, log = f"{type(error).__name__}: {str(error)[:200]}", context.folder / unsaved.SHOWN_LOG
         return CollectionEnd(

@@ -2,8 +2,9 @@
 
 import shlex
 import socket
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime, timezone
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,7 +15,7 @@ from npu_tui.collect.cases import Ledger, batch_key, profile_cases, read_cases
 from npu_tui.collect.commands import recipe_environment
 from npu_tui.collect.failure import StepFailed
 from npu_tui.collect.folder import scratch_folder
-from npu_tui.collect.git import Checkout, read_checkout
+from npu_tui.collect.full_disk import DiskFull, full_folder, is_disk_full
 from npu_tui.collect.host import Host
 from npu_tui.collect.log import CollectLog
 from npu_tui.collect.plan import make_plan
@@ -29,13 +30,14 @@ from npu_tui.model.secrets import Secrets, masked_recipe
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.service.collect.background import Background, start_in_background
+from npu_tui.service.collect.measured_code import MeasuredCode, hold_code, read_measured_code
 from npu_tui.service.collect.planning import settle
 from npu_tui.service.compare.lineage import run_to_compare
 from npu_tui.service.runs import saved_runs
 from npu_tui.service.runs.reading import read_captures
 from npu_tui.workspace import store, unsaved
 from npu_tui.workspace.disk import failures_reported
-from npu_tui.workspace.record import LABEL_CHARACTERS, IsolationRuns, SavedRun, SourceEdit
+from npu_tui.workspace.record import LABEL_CHARACTERS, IsolationRuns, SavedRun
 from npu_tui.workspace.unsaved import CollectionFolder
 
 KIND = "collect"
@@ -65,6 +67,10 @@ class CollectionFailed(CollectionError):
         super().__init__(reason, log, kind)
         self.reason, self.log, self.kind = reason, log, kind
 
+    @property
+    def is_disk_full(self) -> bool:
+        return is_disk_full(self.__cause__)
+
     def __str__(self) -> str:
         return tr("collection failed. {reason} (The log is {log})", reason=self.reason, log=self.log)
 
@@ -81,6 +87,7 @@ def collect(
     host: Host | None = None,
     sweep: str | None = None,
     values: Mapping[str, str] | None = None,
+    source_files: Sequence[str] = (),
 ) -> Collected:
     """Builds, profiles, checks and saves, in this process. The callbacks are called on this thread.
 
@@ -90,13 +97,22 @@ def collect(
 
     `folder` holds the log and the profiler's output, and is the caller's to remove. `build=False` skips the
     recipe's build. A run of a `sweep` keeps its `values`, and its recipe is not remembered as the last one.
+    The run keeps the kernel's `source_files` as they are before the build.
+
+    It waits while another collection builds in the project. With a build, it waits for any other there.
     """
     monitor.step(tr("Looking for CANN"))
-    recipe, host = _prepare(recipe, label, host, monitor, remember=sweep is None)
-    with _own_folder(folder) as folder, _session(folder, recipe, host, log, monitor) as session:
-        maker = _RunMaker(
-            session, folder, read_checkout(recipe.folder or ""), restart, sweep, dict(values or {})
-        )
+    recipe, host = _prepare(recipe, label, host, monitor, in_sweep=sweep is not None)
+    with ExitStack() as stack:
+        folder = stack.enter_context(_own_folder(folder))
+        session = stack.enter_context(_session(folder, recipe, host, log, monitor))
+        if sweep is None:  # A sweep holds the project from its first trial to its last.
+            held = hold_code(
+                [recipe.folder or ""], session.stage, monitor, alone=build and bool(recipe.build)
+            )
+            session.project_locks = stack.enter_context(held)
+        code = read_measured_code(recipe, source_files)
+        maker = _RunMaker(session, folder, code, restart, sweep, dict(values or {}))
         session.time_suffices = sweep is not None
         session.start_clock(recipe.time_limit_s)
         if build:
@@ -106,7 +122,7 @@ def collect(
 
 def start_collection(recipe: Recipe, *, label: str | None = None, restart: bool = False) -> CollectionFolder:
     """`collect` in the background. Its result is a `Collected`. What can be refused is refused here."""
-    recipe, host = _prepare(recipe, label, None, UNWATCHED, remember=True)
+    recipe, host = _prepare(recipe, label, None, UNWATCHED, in_sweep=False)
     title = label or shlex.join(masked_recipe(recipe).command)
     return start_in_background(
         _work, (recipe, label, restart, host), kind=KIND, title=title, label=label, recipe=recipe
@@ -129,18 +145,18 @@ def _work(order: tuple[Recipe, str | None, bool, Host], background: Background) 
 
 
 def _prepare(
-    recipe: Recipe, label: str | None, host: Host | None, monitor: Monitor, *, remember: bool
+    recipe: Recipe, label: str | None, host: Host | None, monitor: Monitor, *, in_sweep: bool
 ) -> tuple[Recipe, Host]:
-    if label is not None:
+    if label is not None and not in_sweep:  # A trial takes the next free label.
         saved_runs.check_label(label)
     check_recipe(recipe)
     try:
         recipe, host = settle(recipe, host, monitor)
     except CollectionError:  # The recipe is sound, so it need not be typed again once the host is ready.
-        if remember:
+        if not in_sweep:
             saved_runs.remember_recipe(anchored(recipe))
         raise
-    if remember:
+    if not in_sweep:
         saved_runs.remember_recipe(recipe)
     return recipe, host
 
@@ -179,9 +195,12 @@ def _session(
         log.say(tr("Cancelled, and no run was saved. The log is {log}", log=log.path))
         raise
     except (CollectionError, InputError, UsageError, OSError) as error:
-        log.say("== " + tr("Failed: {reason}", reason=error))
+        reason = str(error)
+        if is_disk_full(error) and not isinstance(error, DiskFull):
+            reason = str(DiskFull(full_folder([folder])))
+        log.say("== " + tr("Failed: {reason}", reason=reason))
         kind = error.failure.kind if isinstance(error, StepFailed) else "profiler"
-        raise CollectionFailed(printable(secrets.mask(str(error))), log.path, kind) from error
+        raise CollectionFailed(printable(secrets.mask(reason)), log.path, kind) from error
 
 
 class _RunMaker(Struct):
@@ -189,7 +208,7 @@ class _RunMaker(Struct):
 
     session: CollectSession
     folder: Path
-    checkout: Checkout | None
+    code: MeasuredCode
     restart: bool
     sweep: str | None
     values: dict[str, str]
@@ -231,7 +250,7 @@ class _RunMaker(Struct):
                     tensors[case.id] = case.recipe.tensors
             origin = replace(origin, tensors=None, case_tensors=tensors)
             return replace(
-                self._save(batch.profiled, recipe, label, origin, conditions),
+                self._save(batch.harvest, recipe, label, origin, conditions),
                 failed_cases=tuple(batch.failed),
             )
 
@@ -243,8 +262,8 @@ class _RunMaker(Struct):
         origin: saved_runs.RunOrigin,
         conditions: dict[str, str],
     ) -> Collected:
-        host, checkout = self.session.host, self.checkout
-        plan, known = make_plan(recipe, host), {run.id for run in saved_runs.list_runs().runs}
+        host = self.session.host
+        plan, began = make_plan(recipe, host), datetime.now(timezone.utc)
         installed = host.tools.get(plan.tool)
         self.session.stage(tr("Saving"))
         provenance = {
@@ -267,8 +286,7 @@ class _RunMaker(Struct):
             repeats=profiled.repeats,
             sweep=self.sweep,
             values=self.values,
-            edit=checkout
-            and SourceEdit(checkout.repository, checkout.commit, checkout.changed, checkout.left_out),
+            edit=self.code.edit,
         )
         # No cancel token: after a stop it is set, and the partial data is worth saving.
         run = saved_runs.import_run(
@@ -281,13 +299,14 @@ class _RunMaker(Struct):
             conditions=measured_with | conditions,
             log=self.session.log.path,
             origin=origin,
-            patch=checkout.patch if checkout else None,
+            beside=self.code.files,
         )
         warnings = profiled.warnings
-        if run.id in known:
+        if run.saved < began:
             message = tr(
                 "The data is identical to that of run {name}, so no new run was added.", name=run.name
             )
             warnings += (CaptureWarning("same_data", message),)
         log = saved_runs.run_log(run) or self.session.log.path
-        return Collected(run, warnings, log, run_to_compare(run), profiled.stopped)
+        against = None if self.sweep else run_to_compare(run)
+        return Collected(run, warnings, log, against, profiled.stopped)

@@ -1,14 +1,14 @@
 """What was edited between two collected runs."""
 
-from contextlib import suppress
-
 from msgspec import Struct
 
-from npu_tui.collect.git import DIFF_BYTES, Checkout, GitFailed, diff_checkouts
+from npu_tui.collect.code_files import is_code
+from npu_tui.collect.git import DIFF_BYTES, GitFailed, diff_checkouts, patches_by_file
 from npu_tui.model.language import tr
+from npu_tui.model.secrets import Secrets
 from npu_tui.model.text import first_few, printable
 from npu_tui.model.units import byte_size
-from npu_tui.workspace import store
+from npu_tui.service.runs.saved_code import run_checkout
 from npu_tui.workspace.record import SavedRun
 
 
@@ -16,14 +16,14 @@ class RunDiff(Struct, frozen=True):
     base_commit: str
     new_commit: str
     text: str
-    """A unified diff, safe to show. Empty if nothing that is known of the two differs."""
+    """A unified diff, masked and safe to show. Empty if nothing that is known of the two differs."""
     notes: tuple[str, ...] = ()
     """Sentences on what the diff lacks."""
 
 
 def diff_between(base: SavedRun, new: SavedRun) -> RunDiff | None:
-    """None unless both were collected in a git repository."""
-    before, after = _checkout(base), _checkout(new)
+    """None unless both were collected in a git repository, and kept their diff."""
+    before, after = run_checkout(base), run_checkout(new)
     if before is None or after is None:
         return None
     notes, patch = [], b""
@@ -43,18 +43,17 @@ def diff_between(base: SavedRun, new: SavedRun) -> RunDiff | None:
                     repository=printable(after.repository),
                 )
             )
+    parts = patches_by_file(patch)
+    patch = b"".join(part for name, part in parts.items() if is_code(name))
+    not_code = [name for name in parts if not is_code(name)]
+    if only_named := list(dict.fromkeys((*before.only_named, *after.only_named, *not_code))):
+        files = printable(first_few(only_named))
+        notes.append(tr("Not shown, since they are not tracked source or build files: {files}.", files=files))
     if len(patch) > DIFF_BYTES:
         patch = patch[:DIFF_BYTES].rpartition(b"\n")[0]
         notes.append(tr("The diff is cut after {size}.", size=byte_size(DIFF_BYTES)))
-    lines = patch.decode(errors="replace").rstrip("\n").split("\n")
+    lines = Secrets([base.recipe, new.recipe]).mask(patch.decode(errors="replace")).rstrip("\n").split("\n")
     text = "\n".join(
         printable(line.expandtabs(4)) for line in lines if not line.startswith(("diff ", "index "))
     )
     return RunDiff(before.commit, after.commit, text, tuple(notes))
-
-
-def _checkout(run: SavedRun) -> Checkout | None:
-    if edit := run.edit:
-        with suppress(OSError), (store.run_folder(run.id) / store.EDIT).open("rb") as file:
-            return Checkout(edit.repository, edit.commit, edit.changed, edit.left_out, file.read(DIFF_BYTES))
-    return None

@@ -47,13 +47,14 @@ def import_run(
     conditions: Mapping[str, str] | None = None,
     origin: RunOrigin | None = None,
     log: Path | None = None,
-    patch: bytes | None = None,
+    beside: Mapping[str, bytes] = {},
     monitor: Monitor = UNWATCHED,
 ) -> SavedRun:
     """Saves the captures under `path` as one run. Data that is already saved gains what is given here.
 
     A key of `conditions` is a name, such as `shape`, or `CASE/shape` for the capture in sub-folder CASE.
     A label that names other data is a UsageError. With `name_by_path`, the folder's name is the default.
+    `beside` holds files to keep beside the record, by name.
     """
     from npu_tui.service.runs.tensors import describe_kernels
 
@@ -96,12 +97,9 @@ def import_run(
         draft = replace(draft, summary=summary_of(described(captures, draft, root), root, monitor))
     # A link into another run would break when that one is deleted.
     in_a_run = root.resolve().is_relative_to(store.run_folder("").resolve())
-    return store.save_run(draft, link=link and not in_a_run, beside=_beside(log, patch), monitor=monitor)
-
-
-def _beside(log: Path | None, patch: bytes | None) -> dict[str, bytes]:
-    files = {store.LOG: log.read_bytes() if log and log.is_file() else None, store.EDIT: patch}
-    return {name: content for name, content in files.items() if content is not None}
+    if log and log.is_file():
+        beside = {**beside, store.LOG: log.read_bytes()}
+    return store.save_run(draft, link=link and not in_a_run, beside=beside, monitor=monitor)
 
 
 def free_label(label: str) -> str:

@@ -142,7 +142,7 @@ def _change_warnings(run: SavedRun, monitor: Monitor) -> tuple[CaptureWarning, .
 
 def run_log(run: SavedRun | str) -> Path | None:
     """The log of the collection that made it."""
-    log = store.run_folder(require_run(run).id) / store.LOG
+    log = store.folder_of(require_run(run)) / store.LOG
     return log if os.path.isfile(log) else None
 
 

@@ -10,7 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.collect.cases import Case, batch_key, fingerprint, read_cases
-from npu_tui.collect.git import read_checkout
+from npu_tui.collect.code_files import is_code, read_code
+from npu_tui.collect.git import patches_by_file, read_checkout
 from npu_tui.collect.recipes import anchored, check_recipe, fill, placeholders, recipe_placeholders
 from npu_tui.collect.sweep.markers import Marker, find_markers
 from npu_tui.collect.sweep.settings import parse_axes, settings_of
@@ -22,7 +23,7 @@ from npu_tui.model.sweep import Setting, SweepOrder, Trial
 from npu_tui.model.text import first_few
 from npu_tui.service.runs.saved_runs import list_runs
 from npu_tui.workspace.record import checked_label
-from npu_tui.workspace.sweeps import SweepRecord, journals_folder, list_sweeps
+from npu_tui.workspace.sweeps import SweepRecord, code_state, journals_folder, list_sweeps
 from npu_tui.workspace.unsaved import read_folders
 
 _MOST_CONFIRMATIONS = 20
@@ -152,7 +153,7 @@ def sweep_key(order: SweepOrder) -> str:
 def stopped_sweep(order: SweepOrder) -> SweepRecord | None:
     """The latest sweep of this order, if it has not come to its end, or nobody has seen its end."""
     key = sweep_key(order)
-    latest = next((record for record in list_sweeps() if record.key == key), None)
+    latest = next((record for record in list_sweeps() if sweep_key(record.order) == key), None)
     if latest is None or not latest.finished:
         return latest
     last = next((collection for collection in read_folders() if collection.title == latest.id), None)
@@ -173,8 +174,12 @@ def record_for(plan: SweepPlan, stopped: SweepRecord | None) -> SweepRecord:
         marked_lines=tuple(
             (name, os.fsdecode(each.before), os.fsdecode(each.after)) for name, each in plan.markers.items()
         ),
+        source_values={name: marker.value for name, marker in plan.markers.items()},
     )
     if stopped is None or stopped.fingerprint != record.fingerprint:
+        return record
+    code = code_state(stopped.id)
+    if stopped.trials and (code is None or code.edited()):
         return record
     saved = {run.id: run for run in list_runs().runs}
     same_limit = stopped.order.recipe.time_limit_s == plan.order.recipe.time_limit_s
@@ -189,12 +194,15 @@ def record_for(plan: SweepPlan, stopped: SweepRecord | None) -> SweepRecord:
 
 
 def _fingerprint(plan: SweepPlan) -> str:
-    """A program that is built, and files that git does not track, change with each setting."""
+    """A program that is built changes with each setting. `CodeState` has what git does not track."""
     recipe = plan.recipe_for(plan.start)
     program = None if recipe.build else fingerprint(Case("", {}, recipe))
     checkout = read_checkout(recipe.folder or os.curdir)
-    edits = checkout.patch.split(b"diff --git ") if checkout else []
-    tracked = [edit for edit in edits if edit and b"\nnew file mode" not in edit]
+    edits = patches_by_file(checkout.patch).values() if checkout else ()
+    tracked: list[object] = [edit for edit in edits if b"\nnew file mode" not in edit]
+    if checkout:  # Tracked settings, such as a JSON file of tilings, are not in the patch.
+        settings = [name for name in checkout.only_named if not is_code(name)]
+        tracked += [read_code(os.path.join(checkout.repository, name)) for name in settings]
     rows = [case.values for case in plan.cases]
     code = recipe.tool, plan.source, program, checkout and checkout.commit, tracked, rows
     return hashlib.sha256(ascii(code).encode()).hexdigest()

@@ -1,22 +1,27 @@
 """Carries a sweep out: screens every setting, then measures the leaders and the start again."""
 
+import os
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from npu_tui.collect.code_files import named_files
 from npu_tui.collect.host import Host
+from npu_tui.collect.sweep.code_watch import CodeWatch, read_code_state
 from npu_tui.collect.sweep.markers import with_values
-from npu_tui.collect.sweep.source_file import edited_in_place
-from npu_tui.model.errors import Cancelled
+from npu_tui.collect.sweep.source_file import edited_in_place, read_source
+from npu_tui.model.errors import Cancelled, CollectionError, InputError
 from npu_tui.model.language import tr, trn
 from npu_tui.model.recipe import CollectFailure
 from npu_tui.model.sweep import Setting, SweepOrder, Trial, setting_name
+from npu_tui.model.text import first_few, printable
 from npu_tui.model.units import duration
 from npu_tui.service.collect.background import Background, follow_collection, start_in_background
+from npu_tui.service.collect.measured_code import hold_code
 from npu_tui.service.collect.planning import settle
 from npu_tui.service.collect.run import CollectionFailed, collect
 from npu_tui.service.collect.sweep.outcome import sweep_results, trials_by_variant
@@ -33,6 +38,7 @@ _LEADERS = 3
 _MOST_LEADERS = 6
 """With those that tie for the first place."""
 _NUMBER_CHARACTERS = 12
+_ATTEMPTS = 3
 
 
 def sweep_of(collection: CollectionFolder) -> SweepRecord | None:
@@ -81,12 +87,33 @@ def start_sweep(plan: SweepPlan, *, restart: bool = False) -> tuple[CollectionFo
 
 def _work(order: tuple[SweepPlan, SweepRecord, Host], background: Background) -> None:
     plan, record, host = order
+    source = plan.order.source
+
+    def stage(text: str) -> None:
+        background.log(f"== {text}")
+        background.progress(text, 0)
+
+    folders = [plan.order.recipe.folder or ""]
+    if source:
+        folders.append(os.path.dirname(source))
     with ExitStack() as stack:
+        held = stack.enter_context(hold_code(folders, stage, background.monitor, alone=True))
         write = None
-        if plan.order.source:
-            write = stack.enter_context(edited_in_place(Path(plan.order.source), sweeps.journals_folder()))
+        if source:
+            write = stack.enter_context(edited_in_place(Path(source), sweeps.journals_folder(), held))
+            if read_source(Path(source)) != plan.source:
+                raise _edited([source])
         _Sweeper(plan, record, host, background, write).run()
     background.progress(tr("Finished. `npu-tui results {sweep}` shows it.", sweep=record.id))
+
+
+def _edited(paths: Sequence[str]) -> CollectionError:
+    return CollectionError(
+        tr(
+            "{files} changed during the sweep, so it is stopped: later trials would measure other code",
+            files=printable(first_few(paths)),
+        )
+    )
 
 
 class _Sweeper:
@@ -98,20 +125,29 @@ class _Sweeper:
         background: Background,
         write_source: Callable[[bytes], None] | None,
     ) -> None:
-        self.plan, self.record, self.host, self.background, self.write_source = (
-            plan,
-            record,
-            host,
-            background,
-            write_source,
-        )
+        self.plan, self.record, self.host = plan, record, host
+        self.background, self.write_source = background, write_source
         self.built: object = None
         """The key of what the last build made."""
         self.failed_builds: dict[object, CollectFailure] = {}
         self.known: Known = {}
         self.began, self.made = time.monotonic(), 0
+        recipe = plan.recipe_for(plan.start)
+        earlier = sweeps.code_state(record.id) if record.trials else None
+        if earlier and (edited := earlier.edited()):  # While it waited for the project.
+            raise _edited(edited)
+        self.code = CodeWatch(earlier or read_code_state(recipe, plan.order.source), named_files(recipe))
 
     def run(self) -> None:
+        sweeps.write_code_state(self.record.id, self.code.state)
+        try:
+            self._screen_and_confirm()
+        finally:
+            self.code.accept_generated()
+            with suppress(InputError):  # Then the sweep starts afresh, which is safe.
+                sweeps.write_code_state(self.record.id, self.code.state)
+
+    def _screen_and_confirm(self) -> None:
         tried = trials_by_variant(self.record)
         screening = [setting for setting in self._by_build() if not tried[setting_name(setting)]]
         to_confirm = self.plan.order.confirm * min(len(tried), _LEADERS + 1)
@@ -150,14 +186,35 @@ class _Sweeper:
         if key in self.failed_builds:
             trial = Trial(setting, failure=self.failed_builds[key])
         else:
-            if self.write_source:
-                self.write_source(with_values(self.plan.source, setting))
-            trial = self._collect(setting, key)
-            if self.write_source:  # If the user has edited it meanwhile, this trial measured something else.
-                self.write_source(with_values(self.plan.source, setting))
+            trial = self._measure(setting, key)
         self.made += 1
         self.record = replace(self.record, trials=(*self.record.trials, trial))
         sweeps.write_sweep(self.record)
+
+    def _measure(self, setting: Setting, key: object) -> Trial:
+        """A trial that may have measured other code than its setting's is never kept."""
+        source, content = self.plan.order.source, with_values(self.plan.source, setting)
+        for _ in range(_ATTEMPTS):
+            if self.write_source:
+                self.write_source(content)
+            was_built = bool(self.plan.order.recipe.build) and key != self.built
+            trial = self._collect(setting, key)
+            if edited := self.code.edited_in_trial(was_built=was_built, was_measured=bool(trial.run)):
+                self._discard(trial.run)
+                raise _edited(edited)
+            if not source or read_source(Path(source)) == content:
+                return trial
+            # An editor that saves writes the original back, and the trial is made again. After any other
+            # edit, the next write ends the sweep.
+            self._discard(trial.run)
+            self.built = None
+            self.failed_builds.pop(key, None)
+        raise _edited([source or ""])
+
+    def _discard(self, run_id: str | None) -> None:
+        """A simulator gives the same data again, so an earlier trial may share the run."""
+        if run_id and all(trial.run != run_id for trial in self.record.trials):
+            saved_runs.delete_run(run_id)
 
     def _announce(self, setting: Setting, left: int) -> None:
         done = len(self.record.trials)
@@ -179,7 +236,7 @@ class _Sweeper:
         try:
             collected = collect(
                 self.plan.recipe_for(setting),
-                label=saved_runs.free_label(f"{name}.{number if setting else setting_name(setting)}"),
+                label=f"{name}.{number if setting else setting_name(setting)}",
                 log=self.background.log,
                 monitor=self.background.monitor.silent(),
                 folder=folder,
@@ -188,8 +245,11 @@ class _Sweeper:
                 host=self.host,
                 sweep=self.record.id,
                 values=setting,
+                source_files=[self.plan.order.source] if self.plan.order.source else [],
             )
         except CollectionFailed as error:
+            if error.is_disk_full:
+                raise CollectionError(error.reason) from None
             shutil.copyfile(error.log, sweeps.sweep_folder(self.record.id) / f"trial-{number}.log")
             failure = CollectFailure(error.kind, error.reason)
             if error.kind == "build":
@@ -200,8 +260,7 @@ class _Sweeper:
         finally:
             unsaved.remove_folder(folder)
         if collected.stopped == "cancelled":  # Half a measurement must not be ranked.
-            if all(trial.run != collected.run.id for trial in self.record.trials):
-                saved_runs.delete_run(collected.run.id)
+            self._discard(collected.run.id)
             raise Cancelled
         if needs_build:
             self.built = key
