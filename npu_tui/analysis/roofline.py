@@ -12,11 +12,9 @@ from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import CHIPS, GB, Chip
 from npu_tui.model.language import marked
 from npu_tui.model.pipes import SIDES, Side
-from npu_tui.model.tensors import data_type, tensor_bytes
 
 RooflineSource = Literal["profiler", "counters", "shapes"]
 
-_VECTOR_BITS_PER_CYCLE = 2048
 _OPERATIONS: dict[Side, str] = {"cube": "cube_ops", "vector": "vec_fops"}
 _OPS_PER_CYCLE: dict[Side, dict[str, int]] = {
     "cube": {"cube_fp_instr_number": 8192, "cube_int_instr_number": 16384},
@@ -40,7 +38,6 @@ class Roofline(Struct, frozen=True, kw_only=True):
     ops: float
     peak_certain: bool = True
     ops_are_upper_estimate: bool = False
-    ops_are_lower_estimate: bool = False
     bytes_estimated: bool = False
 
     @property
@@ -86,7 +83,7 @@ def rooflines(kernel: Kernel, memory: MemoryUse | None) -> Rooflines:
     if lines := _ranked(_from_counters(kernel, memory)):
         return Rooflines(lines, "counters")
     floor = kernel_floor(kernel)
-    if isinstance(floor, Floor) and (lines := _ranked(_from_shapes(kernel, floor))):
+    if isinstance(floor, Floor) and (lines := _ranked(_from_shapes(floor))):
         return Rooflines(lines, "shapes")
     return Rooflines((), missing=_why_none(kernel, floor))
 
@@ -94,7 +91,7 @@ def rooflines(kernel: Kernel, memory: MemoryUse | None) -> Rooflines:
 def _why_none(kernel: Kernel, floor: Floor | NoFloor) -> str:
     if kernel.chip is None or kernel.chip.peaks is None:
         return marked("This chip's peaks are not known.")
-    if isinstance(floor, NoFloor) and floor.needs_tensors:
+    if isinstance(floor, NoFloor) and floor.needs_tensors and kernel.kind != "vector":
         return marked("Give --tensors for one, or collect with `msprof op --aic-metrics=Roofline`.")
     return marked("Its operations are not known. `msprof op --aic-metrics=Roofline` counts them.")
 
@@ -112,39 +109,22 @@ def _from_counters(kernel: Kernel, memory: MemoryUse | None) -> list[Roofline]:
     ]
 
 
-def _from_shapes(kernel: Kernel, floor: Floor) -> list[Roofline]:
-    """Its roofs are the floor's. Outside a matmul, an element counts as one operation."""
-    rates, terms_us = floor.rates, floor.terms_us
-    if floor.work.uncounted or not floor.measured_us or "l2" not in terms_us:
+def _from_shapes(floor: Floor) -> list[Roofline]:
+    """Its roofs are the floor's. Only the cube's operations can be counted from shapes."""
+    cube, terms_us = floor.work.cube, floor.terms_us
+    if cube is None or cube.estimate or not floor.measured_us or "l2" not in terms_us:
         return []
-    memory_us = max(terms_us.get("memory", 0), terms_us["l2"])
-    if floor.matmul:
-        unit, ops, peak_per_us = "Cube", floor.matmul.operations, rates.operations_per_us(floor.matmul.dtype)
-    else:
-        ops, bits = _elements(kernel, floor.bytes)
-        unit, peak_per_us = "Vector", _VECTOR_BITS_PER_CYCLE / bits * rates.vector_cores * rates.clock_mhz
+    memory_us = max(floor.memory_us, terms_us["l2"])
     line = Roofline(
-        title=f"{unit}, {'L2' if memory_us == terms_us['l2'] else 'GM + L2'}",
-        side="cube" if floor.matmul else "vector",
+        title="Cube, L2" if memory_us == terms_us["l2"] else "Cube, GM + L2",
+        side="cube",
         bandwidth=1e6 * floor.bytes / memory_us,
-        peak_ops=1e6 * peak_per_us,
-        intensity=ops / floor.bytes,
-        ops=1e6 * ops / floor.measured_us,
-        peak_certain=rates.basis == "named" and floor.bound == "compute",
-        ops_are_lower_estimate=floor.matmul is None,
+        peak_ops=1e6 * floor.rates.operations_per_us(cube.dtype),
+        intensity=cube.operations / floor.bytes,
+        ops=1e6 * cube.operations / floor.measured_us,
+        peak_certain=floor.rates.basis == "named" and floor.bound == "compute",
     )
-    # A pure copy does no arithmetic, and can pass the vector roof.
-    return [line] if line.roof_pct <= 100 else []
-
-
-def _elements(kernel: Kernel, touched_bytes: int) -> tuple[int, int]:
-    """The count and the bits of those in the longest tensor that it touches whole."""
-    sized = [
-        (8 * size // dtype.bits, dtype.bits)
-        for tensor in kernel.tensors
-        if (dtype := data_type(tensor.dtype)) and 0 < (size := tensor_bytes(tensor) or 0) <= touched_bytes
-    ]
-    return max(sized, default=(0, 8))
+    return [line]
 
 
 def _ranked(lines: list[Roofline]) -> tuple[Roofline, ...]:

@@ -7,8 +7,6 @@ import click
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
 
-_FAMILIES = ("elementwise", "reduction", "broadcast", "conversion", "matmul", "mc2")
-
 
 @click.command("tiles")
 @click.option(
@@ -17,8 +15,9 @@ _FAMILIES = ("elementwise", "reduction", "broadcast", "conversion", "matmul", "m
 @click.option(
     "--op",
     required=True,
-    type=click.Choice(_FAMILIES, case_sensitive=False),
-    help="The family of the kernel.",
+    metavar="TYPE",
+    help="The operator's type, such as MatMul, or its family: "
+    "elementwise, reduction, broadcast, conversion, matmul, mc2.",
 )
 @click.option(
     "--tensors",
@@ -76,9 +75,9 @@ def command(
     from npu_tui.cli.output import write_document, write_json
     from npu_tui.render.tiles.blocks import tiles_blocks, tiles_title
     from npu_tui.render.tiles.json import tiles_csv, tiles_json
-    from npu_tui.service.assess.tiles import TilesRequest, halves_us, list_tiles
+    from npu_tui.service.assess.tiles import TilesRequest, halves_us, list_tiles, tiled_family
 
-    is_mc2 = asked["op"] == "mc2"
+    is_mc2 = tiled_family(asked["op"]) == "mc2"
     of_mc2 = (compute_only, comm_only, asked["compute_us"], asked["comm_us"], asked["most_chunks"])
     if not is_mc2 and any(value is not None for value in of_mc2):
         raise UsageError(tr("the times of the halves and --chunks need --op mc2"))

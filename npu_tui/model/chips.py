@@ -62,12 +62,14 @@ class _Traits(Struct, frozen=True, kw_only=True):
     peaks: Peaks | None = None
 
 
+_L1_RESERVED = 128
+"""On A2 and A3, the Matmul API's server writes the last bytes of L1."""
 _A2 = _Traits(
     label="Atlas A2/A3",
     fewest_cube_cores=20,
     vector_per_cube=2,
     stamp_mhz=50.0,
-    buffers=Buffers(184 * KIB, 512 * KIB, 64 * KIB, 64 * KIB, 128 * KIB),
+    buffers=Buffers(184 * KIB, 512 * KIB - _L1_RESERVED, 64 * KIB, 64 * KIB, 128 * KIB),
     peaks=_B1,
 )
 _TRAITS: dict[Family, _Traits] = {
@@ -135,10 +137,12 @@ class Chip(Struct, frozen=True):
 FAMILIES: dict[str, Chip] = {family: Chip(family, peaks=traits.peaks) for family, traits in _TRAITS.items()}
 
 
-def _950s(series: str, suffixes: str, cube_cores: int, clock_mhz: float, peaks: Peaks) -> list[Chip]:
+def _950s(
+    series: str, suffixes: str, cube_cores: int, clock_mhz: float, peaks: Peaks, l2_mib: int
+) -> list[Chip]:
     """A 950DT's memory is faster than the peaks that msopprof lists for it."""
     names = (f"Ascend950{series}_{each}" for each in suffixes.split())
-    return [Chip("a5", name, cube_cores, clock_mhz, peaks, peaks_listed=series == "PR") for name in names]
+    return [Chip("a5", name, cube_cores, clock_mhz, peaks, series == "PR", l2_mib) for name in names]
 
 
 CHIPS = (
@@ -147,9 +151,9 @@ CHIPS = (
     Chip("a2", "Ascend910B2C", 24, 1800, _B2, l2_mib=192),
     Chip("a2", "Ascend910B3", 20, 1800, _B2, peaks_listed=True, l2_mib=192),
     Chip("a2", "Ascend910B4", 20, 1650, _B4, peaks_listed=True, l2_mib=96),
-    Chip("a2", "Ascend910B4-1", 20, 1650, _B4, peaks_listed=True),
+    Chip("a2", "Ascend910B4-1", 20, 1650, _B4, peaks_listed=True, l2_mib=168),
     Chip("a3", "Ascend910_9362", 20, 1500, _B1, l2_mib=168),
-    Chip("a3", "Ascend910_9363", 20, 1500, _B1),
+    Chip("a3", "Ascend910_9363", 20, 1500, _B1, l2_mib=168),
     Chip("a3", "Ascend910_9372", 20, 1800, _B1, l2_mib=192),
     Chip("a3", "Ascend910_9381", 24, 1800, _B1, l2_mib=192),
     Chip("a3", "Ascend910_9382", 24, 1800, _B1, l2_mib=192),
@@ -159,15 +163,19 @@ CHIPS = (
     Chip("a5", "Ascend950PR_9589", 32, 1650, _950, peaks_listed=True, l2_mib=128),
     Chip("a5", "Ascend950PR_9599", 36, 1800, _959, peaks_listed=True, l2_mib=128),
     Chip("a5", "Ascend950DT_950x", 8, 1650, _950, l2_mib=32),
-    *_950s("PR", "950z", 4, 1650, _950),
-    *_950s("PR", "9579 957c 957d 957bx", 28, 1650, _950),
-    *_950s("PR", "958b", 32, 1650, _950),
-    *_950s("DT", "950y", 8, 1650, _950),
-    *_950s("DT", "9571 9572 9573 9574 9575 9576 9577 9578", 28, 1650, _950),
-    *_950s("DT", "9581 9582 9583 9584 9585 9586 9587 9588 9581x 9582x", 32, 1650, _950),
-    *_950s("DT", "9591 9592 9595 9596 95A1 95A2", 36, 1800, _959),
-    Chip("a5", "Ascend350_354f", 14, 1650),
-    Chip("a5", "Ascend350_355e", 16, 1650),
+    *_950s("PR", "950z", 4, 1650, _950, l2_mib=16),
+    *_950s("PR", "9579", 28, 1650, _950, l2_mib=128),
+    *_950s("PR", "957c 957bx", 28, 1650, _950, l2_mib=112),
+    *_950s("PR", "957d", 28, 1650, _950, l2_mib=96),
+    *_950s("PR", "958b", 32, 1650, _950, l2_mib=112),
+    *_950s("DT", "950y", 8, 1650, _950, l2_mib=32),
+    *_950s("DT", "9571 9572 9575 9576", 28, 1650, _950, l2_mib=128),
+    *_950s("DT", "9573 9574 9577 9578", 28, 1650, _950, l2_mib=112),
+    *_950s("DT", "9581 9582 9585 9586 9581x 9582x", 32, 1650, _950, l2_mib=128),
+    *_950s("DT", "9583 9584 9587 9588", 32, 1650, _950, l2_mib=112),
+    *_950s("DT", "9591 9592 9595 9596 95A1 95A2", 36, 1800, _959, l2_mib=128),
+    Chip("a5", "Ascend350_354f", 14, 1650, l2_mib=56),
+    Chip("a5", "Ascend350_355e", 16, 1650, l2_mib=64),
 )
 """Those with separate cube and vector cores. Of several with the same cores and clock, the usual is first."""
 

@@ -47,7 +47,28 @@ DATA_TYPES = (
     *(DataType(f"complex{bits}", f"COMPLEX{bits}", bits) for bits in (32, 64, 128)),
 )
 _BY_NAME = {name.lower(): each for each in DATA_TYPES for name in (each.short, each.name, *each.aliases)}
+FP16 = _BY_NAME["fp16"]
 HF32 = _BY_NAME["hf32"]
+
+
+class SizedTensor(Struct, frozen=True):
+    """A tensor whose sides and type are understood."""
+
+    shape: Shape
+    dtype: DataType
+    format: str
+
+    @property
+    def elements(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def bytes(self) -> int:
+        return (self.elements * self.dtype.bits + 7) // 8
+
+    @property
+    def is_index(self) -> bool:
+        return self.dtype.short in ("int32", "int64")
 
 
 def data_type(name: str) -> DataType | None:
@@ -71,6 +92,16 @@ def tensor_bytes(tensor: Tensor) -> int | None:
     if sides is None or dtype is None:
         return None if tensor.shape else 0
     return (math.prod(sides) * dtype.bits + 7) // 8
+
+
+def sized_tensors(tensors: Sequence[Tensor], role: Literal["input", "output"]) -> list[SizedTensor]:
+    """Without scalars, empty slots and tensors of no elements."""
+    sized = []
+    for tensor in tensors:
+        sides, dtype = dimensions(tensor.shape), data_type(tensor.dtype)
+        if tensor.role == role and sides and dtype and 0 not in sides:
+            sized.append(SizedTensor(sides, dtype, tensor.format))
+    return sized
 
 
 def parse_tensors(spec: str) -> tuple[Tensor, ...]:
@@ -110,13 +141,13 @@ def _tensor(role: Literal["input", "output"], text: str) -> Tensor:
 
 
 def tensors_spec(tensors: Sequence[Tensor]) -> str:
-    """What `parse_tensors` reads."""
+    """What `parse_tensors` reads. Empty slots are left out, and with them scalars."""
 
     def written(tensor: Tensor) -> str:
         dtype = data_type(tensor.dtype)
-        return f"{tensor.shape or '()'}:{dtype.short if dtype else tensor.dtype}"
+        return f"{tensor.shape}:{dtype.short if dtype else tensor.dtype}"
 
-    present = [tensor for tensor in tensors if tensor_bytes(tensor) != 0]
+    present = [tensor for tensor in tensors if tensor.shape]
     inputs = ",".join(written(tensor) for tensor in present if tensor.role == "input")
     outputs = ",".join(written(tensor) for tensor in present if tensor.role == "output")
     return f"{inputs}->{outputs}" if outputs else inputs

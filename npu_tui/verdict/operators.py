@@ -1,28 +1,13 @@
 """What a kernel's name and type tell: its family of operators, and whether it is a library's."""
 
 import re
-from functools import lru_cache
+from typing import get_args
 
-from npu_tui.analysis.floor.operators import is_mc2
 from npu_tui.model.capture import Kernel
+from npu_tui.model.operators import OperatorFamily, family_of
 from npu_tui.verdict.facts import Facts
 
-OPERATOR_FAMILIES = {
-    "attention": r"attention|attn|flash|(^|_)(fa|mla)(_|$)",
-    "matmul": (
-        r"mat_?mul|gemv|gemm(?!a_?(add_?)?rms)|mmad|(^|_)(b|add)?mm(_|$)|(?<!bi)(?<!tri)linear|conv(?!er)"
-    ),
-    "sort": r"sort|top_?k",
-    "reduction": r"reduce|soft_?max|norm|arg_?m(ax|in)|sum|mean",
-    "gather": r"gather|scatter|index|embedding|histogram",
-    "conversion": r"transpose|permute|trans_?data|nd2nz|nz2nd|tensor_?move|concat|split|slice|strided",
-    "broadcast": r"broadcast|expand|(^|_)tile(_|$)",
-    "elementwise": (
-        r"(?<!p)add|mul(?!ti)|sub|div|[rg]elu|silu|glu|sigmoid|tanh|exp(?!ert)|sqrt|cast|abs|axpy|pow"
-        r"|elem|eltwise|adam|floor_?mod"
-    ),
-}
-"""The first whose pattern is in the operator's type, or else in the kernel's name."""
+OPERATOR_FAMILIES = get_args(OperatorFamily)
 _FLAGGED = ("matmul", "elementwise", "reduction", "conversion", "gather")
 _LIBRARY = re.compile(r"^aclnn[A-Z]|^(Default|Gradients)/|^trans_[A-Z]|_high_(performance|precision)")
 """The names that CANN's own operators get from aclnn, MindSpore, a graph and their compiled binaries."""
@@ -36,17 +21,12 @@ _GRAPH_NODE = re.compile(r"[A-Z][A-Za-z]*_?\d[A-Za-z0-9]{0,80}")
 _LONGEST_NAME = 200
 
 
-@lru_cache(maxsize=4096)
-def _family(name: str) -> str | None:
-    return next((family for family, pattern in OPERATOR_FAMILIES.items() if re.search(pattern, name)), None)
-
-
 def add_operator_facts(facts: Facts, kernel: Kernel) -> None:
     name = kernel.name[:_LONGEST_NAME] if kernel.named else ""
     operator = (kernel.operator or "")[:_LONGEST_NAME]
-    facts.operators = "mc2" if is_mc2(kernel) else _family(operator.lower()) or _family(name.lower())
+    facts.operators = family_of(kernel)
     facts.put("launches", **{f"is_{family}": facts.operators == family for family in _FLAGGED})
-    facts.put("launches", library=_is_librarys(name, operator))
+    facts.put("launches", library=not kernel.own and _is_librarys(name, operator))
 
 
 def _is_librarys(name: str, operator: str) -> bool:

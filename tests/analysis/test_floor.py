@@ -99,6 +99,7 @@ def test_a_matmuls_sides_are_found_whatever_its_layout(tensors, sides):
     [
         (kernel(()), "no_tensors", "--tensors"),
         (kernel((), timing="application profile"), "no_shapes_recorded", "--task-time=l1"),
+        (kernel((), timing="application profile", blocks=8), "no_tensors", "--tensors and --op"),
         (kernel((Tensor("input", "-1x8", "FLOAT", "ND"),)), "unknown_size", "-1x8"),
         (kernel(op="IndexPutV2"), "sparse", "IndexPutV2"),
         (kernel("64x32:fp16,33x16:fp16->64x16:fp16", "MatMul"), "shapes_disagree", "--tensors"),
@@ -157,9 +158,10 @@ def test_the_roofline_needs_no_counters():
     (line,) = rooflines.lines
     assert (rooflines.source, line.limit) == ("shapes", "compute")
     assert (line.intensity, line.ops) == pytest.approx((8192 / 3, 2 * 8192**3 / 4e-3))
-    (add,) = kernel_memory(kernel(us=200)).rooflines.lines
-    assert (add.limit, add.intensity) == ("memory", pytest.approx(1 / 6))
-    assert add.roof_pct == pytest.approx(kernel_floor(kernel(us=200)).reached_pct)
+
+
+def test_no_roofline_rests_on_an_assumed_count_of_operations():
+    assert kernel_memory(kernel(us=200)).rooflines.lines == ()
 
 
 def test_tensors_are_read_as_people_type_them():
@@ -213,7 +215,8 @@ def test_a_gemvs_share_of_memory_is_a_range(corpus):
 
 def test_a_group_of_quantised_weights_is_read_in_its_own_type():
     floor = kernel_floor(kernel("16x4096:fp16,8x4096x4096:int8->16x4096:fp16", "GroupedMatmul"))
-    assert floor.work.read_bytes == 16 * 4096 * 2 + 4096 * 4096
+    # 16 rows reach 8 x (1 - (7/8)^16) = 7.06 of the 8 experts.
+    assert floor.work.read_bytes == 16 * 4096 * 2 + 7 * 4096 * 4096
 
 
 def test_without_memorys_rate_a_launch_is_no_floor():

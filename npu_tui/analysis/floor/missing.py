@@ -10,6 +10,7 @@ Cause = Literal[
     "not_on_cores",
     "no_tensors",
     "no_shapes_recorded",
+    "no_context",
     "unknown_size",
     "sparse",
     "uncounted",
@@ -17,14 +18,19 @@ Cause = Literal[
     "no_chip",
     "no_peaks",
     "beaten",
+    "estimate_beaten",
 ]
 
 _MESSAGES: dict[Cause, str] = {
     "not_on_cores": marked("It does not run on the AI cores."),
-    "no_tensors": marked("This capture has no shapes. Give them with --tensors and --op."),
+    "no_tensors": marked("The capture has no shapes for it. Give them with --tensors and --op."),
     "no_shapes_recorded": marked(
         "The profile has no shapes for it. Give them with --tensors, or collect with --task-time=l1 "
         "(in torch_npu, Level1)."
+    ),
+    "no_context": marked(
+        "It reads only a part of its cache, and the lengths are not recorded. "
+        "Give the mean context length with --context."
     ),
     "unknown_size": marked("The size of the tensor {tensor} is not known. Give it with --tensors."),
     "sparse": marked(
@@ -38,6 +44,9 @@ _MESSAGES: dict[Cause, str] = {
     "beaten": marked(
         "The floor of {floor} is dropped, because the kernel took only {measured}. It may touch only a part "
         "of its tensors, or the chip may be faster than {chip} is listed. Check --tensors and --soc."
+    ),
+    "estimate_beaten": marked(
+        "The estimate of {floor} is dropped, because the kernel took only {measured}. {reason}"
     ),
 }
 

@@ -35,7 +35,7 @@ class Rates(Struct, frozen=True, kw_only=True):
     l2_bytes_per_us: float | None = None
     l2_bytes: int = 0
     borrowed: bool = False
-    """The memory's rates or the size of L2 are a sibling's."""
+    """The memory's rates are a sibling's."""
 
     def operations_per_us(self, dtype: DataType) -> float:
         """The cube's peak."""
@@ -66,23 +66,25 @@ def rates_of(kernel: Kernel) -> Rates | None:
     elif chip.family == "a5" and not kernel.chip.name:
         # Cores and clock do not tell a 950PR from a 950DT.
         other_gm = _950DT_GM_BYTES_PER_US
-    l2_mib = chip.l2_mib or max(each.l2_mib or 0 for each in possible_chips(chip.family, None, None))
     return replace(
         rates,
         gm_bytes_per_us=gm,
         other_gm_bytes_per_us=other_gm or None,
         l2_bytes_per_us=peaks.l2 * _GBPS_IN_BYTES_PER_US,
-        l2_bytes=l2_mib * MIB,
-        borrowed=not (chip.peaks_listed and chip.l2_mib),
+        l2_bytes=(chip.l2_mib or 0) * MIB,
+        borrowed=not chip.peaks_listed,
     )
 
 
 def resolve_chip(chip: Chip, clock_mhz: float | None = None) -> tuple[Chip, ChipBasis]:
-    """A listed chip with a core count and a clock, for one of which less may be known."""
+    """A listed chip with a core count and a clock, for one of which less may be known.
+
+    It has the largest L2 of the chips that it may be, so that its floor holds for all of them.
+    """
     if chip.name and chip.cube_cores and chip.clock_mhz:
         return chip, "named"
     possible = possible_chips(chip.family, chip.cube_cores, chip.clock_mhz or clock_mhz)
-    if not possible:
-        return possible_chips(chip.family, None, None)[0], "fastest"
     alike = len({(each.cube_cores, each.clock_mhz) for each in possible}) == 1
-    return possible[0], "inferred" if alike else "fastest"
+    possible = possible or possible_chips(chip.family, None, None)
+    l2_mib = max(each.l2_mib or 0 for each in possible)
+    return replace(possible[0], l2_mib=l2_mib or None), "inferred" if alike else "fastest"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import product
 
-from npu_tui.analysis.floor.operators import Matmul
+from npu_tui.analysis.floor.matmul import Matmul
 from npu_tui.analysis.tiles.tiling import (
     BufferUse,
     Pruned,

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.analysis.floor.operators import Matmul
+from npu_tui.analysis.floor.matmul import Matmul
 from npu_tui.analysis.tiles.tiling import (
     Chunking,
     Pruned,

@@ -3,9 +3,10 @@
 from contextlib import suppress
 from functools import lru_cache
 
+from npu_tui.analysis.floor.matmul import Matmul
 from npu_tui.analysis.floor.missing import NoFloor
-from npu_tui.analysis.floor.operators import Matmul, workload_of
 from npu_tui.analysis.floor.rates import resolve_chip
+from npu_tui.analysis.floor.workload import workload_of
 from npu_tui.analysis.tiles.matmul import matmul_tilings
 from npu_tui.analysis.tiles.planes import plane_of
 from npu_tui.analysis.tiles.tiling import Tiling
@@ -22,11 +23,13 @@ def tile_that_fits(kernel: Kernel) -> Tiling | None:
     """
     work = workload_of(kernel)
     room = kernel.chip.buffers if kernel.chip else None
-    if isinstance(work, NoFloor) or work.uncounted or kernel.chip is None or room is None:
+    if isinstance(work, NoFloor) or kernel.chip is None or room is None:
         return None
     chip, _ = resolve_chip(kernel.chip, kernel.rated_mhz or kernel.clock_mhz)
     if work.matmul is None:
-        return None if kernel.kind == "cube" else _vector_tile(kernel, chip.fewest_cores("vector"), room.ub)
+        if work.uses_cube or kernel.kind == "cube":
+            return None
+        return _vector_tile(kernel, chip.fewest_cores("vector"), room.ub)
     # A gemv mostly runs on the vector cores, where the cube's tiles mean nothing.
     if kernel.kind == "vector" or 1 in (work.matmul.m, work.matmul.n):
         return None

@@ -8,6 +8,7 @@ from rich.console import Group
 from npu_tui.analysis.floor.least_time import Bound, Floor
 from npu_tui.analysis.floor.missing import Cause, NoFloor
 from npu_tui.analysis.floor.rates import ChipBasis
+from npu_tui.analysis.floor.work import Estimate
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.model.language import marked, tr
 from npu_tui.model.units import byte_size, microseconds, percent, times
@@ -38,6 +39,7 @@ class FloorJson(TypedDict):
     operations: int | None
     formula: str
     near_limit: bool
+    estimates: list[Estimate]
     tb_per_s: float | None
     tflops: float | None
     cold_us: float
@@ -62,6 +64,7 @@ def floor_json(floor: Floor | None, memory: KernelMemory) -> FloorJson | None:
         "operations": floor.operations,
         "formula": floor.formula,
         "near_limit": floor.near_limit,
+        "estimates": list(floor.estimates),
         "tb_per_s": floor.tb_per_s,
         "tflops": floor.tflops,
         "cold_us": floor.cold_us,
@@ -94,7 +97,10 @@ def _details(floor: Floor, moved_bytes: float | None) -> Fields:
         for bound, us in terms
         if bound != "launch" or floor.bound == "launch"
     ]
-    if floor.most_speedup:
+    if floor.most_speedup and floor.estimated:
+        left = tr("By this estimate it can be about {speedup} as fast.", speedup=times(floor.most_speedup))
+        rows.insert(0, (tr("Left"), left))
+    elif floor.most_speedup:
         left = tr(
             "For these shapes and types it can be at most {speedup} as fast.",
             speedup=times(floor.most_speedup),
@@ -119,7 +125,7 @@ def _bytes_words(floor: Floor, moved_bytes: float | None) -> str:
 
 def _notes(floor: Floor) -> Iterator[str]:
     measured_us = floor.measured_us
-    if measured_us and _COLD_SHOWN_FROM * floor.us < floor.cold_us <= measured_us:
+    if measured_us and not floor.cold and _COLD_SHOWN_FROM * floor.us < floor.cold_us <= measured_us:
         yield tr(
             "If no input starts in L2, it needs about {time}, which is {share} of its time.",
             time=microseconds(floor.cold_us),

@@ -60,7 +60,7 @@ def _roofline(line: Roofline) -> RooflineJson:
         "ops": line.ops,
         "peak_certain": line.peak_certain,
         "ops_are_upper_estimate": line.ops_are_upper_estimate,
-        "ops_are_lower_estimate": line.ops_are_lower_estimate,
+        "ops_are_lower_estimate": False,
         "bytes_estimated": line.bytes_estimated,
         "limit": line.limit,
         "roof_pct": line.roof_pct,

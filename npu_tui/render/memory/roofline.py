@@ -108,7 +108,7 @@ def roofline_plot(line: Roofline, palette: Palette, width: int) -> Text:
 def _achieved(line: Roofline) -> str:
     if line.ops_are_upper_estimate:
         return f"<= {ops_rate(line.ops)}"
-    return f">= {ops_rate(line.ops)}" if line.ops_are_lower_estimate else ops_rate(line.ops)
+    return ops_rate(line.ops)
 
 
 def _ticks(low: float, high: float, most: int) -> list[float]:
@@ -148,10 +148,8 @@ def _notes(rooflines: Rooflines) -> Iterator[str]:
     if rooflines.source == "profiler":
         yield tr("As the profiler worked them out.")
     if rooflines.source == "shapes":
-        yield tr("From the shapes. The memory roof is the floor's, so L2 serves all that fits in it.")
+        yield tr("From the shapes. The memory roof is the floor's.")
     if any(line.bytes_estimated for line in rooflines.lines):
         yield tr("For GM only the misses of L2 are counted, so it may reach more.")
     if any(line.ops_are_upper_estimate for line in rooflines.lines):
         yield tr("Vector operations count every lane of every instruction: an upper estimate.")
-    if any(line.ops_are_lower_estimate for line in rooflines.lines):
-        yield tr("One operation is counted for each element: a lower estimate.")

@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from npu_tui.analysis.floor.operators import Matmul, matmul_of
+from npu_tui.analysis.floor.matmul import Matmul, matmul_of
 from npu_tui.analysis.floor.rates import resolve_chip
 from npu_tui.analysis.tiles.matmul import matmul_tilings, side_step
 from npu_tui.analysis.tiles.mc2 import Stages, chunkings
@@ -17,6 +18,7 @@ from npu_tui.model.capture import Tensor
 from npu_tui.model.chips import Buffers, Chip, parse_soc
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
+from npu_tui.model.operators import operator_named
 from npu_tui.model.tensors import EXAMPLE_SPEC, parse_tensors
 
 _MOST_TRIED = 50_000
@@ -50,8 +52,23 @@ class TileList(Struct, frozen=True, kw_only=True):
     """Of an MC² kernel, where its halves were measured."""
 
 
+def tiled_family(op: str) -> str:
+    """The family of `--op`, which is a family's name or an operator's type."""
+    operator, families = operator_named(op), (*VECTOR_FAMILIES, "matmul", "mc2")
+    if operator.family is None or operator.family not in families or operator.cube == "convolution":
+        raise UsageError(
+            tr(
+                "no tilings are known for {op}: give one of {families}, or a type such as Add or MatMul",
+                op=repr(op),
+                families=", ".join(families),
+            )
+        )
+    return operator.family
+
+
 def list_tiles(request: TilesRequest) -> TileList:
     """Raises `UsageError` for a chip without known buffers, and for tensors that do not suit the family."""
+    request = replace(request, op=tiled_family(request.op))
     named, tensors = parse_soc(request.soc), parse_tensors(request.tensors)
     chip, basis = resolve_chip(named)
     if (room := chip.buffers) is None:

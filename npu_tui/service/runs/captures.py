@@ -47,6 +47,7 @@ def open_described(
     step: int | None = None,
     tensors: str | None = None,
     op: str | None = None,
+    context: int | None = None,
     compute_only: str | None = None,
     comm_only: str | None = None,
     soc: str | None = None,
@@ -72,7 +73,7 @@ def open_described(
         from npu_tui.service.runs.isolation import open_halves
 
         captures = with_isolation(captures, *open_halves(compute_only, comm_only, opener), chosen() or ())
-    return describe_kernels(captures, tensors=tensors, op=op, chosen=chosen())
+    return describe_kernels(captures, tensors=tensors, op=op, context=context, chosen=chosen())
 
 
 def select_kernels(captures: Sequence[Capture], wanted: str | None) -> list[tuple[Capture, Kernel]]:

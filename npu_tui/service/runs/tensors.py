@@ -1,5 +1,6 @@
 """Gives kernels the tensors and the operator type that their capture lacks, so that they have a floor."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
+from npu_tui.model.operators import operator_named
 from npu_tui.model.tensors import parse_tensors
 from npu_tui.model.text import printable
 
@@ -19,7 +21,20 @@ def with_tensors(kernel: Kernel, tensors: str | None = None, op: str | None = No
         kernel,
         tensors=kernel.tensors if tensors is None else parse_tensors(tensors),
         operator=printable(op or "").strip() or kernel.operator,
+        own=kernel.own or tensors is not None or bool(op),
     )
+
+
+def parse_context(text: str) -> int:
+    """The mean context length, as a user types it."""
+    if not re.fullmatch(r"[0-9]{1,9}", text) or not int(text):
+        raise UsageError(tr("{text} is no context length: give a number of tokens above 0", text=repr(text)))
+    return int(text)
+
+
+def reads_cache(kernel: Kernel) -> bool:
+    """Whether its floor may need the context length."""
+    return operator_named(kernel.operator or "").cube == "attention"
 
 
 def describe_kernels(
@@ -27,14 +42,32 @@ def describe_kernels(
     *,
     tensors: str | None = None,
     op: str | None = None,
+    context: int | None = None,
     chosen: Sequence[Kernel] | None = None,
 ) -> tuple[Capture, ...]:
     """`with_tensors` for the `chosen` kernels or, without any, for those that have no shapes of their own.
 
-    One set of tensors describes one kernel, so several names are refused.
+    One set of tensors describes one kernel, so several names are refused. `context` is for all attention.
     """
-    if tensors is None and not op:
+    described = _described(captures, tensors, op, chosen) if tensors is not None or op else {}
+    if context is not None:
+        tokens = parse_context(str(context))
+        for kernel in (kernel for capture in captures for kernel in capture.kernels):
+            current = described.get(id(kernel), kernel)
+            if reads_cache(current):
+                described[id(kernel)] = replace(current, context_tokens=tokens)
+    if not described:
         return tuple(captures)
+    return tuple(
+        replace(capture, kernels=tuple(described.get(id(kernel), kernel) for kernel in capture.kernels))
+        for capture in captures
+    )
+
+
+def _described(
+    captures: Sequence[Capture], tensors: str | None, op: str | None, chosen: Sequence[Kernel] | None
+) -> dict[int, Kernel]:
+    """By the id of the kernel that each replaces."""
     if chosen is None:
         kernels = [kernel for capture in captures for kernel in capture.kernels if not kernel.failure]
         on_cores = [kernel for kernel in kernels if kernel.runs_on_cores]
@@ -45,8 +78,4 @@ def describe_kernels(
         raise UsageError(
             tr("--tensors and --op describe one kernel. Choose it with --kernel: {names}", names=listed)
         )
-    described = {id(kernel): with_tensors(kernel, tensors, op) for kernel in chosen}
-    return tuple(
-        replace(capture, kernels=tuple(described.get(id(kernel), kernel) for kernel in capture.kernels))
-        for capture in captures
-    )
+    return {id(kernel): with_tensors(kernel, tensors, op) for kernel in chosen}

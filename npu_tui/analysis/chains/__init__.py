@@ -1,0 +1,1 @@
+"""Chains of tasks that one fused operator can replace. Start at `find.py`."""
