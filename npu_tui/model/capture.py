@@ -13,7 +13,7 @@ from npu_tui.model.counters import Counters, Values
 from npu_tui.model.intervals import NO_INTERVALS, Intervals
 from npu_tui.model.isolation import Isolation
 from npu_tui.model.median import median
-from npu_tui.model.tables import Instruction, LineTotal, Table
+from npu_tui.model.tables import Instruction, LineTotal, StallSite, Table
 from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning
 
@@ -98,6 +98,8 @@ class Kernel(Struct, eq=False, kw_only=True):
     rooflines: tuple[RooflinePoint, ...] = ()
     stalls: dict[str, float] = {}
     """PC samples by the reason of the stall."""
+    stall_sites: tuple[StallSite, ...] = ()
+    """The same samples by instruction, where the files list them."""
     tables: tuple[Table, ...] = ()
     isolation: Isolation | None = None
     """For an MC² kernel whose halves were also run alone."""

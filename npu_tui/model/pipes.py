@@ -1,5 +1,6 @@
 """The pipes of an AI core, and the memories between them."""
 
+import re
 from typing import Literal
 
 from npu_tui.model.language import marked
@@ -30,6 +31,8 @@ _SPELLINGS = {
     "SCALAR": ("S", "SCALARLDST", "SCALAR_LDST"),
     "FIXP": ("F", "FIX", "FIXPIPE"),
 }
+_WARP = re.compile(r"(SIMT_(INSTR_)?)?WARP_?\d+")
+"""The simulators give each warp of a SIMT kernel a lane. The vector unit runs them all."""
 _PIPE_BY_NAME = {pipe: pipe for pipe in PIPES} | {
     spelling: pipe for pipe, spellings in _SPELLINGS.items() for spelling in spellings
 }
@@ -37,7 +40,8 @@ _PIPE_BY_NAME = {pipe: pipe for pipe in PIPES} | {
 
 def pipe_named(name: str) -> str | None:
     """The pipe that a profiler means by `name`, with sub-lanes folded in; None if it is no pipe."""
-    return _PIPE_BY_NAME.get(name.strip().upper().removeprefix("PIPE_"))
+    name = name.strip().upper().removeprefix("PIPE_")
+    return "VECTOR" if _WARP.fullmatch(name) else _PIPE_BY_NAME.get(name)
 
 
 EDGES = (

@@ -38,6 +38,16 @@ class Instruction(Struct, frozen=True):
     code: str = ""
 
 
+class StallSite(Struct, frozen=True):
+    """The PC samples that found one instruction stalled, over all cores."""
+
+    address: str
+    code: str
+    """Its stack of `file:line`, the innermost first; empty without debug information."""
+    samples: dict[str, float]
+    """By the reason of the stall."""
+
+
 class LineTotal(Struct, frozen=True):
     """A source line on one core. Inclusive: an instruction counts for every frame of its stack."""
 

@@ -130,6 +130,8 @@ class CounterTrack(Struct, frozen=True, eq=False):
     """Ascending. Some may lie before the trace's start or after its end."""
     value: NDArray[np.float64]
     in_bytes: bool = False
+    is_bandwidth: bool = False
+    """The values are bytes a second."""
 
 
 class Chunks(Struct, frozen=True, eq=False):

@@ -11,13 +11,17 @@ from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.found import Found
 from npu_tui.model.language import in_sequence, tr
+from npu_tui.model.text import printable
+from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.context import ReadContext
+from npu_tui.readers.counter_groups import join_counter_groups
 from npu_tui.readers.discovery.captures import ARCHIVE, Discovery, discover
 from npu_tui.readers.discovery.formats import format_named
 from npu_tui.readers.discovery.no_capture import not_exported, why_no_capture
 from npu_tui.readers.discovery.roles import Member, Role, files_of
 from npu_tui.readers.discovery.search import is_candidate
 from npu_tui.readers.discovery.sniffing import role_by_content, role_by_name
+from npu_tui.readers.discovery.unfinished import LOG_SUFFIX, unfinished_words
 from npu_tui.readers.sample_marker import describe_sample
 from npu_tui.readers.warning_log import WarningLog
 
@@ -45,15 +49,20 @@ def _read_all(path: str, discovery: Discovery, context: ReadContext, shown: Show
         reason = log.errors[0].reason if log.errors else why_no_capture(path, shown)
         where = log.errors[0].path if log.errors else shown(path)
         raise InputError(where, in_sequence([reason, *(each.message for each in discovery.warnings)]))
-    captures = _without_repeated_ranks(captures)
+    captures = join_counter_groups(_without_repeated_ranks(captures))
+
     captures[0].warnings += discovery.warnings + log.warnings
     return tuple(captures)
+
+
+def _is_worth_unpacking(name: str) -> bool:
+    return is_candidate(name.removesuffix(LOG_SUFFIX))
 
 
 def _read_archive(found: Found, context: ReadContext) -> tuple[Capture, ...]:
     from npu_tui.readers.archives.unpacking import unpack
 
-    unpacked = unpack(found.files[0], is_candidate, context.monitor)
+    unpacked = unpack(found.files[0], _is_worth_unpacking, context.monitor)
     inside = unpacked.folder + found.path.removeprefix(unpacked.archive)
     if not os.path.exists(inside):
         raise InputError(found.path, tr("the archive has no profiler's file or folder of this name"))
@@ -72,11 +81,22 @@ def _read_archive(found: Found, context: ReadContext) -> tuple[Capture, ...]:
 
 def _read_found(found: Found, context: ReadContext, shown: Shown) -> tuple[Capture, ...]:
     log = WarningLog()
-    members = [member for path in found.files if (member := log.attempt(_member, path, shown(path)))]
+    members, unfinished = [], []
+    for path in found.files:
+        if path.endswith(LOG_SUFFIX):
+            unfinished.append(CaptureWarning("database_unfinished", printable(unfinished_words(path))))
+        elif member := log.attempt(_member, path, shown(path)):
+            members.append(member)
+    log.extend(unfinished)
     data = [member for member in members if member.role != Role.SYNTHETIC]
     if not data:
         raise log.errors[0]
-    read = format_named(found.format).read(shown(found.path), data, context)
+    try:
+        read = format_named(found.format).read(shown(found.path), data, context)
+    except InputError as error:
+        if unfinished:
+            raise InputError(error.path, unfinished[0].message) from None
+        raise
     captures = read if isinstance(read, tuple) else (read,)
     for capture in captures:
         for marker in files_of(members, Role.SYNTHETIC):

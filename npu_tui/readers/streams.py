@@ -154,9 +154,13 @@ def read_json(file: DataFile, shape: type[T]) -> T:
     return decode_json(read_all(file), shape, file.path)
 
 
+_WORKBOOK = marked("a spreadsheet's workbook, which must be saved as CSV")
+_WORKBOOK_PARTS = (b"[Content_Types].xml", b"_rels/", b"docProps/", b"xl/", b"mimetype")
+"""A workbook is a zip archive, whose first name begins at byte 30."""
 _FOREIGN_SIGNS = (
     ((b"\xff\xfe", b"\xfe\xff"), marked("UTF-16 text, which must be saved as UTF-8")),
-    ((b"PK\x03\x04",), marked("a workbook, which must be saved as CSV, or a zip archive without `.zip`")),
+    ((b"\xd0\xcf\x11\xe0",), _WORKBOOK),
+    ((b"PK\x03\x04",), marked("a zip archive, whose name must end in `.zip`")),
     (
         (b"7z\xbc\xaf", b"Rar!", b"\xfd7zXZ", b"BZh", b"\x28\xb5\x2f\xfd"),
         marked("an archive that must be unpacked first: only .zip, .tar and .tar.gz are opened"),
@@ -170,4 +174,6 @@ def foreign_kind(head: bytes) -> str | None:
     """What a file that cannot be read is instead, if its first bytes tell."""
     if not head.strip():
         return tr("the file is empty")
+    if head.startswith(b"PK\x03\x04") and head.startswith(_WORKBOOK_PARTS, 30):
+        return tr(_WORKBOOK)
     return next((tr(reason) for signs, reason in _FOREIGN_SIGNS if head.startswith(signs)), None)

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from npu_tui.analysis.run import split_run
+from npu_tui.analysis.stalls import stalled_lines
 from npu_tui.model.errors import InputError
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.opening import read_path
 from npu_tui.service.assess.measure import measure
+from npu_tui.service.assess.memory import kernel_memory
 from tests.readers import profiles
 from tests.readers.traces import AWKWARD_ARGS, FORMS, LOAD_THEN_ADD, Span, envelope, event
 
@@ -45,6 +47,7 @@ TARGETS = {
         "trace.json",
         *(envelope(form.events(_SPANS)) for form in FORMS.values()),
         json.dumps([event(1, 1, "f", "1784177144514943.513", 1, args=AWKWARD_ARGS)] * 3),
+        envelope(profiles.cleaned_events() + profiles.throughput_events([(1, 1024), (2, 0)])),
         gzip.compress(_TRACE.encode(), mtime=0),
     ),
     "container": _target("a.npu-rep", *(profiles.container(_LAUNCH, form) for form in (160, 164))),
@@ -61,6 +64,8 @@ TARGETS = {
     "zip": _target("a.zip", profiles.packed(_PACKED, "zip")),
     "tar": _target("a.tar.gz", *(profiles.packed(_PACKED, suffix) for suffix in ("tar", "tar.gz"))),
     "summary": _target("summary.db", profiles.summary_database({"PipeUtilization": profiles.ADD_ROWS})),
+    "samples": _target("summary.db", profiles.sampled_database(profiles.PC_SAMPLES)),
+    "cluster": _target("steps.csv", profiles.cluster_table({0: 50, 1: 90}, stages=("(0,)", "(1,)"))),
     "records": _target(
         "chip_swimlane_records.json", profiles.swimlane_records([[0, 5, 1, 10, 20, 1, 0], [1, 6, 1, 20, 35]])
     ),
@@ -83,6 +88,8 @@ def _read(path: Path, chunk_bytes: int) -> list[int]:
         split_run(capture.devices)
         for kernel in capture.kernels:
             measure(kernel)
+            kernel_memory(kernel)
+            stalled_lines(kernel)
             events += [len(trace.events) for trace in kernel.traces]
             assert all(trace.start <= trace.end for trace in kernel.traces)
             assert all(table.load() is not None for table in kernel.tables)

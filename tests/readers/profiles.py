@@ -11,6 +11,7 @@ import zipfile
 from contextlib import closing
 
 from tests.readers.opening import write
+from tests.readers.traces import event, thread
 
 STAMP = "_20260101120000123"
 EPOCH_US = 1_784_177_144_514_943
@@ -209,3 +210,38 @@ def cluster_table(compute_us, steps=(4,), stages=("(0, 1)",)):
         lines += [f"{step},rank,{rank},{us},{95 - us},0,{95 - us},5\n" for rank, us in compute_us.items()]
         lines += [f'{step},stage,"{ranks}",90,45,0,45,5\n' for ranks in stages]
     return "".join(lines)
+
+
+STALL_COLUMNS = (
+    "ibuf_empty, nop_cycles, scoreboard_not_ready, register_bank_conflict, resource_conflict, "
+    "warp_level_sync, divergence_stack_spill, others"
+)
+PC_SAMPLES = [(0x10, 5, 0, 40, 0, 0, 0, 0, 0), (0x18, 0, 0, 30, 0, 0, 5, 0, 0), (0x20, 20, *[0] * 7)]
+"""The address, and then `STALL_COLUMNS`."""
+
+
+def sampled_database(rows):
+    with tempfile.NamedTemporaryFile() as file, closing(sqlite3.connect(file.name)) as database:
+        database.execute(f"CREATE TABLE PcSampling (address INTEGER PRIMARY KEY, {STALL_COLUMNS})")
+        database.executemany(f"INSERT INTO PcSampling VALUES ({', '.join('?' * 9)})", rows)
+        database.commit()
+        return file.read()
+
+
+def throughput_events(samples, name="GM_TO_UB"):
+    """Each sample is a time in us and a rate in MB/s."""
+    counter = {"ph": "C", "name": name, "pid": "MTE Throughput", "tid": 0}
+    return [counter | {"ts": ts, "args": {"throughput(MB/s)": rate}} for ts, rate in samples]
+
+
+def cleaned_events(core="core0.cubecore0"):
+    """Loads work for 3 us, on two lanes."""
+    lanes = [
+        ("MTE2", "MTE2 (load GM->UB)", 1, 2),
+        ("MTE2#1", "MTE2 (load GM->UB) #1", 2, 2),
+        ("CUBE", "CUBE (matmul)", 4, 5),
+        ("FIXP", "FIXP", 9, 1),
+        ("FIXP#1", "FIXP #1", 9.5, 1),
+    ]
+    names = [thread(core, tid, name) for tid, name, _, _ in lanes]
+    return names + [event(core, tid, "OP", ts, dur) for tid, _, ts, dur in lanes]

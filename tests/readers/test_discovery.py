@@ -140,11 +140,11 @@ def test_a_locked_folder_or_a_broken_capture_hides_no_other(tmp_path, monkeypatc
     [
         ("absent", None, "no such file"),
         (".", None, "no capture in this folder; looked for a pipe trace"),
-        ("a.csv", "", "empty; looked for"),
+        ("a.csv", "", "the file is empty$"),
         ("a.csv", "x,y\n1,2\n", "not a profiler's file: no known header within the limit of its first 50"),
         ("a.txt", "x", "not a profiler's file; looked for"),
         ("a.zip", "PK\x03\x04", "cut off or damaged"),
-        ("a.csv", "PK\x03\x04", "a workbook"),
+        ("a.csv", "PK\x03\x04", "a zip archive"),
         ("a.tar.bz2", "BZh9", "must be unpacked first"),
         ("a.json", '{"a": 1}', "no traceEvents"),
         ("PipeTrace.json", '{"traceEvents": []}', "holds no events"),

@@ -84,15 +84,7 @@ def _read_companions(sources: Sources, members: Sequence[Member], log: WarningLo
 def _read_database(sources: Sources, file: DataFile, context: ReadContext, log: WarningLog) -> None:
     """What the text export lacks."""
     from npu_tui.readers.application import database, database_timeline
-    from npu_tui.readers.tables.database import has_unmerged_log
 
-    if has_unmerged_log(file):
-        message = tr(
-            "{file} may be incomplete: its latest changes are in the -wal file beside it, which is not read. "
-            "Let the program that writes it finish.",
-            file=file.name,
-        )
-        log.warn("database_unfinished", message)
     with database.open_tables(file, context.monitor) as tables:
         sources.hardware = sources.hardware.completed(database.database_hardware(tables))
         sources.facts = database.database_facts(tables) | sources.facts

@@ -1,6 +1,7 @@
 """The entries of a zip or tar archive, one after another and within the limits."""
 
 import io
+import re
 import stat
 import tarfile
 import zipfile
@@ -28,6 +29,8 @@ from npu_tui.readers.streams import (
 DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, ValueError, OverflowError, RuntimeError)
 """What the libraries raise. The last is for a password, an unknown compression, and headers without end."""
 _ENCRYPTED, _UTF8_NAME = 1, 1 << 11
+_MADE_ON_WINDOWS = 0
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _ZIP64_END = b"PK\x06\x06"
 _ZIP_TAIL_BYTES = 1 << 17
 _TAR_PADDING_BYTES = 1 << 20
@@ -81,17 +84,26 @@ def _zip_entries(stream: io.BufferedIOBase, archive: DataFile) -> Iterator[Archi
 
 
 def _zipped_name(info: zipfile.ZipInfo) -> str:
-    # Some programs on Windows write its separator.
-    name = info.filename.replace("\\", "/")
-    if info.flag_bits & _UTF8_NAME:
+    """Bytes that are no text stay as the file system keeps them, which `is_text` tells."""
+    name = info.filename
+    if not info.flag_bits & _UTF8_NAME:
+        # The library took code page 437. Windows writes its own page, and `zip` writes UTF-8.
+        encoding = "gb18030" if info.create_system == _MADE_ON_WINDOWS else "utf-8"
+        name = name.encode("cp437", "replace").decode(encoding, "surrogateescape")
+    if not is_text(name):
+        # A byte of a character may look like a backslash.
         return name
-    # Without the flag the library reads code page 437, but `zip` writes UTF-8 all the same.
-    return name.encode("cp437", "replace").decode(errors="backslashreplace")
+    # Some programs on Windows write its separator.
+    return name.replace("\\", "/")
+
+
+def is_text(name: str) -> bool:
+    return not _UNDECODED.search(name)
 
 
 def _open_zipped(packed: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
     if info.flag_bits & _ENCRYPTED:
-        raise zipfile.BadZipFile(tr("it needs a password"))
+        raise zipfile.BadZipFile(tr("it needs a password; unpack the archive first"))
     # The library's other methods unpack a block whole, however large it becomes.
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise zipfile.BadZipFile(tr("its compression is not deflate; unpack the archive first"))

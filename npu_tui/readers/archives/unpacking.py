@@ -4,8 +4,6 @@ Only folders and plain files are ever made there, so no name can lead out throug
 """
 
 import atexit
-import errno
-import fcntl
 import os
 import shutil
 import tempfile
@@ -16,13 +14,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from npu_tui.model import limits
+from npu_tui.model.disk import DISK_FULL, lock
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import language, tr
 from npu_tui.model.progress import Monitor
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.readers.archives.entries import DAMAGE, ArchiveEntry, list_entries
+from npu_tui.readers.archives.entries import DAMAGE, ArchiveEntry, is_text, list_entries
 from npu_tui.readers.archives.names import SUFFIX
 from npu_tui.readers.warning_log import WarningLog
 
@@ -82,6 +81,9 @@ def _write_entries(
 ) -> None:
     try:
         for entry in list_entries(archive, monitor):
+            if not is_text(entry.name):
+                _warn_of_encoding(archive, log)
+                entry = entry._replace(name=os.fsencode(entry.name).decode(errors="backslashreplace"))
             name = entry.name.rpartition("/")[2]
             if (is_wanted(name) or SUFFIX.search(name)) and (problem := _write(entry, folder, monitor)):
                 log.skip(InputError(f"{archive.path}/{entry.name[:200]}", problem))
@@ -98,6 +100,18 @@ def _write_entries(
             reason=reason,
         )
         log.warn("archive_truncated", message)
+    if log.errors and not any(path.is_file() for path in folder.rglob("*")):
+        first = log.errors[0]
+        raise InputError(first.path if len(log.errors) == 1 else archive.path, first.reason)
+
+
+def _warn_of_encoding(archive: DataFile, log: WarningLog) -> None:
+    message = tr(
+        "Some names in {file} are not UTF-8, and are shown as byte codes. Chinese Windows writes them in "
+        "GBK: for the right names, unpack it first, such as with `unzip -O GBK`.",
+        file=archive.name,
+    )
+    log.warn("not_utf8", message)
 
 
 def _write(entry: ArchiveEntry, folder: Path, monitor: Monitor) -> str | None:
@@ -120,7 +134,7 @@ def _write(entry: ArchiveEntry, folder: Path, monitor: Monitor) -> str | None:
                 monitor.check()
                 copy.write(block)
     except (OSError, *DAMAGE) as error:
-        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+        if getattr(error, "errno", None) in DISK_FULL:
             raise
         with suppress(OSError, ValueError):
             target.unlink()
@@ -135,7 +149,7 @@ def _scratch_folder() -> Path:
     folder = tempfile.mkdtemp(prefix=_PREFIX)
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     with suppress(OSError):
-        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH)
+        lock(os.open(folder, os.O_RDONLY), shared=True, wait=True)
     return Path(folder)
 
 
@@ -144,8 +158,8 @@ def _remove_if_abandoned(folder: Path) -> None:
         claim = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
             status = os.fstat(claim)
-            if status.st_uid == os.getuid() and time.time() - status.st_mtime > _CLAIMED_WITHIN_S:
-                fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_old = time.time() - status.st_mtime > _CLAIMED_WITHIN_S
+            if status.st_uid == os.getuid() and is_old and lock(claim) == "taken":
                 shutil.rmtree(folder)
         finally:
             os.close(claim)

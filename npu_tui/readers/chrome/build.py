@@ -133,9 +133,10 @@ def _places(raw: RawEvents, dialect: Dialect) -> list[LanePlace | None]:
     for head in raw.heads:
         place = None
         if head.phase in _PLACED_PHASES and head.name not in dialect.dummies:
-            key = (head.track, head.hint)
+            hint = dialect.hint(head.name, head.hint)
+            key = (head.track, hint)
             if key not in known:
-                known[key] = dialect.place(raw.tracks[head.track], head.hint)
+                known[key] = dialect.place(raw.tracks[head.track], hint)
             place = known[key]
         places.append(place)
     return places

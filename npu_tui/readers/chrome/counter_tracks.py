@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from npu_tui.model import limits
+from npu_tui.model.counters import Values
+from npu_tui.model.intervals import Ticks
 from npu_tui.model.text import natural_key, printable
 from npu_tui.model.trace import CounterTrack
 from npu_tui.readers.chrome.events import parse_event, split
@@ -24,18 +26,25 @@ _LARGEST_TICK = 2.0**61
 
 def read_counter_tracks(raw: RawEvents, ticks_per_unit: int) -> list[CounterTrack]:
     """On the time axis of `raw`. An event with several values gives a track for each."""
-    samples: dict[tuple[str, bool], list[tuple[int, float]]] = defaultdict(list)
+    samples: dict[tuple[str, str], list[tuple[int, float]]] = defaultdict(list)
     for row, values in _counter_events(raw, _LARGEST_TICK / ticks_per_unit):
         name = raw.heads[raw.head[row]].name
         for key, written in values.items():
             if (value := number(str(written))) is not None:
                 title = name if len(values) == 1 else f"{name} {key}"
-                samples[title, "byte" in key.lower()].append((round(raw.ts[row] * ticks_per_unit), value))
+                samples[title, key.lower()].append((round(raw.ts[row] * ticks_per_unit), value))
     tracks = []
-    for title, in_bytes in sorted(samples, key=lambda each: natural_key(each[0]))[: limits.LANES]:
-        times, levels = zip(*sorted(samples[title, in_bytes], key=lambda sample: sample[0]), strict=True)
-        tracks.append(CounterTrack(printable(title), np.array(times, np.int64), np.array(levels), in_bytes))
+    for title, key in sorted(samples, key=lambda each: natural_key(each[0]))[: limits.LANES]:
+        times, levels = zip(*sorted(samples[title, key], key=lambda sample: sample[0]), strict=True)
+        tracks.append(_track(printable(title), key, np.array(times, np.int64), np.array(levels)))
     return tracks
+
+
+def _track(title: str, key: str, times: Ticks, levels: Values) -> CounterTrack:
+    """The key of the value tells its unit. The simulator's MB is 2^20 bytes."""
+    if key.endswith("(mb/s)"):
+        return CounterTrack(title, times, levels * 2**20, is_bandwidth=True)
+    return CounterTrack(title, times, levels, in_bytes="byte" in key)
 
 
 def _counter_events(raw: RawEvents, farthest: float) -> Iterator[tuple[int, dict[str, Any]]]:

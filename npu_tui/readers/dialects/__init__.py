@@ -42,6 +42,7 @@ DIALECTS = (
     viewer.DEMO,
     viewer.EMULATE,
     dump2trace.DIALECT,
+    simulator.CLEANED,
     msopprof.DIALECT,
     simulator.DIALECT,
     PLAIN,

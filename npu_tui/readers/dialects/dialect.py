@@ -49,6 +49,8 @@ class Dialect(Struct, frozen=True, kw_only=True):
     recognises: Callable[[Survey], bool]
     place: Callable[[DialectTrack, str], LanePlace | None]
     """From the track and the event's hint. None leaves the event out, by design."""
+    hint: Callable[[str, str], str] = lambda name, hint: hint
+    """What `place` is told of an event, from its name and its own hint."""
     kind: Callable[[str, str, str], Kind] = lambda name, category, hint: Kind.WORK
     """From the event's name, category and hint."""
     mode: Mode | None = None

@@ -10,7 +10,8 @@ from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.dialects.dialect import Dialect, DialectTrack, plain_lane, side_named
 from npu_tui.readers.traces.lanes import LanePlace
 
-_VIEW = re.compile(r"(Machine|Worker) View")
+_VIEW = re.compile(r"(Machine|Worker|AICore) View")
+"""Until June 2026, `Worker View` was `AICore View` and `Scheduler View` was `AICPU View`."""
 _BLOCK = re.compile(r"block\d+")
 _CORE = re.compile(r"AI[CV]\d?[_ ]\(?\w+\)?")
 """`AIC_3`, `AIC (core0)` or `AIV1 (core25)`."""
@@ -31,7 +32,10 @@ def _place(track: DialectTrack, hint: str) -> LanePlace | None:
         if track.thread.startswith("Fake Core"):
             return None
         return task_lane(track.thread) or plain_lane(track)
-    return None if track.process == "Scheduler View" else plain_lane(track)
+    # CANN's PyPTO has an `AICPU View` too, of the AI CPU's own threads.
+    if track.process == "Scheduler View" or (track.process == "AICPU View" and task_lane(track.thread)):
+        return None
+    return plain_lane(track)
 
 
 def _is_dependency(category: str, name: str) -> bool:

@@ -25,6 +25,7 @@ from npu_tui.readers.discovery.formats import CaptureFormat, format_named
 from npu_tui.readers.discovery.roles import Member, Role, files_of
 from npu_tui.readers.discovery.search import Files, classify, search
 from npu_tui.readers.discovery.sniffing import file_index
+from npu_tui.readers.discovery.unfinished import unmerged_log
 from npu_tui.readers.streams import read_head
 from npu_tui.readers.warning_log import WarningLog
 
@@ -201,12 +202,18 @@ def _found(groups: dict[tuple[str, str], list[Member]], loose: list[Member]) -> 
         Found(
             root,
             name,
-            tuple(sorted(member.file.path for member in members)),
+            _paths_of(members),
             max(_modified(member.file) for member in members),
             sum(member.file.size for member in members),
         )
         for (name, root), members in captures.items()
     ]
+
+
+def _paths_of(members: list[Member]) -> tuple[str, ...]:
+    """With a database's log, so that a copy of these files still shows that it is unfinished."""
+    paths = [member.file.path for member in members]
+    return tuple(sorted([*paths, *filter(None, map(unmerged_log, paths))]))
 
 
 def _is_converted(name: str, root: str, loose: list[Member]) -> bool:

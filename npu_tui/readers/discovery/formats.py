@@ -84,6 +84,7 @@ KERNEL_PROFILE = CaptureFormat(
         FileKind(
             Role.OTHER_TRACE, rf"(trace\.\w+Timeline\w*|trace\.Timeline\w+|(SimtWarp)?Occupancy){_JSON}"
         ),
+        FileKind(Role.SYMBOLS, r"symbolizer\.json", companion=True),
         FileKind(Role.HARDWARE, r"HardwareInfo\.jsonl", companion=True),
         FileKind(Role.STATUS, r"collection-status\.json", companion=True),
         FileKind(Role.PRODUCER, r"cann-profiler-producer\.json", companion=True),

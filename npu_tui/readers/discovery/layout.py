@@ -17,7 +17,7 @@ MADE_BY_PROFILER = re.compile(
     r"report_\d+_[0-9a-f]+|PARSER_\d.*|PROF_\w+_\d{8}_\d{6}"
 )
 BY_PRODUCTS = re.compile(
-    r"summary\.(json|txt)|objdump\.txt|(symbolizer|aicore_utilization|manifest|prof_rule\w*)\.json|dump"
+    r"summary\.(json|txt)|objdump\.txt|(aicore_utilization|manifest|prof_rule\w*)\.json|dump"
 )
 """What profilers leave beside their data. It is not read, but naming it opens the capture."""
 _MERGED_TRACE = re.compile(r"trace_chip\d+_kernel(\d+)")

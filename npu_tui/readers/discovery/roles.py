@@ -18,6 +18,7 @@ class Role(str, Enum):
     METRICS = auto()
     SUMMARY = auto()
     SUMMARY_DB = auto()
+    SYMBOLS = auto()
     HARDWARE = auto()
     STATUS = auto()
     PRODUCER = auto()

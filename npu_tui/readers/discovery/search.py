@@ -11,7 +11,13 @@ from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr, trn
 from npu_tui.model.progress import Monitor
 from npu_tui.readers.discovery.roles import Member
-from npu_tui.readers.discovery.sniffing import WORTH_SNIFFING, file_index, role_by_content, role_by_name
+from npu_tui.readers.discovery.sniffing import (
+    WORKBOOK,
+    WORTH_SNIFFING,
+    file_index,
+    role_by_content,
+    role_by_name,
+)
 from npu_tui.readers.warning_log import WarningLog
 
 _NEVER_SEARCHED = re.compile(r"\..*|dump|tmp_dump|raw_simulator|node_modules|__pycache__|site-packages")
@@ -29,6 +35,8 @@ def classify(files: Iterable[DataFile], monitor: Monitor, *, given: bool = False
     result, named_in = Files([], []), file_index().named_in
     for file in files:
         monitor.check()
+        if not given and WORKBOOK.search(file.name) and os.path.exists(WORKBOOK.sub(".csv", file.path)):
+            continue
         role = role_by_name(file.path)
         if role is not None and (role not in named_in or named_in[role].group):
             result.named.append(Member(role, file))

@@ -11,7 +11,7 @@ from npu_tui.model.counters import Counters
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr, trn
 from npu_tui.model.median import median
-from npu_tui.model.tables import Instruction, LineTotal, Table
+from npu_tui.model.tables import Instruction, LineTotal, StallSite, Table
 from npu_tui.model.text import first_few, natural_key, printable
 from npu_tui.model.trace import Trace
 from npu_tui.readers.chrome.load import read_traces
@@ -43,6 +43,7 @@ class LaunchFiles:
         self._counters: Counters | None = None
         self._instructions: list[Instruction] = []
         self._lines: list[LineTotal] = []
+        self._stall_sites: list[StallSite] = []
         self._visualized = Visualized()
         self._has_bin = self._is_npu_compute = False
         rows = self._read_tables(members)
@@ -86,6 +87,12 @@ class LaunchFiles:
             if lines := log.attempt(read_lines, file, log):
                 self._lines += lines[0]
                 self.tables += [lines[1]] if lines[0] else []
+        if files_of(members, Role.SUMMARY_DB):
+            from npu_tui.readers.kernel.pc_samples import read_pc_samples
+
+            self._stall_sites, tables = read_pc_samples(members, log)
+            self.tables += tables
+            self._is_npu_compute |= bool(tables)
 
     def _read_traces(self, members: Sequence[Member]) -> list[Trace]:
         """The merged trace, the cores' own and the one in the bin repeat each other: the first will do."""
@@ -154,7 +161,8 @@ class LaunchFiles:
             lines=tuple(self._lines or self._visualized.lines),
             sources=self._visualized.sources,
             rooflines=tuple(self._visualized.rooflines),
-            stalls=self._visualized.stalls,
+            stalls=self._visualized.stalls or _by_reason(self._stall_sites),
+            stall_sites=tuple(self._stall_sites),
             tables=tuple(self.tables),
             failure=failure,
             warnings=self.log.warnings,
@@ -233,7 +241,7 @@ class LaunchFiles:
         return cores
 
     def _failure(self, counters: Counters | None) -> str | None:
-        has_code = self._instructions or self._lines or self._visualized.has_code
+        has_code = self._instructions or self._lines or self._stall_sites or self._visualized.has_code
         if counters or self.traces or has_code or (self.basics.duration_us and not self._has_rows):
             return None
         failure = (
@@ -241,6 +249,14 @@ class LaunchFiles:
         )
         self.log.warn("collection_failed", tr("The collection failed: {reason}.", reason=failure))
         return failure
+
+
+def _by_reason(sites: Sequence[StallSite]) -> dict[str, float]:
+    totals: dict[str, float] = {}
+    for site in sites:
+        for reason, samples in site.samples.items():
+            totals[reason] = totals.get(reason, 0) + samples
+    return totals
 
 
 def _on_board(trace: Trace) -> Trace:

@@ -1,10 +1,10 @@
-"""npu-compute's summary.db: a table for each metric CSV. Its sampled stalls and source counters are not read.
+"""npu-compute's summary.db: a table for each metric CSV. Its source counters are not read.
 
 The columns are the CSV's in lower case and without their unit, which `FieldUnitMap` holds.
 """
 
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from npu_tui.model import limits
 from npu_tui.model.files import DataFile
@@ -20,12 +20,21 @@ _UNITS = "FieldUnitMap"
 
 def read_sections(file: DataFile, besides: Collection[str]) -> list[Sheet]:
     """The tables of the sections, other than those in `besides`, which are in lower case."""
-    wanted = [section for section in SECTIONS if section.lower() not in besides]
+    return _read_tables(file, [section for section in SECTIONS if section.lower() not in besides])
+
+
+def read_table(file: DataFile, name: str) -> Sheet | None:
+    """Under its own column names."""
+    return next(iter(_read_tables(file, [name], with_units=False)), None)
+
+
+def _read_tables(file: DataFile, wanted: Sequence[str], with_units: bool = True) -> list[Sheet]:
     if file.size > limits.TABLE_BYTES:
         raise too_large(file, limits.TABLE_BYTES)
     with open_database(file) as database:
-        names = table_names(database)
-        units = dict(database.execute(f"SELECT field_name, unit FROM {_UNITS}")) if _UNITS in names else {}
+        names, units = table_names(database), {}
+        if with_units and _UNITS in names:
+            units = dict(database.execute(f"SELECT field_name, unit FROM {_UNITS}"))
         return [_sheet(database, name, units, file) for name in wanted if name in names]
 
 

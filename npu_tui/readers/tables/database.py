@@ -81,9 +81,3 @@ def has_tables(file: DataFile, names: set[str]) -> bool:
     with suppress(InputError), open_database(file) as database:
         return names <= table_names(database)
     return False
-
-
-def has_unmerged_log(file: DataFile) -> bool:
-    """A writer keeps its latest changes beside the database, where `open_database` does not look."""
-    log = Path(f"{file.disk}-wal")
-    return log.is_file() and log.stat().st_size > 0

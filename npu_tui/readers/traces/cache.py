@@ -8,7 +8,6 @@ wrong here, the trace is simply read again.
 import mmap
 import os
 import struct
-import tempfile
 import time
 import zlib
 from collections.abc import Callable, Sequence
@@ -22,6 +21,7 @@ import numpy as np
 import platformdirs
 from msgspec.structs import replace
 
+from npu_tui.model.disk import replacing
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import language
 from npu_tui.model.trace import Trace
@@ -142,12 +142,8 @@ def store(key: str, value: Any) -> None:
     folder = cache_folder()
     with suppress(OSError, UnicodeEncodeError):
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with tempfile.NamedTemporaryFile(dir=folder, prefix=".", delete=False) as stream:
-            try:
-                _write(stream, value)
-                os.replace(stream.name, folder / key)
-            finally:
-                Path(stream.name).unlink(missing_ok=True)
+        with replacing(folder / key) as draft, draft.open("w+b") as stream:
+            _write(stream, value)
         _evict(folder)
 
 

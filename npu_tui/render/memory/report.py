@@ -26,6 +26,7 @@ from npu_tui.render.document.blocks import (
 from npu_tui.render.memory.diagram import MIN_WIDTH, diagram
 from npu_tui.render.memory.figures import edge_name, marks, moved_range, of_peak, peak_range, rate
 from npu_tui.render.memory.roofline import roofline_section
+from npu_tui.render.memory.throughput import throughput_section
 from npu_tui.service.assess.memory import KernelMemory
 
 _CONFLICT_PCT = 5
@@ -50,7 +51,7 @@ def memory_section(memory: KernelMemory) -> Section:
     """Empty if nothing is known."""
     picture, traffic, roofline, facts = memory_blocks(memory)
     shown = [
-        picture if memory.missing is None else None,
+        picture if memory.missing is None or memory.sampled else None,
         traffic,
         roofline if memory.rooflines.lines else None,
     ]
@@ -61,6 +62,8 @@ def memory_blocks(memory: KernelMemory, highlight: str | None = None) -> MemoryB
     """`highlight` is one of `pipes.EDGES`."""
     use, roofline = memory.use, roofline_section(memory.rooflines)
     facts = filled(_facts(use)) if use else []
+    if memory.sampled and use is None:
+        return MemoryBlocks(throughput_section(memory.sampled), Section(tr("Traffic"), []), roofline, facts)
     if use is None or not use.edges:
         missing = Paragraph(Span(memory.missing or "", "muted"))
         return MemoryBlocks(missing, Section(tr("Traffic"), []), roofline, facts)

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from npu_tui.analysis.memory import MemoryUse, counts_bytes, memory_use
 from npu_tui.analysis.roofline import Rooflines, rooflines
+from npu_tui.analysis.throughput import SampledPath, sampled_paths
 from npu_tui.model.capture import Kernel
 from npu_tui.model.language import tr
 
@@ -15,6 +16,8 @@ class KernelMemory(Struct, frozen=True):
     """Why no traffic is known, and how to collect it."""
     moved_bytes: float | None
     """All that the cores read from global memory and wrote to it, whether L2 served it or not."""
+    sampled: tuple[SampledPath, ...] = ()
+    """A simulator's throughput."""
 
 
 def kernel_memory(kernel: Kernel) -> KernelMemory:
@@ -25,6 +28,7 @@ def kernel_memory(kernel: Kernel) -> KernelMemory:
         rooflines(kernel, use),
         missing=None if use and use.edges else _why_no_traffic(kernel),
         moved_bytes=use.l2.bytes if use and use.l2 and counts_bytes(kernel) else None,
+        sampled=sampled_paths(kernel),
     )
 
 
@@ -32,7 +36,10 @@ def _why_no_traffic(kernel: Kernel) -> str:
     if kernel.counters and kernel.counters.distrust:
         return tr("The counters cannot be trusted: {reason}.", reason=kernel.counters.distrust.rstrip("."))
     if kernel.mode == "simulator":
-        return tr("A simulator has no memory counters. On the device, `msprof op` collects them by default.")
+        return tr(
+            "A simulator has no memory counters, but the metric PMSampling samples its throughput. "
+            "On the device, `msprof op` collects them by default."
+        )
     if kernel.timing == "application profile":
         return tr(
             "No memory counters for this kernel. msprof collects one group per run, such as "

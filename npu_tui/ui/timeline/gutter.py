@@ -24,6 +24,8 @@ def gutter_width(state: TimelineState, width: int) -> int:
 
 
 def counter_words(counter: CounterTrack, value: float) -> str:
+    if counter.is_bandwidth:
+        return f"{byte_size(value)}/s"
     if counter.in_bytes:
         return byte_size(value)
     return f"{value:.0f}" if value.is_integer() else figure(value)

@@ -2,6 +2,7 @@
 
 from textual.app import ComposeResult
 
+from npu_tui.analysis.throughput import sampled_paths
 from npu_tui.model.language import marked, tr
 from npu_tui.render.floor.report import floor_section
 from npu_tui.render.memory.view import memory_view
@@ -23,7 +24,8 @@ class MemoryView(View):
     def has_data(cls, subject: Subject) -> bool:
         counters = subject.kernel and subject.kernel.counters
         has_floor = subject.assessment and subject.assessment.stats.floor
-        return bool(has_floor or (counters and counters.sections - {"PipeUtilization"}))
+        is_sampled = subject.kernel and sampled_paths(subject.kernel)
+        return bool(has_floor or is_sampled or (counters and counters.sections - {"PipeUtilization"}))
 
     def fill(self) -> None:
         self._show(None)
