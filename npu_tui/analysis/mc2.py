@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from npu_tui.analysis.floor.operators import is_mc2
 from npu_tui.analysis.occupancy import counter_loads
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import InputError
 from npu_tui.model.isolation import IsolatedRun, Isolation
 from npu_tui.model.language import tr
+from npu_tui.model.operators import is_mc2
 from npu_tui.model.warnings import CaptureWarning
 
 WARM_UP_LAUNCHES = 5

@@ -51,9 +51,11 @@ OPERATORS = (
     Operator(r"moedistribute|moe(dispatch|combine)", "experts_exchange", "unknown"),
     Operator(r"dispatch(ffn|gmm)combine", reads="unknown"),
     Operator(r"matmul(reducescatter|alltoall)|(allgather|alltoall)\w*matmul", "mc2", cube="uncounted"),
-    Operator(r"matmulallreduce", "mc2", cube="matmul"),
+    Operator(r"matmulallreduce|^mc2$", "mc2", cube="matmul"),
     Operator(r"mc2", "mc2", cube="uncounted"),
     Operator(r"allgather|reducescatter|alltoall", cube="uncounted"),
+    # Writes to a cache.
+    Operator(r"scatterpa|reshapeandcache|ropecache|^scatter(nd)?update|^scatter(list)?$", "gather", "update"),
     # The cube's operators.
     Operator(r"^mlaprolog", "matmul", cube="projections"),
     Operator(r"(flash|infer|paged|self|fusion)attention|^attention(grad)?$", "attention", cube="attention"),
@@ -76,7 +78,6 @@ OPERATORS = (
     Operator(r"^(take|narrow|crop|assign|diagonal|diagpartd?|shapen?|size)$", reads="part"),
     Operator(r"^(resize|upsample|gridsampler?|roialign|cropandresize)(?!.*(grad|backward))", reads="part"),
     Operator(r"^gather(elements|nd)?(v\d)?$", "gather", "indexed"),
-    Operator(r"scatterpa|reshapeandcache|ropecache|^scatter(nd)?update|^scatter(list)?$", "gather", "update"),
     Operator(r"scatter|^embedding|index(put|add|fill|copy)|inplaceindex", "gather", "unknown"),
     Operator(r"sliceassign|slicewrite", "conversion", "unknown"),
     Operator(r"searchsorted|^moe(?!gating).*(sort|topk)", "sort", "unknown"),

@@ -133,8 +133,16 @@ def test_as_many_tiles_fit_as_catlass_counts():
     assert len(tilings("matmul", MATMUL, tile="32..128x128..256x128..256x32..64").candidates) == 1701
 
 
-def test_a_tile_that_fills_l1_fits_with_a_note():
-    assert "keeps 128 bytes of L1" in printed("matmul", MATMUL, "--tile", "128x128x512x128")
+def test_a_tile_cannot_have_the_last_128_bytes_of_l1():
+    (pruned,) = tilings("matmul", MATMUL, tile="128x128x512x128").pruned
+    assert pruned.reason == "L1 needs 512 KiB and has 511.88 KiB"
+
+
+def test_an_operators_type_stands_for_its_family():
+    assert tilings("MatMulV3", MATMUL) == tilings("matmul", MATMUL)
+    for op in ("Conv2D", "FlashAttentionScore", "nonsense"):
+        with pytest.raises(UsageError, match="no tilings are known"):
+            tilings(op, MATMUL)
 
 
 def test_a_small_matmul_gets_tiles_for_most_cores_and_none_past_its_sides():

@@ -126,10 +126,6 @@ def _notes(listed: TileList, shown: Sequence[Tiling]) -> Iterator[str]:
             cores=listed.cores,
             chip=listed.chip.label,
         )
-    if listed.chip.family in ("a2", "a3") and any(
-        use.buffer == "L1" and use.pct == 100 for tiling in shown for use in tiling.uses
-    ):
-        yield tr("The Ascend C API keeps 128 bytes of L1. With it, a tile that fills L1 does not fit.")
 
 
 def _tile_notes(listed: TileList, first: Tiling) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import os
 
+from npu_tui.analysis.floor.cold import with_cold_weights
 from npu_tui.model.capture import Capture
 from npu_tui.model.chips import parse_soc
 from npu_tui.model.progress import UNWATCHED, Monitor
@@ -27,4 +28,4 @@ def read_captures(
 ) -> tuple[Capture, ...]:
     """One that cannot be read becomes a warning on the others. Raises `InputError` if there are no others."""
     context = ReadContext(monitor, parse_soc(soc) if soc else None, use_cache)
-    return read_path(os.fspath(path), context)
+    return tuple(map(with_cold_weights, read_path(os.fspath(path), context)))

@@ -1,10 +1,13 @@
 """Gives kernels the tensors and the operator type that their capture lacks, so that they have a floor."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from npu_tui.analysis.floor.missing import NoFloor
+from npu_tui.analysis.floor.workload import workload_of
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
@@ -27,14 +30,18 @@ def with_tensors(kernel: Kernel, tensors: str | None = None, op: str | None = No
 
 def parse_context(text: str) -> int:
     """The mean context length, as a user types it."""
-    if not re.fullmatch(r"[0-9]{1,9}", text) or not int(text):
+    digits = unicodedata.normalize("NFKC", text).strip().replace(",", "")
+    if not re.fullmatch(r"[0-9]{1,9}", digits) or not int(digits):
         raise UsageError(tr("{text} is no context length: give a number of tokens above 0", text=repr(text)))
-    return int(text)
+    return int(digits)
 
 
-def reads_cache(kernel: Kernel) -> bool:
-    """Whether its floor may need the context length."""
-    return operator_named(kernel.operator or "").cube == "attention"
+def needs_context(kernel: Kernel) -> bool:
+    """Whether its floor rests on the context length."""
+    if operator_named(kernel.operator or "").cube != "attention":
+        return False
+    work = workload_of(replace(kernel, context_tokens=None))
+    return isinstance(work, NoFloor) and work.cause == "no_context"
 
 
 def describe_kernels(
@@ -47,14 +54,15 @@ def describe_kernels(
 ) -> tuple[Capture, ...]:
     """`with_tensors` for the `chosen` kernels or, without any, for those that have no shapes of their own.
 
-    One set of tensors describes one kernel, so several names are refused. `context` is for all attention.
+    One set of tensors describes one kernel, so several names are refused.
+    `context` is for all paged attention.
     """
     described = _described(captures, tensors, op, chosen) if tensors is not None or op else {}
     if context is not None:
         tokens = parse_context(str(context))
         for kernel in (kernel for capture in captures for kernel in capture.kernels):
             current = described.get(id(kernel), kernel)
-            if reads_cache(current):
+            if needs_context(current):
                 described[id(kernel)] = replace(current, context_tokens=tokens)
     if not described:
         return tuple(captures)
