@@ -23,9 +23,9 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m compileall -q npu_tui
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# MEASURED is a folder of tuning steps that were measured on hardware; see docs/score.md.
+# MEASURED names folders of tuning steps that were measured on hardware. ARGS=--write renews the counts; see docs/score.md.
 score: $(VENV)/.run
-	$(BIN)/python -m benchmarks.score "$(MEASURED)"
+	$(BIN)/python -m benchmarks.score $(MEASURED) $(ARGS)
 
 schemas: $(VENV)/.run
 	for name in $$($(BIN)/npu-tui schema); do $(BIN)/npu-tui schema $$name > docs/schemas/$$name.json; done

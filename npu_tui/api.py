@@ -31,7 +31,7 @@ from npu_tui.service.report.build import build_report
 from npu_tui.service.runs.captures import open_captures as _open_captures
 from npu_tui.service.runs.captures import open_described
 from npu_tui.service.runs.saved_runs import import_run as _import_run
-from npu_tui.verdict.result import Finding, Verdict
+from npu_tui.verdict.result import Finding, Language, Verdict
 from npu_tui.verdict.rules import Rules
 
 __all__ = [
@@ -90,6 +90,7 @@ def report(
     comm_only: str | None = None,
     facts: Mapping[str, float] | None = None,
     rules: Rules | None = None,
+    written_in: Language | None = None,
     what_if: Sequence[str] = (),
     use_cache: bool = True,
     progress: Progress | None = None,
@@ -115,6 +116,7 @@ def report(
         kernel=kernel,
         facts=facts,
         rules=rules,
+        written_in=written_in,
         changes=changes,
         every_kernel=True,
         monitor=monitor,

@@ -34,6 +34,11 @@ _OPTIONS = (
     ),
     click.option("--op", metavar="TYPE", help="The kernel's operator type, such as MatMul, for its floor."),
     click.option(
+        "--written-in",
+        type=click.Choice(["ascendc", "triton", "tilelang"], case_sensitive=False),
+        help="The kernel's language, for edits in its own terms.",
+    ),
+    click.option(
         "--set", "facts", metavar="K=V", multiple=True, callback=_facts, help="Add or override a fact."
     ),
     click.option(

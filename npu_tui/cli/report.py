@@ -45,6 +45,7 @@ def command(
     no_cache: bool,
     ascii_only: bool,
     step: int | None = None,
+    written_in: Any = None,
     what_if: Sequence[str] = (),
     compute_only: str | None = None,
     comm_only: str | None = None,
@@ -80,12 +81,13 @@ def command(
             kernel=kernel,
             facts=facts,
             rules=rules,
+            written_in=written_in,
             changes=changes,
             every_path=output != "text",
             monitor=monitor,
         )
     if brief:
-        given = {"--soc": soc, "--step": step, "--tensors": tensors, "--op": op}
+        given = {"--soc": soc, "--step": step, "--tensors": tensors, "--op": op, "--written-in": written_in}
         options = [f"{flag}={value}" for flag, value in given.items() if value is not None]
         _write_brief(report, paths, options, output, ascii_only=ascii_only)
     else:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from npu_tui.verdict.result import Language
+
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
@@ -10,6 +12,7 @@ class Request:
     soc: str | None = None
     tensors: str | None = None
     op: str | None = None
+    written_in: Language | None = None
     step: int | None = None
     typed_tensors: dict[tuple[str, str], tuple[str, str | None]] = field(default_factory=dict)
     """Tensors and operator types that were typed in the explorer, by capture's path and kernel's label."""

@@ -57,7 +57,11 @@ class Subject:
 
 class Session:
     def __init__(self, request: Request, whole: tuple[Capture, ...], rules: Rules, monitor: Monitor) -> None:
-        self.request, self.whole, self._assessor = request, whole, Assessor(request.facts, rules)
+        self.request, self.whole, self._assessor = (
+            request,
+            whole,
+            Assessor(request.facts, rules, request.written_in),
+        )
         self.captures = select_step(_with_typed_tensors(request, whole), request.step)
         self.steps = sorted({step for capture in whole for step in step_numbers(capture)})
         self.saved = (

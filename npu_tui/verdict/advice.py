@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -13,15 +13,20 @@ from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.shipped_yaml import load_shipped
 from npu_tui.verdict.conditions import parse_condition
 from npu_tui.verdict.facts import Facts
-from npu_tui.verdict.result import Advice
+from npu_tui.verdict.result import Advice, Language
 from npu_tui.verdict.wording import can_fill, fill
 
 _FOLDER = Path(__file__).parent
-_CALLERS_FIRST: dict[str | None, tuple[str, ...]] = {
+CALLERS_FIRST: dict[str | None, tuple[str, ...]] = {
     "conversion": ("avoid-copy",),
     "attention": ("less-work",),
 }
 _CALLERS_LAST = ("fuse-operators", "narrower-type")
+_LACKED_APIS: dict[Family | None, tuple[str, ...]] = {
+    "310b": ("Brcb", "SyncAll", "Broadcast", "SetL2CacheHint"),
+    "310p": ("DataCopyPad", "MrgSort", "SetL2CacheHint"),
+}
+"""By the vendor's API reference. A sentence that names one is left out."""
 
 
 class Remark(Struct, forbid_unknown_fields=True):
@@ -37,17 +42,30 @@ class Lever(Struct, forbid_unknown_fields=True):
     check: str
     caller: bool = False
     soc: tuple[Family, ...] = ()
+    written_in: tuple[Language | Literal["unknown"], ...] = ()
+    same_as: str | None = None
     unless: Any = None
+    done: tuple[Remark, ...] = ()
     numbers: tuple[Remark, ...] = ()
+    api: dict[Language, str] = {}
     tips: dict[str, str] = {}
 
     def is_on(self, family: Family | None) -> bool:
         return not self.soc or family in self.soc
 
-    def applies(self, facts: Facts) -> bool:
+    def is_open(self, facts: Facts) -> bool:
+        """Whether this user can make the edit, on this chip, and it can help."""
         if not self.is_on(facts.family) or (facts.values.get("library") and not self.caller):
             return False
+        if self.written_in and (facts.written_in or "unknown") not in self.written_in:
+            return False
         return not (self.unless and self.unless.holds(facts))
+
+    def done_because(self, facts: Facts) -> str | None:
+        return next((remark.text for remark in self.done if remark.when.holds(facts)), None)
+
+    def applies(self, facts: Facts) -> bool:
+        return self.is_open(facts) and not self.done_because(facts)
 
 
 @cache
@@ -57,9 +75,14 @@ def levers() -> dict[str, Lever]:
         found |= msgspec.convert(load_shipped(path), dict[str, Lever])
     for lever in found.values():
         lever.unless = lever.unless and parse_condition(lever.unless)
-        for remark in lever.numbers:
+        for remark in (*lever.numbers, *lever.done):
             remark.when = remark.when and parse_condition(remark.when)
     return found
+
+
+def remedy_of(name: str) -> str:
+    """Levers that are spellings of one remedy have the same."""
+    return levers()[name].same_as or name
 
 
 def is_for_the_author(names: Iterable[str], facts: Facts) -> bool:
@@ -70,19 +93,22 @@ def is_for_the_author(names: Iterable[str], facts: Facts) -> bool:
 def applicable(names: Sequence[str], facts: Facts) -> tuple[str, ...]:
     """Each once, in order. Where edits inside a library's kernel are dropped, its caller gets others."""
     if is_for_the_author(names, facts):
-        names = (*_CALLERS_FIRST.get(facts.operators, ()), *names, *_CALLERS_LAST)
+        names = (*CALLERS_FIRST.get(facts.operators, ()), *names, *_CALLERS_LAST)
     return tuple(name for name in dict.fromkeys(names) if levers()[name].applies(facts))
 
 
-def advise(names: Iterable[str], facts: Facts, opening: str | None = None) -> tuple[Advice, ...]:
-    """`opening` starts the first one's text. No sentence is said twice."""
+def advise(
+    names: Iterable[str], facts: Facts, opening: Iterable[str | None] = (), reasons: Iterable[str] = ()
+) -> tuple[Advice, ...]:
+    """`opening`, and `reasons` once they are filled in, start the first one's text. Nothing is said twice."""
+    first = [*opening, *(fill(text, facts) for text in reasons if can_fill(text, facts))]
     advice: list[Advice] = []
-    said: set[str] = set()
+    said: set[str | None] = set()
     for name in names:
         lever = levers()[name]
-        sentences = [each for each in (opening, *_sentences(lever, facts)) if each and each not in said]
-        said.update(sentences)
-        advice.append(Advice(name, tr(lever.title), in_sequence(sentences), tr(lever.check)))
+        unsaid = [each for each in dict.fromkeys((*first, *_sentences(lever, facts))) if each not in said]
+        said.update(unsaid)
+        advice.append(Advice(name, tr(lever.title), in_sequence(unsaid), tr(lever.check)))
     return tuple(advice)
 
 
@@ -91,7 +117,16 @@ def _sentences(lever: Lever, facts: Facts) -> Iterator[str]:
         if (remark.when is None or remark.when.holds(facts)) and can_fill(remark.text, facts):
             yield fill(remark.text, facts)
     yield tr(lever.text)
-    operators = facts.operators
+    if facts.written_in in lever.api and _chip_has(api := lever.api[facts.written_in], facts):
+        yield tr(api)
     # A matmul's tips are about L1 and L0, which vector cores lack.
-    if operators in lever.tips and (operators, facts.side) != ("matmul", "vector"):
-        yield tr(lever.tips[operators])
+    if (facts.operators, facts.side) != ("matmul", "vector") and (
+        tip := lever.tips.get(facts.operators or "")
+    ):
+        names_ascend_c = "`" in tip and not lever.caller
+        if not names_ascend_c or (facts.written_in == "ascendc" and _chip_has(tip, facts)):
+            yield tr(tip)
+
+
+def _chip_has(text: str, facts: Facts) -> bool:
+    return not any(f"`{name}" in text for name in _LACKED_APIS.get(facts.family, ()))

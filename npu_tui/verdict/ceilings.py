@@ -9,14 +9,13 @@ from msgspec import Struct
 from npu_tui.model.language import marked, tr
 from npu_tui.model.pipes import PIPES
 from npu_tui.model.units import in_unit, microseconds, percent
+from npu_tui.verdict.budget import MOST_LAUNCH_US
 from npu_tui.verdict.cores import SideTime
 from npu_tui.verdict.facts import Facts
 from npu_tui.verdict.gather import Evidence
 
 UNBOUNDED = 10.0
 """Past this, a ceiling for making a pipe's work vanish says only that nothing else is going on."""
-_LAUNCH_US = 21
-"""The highest launch cost that the vendor reports: A2, all cores."""
 _REPLAY_SHARE = 0.3
 """Past this share of the task, time outside the cores is a finding of its own."""
 _POLLING_SHARE = 0.7
@@ -41,7 +40,7 @@ class _Remainder(Struct, frozen=True, order=True):
     what: str = ""
 
 
-class _Budget(Struct, frozen=True):
+class _TaskTime(Struct, frozen=True):
     """The task's time, and the part of it that no change inside the kernel touches."""
 
     unit: str
@@ -56,28 +55,30 @@ class _Budget(Struct, frozen=True):
         if least <= 0 or remainder.time < 0:
             return None
         left = tr(remainder.message, time=self.show(remainder.time), what=remainder.what)
-        if self.fixed > _LAUNCH_US:
+        if self.fixed > MOST_LAUNCH_US:
             left = tr("({left} + {time} outside the cores)", left=left, time=self.show(self.fixed))
         elif self.fixed >= 0.005 * self.total:
             left = tr("({left} + {time} launch)", left=left, time=self.show(self.fixed))
         return Ceiling(max(self.total / least, 1.0), f"{self.show(self.total)} / {left}")
 
 
-def _budget(evidence: Evidence, facts: Facts) -> _Budget | None:
+def _task_time(evidence: Evidence, facts: Facts) -> _TaskTime | None:
     if (longest := evidence.times.get(evidence.sides[0].side)) is None:
         return None
     if longest.unit != "us":
-        return _Budget(longest.unit, longest.core, 0) if longest.exact else None
+        return _TaskTime(longest.unit, longest.core, 0) if longest.exact else None
     task, fixed = facts.values.get("task_duration_us"), facts.values.get("overhead_us", 0)
     if task is None and not longest.exact:
         return None
     total = max(task or _both_sides_us(evidence), longest.core)
     # A longer remainder may be the wait for cores slower than the mean, or a difference between replays.
     every_core_timed = facts.values.get("core_time_is_mean") == 0
-    if fixed <= _LAUNCH_US or (every_core_timed and fixed > _REPLAY_SHARE * total):
-        return _Budget("us", total, fixed)
+    if fixed <= MOST_LAUNCH_US + facts.values.get("beside_us", 0) or (
+        every_core_timed and fixed > _REPLAY_SHARE * total
+    ):
+        return _TaskTime("us", total, fixed)
     # A difference between replays shrinks with the cores' time, and no faster.
-    return _Budget("us", longest.core if every_core_timed and longest.exact else total, 0)
+    return _TaskTime("us", longest.core if every_core_timed and longest.exact else total, 0)
 
 
 def _both_sides_us(evidence: Evidence) -> float:
@@ -115,8 +116,8 @@ def _remainders(evidence: Evidence, facts: Facts, without: str) -> list[_Remaind
 
 
 def full_overlap(evidence: Evidence, facts: Facts, without: str = "") -> Ceiling | None:
-    budget, left = _budget(evidence, facts), _remainders(evidence, facts, without)
-    ceiling = budget.down_to(max(left)) if budget and left else None
+    task_time, left = _task_time(evidence, facts), _remainders(evidence, facts, without)
+    ceiling = task_time.down_to(max(left)) if task_time and left else None
     if ceiling and (ceiling.speedup or 0) > UNBOUNDED and _shrinking(evidence, facts):
         return Ceiling(None, tr(_ALL_SHRINK))
     return ceiling
@@ -134,29 +135,37 @@ def _replayed(pipes: Collection[str], evidence: Evidence, longest: SideTime) -> 
 
 
 def _free_pipe(pipe: str, evidence: Evidence, facts: Facts) -> Ceiling | None:
-    if (budget := _budget(evidence, facts)) is None or "busiest_pct" not in facts.values:
+    """Only this pipe's own time is saved, and what no edit of it shortens must still be done."""
+    task_time, timing = _task_time(evidence, facts), evidence.times.get(facts.side)
+    if task_time is None or timing is None or pipe not in timing.busy:
         return None
     left = _remainders(evidence, facts, pipe)
-    freed = sorted({pipe, *_shrinking(evidence, facts)})
     longest = evidence.times[evidence.sides[0].side]
     if longest.exact:
-        saved = sum(timing.busy.get(each, 0) for timing in evidence.times.values() for each in freed)
-        left.append(_Remainder(longest.core - saved, marked("{time} outside {what}"), ", ".join(freed)))
-    if replayed := _replayed(freed, evidence, longest):
-        left.append(_Remainder(replayed, marked("{time} in a replay with {what} free"), ", ".join(freed)))
+        saved = sum(each.busy.get(pipe, 0) for each in evidence.times.values())
+        left.append(_Remainder(longest.core - saved, marked("{time} outside {what}"), pipe))
+    if replayed := _replayed([pipe], evidence, longest):
+        left.append(_Remainder(replayed, marked("{time} in a replay with {what} free"), pipe))
     most = max(left, default=None)
-    ceiling = budget.down_to(most) if most else None
+    ceiling = task_time.down_to(most) if most else None
     if most and ceiling and (most.message == _AT_CUBE_PEAK or (ceiling.speedup or 0) <= UNBOUNDED):
         return ceiling
-    if len(freed) > 1:
-        return Ceiling(None, tr(_ALL_SHRINK))
     return Ceiling(None, tr("little but {pipe} runs, so the time falls in step with its work", pipe=pipe))
+
+
+def _free_busiest_pipe(evidence: Evidence, facts: Facts) -> Ceiling | None:
+    return _free_pipe(facts.words.get("top_worker", ""), evidence, facts)
+
+
+def without_share(share: float) -> Ceiling | None:
+    """For a part of the budget."""
+    return Ceiling(1 / (1 - share), f"1 / (1 - {percent(100 * share)})") if share < 1 else None
 
 
 def _spread(evidence: Evidence, facts: Facts, cores: float | None) -> Ceiling | None:
     """A side's work spread evenly over `cores`. The other side's pipes get the same chance."""
-    budget, timing = _budget(evidence, facts), evidence.times.get(facts.side)
-    if budget is None or timing is None or timing.work is None or not cores:
+    task_time, timing = _task_time(evidence, facts), evidence.times.get(facts.side)
+    if task_time is None or timing is None or timing.work is None or not cores:
         return None
     left = [_Remainder(timing.work / cores, marked("{time} on each of {what} cores"), f"{cores:.0f}")]
     for other in evidence.sides:
@@ -166,7 +175,7 @@ def _spread(evidence: Evidence, facts: Facts, cores: float | None) -> Ceiling | 
             left.append(
                 _Remainder(even * share, marked("{time} of work on the {what} side"), str(other.side))
             )
-    return budget.down_to(max(left))
+    return task_time.down_to(max(left))
 
 
 def _even_cores(evidence: Evidence, facts: Facts) -> Ceiling | None:
@@ -264,6 +273,7 @@ def _hidden_communication(evidence: Evidence, facts: Facts) -> Ceiling | None:
 
 KERNEL_CEILINGS: dict[str, Callable[[Evidence, Facts], Ceiling | None]] = {
     **{f"free {pipe}": partial(_free_pipe, pipe) for pipe in PIPES},
+    "free busiest pipe": _free_busiest_pipe,
     "full overlap": full_overlap,
     "full overlap without SCALAR": partial(full_overlap, without="SCALAR"),
     "even cores": _even_cores,

@@ -88,6 +88,7 @@ def _add_side_traffic(facts: Facts, kernel: Kernel, memory: MemoryUse, use: Side
         mte2_copy_bytes=use.copy_bytes.get("MTE2"),
         mte3_copy_bytes=use.copy_bytes.get("MTE3"),
     )
+    facts.put("counters", copy_bytes=_copy_bytes(facts.pipes, use.copy_bytes))
     if facts.values.get("cube_pct"):
         roofs = (line for line in rooflines(kernel, memory).lines if line.side == "cube")
         shares = [100 * line.ops / line.peak_ops for line in roofs if line.peak_certain]
@@ -97,3 +98,8 @@ def _add_side_traffic(facts: Facts, kernel: Kernel, memory: MemoryUse, use: Side
         edges = [edge for edge in memory.edges if edge.side == use.side and EDGE_PIPES.get(edge.edge) == pipe]
         if shares := [edge.active_peak_pct for edge in edges if edge.active_peak_pct is not None]:
             facts.put("counters", **{name: sum(shares)})
+
+
+def _copy_bytes(busy_pct: Mapping[str, float], copy_bytes: Mapping[str, float]) -> float | None:
+    """The size of the copy that takes the time: that of loads or of stores, whichever are busier."""
+    return copy_bytes.get("MTE3" if busy_pct.get("MTE3", 0) > busy_pct.get("MTE2", 0) else "MTE2")

@@ -12,6 +12,7 @@ from npu_tui.model.counters import Values
 from npu_tui.model.language import marked
 from npu_tui.model.pipes import Side
 from npu_tui.verdict.fact import Need, unset
+from npu_tui.verdict.result import Language
 from npu_tui.verdict.vocabulary import FACTS, PIPE_FACTS
 
 GIVEN = "--set"
@@ -36,6 +37,7 @@ class Facts(Struct, eq=False):
     """The chip's."""
     operators: str | None = None
     """The family of operators, such as `matmul`."""
+    written_in: Language | None = None
     shrinking: tuple[str, ...] = ()
     """While a rule's ceiling is worked out: the pipes that its advice shortens too."""
 
@@ -124,15 +126,21 @@ def derive(facts: Facts) -> None:
 
 
 def _summarise_pipes(facts: Facts) -> None:
+    pipes = facts.pipes
+    if working := {pipe: pct for pipe, pct in pipes.items() if pipe != "SCALAR"}:
+        source = _source(facts, [PIPE_FACTS[pipe] for pipe in pipes])
+        facts.words["top_worker"] = max(working, key=working.__getitem__)
+        facts.put(source, busiest_known_pct=max(working.values()))
+        if "SCALAR" in pipes:
+            facts.put(source, scalar_lead=pipes["SCALAR"] / max(sum(working.values()), 1))
     # A counter group can hold the compute pipes alone. The busiest of those is not the busiest pipe.
     for name in PIPE_FACTS.values():
         if name not in facts.values and name not in facts.void:
             facts.lack(facts.need(name), *PIPE_SUMMARIES)
             return
-    pipes = facts.pipes
     workers = sorted([0, 0, *(pct for pipe, pct in pipes.items() if pipe != "SCALAR")], reverse=True)
     facts.words["busiest"] = max(pipes, key=lambda pipe: pipes[pipe])
-    facts.words["top_worker"] = max(pipes, key=lambda pipe: (pipe != "SCALAR", pipes[pipe]))
+    facts.words.setdefault("top_worker", "SCALAR")
     facts.put(
         _source(facts, [PIPE_FACTS[pipe] for pipe in pipes]),
         busiest_pct=max(pipes.values()),

@@ -1,7 +1,7 @@
 """Every fact that a kernel's capture holds, from the source that can be trusted for it."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -17,14 +17,18 @@ from npu_tui.model.capture import Kernel
 from npu_tui.model.language import marked
 from npu_tui.model.pipes import SIDES, Side
 from npu_tui.model.trace import Trace
+from npu_tui.verdict.budget import time_budget
+from npu_tui.verdict.causes import Counts, shipped_counts
 from npu_tui.verdict.cores import SideTime, add_core_facts, sides_in_tables
 from npu_tui.verdict.counted import CounterColumn, add_chip_traffic, add_counter_facts
 from npu_tui.verdict.facts import GIVEN, Facts, given_facts
 from npu_tui.verdict.obstacles import Obstacle, runs_elsewhere, trusted_loads
 from npu_tui.verdict.operators import add_operator_facts
-from npu_tui.verdict.shapes import add_rates, add_shape_facts
+from npu_tui.verdict.ranking import Hint
+from npu_tui.verdict.result import Budget, Language
+from npu_tui.verdict.shapes import add_cube_use, add_rates, add_shape_facts
 from npu_tui.verdict.sides import add_pipes, add_trace, relate_sides
-from npu_tui.verdict.vocabulary import FACTS, MC2_FACTS
+from npu_tui.verdict.vocabulary import FACTS, MC2_FACTS, PART_FACTS
 
 Replay = Callable[[Collection[str]], float | None]
 """The speed-up of the trace if these pipes' work took no time; None where it cannot be replayed."""
@@ -43,6 +47,9 @@ class Evidence(Struct, frozen=True, eq=False):
     replay: Replay | None = None
     step_us: float | None = None
     """In a model: the time of the run that holds all of the kernel's launches."""
+    budget: Budget | None = None
+    counts: Counts = {}
+    hints: Sequence[Hint] = ()
 
     @property
     def floor(self) -> Floor | None:
@@ -57,12 +64,15 @@ def kernel_evidence(
     path: CriticalPath | None = None,
     replay: Replay | None = None,
     step_us: float | None = None,
+    written_in: Language | None = None,
+    hints: Sequence[Hint] = (),
 ) -> Evidence:
     kernel = stats.kernel
     loads, obstacle = trusted_loads(stats)
     memory = memory_use(kernel) if _has_memory_counters(kernel) else None
     shared = _kernel_facts(stats, memory, given, obstacle)
-    shared.put("launches", in_model=step_us is not None)
+    shared.written_in = written_in
+    shared.put("launches", in_model=step_us is not None, measured=bool(kernel.counters or kernel.tensors))
     _add_path(shared, stats, path)
 
     sides, times = [], {}
@@ -77,11 +87,23 @@ def kernel_evidence(
     relate_sides(sides, times)
     for facts in sides:
         add_rates(facts, stats)
-    if all("busiest_pct" in facts.values for facts in sides):
+    add_cube_use(sides, stats)
+    if any(facts.pipes for facts in sides):
         obstacle = None
     elif obstacle is None:
         obstacle = Obstacle(marked("No pipe counters to judge by"), sides[0].need("busiest_pct"))
-    return Evidence(tuple(sides), times, obstacle, stats, memory, replay, step_us)
+    budget = None if runs_elsewhere(kernel) else time_budget(sides, times, stats.floor)
+    _add_parts(sides, budget)
+    return Evidence(
+        tuple(sides), times, obstacle, stats, memory, replay, step_us, budget, shipped_counts(), hints
+    )
+
+
+def _add_parts(sides: Sequence[Facts], budget: Budget | None) -> None:
+    if budget is not None:
+        shares_pct = {name: 100 * budget.share(*parts) for name, parts in PART_FACTS.items()}
+        for facts in sides:
+            facts.put("budget", **shares_pct)
 
 
 def _has_memory_counters(kernel: Kernel) -> bool:
@@ -149,6 +171,8 @@ def _add_launch(facts: Facts, kernel: Kernel) -> None:
         "launches",
         launches=kernel.launches,
         in_application=in_application,
+        mixed=kernel.kind == "mix" or bool(kernel.vector_blocks),
+        beside_us=float(np.median(kernel.beside_us)) if len(kernel.beside_us) else 0,
         simulated=kernel.mode == "simulator" or kernel.timing == "trace",
         host_dispatch_us=float(np.median(gaps)) if len(gaps) >= _LEAST_GAPS and kernel.launches > 2 else None,
     )

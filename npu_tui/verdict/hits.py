@@ -1,25 +1,27 @@
 """A rule that fired, worded as a finding: its ceiling, what it can save, its severity and its advice."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.model.language import in_sequence, marked
-from npu_tui.verdict.advice import advise, applicable, is_for_the_author, levers
+from npu_tui.verdict.advice import CALLERS_FIRST, applicable, levers
 from npu_tui.verdict.application import RUN_CEILINGS, RUN_LOCATIONS
-from npu_tui.verdict.ceilings import KERNEL_CEILINGS, UNBOUNDED, Ceiling, capped, full_overlap
+from npu_tui.verdict.ceilings import KERNEL_CEILINGS, UNBOUNDED, Ceiling, capped, full_overlap, without_share
 from npu_tui.verdict.facts import Facts
 from npu_tui.verdict.gather import Evidence
 from npu_tui.verdict.locations import KERNEL_LOCATIONS
-from npu_tui.verdict.result import SEVERITIES, Finding, Severity
+from npu_tui.verdict.result import SEVERITIES, Advice, Finding, Part, Severity
 from npu_tui.verdict.rules import Note, Rule
-from npu_tui.verdict.vocabulary import FACTS
+from npu_tui.verdict.vocabulary import AFTERWARDS, FACTS
 from npu_tui.verdict.wording import as_sentence, fill, measurements
 
 CEILINGS = KERNEL_CEILINGS | RUN_CEILINGS
+ITS_PART = "its part"
+"""The ceiling that removes the parts of the budget that a rule explains."""
 LOCATIONS = KERNEL_LOCATIONS | RUN_LOCATIONS
 
 LITTLE_GAIN = 1.25
@@ -29,16 +31,11 @@ _STEP_BANDS = (1.01, 1.05)
 """A finding is moderate above the first gain, and critical above the second."""
 _FAR_FROM_FLOOR_PCT, _CLOSE_TO_FLOOR_PCT = 50, 70
 _HOLDS_PATH_PCT = 30
-_INSIDE_A_CORE = ("pipe", "overlap")
+_INSIDE_A_CORE = {"busiest-pipe", "pipes-wait", "scalar"}
 _FOCUS = {
     "path_opcode_pct": marked("{opcode} holds {path_opcode_pct} of the critical path."),
     "path_line_pct": marked("The line {line} holds {path_line_pct} of the critical path."),
 }
-_FOR_THE_CALLER = marked(
-    "By its name this is a library's kernel, so the advice is for its caller. "
-    "If it is yours, give --set library=0."
-)
-_OTHERS_STAY = marked("If the other pipes stay as they are, the gain is at most {sure_ceiling}.")
 _AS_CALLED = marked("The ceiling is for the call as it is. Other shapes or types, or fusing, can gain more.")
 _TILED = {"double-buffer", "larger-copies", "larger-tiles", "cube-shapes", "l0-reuse"}
 """The levers that name a tile. Finding one takes a search."""
@@ -51,16 +48,38 @@ class Hit(Struct, eq=False):
     notes: list[Note]
     """Those that hold."""
     ceiling: Ceiling | None
-    sure_gain: float
-    """`gain` if other pipes shrink only as far as a floor vouches for. Order and severity go by it."""
+    explains: set[Part]
+    """The parts of the budget that it speaks for, with those of the rules that it leads."""
+    budget_share: float | None
+    """Of the parts that its own rule explains; None if it explains none."""
 
     @property
     def gain(self) -> float:
-        return _gain(self.ceiling)
+        """The ceiling as far as ranking goes; 1 where the rule has none."""
+        return 1.0 if self.ceiling is None else self.ceiling.speedup or UNBOUNDED
+
+    @property
+    def worth(self) -> float:
+        """The share of the time that its cause takes."""
+        saved = 1 - 1 / self.gain
+        if self.budget_share is None:
+            return saved / 2 if self.is_guess else saved
+        return min(saved, self.budget_share) if self.ceiling else self.budget_share
 
     @property
     def is_guess(self) -> bool:
         return self.set_by_notes("confidence") == "low"
+
+    @property
+    def written_severity(self) -> int:
+        """Its place in `SEVERITIES`. One that goes by the gain counts as moderate."""
+        written = self.set_by_notes("severity")
+        return SEVERITIES.index("moderate" if written == "by gain" else written)
+
+    @property
+    def is_fault(self) -> bool:
+        """A rule that only informs is one too where a note raises its severity."""
+        return not self.rule.informs or any(note.severity in SEVERITIES[1:] for note in self.notes)
 
     @property
     def at_limit(self) -> bool:
@@ -82,13 +101,12 @@ class Hit(Struct, eq=False):
         return next(filter(None, (getattr(part, key) for part in (*self.notes, self.rule))), None)
 
 
-def _gain(ceiling: Ceiling | None) -> float:
-    """The ceiling as far as ranking goes; 1 where the rule has none."""
-    return 1.0 if ceiling is None else ceiling.speedup or UNBOUNDED
-
-
-def _ceiling(rule: Rule, evidence: Evidence, facts: Facts) -> Ceiling | None:
-    return capped(CEILINGS[rule.ceiling](evidence, facts), evidence, facts) if rule.ceiling else None
+def _ceiling(hit: Hit, evidence: Evidence, facts: Facts) -> Ceiling | None:
+    if hit.rule.ceiling is None:
+        return None
+    if hit.rule.ceiling == ITS_PART:
+        return capped(without_share(hit.budget_share or 0), evidence, facts)
+    return capped(CEILINGS[hit.rule.ceiling](evidence, facts), evidence, facts)
 
 
 def applies(note: Note, facts: Facts) -> bool:
@@ -100,29 +118,29 @@ def hit_of(rule: Rule, evidence: Evidence, facts: Facts) -> Hit | None:
     if rule.unless and rule.unless.holds(facts):
         return None
     worded = replace(facts, values=dict(facts.values))
-    sure = rule.shrinks if evidence.floor else ()
+    share = evidence.budget.share(*rule.explains) if evidence.budget and rule.explains else None
+    hit = Hit(rule, worded, [], None, set(rule.explains), share)
     noted = (pipe for note in rule.notes if note.shrinks and applies(note, facts) for pipe in note.shrinks)
-    ceiling = _ceiling(rule, evidence, replace(facts, shrinking=sure))
-    hit = Hit(rule, worded, [], ceiling, _gain(ceiling))
-    if (hoped := (*rule.shrinks, *noted)) != sure:
-        hit.ceiling = _ceiling(rule, evidence, replace(facts, shrinking=hoped))
+    hit.ceiling = _ceiling(hit, evidence, replace(facts, shrinking=(*rule.shrinks, *noted)))
     if hit.ceiling is not None:
-        worded.values.update(ceiling=hit.gain, sure_ceiling=hit.sure_gain)
+        worded.values.update(ceiling=hit.gain, sure_ceiling=hit.gain)
+        worded.sources.update(dict.fromkeys(AFTERWARDS, "budget"))
         if (overlap := capped(full_overlap(evidence, facts), evidence, facts)) and overlap.speedup:
             worded.values["overlap_ceiling"] = overlap.speedup
     if rule.unless and rule.unless.holds(worded):
         return None
     hit.notes = [note for note in rule.notes if applies(note, worded)]
+    if hit.is_guess and hit.ceiling and hit.ceiling.beside_us is not None:
+        # Time beside the typical launch that may not be the kernel's at all is no gain to promise.
+        hit.ceiling = None
     return hit
 
 
-def finding_of(hit: Hit, evidence: Evidence, related: tuple[str, ...]) -> Finding:
+def finding_of(hit: Hit, evidence: Evidence, related: tuple[str, ...], advice: tuple[Advice, ...]) -> Finding:
     rule, facts, ceiling = hit.rule, hit.facts, hit.ceiling
     tests = list(rule.when.reasons(facts))
     measured = measurements(tests, facts)
     of_side = any(test.fact not in FACTS or FACTS[test.fact].scope == "side" for test in tests)
-    chosen, focus = _chosen_levers(hit, evidence), _focus(hit)
-    advice = advise(chosen, facts, focus)
     first_step = next((each.title for each in advice), None)
     doubt = next((note for note in hit.notes if note.collect is not None), None)
     saves_us = _saves_us(ceiling, evidence)
@@ -141,46 +159,47 @@ def finding_of(hit: Hit, evidence: Evidence, related: tuple[str, ...]) -> Findin
         related=related,
         notes=tuple(fill(text, facts) for text in _notes(hit)),
         first_step=fill(rule.first_step, facts) if rule.first_step else first_step,
-        levers=chosen,
+        levers=tuple(each.lever for each in advice),
         advice=advice,
-        focus=focus,
+        focus=focus_of(hit),
         doubt=fill(doubt.text, facts) if doubt else None,
         collect=(doubt and doubt.collect) or (),
         location=LOCATIONS[rule.show](evidence, facts) if rule.show else None,
+        in_fix_list=rule.in_fix_list,
     )
 
 
 def _notes(hit: Hit) -> Iterator[str]:
     yield from (note.text for note in hit.notes if note.text and note.collect is None)
-    if LITTLE_GAIN * hit.sure_gain < hit.gain:
-        yield _OTHERS_STAY
-    if not hit.rule.keep_advice and is_for_the_author(hit.rule.advice, hit.facts):
-        yield _FOR_THE_CALLER
-        if hit.ceiling and hit.ceiling.speedup:
-            yield _AS_CALLED
+    if hit.explains and hit.facts.values.get("library") and hit.ceiling and hit.ceiling.speedup:
+        yield _AS_CALLED
 
 
-def _chosen_levers(hit: Hit, evidence: Evidence) -> tuple[str, ...]:
+def named_levers(hit: Hit) -> tuple[str, ...]:
+    """Those that the rule and its notes name themselves. The others come from the budget."""
     futile = {lever for note in hit.notes for lever in note.futile}
     named = (*(lever for note in hit.notes for lever in note.advice), *hit.rule.advice)
     chosen = tuple(dict.fromkeys(lever for lever in named if lever not in futile))
     if hit.rule.keep_advice:
-        chosen = tuple(name for name in chosen if levers()[name].is_on(hit.facts.family))
-    else:
-        chosen = applicable(chosen, hit.facts)
-    stats, facts = evidence.stats, hit.facts
+        return tuple(name for name in chosen if levers()[name].is_on(hit.facts.family))
+    if hit.explains and hit.facts.values.get("library"):
+        chosen = (*CALLERS_FIRST.get(hit.facts.operators, ()), *chosen)
+    return applicable(chosen, hit.facts)
+
+
+def add_tile(names: Iterable[str], facts: Facts, evidence: Evidence) -> None:
+    """Gives the levers that name a tile one that fits."""
     # A matmul's tile is the cube's.
     is_tiled_side = bool(facts.values.get("is_matmul")) == (facts.side == "cube")
-    if stats and is_tiled_side and _TILED.intersection(chosen):
+    if evidence.stats and is_tiled_side and "tile" not in facts.words and _TILED.intersection(names):
         from npu_tui.analysis.tiles.suggestion import tile_that_fits
 
-        if tiling := tile_that_fits(stats.kernel):
+        if tiling := tile_that_fits(evidence.stats.kernel):
             facts.words["tile"] = tiling.tile_words
-    return chosen
 
 
-def _focus(hit: Hit) -> str | None:
-    if hit.rule.cause not in _INSIDE_A_CORE:
+def focus_of(hit: Hit) -> str | None:
+    if _INSIDE_A_CORE.isdisjoint(hit.explains):
         return None
     held = [text for name, text in _FOCUS.items() if hit.facts.values.get(name, 0) >= _HOLDS_PATH_PCT]
     return in_sequence(fill(text, hit.facts) for text in held) or None
@@ -217,8 +236,8 @@ def _likely_gain(hit: Hit) -> float:
     """A kernel that runs alone seldom finds its inputs in L2, which its floor has to allow for."""
     cold_pct = hit.facts.values.get("cold_floor_pct")
     if cold_pct and hit.ceiling and hit.ceiling.beside_us is None:
-        return min(hit.sure_gain, 100 / cold_pct)
-    return hit.sure_gain
+        return min(hit.gain, 100 / cold_pct)
+    return hit.gain
 
 
 def _severity(hit: Hit, evidence: Evidence) -> Severity:
@@ -228,10 +247,8 @@ def _severity(hit: Hit, evidence: Evidence) -> Severity:
     level = sum(_likely_gain(hit) > band for band in _KERNEL_BANDS) if hit.ceiling else 1
     if evidence.step_us:
         saves_us = _saves_us(hit.ceiling, evidence)
-        if hit.sure_gain < hit.gain:
-            saves_us = _saves_us(Ceiling(hit.sure_gain, ""), evidence)
         gain = _step_gain(_typical_total_us(evidence) if saves_us is None else saves_us, evidence) or 1
         level = sum(gain > band for band in _STEP_BANDS)
-    if hit.is_guess or hit.at_limit or hit.ceiling is None:
+    if hit.is_guess or hit.at_limit or hit.rule.fallback or hit.ceiling is None:
         level = min(level, 1)
     return SEVERITIES[level]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from npu_tui.verdict.advice import levers
+from npu_tui.verdict.clues import clues
 from npu_tui.verdict.packs import built_in_rules
 from npu_tui.verdict.vocabulary import FACTS
 
@@ -18,6 +19,7 @@ def _texts() -> Iterator[str | None]:
         for note in (*rule.notes, *filter(None, [rule.watch])):
             yield from (note.title, note.text)
     for lever in levers().values():
-        yield from (lever.title, lever.text, lever.check, *lever.tips.values())
-        yield from (remark.text for remark in lever.numbers)
+        yield from (lever.title, lever.text, lever.check, *lever.api.values(), *lever.tips.values())
+        yield from (remark.text for remark in (*lever.numbers, *lever.done))
+    yield from (clue.text for clue in clues())
     yield from (fact.label for fact in FACTS.values())

@@ -3,7 +3,6 @@
 from msgspec import Struct
 
 from npu_tui.analysis.cores import calls_by_core
-from npu_tui.analysis.floor.operators import operator_named
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.occupancy import WORKING_SHARE, SideLoad
 from npu_tui.model.capture import Kernel
@@ -34,17 +33,6 @@ OFF_THE_CORES: dict[str | None, Obstacle] = {
         marked("Runs outside the AI cores"), Need(marked("this kind of task has no pipe counters"))
     ),
 }
-NO_CUBE_TIME = Obstacle(
-    marked("A matmul with no cube time is suspect"),
-    Need(
-        marked(
-            "its type is a matmul, but the counters show no CUBE time; it may have had nothing to multiply, "
-            "or the counters may be wrong"
-        ),
-        PIPE_COUNTERS.collect,
-    ),
-    decisive=True,
-)
 _ONLY_TASKS = Obstacle(
     marked("The trace shows tasks, not pipes"),
     Need(
@@ -60,7 +48,7 @@ def runs_elsewhere(kernel: Kernel) -> Obstacle | None:
 
 def trusted_loads(stats: KernelStats) -> tuple[tuple[SideLoad, ...], Obstacle | None]:
     kernel, counted = stats.kernel, stats.active("counters")
-    if obstacle := _unjudgeable(kernel, counted):
+    if obstacle := _unjudgeable(kernel):
         return (), obstacle
     if counted and all("MTE2" in load.busy_pct for load in counted):
         return counted, None
@@ -78,14 +66,9 @@ def trusted_loads(stats: KernelStats) -> tuple[tuple[SideLoad, ...], Obstacle | 
     return counted, None
 
 
-def _unjudgeable(kernel: Kernel, counted: tuple[SideLoad, ...]) -> Obstacle | None:
+def _unjudgeable(kernel: Kernel) -> Obstacle | None:
     if kernel.failure:
         return Obstacle(marked("The profiler collected nothing"), Need(kernel.failure), decisive=True)
-    # A gemv may run on the vector cores alone, but then its cube cores are not at work.
-    idle_cube = any(load.side == "cube" and load.busy_pct.get("CUBE") == 0 for load in counted)
-    vector_works = any(load.busy_pct.get("VECTOR", 0) >= 1 for load in counted)
-    if idle_cube and not vector_works and operator_named(kernel.operator or "").cube == "matmul":
-        return NO_CUBE_TIME
     return runs_elsewhere(kernel)
 
 

@@ -11,7 +11,17 @@ from npu_tui.verdict.result import Severity
 from npu_tui.verdict.vocabulary import FACTS, canonical
 
 SCHEMA = "opstune.rules/1.0"
-LACKED_KEYS = ("scope", "cause", "absorbs", "ceiling", "shrinks", "show", "informs")
+LACKED_KEYS = (
+    "scope",
+    "cause",
+    "absorbs",
+    "ceiling",
+    "shrinks",
+    "show",
+    "informs",
+    "explains",
+    "in_fix_list",
+)
 """What this schema cannot say. A rule keeps these from the one that it replaces."""
 
 _EVERY_SOC = {"a2", "a3", "a5"}

@@ -19,7 +19,7 @@ from npu_tui.verdict import opstune
 from npu_tui.verdict.advice import levers
 from npu_tui.verdict.conditions import parse_condition
 from npu_tui.verdict.counted import CounterColumn
-from npu_tui.verdict.hits import CEILINGS, LOCATIONS
+from npu_tui.verdict.hits import CEILINGS, ITS_PART, LOCATIONS
 from npu_tui.verdict.rules import Note, Rule, Rules
 from npu_tui.verdict.vocabulary import AFTERWARDS, FACTS, WORDS, canonical
 from npu_tui.verdict.wording import placeholders
@@ -131,7 +131,7 @@ def _checked(rule: Rule, declared: Collection[str]) -> Rule:
         _check_part(part, facts)
     rule.requires = tuple(map(canonical, rule.requires))
     _check_names(marked("unknown fact {name}"), rule.requires, facts)
-    _check_names(marked("unknown ceiling {name}"), [rule.ceiling], CEILINGS)
+    _check_names(marked("unknown ceiling {name}"), [rule.ceiling], [*CEILINGS, ITS_PART])
     _check_names(marked("unknown place to show {name}"), [rule.show], LOCATIONS)
     used = {name for test in rule.when.tests() for name in (test.fact, test.other)}
     if used.intersection(AFTERWARDS):

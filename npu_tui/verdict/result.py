@@ -10,6 +10,58 @@ Outcome = Literal["NEEDS_OPTIMIZATION", "NEAR_LIMIT", "NO_BOUND_FOUND", "INSUFFI
 Severity = Literal["light", "moderate", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("light", "moderate", "critical")
 Confidence = Literal["low", "medium", "high"]
+Language = Literal["ascendc", "triton", "tilelang"]
+Part = Literal[
+    "floor",
+    "busiest-pipe",
+    "unexplained",
+    "pipes-wait",
+    "sides-wait",
+    "scalar",
+    "block-starts",
+    "unused-cores",
+    "uneven-cores",
+    "slow-cores",
+    "shared-cores",
+    "launch",
+]
+
+
+class BudgetPart(Struct, frozen=True):
+    cause: Part
+    share: float
+    """Of the kernel's time, as a fraction."""
+    alone: float
+    """The same if it is removed before any other part. Idle cores and idle pipes hide each other."""
+
+
+class Budget(Struct, frozen=True):
+    parts: tuple[BudgetPart, ...]
+    """From the floor up. Their shares add up to 1."""
+    total: float | None
+    """None where the capture has only ratios."""
+    unit: str
+    """`us` or `cycles`."""
+    pipe: str | None
+    """The busiest beside SCALAR."""
+
+    def share(self, *causes: Part) -> float:
+        return sum(part.share for part in self.parts if part.cause in causes)
+
+    @property
+    def parts_us(self) -> dict[Part, float]:
+        """Empty where the time is not known in microseconds."""
+        if self.total is None or self.unit != "us":
+            return {}
+        return {part.cause: part.share * self.total for part in self.parts}
+
+    def saved_since(self, earlier: "Budget") -> dict[Part, float]:
+        """By how many microseconds each part shrank, the largest saving first. One that grew is negative."""
+        before, after = earlier.parts_us, self.parts_us
+        if not before or not after:
+            return {}
+        saved = {part: before.get(part, 0) - after.get(part, 0) for part in before | after}
+        return dict(sorted(saved.items(), key=lambda each: -each[1]))
 
 
 class Measurement(Struct, frozen=True):
@@ -48,6 +100,38 @@ class Advice(Struct, frozen=True):
     """Which number should move afterwards."""
 
 
+class Place(Struct, frozen=True):
+    """A line of the kernel's source."""
+
+    file: str
+    line: int
+    """From 1."""
+    text: str
+
+
+class Helped(Struct, frozen=True):
+    """Of the tuning steps on hardware in which an edit's cause was large: in how many it was what helped."""
+
+    steps: int
+    of: int
+
+
+class Edit(Advice, frozen=True):
+    """An entry in the kernel's one list of changes."""
+
+    rule_id: str
+    """Of the finding whose cause it removes."""
+    helped: Helped | None = None
+    places: tuple[Place, ...] = ()
+
+
+class Done(Struct, frozen=True):
+    """A lever that is left out because it is in place, or was tried."""
+
+    lever: str
+    reason: str
+
+
 class Finding(Struct, frozen=True, kw_only=True):
     rule_id: str
     title: str
@@ -82,6 +166,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     collect: tuple[str, ...] = ()
     """The profiler's metrics that would settle `doubt`."""
     location: Location | None = None
+    in_fix_list: bool = True
+    """False for a kernel's finding that is no fix of a model."""
 
 
 class Skipped(Struct, frozen=True):
@@ -105,7 +191,14 @@ class Verdict(Struct, frozen=True, kw_only=True):
     reason: str | None = None
     """With INSUFFICIENT_DATA: one sentence on what is lacking."""
     findings: tuple[Finding, ...] = ()
-    """The most valuable first."""
+    """The largest cause first, and then by ceiling."""
+    budget: Budget | None = None
+    edits: tuple[Edit, ...] = ()
+    """Over all of a kernel's findings, the most promising first. A run has none."""
+    done: tuple[Done, ...] = ()
+    written_in: Language | None = None
+    is_librarys: bool = False
+    """The kernel is taken for a library's, so its edits are for the caller."""
     watches: tuple[Watch, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     passed: tuple[str, ...] = ()

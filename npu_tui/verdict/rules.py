@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from npu_tui.model.chips import Family
 from npu_tui.verdict.counted import CounterColumn
-from npu_tui.verdict.result import Confidence, Severity
+from npu_tui.verdict.result import Confidence, Part, Severity
 
 
 class Note(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -59,6 +59,9 @@ class Rule(Struct, forbid_unknown_fields=True, kw_only=True):
     notes: tuple[Note, ...] = ()
     watch: Note | None = None
     informs: bool = False
+    explains: tuple[Part, ...] = ()
+    fallback: bool = False
+    in_fix_list: bool = True
 
 
 class Rules(Struct, frozen=True, eq=False):

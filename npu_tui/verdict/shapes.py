@@ -1,6 +1,8 @@
 """Facts from a kernel's tensors: its floor, its rows, and the rates that the shapes imply."""
 
 import math
+import re
+from collections.abc import Sequence
 
 from npu_tui.analysis.floor.least_time import Floor
 from npu_tui.analysis.kernel import KernelStats
@@ -19,6 +21,11 @@ _BLOCK_BYTES = 32
 _MAIN_TENSOR_SHARE = 0.25
 """A tensor under this share of the largest, such as a bias or a scale, does not set the pace."""
 _FLOOR_FACTS = ("floor_us", "floor_pct", "firm_floor_pct")
+_CUBE_SIDE = 16
+_CUBE_TILE = 128
+"""The side of a usual tile of results."""
+_MATRIX_PRODUCT = re.compile(r"mat_?mul|gemm(?!a)|(\b|_)bmm(\b|_)")
+_LONGEST_NAME = 400
 _SIMT_LEAST_BYTES = 1 << 20
 
 
@@ -99,26 +106,62 @@ def add_rates(facts: Facts, stats: KernelStats) -> None:
     """What one side's working cores reach, against what they could."""
     floor, known = stats.floor, facts.values
     _add_simt(facts, stats.kernel)
-    cores = known.get("working_cores")
+    # A table with no block count most likely has all cores at work.
+    cores = known.get("working_cores") or known.get("physical_cores")
     if floor is None or not floor.measured_us or not cores:
         return
+    _add_shares_of_a_core(facts, stats.kernel, floor)
     core_us = known.get("time_mean_us") or known.get("core_time_us") or floor.measured_us
     if floor.cube_us and floor.bound == "compute" and (cube_pct := known.get("cube_pct")):
         ideal_us = floor.cube_us * floor.rates.cube_cores / min(cores, floor.rates.cube_cores)
         facts.put(SHAPES, cube_excess=core_us * cube_pct / 100 / ideal_us)
     # The cube's operands are loaded many times by design.
     loads_once = not (floor.matmul or floor.work.uncounted)
-    if (
-        loads_once
-        and (mte2_pct := known.get("mte2_pct"))
-        and (peak := _load_peak(stats.kernel, floor, cores))
-    ):
-        facts.put(SHAPES, load_rate_pct=100 * floor.work.read_bytes / (core_us * mte2_pct / 100) / peak)
+    peak, mte2_pct = _load_peak(stats.kernel, floor, cores), known.get("mte2_pct", 0)
+    if loads_once and peak and core_us * mte2_pct > 0:
+        loading_us = core_us * mte2_pct / 100
+        copying_us = loading_us + core_us * known.get("mte3_pct", 0) / 100
+        facts.put(
+            SHAPES,
+            load_rate_pct=100 * floor.work.read_bytes / loading_us / peak,
+            copy_rate_pct=100 * floor.bytes / copying_us / peak,
+        )
     if facts.side == "vector" and not floor.matmul and (bits := known.get("type_bits")):
         elements = 8 * max(floor.work.read_bytes, floor.work.written_bytes) / bits
         largest = max(math.prod(dimensions(tensor.shape) or ()) for tensor in stats.kernel.tensors)
         cycles = core_us * floor.rates.clock_mhz * cores
         facts.put(SHAPES, element_cycles=cycles / max(min(elements, largest), 1) or None)
+
+
+def _add_shares_of_a_core(facts: Facts, kernel: Kernel, floor: Floor) -> None:
+    if working := facts.values.get("working_cores"):
+        facts.put(SHAPES, bytes_per_core=floor.bytes / working)
+    if not (cores := facts.values.get("physical_cores")):
+        return
+    if matmul := floor.matmul:
+        tiles = matmul.batch * math.ceil(matmul.m / _CUBE_TILE) * math.ceil(matmul.n / _CUBE_TILE)
+        facts.put(SHAPES, results_per_core=tiles / cores)
+    elif outputs := [each for each in kernel.tensors if each.role == "output"]:
+        results = max(math.prod(dimensions(each.shape) or ()) for each in outputs)
+        facts.put(SHAPES, results_per_core=results / cores)
+
+
+def add_cube_use(sides: Sequence[Facts], stats: KernelStats) -> None:
+    """Whether a product of matrices is worked out without the cube. A gemv gains nothing from it."""
+    kernel, matmul = stats.kernel, stats.floor.matmul if stats.floor else None
+    if matmul:
+        multiplies = min(matmul.m, matmul.n, matmul.k) >= _CUBE_SIDE
+    else:
+        multiplies = bool(_MATRIX_PRODUCT.search(f"{kernel.operator} {kernel.name}"[:_LONGEST_NAME].lower()))
+    cube_pcts = [
+        load.busy_pct.get("CUBE") for load in stats.loads if load.side == "cube" or "CUBE" in load.busy_pct
+    ]
+    if cube_pcts:
+        is_idle = all(pct == 0 for pct in cube_pcts)
+    else:
+        is_idle = kernel.kind == "vector" and any(facts.pipes for facts in sides)
+    for facts in sides:
+        facts.put("counters", cube_unused=multiplies and is_idle)
 
 
 def _load_peak(kernel: Kernel, floor: Floor, cores: float) -> float | None:
@@ -134,6 +177,9 @@ def _add_simt(facts: Facts, kernel: Kernel) -> None:
         facts.put("chip", simt=False)
     elif "vector_pct" not in known and "simt" in kernel.name.lower():
         facts.put("launches", simt=True)
-    elif known.get("vector_pct", 0) > 60 and known.get("mte2_pct", 0) < 1:
+    elif known.get("vector_pct", 0) > 60 and known.get("sides", 1) == 1 and known.get("mte2_pct", 0) < 1:
         # A little data takes MTE2 no time to speak of, whoever loads it.
-        facts.put("counters", simt=known.get("needed_bytes", math.inf) >= _SIMT_LEAST_BYTES)
+        if "mte2_pct" in known or "mte2_pct" in facts.void:
+            facts.put("counters", simt=known.get("needed_bytes", math.inf) >= _SIMT_LEAST_BYTES)
+        elif "simt" in kernel.name.lower():
+            facts.put("launches", simt=True)

@@ -13,6 +13,11 @@ from npu_tui.verdict.facts import GIVEN, Facts, derive
 from npu_tui.verdict.vocabulary import PIPE_COUNTERS, PIPE_FACTS
 
 _LIMITING_SIDE_PCT = 50
+_PIPES_OF: dict[Side, tuple[str, ...]] = {
+    "cube": ("MTE2", "MTE1", "CUBE", "SCALAR"),
+    "vector": ("MTE2", "VECTOR", "MTE3", "SCALAR"),
+}
+"""Those that every chip and version counts. FIXP is not among them."""
 _TRACE_FACTS = ("bubble_pct", "overlap_pct", "hidden_pct", "hideable_pct", "steady_pct")
 
 
@@ -20,8 +25,10 @@ def add_pipes(facts: Facts, load: SideLoad) -> None:
     facts.load = load
     facts.put(load.source, **{PIPE_FACTS[pipe]: pct for pipe, pct in load.busy_pct.items()})
     facts.rows = {PIPE_FACTS[pipe]: 100 * load.share[pipe][load.working] for pipe in load.busy_pct}
-    if load.source == "trace" or "MTE2" in load.busy_pct:
-        facts.void.update(name for pipe, name in PIPE_FACTS.items() if pipe not in load.busy_pct)
+    # In a trace, a pipe with no lane did not work. Among counters, one with no figure is unknown.
+    unknown = _PIPES_OF[load.side] if load.source == "counters" else ()
+    absent = PIPE_FACTS.keys() - load.busy_pct.keys()
+    facts.void.update(PIPE_FACTS[pipe] for pipe in absent.difference(unknown))
 
 
 def add_trace(facts: Facts, stats: KernelStats, load: SideLoad) -> None:

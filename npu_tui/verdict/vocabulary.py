@@ -3,6 +3,7 @@
 from npu_tui.model.language import marked
 from npu_tui.verdict.application_facts import RUN_FACTS, RUN_WORDS
 from npu_tui.verdict.fact import Fact, Need, uncollected
+from npu_tui.verdict.result import Part
 
 PIPE_COUNTERS = uncollected("PipeUtilization")
 _MEMORY = Need(marked("it needs the Memory counters and a known chip (--soc)"), ("Memory",))
@@ -38,6 +39,15 @@ PEAK_FACTS = {
     "MTE3": "mte3_peak_pct",
 }
 
+PART_FACTS: dict[str, tuple[Part, ...]] = {
+    "launch_part_pct": ("launch",),
+    "shared_part_pct": ("shared-cores",),
+    "cores_part_pct": ("unused-cores", "uneven-cores", "slow-cores"),
+    "sides_part_pct": ("sides-wait",),
+    "waits_part_pct": ("pipes-wait",),
+    "unexplained_part_pct": ("unexplained",),
+}
+
 FACTS: dict[str, Fact] = {
     **{name: Fact(f"{pipe} busy", "%", "side", PIPE_COUNTERS) for pipe, name in PIPE_FACTS.items()},
     "busiest_pct": Fact("busiest pipe", "%", "side", PIPE_COUNTERS),
@@ -45,6 +55,13 @@ FACTS: dict[str, Fact] = {
     "second_worker_pct": Fact("second pipe beside SCALAR", "%", "side", PIPE_COUNTERS),
     "worker_sum_pct": Fact("pipes beside SCALAR add up to", "%", "side", PIPE_COUNTERS),
     "pipe_sum_pct": Fact("all pipes add up to", "%", "side", PIPE_COUNTERS),
+    "busiest_known_pct": Fact("busiest of the pipes that are given", "%", "side", PIPE_COUNTERS),
+    "scalar_lead": Fact("SCALAR against all other pipes", "x", "side", PIPE_COUNTERS),
+    "cube_unused": Fact("a matmul with no cube time", "count", "kernel", PIPE_COUNTERS),
+    "mixed": Fact("started on cube and vector cores", "count", "kernel", _NAME),
+    "measured": Fact("counters or shapes", "count", "kernel", _DURATION),
+    **{name: Fact("its part of the time", "%", "kernel", _DURATION) for name in PART_FACTS},
+    "beside_us": Fact("other streams on the cores", "us", "kernel", _GAPS),
     "kernel_busiest_pct": Fact("busiest pipe", "%", "kernel", PIPE_COUNTERS),
     "side_pct": Fact("this side's time against the longer side's", "%", "side", _CORE_TIME),
     "sides": Fact("sides at work", "count", "kernel", PIPE_COUNTERS),
@@ -115,6 +132,9 @@ FACTS: dict[str, Fact] = {
     "moved_ratio": Fact("bytes moved against bytes needed", "x", "kernel", _SHAPES),
     "memory_rate_pct": Fact("needed bytes per second against memory's peak", "%", "kernel", _SHAPES),
     "load_rate_pct": Fact("inputs per second of MTE2 against the peak", "%", "side", _SHAPES),
+    "copy_rate_pct": Fact("needed bytes per second of copying against the peak", "%", "side", _SHAPES),
+    "bytes_per_core": Fact("bytes for each working core", "bytes", "side", _SHAPES),
+    "results_per_core": Fact("rows or tiles of results for each core", "", "side", _SHAPES),
     "cube_excess": Fact("cube time against operations at the peak", "x", "side", _SHAPES),
     "element_cycles": Fact("cycles per element", "cycles", "side", _SHAPES),
     "type_bits": Fact("bits of the data type", "count", "kernel", _SHAPES),
@@ -133,6 +153,7 @@ FACTS: dict[str, Fact] = {
     "peaks_known": Fact("peaks are this chip's own", "count", "kernel", _CHIP),
     "mte2_copy_bytes": Fact("mean load", "bytes", "side", uncollected("Memory")),
     "mte3_copy_bytes": Fact("mean store", "bytes", "side", uncollected("Memory")),
+    "copy_bytes": Fact("mean copy", "bytes", "side", uncollected("Memory")),
     "l2_hit_pct": Fact("L2 hit rate", "%", "kernel", uncollected("L2Cache")),
     "icache_miss_pct": Fact("instruction cache misses", "%", "side", PIPE_COUNTERS),
     "conflict_pct": Fact("vector conflicts", "%", "side", uncollected("ResourceConflictRatio")),
@@ -148,7 +169,7 @@ FACTS: dict[str, Fact] = {
     "mte2_pure_ratio_pct": Fact("MTE2 time that is real loads", "%", "kernel", _MC2),
     **RUN_FACTS,
     "ceiling": Fact("ceiling", "x", "kernel", _NO_CEILING),
-    "sure_ceiling": Fact("ceiling if the other pipes stay as they are", "x", "kernel", _NO_CEILING),
+    "sure_ceiling": Fact("ceiling", "x", "kernel", _NO_CEILING),
     "overlap_ceiling": Fact("ceiling of full overlap", "x", "kernel", _NO_CEILING),
 }
 MC2_FACTS = (

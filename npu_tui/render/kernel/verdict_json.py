@@ -5,10 +5,14 @@ from typing import TypedDict
 from npu_tui.model.pipes import Side
 from npu_tui.verdict.result import (
     Advice,
+    Budget,
     Confidence,
+    Done,
+    Edit,
     Finding,
     Measurement,
     Outcome,
+    Part,
     Severity,
     Skipped,
     Verdict,
@@ -16,11 +20,9 @@ from npu_tui.verdict.result import (
 )
 
 
-class AdviceJson(TypedDict):
-    lever: str
-    title: str
-    text: str
-    check: str
+class BudgetPartJson(TypedDict):
+    cause: Part
+    us: float
 
 
 class FindingJson(TypedDict):
@@ -39,7 +41,7 @@ class FindingJson(TypedDict):
     counter_evidence: list[str]
     first_step: str | None
     levers: list[str]
-    advice: list[AdviceJson]
+    advice: list[Advice]
     doubt: str | None
     collect: list[str]
     related: list[str]
@@ -50,6 +52,8 @@ class VerdictJson(TypedDict):
     headline: str
     reason: str | None
     findings: list[FindingJson]
+    edits: list[Edit]
+    done: list[Done]
     watches: list[Watch]
     skipped: list[Skipped]
     passed: list[str]
@@ -61,6 +65,8 @@ def verdict_json(verdict: Verdict) -> VerdictJson:
         "headline": verdict.headline,
         "reason": verdict.reason,
         "findings": [_finding_json(finding) for finding in verdict.findings],
+        "edits": list(verdict.edits),
+        "done": list(verdict.done),
         "watches": list(verdict.watches),
         "skipped": list(verdict.skipped),
         "passed": list(verdict.passed),
@@ -84,12 +90,13 @@ def _finding_json(finding: Finding) -> FindingJson:
         "counter_evidence": list(finding.notes),
         "first_step": finding.first_step,
         "levers": list(finding.levers),
-        "advice": [_advice_json(advice) for advice in finding.advice],
+        "advice": list(finding.advice),
         "doubt": finding.doubt,
         "collect": list(finding.collect),
         "related": list(finding.related),
     }
 
 
-def _advice_json(advice: Advice) -> AdviceJson:
-    return {"lever": advice.lever, "title": advice.title, "text": advice.text, "check": advice.check}
+def budget_json(budget: Budget | None) -> list[BudgetPartJson]:
+    parts_us = budget.parts_us if budget else {}
+    return [{"cause": cause, "us": us} for cause, us in parts_us.items()]

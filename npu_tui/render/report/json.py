@@ -12,11 +12,12 @@ from npu_tui.render.dependencies.json import PathJson, WhatIfJson, path_json, wh
 from npu_tui.render.floor.isolation import IsolationJson, isolation_json
 from npu_tui.render.floor.report import FloorJson, NoFloorJson, floor_json, no_floor_json
 from npu_tui.render.kernel.figures import spread_pct
-from npu_tui.render.kernel.verdict_json import VerdictJson, verdict_json
+from npu_tui.render.kernel.verdict_json import BudgetPartJson, VerdictJson, budget_json, verdict_json
 from npu_tui.render.memory.json import MemoryJson, memory_json
 from npu_tui.render.report.trace_json import TraceJson, trace_json
 from npu_tui.service.assess.application import RunAssessment
 from npu_tui.service.report.build import KernelReport, Report
+from npu_tui.verdict.result import Language
 
 
 class OccupancyJson(TypedDict):
@@ -68,6 +69,8 @@ class KernelJson(TypedDict):
     critical_path: PathJson | None
     what_if: WhatIfJson | None
     what_if_bounds: WhatIfJson | None
+    written_in: Language | None
+    budget: list[BudgetPartJson]
     verdict: VerdictJson
 
 
@@ -155,6 +158,8 @@ def _kernel(report: KernelReport) -> KernelJson:
         "critical_path": path_json(trace, report.path) if trace else None,
         "what_if": None if is_bounded else predicted,
         "what_if_bounds": predicted if is_bounded else None,
+        "written_in": report.assessment.verdict.written_in,
+        "budget": budget_json(report.assessment.verdict.budget),
         "verdict": verdict_json(report.assessment.verdict),
     }
 

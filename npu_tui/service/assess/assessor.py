@@ -6,11 +6,19 @@ from npu_tui.analysis.run import model_span_us
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.service.assess.kernel import Assessment, Rules, assess, checked_facts
+from npu_tui.verdict.languages import checked_language
 from npu_tui.verdict.packs import built_in_rules
+from npu_tui.verdict.result import Language
 
 
 class Assessor:
-    def __init__(self, facts: Mapping[str, float] | None = None, rules: Rules | None = None) -> None:
+    def __init__(
+        self,
+        facts: Mapping[str, float] | None = None,
+        rules: Rules | None = None,
+        written_in: Language | None = None,
+    ) -> None:
+        self.written_in = checked_language(written_in)
         self.rules = rules or built_in_rules()
         self.facts = checked_facts(facts or {}, self.rules)
         self._judged: dict[Kernel, Assessment] = {}
@@ -32,6 +40,7 @@ class Assessor:
                 facts=self.facts,
                 rules=self.rules,
                 step_us=self._spans_us[capture],
+                written_in=self.written_in,
                 monitor=monitor,
             )
         return self._judged[kernel]

@@ -19,8 +19,10 @@ from npu_tui.service.assess.dependencies import Speedup, critical_path, what_if
 from npu_tui.service.assess.measure import measure
 from npu_tui.verdict.engine import judge
 from npu_tui.verdict.gather import kernel_evidence
+from npu_tui.verdict.languages import checked_language, language_by_name
 from npu_tui.verdict.packs import built_in_rules, read_rules, with_suggestion
-from npu_tui.verdict.result import Verdict
+from npu_tui.verdict.ranking import Hint
+from npu_tui.verdict.result import Language, Verdict
 from npu_tui.verdict.rules import Rules
 from npu_tui.verdict.vocabulary import AFTERWARDS, ALIASES, FACTS, canonical
 
@@ -49,12 +51,14 @@ def assess(
     facts: Mapping[str, float] | None = None,
     rules: Rules | None = None,
     step_us: float | None = None,
+    written_in: Language | None = None,
+    hints: Sequence[Hint] = (),
     monitor: Monitor = UNWATCHED,
 ) -> Assessment:
     """Measures and judges a kernel. `facts` add to those of the capture or override them.
 
     `step_us` is the time of the model's run that holds all of the kernel's launches. With it, severity
-    follows what the whole run can gain.
+    follows what the whole run can gain. `hints` are evidence on levers from outside the capture.
     """
     rules = rules or built_in_rules()
     given = checked_facts(facts or {}, rules)
@@ -64,7 +68,10 @@ def assess(
     if trace and trace.dependencies and (not trace.has_pipes or len(trace.events) <= _REPLAYED_EVENTS):
         path = critical_path(trace, monitor=monitor)
         replay = partial(_speedup_without, trace, monitor)
-    evidence = kernel_evidence(stats, given, columns, path=path, replay=replay, step_us=step_us)
+    language = checked_language(written_in) or language_by_name(kernel)
+    evidence = kernel_evidence(
+        stats, given, columns, path=path, replay=replay, step_us=step_us, written_in=language, hints=hints
+    )
     verdict = judge(rules, evidence, kernel.chip)
     if mixed := mixed_lengths(kernel):
         stats = replace(stats, warnings=(*stats.warnings, mixed))

@@ -22,7 +22,7 @@ from npu_tui.service.assess.kernel import Assessment, Rules
 from npu_tui.service.assess.measure import measure_tasks
 from npu_tui.service.assess.memory import KernelMemory, kernel_memory
 from npu_tui.service.runs.captures import select_kernels
-from npu_tui.verdict.result import SEVERITIES, Severity
+from npu_tui.verdict.result import SEVERITIES, Language, Severity
 
 if TYPE_CHECKING:
     from npu_tui.service.assess.application import JobAssessment, RunAssessment
@@ -109,6 +109,7 @@ def build_report(
     kernel: str | None = None,
     facts: Mapping[str, float] | None = None,
     rules: Rules | None = None,
+    written_in: Language | None = None,
     changes: Sequence[Speedup] = (),
     every_path: bool = True,
     every_kernel: bool = False,
@@ -119,7 +120,7 @@ def build_report(
     The kernels that a readable report shows are judged here, and all with `every_kernel`. The others are
     judged when they are read.
     """
-    monitor, assessor, selected = monitor, Assessor(facts, rules), kernel is not None
+    assessor, selected = Assessor(facts, rules, written_in), kernel is not None
     reports = [
         KernelReport(capture, each, assessor, every_path=every_path or bool(changes))
         for capture, each in select_kernels(captures, kernel)
@@ -180,11 +181,11 @@ def _shown(reports: Sequence[KernelReport], run: RunAssessment | None, *, select
     if selected:
         detailed = [group.typical for group in groups[:_DETAILED_WHEN_SELECTED]]
     else:
-        detailed = _most_telling(groups, run)
+        detailed = _kernels_to_explain(groups, run)
     return ShownKernels(len(groups), listed, tuple(by_kernel[kernel] for kernel in detailed))
 
 
-def _most_telling(groups: Sequence[LaunchGroup], run: RunAssessment | None) -> list[Kernel]:
+def _kernels_to_explain(groups: Sequence[LaunchGroup], run: RunAssessment | None) -> list[Kernel]:
     """Those that lead the fix list, and then those with something to judge."""
     first = [group.typical for group in groups[:_DETAILED]]
     if len(groups) <= _DETAILED:

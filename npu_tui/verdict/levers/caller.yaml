@@ -99,6 +99,14 @@ find-slow-launch:
   numbers:
     - text: The longest is launch {longest_launch} of {launches}.
 
+run-alone:
+  title: Measure it with the cores to itself
+  text: >-
+    Its time includes the wait for another stream, so tuning it gains less than it seems. Run the two one after the
+    other, or limit each to a share of the cores.
+  check: The task comes close to the time on its cores.
+  caller: true
+
 restore-clock:
   title: Find out why the clock dropped
   text: >-

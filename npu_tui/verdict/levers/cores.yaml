@@ -6,7 +6,10 @@ even-split:
     Divide the work by the block count, and hand out the remainder one tile per core instead of all to the last. Check
     that tail blocks take no slower path, such as copies by row.
   check: The slowest core comes close to the mean.
-  unless: {any: [block_dim == 1, tail_ratio < 1.05]}
+  unless: block_dim == 1
+  done:
+    - when: tail_ratio < 1.05
+      text: "The slowest core takes only {tail_ratio} the mean."
   numbers:
     - text: "{slowest} takes {time_max_us}, and the mean core {time_mean_us}."
   tips:
@@ -17,23 +20,38 @@ even-split:
 
 more-blocks:
   title: Use more cores
-  text: Set Block Dim to the number of cores that the platform reports, and split along another axis if the first is too short.
+  text: >-
+    Launch as many blocks as the chip has cores, and split along another axis if the first is too short.
   check: The number of working cores rises, and each one's time falls.
-  unless: cores_used_pct > 80
+  done:
+    - when: cores_used_pct >= 100
+      text: "All {working_cores} cores work already."
   numbers:
     - text: "Cores at work: {working_cores} of {core_count}."
-    - when: [sides == 2, cube_side == 0, cores_used_pct <= 50]
-      text: Each cube core has two vector cores. The task type `KERNEL_TYPE_MIX_AIC_1_2` starts both.
   tips:
-    matmul: With fewer output tiles than cores and K of 2048 or more, split K too (stream-K).
     elementwise: *core_share
-    reduction: With fewer rows than cores, split the reduced axis and combine the parts in a second step.
+
+split-reduction:
+  title: Split the summed axis over the cores
+  text: Let each core sum a part of K, or of the reduced axis, and combine the parts in a second step or with atomic adds.
+  check: The number of working cores rises. Rounding can change.
+  unless: {any: [is_elementwise == 1, is_conversion == 1, is_gather == 1]}
+
+split-vector-cores:
+  title: Give both vector cores their own half
+  text: Each cube core has two vector cores. Start both, and let each take half of the rows, not the same ones.
+  check: The time of the vector side falls.
+  soc: [a2, a3, a5]
+  unless: {any: [mixed == 0, sides == 1, cube_side == 1]}
+  api:
+    ascendc: The task type `KERNEL_TYPE_MIX_AIC_1_2` starts both, and `GetSubBlockIdx` tells them apart.
 
 block-per-core:
   title: Launch one block per core
-  text: Set Block Dim (in Triton, the grid) to the number of cores, and loop over equal shares of the tiles inside the kernel.
+  text: >-
+    Launch as many blocks as the chip has cores, and loop over equal shares of the tiles inside the kernel.
   check: The blocks per core come to 1, and the task gets shorter.
-  unless: waves <= 1
+  unless: {any: [waves <= 1, block_dim == 1]}
   numbers:
     - text: Now {block_dim} blocks run on {core_count} cores.
   tips:
@@ -41,9 +59,9 @@ block-per-core:
 
 fewer-blocks:
   title: Start fewer cores for small inputs
-  text: Each core adds launch time. Choose Block Dim so that a core gets at least a few KiB.
+  text: Each core adds launch time. Launch so few blocks that a core gets at least a few KiB.
   check: The time outside the cores falls.
-  unless: block_dim == 1
+  unless: {any: [block_dim == 1, task_duration_us > 100]}
   numbers:
     - text: Now {block_dim} blocks share {needed_bytes}.
 

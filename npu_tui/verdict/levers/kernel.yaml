@@ -4,20 +4,29 @@
 #   check        which number should move afterwards
 #   caller       true if it is open to someone who only calls a library's kernel
 #   soc          the chip families that have it; all, if left out
+#   written_in   the languages that have it, with `unknown` for a kernel whose language is not known; all, if left out
+#   same_as      the lever of which it is another spelling. The list of edits has only one of them
 #   unless       a condition under which it cannot help
+#   done         conditions under which the counters show that it is in place, each with the reason
+#   api          by language: how to write it. `text` names no API
 #   numbers      sentences with this kernel's figures. Each is shown if its facts are known and its `when` holds
-#   tips         one more sentence for a family of operators
+#   tips         one more sentence for a family of operators. One with code is for Ascend C
 
 # Overlap
 
 double-buffer:
   title: Give each queue two buffers
   text: >-
-    Call `InitBuffer(queue, 2, bytes)` for the input and output queues, so that the next tile loads while this one is
-    computed. Tiles must then fit in half the buffer, and a core needs several of them. With raw buffers, alternate
-    between two, each with its own event id.
+    Load the next tile into a second buffer while this one is computed. Tiles must then fit in half the room, and a
+    core needs several of them.
   check: The hidden share rises towards 100%, and the pipes add up to well over 100%.
-  unless: hidden_pct >= 90
+  done:
+    - when: hidden_pct >= 90
+      text: "Load and compute overlap by {hidden_pct} already."
+  api:
+    ascendc: >-
+      Call `InitBuffer(queue, 2, bytes)` for the input and output queues. With raw buffers, alternate between two,
+      each with its own event id.
   numbers:
     - text: Load and compute overlap by {hidden_pct} now.
     - when: [traced == 0, worker_sum_pct <= 105]
@@ -36,15 +45,19 @@ preload:
   title: Start the next load earlier
   text: Issue the copy of tile n + 1 before the wait for tile n, and the first copy before the rest of the set-up.
   check: The main pipe's bubbles during MTE2 shrink.
+  same_as: double-buffer
   tips:
     matmul: *ping_pong
 
 fewer-syncs:
   title: Remove waits that guard nothing
   text: >-
-    Replace `PipeBarrier<PIPE_ALL>` with a flag between the two pipes that share the data. Move `SyncAll` and
-    scalar reads of vector results out of the inner loop. Drop a flag only if you can show that it is redundant.
+    Let only the two pipes that share the data wait for each other. Move barriers, and scalar reads of vector results,
+    out of the inner loop. Drop a wait only if you can show that it is redundant.
   check: The time in which no pipe works falls, and the busiest pipe's share rises.
+  api:
+    ascendc: >-
+      Replace `PipeBarrier<PIPE_ALL>` with a flag between those two pipes.
   tips:
     mc2: &isolate >-
       Time compute and communication alone first, and give them with --compute-only and --comm-only. Waiting for
@@ -63,22 +76,31 @@ overlap-sides:
 
 unit-flag:
   title: Overlap the write-out with the next Mmad
-  text: Set `unitFlag` on `Mmad` and `Fixpipe`, or alternate between two halves of L0C.
+  text: >-
+    Write one result out while the cube works on the next, or alternate between two halves of L0C.
   check: The CUBE share rises.
+  api:
+    ascendc: >-
+      Set `unitFlag` on `Mmad` and `Fixpipe`.
   unless: &no_cube {any: [cube_side == 0, [cube_pct == 0, mte1_pct == 0]]}
 
 # Loads and stores
 
 larger-copies:
   title: Make copies larger
-  text: Move 16 KiB or more per `DataCopy`. Replace a loop over rows with one strided copy, and read contiguous memory.
+  text: >-
+    Move 16 KiB or more in each copy. Replace a loop over rows with one strided copy, and read contiguous memory.
   check: The copy instructions get fewer, and the bandwidth while busy rises.
-  unless: [mte2_copy_bytes >= 65536, mte2_pct is busiest]
+  done:
+    - when: copy_bytes >= 16384
+      text: "A copy moves {copy_bytes} on average already."
+  api:
+    ascendc: >-
+      Give one `DataCopy` a block count and strides.
   numbers:
-    - text: A load moves {mte2_copy_bytes} on average now.
-    - when: mte3_pct > 30
-      text: A store moves {mte3_copy_bytes} on average now.
-    - when: [is_matmul == 0, row_bytes < 16384]
+    - when: copy_bytes >= 2048
+      text: A copy moves {copy_bytes} on average now.
+    - when: [is_matmul == 0, row_bytes > 64, row_bytes < 16384]
       text: One row is only {row_bytes}, so copy several rows at a time.
     - when: [is_matmul == 0, memory_rate_pct < 80]
       text: Its {needed_bytes} move at {memory_rate_pct} of memory's peak.
@@ -100,6 +122,7 @@ larger-tiles:
   title: Use larger tiles
   text: Size tiles to fill the buffer, so that each instruction, flag and loop turn covers more data.
   check: The instruction counts fall, and the time of SCALAR and of the copies with them.
+  same_as: larger-copies
   numbers:
     - when: [cube_side == 1, mte2_pct > 50]
       text: A deeper tile makes each load larger, and a wider one loads each operand fewer times.
@@ -115,7 +138,9 @@ align-copies:
   title: Align global addresses to 512 B
   text: Start each core's share, and each row of a strided copy, on a 512 B boundary. Pad the rows if need be.
   check: The bandwidth while busy rises for the same bytes.
-  unless: row_aligned == 1
+  done:
+    - when: row_aligned == 1
+      text: "The rows are aligned already."
   numbers:
     - &padded_row
       when: row_aligned == 0
@@ -140,10 +165,13 @@ stagger-addresses:
 l2-bypass:
   title: Let inputs that are read once bypass L2
   text: >-
-    Call `SetL2CacheHint(CacheMode::CACHE_MODE_DISABLE)` on each global tensor that is read once. It then evicts
-    nothing, and results can stay in L2.
+    Turn caching off for each global tensor that is read once. It then evicts nothing, and results can stay in L2.
   check: The time falls for the same bytes.
-  unless: {any: [needed_bytes <= l2_bytes, compute_floor == 1]}
+  unless: {any: [needed_bytes <= l2_bytes, compute_floor == 1, input_bytes > 0.9 * needed_bytes]}
+  soc: [a2, a3, a5]
+  api:
+    ascendc: >-
+      Call `SetL2CacheHint(CacheMode::CACHE_MODE_DISABLE)` on it.
   numbers:
     - when: input_bytes > l2_bytes
       text: The inputs are {input_bytes}, and L2 holds {l2_bytes}.
@@ -151,9 +179,11 @@ l2-bypass:
 l2-hints:
   title: Keep reused data in L2
   text: >-
-    Split data that is larger than L2 into passes that fit, and finish each before the next. Turn caching off with
-    `SetL2CacheHint` for tensors that are read once.
+    Split data that is larger than L2 into passes that fit, and finish each before the next.
   check: The L2 hit rate rises.
+  api:
+    ascendc: >-
+      Turn caching off with `SetL2CacheHint` for tensors that are read once.
   unless: needed_bytes <= l2_bytes
   numbers:
     - text: The tensors are {needed_bytes}, and L2 holds {l2_bytes}.
@@ -168,8 +198,11 @@ fewer-bytes:
   title: Load fewer bytes
   text: Keep an operand that is used again in UB or L1, and order the loops so that it is loaded once.
   check: The bytes from GM fall, and MTE2 time with them.
-  # What is loaded once already cannot be loaded less often.
-  unless: {any: [moved_ratio < 1.1, [memory_rate_pct >= 80, needed_bytes > l2_bytes]]}
+  done:
+    - when: moved_ratio < 1.1
+      text: "Each byte is moved once already."
+    - when: [memory_rate_pct >= 80, needed_bytes > l2_bytes]
+      text: "The tensors move at {memory_rate_pct} of memory's peak, so nothing is loaded twice."
   numbers:
     - text: The cores move {moved_ratio} the {needed_bytes} that the shapes need.
   tips:
@@ -191,11 +224,37 @@ stay-on-chip:
 
 # The cube
 
+use-cube:
+  title: Multiply on the cube
+  text: Give the product of matrices to the cube, in tiles whose sides are multiples of 16.
+  check: CUBE starts to work, and the time falls.
+  unless: cube_unused == 0
+  api:
+    ascendc: Use the Matmul API, or `Mmad`.
+    triton: Use `tl.dot` instead of a product and a sum.
+    tilelang: Use `T.gemm`.
+
+fewer-cube-messages:
+  title: Send the cube fewer messages
+  text: >-
+    Where vector cores drive the cube, each call is a message that its scalar unit must handle. Let the cube cores run
+    the matmul by themselves, or ask for many tiles in one call.
+  check: The SCALAR share of the cube cores falls.
+  written_in: [ascendc, unknown]
+  soc: [a2, a3, a5]
+  api:
+    ascendc: Define `ASCENDC_CUBE_ONLY` if there is no vector work. Otherwise prefer `IterateAll` to `Iterate`.
+
 cube-shapes:
   title: Give the cube full tiles
-  text: Make M, N and K of each `Mmad` multiples of 16 and as large as L0 allows. Skip tiles that are all padding or masked.
+  text: >-
+    Make M, N and K of each cube instruction multiples of 16 and as large as L0 allows. Skip tiles that are all
+    padding or masked.
   check: CUBE time falls for the same result.
-  unless: {any: [*no_cube, cube_excess < 1.2]}
+  unless: *no_cube
+  done:
+    - when: cube_excess < 1.2
+      text: "While busy, the cube works at about its peak already."
   numbers:
     - text: The cube takes {cube_excess} the time that these operations need at its peak.
     - *cube_tile
@@ -204,14 +263,19 @@ cube-shapes:
 
 l0-reuse:
   title: Reuse operands in L0
-  text: Raise baseM and baseN until L0C is full, and keep one operand in L0A or L0B across the inner loop.
+  text: >-
+    Widen the cube's tile until L0C is full, and keep one operand in L0A or L0B across the inner loop.
   check: The bytes from L1 to L0 and the MTE1 share fall.
+  api:
+    ascendc: >-
+      Raise `baseM` and `baseN`.
   unless: *no_cube
   numbers: [*cube_tile]
 
 accumulate-in-l0c:
   title: Write each result once
-  text: Accumulate over all of K in L0C before calling `Fixpipe`, and let it convert to the output type on the way.
+  text: >-
+    Accumulate over all of K in L0C before writing the result out, and convert to the output type on the way.
   check: The bytes out of L0C fall.
   unless: *no_cube
   tips:
@@ -222,15 +286,18 @@ accumulate-in-l0c:
 fewer-vector-ops:
   title: Do the same with fewer vector instructions
   text: >-
-    Use fused forms (`Axpy`, `Muls` instead of `Duplicate` and `Mul`), and fill the whole width of each instruction.
-    Compute what does not change once, outside the loop. Replace a division by a constant with a multiplication.
+    Use fused forms, and fill the whole width of each instruction. Compute what does not change once, outside the
+    loop. Replace a division by a constant with a multiplication.
   check: VECTOR time falls.
+  api:
+    ascendc: >-
+      Use `Axpy`, and `Muls` instead of `Duplicate` and `Mul`.
   unless: cube_side == 1
   numbers:
     - when: vector_pct > 50
       text: A core spends {element_cycles} cycles per element now.
     - when: [simt == 1, type_bits <= 16]
-      text: A thread can work on two {type_bits}-bit elements at once, as in `half2`.
+      text: A thread can work on two {type_bits}-bit elements at once.
   tips:
     elementwise: &one_cast Apply the whole chain of steps to a tile between one pair of casts.
     reduction: >-
@@ -254,7 +321,10 @@ bank-conflicts:
     Pad buffers and the rows of a tile by 32 B, so that the operands of one instruction lie in different banks. For
     conflicts within a bank group, change the block and repeat strides.
   check: The conflict share falls below 5%.
-  unless: {any: [conflict_pct < 2, cube_side == 1]}
+  unless: cube_side == 1
+  done:
+    - when: conflict_pct < 2
+      text: "Conflicts take only {conflict_pct} of the time."
   numbers:
     - text: Conflicts take {conflict_pct} of the time now.
     - when: simt == 1
@@ -262,17 +332,25 @@ bank-conflicts:
 
 registers:
   title: Chain steps in registers
-  text: Put consecutive vector steps in one vector function on `RegTensor`, so that intermediate values skip UB.
+  text: >-
+    Put consecutive vector steps in one vector function, so that intermediate values skip UB.
   check: UB traffic and VECTOR time fall. Rounding can change.
+  written_in: [ascendc, unknown]
+  api:
+    ascendc: >-
+      Keep them in a `RegTensor`.
   soc: [a5]
   unless: {any: [is_conversion == 1, cube_side == 1]}
 
 stage-in-ub:
   title: Stage the data in UB
   text: >-
-    If SIMT threads read and write global memory themselves, copy whole tiles to UB instead, with `DataCopy` or with
-    neighbouring threads on neighbouring addresses. Let the threads work there, and copy the result back in one piece.
-  check: VECTOR time falls. With `DataCopy`, MTE2 and MTE3 start to work.
+    If SIMT threads read and write global memory themselves, copy whole tiles to UB instead. Let the threads work
+    there, and copy the result back in one piece.
+  check: VECTOR time falls, and MTE2 and MTE3 start to work.
+  api:
+    ascendc: >-
+      Use `DataCopy`, or neighbouring threads on neighbouring addresses.
   soc: [a5]
   unless: {any: [mte2_pct >= 10, cube_side == 1]}
   numbers:
@@ -285,7 +363,7 @@ simt-threads:
     double the thread count and its launch bound, and loop over the rest.
   check: The compiler reports no stack use, and VECTOR time falls.
   soc: [a5]
-  unless: {any: [simt == 0, cube_side == 1]}
+  unless: {any: [simt == 0, mte2_pct >= 10, cube_side == 1]}
 
 # The scalar unit
 
@@ -302,23 +380,39 @@ hoist-scalar:
 no-element-access:
   title: Replace access by element
   text: >-
-    Loops over `GetValue` and `SetValue` run on the scalar unit, one element at a time. Use a vector instruction,
-    `Gather`, `Select`, `Brcb` or a strided copy.
+    A loop that reads or writes single elements runs on the scalar unit. Use a vector instruction, a gather or a
+    strided copy.
   check: The SCALAR share falls and the VECTOR share rises.
+  written_in: [ascendc, unknown]
+  api:
+    ascendc: >-
+      Replace `GetValue` and `SetValue` with `Gather`, `Select` or `DataCopy`.
   unless: {any: [cube_side == 1, element_cycles < 0.5]}
   numbers:
     - text: A core spends {element_cycles} cycles per element, where one vector instruction covers 256 B.
   tips:
     reduction: *brcb
     conversion: *fold
-    gather: On Ascend 950, use SIMT, with a grid-stride loop, many threads and few `VF_CALL`s.
+    gather: On Ascend 950, use SIMT, with a grid-stride loop, many threads and few calls of `asc_vf_call`.
+
+avoid-scalar-lowering:
+  title: Rewrite what the compiler made scalar
+  text: >-
+    An operation that the vector unit lacks becomes a loop over elements. Look for 64-bit or integer comparisons, shifts,
+    division and modulo, index ranges over two axes, and masks on scattered loads. Write them with 32-bit or float vectors.
+  check: The SCALAR share falls and the VECTOR share rises.
+  same_as: no-element-access
+  written_in: [triton, tilelang]
+  unless: cube_side == 1
 
 lighter-start:
   title: Make the kernel's start lighter
   text: >-
-    Shrink TilingData, create `TPipe` outside the kernel's object, and declare the kernel's task type so that an unused
-    side is not started.
+    Pass fewer parameters, do less before the first load, and start no side that has no work.
   check: The time before the first load falls.
+  api:
+    ascendc: >-
+      Shrink TilingData, create `TPipe` outside the kernel's object, and declare the kernel's task type.
   unless: [task_duration_us > 200, overhead_pct < 10]
 
 smaller-code:

@@ -24,11 +24,11 @@ rules:
     severity: by gain
     confidence: high
     cause: pipe
+    explains: [scalar]
     absorbs: [L0_ICACHE_MISS]
     ceiling: free SCALAR
-    shrinks: &with_the_tile [MTE2, MTE1, CUBE, FIXP, MTE3, SCALAR]
+    shrinks: [MTE2, MTE1, CUBE, FIXP, MTE3, SCALAR]
     show: SCALAR
-    advice: [hoist-scalar, larger-tiles, no-element-access, lighter-start, change-layout, larger-calls]
     notes:
       - when: top_worker_pct > 60
         confidence: medium
@@ -36,19 +36,6 @@ rules:
       - when: sides == 2
         confidence: medium
         text: In a mixed kernel the scalar unit may be polling for the other side.
-      - when: type_bits >= 64
-        text: The vector unit has few instructions for 64-bit types, so their arithmetic often runs on the scalar unit.
-        advice: [narrower-type]
-      - when: [scalar_pct > 90, top_worker_pct < 20]
-        text: The other pipes are nearly idle, which points to address arithmetic, branches or access by element.
-        advice: [no-element-access]
-      - when: icache_miss_pct > 15
-        text: "{icache_miss_pct} of instruction fetches miss the cache."
-        advice: [smaller-code]
-      - &small_cube_tiles
-        when: cube_excess >= 1.5
-        text: The cube takes {cube_excess} the time that its operations need, so the tiles are too small.
-        advice: [cube-shapes]
       - when: ceiling < 1.2
         text: Another pipe is nearly as busy, so both must shrink for a larger gain.
     watch:
@@ -81,10 +68,10 @@ rules:
         - [traced == 0, &too_short {any: [task_duration_us < 5, core_time_us < 5]}]
     severity: by gain
     cause: overlap
+    explains: [pipes-wait]
     absorbs: [L1_LATENCY_SYNC_SUSPECT]
     ceiling: full overlap
     show: worst bubble
-    advice: [double-buffer, fewer-syncs, preload, larger-calls, fuse-operators, change-layout]
     notes:
       - when: hidden_pct < 30
         title: Load and compute take turns
@@ -93,20 +80,11 @@ rules:
       - when: [memory_rate_pct >= 70, needed_bytes > l2_bytes]
         confidence: low
         text: The tensors already move at {memory_rate_pct} of memory's peak, so overlap may gain little.
-      # Hiding the other pipes comes first while that gains much: it is cheap, and shows how much of a bound is left.
-      - {when: ceiling >= 1.33, outranks: [pipe]}
-      - *small_cube_tiles
       - when: [scalar_pct > 70, worker_sum_pct >= 85]
         text: SCALAR is busy {scalar_pct}, but it also counts as busy while it waits for the other pipes.
       - when: [traced == 0, library == 0]
         collect: [PipeTimeline]
         text: Counters only suggest this. A timeline of the pipes, or the simulator, shows the overlap itself.
-      - when: sides == 2
-        text: Cube and vector cores may also be waiting for each other.
-        advice: [double-buffer, overlap-sides]
-      # Overlap leaves the loads as the limit, so their size comes next.
-      - when: [mte2_pct is busiest, mte2_pct >= 50]
-        advice: [double-buffer, larger-copies]
     watch:
       when: [hidden_pct >= 30, hidden_pct < 70, hideable_pct >= 10, kernel_busiest_pct <= 80]
       text: Only {hidden_pct} of the shorter of load and compute is hidden behind the other.
@@ -120,12 +98,10 @@ rules:
     unless: {any: [ceiling < 1.15, *too_short]}
     severity: by gain
     cause: sides
+    explains: [sides-wait]
     ceiling: full overlap
     show: worst bubble
-    advice: [overlap-sides, preload, fewer-syncs, change-layout, larger-calls]
     notes:
-      - when: [top_worker_pct <= 70, other_side_pct >= 40]
-        outranks: [overlap, pipe]
       - when: [traced == 0, library == 0]
         collect: [PipeTimeline]
         text: Counters do not show who waits for whom. A timeline of the pipes, or the simulator, does.
@@ -137,14 +113,5 @@ rules:
     severity: by gain
     cause: overlap
     ceiling: full overlap
-    shrinks: *with_the_tile
+    explains: [pipes-wait]
     show: worst bubble
-    advice: [fewer-syncs, larger-tiles, double-buffer, preload, larger-calls, fuse-operators]
-    notes:
-      - when: [pipe_sum_pct >= 85, pipe_sum_pct <= 115]
-        unless: hidden_pct >= 30
-        text: The pipes add up to {pipe_sum_pct}, as if they ran one after another.
-        advice: [double-buffer]
-      - when: sides == 2
-        text: Cube and vector cores may be waiting for each other.
-        advice: [overlap-sides]

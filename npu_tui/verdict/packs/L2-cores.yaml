@@ -8,11 +8,12 @@ rules:
     when: firm_floor_pct >= 80
     confidence: high
     cause: limit
+    in_fix_list: false
     absorbs: [
       L2_IMBALANCE_SEVERE, L2_CORE_TAIL, L2_IMBALANCE_MILD, L2_UNDERUTILIZATION, L2_LAST_WAVE, L2_TINY_BLOCKS,
       L2_HEAD_OVERHEAD, L2_TINY_KERNEL, L2_DEPENDENCY_CHAIN, L1_MTE2_BOUND, L1_MTE1_BOUND, L1_CUBE_BOUND, L1_VEC_BOUND,
       L1_FIXP_BOUND, L1_MTE3_BOUND, L1_SCALAR_BOUND, L1_SERIAL_NO_OVERLAP, L1_SIDES_TAKE_TURNS,
-      L1_LATENCY_SYNC_SUSPECT, L0_ICACHE_MISS, L0_L2_LOW_HIT, L0_STALL_DOMINANT,
+      L1_LATENCY_SYNC_SUSPECT, L1_SMALL_PIECES, L0_ICACHE_MISS, L0_L2_LOW_HIT, L0_STALL_DOMINANT,
     ]
     ceiling: floor
     show: cores
@@ -73,7 +74,7 @@ rules:
     cause: cores
     ceiling: even cores
     show: slowest core
-    advice: [even-split, more-blocks, pad-shapes]
+    explains: [uneven-cores]
     notes:
       - &idle_blocks
         when: idle_blocks > 0
@@ -82,7 +83,6 @@ rules:
         when: two_cluster_gap_pct > 10
         unless: idle_blocks > 0
         text: The two halves of the cores differ by {two_cluster_gap_pct}. If their work is equal, one half is farther from its data in L2.
-        advice: [even-split, block-order]
 
   - id: L2_CORE_TAIL
     title: A few cores finish late
@@ -94,7 +94,7 @@ rules:
     cause: cores
     ceiling: even cores
     show: slowest core
-    advice: [even-split, pad-shapes]
+    explains: [uneven-cores]
     notes: [*idle_blocks, *halves]
 
   - id: L2_IMBALANCE_MILD
@@ -106,23 +106,23 @@ rules:
     cause: cores
     ceiling: even cores
     show: slowest core
-    advice: [even-split]
+    explains: [uneven-cores]
     notes: [*idle_blocks, *halves]
 
   - id: L2_UNDERUTILIZATION
     title: Much of the chip is unused
     sentence: Work runs on only {working_cores} of the chip's {core_count} {side} cores.
     when: cores_used_pct <= 65
-    unless: &pointless {any: [task_duration_us < 10, core_time_us < 5, ceiling < 1.1, side_pct < 50]}
+    unless: &pointless {any: [cores_part_pct == 0, ceiling < 1.1, side_pct < 50]}
     severity: by gain
     confidence: high
     cause: cores
     ceiling: all cores
     show: cores
-    advice: [more-blocks, even-split, larger-calls]
+    explains: [unused-cores]
     notes:
       - when: cores_used_pct > 50
-        confidence: low
+        confidence: medium
         text: Over half of the cores work already. They may be enough to fill memory, or the tiles may divide no better.
       - when: [cores_inferred == 1, simulated == 1]
         confidence: low
@@ -130,8 +130,6 @@ rules:
       - when: [cores_inferred == 1, simulated == 0]
         confidence: medium
         text: The profile has no block count. The cores are worked out from the cycles, the clock and the duration.
-      # More cores come before any work inside one, since they change what limits it.
-      - {when: ceiling >= 1.5, outranks: [pipe, overlap, sides]}
       - when: gm_peak_pct > 70
         confidence: low
         text: Memory already runs at {gm_peak_pct} of its peak, so more cores would mostly wait for it.
@@ -145,7 +143,6 @@ rules:
         text: "Blocks that get next to no work: {idle_blocks} of {block_dim}."
       - when: [idle_blocks > 0, simulated == 1]
         text: "Cores that are started and get next to no work: {idle_blocks}."
-        advice: [even-split]
     watch:
       when: cores_used_pct <= 80
       unless: {any: [*pointless, sides == 2]}
@@ -155,12 +152,12 @@ rules:
     title: The last wave of blocks leaves cores idle
     sentence: "{block_dim} blocks on {physical_cores} {side} cores fill only {wave_fill_pct} of their waves."
     when: wave_fill_pct < 80
-    unless: {any: [task_duration_us < 10, ceiling < 1.1, side_pct < 50]}
+    unless: {any: [cores_part_pct == 0, ceiling < 1.1, side_pct < 50]}
     severity: by gain
     cause: cores
     ceiling: all cores
     show: cores
-    advice: [block-per-core]
+    explains: [uneven-cores]
 
   - id: L2_TINY_BLOCKS
     title: Too many blocks, each too small
@@ -174,22 +171,32 @@ rules:
     ceiling: full overlap without SCALAR
     shrinks: [MTE2, MTE3, MTE1, FIXP]
     show: cores
-    advice: [block-per-core, larger-tiles, double-buffer]
+    explains: [block-starts, scalar, pipes-wait]
+
+  - id: L2_SHARED_CORES
+    title: Another stream holds the cores
+    sentence: Tasks of other streams run for {beside_us} of this task's {task_duration_us}, so its blocks wait for cores.
+    when: shared_part_pct > 10
+    severity: by gain
+    cause: shared
+    ceiling: its part
+    show: launches
+    explains: [shared-cores]
 
   - id: L2_HEAD_OVERHEAD
     title: Launch overhead takes {overhead_pct} of the task
     sentence: The cores run for {core_time_us} of a {task_duration_us} task; the other {overhead_pct} is outside them.
     when: overhead_pct > 30
+    yields_to: [shared]
     severity: by gain
     cause: launch
     ceiling: no overhead
     show: cores
-    advice: [fuse-launches, fewer-blocks, lighter-start]
+    explains: [launch, slow-cores]
     notes:
       - when: [core_time_is_mean == 1, overhead_us > 21]
         title: The average core finishes long before the task
         text: "{overhead_us} is more than a launch costs. This profile has only the mean core, so uneven cores are the likelier cause."
-        advice: [profile-kernel, even-split]
         futile: [fuse-launches, fewer-blocks, lighter-start]
       - when: [core_time_is_mean == 0, overhead_us > 21]
         title: "{overhead_pct} of the task passes outside the cores"
@@ -209,6 +216,7 @@ rules:
     severity: by gain
     cause: launch
     ceiling: no gaps
+    in_fix_list: false
     show: launches
     advice: [fewer-host-syncs, capture-graph, fuse-launches]
     notes:
@@ -218,8 +226,8 @@ rules:
         text: The gap comes from the program around the kernel, such as a benchmark that waits for each launch. The kernel is no slower for it.
 
   - id: L2_TINY_KERNEL
-    title: Too short to gain much from tuning
-    sentence: The task lasts {task_duration_us}, so starting and stopping count for more than any pipe.
+    title: Start-up takes much of this short kernel
+    sentence: The task lasts {task_duration_us}, so starting the task and its cores counts for more than any pipe.
     when: [task_duration_us < 10, {any: [task_duration_us < 5, core_time_us < 5]}]
     # Simulations use small shapes on purpose. A bound pipe is a finding of its own, however short the task.
     unless: {any: [simulated == 1, top_worker_pct > 70]}
@@ -228,7 +236,7 @@ rules:
     # In the first few microseconds SCALAR is busy setting up, and every cache is cold.
     absorbs: [L1_SCALAR_BOUND, L1_LATENCY_SYNC_SUSPECT, L1_ABOVE_FLOOR, L0_ICACHE_MISS, L0_L2_LOW_HIT]
     show: cores
-    advice: [fuse-launches, capture-graph]
+    explains: [launch, scalar, pipes-wait]
 
   - id: L2_DEPENDENCY_CHAIN
     title: A chain of dependent tasks sets the time

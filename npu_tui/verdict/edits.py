@@ -1,0 +1,107 @@
+"""The kernel's one list of edits, in words, and each finding's part of it."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from npu_tui.verdict.advice import advise, remedy_of
+from npu_tui.verdict.causes import Cause, Counts, Tally
+from npu_tui.verdict.gather import Evidence
+from npu_tui.verdict.hits import Hit, add_tile, focus_of, named_levers
+from npu_tui.verdict.ranking import Candidate, Ranking, rank_edits
+from npu_tui.verdict.result import Advice, Done, Edit, Helped
+
+_EDITS_LISTED = 6
+_EDITS_OF_A_FINDING = 4
+_NAMED_CHANCE = 0.5
+"""Of the first lever that a rule names. Each further one has this much of the one before."""
+_LEAST_NAMED_SHARE = 0.1
+"""For a rule with no ceiling."""
+_LEADING_SHARE = 10
+"""More than any clue makes of a cause, so that the leading finding's own first lever is the first edit."""
+
+
+class EditList(Struct, frozen=True):
+    edits: tuple[Edit, ...]
+    done: tuple[Done, ...]
+    advice: dict[Hit, tuple[Advice, ...]]
+
+
+def list_edits(
+    hits: Sequence[Hit], causes: Sequence[Cause], ranking: Ranking, evidence: Evidence
+) -> EditList:
+    """`hits` lead the findings, in their order. `ranking` is that of `causes` alone."""
+    owners = {cause: owner for cause in causes if (owner := _owner(cause, hits))}
+    named = {cause: hit for hit in hits if (cause := _named_cause(hit, leads=hit is hits[0]))}
+    if named:
+        ranking = rank_edits([*named, *owners], evidence.hints)
+    owners |= named
+    futile = {lever for hit in hits for note in hit.notes for lever in note.futile}
+    candidates = [each for each in ranking.candidates if each.cause in owners and each.lever not in futile]
+    worded: dict[Candidate, Advice] = {}
+
+    def advice_of(candidate: Candidate) -> Advice:
+        if candidate not in worded:
+            owner = owners[candidate.cause]
+            opening = focus_of(owner) if not worded else None
+            worded[candidate] = _word(candidate, opening, evidence)
+        return worded[candidate]
+
+    listed = candidates[:_EDITS_LISTED]
+    edits = []
+    for each in listed:
+        # A rule that names the lever itself has the ceiling that holds for it.
+        cause = next((cause for cause in named if cause in each.gains), each.cause)
+        edits.append(_edit(each, advice_of(each), owners[cause], evidence))
+    advice = {hit: tuple(map(advice_of, _for_finding(hit, candidates))) for hit in hits}
+    done = tuple(each for each, cause in ranking.done.items() if cause in owners)
+    return EditList(tuple(edits), done, advice)
+
+
+def _owner(cause: Cause, hits: Sequence[Hit]) -> Hit | None:
+    return next((hit for hit in hits if cause.part in hit.explains), None)
+
+
+def _named_cause(hit: Hit, *, leads: bool) -> Cause | None:
+    if not (names := named_levers(hit)):
+        return None
+    share = _LEADING_SHARE if leads else max(hit.worth, _LEAST_NAMED_SHARE)
+    chances = {name: _NAMED_CHANCE**place for place, name in enumerate(names, 1)}
+    return Cause(hit.rule.id, None, share, hit.facts, chances)
+
+
+def _for_finding(hit: Hit, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Those that were listed for this finding's causes, and then those that help it too."""
+
+    def is_its(cause: Cause) -> bool:
+        return cause.part in hit.explains or cause.name == hit.rule.id
+
+    helping = [each for each in candidates if any(map(is_its, each.gains))]
+    return sorted(helping, key=lambda each: not is_its(each.cause))[:_EDITS_OF_A_FINDING]
+
+
+def _word(candidate: Candidate, opening: str | None, evidence: Evidence) -> Advice:
+    lever, facts = candidate.lever, candidate.cause.facts
+    add_tile([lever], facts, evidence)
+    hinted = [hint.reason for hint in evidence.hints if remedy_of(hint.lever) == remedy_of(lever)]
+    return advise([lever], facts, [opening, *hinted], candidate.reasons)[0]
+
+
+def _edit(candidate: Candidate, advice: Advice, owner: Hit, evidence: Evidence) -> Edit:
+    hints = [hint for hint in evidence.hints if remedy_of(hint.lever) == remedy_of(advice.lever)]
+    return Edit(
+        lever=advice.lever,
+        title=advice.title,
+        text=advice.text,
+        check=advice.check,
+        rule_id=owner.rule.id,
+        helped=_helped(candidate, evidence.counts),
+        places=tuple(place for hint in hints for place in hint.places),
+    )
+
+
+def _helped(candidate: Candidate, counts: Counts) -> Helped | None:
+    if (counted := counts.get(candidate.cause.name)) is None:
+        return None
+    helped = counted.levers.get(candidate.lever, Tally())
+    return Helped(helped.steps, counted.steps)
