@@ -150,10 +150,10 @@ def _busiest_pipe(evidence: Evidence) -> str | None:
     return max(busy)[1] if busy else None
 
 
-def _looked_up(trial: Trial, others: Iterable[Trial]) -> list[str]:
-    """The baseline: what helped most often where the same pipe was the busiest."""
+def _looked_up(trial: Trial, known: Iterable[Trial]) -> list[str]:
+    """The baseline: what helped most often where the same pipe was the busiest. It has seen every step."""
     counts: Counter[str] = Counter()
-    for other in _gainful(others):
+    for other in _gainful(known):
         if _busiest_pipe(other.before) == _busiest_pipe(trial.before):
             counts.update(sorted(other.step.remedies))
     return [remedy for remedy, _ in counts.most_common(EDITS_READ)]
@@ -171,7 +171,7 @@ def score(trials: Sequence[Trial], known: Sequence[Trial]) -> Score:
         others = [trial for trial in known if trial.step.author != author]
         counts, own = count_steps(others), [trial for trial in trials if trial.step.author == author]
         for trial in _gainful(own):
-            _score_step(result, trial.step, _verdict(trial.before, counts), _looked_up(trial, others))
+            _score_step(result, trial.step, _verdict(trial.before, counts), _looked_up(trial, known))
         captures = {trial.step.before: (trial.before, trial.step) for trial in own}
         captures |= {trial.step.after: (trial.after, trial.step) for trial in own}
         for capture, (evidence, step) in captures.items():

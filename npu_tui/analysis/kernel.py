@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from npu_tui.analysis.bubbles import CoreStats
+from npu_tui.analysis.core_time import counted_time_us
 from npu_tui.analysis.floor.least_time import Floor, kernel_floor
 from npu_tui.analysis.floor.missing import NoFloor
 from npu_tui.analysis.occupancy import SideLoad, Source, counter_loads, trace_loads, working_cores
@@ -60,7 +61,9 @@ def measure_kernel(kernel: Kernel, cores: tuple[CoreStats, ...]) -> KernelStats:
     """`cores` is `trace_stats` of the kernel's trace, which the caller may have cached."""
     loads = counter_loads(kernel) + (trace_loads(kernel.trace, cores) if kernel.trace else ())
     mismatch = _mismatch(kernel, cores)
-    floor = kernel_floor(kernel, kernel.duration_us or _span_us(kernel, cores))
+    floor = kernel_floor(
+        kernel, kernel.duration_us or _stretched_from(kernel, cores) or _span_us(kernel, cores)
+    )
     return KernelStats(
         kernel,
         cores,
@@ -76,8 +79,15 @@ def _span_us(kernel: Kernel, cores: tuple[CoreStats, ...]) -> float | None:
     return kernel.trace.in_us(max(core.span for core in cores)) if kernel.trace and cores else None
 
 
+def _stretched_from(kernel: Kernel, cores: tuple[CoreStats, ...]) -> float | None:
+    """The counters' time, where the trace is longer. A shorter one may only have missed the slowest core."""
+    span_us = _span_us(kernel, cores)
+    counted_us = counted_time_us(kernel) if span_us else None
+    return counted_us if span_us and counted_us and span_us > (1 + _SOURCES_DISAGREE) * counted_us else None
+
+
 def _mismatch(kernel: Kernel, cores: tuple[CoreStats, ...]) -> tuple[CaptureWarning, ...]:
-    trace, duration = kernel.trace, kernel.duration_us
+    trace, duration = kernel.trace, kernel.duration_us or _stretched_from(kernel, cores)
     if trace is None or not cores or not duration or kernel.timing == "trace":
         return ()
     span = max(core.span for core in cores)

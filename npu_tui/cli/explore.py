@@ -50,6 +50,7 @@ def command(
         soc=judging["soc"],
         tensors=judging["tensors"],
         op=judging["op"],
+        context=judging["context"],
         written_in=judging["written_in"],
         step=judging["step"],
         facts=judging["facts"],

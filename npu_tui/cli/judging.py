@@ -34,6 +34,12 @@ _OPTIONS = (
     ),
     click.option("--op", metavar="TYPE", help="The kernel's operator type, such as MatMul, for its floor."),
     click.option(
+        "--context",
+        type=click.IntRange(1),
+        metavar="TOKENS",
+        help="The mean context length of paged attention, for its floor.",
+    ),
+    click.option(
         "--written-in",
         type=click.Choice(["ascendc", "triton", "tilelang"], case_sensitive=False),
         help="The kernel's language, for edits in its own terms.",

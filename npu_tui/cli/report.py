@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 @click.option(
     "--format", "output", type=click.Choice(["text", "json", "md", "html"]), default="text", show_default=True
 )
+@click.option("--details", is_flag=True, help="Add rule ids, thresholds, formulas and what was not judged.")
 @click.option("--brief", is_flag=True, help="Print at most 8 KB, with the next command to run.")
 @click.option(
     "--fail-on",
@@ -45,11 +46,13 @@ def command(
     no_cache: bool,
     ascii_only: bool,
     step: int | None = None,
+    context: int | None = None,
     written_in: Any = None,
     what_if: Sequence[str] = (),
     compute_only: str | None = None,
     comm_only: str | None = None,
     output: str = "text",
+    details: bool = False,
     brief: bool = False,
     fail_on: Any = None,
 ) -> None:
@@ -70,6 +73,7 @@ def command(
             step=step,
             tensors=tensors,
             op=op,
+            context=context,
             compute_only=compute_only,
             comm_only=comm_only,
             soc=soc,
@@ -87,11 +91,18 @@ def command(
             monitor=monitor,
         )
     if brief:
-        given = {"--soc": soc, "--step": step, "--tensors": tensors, "--op": op, "--written-in": written_in}
+        given = {
+            "--soc": soc,
+            "--step": step,
+            "--tensors": tensors,
+            "--op": op,
+            "--context": context,
+            "--written-in": written_in,
+        }
         options = [f"{flag}={value}" for flag, value in given.items() if value is not None]
         _write_brief(report, paths, options, output, ascii_only=ascii_only)
     else:
-        _write_in_full(report, output, ascii_only=ascii_only)
+        _write_in_full(report, output, details=details, ascii_only=ascii_only)
 
     if fail_on and (count := report.count_findings(fail_on)):
         remark(
@@ -105,7 +116,7 @@ def command(
         raise SystemExit(1)
 
 
-def _write_in_full(report: Report, output: str, *, ascii_only: bool) -> None:
+def _write_in_full(report: Report, output: str, *, details: bool, ascii_only: bool) -> None:
     from npu_tui.cli.output import write_document, write_json
 
     if output == "json":
@@ -115,7 +126,9 @@ def _write_in_full(report: Report, output: str, *, ascii_only: bool) -> None:
     else:
         from npu_tui.render.report.blocks import report_blocks, report_title
 
-        write_document(report_title(report), report_blocks(report), output, ascii_only=ascii_only)
+        write_document(
+            report_title(report), report_blocks(report, details=details), output, ascii_only=ascii_only
+        )
 
 
 def _write_brief(

@@ -18,8 +18,8 @@ class Key(NamedTuple):
 
 
 FOOTER_ORDER = (
-    "?", "w/s", "enter", "p", "i", "b", "tab", "e", "[", "[/]", "r", "E", "V", "o", "/", "M", "t", "s", "c",
-    "a/d", "v", "m", "space",
+    "?", "w/s", "enter", "p", "i", "b", "tab", "e", "[", "[/]", "r", "E", "V", "o", "/", "M", "t", "s",
+    "c", "D", "a/d", "v", "m", "space",
 )  # fmt: skip
 """Where the footer has no room for every key, those that are not here go first, and then the last."""
 
@@ -139,6 +139,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("shift+tab", "next_pane(-1)", "Previous pane", routine=True),
         Key("M", "enlarge", "Give the pane or the view the whole screen, or take it back", "M enlarge"),
         Key("e", "advice", "Explain the finding, and what to change", "e advice"),
+        Key("D", "working", "Details of the verdict: rules, formulas, and what was not judged", "D details"),
         Key("1", "view('timeline')", "View: Timeline"),
         Key("2", "view('cores')", "View: Cores"),
         Key("3", "view('memory')", "View: Memory"),
@@ -147,8 +148,10 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("6", "view('compare')", "View: Compare"),
         Key("7", "view('results')", "View: Results"),
         Key("8", "view('model')", "View: Model, with what to fix first"),
+        Key("9", "view('budget')", "View: Budget, with the first edits"),
         Key("K", "view('kernels')", "Pick a kernel"),
-        Key("S", "app.tensors", "Type the kernel's shapes and types, which give it a floor"),
+        Key("S", "app.tensors", "Type the kernel's shapes, or attention's context length, for its floor"),
+        Key("U", "own", "Take the kernel for your own, or for a library's"),
         Key("T", "next_trace", "Next trace of the kernel, where it has several"),
         Key("!", "warnings", "Warnings"),
         Key("I", "save", "Import what is open as a saved run"),

@@ -12,6 +12,7 @@ class Request:
     soc: str | None = None
     tensors: str | None = None
     op: str | None = None
+    context: int | None = None
     written_in: Language | None = None
     step: int | None = None
     typed_tensors: dict[tuple[str, str], tuple[str, str | None]] = field(default_factory=dict)

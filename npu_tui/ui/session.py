@@ -1,13 +1,13 @@
 """What is open, and the kernel that is being looked at. Both are made in a worker."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from npu_tui.analysis.application.steps import select_step, step_numbers
 from npu_tui.analysis.launch_groups import LaunchGroup, group_launches
+from npu_tui.analysis.leading import leading_kernel
 from npu_tui.analysis.run import is_model
 from npu_tui.analysis.tasks import TaskStats
 from npu_tui.model.capture import Capture, Kernel
@@ -23,6 +23,7 @@ from npu_tui.service.assess.kernel import Assessment, Rules, load_rules
 from npu_tui.service.assess.measure import measure_tasks
 from npu_tui.service.runs import saved_runs
 from npu_tui.service.runs.captures import open_described, select_kernels
+from npu_tui.service.runs.names import saved_run_named
 from npu_tui.service.runs.tensors import describe_kernels
 from npu_tui.ui.request import Request
 
@@ -64,11 +65,7 @@ class Session:
         )
         self.captures = select_step(_with_typed_tensors(request, whole), request.step)
         self.steps = sorted({step for capture in whole for step in step_numbers(capture)})
-        self.saved = (
-            saved_runs.find_run(request.paths[0])
-            if len(request.paths) == 1 and not os.path.lexists(request.paths[0])
-            else None
-        )
+        self.saved = saved_run_named(request.paths[0]) if len(request.paths) == 1 else None
         """The saved run that is open, if it is one."""
         self.kernels = select_kernels(self.captures, None)
         assessed, job = assess_runs(self.captures, self._assessor)
@@ -91,7 +88,7 @@ class Session:
             if self.request.kernel is None:
                 return self.leading_run, None
             chosen = [each for each in chosen if each[0] is self.leading_run] or chosen
-        return _most_telling(chosen) or (self.captures[0], None)
+        return leading_kernel(chosen) or (self.captures[0], None)
 
     @property
     def origin(self) -> saved_runs.RunOrigin:
@@ -103,13 +100,16 @@ class Session:
     def examine(self, capture: Capture, kernel: Kernel | None, monitor: Monitor) -> Subject:
         """Without a kernel, the one that is most worth a look."""
         run = self._runs[capture]
-        if kernel is None and (telling := _most_telling(select_kernels([capture], None))):
-            kernel = next((fix.kernel for fix in run.fixes if fix.kernel), telling[1]) if run else telling[1]
+        if kernel is None and (leading := leading_kernel(select_kernels([capture], None))):
+            kernel = next((fix.kernel for fix in run.fixes if fix.kernel), leading[1]) if run else leading[1]
         assessment = self._assessor.assess(capture, kernel, monitor=monitor) if kernel else None
         tasks = measure_tasks(kernel.trace) if kernel and kernel.trace else None
         listed = self._listed(capture if capture in self._ranks else self.leading_run)
         self.listed_count = len(listed.items)
         return Subject(capture, assessment, tasks, run, listed, self._topics(run))
+
+    def set_library(self, kernel: Kernel, is_librarys: bool) -> None:
+        self._assessor.set_library(kernel, is_librarys)
 
     def _list_kernels(self, rank: Capture | None) -> Breakdown[LaunchGroup]:
         """The ranks of a job have the same kernels, so those of one are listed at a time."""
@@ -123,17 +123,14 @@ def _topics(run: RunAssessment | None) -> dict[str, Breakdown[Any]]:
     return {name: breakdown for name, topic in TOPICS.items() if (breakdown := topic.breakdown(run))}
 
 
-def _most_telling(kernels: Sequence[tuple[Capture, Kernel]]) -> tuple[Capture, Kernel] | None:
-    """An application's longest task is often a collective, of which there is nothing to say."""
-    return next((each for each in kernels if each[1].counters or each[1].trace), next(iter(kernels), None))
-
-
 def _with_typed_tensors(request: Request, captures: tuple[Capture, ...]) -> tuple[Capture, ...]:
     for place, (tensors, op) in request.typed_tensors.items():
         chosen = [
             each for capture, each in select_kernels(captures, None) if (capture.path, each.label) == place
         ]
         captures = describe_kernels(captures, tensors=tensors, op=op, chosen=chosen)
+    if request.context:
+        captures = describe_kernels(captures, context=request.context)
     return captures
 
 

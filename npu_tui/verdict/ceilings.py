@@ -239,6 +239,8 @@ def _down_to_floor(evidence: Evidence) -> Ceiling | None:
     formula = tr(
         "{time} / floor of {floor}", time=microseconds(floor.measured_us), floor=microseconds(floor.us)
     )
+    if floor.estimated:
+        formula = tr("{formula}, which is an estimate", formula=formula)
     return Ceiling(floor.most_speedup, formula)
 
 

@@ -33,7 +33,7 @@
 - {fact: memory_rate_pct, from: 65, to: 90, when: needed_bytes > l2_bytes, causes: [unexplained], levers: {fewer-vector-ops: 0.25}}
 - {fact: memory_rate_pct, from: 65, to: 90, when: [input_bytes > l2_bytes, input_bytes <= 0.9 * needed_bytes], levers: {l2-bypass: 4},
    text: "The tensors already move at {memory_rate_pct} of memory's peak. What is left is to keep the results in L2."}
-- {fact: traffic_pct, from: 40, to: 90, levers: {fewer-bytes: 2, larger-copies: 0.6},
+- {fact: traffic_pct, from: 40, to: 90, unless: gm_peak_pct < 20, levers: {fewer-bytes: 2, larger-copies: 0.6},
    text: "The cores ask for up to {traffic_pct} of memory's peak, so faster copies gain little."}
 - {when: [is_matmul == 1, input_bytes > l2_bytes], levers: {block-order: 2.5, l2-hints: 2.5},
    text: "The operands do not fit in L2, so the order of the tiles decides how often memory is read."}
@@ -52,7 +52,7 @@
    text: "In so short a kernel, much of the scalar time is its set-up."}
 - {fact: scalar_pct, from: 50, to: 85, when: [cube_side == 1, mixed == 1], levers: {fewer-cube-messages: 2},
    text: "The cube cores' scalar unit is busy {scalar_pct} of the time, with vector cores beside it."}
-- {fact: element_cycles, from: 3, to: 30, when: task_duration_us > 25, unless: scalar_pct >= 0, levers: {no-element-access: 8},
+- {fact: element_cycles, from: 3, to: 30, when: task_duration_us > 25, unless: {any: [scalar_pct >= 0, simt == 1]}, levers: {no-element-access: 8},
    text: "So many cycles for each element point to a loop on the scalar unit."}
 - {when: [type_bits >= 64, scalar_pct > 0], levers: {narrower-type: 6},
    text: "The vector unit has few instructions for 64-bit types, so they often run on the scalar unit."}
@@ -62,14 +62,16 @@
 # The vector unit
 - {fact: conflict_pct, from: 2, to: 10, levers: {bank-conflicts: 12},
    text: "The counters show that operands collide in UB."}
-- {when: is_conversion == 1, levers: {bank-conflicts: 4, fewer-vector-ops: 0.3},
+- {when: is_conversion == 1, levers: {bank-conflicts: 4, fewer-vector-ops: 0.1},
    text: "A change of layout does no arithmetic, and its strided access to UB often conflicts."}
 - {when: simt == 1, levers: {stage-in-ub: 8, simt-threads: 2, registers: 0.2, fewer-casts: 0.2},
-   text: "MTE2 shows no loads, so threads probably read global memory themselves."}
+   text: "Its threads probably read global memory themselves, which counts as VECTOR time."}
 - {fact: fp32_pct, from: 30, to: 70, levers: {fewer-casts: 4},
    text: "If the data has 16 bits, casts are part of the fp32 time."}
 
 # The cube
+- {when: cube_could_help == 1, levers: {use-cube: 3},
+   text: "Its products of matrices run on other units, and the cube is idle."}
 - {fact: cube_excess, from: 1.2, to: 2, levers: {cube-shapes: 2, larger-tiles: 2},
    text: "The cube takes {cube_excess} the time that its operations need, so the tiles are too small."}
 - {fact: cube_excess, from: 1.3, to: 1.05, levers: {double-buffer: 1.3, block-order: 1.3},

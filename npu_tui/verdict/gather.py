@@ -72,7 +72,11 @@ def kernel_evidence(
     memory = memory_use(kernel) if _has_memory_counters(kernel) else None
     shared = _kernel_facts(stats, memory, given, obstacle)
     shared.written_in = written_in
-    shared.put("launches", in_model=step_us is not None, measured=bool(kernel.counters or kernel.tensors))
+    shared.put(
+        "launches",
+        in_model=step_us is not None,
+        measured=bool(loads or stats.floor or (kernel.tensors and not kernel.failure)),
+    )
     _add_path(shared, stats, path)
 
     sides, times = [], {}

@@ -116,12 +116,12 @@ vector:
   steps: 17
   levers:
     bank-conflicts: [2, 0.34, 6.65]
-    fewer-casts: [0, 0.00, 3.08]
-    fewer-vector-ops: [6, 2.01, 4.15]
+    fewer-casts: [0, 0.00, 3.22]
+    fewer-vector-ops: [6, 2.01, 4.02]
     fuse-operators: [0, 0.00, 4.62]
     larger-tiles: [4, 0.79, 5.01]
     narrower-type: [0, 0.00, 6.59]
-    registers: [0, 0.00, 1.11]
-    simt-threads: [1, 0.17, 2.23]
+    registers: [0, 0.00, 1.25]
+    simt-threads: [1, 0.17, 2.06]
     split-vector-cores: [1, 0.22, 2.38]
-    stage-in-ub: [2, 0.34, 4.26]
+    stage-in-ub: [2, 0.34, 3.07]

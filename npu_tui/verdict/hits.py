@@ -158,6 +158,7 @@ def finding_of(hit: Hit, evidence: Evidence, related: tuple[str, ...], advice: t
         step_gain=_step_gain(saves_us, evidence),
         related=related,
         notes=tuple(fill(text, facts) for text in _notes(hit)),
+        cautions=tuple(fill(note.text, facts) for note in hit.notes if note.confidence and hit.at_limit),
         first_step=fill(rule.first_step, facts) if rule.first_step else first_step,
         levers=tuple(each.lever for each in advice),
         advice=advice,

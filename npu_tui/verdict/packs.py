@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from npu_tui.analysis.chains.patterns import Pattern
 from npu_tui.model.chips import Family
 from npu_tui.model.errors import InputError
 from npu_tui.model.language import marked, tr
@@ -35,7 +36,8 @@ class _Declaration(Struct, forbid_unknown_fields=True):
 
 class _Pack(Struct, forbid_unknown_fields=True):
     schema: str
-    rules: list[Any]
+    rules: list[Any] = []
+    chains: tuple[Pattern, ...] = ()
     soc: tuple[Family, ...] = ()
     facts: dict[str, _Declaration | None] = {}
 
@@ -99,11 +101,11 @@ def _add_pack(rules: Rules, path: Path, document: Any) -> tuple[Rules, list[Rule
         if where:
             reason = tr("rule {rule}: {error}", rule=where, error=reason)
         raise InputError(path, printable(reason)) from None
-    return Rules(tuple((earlier | own).values()), declared), list(own.values())
+    return Rules(tuple((earlier | own).values()), declared, (*rules.chains, *pack.chains)), list(own.values())
 
 
 def _parse_pack(document: Any) -> tuple[_Pack, bool]:
-    if not isinstance(document, dict) or not document.get("rules"):
+    if not isinstance(document, dict) or not (document.get("rules") or document.get("chains")):
         raise ValueError(tr("is no rule pack: it has no `rules` list"))
     # The vendor's engine does not read `schema`, so its packs may lack it.
     schema = document.get("schema", opstune.SCHEMA if "layer" in document or "metrics" in document else None)

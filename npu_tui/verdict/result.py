@@ -153,6 +153,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     """Other rules that fired for the same cause."""
     notes: tuple[str, ...] = ()
     """Counter-evidence that holds."""
+    cautions: tuple[str, ...] = ()
+    """The notes that lower the confidence of a finding that says stop."""
     first_step: str | None = None
     """The most promising change, in a few words."""
     levers: tuple[str, ...] = ()

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from npu_tui.analysis.chains.patterns import Pattern
 from npu_tui.model.chips import Family
 from npu_tui.verdict.counted import CounterColumn
 from npu_tui.verdict.result import Confidence, Part, Severity
@@ -68,3 +69,5 @@ class Rules(Struct, frozen=True, eq=False):
     rules: tuple[Rule, ...]
     declared: dict[str, CounterColumn | None]
     """The facts that packs add: each read from a column of the counters, or given with `--set`."""
+    chains: tuple[Pattern, ...] = ()
+    """The chains of operators that packs add."""

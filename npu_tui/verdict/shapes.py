@@ -50,7 +50,7 @@ def add_shape_facts(facts: Facts, stats: KernelStats, memory: MemoryUse | None) 
         input_bytes=floor.work.read_bytes,
         l2_bytes=floor.rates.l2_bytes or None,
     )
-    if floor.measured_us and floor.us < floor.cold_us <= floor.measured_us:
+    if floor.measured_us and not floor.cold and floor.us < floor.cold_us <= floor.measured_us:
         facts.put(SHAPES, cold_floor_pct=100 * floor.cold_us / floor.measured_us)
     if floor.matmul:
         facts.operators = "mc2" if facts.operators == "mc2" else "matmul"
@@ -112,11 +112,16 @@ def add_rates(facts: Facts, stats: KernelStats) -> None:
         return
     _add_shares_of_a_core(facts, stats.kernel, floor)
     core_us = known.get("time_mean_us") or known.get("core_time_us") or floor.measured_us
-    if floor.cube_us and floor.bound == "compute" and (cube_pct := known.get("cube_pct")):
+    if (
+        floor.cube_us
+        and not floor.estimated
+        and floor.bound == "compute"
+        and (cube_pct := known.get("cube_pct"))
+    ):
         ideal_us = floor.cube_us * floor.rates.cube_cores / min(cores, floor.rates.cube_cores)
         facts.put(SHAPES, cube_excess=core_us * cube_pct / 100 / ideal_us)
     # The cube's operands are loaded many times by design.
-    loads_once = not (floor.matmul or floor.work.uncounted)
+    loads_once = not (floor.work.uses_cube or floor.work.uncounted)
     peak, mte2_pct = _load_peak(stats.kernel, floor, cores), known.get("mte2_pct", 0)
     if loads_once and peak and core_us * mte2_pct > 0:
         loading_us = core_us * mte2_pct / 100
@@ -126,7 +131,7 @@ def add_rates(facts: Facts, stats: KernelStats) -> None:
             load_rate_pct=100 * floor.work.read_bytes / loading_us / peak,
             copy_rate_pct=100 * floor.bytes / copying_us / peak,
         )
-    if facts.side == "vector" and not floor.matmul and (bits := known.get("type_bits")):
+    if facts.side == "vector" and not floor.work.uses_cube and (bits := known.get("type_bits")):
         elements = 8 * max(floor.work.read_bytes, floor.work.written_bytes) / bits
         largest = max(math.prod(dimensions(tensor.shape) or ()) for tensor in stats.kernel.tensors)
         cycles = core_us * floor.rates.clock_mhz * cores
@@ -159,9 +164,10 @@ def add_cube_use(sides: Sequence[Facts], stats: KernelStats) -> None:
     if cube_pcts:
         is_idle = all(pct == 0 for pct in cube_pcts)
     else:
-        is_idle = kernel.kind == "vector" and any(facts.pipes for facts in sides)
+        is_idle = kernel.kind == "vector" and not (kernel.counters and kernel.counters.shared_core)
     for facts in sides:
-        facts.put("counters", cube_unused=multiplies and is_idle)
+        could_help = is_idle and (multiplies or facts.operators == "attention")
+        facts.put("counters", cube_unused=multiplies and is_idle, cube_could_help=could_help)
 
 
 def _load_peak(kernel: Kernel, floor: Floor, cores: float) -> float | None:
@@ -177,9 +183,11 @@ def _add_simt(facts: Facts, kernel: Kernel) -> None:
         facts.put("chip", simt=False)
     elif "vector_pct" not in known and "simt" in kernel.name.lower():
         facts.put("launches", simt=True)
-    elif known.get("vector_pct", 0) > 60 and known.get("sides", 1) == 1 and known.get("mte2_pct", 0) < 1:
+    elif known.get("vector_pct", 0) > 60 and known.get("sides", 1) == 1 and _loads_nothing(facts):
         # A little data takes MTE2 no time to speak of, whoever loads it.
-        if "mte2_pct" in known or "mte2_pct" in facts.void:
-            facts.put("counters", simt=known.get("needed_bytes", math.inf) >= _SIMT_LEAST_BYTES)
-        elif "simt" in kernel.name.lower():
-            facts.put("launches", simt=True)
+        facts.put("counters", simt=known.get("needed_bytes", math.inf) >= _SIMT_LEAST_BYTES)
+
+
+def _loads_nothing(facts: Facts) -> bool:
+    """An MTE2 that is not given is unknown, not idle."""
+    return "mte2_pct" in facts.void or facts.values.get("mte2_pct", math.inf) < 1

@@ -58,6 +58,7 @@ FACTS: dict[str, Fact] = {
     "busiest_known_pct": Fact("busiest of the pipes that are given", "%", "side", PIPE_COUNTERS),
     "scalar_lead": Fact("SCALAR against all other pipes", "x", "side", PIPE_COUNTERS),
     "cube_unused": Fact("a matmul with no cube time", "count", "kernel", PIPE_COUNTERS),
+    "cube_could_help": Fact("matrix products with no cube time", "count", "kernel", PIPE_COUNTERS),
     "mixed": Fact("started on cube and vector cores", "count", "kernel", _NAME),
     "measured": Fact("counters or shapes", "count", "kernel", _DURATION),
     **{name: Fact("its part of the time", "%", "kernel", _DURATION) for name in PART_FACTS},

@@ -35,11 +35,17 @@ def floor_role(floor: Floor) -> str:
     return "good" if floor.near_limit else "accent"
 
 
+def _share_words(floor: Floor) -> str:
+    if floor.estimated and floor.reached_pct is not None:
+        return f"~{floor.reached_pct:.0f}%"
+    return percent(floor.reached_pct)
+
+
 def floor_meter(floor: Floor | None) -> Meter:
     """A cell of a report's table."""
     if floor is None or floor.reached_pct is None:
         return Meter(UNKNOWN, None)
-    return Meter(percent(floor.reached_pct), floor.reached_pct / 100, floor_role(floor))
+    return Meter(_share_words(floor), floor.reached_pct / 100, floor_role(floor))
 
 
 def floor_cell(floor: Floor | None, palette: Palette, width: int = 11) -> Text:
@@ -49,7 +55,7 @@ def floor_cell(floor: Floor | None, palette: Palette, width: int = 11) -> Text:
     cells, colour = max(width - _SHARE_WIDTH - 1, 0), palette[floor_role(floor)]
     drawn = slim_bar(floor.reached_pct / 100, cells)[:cells]
     limit = round(cells * NEAR_LIMIT_PCT / 100) if cells >= 12 else None
-    cell = Text(f"{percent(floor.reached_pct):>{_SHARE_WIDTH}} ", no_wrap=True)
+    cell = Text(f"{_share_words(floor):>{_SHARE_WIDTH}} ", no_wrap=True)
     cell.append(drawn, colour)
     for index in range(len(drawn), cells):
         cell.append(*(("┊", palette["good"]) if index == limit else ("·", palette["border"])))
@@ -59,6 +65,8 @@ def floor_cell(floor: Floor | None, palette: Palette, width: int = 11) -> Text:
 def gauge_lines(floor: Floor, palette: Palette, width: int) -> list[Text]:
     """The share of the floor, what sets it and the rate that is reached: on one line if they fit."""
     muted, least = palette["muted"], tr("floor {time}", time=microseconds(floor.us))
+    if floor.estimated:
+        least = tr("floor about {time}", time=microseconds(floor.us))
     if floor.reached_pct is None:
         return [Text(least, muted)]
     limit = Text(f" {tr(_OF_THE_LIMIT[floor.bound])}", muted)

@@ -8,17 +8,19 @@ from typing import Literal
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.text import Text
 
-from npu_tui.model.language import marked, tr
+from npu_tui.model.language import in_sequence, marked, tr
 from npu_tui.model.units import microseconds, percent, times
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.render.document.blocks import Block, Bullets, Fields, Paragraph, Section, Span, Words
+from npu_tui.render.document.blocks import Block, Bullets, Fields, Paragraph, Section, Span
 from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.verdict.result import Advice, Confidence, Finding, Outcome, Severity, Verdict
+from npu_tui.render.kernel.budget import budget_picture, budget_title, is_worth_drawing
+from npu_tui.render.kernel.edits import edit_list, library_note
+from npu_tui.verdict.result import Confidence, Finding, Outcome, Severity, Verdict
 
 Detail = Literal["try", "where", "measured", "source", "ceiling", "step", "note", "unsure", "rule"]
 REASONS: tuple[Detail, ...] = ("measured", "source", "ceiling", "step", "note", "unsure", "rule")
-"""The details that the advice does not repeat."""
+"""The working behind a finding, which is shown only when it is asked for."""
 
 _LABELS: dict[Detail, str] = {
     "try": marked("Try"),
@@ -80,6 +82,7 @@ def _source_words(source: str) -> str:
         "launches": tr("launches"),
         "chip": tr("chip"),
         "shapes": tr("shapes"),
+        "budget": tr("budget"),
         "isolation runs": tr("isolation runs"),
     }
     return words.get(source, source)
@@ -146,52 +149,77 @@ class _Title:
             yield title
 
 
-def finding_view(finding: Finding, palette: Palette, only: Iterable[Detail] = _LABELS) -> RenderableType:
+def _cautions(finding: Finding) -> Sequence[str]:
+    """Weak evidence, and a doubt about stopping, are never left to the details."""
+    if finding.confidence == "low":
+        return [tr("The evidence is weak.")]
+    return finding.cautions
+
+
+def _said(finding: Finding) -> str:
+    return in_sequence((finding.sentence, *_cautions(finding)))
+
+
+def finding_view(finding: Finding, palette: Palette, only: Iterable[Detail] = ()) -> RenderableType:
     return Group(
-        _Title(finding, palette), Text(finding.sentence), labelled(finding_details(finding, only), palette)
+        _Title(finding, palette), Text(_said(finding)), labelled(finding_details(finding, only), palette)
     )
 
 
-def _advice_words(advice: Advice) -> Words:
-    parts = advice.text.split("`")
-    text = [Span(part, "task" if index % 2 else "text") for index, part in enumerate(parts)]
-    check = Span(" " + tr("Afterwards: {check}", check=advice.check), "muted")
-    return Span(tr("{clause}.", clause=advice.title) + " ", bold=True), *text, check
-
-
 def advice_blocks(finding: Finding, in_full: int | None = None) -> list[Block]:
-    """What to change, the most promising first. Past `in_full` levers, only their titles."""
-    steps = [_advice_words(advice) for advice in finding.advice[:in_full]]
+    """What to change for one finding."""
+    return [Paragraph(Span(_own_step(finding), bold=True)), edit_list(finding.advice, in_full)]
+
+
+def _own_step(finding: Finding) -> str:
+    """A pack's rule can word a first step of its own."""
     titles = [advice.title for advice in finding.advice]
-    rows: list[tuple[str | Span, Words]] = [(f"{number}.", step) for number, step in enumerate(steps, 1)]
-    if others := titles[len(steps) :]:
-        rows.append(("+", Span("; ".join(others), "muted")))
-    # A pack's rule can word a first step of its own.
-    own_step = finding.first_step if finding.first_step not in titles else None
-    return [Paragraph(Span(own_step or "", bold=True)), Fields(rows)]
+    return finding.first_step if finding.first_step and finding.first_step not in titles else ""
 
 
-def _finding_section(finding: Finding) -> Section:
+def _finding_section(finding: Finding, *, with_edits: bool) -> Section:
     title = (
         Span(f"{severity_words(finding.severity)} ", finding.severity),
         finding.title,
         Span(f"  {gain(finding)}".rstrip(), "accent"),
     )
-    reasons: list[Block] = [Paragraph(finding.sentence), Fields(finding_details(finding, REASONS))]
-    return Section(title, [*reasons, Section(tr("What to change"), advice_blocks(finding, _ADVISED_IN_FULL))])
+    if with_edits:
+        changes: Block = Section(tr("What to change"), advice_blocks(finding, _ADVISED_IN_FULL))
+    else:
+        changes = Paragraph(Span(_own_step(finding), bold=True))
+    return Section(title, [Paragraph(_said(finding)), changes])
 
 
 def verdict_sections(verdict: Verdict) -> list[Block]:
-    """For the reports."""
+    """For the reports. A kernel has one list of edits, and a run's findings each have their own."""
     title = (
         tr("Verdict: "),
         Span(verdict.headline, verdict_role(verdict)),
         Span(f"  ({outcome_words(verdict)})", "muted"),
     )
     said = verdict.reason or ("" if verdict.findings else tr("No rule has a finding."))
+    findings = [_finding_section(each, with_edits=not verdict.edits) for each in verdict.findings]
+    sections: list[Block] = [Section(title, [Paragraph(said), *findings])]
+    if verdict.budget and is_worth_drawing(verdict.budget):
+        sections.append(Section(budget_title(verdict.budget), [budget_picture(verdict.budget)]))
+    if verdict.edits:
+        changes = [
+            edit_list(verdict.edits, _ADVISED_IN_FULL),
+            library_note(verdict, tr("If it is yours, give --set library=0.")),
+            Paragraph(Span(verdict.findings[0].doubt or "", "muted")),
+        ]
+        sections.append(Section(tr("What to change"), changes))
+    return sections
+
+
+def working_blocks(verdict: Verdict) -> list[Block]:
+    """Rule ids, thresholds and formulas, the edits that are left out, and what was not judged."""
+    done = [(each.reason, Span(f"  {each.lever}", "muted")) for each in verdict.done]
     return [
-        Section(title, [Paragraph(said), *map(_finding_section, verdict.findings)]),
+        *(Section(each.title, [Fields(finding_details(each, REASONS))]) for each in verdict.findings),
+        Section(tr("Already in place"), [Bullets(done)]),
         Section(tr("Close to a threshold"), [Bullets([each.note for each in verdict.watches])]),
+        Section(tr("Not judged"), [skipped_list(verdict)]),
     ]
 
 
@@ -201,10 +229,6 @@ def skipped_list(verdict: Verdict) -> Bullets:
     for skipped in verdict.skipped:
         rules[skipped.reason].append(skipped.rule_id)
     return Bullets([(reason, Span(f"  {', '.join(ids)}", "muted")) for reason, ids in rules.items()])
-
-
-def skipped_section(verdict: Verdict) -> Section:
-    return Section(tr("Not judged"), [skipped_list(verdict)])
 
 
 def warning_list(warnings: Iterable[CaptureWarning]) -> Bullets:

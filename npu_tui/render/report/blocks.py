@@ -25,9 +25,10 @@ from npu_tui.render.floor.isolation import isolation_section
 from npu_tui.render.floor.report import floor_section
 from npu_tui.render.kernel import figures
 from npu_tui.render.kernel.identity import kernel_facts
-from npu_tui.render.kernel.verdict import skipped_section, verdict_sections, warning_list
+from npu_tui.render.kernel.verdict import verdict_sections, warning_list, working_blocks
 from npu_tui.render.memory.report import memory_section
 from npu_tui.service.report.build import KernelReport, Report
+from npu_tui.verdict.result import Verdict
 
 if TYPE_CHECKING:
     from npu_tui.service.assess.application import RunAssessment
@@ -40,11 +41,11 @@ def report_title(report: Report) -> str:
     return tr("{capture}: npu-tui report", capture=report.captures[0].name)
 
 
-def report_blocks(report: Report) -> list[Block]:
+def report_blocks(report: Report, *, details: bool = False) -> list[Block]:
     job = None if report.selected else report.job
     unshown = [row.capture for row in job.ranks.rows if row is not job.ranks.leading] if job else []
     chapters: list[Block] = [
-        Section(capture.title, list(_capture(report, capture, run)), chapter=True)
+        Section(capture.title, list(_capture(report, capture, run, details=details)), chapter=True)
         for capture, run in zip(report.captures, report.runs, strict=True)
         if capture not in unshown and (not report.selected or kernels_of(report, capture))
     ]
@@ -52,10 +53,13 @@ def report_blocks(report: Report) -> list[Block]:
         return chapters
     from npu_tui.render.application.report import job_section
 
-    return [job_section(job), *chapters]
+    working = [_working(job.verdict)] if details else []
+    return [job_section(job), *working, *chapters]
 
 
-def _capture(report: Report, capture: Capture, run: RunAssessment | None) -> Iterator[Block | None]:
+def _capture(
+    report: Report, capture: Capture, run: RunAssessment | None, *, details: bool
+) -> Iterator[Block | None]:
     yield Paragraph(Span(capture.path, "muted"))
     if capture.synthetic:
         lead = Span(tr("SYNTHETIC") + " ", "moderate", bold=True)
@@ -65,13 +69,19 @@ def _capture(report: Report, capture: Capture, run: RunAssessment | None) -> Ite
         from npu_tui.render.application.report import run_sections
 
         yield from run_sections(run)
+        yield _working(run.verdict) if details else None
     kernels = kernels_of(report, capture)
     yield kernels_section(kernels)
     for each in kernels.detailed if kernels else ():
         title = (
             tr("{kernel} (synthetic)", kernel=each.kernel.label) if capture.synthetic else each.kernel.label
         )
-        yield Section(title, list(_kernel(each)), chapter=True)
+        working = _working(each.assessment.verdict) if details else None
+        yield Section(title, [*_kernel(each), working], chapter=True)
+
+
+def _working(verdict: Verdict) -> Section:
+    return Section(tr("Details"), working_blocks(verdict))
 
 
 def _kernel(report: KernelReport) -> Iterator[Block | None]:
@@ -82,16 +92,15 @@ def _kernel(report: KernelReport) -> Iterator[Block | None]:
             lambda palette, width: Group(*figures.launch_lines(kernel, palette, min(width, _LAUNCHES_WIDTH)))
         )
     yield warning_list(stats.warnings)
+    yield from verdict_sections(verdict)
     yield floor_section(stats, report.memory)
     yield isolation_section(kernel.isolation)
-    yield from verdict_sections(verdict)
     if loads := figures.shown_loads(stats.loads):
         title = tr("Occupancy ({source})", source=figures.source_words(loads[0].source))
         yield Section(title, figures.occupancy_blocks(loads))
     if kernel.trace:
         yield from _trace(report, kernel.trace)
     yield memory_section(report.memory)
-    yield skipped_section(verdict)
 
 
 def _trace(report: KernelReport, trace: Trace) -> Iterator[Block]:

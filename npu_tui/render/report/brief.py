@@ -8,12 +8,13 @@ from npu_tui.model.abbreviation import clipped
 from npu_tui.model.warnings import distinct
 from npu_tui.render.document.json import to_json
 from npu_tui.render.kernel.identity import traced_time
+from npu_tui.render.kernel.verdict_json import BudgetPartJson, budget_json
 from npu_tui.service.assess.application import RunAssessment
 from npu_tui.service.assess.fixes import Fix
 from npu_tui.service.assess.source import heaviest_lines
 from npu_tui.service.report.build import KernelReport, Report
 from npu_tui.service.report.next_step import NextStep, leading_kernels, leading_run
-from npu_tui.verdict.result import Confidence, Finding, Outcome, Severity, Verdict
+from npu_tui.verdict.result import Advice, Confidence, Finding, Outcome, Severity, Verdict
 
 MOST_BYTES = 8000
 _JSON_BYTES = MOST_BYTES - 400
@@ -43,11 +44,16 @@ class BriefFixJson(BriefFindingJson):
     gain: float | None
 
 
+class BriefEditJson(BriefAdviceJson):
+    rule_id: str
+
+
 class BriefVerdictJson(TypedDict):
     verdict: Outcome
     headline: str
     reason: str | None
     findings: list[BriefFindingJson]
+    edits: list[BriefEditJson]
 
 
 class BriefFloorJson(TypedDict):
@@ -74,6 +80,7 @@ class BriefKernelJson(TypedDict):
     launches: int
     floor: BriefFloorJson | None
     no_floor: str | None
+    budget: list[BudgetPartJson]
     verdict: BriefVerdictJson
     lines: list[BriefLineJson]
 
@@ -219,6 +226,7 @@ def _kernel(report: KernelReport, room: _Room, *, with_findings: bool) -> BriefK
         "launches": report.kernel.launches,
         "floor": floor,
         "no_floor": room.text(stats.no_floor.message) if stats.no_floor else None,
+        "budget": [part | {"us": round(part["us"], 3)} for part in budget_json(verdict.budget)],
         "verdict": _verdict(verdict, verdict.findings[: room.entries] if with_findings else (), room),
         "lines": [
             {
@@ -232,12 +240,24 @@ def _kernel(report: KernelReport, room: _Room, *, with_findings: bool) -> BriefK
 
 
 def _verdict(verdict: Verdict, findings: Sequence[Finding], room: _Room) -> BriefVerdictJson:
+    edits = verdict.edits[:_EDITS_NAMED] if findings else ()
+    # The list of edits has the texts, so the findings repeat one only where there is room.
+    finding_room = room._replace(explained=1 if room is _ROOMS[0] else 0) if edits else room
     return {
         "verdict": verdict.outcome,
         "headline": room.name(verdict.headline),
         "reason": room.text(verdict.reason),
-        "findings": [_finding(finding, room) for finding in findings],
+        "findings": [_finding(finding, finding_room) for finding in findings],
+        "edits": [
+            {**_advice(edit, room, is_explained=index < room.explained), "rule_id": room.name(edit.rule_id)}
+            for index, edit in enumerate(edits)
+        ],
     }
+
+
+def _advice(advice: Advice, room: _Room, *, is_explained: bool) -> BriefAdviceJson:
+    text = room.text(advice.text) if is_explained else None
+    return {"lever": room.name(advice.lever), "title": room.name(advice.title), "text": text}
 
 
 def _finding(finding: Finding, room: _Room) -> BriefFindingJson:
@@ -249,11 +269,7 @@ def _finding(finding: Finding, room: _Room) -> BriefFindingJson:
         "confidence": finding.confidence,
         "ceiling": _rounded(finding.ceiling),
         "advice": [
-            {
-                "lever": room.name(advice.lever),
-                "title": room.name(advice.title),
-                "text": room.text(advice.text) if index < room.explained else None,
-            }
+            _advice(advice, room, is_explained=index < room.explained)
             for index, advice in enumerate(finding.advice[:_EDITS_NAMED])
         ],
         "doubt": room.text(finding.doubt),

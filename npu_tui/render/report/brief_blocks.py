@@ -1,6 +1,6 @@
 """The brief report as text. It says what the brief JSON says, and no more."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from npu_tui.model.language import in_sequence, tr, trn
 from npu_tui.model.units import in_unit, microseconds, percent, times
@@ -9,6 +9,7 @@ from npu_tui.render.document.blocks import Block, Bullets, Code, Fields, Paragra
 from npu_tui.render.floor.report import BOUND_NAMES
 from npu_tui.render.kernel.verdict import severity_words
 from npu_tui.render.report.brief import (
+    BriefAdviceJson,
     BriefFindingJson,
     BriefFixJson,
     BriefKernelJson,
@@ -89,6 +90,9 @@ def _kernel(kernel: BriefKernelJson) -> Iterator[Block]:
     for line in kernel["lines"]:
         share = "" if line["share_pct"] is None else percent(line["share_pct"])
         rows.append((tr("Lines"), "  ".join(filter(None, (share, line["line"], line["text"])))))
+    if kernel["budget"]:
+        parts = (f"{part['cause']} {microseconds(part['us'])}" for part in kernel["budget"])
+        rows.append((tr("Budget"), ", ".join(parts)))
     yield Fields(rows)
     yield from _verdict(kernel["verdict"])
 
@@ -98,15 +102,20 @@ def _verdict(verdict: BriefVerdictJson) -> Iterator[Block]:
     yield Paragraph(verdict["reason"] or "")
     for finding in verdict["findings"]:
         ceiling = finding["ceiling"]
-        yield _finding(finding, tr("It can gain up to {gain}.", gain=times(ceiling)) if ceiling else "")
+        gain = tr("It can gain up to {gain}.", gain=times(ceiling)) if ceiling else ""
+        yield _finding(finding | {"advice": []} if verdict["edits"] else finding, gain)
+    yield Section(tr("What to change"), [_edits(verdict["edits"])])
+
+
+def _edits(edits: Iterable[BriefAdviceJson]) -> Bullets:
+    return Bullets([": ".join(filter(None, (each["title"], each["text"]))) for each in edits])
 
 
 def _finding(finding: BriefFindingJson, gain: str, kernel: str | None = None) -> Section:
     title = ": ".join(filter(None, (kernel, finding["title"])))
-    edits = [": ".join(filter(None, (each["title"], each["text"]))) for each in finding["advice"]]
     doubt = tr("The evidence is weak.") if finding["confidence"] == "low" else None
     said = in_sequence((finding["sentence"], gain, doubt))
     return Section(
         (Span(f"{severity_words(finding['severity'])} ", finding["severity"]), title),
-        [Paragraph(said), Bullets(edits), Paragraph(finding["doubt"] or "")],
+        [Paragraph(said), _edits(finding["advice"]), Paragraph(finding["doubt"] or "")],
     )

@@ -22,7 +22,13 @@ class Assessor:
         self.rules = rules or built_in_rules()
         self.facts = checked_facts(facts or {}, self.rules)
         self._judged: dict[Kernel, Assessment] = {}
+        self._libraries: dict[Kernel, dict[str, float]] = {}
         self._spans_us: dict[Capture, float | None] = {}
+
+    def set_library(self, kernel: Kernel, is_librarys: bool) -> None:
+        """Overrules what the kernel's name suggests."""
+        self._libraries[kernel] = {"library": is_librarys}
+        self._judged.pop(kernel, None)
 
     def assess(
         self,
@@ -37,7 +43,7 @@ class Assessor:
         if kernel not in self._judged:
             self._judged[kernel] = assess(
                 kernel,
-                facts=self.facts,
+                facts=self.facts | self._libraries.get(kernel, {}),
                 rules=self.rules,
                 step_us=self._spans_us[capture],
                 written_in=self.written_in,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from npu_tui.analysis.compare.timing import span_of
+from npu_tui.analysis.leading import leading_kernel
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.progress import Monitor
 from npu_tui.service.assess.kernel import assess
@@ -11,7 +12,8 @@ from npu_tui.workspace.record import Summary
 
 def summarise_captures(captures: Sequence[Capture], monitor: Monitor) -> Summary:
     kernels = [kernel for capture in captures for kernel in capture.kernels]
-    leading = max(kernels, key=_weight, default=None)
+    found = leading_kernel((capture, kernel) for capture in captures for kernel in capture.kernels)
+    leading = found[1] if found else None
     assessment = leading and assess(leading, monitor=monitor)
     duration_us, span_cycles = _length(leading) if leading else (None, None)
     return Summary(
@@ -33,8 +35,3 @@ def _length(kernel: Kernel) -> tuple[float | None, float | None]:
     if span is None:
         return kernel.duration_us, None
     return span.us, span.cycles if span.us is None else None
-
-
-def _weight(kernel: Kernel) -> tuple[bool, float, bool]:
-    """Communication is long because it waits, and is not what a kernel engineer looks for."""
-    return kernel.kind != "communication", kernel.total_us or 0, kernel.failure is None

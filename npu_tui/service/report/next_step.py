@@ -1,6 +1,5 @@
 """What a brief report leads with, and the command that it ends on."""
 
-import os
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -11,6 +10,7 @@ from npu_tui.model.language import tr
 from npu_tui.service.assess.application import RunAssessment
 from npu_tui.service.report.build import KernelReport, Report
 from npu_tui.service.runs import saved_runs
+from npu_tui.service.runs.names import saved_run_named
 
 
 class NextStep(Struct, frozen=True):
@@ -54,9 +54,9 @@ def _after_kernel(report: KernelReport | None, path: str, options: Sequence[str]
     in_full = short_command("report", path, *options, *chosen)
     if verdict and verdict.outcome == "NEAR_LIMIT":
         return NextStep(tr("Stop tuning this kernel: little is left to gain. For the evidence:"), in_full)
-    saved = None if os.path.lexists(path) else saved_runs.find_run(path)
+    saved = saved_run_named(path)
     again = saved is not None and saved.recipe is not None and saved.recipe == saved_runs.last_recipe()
-    if verdict and verdict.findings:
+    if verdict and verdict.findings and verdict.outcome != "INSUFFICIENT_DATA":
         if again:
             return NextStep(
                 tr("Make the first edit, and no other. Then:"), short_command("collect", "--again")
@@ -67,4 +67,7 @@ def _after_kernel(report: KernelReport | None, path: str, options: Sequence[str]
     if again and lacking:
         command = short_command("collect", "--again", "--metrics", ",".join(("Default", *lacking)))
         return NextStep(tr("No cause was found. More counters may show one:"), command)
-    return NextStep(tr("No cause was found. For what could not be judged:"), in_full)
+    return NextStep(
+        tr("No cause was found. For what could not be judged:"),
+        short_command("report", path, *options, *chosen, "--details"),
+    )

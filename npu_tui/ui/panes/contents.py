@@ -9,18 +9,18 @@ from rich.text import Text
 from npu_tui.analysis.bubbles import Bubble, CoreStats
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.analysis.tasks import TaskStats
-from npu_tui.model.language import tr, trn
+from npu_tui.model.language import tr
 from npu_tui.model.trace import Trace
 from npu_tui.model.units import ticks
 from npu_tui.render.document.terminal import styled, to_terminal
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel import figures
-from npu_tui.render.kernel.verdict import Detail, finding_view, headline, outcome_words
+from npu_tui.render.kernel.budget import budget_lines, is_worth_drawing
+from npu_tui.render.kernel.verdict import finding_view, headline, outcome_words
 from npu_tui.ui.widgets.pane import Contents, Entry
 from npu_tui.verdict.result import Verdict
 
 _BUBBLES_LISTED = 4
-_FIRST_DETAILS: tuple[Detail, ...] = ("try", "where", "measured", "source", "ceiling", "step")
 
 Parts = Iterator[RenderableType | Entry | None]
 
@@ -30,22 +30,24 @@ class CoreBubble(NamedTuple):
     bubble: Bubble
 
 
+def verdict_opening(verdict: Verdict, palette: Palette) -> Parts:
+    # The first finding's title is usually the headline itself.
+    if not verdict.findings or verdict.findings[0].title != verdict.headline:
+        yield headline(verdict, palette)
+    if verdict.outcome != "NEEDS_OPTIMIZATION":
+        yield Text(outcome_words(verdict).capitalize(), palette["muted"])
+    yield Text(verdict.reason) if verdict.reason else None
+
+
 def verdict_contents(verdict: Verdict) -> Contents:
     def contents(palette: Palette, width: int) -> Parts:
-        # The first finding's title is usually the headline itself.
-        if not verdict.findings or verdict.findings[0].title != verdict.headline:
-            yield headline(verdict, palette)
-        if verdict.outcome != "NEEDS_OPTIMIZATION":
-            yield Text(outcome_words(verdict).capitalize(), palette["muted"])
-        yield Text(verdict.reason) if verdict.reason else None
+        yield from verdict_opening(verdict, palette)
         for index, finding in enumerate(verdict.findings):
             yield Text() if index else None
-            yield Entry(finding_view(finding, palette, ("try",) if index else _FIRST_DETAILS), finding)
-        for watch in verdict.watches if not verdict.findings else ():
-            yield Text(tr("Watch: {note}", note=watch.note), palette["muted"])
-        if verdict.skipped:
-            unjudged = trn("{count} rule not judged", "{count} rules not judged", len(verdict.skipped))
-            yield Entry(Text(unjudged, palette["muted"]), verdict)
+            yield Entry(finding_view(finding, palette, ("try",) if index else ("try", "where")), finding)
+            if index == 0 and verdict.budget and is_worth_drawing(verdict.budget):
+                yield Text()
+                yield from budget_lines(verdict.budget, palette, width)
 
     return contents
 

@@ -16,21 +16,28 @@ from npu_tui.ui.widgets.pane import Contents, Entry
 _PROMPTS: dict[Cause, str] = {
     "no_tensors": marked("No floor yet: press S to give the tensors."),
     "no_shapes_recorded": marked("No floor yet: press S to give the tensors."),
+    "no_context": marked("No floor yet: press S to give the context length."),
     "shapes_disagree": marked("No floor: not a matmul's shapes. S corrects them."),
     "beaten": marked("No floor: it is faster than its tensors allow. S corrects them."),
 }
 """They stand in the gauge's place. What `S` cannot help is said after the findings."""
 
 
+def floor_lines(stats: KernelStats, palette: Palette, width: int) -> list[Text]:
+    """The gauge, or how to get one."""
+    if stats.floor:
+        return gauge_lines(stats.floor, palette, width)
+    if stats.no_floor and stats.no_floor.cause in _PROMPTS:
+        return [Text(tr(_PROMPTS[stats.no_floor.cause]), palette["muted"])]
+    return []
+
+
 def with_gauge(stats: KernelStats, verdict: Contents) -> Contents:
     def contents(palette: Palette, width: int) -> Iterator[RenderableType | Entry | None]:
         missing, muted = stats.no_floor, palette["muted"]
-        if stats.floor:
-            lines = gauge_lines(stats.floor, palette, width)
-            yield from lines
-            yield Text() if len(lines) > 1 else None
-        elif missing and missing.cause in _PROMPTS:
-            yield Text(tr(_PROMPTS[missing.cause]), muted)
+        lines = floor_lines(stats, palette, width)
+        yield from lines
+        yield Text() if len(lines) > 1 else None
         yield from verdict(palette, width)
         if missing and missing.cause not in (*_PROMPTS, "not_on_cores"):
             yield Text(tr("No floor. {reason}", reason=printable(missing.message)), muted)

@@ -18,13 +18,14 @@ from npu_tui.ui.internals.screen import QuickScreen
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.panes.contents import CoreBubble
 from npu_tui.ui.panes.side import Side
-from npu_tui.ui.screens.advice import advice_screen, skipped_screen
+from npu_tui.ui.screens.advice import advice_screen, working_screen
 from npu_tui.ui.screens.body import Body
 from npu_tui.ui.screens.dialogs import LABEL_HINT, Prompt, Reader
 from npu_tui.ui.screens.header import Header, Headline, Showing
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.shell import Shell
 from npu_tui.ui.timeline.inspector import Scoped
+from npu_tui.ui.views.budget import BudgetView
 from npu_tui.ui.views.compare import CompareView
 from npu_tui.ui.views.cores import CoresView
 from npu_tui.ui.views.kernels import KernelsView
@@ -38,7 +39,7 @@ from npu_tui.ui.views.view import GoTo, ShowEvents, View
 from npu_tui.ui.widgets.flat import Flat
 from npu_tui.ui.widgets.footer import Footer
 from npu_tui.ui.widgets.pane import Pane
-from npu_tui.verdict.result import Finding, Location, Verdict
+from npu_tui.verdict.result import Edit, Finding, Location
 
 
 class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
@@ -51,7 +52,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
         super().__init__()
         self.session, self.subject, self._collection = session, session.first, collection
         self.timeline, self.compare = TimelineView(session), CompareView(session)
-        self.results = ResultsView(session)
+        self.results, self._budget = ResultsView(session), BudgetView(session)
         views = (
             self.timeline,
             CoresView(session),
@@ -61,6 +62,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
             self.compare,
             self.results,
             *([ModelView(session)] if session.leading_run else []),
+            self._budget,
             KernelsView(session),
         )
         self.side, self._header, self._headline = Side(), Header(), Headline()
@@ -78,7 +80,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
 
     def on_mount(self) -> None:
         request, session = self.session.request, self.session
-        lists = len(session.kernels) != 1 or self.subject.capture.is_application
+        lists = len(session.kernels) != 1
         if request.resume_at:
             self.action_view(request.resume_at[1])
         elif request.compare_with:
@@ -97,7 +99,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
             kernel.untraced_cores or (kernel.instructions and not kernel.trace and not kernel.counters)
         ):
             return "source"
-        return "timeline" if kernel and kernel.trace else "cores"
+        return "timeline" if kernel and kernel.trace else "budget"
 
     def action_view(self, view_id: str) -> None:
         if view_id not in self._body.views:
@@ -123,7 +125,11 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
     def _place_panes(self) -> None:
         self._body.place()
         self.timeline.details.set_class(self.focused in self.side.panes, "brief")
-        is_of_kernel = not self.view.is_of_whole_run and self.view not in (self.compare, self.results)
+        is_of_kernel = not self.view.is_of_whole_run and self.view not in (
+            self.compare,
+            self.results,
+            self._budget,
+        )
         is_verdict_hidden = self.has_class("narrow") or not self.side.display
         self._headline.display = is_of_kernel and is_verdict_hidden and self.subject.assessment is not None
 
@@ -158,7 +164,12 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
         )
 
     def _examine(
-        self, capture: Capture, kernel: Kernel | None, opens: bool, at: Location | None = None
+        self,
+        capture: Capture,
+        kernel: Kernel | None,
+        opens: bool,
+        at: Location | None = None,
+        anew: bool = False,
     ) -> None:
         def examined(subject: Subject) -> None:
             self.subject = subject
@@ -169,7 +180,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
             else:
                 self._present()
 
-        if kernel and kernel is self.subject.kernel:
+        if kernel and kernel is self.subject.kernel and not anew:
             self.app.threads.drop(self, "examine")
             examined(self.subject)
         else:
@@ -217,10 +228,8 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
         match event.value:
             case Finding(location=Location() as location):
                 self._go_to(location)
-            case Finding():
+            case Finding() | Edit():
                 self.action_advice()
-            case Verdict() as verdict:
-                self.app.push_screen(skipped_screen(verdict))
             case RangeTotal() as total:
                 self.on_show_events(ShowEvents(total.label, lambda trace: find_events(trace, total.events)))
             case CoreBubble(core, bubble):
@@ -243,12 +252,29 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
 
     def action_advice(self) -> None:
         (finding, is_runs), assessment = self.side.finding, self.subject.assessment
-        if finding is None and assessment and assessment.verdict.findings:
-            finding, is_runs = assessment.verdict.findings[0], False
-        if finding is not None:
-            self.app.push_screen(advice_screen(None if is_runs else self.subject.kernel, finding))
+        verdict = assessment.verdict if assessment else None
+        if finding and is_runs:
+            self.app.push_screen(advice_screen(None, finding))
+        elif verdict and verdict.findings:
+            first = verdict.findings[0]
+            if finding is None or finding is first or self.view is self._budget:
+                self.app.push_screen(advice_screen(self.subject.kernel, first, verdict))
+            else:
+                self.app.push_screen(advice_screen(self.subject.kernel, finding))
+        else:
+            self.action_working()
+
+    def action_working(self) -> None:
+        run, assessment = self.subject.run, self.subject.assessment
+        if run and (assessment is None or self.view.is_of_whole_run or self.side.run.has_focus):
+            self.app.push_screen(working_screen(run.verdict))
         elif assessment:
-            self.app.push_screen(skipped_screen(assessment.verdict))
+            self.app.push_screen(working_screen(assessment.verdict))
+
+    def action_own(self) -> None:
+        if assessment := self.subject.assessment:
+            self.session.set_library(assessment.stats.kernel, not assessment.verdict.is_librarys)
+            self._examine(self.subject.capture, assessment.stats.kernel, opens=False, anew=True)
 
     def action_warnings(self) -> None:
         warnings = self.subject.warnings

@@ -228,7 +228,7 @@ use-cube:
   title: Multiply on the cube
   text: Give the product of matrices to the cube, in tiles whose sides are multiples of 16.
   check: CUBE starts to work, and the time falls.
-  unless: cube_unused == 0
+  unless: cube_could_help == 0
   api:
     ascendc: Use the Matmul API, or `Mmad`.
     triton: Use `tl.dot` instead of a product and a sum.

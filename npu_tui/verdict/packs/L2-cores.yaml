@@ -113,7 +113,7 @@ rules:
     title: Much of the chip is unused
     sentence: Work runs on only {working_cores} of the chip's {core_count} {side} cores.
     when: cores_used_pct <= 65
-    unless: &pointless {any: [cores_part_pct == 0, ceiling < 1.1, side_pct < 50]}
+    unless: &pointless {any: [task_duration_us < 3, core_time_us < 2, ceiling < 1.1, side_pct < 50]}
     severity: by gain
     confidence: high
     cause: cores
@@ -152,7 +152,7 @@ rules:
     title: The last wave of blocks leaves cores idle
     sentence: "{block_dim} blocks on {physical_cores} {side} cores fill only {wave_fill_pct} of their waves."
     when: wave_fill_pct < 80
-    unless: {any: [cores_part_pct == 0, ceiling < 1.1, side_pct < 50]}
+    unless: {any: [task_duration_us < 3, ceiling < 1.1, side_pct < 50]}
     severity: by gain
     cause: cores
     ceiling: all cores

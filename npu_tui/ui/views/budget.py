@@ -1,0 +1,108 @@
+"""View 9: a kernel on one page. A kernel with no timeline opens on it."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+from textual.app import ComposeResult
+
+from npu_tui.model.language import marked, tr
+from npu_tui.render.document.blocks import Fields
+from npu_tui.render.document.terminal import to_terminal
+from npu_tui.render.drawing.palette import Palette
+from npu_tui.render.kernel import figures
+from npu_tui.render.kernel.budget import budget_lines, budget_title, is_worth_drawing
+from npu_tui.render.kernel.edits import edit_words, library_note, numbered
+from npu_tui.render.kernel.verdict import finding_view
+from npu_tui.service.assess.kernel import Assessment
+from npu_tui.ui.panes.contents import Parts, verdict_opening
+from npu_tui.ui.panes.floor import floor_lines
+from npu_tui.ui.panes.side_pane import SidePane
+from npu_tui.ui.session import Session, Subject
+from npu_tui.ui.views.view import View
+from npu_tui.ui.widgets.pane import Entry
+from npu_tui.verdict.result import Verdict
+
+_TWO_COLUMNS_FROM = 70
+_ROOMY_FROM = 110
+"""From this width on every edit has its text. Below it the first has, so that three are in sight."""
+_WIDEST = 150
+_EDITS_SHOWN = 3
+_GAP = 3
+
+
+def _heading(text: str, palette: Palette) -> Text:
+    return Text(text, f"bold {palette['accent']}")
+
+
+def _figures(judged: Assessment, palette: Palette, width: int) -> RenderableType:
+    """The budget, and beside it the pipes."""
+    budget, loads = judged.verdict.budget, figures.shown_loads(judged.stats.loads)
+    beside = bool(loads) and width >= _TWO_COLUMNS_FROM
+    left_width = width * 5 // 9 if beside else width
+    columns: list[RenderableType] = []
+    if budget and is_worth_drawing(budget):
+        columns.append(
+            Group(_heading(budget_title(budget), palette), *budget_lines(budget, palette, left_width))
+        )
+    if loads:
+        columns.append(
+            to_terminal(figures.occupancy_blocks([each for each in loads if not each.idle]), palette)
+        )
+    if len(columns) < 2 or not beside:
+        return Group(*columns)
+    table = Table.grid()
+    for column_width in (left_width, _GAP, width - left_width - _GAP):
+        table.add_column(width=column_width)
+    table.add_row(columns[0], "", columns[1])
+    return table
+
+
+def _edits(verdict: Verdict, palette: Palette, width: int) -> Iterator[RenderableType | Entry]:
+    is_roomy = width >= _ROOMY_FROM
+    yield Text()
+    yield _heading(tr("What to change"), palette)
+    for number, edit in enumerate(verdict.edits[: None if is_roomy else _EDITS_SHOWN], 1):
+        words = edit_words(edit, with_check=is_roomy) if is_roomy or number == 1 else edit.title
+        yield Entry(to_terminal([Fields([numbered(number, words)])], palette), edit)
+    yield to_terminal([library_note(verdict, tr("If it is yours, press U."))], palette)
+
+
+def _page(judged: Assessment, palette: Palette, width: int) -> Parts:
+    verdict, width = judged.verdict, min(width, _WIDEST)
+    yield from verdict_opening(verdict, palette)
+    for finding in verdict.findings[:1]:
+        yield Entry(finding_view(finding, palette), finding)
+    yield Text()
+    yield _figures(judged, palette, width)
+    yield from floor_lines(judged.stats, palette, width)
+    yield from figures.launch_lines(judged.stats.kernel, palette, width)
+    if verdict.edits:
+        yield from _edits(verdict, palette, width)
+    for finding in verdict.findings[1:]:
+        yield Text()
+        yield Entry(finding_view(finding, palette), finding)
+
+
+class BudgetView(View):
+    ID = "budget"
+    TITLE, KEY = marked("Budget"), "9"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.pane = SidePane()
+        self.pane.set_classes("fills")
+
+    def compose(self) -> ComposeResult:
+        yield self.pane
+
+    @classmethod
+    def has_data(cls, subject: Subject) -> bool:
+        return subject.assessment is not None
+
+    def fill(self) -> None:
+        if judged := self.subject.assessment:
+            self.pane.show(lambda palette, width: _page(judged, palette, width))
+        else:
+            self.pane.show_message(tr("No kernel ran."))
