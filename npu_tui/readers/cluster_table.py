@@ -55,9 +55,9 @@ def read_cluster_table(root: str, members: Sequence[Member], context: ReadContex
     stages, dropped = set(), 0
     for row in rows:
         rank = number(row.ranks)
-        if row.kind.lower() == "stage":
+        if row.kind.lower() == "stage" or row.ranks.startswith("("):
             stages.add(tuple(sorted(map(int, re.findall(r"\d{1,9}", row.ranks)))))
-        elif row.kind.lower() == "rank" and rank is not None and rank >= 0 and rank.is_integer():
+        elif rank is not None and rank >= 0 and rank.is_integer():
             by_rank[int(rank)].append(row.step)
         else:
             dropped += 1
@@ -73,7 +73,7 @@ def read_cluster_table(root: str, members: Sequence[Member], context: ReadContex
         groups = (pipelines[rank],) if rank in pipelines else ()
         applications[rank] = Application(steps=steps, rank=JobRank(id=rank, groups=groups))
     if not applications:
-        raise InputError(file.path, tr("lists no rank with its times"))
+        raise InputError(file.path, tr("lists no rank with its Index and its times"))
     warn_of_dropped(dropped, file, log)
     note = tr("These are only the sums of each rank. For its kernels, open that rank's own folder.")
     log.warn("sums_only", note)

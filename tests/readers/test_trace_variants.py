@@ -16,8 +16,9 @@ CORE = "core0.veccore0"
 
 def test_warps_are_the_vector_unit_at_work(tmp_path):
     events = [event(CORE, "PUSHQ", "VF", 1, 10)]
-    events += [event(CORE, f"WARP_{warp}", "SIMT_FFMA", 1 + warp / 8, 2) for warp in range(33)]
-    assert busy(kernel_at(write_trace(tmp_path / "trace.json", events)).trace)[CORE]["VECTOR"] == 6
+    events += [event(CORE, f"WARP_{warp}", "SIMT_LDG", 1 + warp / 8, 2) for warp in range(33)]
+    kernel = kernel_at(write_trace(tmp_path / "trace.json", events))
+    assert (busy(kernel.trace)[CORE]["VECTOR"], codes(kernel)) == (6, ["simt_warps"])
 
 
 @pytest.mark.parametrize("order", [1, -1])

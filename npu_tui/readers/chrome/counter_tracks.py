@@ -37,7 +37,8 @@ def read_counter_tracks(raw: RawEvents, ticks_per_unit: int) -> list[CounterTrac
     for title, key in sorted(samples, key=lambda each: natural_key(each[0]))[: limits.LANES]:
         times, levels = zip(*sorted(samples[title, key], key=lambda sample: sample[0]), strict=True)
         tracks.append(_track(printable(title), key, np.array(times, np.int64), np.array(levels)))
-    return tracks
+    # The simulator writes all its paths, also those that the kernel never uses.
+    return [track for track in tracks if track.value.any() or not track.is_bandwidth]
 
 
 def _track(title: str, key: str, times: Ticks, levels: Values) -> CounterTrack:

@@ -107,7 +107,7 @@ FORMATS = (
                 Role.CLUSTER_STEPS,
                 begins=_database(_later("cluster_table:is_cluster_database")),
                 header=lambda names: (
-                    {"type", "index", "step", "computing", "communication(not_overlapped)", "free"} <= names
+                    {"type", "step", "computing", "communication(not_overlapped)", "free"} <= names
                 ),
             ),
         ),

@@ -139,6 +139,7 @@ class LaunchFiles:
         clock_mhz = basics.clock_mhz or _counted_clock(counters)
         traces = self._clocked_traces(clock_mhz or basics.rated_mhz, basics.chip)
         untraced = self._untraced_cores()
+        self._warn_of_warps()
         duration_us = basics.duration_us
         if not duration_us and self._dialect and self._dialect.spans_kernel and not untraced:
             duration_us = traces[0].in_us(traces[0].work_span)
@@ -187,6 +188,14 @@ class LaunchFiles:
             replace(trace, clock_mhz=trace.clock_mhz or clock_mhz) if trace.has_pipes else trace
             for trace in self.traces
         )
+
+    def _warn_of_warps(self) -> None:
+        if any(name.startswith("SIMT_LD") for trace in self.traces[:1] for name in trace.names):
+            message = tr(
+                "This is a SIMT kernel: VECTOR counts all that its warps do, also loads and stores. "
+                "Source has the time of each instruction."
+            )
+            self.log.warn("simt_warps", message)
 
     def _chip(self, hardware: Chip | None, rows: BlockRows | None) -> Chip | None:
         """If nothing names it, the family that the profiler is made for, or that of the columns."""

@@ -51,7 +51,7 @@ def memory_section(memory: KernelMemory) -> Section:
     """Empty if nothing is known."""
     picture, traffic, roofline, facts = memory_blocks(memory)
     shown = [
-        picture if memory.missing is None or memory.sampled else None,
+        picture if memory.missing is None else None,
         traffic,
         roofline if memory.rooflines.lines else None,
     ]
@@ -62,8 +62,8 @@ def memory_blocks(memory: KernelMemory, highlight: str | None = None) -> MemoryB
     """`highlight` is one of `pipes.EDGES`."""
     use, roofline = memory.use, roofline_section(memory.rooflines)
     facts = filled(_facts(use)) if use else []
-    if memory.sampled and use is None:
-        return MemoryBlocks(throughput_section(memory.sampled), Section(tr("Traffic"), []), roofline, facts)
+    if memory.sampled and not (use and use.edges):
+        return MemoryBlocks(None, throughput_section(memory.sampled), roofline, facts)
     if use is None or not use.edges:
         missing = Paragraph(Span(memory.missing or "", "muted"))
         return MemoryBlocks(missing, Section(tr("Traffic"), []), roofline, facts)

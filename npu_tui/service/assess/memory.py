@@ -22,13 +22,13 @@ class KernelMemory(Struct, frozen=True):
 
 def kernel_memory(kernel: Kernel) -> KernelMemory:
     """Traffic, the cache and the rooflines."""
-    use = memory_use(kernel)
+    use, sampled = memory_use(kernel), sampled_paths(kernel)
     return KernelMemory(
         use,
         rooflines(kernel, use),
-        missing=None if use and use.edges else _why_no_traffic(kernel),
+        missing=None if sampled or (use and use.edges) else _why_no_traffic(kernel),
         moved_bytes=use.l2.bytes if use and use.l2 and counts_bytes(kernel) else None,
-        sampled=sampled_paths(kernel),
+        sampled=sampled,
     )
 
 

@@ -7,11 +7,13 @@ from npu_tui.model.trace import CounterTrack
 from npu_tui.model.units import byte_size, figure, percent, ticks
 from npu_tui.render.drawing.lanes import lane_role
 from npu_tui.render.kernel.figures import bubble_title
+from npu_tui.render.memory.figures import rate
 from npu_tui.ui.timeline.cells import BOLD, INKS, Cells
 from npu_tui.ui.timeline.state import TimelineState
 from npu_tui.ui.timeline.track import Row
 from npu_tui.ui.widgets.listing import shortened
 
+_RATE_WIDTH = len("1000 GB/s")
 _NOTE_WIDTH = 6
 _WIDEST = 26
 
@@ -20,12 +22,14 @@ def gutter_width(state: TimelineState, width: int) -> int:
     cores = [(track, core) for track in state.tracks for core in track.cores[:200]]
     names = (cell_len(f"{track.title} {core.name}".strip()) + 4 for track, core in cores)
     lane_names = (cell_len(lane.name) + 4 + _NOTE_WIDTH for _, core in cores for lane in core.lanes[:50])
-    return max(4, min(max(*names, *lane_names), _WIDEST, width // 3))
+    counters = [counter for track in state.tracks for counter in track.counters.values()]
+    rates = (cell_len(counter.name) + 5 + _RATE_WIDTH for counter in counters if counter.is_bandwidth)
+    return max(4, min(max(*names, *lane_names, *rates), _WIDEST, width // 3))
 
 
 def counter_words(counter: CounterTrack, value: float) -> str:
     if counter.is_bandwidth:
-        return f"{byte_size(value)}/s"
+        return rate(value / 2**30)
     if counter.in_bytes:
         return byte_size(value)
     return f"{value:.0f}" if value.is_integer() else figure(value)
