@@ -45,6 +45,7 @@ def test_attention_has_one_count_in_every_layout(q, kv, slots):
     [
         ("PromptFlashAttention 300x77x512,300x77x512,300x77x512->300x77x512", 4 * 300 * 77 * 77 * 512),
         ("PromptFlashAttention 2x8x4096x64,2x8x77x64,2x8x77x64->2x8x4096x64", 4 * 2 * 8 * 4096 * 77 * 64),
+        ("FlashAttentionScore 1x4x512x64,1x4x512x64,1x4x512x64,1x4x512x512->1x4x512x64", 4 * 4 * 512**2 * 64),
         ("FlashAttentionScore 1x4x512x192,1x4x512x192,1x4x512x128->1x4x512x128", 2 * 4 * 512**2 * 320),
         (
             "FusedInferAttentionScore 6000x4x128,6000x1x128,6000x1x128,"
@@ -148,6 +149,13 @@ def test_rows_that_are_only_capacity_give_the_cube_no_floor():
     floor = kernel_floor(task(line, 60, cube_us=9 * one_expert_us, cold_weights=True))
     assert (floor.cube_us, floor.work.experts, floor.estimates) == (None, 9, ("experts", "cold"))
     assert floor.us == pytest.approx(9 * 8 * MIB / 1.75e6)
+
+
+def test_a_matmuls_floor_is_never_above_its_cubes_time():
+    line = "MatMul 4096x4096,4096x4096->4096x4096"
+    assert kernel_floor(task(line, 500, cube_us=450)).us == pytest.approx(2 * 4096**3 / PEAK)
+    assert kernel_floor(task(line, 500, cube_us=200)).us == pytest.approx(200)
+    assert kernel_floor(task(line, 300, cube_us=200)).cause == "beaten"
 
 
 LAYER = ["MatMul 4x4096,4096x4096->4x4096", "Add", "Mul", "RmsNorm", "SwiGlu"]

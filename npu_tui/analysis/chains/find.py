@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from npu_tui.analysis.chains.patterns import FusedCall, Pattern, built_in_patterns
-from npu_tui.analysis.chains.search import Flags, Places, Repeats, TaskSequence, type_of
+from npu_tui.analysis.chains.search import ChainPlaces, Flags, Places, TaskSequence, type_of
 from npu_tui.analysis.floor.least_time import LAUNCH_US, Floor, kernel_floor, terms_of
 from npu_tui.analysis.floor.rates import Rates, rates_of
 from npu_tui.analysis.floor.work import Workload
@@ -92,7 +92,7 @@ def _run_of(capture: Capture, launches: Launches) -> _Run:
     return _Run(capture.kernels, launches, None, None, trains)
 
 
-def _chains_of(run: _Run, pattern: Pattern, found: Sequence[Repeats]) -> Iterator[Chain]:
+def _chains_of(run: _Run, pattern: Pattern, found: Sequence[ChainPlaces]) -> Iterator[Chain]:
     by_call: dict[FusedCall | None, list[_Priced]] = {}
     for repeats in found:
         calls = {main: _call_for(run, pattern, main) for main in dict.fromkeys(repeats.mains)}
@@ -143,7 +143,7 @@ def _advice(run: _Run, pattern: Pattern, call: FusedCall | None) -> str | None:
     return in_sequence(sentences)
 
 
-def _priced(run: _Run, pattern: Pattern, repeats: Repeats, chosen: Flags) -> _Priced:
+def _priced(run: _Run, pattern: Pattern, repeats: ChainPlaces, chosen: Flags) -> _Priced:
     """A fused operator still does the cube's work, reads the weights, and moves its own tensors."""
     kernel = run.launches.kernel[repeats.rows]
     times_us = run.launches.duration[repeats.rows] / PS_PER_US

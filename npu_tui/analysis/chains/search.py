@@ -28,7 +28,7 @@ _MOST_AT_AN_EDGE = 2
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Repeats(Struct, frozen=True, eq=False):
+class ChainPlaces(Struct, frozen=True, eq=False):
     """The places of one spelling."""
 
     rows: Places
@@ -67,7 +67,7 @@ class TaskSequence:
         self._tasks = np.insert(of_kernel[launches.kernel[rows]], edges, _BARRIER)
         """Into `_shapes`."""
 
-    def take(self, pattern: Pattern, steps: Sequence[ChainStep]) -> Repeats | None:
+    def take(self, pattern: Pattern, steps: Sequence[ChainStep]) -> ChainPlaces | None:
         """The places of a spelling. No later one can have their tasks."""
         present = {*self._types, ANY_TYPE}
         if any(step.times[0] and not step.types & present for step in steps):
@@ -86,7 +86,7 @@ class TaskSequence:
         apart = self._of_types(name for step in steps if step.apart for name in step.types)
         replaced = ~apart[self._tasks[taken]]
         self._tasks[taken[replaced]] = _BARRIER
-        return Repeats(self._rows[taken[replaced]], repeat[replaced], [match.main for match in matches])
+        return ChainPlaces(self._rows[taken[replaced]], repeat[replaced], [match.main for match in matches])
 
     def _of_types(self, types: Iterable[str]) -> Flags:
         """For each of `_shapes`."""

@@ -58,7 +58,7 @@ class Step(Struct, frozen=True):
     """Such as `VECTOR waits for MTE2's copy at add.cpp:41`."""
 
 
-class Chain(Struct, frozen=True):
+class WaitChain(Struct, frozen=True):
     """Latest first: each step's cause is the one that waits in the next."""
 
     steps: tuple[Step, ...]
@@ -70,7 +70,7 @@ def short_frame(code: str) -> str:
     return user_frame(code).replace("\\", "/").rpartition("/")[2]
 
 
-def explain_event(graph: Graph, event: int, monitor: Monitor) -> Chain | None:
+def explain_event(graph: Graph, event: int, monitor: Monitor) -> WaitChain | None:
     node = int(graph.nodes.of_event[event])
     if node == NONE:
         return None
@@ -78,7 +78,7 @@ def explain_event(graph: Graph, event: int, monitor: Monitor) -> Chain | None:
     return _Teller(graph, monitor).tell(node, idle_from)
 
 
-def explain_gap(graph: Graph, core: Core, start: int, end: int, monitor: Monitor) -> Chain | None:
+def explain_gap(graph: Graph, core: Core, start: int, end: int, monitor: Monitor) -> WaitChain | None:
     """A gap is explained by the main pipe's next work or, if there is none, by the core's last."""
     nodes, teller = graph.nodes, _Teller(graph, monitor)
     working = {pipe: lane.busy for pipe, lane in core.pipes.items() if len(lane.busy)}
@@ -109,7 +109,7 @@ class _Teller:
         chain = [] if graph.trace.has_pipes else longest_chain(graph, monitor).tolist()
         self._before_on_chain = {later: earlier for earlier, later in pairwise(chain)}
 
-    def tell(self, node: int, since: int, finished: str = "") -> Chain:
+    def tell(self, node: int, since: int, finished: str = "") -> WaitChain:
         """The chain behind `node`, as far back as bears on the time from `since`.
 
         `finished` is the main pipe, where `node` is the core's last work after that pipe's.
@@ -137,7 +137,7 @@ class _Teller:
             sentences.insert(0, tr("This wait does not block, as its flag is already set."))
         if steps:
             sentences.append(self._later_input(node, home) or self._unexplained(node))
-        return Chain(tuple(steps), in_sequence(sentences))
+        return WaitChain(tuple(steps), in_sequence(sentences))
 
     def _phrase(self, message: str, reason: Reason, cause: int, home: int, **opening: str) -> str:
         phrase = tr(message, work=self._work(cause, home), pipe=self._pipe(cause, home), **opening)

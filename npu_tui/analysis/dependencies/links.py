@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from npu_tui.analysis.dependencies.chains import Chain, Step
+from npu_tui.analysis.dependencies.chains import Step, WaitChain
 from npu_tui.model.application import UNKNOWN, Application
 from npu_tui.model.intervals import Ticks
 from npu_tui.model.language import in_sequence, tr
@@ -58,7 +58,7 @@ def launch_of(application: Application, event: int) -> int | None:
     return int(rows[0]) if len(rows) else None
 
 
-def launch_chain(trace: Trace, application: Application, row: int) -> Chain | None:
+def launch_chain(trace: Trace, application: Application, row: int) -> WaitChain | None:
     """From a task to its launch call, and on to the operator that asked for it."""
     launches, host = application.launches, application.host
     if launches is None or host is None or (task := int(launches.event[row])) == UNKNOWN:
@@ -78,4 +78,4 @@ def launch_chain(trace: Trace, application: Application, row: int) -> Chain | No
             line = host.names[host.line[row]].rpartition("/")[2]
             phrase = tr("{operator} asked for it, from {line}.", operator=trace.name_of(operator), line=line)
         steps.append(Step(waiting, operator, "issue", phrase))
-    return Chain(tuple(steps), in_sequence(step.phrase for step in steps)) if steps else None
+    return WaitChain(tuple(steps), in_sequence(step.phrase for step in steps)) if steps else None

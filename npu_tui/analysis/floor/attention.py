@@ -5,6 +5,7 @@ Graphs drop absent inputs and versions add new ones, so all but q, k and v are t
 
 import math
 import re
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -47,12 +48,16 @@ class _Call(Struct, frozen=True):
         """With one axis the lengths, with two the block table, and with more the chosen keys."""
         return next((each for each in self.others if each.is_index and len(each.shape) in axes), None)
 
-    def rope_of(self, tensor: SizedTensor) -> SizedTensor | None:
-        """MLA passes the rotated part of each head as a tensor of its own."""
+    @property
+    def rope(self) -> tuple[SizedTensor, SizedTensor] | None:
+        """MLA passes the rotated part of the queries, and then of the keys, as tensors of their own."""
         if self.is_backward:
             return None
-        alike = (each for each in self.others if each.shape[:-1] == tensor.shape[:-1])
-        return next((each for each in alike if each.dtype.bits == 16 and each != self.mask), None)
+        values = [each for each in self.others if each.dtype.bits == 16]
+        for q, k in pairwise(values):
+            if (q.shape[:-1], k.shape[:-1]) == (self.q.shape[:-1], self.k.shape[:-1]):
+                return q, k
+        return None
 
     @property
     def statistics(self) -> Shape | None:
@@ -110,8 +115,7 @@ def _scores(call: _Call, keys: float, *, halved: bool = False, estimate: Estimat
 
     The backward pass has three products of the queries' size, the scores among them, and two of the result's.
     """
-    rope = call.rope_of(call.q)
-    queries = call.q.elements + (rope.elements if rope else 0)
+    queries = call.q.elements + (call.rope[0].elements if call.rope else 0)
     result = call.q.elements * call.v.elements // call.k.elements
     elements = 3 * queries + 2 * result if call.is_backward else queries + result
     factors = (2, elements, keys, 0.5) if halved else (2, elements, keys)
@@ -192,11 +196,13 @@ def _cached(
     """The keys and values are a cache for `stored_tokens`, of which each sequence reads its own part."""
     if context is None:
         return NoFloor("no_context")
+    # A graph's block table may have spare rows.
+    sequences = min(sequences, call.q.shape[0])
     keys = min(context, longest)
     if chosen := call.indexes(3, 4):
         keys = min(keys, chosen.shape[-1])
-    rope = call.rope_of(call.k)
-    stored = call.k.bytes + (rope.bytes if rope else 0)
+    rope = call.rope
+    stored = call.k.bytes + (rope[1].bytes if rope else 0)
     if not (call.k.shape == call.v.shape and rope and _LATENT_SIDE in (call.q.shape[-1], call.k.shape[-1])):
         stored += call.v.bytes
     cache = stored * min(sequences * keys, stored_tokens) // stored_tokens

@@ -238,15 +238,15 @@ def _with_cube_time(kernel: Kernel, work: Workload, rates: Rates, measured_us: f
         cube = replace(cube, dtype=HF32)
         work = replace(work, cube=cube, matmul=work.matmul and replace(work.matmul, dtype=HF32))
     counted_us = cube.operations / rates.operations_per_us(cube.dtype) if cube else math.inf
-    if busy_us is None:
-        # A grouped matmul's rows may be only its capacity. Its weights still give a floor.
-        has_spare_rows = cube and cube.estimate == "rows" and counted_us > measured_us
-        return replace(work, cube=None) if has_spare_rows else work
-    if busy_us >= _CLEARLY_SOONER * counted_us:
+    if counted_us <= min(measured_us, (busy_us or math.inf) / _CLEARLY_SOONER):
         return work
-    if operator_named(kernel.operator or "").cube != "attention":
+    if cube and cube.estimate == "rows":
+        # A grouped matmul's rows were only its capacity. Its weights still give a floor.
         return replace(work, cube=None)
-    # A window, or short sequences, leave attention less work than was counted, but it is still the cube's.
+    is_attention = operator_named(kernel.operator or "").cube == "attention"
+    # A count that should be exact, and exceeds the whole time, shows wrong tensors or a wrong chip.
+    if busy_us is None or (counted_us > measured_us and not is_attention):
+        return work
     dtype = cube.dtype if cube else FP16
     operations = busy_us * working_share(kernel, rates) * rates.operations_per_us(dtype)
     done = CubeWork((round(operations),), dtype, "cube_time")

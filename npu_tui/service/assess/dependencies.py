@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from npu_tui.analysis.dependencies import chains, loops
-from npu_tui.analysis.dependencies.chains import Chain, Step
+from npu_tui.analysis.dependencies.chains import Step, WaitChain
 from npu_tui.analysis.dependencies.changes import Speedup, parse_change
 from npu_tui.analysis.dependencies.graph import Graph, build_graph
 from npu_tui.analysis.dependencies.loops import Iteration, Loop
@@ -18,12 +18,12 @@ from npu_tui.model.trace import Core, Trace
 from npu_tui.readers.traces.cache import remember
 
 __all__ = [
-    "Chain",
     "CriticalPath",
     "Iteration",
     "Loop",
     "Speedup",
     "Step",
+    "WaitChain",
     "WhatIf",
     "critical_path",
     "explain",
@@ -72,7 +72,7 @@ def what_if(
     return remember(trace, f"what-if-{key}-{language()}", WhatIf, compute)
 
 
-def explain(trace: Trace, event: int, *, monitor: Monitor = UNWATCHED) -> Chain | None:
+def explain(trace: Trace, event: int, *, monitor: Monitor = UNWATCHED) -> WaitChain | None:
     """What held an event up. None without dependencies, and for marks and lanes that are no pipe's."""
     analysed = _analysed(trace, monitor)
     return chains.explain_event(analysed[0], event, monitor) if analysed else None
@@ -85,7 +85,7 @@ def explain_bubble(
     end: int,
     *,
     monitor: Monitor = UNWATCHED,
-) -> Chain | None:
+) -> WaitChain | None:
     """Why a core's main pipe is idle between two times. None without dependencies or a main pipe."""
     monitor, core = monitor, _core(trace, core_name)
     analysed = _analysed(trace, monitor)

@@ -17,7 +17,7 @@ from npu_tui.model.units import ticks
 from npu_tui.render.application.words import gap_line
 from npu_tui.render.drawing.lanes import moment
 from npu_tui.render.kernel.figures import bubble_words
-from npu_tui.service.assess.dependencies import Chain, explain, explain_bubble
+from npu_tui.service.assess.dependencies import WaitChain, explain, explain_bubble
 from npu_tui.service.assess.excerpt import Excerpt, find_excerpt
 from npu_tui.service.assess.measure import describe_gap, event_arguments
 from npu_tui.ui.session import Subject
@@ -61,7 +61,7 @@ class Insight(NamedTuple):
 
     arguments: dict[str, str]
     bubble: Bubble | None
-    chain: Chain | None
+    chain: WaitChain | None
     links: Sequence[Link]
     excerpt: Excerpt | None
 
@@ -90,7 +90,7 @@ def _launch(spot: Spot, application: Application) -> int | None:
     return None if spot.event is None else launch_of(application, spot.event)
 
 
-def chain_behind(spot: Spot, subject: Subject, monitor: Monitor) -> Chain | None:
+def chain_behind(spot: Spot, subject: Subject, monitor: Monitor) -> WaitChain | None:
     """In an application, the whole way from a task to its operator, wherever on it the spot is."""
     if application := _application(spot, subject):
         row = _launch(spot, application)
@@ -100,7 +100,7 @@ def chain_behind(spot: Spot, subject: Subject, monitor: Monitor) -> Chain | None
     return None if spot.event is None else explain(spot.trace, spot.event, monitor=monitor)
 
 
-def _excerpt(spot: Spot, subject: Subject, chain: Chain | None) -> Excerpt | None:
+def _excerpt(spot: Spot, subject: Subject, chain: WaitChain | None) -> Excerpt | None:
     """Of the event or, in a bubble, of the work that it waits for."""
     trace, event = spot.trace, spot.event
     if event is None and chain and chain.steps:

@@ -15,7 +15,7 @@ from npu_tui.render.dependencies.blocks import loop_blocks, path_blocks, what_if
 from npu_tui.render.document.blocks import Block
 from npu_tui.render.document.terminal import to_terminal
 from npu_tui.service.assess import dependencies
-from npu_tui.service.assess.dependencies import Chain, CriticalPath, Loop, Step, WhatIf
+from npu_tui.service.assess.dependencies import CriticalPath, Loop, Step, WaitChain, WhatIf
 from npu_tui.ui.keys import KEYS, bindings
 from npu_tui.ui.screens.dialogs import Prompt
 from npu_tui.ui.session import Session, Subject
@@ -147,7 +147,7 @@ class TimelineView(Inspector):
     def action_follow(self) -> None:
         spot, subject = Spot.of(self.state), self.subject
 
-        def follow(chain: Chain | None) -> None:
+        def follow(chain: WaitChain | None) -> None:
             steps = list(chain.steps) if chain else []
             # A launch's chain begins at its task, also when the cursor is further along it.
             reached = [step.cause for step in steps]
