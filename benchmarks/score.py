@@ -134,7 +134,7 @@ def count_steps(trials: Iterable[Trial]) -> dict[str, Counted]:
 
 
 def _large_causes(evidence: Evidence) -> list[Cause]:
-    causes = causes_of(evidence.budget, evidence.sides, {}) if evidence.budget else []
+    causes = causes_of(evidence.budget, evidence.sides, {})
     above_floor = sum(cause.share for cause in causes)
     return [cause for cause in causes if cause.share >= LARGE_CAUSE * above_floor]
 

@@ -75,13 +75,12 @@ def shipped_counts() -> Counts:
 
 
 def causes_of(
-    budget: Budget, sides: Sequence[Facts], counts: Counts, also: Collection[Part] = ()
+    budget: Budget | None, sides: Sequence[Facts], counts: Counts, also: Collection[Part] = ()
 ) -> list[Cause]:
     """The parts in `also` get a cause however small they are."""
+    parts = budget.parts if budget else ()
     shares = dict.fromkeys(also, _LEAST_SHARE)
-    shares |= {
-        each.cause: (each.share + each.alone) / 2 for each in budget.parts if each.alone >= _LEAST_SHARE
-    }
+    shares |= {each.cause: (each.share + each.alone) / 2 for each in parts if each.alone >= _LEAST_SHARE}
     shares.pop("floor", None)
     lead, causes = leading_side(sides), []
     for part, share in shares.items():

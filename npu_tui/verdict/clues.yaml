@@ -60,7 +60,7 @@
    text: "{icache_miss_pct} of instruction fetches miss the cache."}
 
 # The vector unit
-- {fact: conflict_pct, from: 2, to: 10, levers: {bank-conflicts: 12},
+- {fact: conflict_pct, from: 2, to: 10, causes: [vector], levers: {bank-conflicts: 12},
    text: "The counters show that operands collide in UB."}
 - {when: is_conversion == 1, levers: {bank-conflicts: 4, fewer-vector-ops: 0.1},
    text: "A change of layout does no arithmetic, and its strided access to UB often conflicts."}

@@ -17,8 +17,8 @@ _NAMED_CHANCE = 0.5
 """Of the first lever that a rule names. Each further one has this much of the one before."""
 _LEAST_NAMED_SHARE = 0.1
 """For a rule with no ceiling."""
-_LEADING_SHARE = 10
-"""More than any clue makes of a cause, so that the leading finding's own first lever is the first edit."""
+_LEADING_CHANCE = 1000
+"""More than any clue makes of a chance, so that the leading finding's own first lever is the first edit."""
 
 
 class EditList(Struct, frozen=True):
@@ -65,9 +65,10 @@ def _owner(cause: Cause, hits: Sequence[Hit]) -> Hit | None:
 def _named_cause(hit: Hit, *, leads: bool) -> Cause | None:
     if not (names := named_levers(hit)):
         return None
-    share = _LEADING_SHARE if leads else max(hit.worth, _LEAST_NAMED_SHARE)
     chances = {name: _NAMED_CHANCE**place for place, name in enumerate(names, 1)}
-    return Cause(hit.rule.id, None, share, hit.facts, chances)
+    if leads:
+        chances[names[0]] = _LEADING_CHANCE
+    return Cause(hit.rule.id, None, max(hit.worth, _LEAST_NAMED_SHARE), hit.facts, chances)
 
 
 def _for_finding(hit: Hit, candidates: Sequence[Candidate]) -> list[Candidate]:

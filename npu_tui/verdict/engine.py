@@ -20,7 +20,7 @@ from npu_tui.verdict.rules import Rule, Rules
 from npu_tui.verdict.wording import as_sentence, fill, measurements
 
 _EDITS_EXPLAINED = 3
-_NOTICEABLE = 0.05
+_NOTICEABLE = 0.08
 """A smaller share of the time gets no finding for the sake of its edit."""
 
 
@@ -95,8 +95,6 @@ def _judge_all(rules: list[Rule], statuses: _Statuses, evidence: Evidence, chip:
 
 
 def _causes(evidence: Evidence, statuses: _Statuses) -> list[Cause]:
-    if evidence.budget is None:
-        return []
     return causes_of(evidence.budget, evidence.sides, evidence.counts, sorted(statuses.explained))
 
 

@@ -30,6 +30,8 @@ _KERNEL_BANDS = (LITTLE_GAIN, 1.5)
 _STEP_BANDS = (1.01, 1.05)
 """A finding is moderate above the first gain, and critical above the second."""
 _FAR_FROM_FLOOR_PCT, _CLOSE_TO_FLOOR_PCT = 50, 70
+_LEAST_REMOVABLE = 1 / 3
+"""A cause of which less than this can be removed counts for that much less."""
 _HOLDS_PATH_PCT = 30
 _INSIDE_A_CORE = {"busiest-pipe", "pipes-wait", "scalar"}
 _FOCUS = {
@@ -64,7 +66,7 @@ class Hit(Struct, eq=False):
         saved = 1 - 1 / self.gain
         if self.budget_share is None:
             return saved / 2 if self.is_guess else saved
-        return min(saved, self.budget_share) if self.ceiling else self.budget_share
+        return min(saved / _LEAST_REMOVABLE, self.budget_share) if self.ceiling else self.budget_share
 
     @property
     def is_guess(self) -> bool:
@@ -105,8 +107,18 @@ def _ceiling(hit: Hit, evidence: Evidence, facts: Facts) -> Ceiling | None:
     if hit.rule.ceiling is None:
         return None
     if hit.rule.ceiling == ITS_PART:
-        return capped(without_share(hit.budget_share or 0), evidence, facts)
+        parts = evidence.budget.parts if evidence.budget else ()
+        share = sum(part.alone for part in parts if part.cause in hit.rule.explains)
+        return capped(without_share(share), evidence, facts)
     return capped(CEILINGS[hit.rule.ceiling](evidence, facts), evidence, facts)
+
+
+def _budget_share(rule: Rule, evidence: Evidence) -> float | None:
+    if not (evidence.budget and rule.explains):
+        return None
+    # A floor that is only an estimate may be work that the pipe can still shed.
+    with_floor = "busiest-pipe" in rule.explains and evidence.floor and evidence.floor.estimated
+    return evidence.budget.share(*rule.explains) + (evidence.budget.share("floor") if with_floor else 0)
 
 
 def applies(note: Note, facts: Facts) -> bool:
@@ -118,8 +130,7 @@ def hit_of(rule: Rule, evidence: Evidence, facts: Facts) -> Hit | None:
     if rule.unless and rule.unless.holds(facts):
         return None
     worded = replace(facts, values=dict(facts.values))
-    share = evidence.budget.share(*rule.explains) if evidence.budget and rule.explains else None
-    hit = Hit(rule, worded, [], None, set(rule.explains), share)
+    hit = Hit(rule, worded, [], None, set(rule.explains), _budget_share(rule, evidence))
     noted = (pipe for note in rule.notes if note.shrinks and applies(note, facts) for pipe in note.shrinks)
     hit.ceiling = _ceiling(hit, evidence, replace(facts, shrinking=(*rule.shrinks, *noted)))
     if hit.ceiling is not None:

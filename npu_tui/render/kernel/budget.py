@@ -10,20 +10,21 @@ from npu_tui.model.language import marked, tr
 from npu_tui.model.units import in_unit, percent
 from npu_tui.render.document.blocks import Drawing
 from npu_tui.render.drawing.palette import Palette
+from npu_tui.verdict.budget import MOST_LAUNCH_US
 from npu_tui.verdict.result import Budget, BudgetPart, Part
 
 _PARTS: dict[Part, tuple[str, str]] = {
     "floor": (marked("floor"), "good"),
     "busiest-pipe": (marked("{pipe} works"), "accent"),
     "unexplained": (marked("not explained"), "faint"),
-    "pipes-wait": (marked("pipes wait"), "moderate"),
-    "sides-wait": (marked("sides wait"), "moderate"),
+    "pipes-wait": (marked("pipes wait"), "light"),
+    "sides-wait": (marked("sides wait"), "light"),
     "scalar": (marked("scalar code"), "SCALAR"),
     "block-starts": (marked("starting blocks"), "task"),
     "unused-cores": (marked("unused cores"), "critical"),
     "uneven-cores": (marked("uneven cores"), "critical"),
     "slow-cores": (marked("slowest cores"), "critical"),
-    "shared-cores": (marked("other streams"), "light"),
+    "shared-cores": (marked("other streams"), "moderate"),
     "launch": (marked("launch"), "task"),
 }
 """The label and the colour of each."""
@@ -34,6 +35,8 @@ _LONGEST_BAR = 60
 def part_label(budget: Budget, part: Part) -> str:
     if part == "busiest-pipe" and budget.share("floor"):
         return tr("{pipe} above it", pipe=budget.pipe)
+    if part == "launch" and budget.parts_us.get(part, 0) > MOST_LAUNCH_US:
+        return tr("outside the cores")
     return tr(_PARTS[part][0], pipe=budget.pipe)
 
 

@@ -1,6 +1,6 @@
 """A kernel's figures, for panes and reports: bubbles and overlap, occupancy, tasks and launches."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -162,16 +162,27 @@ def spread_pct(durations_us: np.ndarray) -> float | None:
     return float(100 * (high - low) / median) if median > 0 else None
 
 
+def _series_line(label: str, times_us: np.ndarray, palette: Palette, width: int) -> Text:
+    extremes = tr("{low} to {high}", low=microseconds(times_us.min()), high=microseconds(times_us.max()))
+    drawn = sparkline(times_us, max(8, width - cell_len(extremes) - _LABEL - 1))
+    return Text.assemble(
+        (set_cell_size(label, _LABEL), palette["muted"]), (drawn, palette["accent"]), f" {extremes}"
+    )
+
+
+def block_lines(loads: Iterable[SideLoad], palette: Palette, width: int) -> Iterator[Text]:
+    """Each working side's blocks in order, by their time."""
+    for load in loads:
+        times_us = load.time[np.isfinite(load.time)]
+        if load.rows_are == "blocks" and load.unit == "us" and not load.idle and len(times_us) > 1:
+            yield _series_line(tr("blocks"), times_us, palette, width)
+
+
 def launch_lines(kernel: Kernel, palette: Palette, width: int) -> list[Text]:
     """Its launches' durations in order, and its tensors."""
     lines, muted = [], palette["muted"]
-    if len(durations := kernel.durations_us) > 1:
-        extremes = tr(
-            "{low} to {high}", low=microseconds(durations.min()), high=microseconds(durations.max())
-        )
-        drawn = sparkline(durations, max(8, width - cell_len(extremes) - _LABEL - 1))
-        label = set_cell_size(tr("launches"), _LABEL)
-        lines.append(Text.assemble((label, muted), (drawn, palette["accent"]), f" {extremes}"))
+    if len(kernel.durations_us) > 1:
+        lines.append(_series_line(tr("launches"), kernel.durations_us, palette, width))
     for role, label in (("input", tr("input")), ("output", tr("output"))):
         tensors = (each for each in kernel.tensors if each.role == role and "UNDEFINED" not in each.dtype)
         described = [_tensor_text(tensor, len(list(alike)), muted) for tensor, alike in groupby(tensors)]

@@ -1,7 +1,5 @@
 """View 9: a kernel on one page. A kernel with no timeline opens on it."""
 
-from collections.abc import Iterator
-
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -59,11 +57,13 @@ def _figures(judged: Assessment, palette: Palette, width: int) -> RenderableType
     return table
 
 
-def _edits(verdict: Verdict, palette: Palette, width: int) -> Iterator[RenderableType | Entry]:
+def _edits(verdict: Verdict, palette: Palette, width: int) -> Parts:
     is_roomy = width >= _ROOMY_FROM
     yield Text()
     yield _heading(tr("What to change"), palette)
     for number, edit in enumerate(verdict.edits[: None if is_roomy else _EDITS_SHOWN], 1):
+        if is_roomy and number > 1:
+            yield Text()
         words = edit_words(edit, with_check=is_roomy) if is_roomy or number == 1 else edit.title
         yield Entry(to_terminal([Fields([numbered(number, words)])], palette), edit)
     yield to_terminal([library_note(verdict, tr("If it is yours, press U."))], palette)
@@ -77,6 +77,7 @@ def _page(judged: Assessment, palette: Palette, width: int) -> Parts:
     yield Text()
     yield _figures(judged, palette, width)
     yield from floor_lines(judged.stats, palette, width)
+    yield from figures.block_lines(figures.shown_loads(judged.stats.loads), palette, width)
     yield from figures.launch_lines(judged.stats.kernel, palette, width)
     if verdict.edits:
         yield from _edits(verdict, palette, width)

@@ -54,7 +54,6 @@ rules:
     when: busiest_known_pct > 0
     explains: [busiest-pipe]
     ceiling: free busiest pipe
-    shrinks: [MTE1, FIXP, MTE3, SCALAR]
     <<: *of_the_budget
 
   - id: L1_UNEXPLAINED

@@ -21,8 +21,6 @@ rules:
       absorbs: [L1_SCALAR_BOUND]
     absorbs: &with_misses [L1_SCALAR_BOUND, L0_L2_LOW_HIT]
     ceiling: free MTE2
-    # These follow the tile, so their time now is no bound.
-    shrinks: &with_the_tile [MTE2, MTE1, CUBE, FIXP, MTE3, SCALAR]
     show: MTE2
     notes:
       - &nearly_bound
@@ -49,7 +47,6 @@ rules:
       - &vector_as_busy
         when: vector_pct > 80
         text: VECTOR is busy {vector_pct} too. Both use UB, and slow each other there.
-        shrinks: [VECTOR]
       - when: &wide_range [traffic_pct >= 50, gm_peak_pct < 0.9 * traffic_pct]
         unless: &at_a_peak {any: [[gm_least_pct > 80, peaks_known == 1], l2_peak_pct > 80, mte2_peak_pct > 80]}
         confidence: medium
@@ -76,10 +73,6 @@ rules:
         when: ceiling < 1.2
         unless: floor_pct >= 70
         text: Another pipe is nearly as busy, so both must shrink for a larger gain.
-      - &same_tiles
-        when: [cube_side == 1, library == 0, ceiling < 10]
-        unless: floor_us > 0
-        text: With no floor, the ceiling keeps CUBE's time with the present tiles. Other tiles can shorten that too.
       - &steady
         when: [busiest_pct <= 70, steady_pct >= 80]
         confidence: medium
@@ -101,7 +94,6 @@ rules:
         - [cube_pct > 65, cube_pct is busiest]
     <<: *bound
     ceiling: free CUBE
-    shrinks: *with_the_tile
     show: CUBE
     notes:
       - *nearly_bound
@@ -140,8 +132,6 @@ rules:
         - [vector_pct > 65, vector_pct is busiest]
     <<: *bound
     ceiling: free VECTOR
-    # Fewer vector instructions are also fewer to issue.
-    shrinks: [SCALAR]
     show: VECTOR
     notes:
       - *nearly_bound
@@ -150,7 +140,6 @@ rules:
         confidence: medium
       - when: mte2_pct > 80
         text: MTE2 is busy {mte2_pct} too. Both use UB, and slow each other there.
-        shrinks: [MTE2, MTE3]
       - when: library == 0
         unless: conflict_pct >= 0
         collect: [ResourceConflictRatio]
@@ -175,7 +164,6 @@ rules:
     <<: *bound
     absorbs: *with_misses
     ceiling: free MTE3
-    shrinks: *with_the_tile
     show: MTE3
     notes:
       - *nearly_bound
@@ -205,7 +193,6 @@ rules:
         - [mte1_pct > 65, mte1_pct is busiest]
     <<: *bound
     ceiling: free MTE1
-    shrinks: *with_the_tile
     show: MTE1
     notes:
       - *nearly_bound
@@ -214,7 +201,6 @@ rules:
         text: While busy, MTE1 moves {mte1_peak_pct} of what a core can. Only moving fewer bytes helps.
         at_limit: true
       - *crowded
-      - *same_tiles
       - *steady
 
   - id: L1_FIXP_BOUND
@@ -229,7 +215,6 @@ rules:
         - [fixpipe_pct > 65, fixpipe_pct is busiest]
     <<: *bound
     ceiling: free FIXP
-    shrinks: *with_the_tile
     show: FIXP
     notes:
       - *nearly_bound
@@ -239,7 +224,6 @@ rules:
         at_limit: true
         futile: [align-copies]
       - *crowded
-      - *same_tiles
       - *steady
     watch:
       when: fixpipe_pct > 15

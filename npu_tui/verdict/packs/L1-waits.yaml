@@ -27,7 +27,6 @@ rules:
     explains: [scalar]
     absorbs: [L0_ICACHE_MISS]
     ceiling: free SCALAR
-    shrinks: [MTE2, MTE1, CUBE, FIXP, MTE3, SCALAR]
     show: SCALAR
     notes:
       - when: top_worker_pct > 60
