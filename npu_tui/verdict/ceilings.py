@@ -139,7 +139,8 @@ def _free_pipe(pipe: str, evidence: Evidence, facts: Facts) -> Ceiling | None:
     task_time, timing = _task_time(evidence, facts), evidence.times.get(facts.side)
     if task_time is None or timing is None or pipe not in timing.busy:
         return None
-    left = _remainders(evidence, facts, pipe)
+    # SCALAR is also busy while it waits for this pipe, so its time is no bound.
+    left = [each for each in _remainders(evidence, facts, pipe) if each.what != "SCALAR"]
     longest = evidence.times[evidence.sides[0].side]
     if longest.exact:
         saved = sum(each.busy.get(pipe, 0) for each in evidence.times.values())

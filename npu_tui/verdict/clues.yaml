@@ -77,9 +77,13 @@
 - {fact: cube_excess, from: 1.3, to: 1.05, levers: {double-buffer: 1.3, block-order: 1.3},
    text: "While busy, the cube works at about its peak. What is left is the time in which it waits."}
 
+# A library's kernel
+- {when: streams_weights == 1, levers: {narrower-type: 10, larger-calls: 5, fuse-operators: 0.1},
+   text: "Reading the weights takes the time, and fusing does not make them smaller."}
+
 # The number of cores
 - {fact: bytes_per_core, from: 16384, to: 1024, when: task_duration_us < 25, levers: {fewer-blocks: 8, more-blocks: 0.2},
    text: "A core gets only {bytes_per_core}, which takes less time than starting the core."}
 - {fact: bytes_per_core, from: 16384, to: 65536, levers: {fewer-blocks: 0.2}}
-- {fact: results_per_core, from: 1, to: 0.2, levers: {split-reduction: 6},
+- {fact: results_per_core, from: 1, to: 0.2, levers: {split-reduction: 10},
    text: "There are fewer rows or tiles of results than cores, so only the summed axis is left to split."}

@@ -110,7 +110,7 @@ unused-cores:
   steps: 12
   levers:
     more-blocks: [7, 1.52, 3.19]
-    split-reduction: [2, 0.67, 5.53]
+    split-reduction: [2, 0.67, 8.22]
     split-vector-cores: [0, 0.00, 0.17]
 vector:
   steps: 17

@@ -8,7 +8,7 @@ shared-cores: {run-alone: 0.9}
 slow-cores: {even-split: 0.4, block-per-core: 0.3, profile-kernel: 0.2, larger-calls: 0.02}
 
 # Between cores
-unused-cores: {more-blocks: 0.8, split-reduction: 0.15, split-vector-cores: 0.4, larger-calls: 0.03}
+unused-cores: {more-blocks: 0.8, split-reduction: 0.08, split-vector-cores: 0.4, larger-calls: 0.03}
 uneven-cores: {even-split: 0.7, block-per-core: 0.4, more-blocks: 0.15, block-order: 0.05, pad-shapes: 0.03, larger-calls: 0.02}
 block-starts: {block-per-core: 0.5, larger-tiles: 0.5, change-layout: 0.02, fuse-operators: 0.02}
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
+from npu_tui.analysis.floor.attention import has_mask
 from npu_tui.analysis.floor.least_time import Floor
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.memory import MemoryUse
@@ -32,6 +33,8 @@ _SIMT_LEAST_BYTES = 1 << 20
 def add_shape_facts(facts: Facts, stats: KernelStats, memory: MemoryUse | None) -> None:
     if tensors := _main_tensors(stats.kernel):
         _add_rows(facts, tensors)
+    if facts.operators == "attention":
+        facts.put(SHAPES, masked=has_mask(stats.kernel))
     floor = stats.floor
     if floor is None:
         if stats.no_floor:
@@ -46,6 +49,7 @@ def add_shape_facts(facts: Facts, stats: KernelStats, memory: MemoryUse | None) 
         floor_in_doubt=bool(doubts),
         compute_floor=floor.bound == "compute",
         memory_floor=floor.bound == "memory",
+        streams_weights=floor.streams_weights,
         needed_bytes=floor.bytes,
         input_bytes=floor.work.read_bytes,
         l2_bytes=floor.rates.l2_bytes or None,

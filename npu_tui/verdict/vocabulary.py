@@ -127,6 +127,8 @@ FACTS: dict[str, Fact] = {
     "floor_in_doubt": Fact("the true floor may be lower", "count", "kernel", _SHAPES),
     "compute_floor": Fact("the cube sets the floor", "count", "kernel", _SHAPES),
     "memory_floor": Fact("memory sets the floor", "count", "kernel", _SHAPES),
+    "streams_weights": Fact("reading the weights sets the floor", "count", "kernel", _SHAPES),
+    "masked": Fact("attention has a mask", "count", "kernel", _SHAPES),
     "needed_bytes": Fact("bytes that the shapes need", "bytes", "kernel", _SHAPES),
     "input_bytes": Fact("inputs", "bytes", "kernel", _SHAPES),
     "l2_bytes": Fact("size of L2", "bytes", "kernel", _SHAPES),

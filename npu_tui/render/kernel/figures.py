@@ -184,7 +184,7 @@ def launch_lines(kernel: Kernel, palette: Palette, width: int) -> list[Text]:
     if len(kernel.durations_us) > 1:
         lines.append(_series_line(tr("launches"), kernel.durations_us, palette, width))
     for role, label in (("input", tr("input")), ("output", tr("output"))):
-        tensors = (each for each in kernel.tensors if each.role == role and "UNDEFINED" not in each.dtype)
+        tensors = (each for each in kernel.tensors if each.role == role and each.shape)
         described = [_tensor_text(tensor, len(list(alike)), muted) for tensor, alike in groupby(tensors)]
         if described:
             lines.append(Text.assemble((set_cell_size(label, _LABEL), muted), Text(",  ").join(described)))
@@ -192,7 +192,7 @@ def launch_lines(kernel: Kernel, palette: Palette, width: int) -> list[Text]:
 
 
 def _tensor_text(tensor: Tensor, count: int, muted: str) -> Text:
-    text = Text.assemble(tensor.shape or tr("scalar"), (f" {tensor.dtype} {tensor.format}".rstrip(), muted))
+    text = Text.assemble(tensor.shape, (f" {tensor.dtype} {tensor.format}".rstrip(), muted))
     if count > 1:
         text.append(" " + tr("({count} alike)", count=count), muted)
     return text

@@ -30,8 +30,11 @@ less-work:
   text: Leave out rows that are padding or masked, and keep a result that is used again instead of computing it twice.
   check: The shapes or the number of launches shrink.
   caller: true
+  numbers:
+    - when: masked == 0
+      text: If the attention is causal, declare that by its `sparse_mode`, so that hidden blocks are skipped.
   tips:
-    attention: Declare a causal mask by its `sparse_mode`, and pass the real sequence lengths, so that hidden blocks are skipped.
+    attention: Pass the real sequence lengths.
 
 avoid-copy:
   title: Avoid the copy
