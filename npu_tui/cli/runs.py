@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import click
@@ -18,8 +19,9 @@ if TYPE_CHECKING:
 
 @click.group("runs", invoke_without_command=True)
 @click.option("--format", "output", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option("--trials", is_flag=True, help="List each trial of a sweep, and not one row for the sweep.")
 @click.pass_context
-def command(context: click.Context, output: str) -> None:
+def command(context: click.Context, output: str, trials: bool) -> None:
     """List the saved runs, newest first, and the collections that are running or left no run.
 
     RUN is a run's id or label. NPU_TUI_WORKSPACE moves the folder that holds them.
@@ -35,6 +37,7 @@ def command(context: click.Context, output: str) -> None:
     from npu_tui.render.runs import RunsTable, runs_json, unsaved_section
     from npu_tui.service.collect import unfinished
     from npu_tui.service.runs import saved_runs
+    from npu_tui.service.runs.listing import with_sweeps_folded
 
     give_files_back()
     # In this order, a collection that ends meanwhile is in both lists, and never in neither.
@@ -51,7 +54,8 @@ def command(context: click.Context, output: str) -> None:
         )
     else:
         if listed.runs:
-            show(RunsTable(listed, _baseline_id(), load_palette()))
+            rows = listed.runs if trials else with_sweeps_folded(listed.runs, _baseline_id())
+            show(RunsTable(rows, _baseline_id(), load_palette()))
         if collections:
             click.echo(nl=bool(listed.runs))
             write_document("", [unsaved_section(collections)], output)
@@ -71,11 +75,31 @@ def _baseline_id() -> str | None:
 @command.command("show")
 @click.argument("run")
 def show_run(run: str) -> None:
-    """Print what is known of a run."""
-    from npu_tui.render.runs import run_blocks
+    """Print what is known of a run or a packed file, and its edit."""
+    from npu_tui.render.saved_run import run_blocks
     from npu_tui.service.runs.saved_runs import require_run
 
     write_document(run, run_blocks(require_run(run), _baseline_id()), "text")
+
+
+@command.command()
+@click.argument("run")
+@click.option("--output", "-o", "out", required=True, metavar="FILE.zip", help="The file to write.")
+@click.option("--note", "notes", multiple=True, metavar="TEXT", help="A note for whoever opens it.")
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+def pack(run: str, out: str, notes: tuple[str, ...], force: bool) -> None:
+    """Write a run, its tensors, its edit and its notes to one file, which `npu-tui FILE.zip` opens.
+
+    Secrets are masked, and its commands cannot be run from it.
+    """
+    from npu_tui.cli.output import progress_line
+    from npu_tui.render.saved_run import pack_blocks
+    from npu_tui.service.runs.packing import pack_run
+    from npu_tui.service.runs.saved_runs import require_run
+
+    with progress_line() as monitor:
+        packed = pack_run(require_run(run), out, notes=notes, force=force, monitor=monitor)
+    write_document("", pack_blocks(packed, out), "text")
 
 
 @command.command()
@@ -163,17 +187,16 @@ def stop(name: str | None) -> None:
 @click.option("--unsaved", is_flag=True, help="Delete every collection that ended without a run.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 def delete(names: tuple[str, ...], unsaved: bool, yes: bool) -> None:
-    """Delete runs and their copies of the data, or what collections left. Linked data is never touched."""
+    """Delete runs or a sweep's runs, or what collections left. Linked data is never touched."""
     from npu_tui.service.collect import unfinished
-    from npu_tui.service.runs import saved_runs
+    from npu_tui.service.runs.listing import runs_named
 
     if not (names or unsaved):
         raise UsageError(tr("name the runs to delete, or give --unsaved"))
     ended = [each for each in unfinished.list_unsaved() if each.state != "running"] if unsaved else []
     left = {each.id: each for each in (*ended, *filter(None, map(unfinished.find_unsaved, names)))}
-    chosen = {
-        run.id: run for run in (saved_runs.require_run(name) for name in names if name not in left)
-    }.values()
+    named = [runs_named(name) for name in names if name not in left]
+    chosen = {run.id: run for run in chain.from_iterable(named)}.values()
     if not (left or chosen):
         remark(tr("There is nothing to delete."))
     elif yes or _confirmed([*(run.name for run in chosen), *left]):

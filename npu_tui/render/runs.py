@@ -11,12 +11,12 @@ from rich.text import Text
 
 from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.recipe import CollectFailure, FailureKind
-from npu_tui.model.secrets import masked_recipe
-from npu_tui.model.text import first_few, printable
-from npu_tui.model.units import UNKNOWN, byte_size, in_unit, microseconds
-from npu_tui.render.document.blocks import Block, Fields, Paragraph, Section, Span, Words
+from npu_tui.model.text import printable
+from npu_tui.model.units import UNKNOWN, in_unit, microseconds
+from npu_tui.render.document.blocks import Fields, Paragraph, Section, Span, Words
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.service.runs.saved_runs import RunList, SavedRun, Summary, data_root, run_log
+from npu_tui.service.runs.listing import SweepRow
+from npu_tui.service.runs.saved_runs import RunList, SavedRun, Summary, data_root
 from npu_tui.workspace.unsaved import CollectionFolder, CollectionState
 
 STATES: dict[CollectionState, tuple[str, str]] = {
@@ -34,7 +34,6 @@ FAILURES: dict[FailureKind, str] = {
     "time_limit": marked("time limit"),
     "profiler": marked("incomplete"),
 }
-_COMMIT_DIGITS = 10
 
 
 def summary_cells(summary: Summary) -> tuple[str, str, str, str]:
@@ -67,11 +66,11 @@ def run_facts(run: SavedRun) -> str:
     return ", ".join(filter(None, facts))
 
 
-def _local_time(moment: datetime) -> str:
+def local_time(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 
-def _marks(run: SavedRun, baseline_id: str | None) -> list[str]:
+def run_marks(run: SavedRun, baseline_id: str | None) -> list[str]:
     states = {tr("baseline"): run.id == baseline_id, tr("starred"): run.starred, tr("linked"): run.linked}
     return [mark for mark, holds in states.items() if holds]
 
@@ -79,8 +78,10 @@ def _marks(run: SavedRun, baseline_id: str | None) -> list[str]:
 class RunsTable:
     """Two lines a run, so that neither a label nor a headline is cut."""
 
-    def __init__(self, listed: RunList, baseline_id: str | None, palette: Palette) -> None:
-        self._listed, self._baseline_id, self._palette = listed, baseline_id, palette
+    def __init__(
+        self, rows: Sequence[SavedRun | SweepRow], baseline_id: str | None, palette: Palette
+    ) -> None:
+        self._rows, self._baseline_id, self._palette = rows, baseline_id, palette
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         muted = self._palette["muted"]
@@ -89,25 +90,48 @@ class RunsTable:
         table.add_column(tr("kernel"), overflow="fold")
         table.add_column(tr("duration"), justify="right", no_wrap=True)
         table.add_column(tr("saved"), justify="right", no_wrap=True)
-        for run in self._listed.runs:
-            kernel, chip, duration, headline = summary_cells(run.summary)
-            if run.values:
-                kernel += f"  {printable(_setting(run))}"
-            remark = (
-                (printable(tr(run.failure.reason)), self._palette["critical"])
-                if run.failure
-                else (headline, muted)
-            )
-            marks = "\n".join(_marks(run, self._baseline_id))
-            table.add_row(
-                Text.assemble(
-                    (printable(run.name), "bold"), "\n", (printable(run.id) if run.label else "", muted)
-                ),
-                Text.assemble(kernel, "\n", remark),
-                Text.assemble(duration, "\n", (chip, muted)),
-                Text.assemble(_local_time(run.saved), "\n", (marks, self._palette["accent"])),
-            )
+        for row in self._rows:
+            if isinstance(row, SweepRow):
+                table.add_row(*self._sweep_cells(row))
+            else:
+                table.add_row(*self._run_cells(row))
         yield table
+
+    def _name_cell(self, name: str, row_id: str) -> Text:
+        second_line = "" if name == row_id else printable(row_id)
+        return Text.assemble((printable(name), "bold"), "\n", (second_line, self._palette["muted"]))
+
+    def _run_cells(self, run: SavedRun) -> Iterator[Text]:
+        kernel, chip, duration, headline = summary_cells(run.summary)
+        if run.values:
+            kernel += f"  {printable(setting_words(run))}"
+        remark = headline, self._palette["muted"]
+        if run.failure:
+            remark = printable(tr(run.failure.reason)), self._palette["critical"]
+        marks = "\n".join(run_marks(run, self._baseline_id))
+        yield self._name_cell(run.name, run.id)
+        yield Text.assemble(kernel, "\n", remark)
+        yield Text.assemble(duration, "\n", (chip, self._palette["muted"]))
+        yield Text.assemble(local_time(run.saved), "\n", (marks, self._palette["accent"]))
+
+    def _sweep_cells(self, sweep: SweepRow) -> Iterator[Text]:
+        """It names no winner: only Results can judge the trials."""
+        muted, newest = self._palette["muted"], sweep.runs[0]
+        kernel, chip, _, _ = summary_cells(newest.summary)
+        yield self._name_cell(sweep.name, sweep.id)
+        hint = f"npu-tui results {printable(sweep.id)}"
+        yield Text.assemble(kernel, "\n", (f"{sweep_remark(sweep)}\n{hint}", muted))
+        yield Text.assemble("\n", (chip, muted))
+        yield Text.assemble(local_time(newest.saved), "\n", (tr("sweep"), self._palette["accent"]))
+
+
+def sweep_remark(sweep: SweepRow) -> str:
+    remark = trn("A sweep of {count} setting", "A sweep of {count} settings", sweep.settings)
+    if sweep.record and not sweep.record.finished:
+        remark = tr("{sweep}, not finished", sweep=remark)
+    if sweep.runs[0].summary.synthetic:
+        remark = tr("(synthetic) {headline}", headline=remark)
+    return remark
 
 
 def unsaved_remark(left: CollectionFolder) -> str:
@@ -124,7 +148,7 @@ def unsaved_section(collections: Sequence[CollectionFolder]) -> Section:
     for left in collections:
         word, role = STATES[left.state]
         state = Span(tr(word), role, bold=True)
-        details = Span(f"  {_local_time(left.started)}  {left.title}", "muted")
+        details = Span(f"  {local_time(left.started)}  {left.title}", "muted")
         rows += [(state, (Span(left.id, bold=True), details)), ("", unsaved_remark(left) or tr("Starting"))]
         if left.state != "running" and (data := left.data()):
             rows.append(("", tr("It left data in {folder}", folder=data)))
@@ -140,62 +164,8 @@ def unsaved_section(collections: Sequence[CollectionFolder]) -> Section:
     return Section(tr("Collections"), [Fields(rows), *(Paragraph(Span(hint, "muted")) for hint in hints)])
 
 
-def _facts(run: SavedRun, baseline_id: str | None) -> Iterator[tuple[str, str | None]]:
-    yield tr("id"), run.id
-    yield tr("label"), ", ".join(run.names[1:])
-    yield tr("marks"), ", ".join(_marks(run, baseline_id))
-    yield tr("saved"), _local_time(run.saved)
-    yield from zip(
-        (tr("kernel"), tr("chip"), tr("duration"), tr("verdict")), summary_cells(run.summary), strict=True
-    )
-    yield tr("failure"), tr(run.failure.reason) if run.failure else None
-    yield tr("tensors"), " ".join(filter(None, (run.op, run.tensors)))
-    yield from ((tr("tensors"), f"{case}: {tensors}") for case, tensors in run.case_tensors.items())
-    yield tr("profiler"), run.summary.producer
-    yield tr("imported from"), run.source
-    size, folder = byte_size(run.size), data_root(run)
-    yield (
-        tr("data"),
-        trn(
-            "{count} file, {size}, in {folder}",
-            "{count} files, {size}, in {folder}",
-            len(run.files),
-            size=size,
-            folder=folder,
-        ),
-    )
-    yield tr("log"), str(run_log(run) or "")
-    yield from _collection_facts(run)
-    yield from run.conditions.items()
-    yield from ((name, line) for name, text in run.provenance.items() for line in text.splitlines())
-    yield from ((tr("warning"), tr(warning.message)) for warning in run.warnings)
-
-
-def _collection_facts(run: SavedRun) -> Iterator[tuple[str, str | None]]:
-    if run.recipe:
-        recipe = masked_recipe(run.recipe)
-        yield tr("command"), shlex.join(recipe.command)
-        yield tr("build"), recipe.build
-        yield tr("check"), recipe.check
-    if run.repeats > 1:
-        yield tr("repeats"), str(run.repeats)
-    if run.edit:
-        yield tr("commit"), f"{run.edit.commit[:_COMMIT_DIGITS]}  {run.edit.repository}"
-        yield tr("uncommitted"), first_few(run.edit.changed)
-    if run.isolation:
-        yield tr("compute alone"), run.isolation.compute_only
-        yield tr("communication alone"), run.isolation.comm_only
-    yield tr("sweep"), run.sweep
-    yield tr("values"), _setting(run)
-
-
-def _setting(run: SavedRun) -> str:
+def setting_words(run: SavedRun) -> str:
     return shlex.join(f"{name}={value}" for name, value in run.values.items())
-
-
-def run_blocks(run: SavedRun, baseline_id: str | None) -> list[Block]:
-    """All that its record says."""
-    return [Fields([(name, value) for name, value in _facts(run, baseline_id) if value])]
 
 
 class SavedRunJson(TypedDict):

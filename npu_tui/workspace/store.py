@@ -21,7 +21,11 @@ RECORD = "run.json"
 LOG = "collect.log"
 EDIT = "edit.diff"
 SOURCE = "source.json"
+BESIDE = (LOG, EDIT, SOURCE)
 _ID_DIGITS = 8
+
+_records: dict[str, tuple[object, SavedRun]] = {}
+"""By path, with the state that the file had. A sweep lists the runs at each of its trials."""
 
 
 def run_folder(run_id: str) -> Path:
@@ -73,14 +77,25 @@ def read_runs() -> RunList:
         return RunList()
     except OSError as error:
         return RunList(unreadable=(UnreadableRun(folder, error.strerror or str(error)),))
-    runs, unreadable = [], []
+    runs, unreadable, prefix = [], [], str(folder)
     for run_id in ids:
         try:
-            runs.append(read_run(run_id))
+            runs.append(_remembered_run(f"{prefix}/{run_id}/{RECORD}", run_id))
         except InputError as error:
             if os.path.lexists(folder / run_id):  # Else another instance has just deleted it.
                 unreadable.append(UnreadableRun(folder / run_id, f"{RECORD}: {error.reason}"))
     return RunList(tuple(sorted(runs, key=lambda run: run.saved, reverse=True)), tuple(unreadable))
+
+
+def _remembered_run(path: str, run_id: str) -> SavedRun:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return read_run(run_id)
+    state = status.st_ino, status.st_size, status.st_ctime_ns
+    if path not in _records or _records[path][0] != state:
+        _records[path] = state, read_run(run_id)
+    return _records[path][1]
 
 
 def check_label_is_free(label: str | None, digest: str, listed: RunList) -> None:
@@ -97,6 +112,8 @@ def check_label_is_free(label: str | None, digest: str, listed: RunList) -> None
 
 def change_run(run_id: str, change: Callable[[SavedRun], SavedRun]) -> SavedRun:
     """Applies `change` to the record as it is now, so that another instance's changes stay."""
+    if os.path.isabs(run_id):
+        raise UsageError(tr("a packed run cannot be changed: import it first"))
     with locked():
         run = change(read_run(run_id))
         write_document(run_folder(run_id) / RECORD, run)
@@ -188,7 +205,7 @@ def _merge(current: SavedRun, draft: SavedRun, staged: Path, *, keep_data: bool)
             fresh = f"data-{uuid.uuid4().hex[:8]}"
             (staged / top).rename(folder / fresh)
             run = replace(run, copy=f"{fresh}/{root_name}")
-    for name in (LOG, EDIT, SOURCE):
+    for name in BESIDE:
         if (staged / name).exists():
             (staged / name).replace(folder / name)
         elif draft.recipe and name != LOG:  # It is of the earlier collection.

@@ -89,6 +89,39 @@ def test_markers_give_their_names_and_values():
     }
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "#define TILE § // tunable",
+        "#  define\tTILE § /* rows */ // tunable",
+        "TILE: tl.constexpr = §  # tunable",
+        "def add(x, n: int, TILE: tl.constexpr = §):  # tunable",
+        "    add[grid](x, TILE=§, num_warps=4)  # tunable",
+        "int TILE = §, OTHER = 7; // tunable",
+        "int OTHER = max(1, 2), TILE = §; // tunable",
+        "int FIRST, TILE = §; // tunable",
+        "template <int TILE = §> // tunable",
+        "template <typename T = Pair<a, b>, int TILE = §, bool B = true> void f() { // tunable",
+        "template <typename T, int TILE = §> struct Add; // tunable",
+        "static constexpr std::size_t TILE = §; /* rows */ // tunable",
+        "TILE := § # tunable",
+    ],
+)
+@pytest.mark.parametrize("value", ["1", "(4 > 2 ? 8 : 1)", "1 << 4", "Shape<1, Shape<2, 3>>", "f(1, ',')"])
+def test_a_value_is_replaced_and_the_rest_of_its_line_stays(line, value):
+    source = line.replace("§", value).encode()
+    assert find_markers(source)["TILE"].value == value
+    assert with_values(source, {"TILE": "64"}).decode() == line.replace("§", "64")
+
+
+def test_several_values_of_one_line_change_together():
+    assert (
+        with_values(b"int M = 1, N = 2; // tunable", {"M": "100", "N": "8"})
+        == b"int M = 100, N = 8; // tunable"
+    )
+    assert find_markers(b"M, N = 1, 2  # tunable") == {}
+
+
 def test_only_the_marked_values_change():
     edited = with_values(SOURCE, {"TILE": r"\1", "SHAPE": "X", "BLOCK": "8"})
     expected = SOURCE.replace(b"= 128;", rb"= \1;").replace(b"GemmShape<1, 2, 3>,", b"X")

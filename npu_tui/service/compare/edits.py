@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from npu_tui.collect.code_files import is_code
-from npu_tui.collect.git import DIFF_BYTES, GitFailed, diff_checkouts, patches_by_file
+from npu_tui.collect.git import DIFF_BYTES, Checkout, GitFailed, diff_checkouts, patches_by_file
 from npu_tui.model.language import tr
 from npu_tui.model.secrets import Secrets
 from npu_tui.model.text import first_few, printable
@@ -27,10 +27,6 @@ def diff_between(base: SavedRun, new: SavedRun) -> RunDiff | None:
     if before is None or after is None:
         return None
     notes, patch = [], b""
-    if left_out := list(dict.fromkeys(before.left_out + after.left_out)):
-        notes.append(
-            tr("Changed, but binary or too large to keep: {files}.", files=printable(first_few(left_out)))
-        )
     try:
         if (before.commit, before.patch) != (after.commit, after.patch):
             patch = diff_checkouts(before, after)
@@ -43,17 +39,30 @@ def diff_between(base: SavedRun, new: SavedRun) -> RunDiff | None:
                     repository=printable(after.repository),
                 )
             )
+    return _shown(before, after, patch, notes, Secrets([base.recipe, new.recipe]))
+
+
+def own_diff(run: SavedRun) -> RunDiff | None:
+    """From its commit to the code that it measured."""
+    checkout = run_checkout(run)
+    if checkout is None:
+        return None
+    return _shown(checkout, checkout, checkout.patch, [], Secrets([run.recipe]))
+
+
+def _shown(before: Checkout, after: Checkout, patch: bytes, notes: list[str], secrets: Secrets) -> RunDiff:
     parts = patches_by_file(patch)
     patch = b"".join(part for name, part in parts.items() if is_code(name))
     not_code = [name for name in parts if not is_code(name)]
     if only_named := list(dict.fromkeys((*before.only_named, *after.only_named, *not_code))):
         files = printable(first_few(only_named))
         notes.append(tr("Not shown, since they are not tracked source or build files: {files}.", files=files))
+    if left_out := list(dict.fromkeys(before.left_out + after.left_out)):
+        files = printable(first_few(left_out))
+        notes.append(tr("Changed, but binary or too large to keep: {files}.", files=files))
     if len(patch) > DIFF_BYTES:
         patch = patch[:DIFF_BYTES].rpartition(b"\n")[0]
         notes.append(tr("The diff is cut after {size}.", size=byte_size(DIFF_BYTES)))
-    lines = Secrets([base.recipe, new.recipe]).mask(patch.decode(errors="replace")).rstrip("\n").split("\n")
-    text = "\n".join(
-        printable(line.expandtabs(4)) for line in lines if not line.startswith(("diff ", "index "))
-    )
-    return RunDiff(before.commit, after.commit, text, tuple(notes))
+    lines = secrets.mask(patch.decode(errors="replace")).rstrip("\n").split("\n")
+    shown = [printable(line.expandtabs(4)) for line in lines if not line.startswith(("diff ", "index "))]
+    return RunDiff(before.commit, after.commit, "\n".join(shown), tuple(notes))

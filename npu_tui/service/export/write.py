@@ -54,7 +54,7 @@ def export(
     """Write `out` whole or not at all. Without `format`, its suffix decides."""
     format = format or _FORMAT_BY_SUFFIX.get(Path(out).suffix.lower(), "chrome")
     _check_options(format, what, trace, clock_mhz)
-    target = _free_target(out, force)
+    target = free_target(out, force)
     captures = open_captures(path, soc=soc, monitor=monitor)
     _check_apart(target, path, captures)
     kernels = select_kernels(captures, kernel)
@@ -77,7 +77,7 @@ def export(
         with TemporaryDirectory(prefix=".npu-tui-", dir=target.parent) as folder:
             rows = write(draft := Path(folder, "draft"))
             monitor.check()
-            os.replace(draft, _free_target(target, force))
+            os.replace(draft, free_target(target, force))
     except OSError as error:
         raise InputError(out, tr("cannot be written: {reason}", reason=error.strerror or error)) from None
     return Exported(
@@ -104,9 +104,9 @@ def _check_options(format: str, what: str, trace: str | None, clock_mhz: float |
         raise UsageError(tr("--clock-mhz must be from {low} to {high}", low=low, high=high))
 
 
-def _free_target(out: str | Path, force: bool) -> Path:
+def free_target(out: str | Path, force: bool) -> Path:
     if str(out) == "-":
-        raise UsageError(tr("an export goes to a file: give its name"))
+        raise UsageError(tr("the output goes to a file: give its name"))
     target = Path(os.path.realpath(out))
     if not os.path.isdir(target.parent):
         raise UsageError(tr("{path}: its folder does not exist", path=out))

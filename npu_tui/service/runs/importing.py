@@ -23,6 +23,7 @@ from npu_tui.model.project import project_of
 from npu_tui.model.recipe import REPEAT_FOLDER, Recipe
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning, distinct
+from npu_tui.service.runs.names import is_pack
 from npu_tui.service.runs.projects import project_of_run
 from npu_tui.workspace import contents, store
 from npu_tui.workspace.record import LABEL_CHARACTERS, RunOrigin, SavedRun, Summary, checked_label
@@ -60,6 +61,8 @@ def import_run(
 
     origin = replace(origin or RunOrigin(), project=project_of(recipe.folder if recipe else None))
     label = None if label is None else checked_label(label)
+    if is_pack(path):
+        return _import_pack(path, label, origin, conditions or {}, monitor)
     root, found = _find_data(path, monitor)
     files = contents.hash_files(root, list({file for each in found for file in each.files}), monitor)
     # A simulator can give two settings of a sweep the same data, and each needs its own run.
@@ -100,6 +103,37 @@ def import_run(
     if log and log.is_file():
         beside = {**beside, store.LOG: log.read_bytes()}
     return store.save_run(draft, link=link and not in_a_run, beside=beside, monitor=monitor)
+
+
+def _import_pack(
+    path: str | PathLike[str],
+    label: str | None,
+    origin: RunOrigin,
+    conditions: Mapping[str, str],
+    monitor: Monitor,
+) -> SavedRun:
+    """Always a copy, with the label that it was packed under unless another is given."""
+    from npu_tui.service.runs.packed import open_pack
+
+    packed = open_pack(path)
+    folder = store.folder_of(packed)
+    if label is None and packed.aliases and store.read_runs().with_digest(packed.digest) is None:
+        label = free_label(checked_label(packed.aliases[0]))
+    draft = replace(
+        packed,
+        label=label,
+        aliases=(),
+        saved=datetime.now(timezone.utc),
+        source=str(store.data_root(packed)),
+        unpacked_in=None,
+        project=origin.project,
+        tensors=origin.tensors or packed.tensors,
+        op=origin.op or packed.op,
+        conditions=packed.conditions | attached.normalised(conditions),
+    )
+    beside = {name: (folder / name).read_bytes() for name in store.BESIDE if (folder / name).is_file()}
+    run = store.save_run(draft, link=False, beside=beside, monitor=monitor)
+    return store.change_run(run.id, lambda current: replace(current, source=packed.source))
 
 
 def free_label(label: str) -> str:

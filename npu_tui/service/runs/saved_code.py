@@ -7,6 +7,7 @@ from msgspec import Struct
 from npu_tui.collect.code_files import is_code, is_kernel
 from npu_tui.collect.git import DIFF_BYTES, Checkout, patches_by_file
 from npu_tui.model.errors import InputError
+from npu_tui.model.project import project_of
 from npu_tui.workspace import store
 from npu_tui.workspace.disk import read_document
 from npu_tui.workspace.record import SavedRun
@@ -39,7 +40,9 @@ def run_checkout(run: SavedRun) -> Checkout | None:
         parts = patches_by_file(patch)
         only_named = tuple(name for name, part in parts.items() if not _would_be_kept(name, part))
         patch = b"".join(part for name, part in parts.items() if name not in only_named)
-    return Checkout(edit.repository, edit.commit, edit.changed, edit.left_out, only_named, patch)
+    # The repository of a packed run is on another host. The current one may be a clone of it.
+    repository = project_of() if run.packed_on else edit.repository
+    return Checkout(repository, edit.commit, edit.changed, edit.left_out, only_named, patch)
 
 
 def _would_be_kept(name: str, patch: bytes) -> bool:

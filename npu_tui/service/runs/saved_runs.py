@@ -16,7 +16,7 @@ from npu_tui.analysis.compare import attached
 from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.language import in_english, tr, trn
 from npu_tui.model.progress import UNWATCHED, Monitor
-from npu_tui.model.text import first_few
+from npu_tui.model.text import first_few, printable
 from npu_tui.model.warnings import CaptureWarning, distinct
 from npu_tui.service.runs.importing import (
     described,
@@ -26,6 +26,7 @@ from npu_tui.service.runs.importing import (
     summarise,
     summary_of,
 )
+from npu_tui.service.runs.names import is_pack, saved_run_named
 from npu_tui.service.runs.projects import (
     baseline,
     check_baseline,
@@ -67,6 +68,8 @@ def require_run(run: SavedRun | str) -> SavedRun:
     listed = list_runs()
     if found := listed.find(run):
         return found
+    if is_pack(run) and (packed := saved_run_named(run)):
+        return packed
     for unreadable in listed.unreadable:
         if unreadable.folder.name == run:
             raise InputError(unreadable.folder, unreadable.reason)
@@ -102,6 +105,7 @@ def open_run(
     # They are stored in English. Those with no figures in them are in the catalogue as they are.
     warnings = tuple(replace(warning, message=tr(warning.message)) for warning in run.warnings)
     warnings += _change_warnings(run, monitor)
+    warnings += tuple(CaptureWarning("note", tr("Note: {note}", note=printable(note))) for note in run.notes)
 
     def read(chip: str | None) -> tuple[Capture, ...]:
         captures = {
