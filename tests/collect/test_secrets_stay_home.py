@@ -37,7 +37,7 @@ def recipe_words(stand_ins):
 
 def all_output(run):
     commands = [("runs",), ("runs", "--format", "json"), ("runs", "show", "new"), ("results",)]
-    for output in ("text", "json", "markdown", "html"):
+    for output in ("text", "json", "md", "html"):
         commands += [("compare", "old", "new", "--format", output), ("report", "new", "--format", output)]
     commands += [("collect", "--again", "--dry-run"), ("runs", "pack", "new", "-o", "new.zip")]
     printed = ""

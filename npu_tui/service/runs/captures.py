@@ -27,16 +27,14 @@ def open_captures(
 
     One that cannot be read becomes a warning on the others. Raises `InputError` if there are no others.
     """
-    if not is_path(path):
+    if run := saved_run_named(path):
         from npu_tui.service.runs import saved_runs
         from npu_tui.service.runs.isolation import with_saved_halves
 
-        run = saved_run_named(path)
-        if run is None:
-            raise InputError(path, tr("no such file or folder, and no saved run has this id or label"))
         captures = saved_runs.open_run(run, soc=soc, use_cache=use_cache, monitor=monitor)
         return with_saved_halves(run, captures)
-
+    if not is_path(path):
+        raise InputError(path, tr("no such file or folder, and no saved run has this id or label"))
     return read_captures(path, soc=soc, use_cache=use_cache, monitor=monitor)
 
 
