@@ -1,10 +1,13 @@
 """Chains that a fused operator can replace: real ones, other spellings of them, and look-alikes."""
 
+from pathlib import Path
+
 import msgspec
 import pytest
 
 from npu_tui.analysis.chains.find import find_chains
 from npu_tui.analysis.chains.patterns import Pattern, built_in_patterns
+from npu_tui.service.assess.kernel import load_rules
 from npu_tui.service.runs.captures import open_captures
 from tests.analysis.made_up_runs import run_of
 
@@ -128,6 +131,14 @@ def test_a_users_pattern_goes_first():
     own = msgspec.convert({"id": "mine", "title": "Mine", "spellings": [steps]}, Pattern)
     (chain,) = find_chains(run_of(lines(RMS_NORM)), [own])
     assert (chain.pattern, chain.types) == ("mine", ("Rsqrt", "Mul", "Mul"))
+
+
+def test_the_manuals_example_is_a_pack_that_matches(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "chains.md").read_text()
+    pack = tmp_path / "pack.yaml"
+    pack.write_text(page.partition("```yaml")[2].partition("```")[0])
+    (chain,) = find_chains(run_of(lines("Add X,W->X; FastGelu X->X")), load_rules([pack]).chains)
+    assert chain.replace_with == "my_ops.bias_gelu"
 
 
 @pytest.mark.parametrize("step", [{"times": [0, 1]}, {"times": [3, 2]}, {"dtype": "fp3"}, {"output": "big"}])

@@ -158,6 +158,17 @@ def test_a_matmuls_floor_is_never_above_its_cubes_time():
     assert kernel_floor(task(line, 300, cube_us=200)).cause == "beaten"
 
 
+def test_quantised_matmuls_stream_in_decode_and_multiply_in_prefill():
+    """The times are medians that were measured on an A3."""
+    line = "QuantBatchMatmulV3 {m}x5120:int8,544x320x16x32:int8:FRACTAL_NZ,17408:fp32->{m}x17408"
+    decode = kernel_floor(task(line.format(m=20), 73.8, "910_9382", cold_weights=True))
+    prefill = kernel_floor(task(line.format(m=15364), 4522.6, "910_9382", cold_weights=True))
+    assert [(each.bound, round(each.reached_pct)) for each in (decode, prefill)] == [
+        ("memory", 67),
+        ("compute", 86),
+    ]
+
+
 LAYER = ["MatMul 4x4096,4096x4096->4x4096", "Add", "Mul", "RmsNorm", "SwiGlu"]
 
 

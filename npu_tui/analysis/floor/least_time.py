@@ -145,6 +145,8 @@ class Floor(Struct, frozen=True, kw_only=True):
     def formula_of(self, bound: Bound) -> str:
         """One of `terms_us`, with this kernel's numbers."""
         if bound == "compute" and self.work.cube:
+            if self.work.cube.estimate == "cube_time":
+                return tr("the cube's busy time")
             factors = " x ".join(f"{factor:.1f}".removesuffix(".0") for factor in self.work.cube.factors)
             return f"{factors} / {figure(self.peak_tflops, 4)} {self.operations_unit}"
         if bound == "memory":
