@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from npu_tui.analysis.compare.decision import Ruling, allow_for_chance, decide
+from npu_tui.analysis.compare.decision import TimeChange, allow_for_chance, decide
 from npu_tui.analysis.compare.timing import Times
 
 _TICK_US = 0.02
@@ -47,7 +47,7 @@ def simulated(random: np.random.Generator, setting: Setting, repeats: int, chang
     return Times(tuple(ticks * _TICK_US), tick=_TICK_US, in_model=setting.in_model)
 
 
-def rulings(setting: Setting, repeats: int, change: float, trials: int, among: int = 1) -> list[Ruling]:
+def outcomes(setting: Setting, repeats: int, change: float, trials: int, among: int = 1) -> list[TimeChange]:
     random = np.random.default_rng(0)
     return [
         decide(simulated(random, setting, repeats), simulated(random, setting, repeats, change), among=among)
@@ -57,17 +57,19 @@ def rulings(setting: Setting, repeats: int, change: float, trials: int, among: i
 
 def false_pct(setting: Setting, repeats: int, trials: int) -> float:
     """KEEP or REVERT on unchanged code."""
-    return 100 * sum(each.decision != "NOISE" for each in rulings(setting, repeats, 0, trials)) / trials
+    return 100 * sum(each.decision != "NOISE" for each in outcomes(setting, repeats, 0, trials)) / trials
 
 
 def missed_pct(setting: Setting, repeats: int, change: float, trials: int) -> float:
     """Anything but REVERT on code that became slower."""
-    return 100 * sum(each.decision != "REVERT" for each in rulings(setting, repeats, change, trials)) / trials
+    return (
+        100 * sum(each.decision != "REVERT" for each in outcomes(setting, repeats, change, trials)) / trials
+    )
 
 
 def gate_pct(setting: Setting, kernels: int, trials: int) -> float:
     """Comparisons of many unchanged kernels in which any is REVERT."""
-    found = rulings(setting, 1, 0, kernels * trials, among=kernels)
+    found = outcomes(setting, 1, 0, kernels * trials, among=kernels)
     comparisons = (
         allow_for_chance(found[start : start + kernels]) for start in range(0, len(found), kernels)
     )

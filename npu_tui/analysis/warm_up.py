@@ -3,6 +3,7 @@
 import numpy as np
 
 from npu_tui.model.counters import Values
+from npu_tui.model.median import median
 
 _DEVIATIONS = 5
 _EXCESS = 0.05
@@ -10,7 +11,10 @@ _EXCESS = 0.05
 
 def warm_up_launches(values: Values) -> int:
     """The first launches, at most half, for as long as each is far slower than the later half."""
-    later = values[len(values) // 2 :]
-    median = np.median(later)
-    fence = median + max(_DEVIATIONS * np.median(np.abs(later - median)), _EXCESS * median)
-    return int(np.argmin(np.append(values[: len(values) // 2] > fence, False)))
+    half = len(values) // 2
+    usual = median(values[half:])
+    fence = usual * (1 + _EXCESS)
+    if values[0] <= fence:
+        return 0
+    fence = max(fence, usual + _DEVIATIONS * median(np.abs(values[half:] - usual)))
+    return int(np.argmin(np.append(values[:half] > fence, False)))

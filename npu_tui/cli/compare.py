@@ -54,7 +54,7 @@ def brief_format(output: str) -> str:
 
 
 @click.command("compare")
-@click.argument("sides", nargs=-1, required=True, type=click.Path(readable=False), metavar="[BASE] NEW")
+@click.argument("runs", nargs=-1, required=True, type=click.Path(readable=False), metavar="[BASE] NEW")
 @click.option(
     "--kernel", metavar="NAME", help="Only this kernel: NAME, NAME#N, or OLD=NEW if it was renamed."
 )
@@ -67,9 +67,10 @@ def brief_format(output: str) -> str:
     callback=_fraction,
     help="A smaller change is NOISE however many launches prove it.",
 )
-@click.option("--calls", metavar="N|BASE,NEW", callback=_calls, help="How many calls each side made.")
-@click.option("--repeats", "one_build", is_flag=True, help="All captures of a side are repeats of one build.")
+@click.option("--calls", metavar="N|BASE,NEW", callback=_calls, help="How many calls each run made.")
+@click.option("--repeats", "one_build", is_flag=True, help="All captures of a run are repeats of one build.")
 @click.option("--force", is_flag=True, help="Compare although the conditions of measurement differ.")
+@click.option("--no-diff", is_flag=True, help="Leave out the diff of the source.")
 @click.option("--soc", metavar="SOC", help="The chip: a2, a3, a5, 310p, or a name such as Ascend910B3.")
 @click.option(
     "--format", "output", type=click.Choice(["text", "json", "md", "html"]), default="text", show_default=True
@@ -80,13 +81,14 @@ def brief_format(output: str) -> str:
     "--fail-on-regression", is_flag=True, help="Exit with 1 if anything became slower or wrong, or may have."
 )
 def command(
-    sides: tuple[str, ...],
+    runs: tuple[str, ...],
     kernel: str | None,
     noise: float | None,
     min_change: float,
     calls: tuple[int, int] | None,
     one_build: bool,
     force: bool,
+    no_diff: bool,
     soc: str | None,
     output: str,
     brief: bool,
@@ -99,12 +101,13 @@ def command(
     """
     from npu_tui.cli.output import progress_line, remark
     from npu_tui.model.errors import IncomparableError, UsageError
+    from npu_tui.service.compare.comparison import assess_pairs
     from npu_tui.service.compare.two_runs import compare
     from npu_tui.service.runs.saved_runs import baseline, check_baseline
 
-    if len(sides) > 2:
-        raise UsageError(tr("compare takes BASE and NEW, not {number} arguments", number=len(sides)))
-    base = sides[0] if len(sides) == 2 else baseline()
+    if len(runs) > 2:
+        raise UsageError(tr("compare takes BASE and NEW, not {number} arguments", number=len(runs)))
+    base = runs[0] if len(runs) == 2 else baseline()
     if base is None:
         check_baseline()
         raise UsageError(
@@ -114,7 +117,7 @@ def command(
     with progress_line() as monitor:
         comparison = compare(
             base,
-            sides[-1],
+            runs[-1],
             kernel=kernel,
             noise=noise,
             min_change=min_change,
@@ -122,8 +125,12 @@ def command(
             soc=soc,
             calls=calls,
             one_build=one_build,
+            diff=not no_diff,
             monitor=monitor,
         )
+        if output != "text" and not brief:
+            explained = [pair for pair in comparison.pairs if output == "json" or pair.decision != "NOISE"]
+            assess_pairs(explained, monitor)
     write_comparison(comparison, output, brief=brief, ascii_only=ascii_only)
 
     if fail_on_regression and comparison.regressed:

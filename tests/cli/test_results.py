@@ -110,7 +110,7 @@ def test_launch_counts_that_are_no_multiples_are_calls(run, tmp_path):
 def test_runs_on_other_shapes_have_no_plain_winner(run, tmp_path):
     write(tmp_path / "work/add", [("add", 10)], shape="64")
     write(tmp_path / "work/mul", [("mul", 10)], shape="4096")
-    assert [each["code"] for each in ranked(run, f"{tmp_path}/work")["warnings"]] == ["shapes_differ"]
+    assert [each["code"] for each in ranked(run, f"{tmp_path}/work")["warnings"]] == ["conditions_differ"]
     assert "UNCLEAR" in run(f"results {tmp_path}/work")[1]
 
 
@@ -158,7 +158,7 @@ def test_a_run_s_cases_are_read_once_and_two_cells_compare(tmp_path, monkeypatch
     ]
     known = {}
     build_results(entries, known=known)
-    monkeypatch.delattr(service, "open_side")
+    monkeypatch.delattr(service, "open_repeats")
     assert [row.time_us for row in build_results(entries, known=known).rows] == [200, 1800, 100, 900]
     (pair,) = compare_entries(entries[1], entries[3]).pairs
     assert (pair.outcome.base.median, pair.outcome.new.median) == (1800, 900)

@@ -65,8 +65,8 @@ def test_every_format_says_that_one_launch_is_weak_and_the_data_synthetic(buffer
     [
         ([1000] * 10, [1010] * 10, {}, "95% interval 0.9901x to 0.9901x. That is beyond the 0.40%"),
         ([1000] * 10, [1010] * 10, {"min_change": 0.02}, "A change under 2% is ignored"),
-        ([100] * 10, [101] * 10, {}, "can differ by 1.5%. To decide, collect both sides with --repeat 5."),
-        ([100], [101], {}, "can differ by 5.0%. To decide, collect both sides with --repeat 5, and with 10"),
+        ([100] * 10, [101] * 10, {}, "can differ by 1.5%. To decide, collect both runs with --repeat 5."),
+        ([100], [101], {}, "can differ by 5.0%. To decide, collect both runs with --repeat 5, and with 10"),
         ([80, 120, 130], [90, 100, 125], {}, "The launches vary by as much"),
     ],
 )
@@ -90,7 +90,7 @@ def test_a_table_of_pairs_has_its_mean_and_what_was_left_out():
     for text in formats(compare([base], [capture(kernel(2, name="a"), kernel(2, name="b"))])):
         assert "geometric mean 2.00x over 2 pairs" in text
         assert "4.000x" in text
-        assert "lonely: the other side has no kernel of this name" in text
+        assert "lonely: the other run has no kernel of this name" in text
 
 
 def test_json_has_the_promised_keys_and_null_for_the_unknown(buffered):

@@ -1,70 +1,76 @@
 """The time of one call, which may launch several kernels, or one kernel several times."""
 
+import math
 from collections.abc import Iterable, Sequence
 from statistics import median_low
 
 import numpy as np
 from msgspec.structs import replace
 
-from npu_tui.analysis.application.steps import step_numbers
-from npu_tui.analysis.compare.pairing import Contender, grouped
+from npu_tui.analysis.compare.measured import MeasuredKernel
+from npu_tui.analysis.compare.pairing import grouped
 from npu_tui.analysis.compare.timing import Times
-from npu_tui.analysis.run import is_model
 from npu_tui.model.counters import Values
+from npu_tui.model.median import median
+
+Calls = tuple[float, float]
+"""Of the baseline and the new run."""
 
 _COUNTS_AGREE = 1.1
 """A profiler may lose a few launches, and a benchmark may warm up a little longer."""
 _SET_UP_SHARE = 0.05
 _LONG_LOOP, _MOST_IN_A_LOOP, _MOST_SET_UP = 100, 4, 10
+_ROUNDING = 1e-9
 _WITNESSES = 3
-"""So many kernels whose launches grew alike show a longer run, and not other code."""
+"""So many kernels whose launches grew by one factor show a longer run, and not other code."""
 
 
 def counts_agree(one: float, other: float) -> bool:
     return max(one, other) <= _COUNTS_AGREE * min(one, other)
 
 
-def counts_every_launch(subjects: Sequence[Contender]) -> bool:
-    """A kernel-level profiler takes as many launches as it was asked for, so its counts say nothing."""
-    return all(subject.kernel.timing == "application profile" for subject in subjects)
+def counts_every_launch(kernels: Sequence[MeasuredKernel]) -> bool:
+    return all(each.counts_every_launch for each in kernels)
 
 
-def recorded_steps(subjects: Sequence[Contender]) -> int:
-    return max((len(step_numbers(capture)) for capture in {each.capture for each in subjects}), default=0)
+def recorded_steps(kernels: Sequence[MeasuredKernel]) -> int:
+    return max((each.recording.steps for each in kernels), default=0)
 
 
-def set_up_kernels(subjects: Sequence[Contender]) -> list[Contender]:
+def set_up_kernels(kernels: Sequence[MeasuredKernel]) -> list[MeasuredKernel]:
     """What a benchmark runs once or twice beside its loop, such as to fill the inputs."""
     found = []
-    for kernels in grouped(subjects, lambda subject: subject.capture).values():
-        looped = [each.launches for each in kernels if each.launches >= _LONG_LOOP]
-        others = [each for each in kernels if each.launches < _LONG_LOOP]
+    for held in grouped(kernels, lambda each: each.recording).values():
+        looped = [each.launches for each in held if each.launches >= _LONG_LOOP]
+        others = [each for each in held if each.launches < _LONG_LOOP]
         is_benchmark = 0 < len(looped) <= _MOST_IN_A_LOOP and len(others) <= _MOST_SET_UP
-        is_rare = all(each.launches <= 2 and each.kernel.kind != "communication" for each in others)
-        if is_benchmark and is_rare and counts_every_launch(kernels) and not recorded_steps(kernels):
+        is_rare = all(each.launches <= 2 and not each.is_communication for each in others)
+        if is_benchmark and is_rare and counts_every_launch(held) and not recorded_steps(held):
             found += others
     return found
 
 
-def likely_calls(subjects: Sequence[Contender]) -> int:
+def likely_calls(kernels: Sequence[MeasuredKernel]) -> int:
     """The launches of the rarest kernel that takes real time. A model without steps is one call."""
-    if any(map(is_model, {subject.capture for subject in subjects})):
-        return int(np.gcd.reduce([subject.launches for subject in subjects]))
-    least_us = _SET_UP_SHARE * max(subject.total_us for subject in subjects)
-    return min(subject.launches for subject in subjects if subject.total_us >= least_us)
+    if any(each.recording.is_model for each in kernels):
+        return math.gcd(*(each.launches for each in kernels))
+    least_us = _SET_UP_SHARE * max(each.total_us for each in kernels)
+    return min(each.launches for each in kernels if each.total_us >= least_us)
 
 
 def count_calls(
-    base: Sequence[Contender], new: Sequence[Contender], pairs: Sequence[tuple[Contender, Contender]]
-) -> tuple[float, float] | None:
-    """The calls that each side made, or None. Their ratio is known better than either number."""
+    base: Sequence[MeasuredKernel],
+    new: Sequence[MeasuredKernel],
+    pairs: Sequence[tuple[MeasuredKernel, MeasuredKernel]],
+) -> Calls | None:
+    """The calls that each run made, or None. Their ratio is known better than either number."""
     if not counts_every_launch((*base, *new)):
         return None
     steps = recorded_steps(base), recorded_steps(new)
     if all(steps):
         return steps
     calls = likely_calls(base)
-    # What ran once on both sides may be set-up, which is the same however many calls follow.
+    # What ran once in both runs may be set-up, which is the same however many calls follow.
     looped = [pair for pair in pairs if max(each.launches for each in pair) > 1] or pairs
     ratios = [theirs.launches / ours.launches for ours, theirs in looped] or [likely_calls(new) / calls]
     if 2 * sum(counts_agree(ratio, 1) for ratio in ratios) >= len(ratios):
@@ -72,6 +78,41 @@ def count_calls(
     usual = median_low(ratios)
     witnesses = sum(counts_agree(ratio, usual) for ratio in ratios)
     return (calls, calls * usual) if witnesses >= max(_WITNESSES, len(ratios) / 2) else None
+
+
+def launches_made(base: MeasuredKernel, new: MeasuredKernel, calls: Calls) -> tuple[int, int]:
+    """With those that the profiler lost. A call launches a kernel a whole number of times.
+
+    So 9 launches in 12 calls are 12 if the other run has one in each call, and not time that was saved.
+    """
+    recorded = base.launches, new.launches
+    per_call = base.launches / calls[0], new.launches / calls[1]
+    if math.isclose(*per_call) or not counts_every_launch((base, new)):
+        return recorded
+    return _filled(base.launches, calls[0], per_call[1]), _filled(new.launches, calls[1], per_call[0])
+
+
+def _filled(launches: int, calls: float, others_per_call: float) -> int:
+    per_call = launches / calls
+    if per_call < 1:
+        # It may truly run in few calls, such as only in the first.
+        is_in_every_call = 2 * max(per_call, others_per_call) > 1
+        return round(calls) if is_in_every_call else launches
+    whole = math.ceil(per_call - _ROUNDING)
+    # More than a whole number may be a longer warm-up, so the other run must bear it out.
+    if math.isclose(others_per_call, whole):
+        return max(round(whole * calls), launches)
+    return launches
+
+
+def with_launches(times: Times, missing: int) -> Times:
+    """As if the launches that the profiler lost had taken the median time."""
+    if not missing:
+        return times
+    if times.averaged > 1:
+        return replace(times, averaged=times.averaged + missing)
+    repeats = tuple(np.append(values, np.full(missing, median(values))) for values in times.repeats)
+    return replace(times, repeats=repeats)
 
 
 def call_times(parts: Sequence[Times], calls: float) -> Times:
@@ -82,8 +123,10 @@ def call_times(parts: Sequence[Times], calls: float) -> Times:
     whole, averaged = max(round(calls), 1), 1
     if any(part.averaged > 1 for part in parts):
         whole, averaged = 1, whole
-    repeats = zip(*([values * part.averaged for values in part.repeats] for part in parts), strict=False)
-    sums = [np.sum([_by_call(values, whole) for values in repeat], axis=0) for repeat in repeats]
+    sums = [np.zeros(whole) for _ in range(min(len(part.repeats) for part in parts))]
+    for part in parts:
+        for repeat, values in enumerate(part.repeats[: len(sums)]):
+            sums[repeat] += _by_call(values, whole) * part.averaged
     means = tuple(each * whole / calls / weight for each in sums)
     return replace(parts[0], repeats=means, weight=weight, averaged=averaged)
 
@@ -105,7 +148,9 @@ def _is_multiple(ratio: float) -> bool:
     return counts_agree(ratio, round(ratio))
 
 
-def _by_call(values: Values, calls: int) -> Values:
+def _by_call(values: Values, calls: int) -> Values | float:
+    if len(values) == calls:
+        return values
     if len(values) % calls:
-        return np.full(calls, np.median(values) * len(values) / calls)
+        return median(values) * len(values) / calls
     return np.asarray(values.reshape(calls, -1).sum(axis=1))

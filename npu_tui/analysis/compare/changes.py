@@ -1,4 +1,4 @@
-"""Why the time changed: the same figures of both sides, each pair from one source and in one unit."""
+"""Why the time changed: the same figures of both runs, each pair from one source and in one unit."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -76,7 +76,7 @@ class Changes(Struct, frozen=True, kw_only=True):
 
 
 def _side_by_side(base: Figures, new: Figures) -> tuple[FigureChange, ...]:
-    """A figure that is nothing on both sides is left out."""
+    """A figure that is nothing on both runs is left out."""
     changes = []
     for key, figure in (base | new).items():
         ours, theirs = (

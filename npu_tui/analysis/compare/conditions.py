@@ -1,13 +1,16 @@
-"""Whether two kernels were measured alike. What is not known on both sides is unknown, never equal."""
+"""Whether two kernels were measured alike. What is not known of both is unknown, never equal."""
 
 import shlex
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from npu_tui.analysis.compare.attached import NAMES
-from npu_tui.model.capture import Capture, Kernel
+from npu_tui.analysis.compare.timing import Times
+from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import Chip, find_chip
 from npu_tui.model.language import marked, tr
 from npu_tui.model.recipe import Recipe
@@ -17,17 +20,55 @@ Status = Literal["same", "differs", "unknown", "failed"]
 _CLOCKS_AGREE = 0.01
 
 
-class Setting(Struct, frozen=True, eq=False):
-    """All that is known of how one side was measured."""
+class RunSetup(Struct, frozen=True, eq=False, kw_only=True):
+    """How all kernels of a capture were measured."""
 
-    capture: Capture
-    kernel: Kernel
-    timing: str
+    provenance: Mapping[str, str] = {}
+    synthetic: bool = False
     attached: Mapping[str, str] = {}
     recipe: Recipe | None = None
+    l2_emptied: bool | None = None
+    """Whether the profiler emptied L2 before the launch that it timed."""
+    check_failed: bool = False
 
 
-class Condition(Struct, frozen=True):
+class Setup(Struct, frozen=True, kw_only=True):
+    """All that is known of how one kernel was measured."""
+
+    run: RunSetup
+    chip: Chip | None
+    """Without its peaks, which cannot be hashed."""
+    mode: str | None
+    device: int | None
+    clock_mhz: float | None
+    rated_mhz: float | None
+    blocks: tuple[int | None, int | None]
+    shapes: str
+    dtypes: tuple[str, ...]
+    formats: tuple[str, ...]
+    has_untraced_cores: bool
+    timing: str = ""
+    """This and `stretched` are of the times that are compared."""
+    stretched: bool = False
+
+
+def setup_of(kernel: Kernel, run: RunSetup) -> Setup:
+    return Setup(
+        run=run,
+        chip=kernel.chip and replace(kernel.chip, peaks=None),
+        mode=kernel.mode,
+        device=kernel.device,
+        clock_mhz=kernel.clock_mhz,
+        rated_mhz=kernel.rated_mhz,
+        blocks=(kernel.blocks, kernel.vector_blocks if kernel.kind == "mix" else None),
+        shapes=kernel.shapes,
+        dtypes=tuple(tensor.dtype for tensor in kernel.tensors),
+        formats=tuple(tensor.format for tensor in kernel.tensors),
+        has_untraced_cores=bool(kernel.untraced_cores),
+    )
+
+
+class Condition(Struct, frozen=True, cache_hash=True):
     name: str
     """In English, for `tr`."""
     base: str | None
@@ -55,7 +96,7 @@ class Condition(Struct, frozen=True):
         return tr("{condition} failed in the new run", condition=name)
 
 
-Reading = Callable[[Setting], object]
+Reading = Callable[[Setup], object]
 
 
 class _Check(Struct, frozen=True):
@@ -69,71 +110,76 @@ class _Check(Struct, frozen=True):
 
 
 def _attached(name: str) -> Reading:
-    return lambda setting: setting.attached.get(name)
+    return lambda setup: setup.run.attached.get(name)
 
 
 def _either(recorded: Reading, name: str) -> tuple[Reading, ...]:
     """For a condition that captures and people spell alike."""
-    return (lambda s: value if (value := recorded(s)) is not None else s.attached.get(name),)
+    return (lambda s: value if (value := recorded(s)) is not None else s.run.attached.get(name),)
 
 
-def _of_tensors(field: str) -> Reading:
-    def read(setting: Setting) -> str | None:
-        values = [getattr(tensor, field) for tensor in setting.kernel.tensors]
-        return ", ".join(value or "-" for value in values) if any(values) else None
-
-    return read
+def _listed(values: tuple[str, ...]) -> str | None:
+    return ", ".join(value or "-" for value in values) if any(values) else None
 
 
-def _blocks(setting: Setting) -> str | None:
-    kernel = setting.kernel
-    counts = filter(None, (kernel.blocks, kernel.vector_blocks if kernel.kind == "mix" else None))
-    return " + ".join(map(str, counts)) or None
+def _blocks(setup: Setup) -> str | None:
+    return " + ".join(map(str, filter(None, setup.blocks))) or None
+
+
+def _l2(setup: Setup) -> str | None:
+    return {True: "yes", False: "no", None: None}[setup.run.l2_emptied]
 
 
 def _megahertz(value: float | None) -> str | None:
     return f"{value:.0f} MHz" if value else None
 
 
-def _arguments(setting: Setting) -> str | None:
+def _arguments(setup: Setup) -> str | None:
     """A batch's recipe has only the template, which is the same whatever its rows held."""
-    recipe = setting.recipe
+    recipe = setup.run.recipe
     return (shlex.join(recipe.command[1:]) or "none") if recipe and not recipe.cases else None
 
 
+_SHAPE = _Check(marked("shape"), (lambda s: s.shapes or None, _attached("shape")))
 _CHECKS = (
-    _Check(marked("mode"), _either(lambda s: s.kernel.mode, "mode")),
+    _Check(marked("mode"), _either(lambda s: s.mode, "mode")),
     _Check(marked("timing"), (lambda s: s.timing,)),
-    _Check(marked("rated clock"), (lambda s: _megahertz(s.kernel.rated_mhz),), always_shown=False),
-    _Check(marked("shape"), (lambda s: s.kernel.shapes or None, _attached("shape")), of_kernel=True),
-    _Check(marked("dtype"), (_of_tensors("dtype"), _attached("dtype")), of_kernel=True),
-    _Check(marked("format"), (_of_tensors("format"), _attached("format")), of_kernel=True),
-    _Check(marked("warmup"), _either(lambda s: s.recipe.warm_up if s.recipe else None, "warmup")),
+    _Check(marked("rated clock"), (lambda s: _megahertz(s.rated_mhz),), always_shown=False),
+    _Check(marked("timing of the harness"), (_attached("timing_method"),), always_shown=False),
+    _Check(marked("L2 emptied"), (_l2,), always_shown=False),
+    _Check(marked("dtype"), (lambda s: _listed(s.dtypes), _attached("dtype")), of_kernel=True),
+    _Check(marked("format"), (lambda s: _listed(s.formats), _attached("format")), of_kernel=True),
+    _Check(marked("warmup"), _either(lambda s: s.run.recipe.warm_up if s.run.recipe else None, "warmup")),
     _Check(marked("repeat"), (_attached("repeat"),)),
-    _Check(
-        marked("CANN version"), _either(lambda s: s.capture.provenance.get("cann_version"), "cann_version")
-    ),
+    _Check(marked("CANN version"), _either(lambda s: s.run.provenance.get("cann_version"), "cann_version")),
     _Check(
         marked("profiler version"),
-        (lambda s: s.capture.provenance.get("profiler_version"),),
+        (lambda s: s.run.provenance.get("profiler_version"),),
         always_shown=False,
         strict=False,
     ),
     # Devices of one host are the same chip, and a scheduler hands out whichever is free.
-    _Check(marked("device"), _either(lambda s: s.kernel.device, "device"), strict=False),
+    _Check(marked("device"), _either(lambda s: s.device, "device"), strict=False),
     _Check(marked("blocks"), (_blocks,), always_shown=False, strict=False, of_kernel=True),
     _Check(marked("tiling key"), (_attached("tiling_key"),), always_shown=False, strict=False),
     _Check(marked("arguments"), (_arguments,), always_shown=False, strict=False),
 )
 
 
+_SPAN_FAULTS: tuple[tuple[str, Callable[[Setup], bool]], ...] = (
+    (marked("tracing of the working cores"), lambda s: s.timing == "trace span" and s.has_untraced_cores),
+    (marked("the check of the trace against the counters"), lambda s: s.stretched),
+)
+"""Each means that a trace's span is not the kernel's time."""
+
+
 def _spelling(value: str) -> str:
     return "".join(value.lower().split())
 
 
-def _judge(check: _Check, base: Setting, new: Setting) -> Condition:
+def _judge(check: _Check, base: Setup, new: Setup) -> Condition:
     values = [
-        [None if (value := reading(setting)) is None else str(value) for setting in (base, new)]
+        [None if (value := reading(setup)) is None else str(value) for setup in (base, new)]
         for reading in check.readings
     ]
     known = [(ours, theirs) for ours, theirs in values if ours is not None and theirs is not None]
@@ -142,7 +188,7 @@ def _judge(check: _Check, base: Setting, new: Setting) -> Condition:
             return Condition(check.name, ours, theirs, "differs", check.strict)
     if known:
         return Condition(check.name, *known[0], "same", check.strict)
-    base_value, new_value = (next(filter(None, side), None) for side in zip(*values, strict=True))
+    base_value, new_value = (next(filter(None, run), None) for run in zip(*values, strict=True))
     return Condition(check.name, base_value, new_value, "unknown", check.strict)
 
 
@@ -161,41 +207,64 @@ def chip_status(base: Chip | None, new: Chip | None) -> Status:
     return "unknown" if families[0] & families[1] else "differs"
 
 
-def _chip(base: Setting, new: Setting) -> Condition:
-    ours, theirs = (s.kernel.chip or find_chip(s.attached.get("soc", "")) for s in (base, new))
+def _chip(base: Setup, new: Setup) -> Condition:
+    ours, theirs = (s.chip or find_chip(s.run.attached.get("soc", "")) for s in (base, new))
     labels = (chip.label if chip else None for chip in (ours, theirs))
     return Condition(marked("chip"), next(labels), next(labels), chip_status(ours, theirs), strict=True)
 
 
-def _clock(base: Setting, new: Setting) -> Condition:
-    ours, theirs = base.kernel.clock_mhz, new.kernel.clock_mhz
+def _clock(base: Setup, new: Setup) -> Condition:
+    ours, theirs = base.clock_mhz, new.clock_mhz
     status: Status = "unknown"
     if ours and theirs:
         status = "same" if abs(ours / theirs - 1) <= _CLOCKS_AGREE else "differs"
     return Condition(marked("clock"), _megahertz(ours), _megahertz(theirs), status, strict=False)
 
 
-def _precision(base: Setting, new: Setting) -> Condition:
-    results = base.attached.get("precision"), new.attached.get("precision")
+def _precision(base: Setup, new: Setup) -> Condition:
+    results = base.run.attached.get("precision"), new.run.attached.get("precision")
+    if new.run.check_failed:
+        results = results[0], None  # A failed check decides. It is no reason to refuse.
     status: Status = "same" if results == ("pass", "pass") else "unknown"
     if "fail" in results:
         status = "failed"
     return Condition(marked("precision"), *results, status, strict=True)
 
 
-def check_conditions(base: Setting, new: Setting, *, paired: bool = True) -> tuple[Condition, ...]:
+def check_conditions(
+    base: Setup, new: Setup, base_times: Times | None, new_times: Times | None, *, paired: bool = True
+) -> tuple[Condition, ...]:
     """Of two kernels that are not `paired`, only what holds for their whole runs."""
-    others = sorted({*base.attached, *new.attached} - {*NAMES})
-    checks = (*_CHECKS, *(_Check(name, (_attached(name),), strict=False) for name in others))
-    judged = ((check, _judge(check, base, new)) for check in checks if paired or not check.of_kernel)
-    shown = [each for check, each in judged if check.always_shown or each.status != "unknown"]
-    if base.capture.synthetic != new.capture.synthetic:
-        ours, theirs = ("synthetic" if s.capture.synthetic else "measured" for s in (base, new))
+    conditions = _all_but_shape(_timed_by(base, base_times), _timed_by(new, new_times), paired)
+    if not paired:
+        return conditions
+    if base.shapes and base.shapes == new.shapes and not base.run.attached:
+        return (*conditions, Condition(_SHAPE.name, base.shapes, new.shapes, "same", strict=True))
+    return (*conditions, _judge(_SHAPE, base, new))
+
+
+def _timed_by(setup: Setup, times: Times | None) -> Setup:
+    """Without the shapes, so that a model's thousands of kernels share a few setups."""
+    if times is None:
+        return replace(setup, shapes="")
+    return replace(setup, shapes="", timing=times.method, stretched=times.stretched)
+
+
+@lru_cache(maxsize=1024)
+def _all_but_shape(base: Setup, new: Setup, paired: bool) -> tuple[Condition, ...]:
+    checks = [check for check in _CHECKS if paired or not check.of_kernel]
+    for name in sorted({*base.run.attached, *new.run.attached} - {*NAMES, "timing_method"}):
+        checks.append(_Check(name, (_attached(name),), strict=False))
+    shown = [_chip(base, new)]
+    for check in checks:
+        condition = _judge(check, base, new)
+        if check.always_shown or condition.status != "unknown":
+            shown.append(condition)
+    if base.run.synthetic != new.run.synthetic:
+        ours, theirs = ("synthetic" if s.run.synthetic else "measured" for s in (base, new))
         shown.append(Condition(marked("data"), ours, theirs, "differs", strict=True))
-    # The span of a trace that lacks the cores that did the work is not the kernel's time.
-    ours, theirs = (
-        "fail" if s.timing == "trace span" and s.kernel.untraced_cores else "pass" for s in (base, new)
-    )
-    if "fail" in (ours, theirs):
-        shown.append(Condition(marked("tracing of the working cores"), ours, theirs, "failed", strict=True))
-    return (_chip(base, new), *shown, _clock(base, new), _precision(base, new))
+    for name, fails in _SPAN_FAULTS:
+        ours, theirs = ("fail" if fails(s) else "pass" for s in (base, new))
+        if "fail" in (ours, theirs):
+            shown.append(Condition(name, ours, theirs, "failed", strict=True))
+    return (*shown, _clock(base, new), _precision(base, new))

@@ -6,12 +6,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from npu_tui.analysis.compare.calls import counts_agree, counts_every_launch
-from npu_tui.analysis.compare.conditions import Condition
-from npu_tui.analysis.compare.decision import Ruling, Sample
-from npu_tui.analysis.compare.pairing import Contender
-from npu_tui.analysis.compare.repeats import Pooled
+from npu_tui.analysis.compare.judge import KernelChange
+from npu_tui.analysis.compare.measured import MeasuredKernel, MeasuredRun
+from npu_tui.analysis.compare.samples import Sample
 from npu_tui.model.language import tr, trn
-from npu_tui.model.units import microseconds, percent
+from npu_tui.model.units import in_unit, microseconds, percent
 from npu_tui.model.warnings import CaptureWarning, distinct
 
 _UNLIKE_LAUNCHES = 2
@@ -19,13 +18,12 @@ _UNLIKE_LAUNCHES = 2
 _STALLED_SHARE = 0.1
 
 
-def pair_doubts(
-    base: Contender, new: Contender, outcome: Ruling, conditions: Sequence[Condition]
-) -> Iterator[CaptureWarning]:
-    for condition in conditions:
+def pair_doubts(pair: KernelChange) -> Iterator[CaptureWarning]:
+    base, new, outcome = pair.base, pair.new, pair.outcome
+    for condition in pair.conditions:
         if condition.refuses:
             yield CaptureWarning("forced", tr("Compared by force: {fault}.", fault=condition.fault))
-    if base.name != new.name and base.kernel.named and new.kernel.named:
+    if base.name != new.name and base.named and new.named:
         yield CaptureWarning(
             "names_differ", tr("The kernels' names differ: {base} and {new}.", base=base.name, new=new.name)
         )
@@ -42,21 +40,47 @@ def pair_doubts(
             new=new.launches,
         )
         yield CaptureWarning("counts_differ", message)
-    yield from warnings_of_both(list(_side_doubts(base, outcome.base)), list(_side_doubts(new, outcome.new)))
+    ours, theirs = (
+        _run_doubts(base, outcome.base, pair.missing[0]),
+        _run_doubts(new, outcome.new, pair.missing[1]),
+    )
+    yield from warnings_of_both(list(ours), list(theirs))
 
 
-def _side_doubts(subject: Contender, sample: Sample) -> Iterator[CaptureWarning]:
-    times, trace = sample.times, subject.kernel.trace
-    if times.kind == "span" and subject.kernel.timing not in (None, "trace"):
-        yield CaptureWarning(
-            "duration_unused", tr("Its duration is not used, because the other side has only a trace.")
+def _run_doubts(kernel: MeasuredKernel, sample: Sample, missing: int) -> Iterator[CaptureWarning]:
+    times = sample.times
+    if missing:
+        message = tr(
+            "It has {recorded} launches where its calls should give {expected}. "
+            "The profiler probably lost the others, so they do not count as time saved.",
+            recorded=kernel.launches,
+            expected=kernel.launches + missing,
         )
-    if times.kind == "span" and trace and trace.unit != times.unit:
-        yield CaptureWarning(
-            "cycles_converted",
-            tr("Its cycles were turned into time at {clock} MHz.", clock=f"{trace.clock_mhz:g}"),
+        yield CaptureWarning("launches_missing", message, missing)
+    if sample.disturbed:
+        message = trn(
+            "{count} repeat took {longest}, far longer than the others, and is set aside.",
+            "{count} repeats took up to {longest}, far longer than the others, and are set aside.",
+            len(sample.disturbed),
+            longest=in_unit(sample.disturbed[-1], times.unit),
         )
-    low, high = np.percentile(sample.steady, (25, 75))
+        yield CaptureWarning("repeat_set_aside", message, len(sample.disturbed))
+    if times.kind != "duration" and ("duration", "us") in kernel.timings:
+        yield CaptureWarning(
+            "duration_unused", tr("Its duration is not used, because the other run has none.")
+        )
+    if times.kind == "span" and times.unit == "us" and (cycles := kernel.timings.get(("span", "cycles"))):
+        clock_mhz = cycles.repeats[0][0] / kernel.timings["span", "us"].repeats[0][0]
+        message = tr("Its cycles were turned into time at {clock} MHz.", clock=f"{clock_mhz:g}")
+        yield CaptureWarning("cycles_converted", message)
+    yield from _launch_doubts(kernel, sample)
+
+
+def _launch_doubts(kernel: MeasuredKernel, sample: Sample) -> Iterator[CaptureWarning]:
+    times, steady = sample.times, sample.steady
+    if not sample.warm_up and steady[-1] <= _UNLIKE_LAUNCHES * steady[0]:
+        return
+    low, high = np.percentile(steady, (25, 75))
     if high > _UNLIKE_LAUNCHES * low:
         message = tr(
             "The launches are very unequal, and may not all do the same work: their median says little."
@@ -69,33 +93,35 @@ def _side_doubts(subject: Contender, sample: Sample) -> Iterator[CaptureWarning]
             "{count} stalled launch of {kernel} took {longest}, which is {share} of its time.",
             "{count} stalled launches of {kernel} took up to {longest}, and {share} of its time.",
             len(stalls),
-            kernel=subject.name,
+            kernel=kernel.name,
             longest=microseconds(float(stalls.max())),
             share=percent(100 * stalls.sum() / launches.sum()),
         )
         yield CaptureWarning("stalled_launches", message, len(stalls))
 
 
-def presumed_repeats(pooled: Pooled) -> list[CaptureWarning]:
+def presumed_repeats(run: MeasuredRun) -> list[CaptureWarning]:
     message = tr(
         "{number} captures lie in one folder and nearly agree, so they are taken as repeats of one build. "
         "If the code changed between them, give the path of one.",
-        number=pooled.presumed,
+        number=run.presumed_repeats,
     )
-    return [CaptureWarning("taken_as_repeats", message, pooled.presumed)] if pooled.presumed else []
+    return [CaptureWarning("taken_as_repeats", message, run.presumed_repeats)] if run.presumed_repeats else []
 
 
 def warnings_of_both(
     base: Sequence[CaptureWarning], new: Sequence[CaptureWarning]
 ) -> tuple[CaptureWarning, ...]:
-    """Each once, with the side that it is about."""
+    """Each once, with the run that it is about."""
+    if not (base or new):
+        return ()
     ours, theirs = set(base), set(new)
 
-    def sided(warning: CaptureWarning) -> str:
+    def with_its_run(warning: CaptureWarning) -> str:
         if warning not in theirs:
             return tr("Baseline: {message}", message=warning.message)
         if warning not in ours:
             return tr("New: {message}", message=warning.message)
         return tr("Both: {message}", message=warning.message)
 
-    return tuple(replace(warning, message=sided(warning)) for warning in distinct((*base, *new)))
+    return tuple(replace(warning, message=with_its_run(warning)) for warning in distinct((*base, *new)))

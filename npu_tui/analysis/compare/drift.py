@@ -23,6 +23,7 @@ _SEEN_US, _SEEN_LEAST, _SEEN_MOST = 1.5, 0.004, 0.105
 _HUNDREDS = 200
 _LENIENT_CHANCE = 0.05
 _NORMAL_FROM = 200
+_LEAST_FREEDOM = 3
 
 
 def known_drift(launch_us: float, launches: int, *, unsteady: bool = False) -> float:
@@ -40,14 +41,27 @@ def known_drift(launch_us: float, launches: int, *, unsteady: bool = False) -> f
 
 def widened(drift: float, among: int) -> float:
     """One of `among` kernels is more likely to drift far than a single one is."""
+    return min(drift * _widening(among), _WIDEST)
+
+
+@lru_cache(maxsize=64)
+def _widening(among: int) -> float:
     normal = NormalDist()
-    return min(drift * normal.inv_cdf(FALSE_CHANCE / among / 2) / normal.inv_cdf(FALSE_CHANCE / 2), _WIDEST)
+    return normal.inv_cdf(FALSE_CHANCE / among / 2) / normal.inv_cdf(FALSE_CHANCE / 2)
 
 
-def repeat_spread(base: Sequence[float], new: Sequence[float]) -> float:
-    """The standard deviation of a run's log time, from the medians of each side's repeats."""
-    squares = sum(len(side) * float(np.var(np.log(side))) for side in (base, new))
-    return math.sqrt(squares / (len(base) + len(new) - 2))
+def repeat_spread(*builds: Sequence[float]) -> float:
+    """The standard deviation of a run's log time, from the medians of each build's repeats."""
+    squares = sum(len(medians) * float(np.var(np.log(medians))) for medians in builds)
+    return math.sqrt(squares / sum(len(medians) - 1 for medians in builds))
+
+
+def measured_drift(builds: Sequence[Sequence[float]]) -> float | None:
+    """How far two single runs may differ, from the medians of each build's repeats. None if they are few."""
+    freedom = sum(len(medians) - 1 for medians in builds)
+    if freedom < _LEAST_FREEDOM:
+        return None
+    return max(chance_change(repeat_spread(*builds) * math.sqrt(2), freedom, FALSE_CHANCE), _SEEN_LEAST)
 
 
 def repeat_drift(spread: float, repeats: tuple[int, int], known: float, among: int) -> float:

@@ -1,54 +1,49 @@
-"""Which captures of one side are repeats of one build, and which are earlier attempts."""
+"""Which captures of one run are repeats of one build, and which are earlier attempts."""
 
 import re
 from collections.abc import Hashable, Sequence
 
-import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.analysis.compare.drift import known_drift
-from npu_tui.analysis.compare.pairing import Contender, grouped
-from npu_tui.model.capture import Capture
+from npu_tui.analysis.compare.measured import MeasuredKernel, MeasuredRun, Recording
+from npu_tui.analysis.compare.pairing import grouped
+from npu_tui.analysis.compare.timing import joined
 from npu_tui.model.text import natural_key
 
 _ATTEMPTS_DIFFER = 0.1
 """Captures in one folder whose times are further apart than this, and than the drift, are of other code."""
 
 
-class Pooled(Struct, frozen=True, eq=False):
-    contenders: tuple[Contender, ...]
-    """Each is the repeat of median time, with the others in `others`."""
-    passed_over: tuple[tuple[Contender, Capture], ...]
-    """Earlier attempts, each with the capture that replaces it."""
-    presumed: int
-    """How many captures are taken as repeats only because they lie in one folder and agree."""
-
-
-def pool_repeats(subjects: Sequence[Contender]) -> Pooled:
+def pool_repeats(kernels: Sequence[MeasuredKernel]) -> MeasuredRun:
     """An output folder gathers a capture per start of the profiler, whether the code changed or not."""
-    held = grouped(subjects, lambda subject: subject.capture)
-    outlines = {capture: _outline(each) for capture, each in held.items()}
+    by_capture = grouped(kernels, lambda each: each.recording)
+    if len(by_capture) == 1:
+        return MeasuredRun(kernels=tuple(kernels))
+    outlines = {recording: _outline(held) for recording, held in by_capture.items()}
     # A scheduler may give each repeat another device.
-    devices = grouped(subjects, lambda subject: subject.repeat).values()
-    roaming = len(devices) > 1 and all(len({subject.device for subject in each}) == 1 for each in devices)
+    repeats = grouped(kernels, lambda each: each.recording.repeat).values()
+    roaming = len(repeats) > 1 and all(len({each.device for each in repeat}) == 1 for repeat in repeats)
 
-    def kernel(subject: Contender) -> Hashable:
-        return subject.case, subject.identity, None if roaming else subject.device
+    def sameness(kernel: MeasuredKernel) -> Hashable:
+        return kernel.case, kernel.identity, None if roaming else kernel.device
 
-    kept, passed_over, presumed = [], [], set()
-    for group in grouped(subjects, lambda subject: (kernel(subject), subject.repeat)).values():
-        captures = sorted({subject.capture for subject in group}, key=_stamp_order)
+    kept, earlier = [], []
+    presumed: set[Recording] = set()
+    for group in grouped(kernels, lambda each: (sameness(each), each.recording.repeat)).values():
+        captures = sorted({each.recording for each in group}, key=_stamp_order)
         alike = [captures.pop()]
         while captures and outlines[captures[-1]].agrees_with(outlines[alike[0]]):
             alike.append(captures.pop())
-        kept += [subject for subject in group if subject.capture in alike]
-        passed_over += [(subject, alike[0]) for subject in group if subject.capture not in alike]
-        presumed |= set(alike) if len(alike) > 1 else set()
-    pools = grouped(kept, lambda subject: (kernel(subject), subject.variant[:-1])).values()
-    return Pooled(
-        tuple(each for pool in pools for each in _as_repeats(pool)), tuple(passed_over), len(presumed)
-    )
+        kept += [each for each in group if each.recording in alike]
+        earlier += [(each, alike[0]) for each in group if each.recording not in alike]
+        if len(alike) > 1:
+            presumed.update(alike)
+    pooled = []
+    for pool in grouped(kept, lambda each: (sameness(each), each.variant[:-1])).values():
+        pooled += _as_repeats(pool)
+    return MeasuredRun(kernels=tuple(pooled), earlier_attempts=tuple(earlier), presumed_repeats=len(presumed))
 
 
 class _Outline(Struct, frozen=True):
@@ -65,26 +60,24 @@ class _Outline(Struct, frozen=True):
         return longer / shorter - 1 <= max(_ATTEMPTS_DIFFER, known_drift(shorter / self.count, self.fewest))
 
 
-def _outline(subjects: Sequence[Contender]) -> _Outline:
+def _outline(kernels: Sequence[MeasuredKernel]) -> _Outline:
     return _Outline(
-        frozenset((each.identity, each.variant, each.launches) for each in subjects),
-        sum(_median_us(each) * each.launches for each in subjects),
-        sum(each.launches for each in subjects),
-        min(each.launches for each in subjects),
+        frozenset((each.identity, each.variant, each.launches) for each in kernels),
+        sum(each.median_us * each.launches for each in kernels),
+        sum(each.launches for each in kernels),
+        min(each.launches for each in kernels),
     )
 
 
-def _median_us(subject: Contender) -> float:
-    return float(np.median(durations)) if len(durations := subject.durations_us) else 0
-
-
-def _as_repeats(pool: list[Contender]) -> list[Contender]:
+def _as_repeats(pool: list[MeasuredKernel]) -> list[MeasuredKernel]:
     """Kernels that one capture keeps apart stay apart."""
-    if len(pool) == 1 or len({subject.capture for subject in pool}) < len(pool):
+    if len(pool) == 1 or len({each.recording for each in pool}) < len(pool):
         return pool
-    typical = sorted(pool, key=_median_us)[len(pool) // 2]
-    return [replace(typical, others=tuple(subject for subject in pool if subject is not typical))]
+    timed = [each for each in pool if each.timings] or pool
+    typical = sorted(timed, key=lambda each: each.median_us)[(len(timed) - 1) // 2]
+    others = tuple(each for each in pool if each is not typical)
+    return [replace(typical, others=others, timings=joined([each.timings for each in pool], typical.timings))]
 
 
-def _stamp_order(capture: Capture) -> tuple[list[str], tuple[str | int, ...]]:
-    return re.findall(r"\d{14,}", capture.path)[-1:], natural_key(capture.path)
+def _stamp_order(recording: Recording) -> tuple[list[str], tuple[str | int, ...]]:
+    return re.findall(r"\d{14,}", recording.path)[-1:], natural_key(recording.path)

@@ -1,20 +1,24 @@
-"""The times that two sides are compared by: always in one unit, and of one kind where that can be had."""
+"""The times that two runs are compared by: always in one unit, and of one kind where that can be had."""
 
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
-from npu_tui.analysis.compare.pairing import Contender
+from npu_tui.analysis.core_time import counted_time_us
 from npu_tui.analysis.cores import core_span
-from npu_tui.analysis.run import is_model
 from npu_tui.model.capture import Kernel
 from npu_tui.model.counters import Values
-from npu_tui.model.errors import IncomparableError
-from npu_tui.model.language import tr
 from npu_tui.model.trace import Unit
 
+TimeKind = Literal["duration", "core", "span"]
+"""A task's duration; the time of its longest core, by the counters; or the span of its trace."""
+
 _COARSEST_STAMP_MHZ = 50.0
+_STRETCHED = 1.25
+"""Tracing slows the cores that it traces. A span this many times their counted time is not the kernel's."""
 
 
 class TraceSpan(Struct, frozen=True):
@@ -28,7 +32,7 @@ class Times(Struct, frozen=True, eq=False):
     repeats: tuple[Values, ...]
     """For each run of the same code: one time per launch, in order."""
     unit: Unit = "us"
-    kind: Literal["duration", "span"] = "duration"
+    kind: TimeKind = "duration"
     method: str = ""
     """How they were measured. Times of different methods are not alike."""
     tick: float = 0.0
@@ -41,6 +45,8 @@ class Times(Struct, frozen=True, eq=False):
     in_model: bool = False
     level: tuple[bool, ...] = ()
     """What else the profiler recorded. Recording more slows a short kernel."""
+    stretched: bool = False
+    """They are spans that the counters beside them contradict."""
 
     @property
     def launches(self) -> int:
@@ -51,6 +57,10 @@ class Times(Struct, frozen=True, eq=False):
     def shows_drift(self) -> bool:
         """Repeats whose launches all agree to the last digit are copies or replays."""
         return any(not np.array_equal(self.repeats[0], each) for each in self.repeats[1:])
+
+
+Timings = Mapping[tuple[TimeKind, Unit], Times]
+"""All the ways in which one kernel was timed, the most trusted first."""
 
 
 def span_of(kernel: Kernel) -> TraceSpan | None:
@@ -67,74 +77,71 @@ def span_of(kernel: Kernel) -> TraceSpan | None:
     return TraceSpan(trace.in_us(ticks), ticks if trace.unit == "cycles" else None)
 
 
-def _durations(subject: Contender) -> Times | None:
-    kernel = subject.kernel
-    repeats = tuple(values for each in subject.repeats if len(values := each.durations_us))
-    if kernel.timing == "trace" or not repeats:
-        return None
-    return Times(
-        repeats,
-        method="summary table" if kernel.summed_us else kernel.timing or "kernel profile",
-        averaged=kernel.launches if kernel.summed_us else 1,
+def durations_of(launches: Sequence[Kernel]) -> Values:
+    """A summary table gives one, the mean."""
+    parts = []
+    for kernel in launches:
+        if kernel.summed_us:
+            parts.append(np.array([kernel.summed_us / kernel.launches]))
+        else:
+            parts.append(kernel.durations_us)
+    durations = np.concatenate(parts)
+    return durations[(durations > 0) & (durations < np.inf)]
+
+
+def timings_of(
+    launches: Sequence[Kernel], typical: Kernel, durations_us: Values, *, in_model: bool
+) -> Timings:
+    found = []
+    if len(durations_us) and typical.timing != "trace":
+        found.append(_task_times(typical, durations_us, in_model=in_model))
+    if traced := [kernel for kernel in launches if kernel.traces]:
+        found += _trace_times(traced, simulated=typical.mode == "simulator")
+    return {(times.kind, times.unit): times for times in found}
+
+
+def _task_times(kernel: Kernel, durations_us: Values, *, in_model: bool) -> Times:
+    times = Times(
+        (durations_us,),
+        method=kernel.timing or "kernel profile",
         tick=1 / ((kernel.chip and kernel.chip.stamp_mhz) or _COARSEST_STAMP_MHZ),
         simulated=kernel.mode == "simulator",
-        in_model=is_model(subject.capture),
+        in_model=in_model,
         level=(kernel.counters is not None, bool(kernel.blocks)),
     )
+    if kernel.summed_us:
+        return replace(times, method="summary table", averaged=kernel.launches)
+    return times
 
 
-def _spans(subject: Contender) -> dict[Unit, Times]:
-    repeats = [spans for each in subject.repeats if (spans := list(filter(None, map(span_of, each.kernels))))]
-    by_unit: dict[Unit, list[list[float | None]]] = {
-        "cycles": [[span.cycles for span in spans] for spans in repeats],
-        "us": [[span.us for span in spans] for spans in repeats],
-    }
-    simulated = subject.kernel.mode == "simulator"
-    return {
-        unit: Times(
-            tuple(np.array(each, np.float64) for each in values),
-            unit,
-            "span",
-            "trace span",
-            simulated=simulated,
-        )
-        for unit, values in by_unit.items()
-        if values and not any(None in each for each in values)
-    }
+def _trace_times(launches: Sequence[Kernel], *, simulated: bool) -> list[Times]:
+    spans = list(filter(None, map(span_of, launches)))
+    counted_us = [counted_time_us(kernel) for kernel in launches]
+    spans_us = [span.us for span in spans]
+    found, stretched = [], False
+    if all(counted_us) and not simulated:
+        counted = np.array(counted_us, np.float64)
+        found.append(Times((counted,), "us", "core", "core counters"))
+        stretched = any(span_us > _STRETCHED * counted.max() for span_us in filter(None, spans_us))
+    by_unit: dict[Unit, list[float | None]] = {"cycles": [span.cycles for span in spans], "us": spans_us}
+    for unit, lengths in by_unit.items():
+        if lengths and all(lengths):
+            values = np.array(lengths, np.float64)
+            found.append(
+                Times((values,), unit, "span", "trace span", simulated=simulated, stretched=stretched)
+            )
+    return found
 
 
-def times_of(subject: Contender) -> Times | None:
-    """Of one side alone: its durations, or else its spans, in time where that is known."""
-    if durations := _durations(subject):
-        return durations
-    spans = {} if subject.kernel.untraced_cores else _spans(subject)
-    return spans.get("us") or spans.get("cycles")
+def joined(repeats: Sequence[Timings], typical: Timings) -> Timings:
+    """The repeats stay in their order, so that the kernels of one repeat can be added up."""
+    result = {}
+    for way, times in typical.items():
+        values = tuple(each[way].repeats[0] for each in repeats if way in each)
+        result[way] = replace(times, repeats=values)
+    return result
 
 
-def comparable_times(base: Contender, new: Contender) -> tuple[Times, Times]:
-    """Durations if both have them, else spans; as a last resort one of each, whose `method`s then differ."""
-    base_durations, new_durations = _durations(base), _durations(new)
-    if base_durations and new_durations:
-        return base_durations, new_durations
-    base_spans, new_spans = _spans(base), _spans(new)
-    for unit in base_spans:
-        if unit in new_spans:
-            return base_spans[unit], new_spans[unit]
-    if not (base_durations or base_spans):
-        raise IncomparableError(tr("the baseline has no time: {reason}", reason=why_untimed(base)))
-    if not (new_durations or new_spans):
-        raise IncomparableError(tr("the new run has no time: {reason}", reason=why_untimed(new)))
-    base_us, new_us = base_durations or base_spans.get("us"), new_durations or new_spans.get("us")
-    if base_us is None:
-        raise IncomparableError(
-            tr("the baseline counts cycles of an unknown clock, and the other microseconds")
-        )
-    if new_us is None:
-        raise IncomparableError(
-            tr("the new run counts cycles of an unknown clock, and the other microseconds")
-        )
-    return base_us, new_us
-
-
-def why_untimed(subject: Contender) -> str:
-    return subject.kernel.failure or tr("it has neither a duration nor a trace")
+def in_time(timings: Timings) -> Times | None:
+    """The most trusted of those in microseconds."""
+    return next((times for times in timings.values() if times.unit == "us"), None)

@@ -1,27 +1,21 @@
 """All that a call or a step does, whichever kernels do it. Pairs cannot show what came or went."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.analysis.compare.calls import call_times, counts_every_launch, likely_calls, recorded_steps
+from npu_tui.analysis.compare.calls import Calls, call_times, counts_every_launch, likely_calls, with_launches
 from npu_tui.analysis.compare.changes import FigureChange, explain_runs
-from npu_tui.analysis.compare.decision import STURDY_LAUNCHES, Decision, Ruling, decide
+from npu_tui.analysis.compare.decision import STURDY_LAUNCHES, Decision, TimeChange, decide
 from npu_tui.analysis.compare.drift import BAND, FEWEST_LAUNCHES, known_drift
-from npu_tui.analysis.compare.pairing import Contender, grouped
-from npu_tui.analysis.compare.timing import Times, times_of
-from npu_tui.analysis.run import RunSplit, is_model, split_capture, split_run
-from npu_tui.model.capture import DeviceTime
-from npu_tui.model.trace import PS_PER_US
+from npu_tui.analysis.compare.measured import MeasuredKernel
+from npu_tui.analysis.compare.run_span import judge_span, run_span
+from npu_tui.analysis.compare.timing import Times
 
 _LEAST_CHANGE = 0.01
-_LEAST_SPAN_DRIFT = 0.1
-_BENCHMARK_SPAN_DRIFT = 0.3
-"""A benchmark pauses between its rounds. In a real one, like rounds of 100 launches differed by 19%."""
-_WAITING_DRIFTS = 0.3
-"""Time in which the device waits, for the host or for peers, is allowed to move by this share of itself."""
 _PLAIN_FACTOR = 1.5
 
 
@@ -41,31 +35,31 @@ class OperatorChange(Struct, frozen=True):
 
 class Totals(Struct, frozen=True, eq=False, kw_only=True):
     case: str
-    calls: tuple[float, float] | None
-    """Of the baseline and the new run. None if they cannot be counted."""
-    kernels: Ruling | None
+    calls: Calls | None
+    """None if they cannot be counted."""
+    kernels: TimeChange | None
     """The sum of the compute kernels. None where one pair is all there is."""
-    span: Ruling | None
+    span: TimeChange | None
     """From the first task to the last, with gaps and communication."""
     regrouped: bool
-    """Some kernels are only on one side."""
+    """Some kernels are only in one run."""
     other_shapes: bool
-    """Most of the time is in kernels that the other side has only with other shapes."""
+    """Most of the time is in kernels that the other run has only with other shapes."""
     operators: tuple[OperatorChange, ...]
     """The largest change of time first."""
     figures: tuple[FigureChange, ...]
 
     @property
-    def leading(self) -> Ruling | None:
+    def leading(self) -> TimeChange | None:
         """A shorter span has the last word, since kernels that overlap may each take longer."""
-        for ruling, decision in (
+        for outcome, decision in (
             (self.span, "KEEP"),
             (self.span, "REVERT"),
             (self.kernels, "REVERT"),
             (self.kernels, "KEEP"),
         ):
-            if ruling and ruling.decision == decision:
-                return ruling
+            if outcome and outcome.decision == decision:
+                return outcome
         return self.kernels or self.span
 
     @property
@@ -80,6 +74,16 @@ class Totals(Struct, frozen=True, eq=False, kw_only=True):
         return self.regrouped and self.kernels is not None and self.kernels.speedup < 1 + _LEAST_CHANGE
 
     @property
+    def spoils_gains(self) -> bool:
+        """A kernel that gained is no gain for a call that did not."""
+        return self.decision in ("REVERT", "UNCLEAR") or self.gain_moved
+
+    @property
+    def may_excuse_losses(self) -> bool:
+        """A kernel that became slower may have taken over the work of kernels that went."""
+        return self.decision == "UNCLEAR" and self.kernels is not None and self.kernels.decision == "KEEP"
+
+    @property
     def may_be_slower(self) -> bool:
         if self.decision == "UNCLEAR" and self.kernels:
             return self.kernels.decision == "REVERT"
@@ -87,144 +91,119 @@ class Totals(Struct, frozen=True, eq=False, kw_only=True):
 
 
 def judge_totals(
-    base: Sequence[Contender],
-    new: Sequence[Contender],
-    lone: Sequence[Contender],
-    calls: tuple[float, float] | None,
+    base: Sequence[MeasuredKernel],
+    new: Sequence[MeasuredKernel],
+    missing: Mapping[MeasuredKernel, int],
+    calls: Calls | None,
     *,
     case: str,
     noise: float | None,
     min_change: float,
+    pairs_only_lost: bool,
 ) -> Totals | None:
-    """`lone` are those of either side that have no partner."""
+    """`missing` has every kernel that has a partner, with the launches that the profiler lost of it."""
     applications = counts_every_launch((*base, *new))
     min_change = max(min_change, _LEAST_CHANGE)
+    went = [each for each in base if each not in missing]
+    came = [each for each in new if each not in missing]
     kernels = None
     if len(base) + len(new) > 2:
-        kernels = _kernel_time(base, new, calls, noise, min_change)
-    if not applications and not (kernels and kernels.speedup < 1 and set(lone) & set(new)):
-        return None
-    splits = _splits(base), _splits(new)
-    shared = {subject.name for subject in base} & {subject.name for subject in new}
-    reshaped_us = sum(subject.total_us for subject in lone if subject.name in shared)
+        kernels = _kernel_time(base, new, missing, calls, noise, min_change)
+    if not applications:
+        # A filter may hide kernels, so the sum counts only where it speaks against the pairs.
+        if kernels is None:
+            return None
+        spent_elsewhere = bool(came) and kernels.speedup < 1
+        took_work_over = bool(went) and kernels.speedup > 1 and pairs_only_lost
+        if missing and not (spent_elsewhere or took_work_over):
+            return None
+    spans = run_span(base, missing), run_span(new, missing)
+    span = None
+    if calls and spans[0] and spans[1]:
+        span = judge_span(spans[0], spans[1], calls, noise, min_change)
+    shared = {each.name for each in base} & {each.name for each in new}
+    reshaped_us = sum(each.total_us for each in (*went, *came) if each.name in shared)
     return Totals(
         case=case,
         calls=calls,
         kernels=kernels,
-        span=_span(splits, calls, (base, new), noise, min_change) if calls else None,
-        regrouped=bool(lone),
-        other_shapes=2 * reshaped_us > sum(subject.total_us for subject in (*base, *new)),
-        operators=_operators(base, new, calls or (1, 1)) if kernels and applications else (),
-        figures=explain_runs(*(_typical(each) for each in splits)),
+        span=span,
+        regrouped=bool(went or came),
+        other_shapes=2 * reshaped_us > sum(each.total_us for each in (*base, *new)),
+        operators=_operators(base, new, missing, calls or (1, 1)) if kernels and applications else (),
+        figures=explain_runs(*(each.typical if each else None for each in spans)),
     )
 
 
-def with_peers(ruling: Ruling, span: Ruling | None) -> Ruling:
+def with_peers(outcome: TimeChange, span: TimeChange | None) -> TimeChange:
     """For a collective, whose time is mostly a wait for its peers: it needs the run's span to bear it out."""
-    speedup = ruling.total_speedup if ruling.basis == "total" else ruling.speedup
-    is_plain = len(ruling.new.steady) >= STURDY_LAUNCHES and max(speedup, 1 / speedup) >= _PLAIN_FACTOR
-    if span is None or is_plain or ruling.method == "repeats" or ruling.basis not in ("median", "total"):
-        return ruling
-    return (
-        ruling
-        if ruling.decision in ("NOISE", span.decision)
-        else replace(ruling, decision="NOISE", basis="peers")
-    )
+    speedup = outcome.total_speedup if outcome.basis == "total" else outcome.speedup
+    is_plain = len(outcome.new.steady) >= STURDY_LAUNCHES and max(speedup, 1 / speedup) >= _PLAIN_FACTOR
+    if span is None or is_plain or outcome.method == "repeats" or outcome.basis not in ("median", "total"):
+        return outcome
+    if outcome.decision in ("NOISE", span.decision):
+        return outcome
+    return replace(outcome, decision="NOISE", basis="peers")
+
+
+def _time_of_a_call(
+    kernels: Sequence[MeasuredKernel], calls: float, missing: Mapping[MeasuredKernel, int]
+) -> Times | None:
+    """The sum of the compute kernels."""
+    parts = []
+    for kernel in kernels:
+        times = kernel.times
+        if times and times.unit == "us" and not kernel.is_communication:
+            parts.append(with_launches(times, missing.get(kernel, 0)))
+    return call_times(parts, calls) if parts else None
 
 
 def _kernel_time(
-    base: Sequence[Contender],
-    new: Sequence[Contender],
-    calls: tuple[float, float] | None,
+    base: Sequence[MeasuredKernel],
+    new: Sequence[MeasuredKernel],
+    missing: Mapping[MeasuredKernel, int],
+    calls: Calls | None,
     noise: float | None,
     min_change: float,
-) -> Ruling | None:
-    """Uncounted calls are taken to be as many on both sides."""
-    sides = []
-    for subjects, count in zip((base, new), calls or (likely_calls(base),) * 2, strict=True):
-        computing = [times_of(each) for each in subjects if each.kernel.kind != "communication"]
-        parts = [times for times in computing if times and times.unit == "us"]
-        if not parts:
-            return None
-        sides.append(call_times(parts, count))
-    # The drifts of a model's many kernels partly cancel.
-    of_model = max(BAND, known_drift(float(np.median(sides[0].repeats[0])), FEWEST_LAUNCHES))
-    return decide(sides[0], sides[1], noise, min_change, known=of_model if sides[0].in_model else None)
-
-
-def _splits(subjects: Sequence[Contender]) -> list[RunSplit]:
-    """One for each repeat. Captures of one device in the same repeat are repeats too."""
-    captures = {each.capture: each for subject in subjects for each in subject.repeats}
-    by_device = grouped(captures.values(), lambda each: each.device).values()
-    repeats = zip(
-        *(sorted(each, key=lambda one: (one.repeat, one.capture.path)) for each in by_device), strict=False
-    )
-    splits = (
-        split_run([device for each in repeat for device in each.capture.devices])
-        or split_capture(repeat[0].capture)
-        for repeat in repeats
-    )
-    return list(filter(None, splits))
-
-
-def _typical(splits: Sequence[RunSplit]) -> RunSplit | None:
-    return sorted(splits, key=lambda split: split.span_us)[len(splits) // 2] if splits else None
-
-
-def _span_limits(base: Sequence[Contender], new: Sequence[Contender], span_us: float) -> tuple[float, float]:
-    """The idle percentage above which a span is that of set-up and checks, and the span's least drift."""
-    if recorded_steps(base):
-        return 100, _LEAST_SPAN_DRIFT
-    if is_model(base[0].capture):
-        return 90, _LEAST_SPAN_DRIFT
-    devices = (device for side in (base, new) for device in side[0].capture.devices)
-    return 50, _BENCHMARK_SPAN_DRIFT + max(map(_warm_up_pause_us, devices), default=0) / span_us
-
-
-def _warm_up_pause_us(device: DeviceTime) -> float:
-    """The host is slow with its first launches: in a real benchmark 136 and 22 us, and then 1 us."""
-    gaps_us = (device.compute.start[1:] - device.compute.end[:-1]) / PS_PER_US
-    return float(np.maximum(gaps_us[:2] - np.median(gaps_us), 0).sum()) if len(gaps_us) else 0
-
-
-def _span(
-    splits: tuple[list[RunSplit], list[RunSplit]],
-    calls: tuple[float, float],
-    sides: tuple[Sequence[Contender], Sequence[Contender]],
-    noise: float | None,
-    min_change: float,
-) -> Ruling | None:
-    (ours, theirs), subjects = map(_typical, splits), sides[0]
+) -> TimeChange | None:
+    """Uncounted calls are taken to be as many in both runs."""
+    calls = calls or (likely_calls(base), likely_calls(base))
+    ours, theirs = _time_of_a_call(base, calls[0], missing), _time_of_a_call(new, calls[1], missing)
     if ours is None or theirs is None:
         return None
-    most_idle_pct, least_drift = _span_limits(*sides, min(ours.span_us, theirs.span_us))
-    if min(ours.idle_pct, theirs.idle_pct) > most_idle_pct:
-        return None
-    base, new = (
-        Times(tuple(np.array([split.span_us / count]) for split in each))
-        for each, count in zip(splits, calls, strict=True)
-    )
-    launches = sum(subject.launches for subject in subjects)
-    launch_us = sum(subject.total_us for subject in subjects) / launches or ours.span_us
-    computing = max(ours.compute_pct, theirs.compute_pct) / 100
-    of_kernels = computing * known_drift(launch_us, launches // len(subjects), unsteady=True)
-    known = max(least_drift, of_kernels) + _WAITING_DRIFTS * (1 - computing)
-    return decide(base, new, noise, min_change, known=known)
+    known = None
+    if ours.in_model:
+        # The drifts of a model's many kernels partly cancel.
+        known = max(BAND, known_drift(float(np.median(ours.repeats[0])), FEWEST_LAUNCHES))
+    return decide(ours, theirs, noise, min_change, known=known)
 
 
 def _operators(
-    base: Sequence[Contender], new: Sequence[Contender], calls: tuple[float, float]
+    base: Sequence[MeasuredKernel],
+    new: Sequence[MeasuredKernel],
+    missing: Mapping[MeasuredKernel, int],
+    calls: Calls,
 ) -> tuple[OperatorChange, ...]:
     """A kernel whose type was not recorded goes under its name."""
-    ours, theirs = (grouped(side, lambda each: each.kernel.operator or each.name) for side in (base, new))
-    changes = (
+
+    def sums(kernels: Sequence[MeasuredKernel]) -> tuple[Counter[str], dict[str, float]]:
+        launches: Counter[str] = Counter()
+        times_us: dict[str, float] = {}
+        for kernel in kernels:
+            name, lost = kernel.operator or kernel.name, missing.get(kernel, 0)
+            launches[name] += kernel.launches + lost
+            times_us[name] = times_us.get(name, 0) + kernel.total_us + lost * kernel.median_us
+        return launches, times_us
+
+    (base_launches, base_us), (new_launches, new_us) = sums(base), sums(new)
+    changes = [
         OperatorChange(
-            str(name),
-            sum(each.launches for each in ours[name]) / calls[0],
-            sum(each.launches for each in theirs[name]) / calls[1],
-            sum(each.total_us for each in ours[name]) / calls[0],
-            sum(each.total_us for each in theirs[name]) / calls[1],
+            name,
+            base_launches[name] / calls[0],
+            new_launches[name] / calls[1],
+            base_us.get(name, 0) / calls[0],
+            new_us.get(name, 0) / calls[1],
         )
-        for name in list(ours | theirs)
-    )
+        for name in base_us | new_us
+    ]
     return tuple(sorted(changes, key=lambda change: -abs(change.change_us)))

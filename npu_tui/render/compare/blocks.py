@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from npu_tui.analysis.compare.decision import Ruling
+from npu_tui.analysis.compare.decision import TimeChange
 from npu_tui.analysis.compare.totals import OperatorChange, Totals
 from npu_tui.model.language import in_sequence, tr, trn
 from npu_tui.model.units import in_unit, microseconds
@@ -46,11 +46,11 @@ def comparison_title(comparison: Comparison) -> str:
 def comparison_blocks(comparison: Comparison, *, complete: bool = False) -> list[Block]:
     """One pair in full, or a table of many. `complete` cuts no list short, and explains each change."""
     pairs, most = comparison.pairs, None if complete else LISTED
-    sides = [
+    runs = [
         (tr("baseline"), words.origin_name(comparison.base)),
         (tr("new"), words.origin_name(comparison.new)),
     ]
-    blocks: list[Block | None] = [decision_callout(comparison), Fields(sides)]
+    blocks: list[Block | None] = [decision_callout(comparison), Fields(runs)]
     totals = [block for each in comparison.totals for block in _totals(each, most)]
     reasons = reason_sections(pairs[0]) if len(pairs) == 1 else []
     if comparison.lone_pair is None:
@@ -115,7 +115,7 @@ def cautions(comparison: Comparison) -> Iterator[tuple[str, str]]:
         elif totals.decision == "UNCLEAR":
             yield (
                 tr(
-                    "Kernels came or went, and the files do not say how many calls each side made. "
+                    "Kernels came or went, and the files do not say how many calls each run made. "
                     "To decide, give --calls BASE,NEW."
                 ),
                 "moderate",
@@ -137,24 +137,24 @@ def _pair_callout(pair: Pair) -> Callout:
 
 
 def _evidence(pair: Pair) -> list[Block]:
-    ruling = pair.outcome
-    longest = max(ruling.base.per_call, ruling.new.per_call)
-    sides = ((tr("baseline"), ruling.base, "faint"), (tr("new"), ruling.new, DECISION_ROLES[pair.decision]))
+    outcome = pair.outcome
+    longest = max(outcome.base.per_call, outcome.new.per_call)
+    runs = ((tr("baseline"), outcome.base, "faint"), (tr("new"), outcome.new, DECISION_ROLES[pair.decision]))
     bars = [
         Share(
             f"{name}: {words.launches(sample)}",
             100 * sample.per_call / longest,
             role,
-            words.median(ruling, sample),
+            words.median(outcome, sample),
         )
-        for name, sample, role in sides
+        for name, sample, role in runs
     ]
     forced = [
         Paragraph(Span(each.message, "critical", bold=True))
         for each in pair.warnings
         if each.code == "forced"
     ]
-    return [*forced, Shares(bars), Paragraph(words.grounds(ruling))]
+    return [*forced, Shares(bars), Paragraph(words.grounds(outcome))]
 
 
 def pairs_header() -> tuple[str, ...]:
@@ -163,27 +163,29 @@ def pairs_header() -> tuple[str, ...]:
 
 def pair_cells(pair: Pair) -> tuple[Words, ...]:
     """A row under `pairs_header`."""
-    return _ruling_cells(pair.outcome, words.pair_title(pair), "!" if pair.forced else "")
+    return _outcome_cells(pair.outcome, words.pair_title(pair), "!" if pair.forced else "")
 
 
-def _ruling_cells(ruling: Ruling, name: str, mark: str = "") -> tuple[Words, ...]:
-    role, stressed = DECISION_ROLES[ruling.decision], ruling.decision != "NOISE"
+def _outcome_cells(outcome: TimeChange, name: str, mark: str = "") -> tuple[Words, ...]:
+    role, stressed = DECISION_ROLES[outcome.decision], outcome.decision != "NOISE"
     base, new = (
-        in_unit(each.per_call, "cycles") if ruling.unit == "cycles" else microseconds(each.per_call, 4)
-        for each in (ruling.base, ruling.new)
+        in_unit(each.per_call, "cycles") if outcome.unit == "cycles" else microseconds(each.per_call, 4)
+        for each in (outcome.base, outcome.new)
     )
-    change = f"{ruling.time_change_pct:+.2f}%" if ruling.change < 0.1 else f"{ruling.time_change_pct:+.0f}%"
-    if ruling.basis != "median":
+    change = (
+        f"{outcome.time_change_pct:+.2f}%" if outcome.change < 0.1 else f"{outcome.time_change_pct:+.0f}%"
+    )
+    if outcome.basis != "median":
         mark += "*"
-    speedup = Span(f"{ruling.speedup:.3f}x", role, stressed)
+    speedup = Span(f"{outcome.speedup:.3f}x", role, stressed)
     return (
-        Span(ruling.decision + mark, role, stressed),
+        Span(outcome.decision + mark, role, stressed),
         name,
         base,
         new,
         speedup,
         change,
-        Span(words.share(ruling.drift), "muted"),
+        Span(words.share(outcome.drift), "muted"),
     )
 
 
@@ -191,16 +193,19 @@ def _pairs_section(pairs: Sequence[Pair], most: int | None) -> Section:
     decided = sum(pair.decision != "NOISE" for pair in pairs)
     has_cases = any(pair.case for pair in pairs)
     shown, more = _first(pairs, None if most is None or has_cases else max(most, decided))
-    rulings = [pair.outcome for pair in pairs]
+    outcomes = [pair.outcome for pair in pairs]
     notes = {
         tr("A change within the drift is NOISE: collect --repeat measures the drift."): any(
-            each.repeats_needed for each in rulings
+            each.repeats_needed for each in outcomes
         ),
         tr("* marks a decision that the medians alone would not give."): any(
-            each.basis != "median" for each in rulings
+            each.basis != "median" for each in outcomes
         ),
-        tr("Traces are compared by their spans."): any(each.new.times.kind == "span" for each in rulings),
-        tr("! marks a pair that was compared by force."): any(pair.forced for pair in pairs),
+        tr("Traces are compared by their spans."): any(each.new.times.kind == "span" for each in outcomes),
+        tr("Without durations, the longest cores are compared."): any(
+            each.new.times.kind == "core" for each in outcomes
+        ),
+        tr("! marks a pair that was compared by force."): any(pair.forced for pair in shown),
         tr("--kernel NAME says why one changed."): bool(pairs),
     }
     footnote = Paragraph(Span(in_sequence(note for note, applies in notes.items() if applies), "muted"))
@@ -212,13 +217,13 @@ def _pairs_section(pairs: Sequence[Pair], most: int | None) -> Section:
 
 def _totals(totals: Totals, most: int | None) -> list[Block]:
     named = ((tr("all compute kernels"), totals.kernels), (tr("first task to last"), totals.span))
-    rulings = [_ruling_cells(ruling, name) for name, ruling in named if ruling and totals.calls]
+    outcomes = [_outcome_cells(outcome, name) for name, outcome in named if outcome and totals.calls]
     header = (tr("decision"), tr("one call or step"), *pairs_header()[2:])
     figures = figures_section("", totals.figures).blocks
     operators, more = _first(totals.operators, most and most // 2)
     operators_header = (tr("operator type"), tr("launches"), tr("baseline"), tr("new"), tr("change"))
     sections: list[Block] = [
-        Section(tr("Whole run"), [Rows(header, rulings, 2, optional=(6, 5)), *figures]),
+        Section(tr("Whole run"), [Rows(header, outcomes, 2, optional=(6, 5)), *figures]),
         Section(
             tr("By operator type, in one call or step")
             if totals.calls

@@ -93,7 +93,7 @@ def _pair(pair: Pair) -> BriefPairJson:
 
 
 def _next_command(comparison: Comparison) -> str:
-    """The verdict on the side that stays, or what would settle an open decision."""
+    """The verdict on the run that stays, or what would settle an open decision."""
     base, new = comparison.base.name, comparison.new.name
     if comparison.behind_best and comparison.best:
         return short_command("report", comparison.best.base.name, "--brief")

@@ -4,13 +4,16 @@ from typing import Literal, TypedDict
 
 from npu_tui.analysis.compare.changes import Changes, FigureChange
 from npu_tui.analysis.compare.conditions import Condition
-from npu_tui.analysis.compare.decision import Basis, Decision, Ruling, Sample
+from npu_tui.analysis.compare.decision import Basis, Decision, TimeChange
+from npu_tui.analysis.compare.judge import Refusal, RunDecision
 from npu_tui.analysis.compare.pairing import Unpaired
+from npu_tui.analysis.compare.samples import Sample
+from npu_tui.analysis.compare.timing import TimeKind
 from npu_tui.analysis.compare.totals import OperatorChange, Totals
 from npu_tui.model.trace import Unit
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.service.assess.kernel import Assessment
-from npu_tui.service.compare.comparison import Comparison, Pair, Refusal
+from npu_tui.service.compare.comparison import Comparison, Pair
 from npu_tui.service.compare.edits import RunDiff
 from npu_tui.service.compare.opening import Origin
 from npu_tui.service.compare.promises import CeilingReached
@@ -20,12 +23,13 @@ from npu_tui.verdict.result import Finding, Outcome
 class PairSideJson(TypedDict):
     name: str
     shapes: str | None
-    measure: Literal["duration", "span"]
+    measure: TimeKind
     median: float
     total: float
     launches: int
     launches_per_call: float | None
     repeats: int
+    repeats_set_aside: int
     warm_up: int
     verdict: Outcome
     headline: str
@@ -85,13 +89,13 @@ class TotalsJson(TypedDict):
 
 class BestJson(TypedDict):
     base: Origin
-    decision: Decision | Literal["MIXED"]
+    decision: RunDecision
     geometric_mean: float
 
 
 class ComparisonJson(TypedDict):
     schema: Literal["npu-tui.compare/1"]
-    decision: Decision | Literal["MIXED"]
+    decision: RunDecision
     regressed: bool
     geometric_mean: float
     base: Origin
@@ -155,8 +159,8 @@ def _pair_json(pair: Pair) -> PairJson:
         "min_change": outcome.min_change,
         "unit": outcome.unit,
         "forced": pair.forced,
-        "base": _side_json(pair.base, outcome.base, by_call=by_call),
-        "new": _side_json(pair.new, outcome.new, by_call=by_call),
+        "base": _run_json(pair.base, outcome.base, by_call=by_call),
+        "new": _run_json(pair.new, outcome.new, by_call=by_call),
         "changes": pair.changes,
         "findings": {
             "went": _rule_ids(findings.went),
@@ -172,7 +176,7 @@ def _pair_json(pair: Pair) -> PairJson:
     }
 
 
-def _side_json(assessment: Assessment, sample: Sample, *, by_call: bool) -> PairSideJson:
+def _run_json(assessment: Assessment, sample: Sample, *, by_call: bool) -> PairSideJson:
     kernel = assessment.stats.kernel
     return {
         "name": kernel.name,
@@ -183,6 +187,7 @@ def _side_json(assessment: Assessment, sample: Sample, *, by_call: bool) -> Pair
         "launches": sample.launches,
         "launches_per_call": sample.times.weight if by_call else None,
         "repeats": len(sample.medians),
+        "repeats_set_aside": len(sample.disturbed),
         "warm_up": sample.warm_up,
         "verdict": assessment.verdict.outcome,
         "headline": assessment.verdict.headline,
@@ -200,11 +205,11 @@ def _totals_json(totals: Totals) -> TotalsJson:
     }
 
 
-def _total_json(ruling: Ruling) -> CallTimeJson:
+def _total_json(outcome: TimeChange) -> CallTimeJson:
     return {
-        "decision": ruling.decision,
-        "speedup": ruling.speedup,
-        "base_us": ruling.base.per_call,
-        "new_us": ruling.new.per_call,
-        "drift": ruling.drift,
+        "decision": outcome.decision,
+        "speedup": outcome.speedup,
+        "base_us": outcome.base.per_call,
+        "new_us": outcome.new.per_call,
+        "drift": outcome.drift,
     }

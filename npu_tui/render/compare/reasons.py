@@ -1,9 +1,11 @@
 """Why a pair's time changed, and under which conditions it was measured."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from npu_tui.analysis.compare.changes import CAUSE_KEY, FigureChange, PipeChange
 from npu_tui.analysis.compare.conditions import Condition
+from npu_tui.analysis.compare.pairing import grouped
 from npu_tui.model.language import in_sequence, marked, tr, trn
 from npu_tui.model.text import first_few
 from npu_tui.model.units import percent, times
@@ -33,7 +35,7 @@ def reason_sections(pair: Pair) -> list[Block]:
         figures_section(tr("Bubbles (trace of {core})", core=cores), changes.bubbles),
         figures_section(tr("Bytes moved (counters)"), changes.memory),
         Section(
-            tr("Lanes that only one side has"),
+            tr("Lanes that only one run has"),
             [Fields([(side, first_few(names, _NAMED_LANES)) for side, names in lanes if names])],
         ),
     ]
@@ -53,7 +55,7 @@ def findings_section(pair: Pair) -> Section:
             tr("unchanged"),
             "moderate",
             findings.unchanged,
-            marked("{finding}: only one side reports it, but its cause is the same"),
+            marked("{finding}: only one run reports it, but its cause is the same"),
         ),
         (tr("unknown"), "muted", findings.unjudged, marked("{finding}: the new run cannot be judged on it")),
         (
@@ -120,16 +122,18 @@ def conditions_section(pairs: Sequence[Pair]) -> Section:
 
 def _condition_lines(pairs: Sequence[Pair]) -> Iterator[tuple[Span, str]]:
     """Over several pairs, a condition that takes many values is named without them."""
+    counts: Counter[Condition] = Counter()
+    for pair in pairs:
+        counts.update(pair.conditions)
     for status, (lead, role) in _STATUSES.items():
-        values: dict[str, list[str]] = {}
-        for condition in (each for pair in pairs for each in pair.conditions if each.status == status):
-            values.setdefault(condition.name, []).append(_value(condition))
         texts = []
-        for name, each in values.items():
-            text = each[0] if len(set(each)) == 1 else tr(name)
-            if len(each) < len(pairs):
+        with_status = [each for each in counts if each.status == status]
+        for name, alike in grouped(with_status, lambda each: each.name).items():
+            text = _value(alike[0]) if len(alike) == 1 else tr(name)
+            count = sum(counts[each] for each in alike)
+            if count < len(pairs):
                 text = trn(
-                    "{condition} in {count} pair", "{condition} in {count} pairs", len(each), condition=text
+                    "{condition} in {count} pair", "{condition} in {count} pairs", count, condition=text
                 )
             texts.append(text)
         if texts:

@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable
 
 from npu_tui.analysis.compare.changes import FigureChange
-from npu_tui.analysis.compare.decision import STURDY_LAUNCHES, Ruling, Sample
+from npu_tui.analysis.compare.decision import STURDY_LAUNCHES, TimeChange
+from npu_tui.analysis.compare.samples import Sample
 from npu_tui.analysis.compare.totals import Totals
 from npu_tui.model.abbreviation import clipped
 from npu_tui.model.language import in_sequence, marked, tr, trn
@@ -22,6 +23,7 @@ DECISION_ROLES = {
 SYNTHETIC = marked("Synthetic data: these figures come from a model, not from an NPU.")
 
 _NAME_BYTES = 80
+_KINDS = {"span": marked("trace span"), "core": marked("longest core")}
 _FORMATS: dict[str, Callable[[float | None], str]] = {
     "count": lambda value: UNKNOWN if value is None else f"{value:.0f}",
     "us": microseconds,
@@ -59,9 +61,9 @@ def gain(speedup: float) -> str:
     return tr("{size} faster", size=size) if speedup > 1 else tr("{size} slower", size=size)
 
 
-def headline(ruling: Ruling) -> str:
-    change, total = gain(ruling.speedup), gain(ruling.total_speedup)
-    match ruling.basis:
+def headline(outcome: TimeChange) -> str:
+    change, total = gain(outcome.speedup), gain(outcome.total_speedup)
+    match outcome.basis:
         case "check":
             return tr("the output is wrong")
         case "failure":
@@ -70,23 +72,23 @@ def headline(ruling: Ruling) -> str:
             return tr("per launch {change}; in total {total}", change=change, total=total)
         case "total":
             return tr("in total {total}; by the median {change}", change=change, total=total)
-    if ruling.decision == "NOISE" and ruling.change >= 5e-5:
+    if outcome.decision == "NOISE" and outcome.change >= 5e-5:
         return tr("no clear change (measured {change})", change=change)
     return (
         change
-        if ruling.base.times.weight == ruling.new.times.weight
+        if outcome.base.times.weight == outcome.new.times.weight
         else tr("{change} per call", change=change)
     )
 
 
-def median(ruling: Ruling, sample: Sample) -> str:
-    if ruling.unit == "cycles":
+def median(outcome: TimeChange, sample: Sample) -> str:
+    if outcome.unit == "cycles":
         return in_unit(sample.per_call, "cycles")
-    return microseconds(sample.per_call, _digits(ruling.speedup))
+    return microseconds(sample.per_call, _digits(outcome.speedup))
 
 
 def launches(sample: Sample) -> str:
-    parts = [tr("trace span")] if sample.times.kind == "span" else []
+    parts = [tr(_KINDS[sample.times.kind])] if sample.times.kind in _KINDS else []
     parts.append(trn("{count} launch", "{count} launches", sample.launches - sample.warm_up))
     if sample.times.weight != 1:
         parts.append(tr("{number} per call", number=f"{sample.times.weight:.3g}"))
@@ -97,71 +99,77 @@ def launches(sample: Sample) -> str:
     return ", ".join(parts)
 
 
-def grounds(ruling: Ruling) -> str:
+def grounds(outcome: TimeChange) -> str:
     """What the decision rests on and, if it is open, what would decide it."""
-    match ruling.basis:
+    match outcome.basis:
         case "check" | "failure":
-            return tr("Its time does not count (measured {change}).", change=gain(ruling.speedup))
+            return tr("Its time does not count (measured {change}).", change=gain(outcome.speedup))
         case "count":
             return tr(
                 "The baseline has {base} launches and the new run {new}. "
                 "The files do not say how many make up one call. "
-                "To decide, give the number of calls of each side with --calls BASE,NEW.",
-                base=ruling.base.times.launches,
-                new=ruling.new.times.launches,
+                "To decide, give the number of calls of each run with --calls BASE,NEW.",
+                base=outcome.base.times.launches,
+                new=outcome.new.times.launches,
             )
         case "chance":
-            return tr("Among so many kernels, a few change this much by chance.") + f" {remedy(ruling)}"
+            return tr("Among so many kernels, a few change this much by chance.") + f" {remedy(outcome)}"
         case "peers":
             return tr("A collective mostly waits for its peers, and the whole run did not change with it.")
         case "total":
             return tr(
                 "The mean launch went from {base} to {new}: some launches are far slower than the median. "
                 "If that was chance, a second collection will show it.",
-                base=in_unit(float(ruling.base.steady.mean()), ruling.unit),
-                new=in_unit(float(ruling.new.steady.mean()), ruling.unit),
+                base=in_unit(outcome.base.mean, outcome.unit),
+                new=in_unit(outcome.new.mean, outcome.unit),
             )
-    return in_sequence((_measured(ruling), _meaning(ruling), remedy(ruling)))
+    return in_sequence((_measured(outcome), _meaning(outcome), remedy(outcome)))
 
 
-def _measured(ruling: Ruling) -> str:
-    if ruling.method == "band" and ruling.new.times.averaged > 1:
-        return tr("Speed-up {speedup}, from the means of a summary table.", speedup=ratio(ruling.speedup))
-    if ruling.method == "band" or not (ruling.interval and ruling.confidence):
-        return tr("Speed-up {speedup}, from too few launches for an interval.", speedup=ratio(ruling.speedup))
-    low, high = (ratio(bound, ruling.speedup) for bound in ruling.interval)
+def _measured(outcome: TimeChange) -> str:
+    if outcome.method == "band" and outcome.new.times.averaged > 1:
+        return tr("Speed-up {speedup}, from the means of a summary table.", speedup=ratio(outcome.speedup))
+    if outcome.method == "band" or not (outcome.interval and outcome.confidence):
+        return tr(
+            "Speed-up {speedup}, from too few launches for an interval.", speedup=ratio(outcome.speedup)
+        )
+    low, high = (ratio(bound, outcome.speedup) for bound in outcome.interval)
     return tr(
         "Speed-up {speedup}, {confidence}% interval {low} to {high}.",
-        speedup=ratio(ruling.speedup),
-        confidence=math.floor(100 * ruling.confidence),
+        speedup=ratio(outcome.speedup),
+        confidence=math.floor(100 * outcome.confidence),
         low=low,
         high=high,
     )
 
 
-def _meaning(ruling: Ruling) -> str:
-    if abs(ruling.speedup - 1) < ruling.min_change:
-        return tr("A change under {least} is ignored.", least=f"{100 * ruling.min_change:g}%")
-    drift = share(ruling.drift)
-    if ruling.method == "repeats":
+def _meaning(outcome: TimeChange) -> str:
+    if abs(outcome.speedup - 1) < outcome.min_change:
+        return tr("A change under {least} is ignored.", least=f"{100 * outcome.min_change:g}%")
+    drift = share(outcome.drift)
+    if outcome.method == "repeats":
         return tr("The repeats leave room for {drift} of drift.", drift=drift)
-    if ruling.decision != "NOISE":
-        return tr("That is beyond the {drift} by which such runs drift.", drift=drift) if ruling.drift else ""
-    if ruling.beyond_drift:
+    if outcome.drift_from_sweep:
+        return tr("The last sweep measured {drift} of drift for this kernel.", drift=drift)
+    if outcome.decision != "NOISE":
+        return (
+            tr("That is beyond the {drift} by which such runs drift.", drift=drift) if outcome.drift else ""
+        )
+    if outcome.beyond_drift:
         return tr("The launches vary by as much.")
     return tr("Two runs of unchanged code can differ by {drift}.", drift=drift)
 
 
-def remedy(ruling: Ruling) -> str:
-    if ruling.repeats_needed is None:
+def remedy(outcome: TimeChange) -> str:
+    if outcome.repeats_needed is None:
         return ""
-    if ruling.new.times.launches < STURDY_LAUNCHES and ruling.method != "repeats":
+    if outcome.new.times.launches < STURDY_LAUNCHES and outcome.method != "repeats":
         return tr(
-            "To decide, collect both sides with --repeat {repeats}, and with {launches} launches or more.",
-            repeats=ruling.repeats_needed,
+            "To decide, collect both runs with --repeat {repeats}, and with {launches} launches or more.",
+            repeats=outcome.repeats_needed,
             launches=STURDY_LAUNCHES,
         )
-    return tr("To decide, collect both sides with --repeat {repeats}.", repeats=ruling.repeats_needed)
+    return tr("To decide, collect both runs with --repeat {repeats}.", repeats=outcome.repeats_needed)
 
 
 def pair_title(pair: Pair) -> str:
@@ -180,12 +188,12 @@ def origin_name(origin: Origin) -> str:
 
 
 def totals_headline(totals: Totals) -> str:
-    ruling = totals.leading
-    assert ruling is not None
-    change = gain(ruling.speedup)
+    outcome = totals.leading
+    assert outcome is not None
+    change = gain(outcome.speedup)
     if totals.calls is None:
         return tr("all kernels together: {change}, if the calls are as many", change=change)
-    if ruling is totals.span:
+    if outcome is totals.span:
         return tr("the whole run, with its gaps: {change}", change=change)
     return tr("all kernels together: {change}", change=change)
 

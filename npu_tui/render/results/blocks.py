@@ -63,7 +63,7 @@ def drawings(results: Results, *, history: bool = False) -> list[Block]:
             title = tr("Time in us") if unit == "us" else tr("Time in cycles")
             blocks.append(Section(title + suffix, [heat_drawing(grid)]))
         if unit and len(rows) > 1 and (history or is_history(results)):
-            blocks.append(Section(tr("History") + suffix, _history(history_of(rows, results.noise), unit)))
+            blocks.append(Section(tr("History") + suffix, _history(history_of(results, case), unit)))
     return filled(blocks)
 
 
@@ -162,7 +162,7 @@ def _history(steps: Sequence[HistoryStep], unit: str) -> list[Block]:
     plot = Plot([series], [(place, step.row.variant) for step, place in places.items()], unit)
     header = (tr("run"), tr("time"), tr("decision"), tr("gained"), tr("promised"), tr("for the finding"))
     rows = [_history_row(step, is_best=step is best) for step in steps]
-    note = tr("Each run is held against the last one that was kept. {mark} is the best.", mark=BEST)
+    note = tr("Each run is compared with the last one that was kept. {mark} is the best.", mark=BEST)
     return [plot_drawing(plot), Rows(header, rows, text_from=5), Paragraph(Span(note, "muted"))]
 
 

@@ -5,7 +5,7 @@ import io
 import re
 from typing import Literal, TypedDict
 
-from npu_tui.analysis.compare.decision import Decision
+from npu_tui.analysis.compare.judge import RunDecision
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.render.sweep import SweepJson
@@ -38,12 +38,13 @@ class ResultRowJson(TypedDict):
     simulated: bool
     synthetic: bool
     run: str | None
+    timing: str | None
 
 
 class HistoryStepJson(TypedDict):
     variant: str
     case: str | None
-    decision: Decision | None
+    decision: RunDecision | None
     speedup: float | None
     promise: Promise | None
 
@@ -61,11 +62,9 @@ class ResultsJson(TypedDict):
 
 def results_json(results: Results, *, history: bool = False, sweep: SweepJson | None = None) -> ResultsJson:
     cases = results.cases if history or is_history(results) else []
-    steps = [
-        step
-        for case in cases
-        for step in history_of([row for row in results.rows if row.case == case], results.noise)
-    ]
+    steps = []
+    for case in cases:
+        steps += history_of(results, case)
     return {
         "schema": "npu-tui.results/1",
         "winner": results.winner.variant if results.winner else None,
@@ -110,6 +109,7 @@ def _row_json(row: ResultRow) -> ResultRowJson:
         "simulated": bool(sample and sample.times.simulated),
         "synthetic": bool(timed and timed.synthetic),
         "run": run.id if run else None,
+        "timing": timed.timing if timed else None,
     }
 
 

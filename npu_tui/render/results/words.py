@@ -13,7 +13,8 @@ STATUS_WORDS = {
     "check_failed": marked("check failed"),
     "failed": marked("failed"),
 }
-_GRAVE_DOUBTS = ("calls_assumed", "conditions_differ", "shapes_differ")
+_OPEN_QUESTIONS = ("cases_unknown", "conditions_differ", "undecided")
+"""The warnings that leave the table without a winner."""
 _IN_ONE_CASE = marked("{variant} is {speedup} as fast as {reference}.")
 _OVER_CASES = marked("Over all cases, {variant} is {speedup} as fast as {reference}.")
 
@@ -48,15 +49,21 @@ def pipes(row: ResultRow) -> tuple[Span, ...]:
 
 
 def verdict(row: ResultRow) -> Span:
-    """For a row that failed, its reason."""
+    """For a row that has no place, the reason."""
     if row.timed is None:
         return Span(row.reason or "", "critical")
+    if row.reason:
+        return Span(row.reason, "moderate")
+    if row.timed.timing == "harness":
+        return Span(tr("timed by a harness, with no profile"), "muted")
     judged = row.timed.judged.verdict
     return Span(judged.headline, "muted" if verdict_role(judged) == "muted" else "text")
 
 
 def source(row: ResultRow) -> str:
-    """Where a time does not come from a board."""
+    """Where a time does not come from a profile on a board."""
+    if row.timed and row.timed.timing == "harness":
+        return tr("harness")
     if row.timed and row.timed.synthetic:
         return tr("synthetic")
     return tr("simulator") if row.sample and row.sample.times.simulated else ""
@@ -64,7 +71,7 @@ def source(row: ResultRow) -> str:
 
 def measured(row: ResultRow) -> str:
     """`3 x 20` is three repeats of twenty calls."""
-    if row.sample is None:
+    if row.sample is None or row.sample.times.method == "harness":
         return ""
     repeats, calls = len(row.sample.medians), row.sample.times.launches
     return f"{repeats} x {calls}" if repeats > 1 else str(calls)
@@ -73,6 +80,8 @@ def measured(row: ResultRow) -> str:
 def conclusion(results: Results) -> tuple[str, str, str]:
     """A badge, a line and a colour."""
     winner = results.winner
+    if results.is_unclear:
+        return tr("UNCLEAR"), tr("no variant can be named the best"), "moderate"
     if winner is None:
         timed = any(row.sample for row in results.rows)
         return (
@@ -82,8 +91,8 @@ def conclusion(results: Results) -> tuple[str, str, str]:
         )
     if len(results.cases) > 1 and winner.wins < len({row.case for row in results.rows if row.sample}):
         return tr("MIXED"), tr("no variant is the fastest in every case"), "moderate"
-    if any(each.code in _GRAVE_DOUBTS for each in results.warnings):
-        return tr("UNCLEAR"), tr("{variant} leads, but read the warnings", variant=winner.variant), "moderate"
+    if results.is_mixed:
+        return tr("MIXED"), tr("{variant} leads, but not in every kernel", variant=winner.variant), "moderate"
     first = [each.variant for each in results.standings if each.place == 1]
     if len(first) > 1:
         return (
@@ -96,8 +105,9 @@ def conclusion(results: Results) -> tuple[str, str, str]:
 
 def findings(results: Results) -> list[str]:
     """What stands under the conclusion."""
-    winner, lines = results.winner, []
-    if winner and winner.speedup and winner.variant != results.reference:
+    winner = results.winner
+    lines = [each.message for each in results.warnings if each.code in _OPEN_QUESTIONS][:1]
+    if winner and winner.speedup and winner.speedup >= 1 and winner.variant != results.reference:
         gain = f"{winner.speedup:#.4g}x"
         wording = _OVER_CASES if len(results.cases) > 1 else _IN_ONE_CASE
         lines.append(
@@ -108,7 +118,7 @@ def findings(results: Results) -> list[str]:
                 reference=results.reference,
             )
         )
-    if len(results.cases) > 1:
+    if len(results.cases) > 1 and not results.is_unclear:
         lines += _leaders(results)
     if winner and winner.tied:
         lines.append(
@@ -138,4 +148,8 @@ def provenance(results: Results) -> list[str]:
     notes = [tr(SYNTHETIC)] if any(row.timed and row.timed.synthetic for row in results.rows) else []
     if any(row.sample and row.sample.times.simulated for row in results.rows):
         notes.append(tr("Simulator times: a board may rank these otherwise."))
+    if any(row.timed and row.timed.timing == "harness" for row in results.rows):
+        notes.append(
+            tr("Harness times are means that the workbench reports. They do not compare with a profile's.")
+        )
     return notes

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from npu_tui.analysis.compare.calls import (
     counts_agree,
@@ -11,17 +12,18 @@ from npu_tui.analysis.compare.calls import (
     recorded_steps,
     set_up_kernels,
 )
-from npu_tui.analysis.compare.decision import Sample
-from npu_tui.analysis.compare.pairing import Contender, grouped
-from npu_tui.analysis.compare.repeats import pool_repeats
-from npu_tui.analysis.compare.timing import Times, times_of, why_untimed
+from npu_tui.analysis.compare.measured import MeasuredKernel, MeasuredRun
+from npu_tui.analysis.compare.pairing import grouped
+from npu_tui.analysis.compare.samples import Sample
+from npu_tui.analysis.compare.timing import Times
 from npu_tui.analysis.kernel import KernelStats
+from npu_tui.analysis.leading import leading_kernel
 from npu_tui.model.language import marked, tr
 from npu_tui.model.progress import Monitor
 from npu_tui.model.text import first_few
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.service.assess.kernel import assess
-from npu_tui.service.compare.opening import Opened, contenders_of
+from npu_tui.service.compare.opening import OpenRun
 from npu_tui.service.compare.promises import Judged, judged
 from npu_tui.workspace.record import SavedRun
 
@@ -30,27 +32,29 @@ _FULL_CLOCK = 0.99
 
 
 class Timed(Struct, frozen=True, eq=False, kw_only=True):
-    """Without traces or counters, so that hundreds fit in memory. The verdict is the longest kernel's."""
+    """Without traces or counters, so that hundreds fit in memory. The verdict is the leading kernel's."""
 
+    measured: MeasuredRun
     parts: tuple[Times, ...]
-    """One for each kernel."""
+    """One for each kernel of a call."""
     calls: int
     """As far as this run alone shows."""
     calls_guessed: bool
     """Every launch was recorded, and nothing marks where a call ends."""
     has_set_up: bool
     kernel: str
-    shapes: str
-    """Empty where they are unknown, or a call has several kernels."""
     throttled: bool
     """It ran below its rated clock."""
-    chip: str | None
     synthetic: bool
     judged: Judged
     floor_pct: float | None
     busiest: tuple[tuple[str, float], ...]
     """Pipes and their busy shares, the busiest first."""
     runs: tuple[SavedRun, ...]
+
+    @property
+    def timing(self) -> str:
+        return self.parts[0].method
 
 
 _DOUBTS: tuple[tuple[str, Callable[[Timed, Sample], bool], str], ...] = (
@@ -68,6 +72,11 @@ _DOUBTS: tuple[tuple[str, Callable[[Timed, Sample], bool], str], ...] = (
         marked("{variants} ran other kernels once or twice. They are taken as set-up, and left out."),
     ),
     (
+        "repeat_set_aside",
+        lambda timed, sample: bool(sample.disturbed),
+        marked("A repeat of {variants} took far longer than the others, and is set aside."),
+    ),
+    (
         "stalled_launches",
         lambda timed, sample: bool(sample.stalls.sum() > sample.steady.sum() / 10),
         marked("Some launches of {variants} stalled. A median does not show that."),
@@ -80,21 +89,15 @@ _DOUBTS: tuple[tuple[str, Callable[[Timed, Sample], bool], str], ...] = (
     (
         "model_summed",
         lambda timed, sample: sample.times.in_model and len(timed.parts) > 1,
-        marked("The time of {variants} is a sum of kernels, without gaps or overlap. compare judges those."),
+        marked("The time of {variants} is a sum of kernels. The first place counts gaps and overlap too."),
     ),
-)
-_WAYS: tuple[Callable[[Timed], str | None], ...] = (
-    lambda timed: timed.chip,
-    lambda timed: timed.parts[0].method,
-    lambda timed: tr("simulator") if timed.parts[0].simulated else tr("board"),
-    lambda timed: tr("synthetic") if timed.synthetic else tr("measured"),
 )
 
 
 def case_doubts(
     variants: Sequence[tuple[str, Timed, Sample]], *, per_launch: bool
 ) -> Iterator[CaptureWarning]:
-    """What weakens the ranking of one case."""
+    """What weakens the times of one case."""
     guessed = sorted({sample.times.launches for _, timed, sample in variants if timed.calls_guessed})
     if guessed and not per_launch and not counts_agree(guessed[0], guessed[-1]):
         message = tr(
@@ -105,58 +108,57 @@ def case_doubts(
     for code, applies, message in _DOUBTS:
         if names := [name for name, timed, sample in variants if applies(timed, sample)]:
             yield CaptureWarning(code, tr(message, variants=first_few(names)))
-    for way in _WAYS:
-        if len(ways := sorted({found for _, timed, _ in variants if (found := way(timed))})) > 1:
-            message = tr(
-                "These runs were not measured alike ({ways}). Do not trust their places.",
-                ways=first_few(ways),
-            )
-            yield CaptureWarning("conditions_differ", message)
-    if len(shapes := sorted({timed.shapes for _, timed, _ in variants if timed.shapes})) > 1:
-        message = tr(
-            "These runs have different shapes, so they may not do the same work: {shapes}",
-            shapes=first_few([f"[{each}]" for each in shapes]),
-        )
-        yield CaptureWarning("shapes_differ", message)
 
 
-def time_cases(side: Sequence[Opened], kernel: str | None, monitor: Monitor) -> dict[str, Timed | str]:
+def time_cases(run: OpenRun, monitor: Monitor) -> dict[str, Timed | str]:
     """By sub-folder. A text says why that case has no time."""
-    runs = tuple(opened.run for opened in side if opened.run)
-    pooled = pool_repeats(contenders_of(side, kernel)).contenders
-    return {
-        str(case): _timed(each, runs, monitor) for case, each in grouped(pooled, lambda s: s.case).items()
-    }
+    whole = run.measured
+    earlier = grouped(whole.earlier_attempts, lambda attempt: attempt[0].case)
+    cells = {}
+    for case, kernels in grouped(whole.kernels, lambda each: each.case).items():
+        faults = {case: whole.faults[case]} if case in whole.faults else {}
+        measured = replace(
+            whole, kernels=tuple(kernels), earlier_attempts=tuple(earlier[case]), faults=faults
+        )
+        cells[case] = _timed(run, measured, monitor)
+    return cells
 
 
-def _timed(subjects: list[Contender], runs: tuple[SavedRun, ...], monitor: Monitor) -> Timed | str:
-    set_up = set_up_kernels(subjects)
-    subjects = [subject for subject in subjects if subject not in set_up]
-    parts = [times_of(subject) for subject in subjects]
-    # Without one of its kernels, a call would look faster than it is.
-    untimed = [subject for subject, times in zip(subjects, parts, strict=True) if times is None]
-    if untimed := [subject for subject in untimed if subject.kernel.failure or not any(parts)]:
-        return tr("{kernel} has no time: {reason}", kernel=untimed[0].name, reason=why_untimed(untimed[0]))
-    if len({times.unit for times in parts if times}) > 1:
-        return tr("some of its kernels count cycles of an unknown clock")
-    leading = max(subjects, key=lambda each: (each.kernel.kind != "communication", each.total_us))
-    assessment = assess(leading.kernel, monitor=monitor.silent())
-    kernel, floor, steps = leading.kernel, assessment.stats.floor, recorded_steps(subjects)
+def _timed(run: OpenRun, measured: MeasuredRun, monitor: Monitor) -> Timed | str:
+    set_up = set(set_up_kernels(measured.kernels))
+    kernels = [each for each in measured.kernels if each not in set_up]
+    if reason := _why_no_sum(kernels):
+        return reason
+    leading = leading_kernel(run.launches[each.key] for each in kernels)
+    assert leading is not None
+    capture, kernel = leading
+    assessment = assess(kernel, monitor=monitor.silent())
+    floor, steps = assessment.stats.floor, recorded_steps(kernels)
     return Timed(
-        parts=tuple(filter(None, parts)),
-        calls=steps or likely_calls(subjects),
-        calls_guessed=not steps and counts_every_launch(subjects),
+        measured=measured,
+        parts=tuple(filter(None, (each.times for each in kernels))),
+        calls=steps or likely_calls(kernels),
+        calls_guessed=not steps and counts_every_launch(kernels),
         has_set_up=bool(set_up),
         kernel=kernel.name,
-        shapes=kernel.shapes if len(subjects) == 1 else "",
         throttled=bool(kernel.clock_mhz and kernel.clock_mhz < _FULL_CLOCK * (kernel.rated_mhz or 0)),
-        chip=kernel.chip.label if kernel.chip else None,
-        synthetic=leading.capture.synthetic,
+        synthetic=capture.synthetic,
         judged=judged(assessment),
         floor_pct=floor.reached_pct if floor else None,
         busiest=_busiest(assessment.stats),
-        runs=runs,
+        runs=tuple(opened.run for opened in run.repeats if opened.run),
     )
+
+
+def _why_no_sum(kernels: Sequence[MeasuredKernel]) -> str | None:
+    """Without one of its kernels, a call would look faster than it is."""
+    units = {times.unit for each in kernels if (times := each.times)}
+    for kernel in kernels:
+        if kernel.times is None and (kernel.failure or not units):
+            return tr("{kernel} has no time: {reason}", kernel=kernel.name, reason=kernel.why_untimed)
+    if len(units) > 1:
+        return tr("some of its kernels count cycles of an unknown clock")
+    return None
 
 
 def _busiest(stats: KernelStats) -> tuple[tuple[str, float], ...]:

@@ -1,87 +1,165 @@
-"""What a comparison concludes."""
+"""What a comparison concludes, and why. A kernel gets its verdict only when someone asks for it."""
 
-from statistics import geometric_mean
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from msgspec import Struct
 
-from npu_tui.analysis.compare.changes import Changes, FigureChange
+from npu_tui.analysis.compare.changes import Changes, FigureChange, explain
 from npu_tui.analysis.compare.conditions import Condition
-from npu_tui.analysis.compare.decision import Decision, Ruling
+from npu_tui.analysis.compare.decision import Decision, TimeChange
+from npu_tui.analysis.compare.doubts import pair_doubts, warnings_of_both
+from npu_tui.analysis.compare.judge import Judgement, KernelChange, Refusal, RunDecision
+from npu_tui.analysis.compare.measured import RunFault
 from npu_tui.analysis.compare.pairing import Unpaired
 from npu_tui.analysis.compare.totals import Totals
+from npu_tui.analysis.launch_lengths import mixed_lengths
 from npu_tui.model.capture import Kernel
+from npu_tui.model.language import tr
+from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.service.assess.kernel import Assessment
+from npu_tui.service.assess.kernel import Assessment, assess
 from npu_tui.service.compare.edits import RunDiff
-from npu_tui.service.compare.opening import Origin, RunFault
-from npu_tui.service.compare.promises import CeilingReached, FindingChanges
+from npu_tui.service.compare.opening import Origin
+from npu_tui.service.compare.promises import (
+    CeilingReached,
+    FindingChanges,
+    Judged,
+    ceiling_of,
+    finding_changes,
+    judged,
+)
 
 
-class Pair(Struct, frozen=True, eq=False, kw_only=True):
-    case: str
-    """The sub-folder, where the runs have several; else empty."""
-    outcome: Ruling
-    base: Assessment
-    new: Assessment
-    """Where launches were pooled, these are of the launch nearest to the median."""
-    changes: Changes
-    findings: FindingChanges
-    ceiling: CeilingReached | None
-    conditions: tuple[Condition, ...]
-    warnings: tuple[CaptureWarning, ...]
-    synthetic: bool
+@dataclass(eq=False)
+class Pair:
+    change: KernelChange
+    base_kernel: Kernel
+    new_kernel: Kernel
+    """Where launches were pooled, these are the launches nearest to the median."""
+    _assessments: tuple[Assessment, Assessment] | None = None
+
+    def assessed(self, monitor: Monitor = UNWATCHED) -> tuple[Assessment, Assessment]:
+        if self._assessments is None:
+            base, new = (assess(each, monitor=monitor) for each in (self.base_kernel, self.new_kernel))
+            self._assessments = base, new
+        return self._assessments
 
     @property
-    def base_kernel(self) -> Kernel:
-        return self.base.stats.kernel
+    def base(self) -> Assessment:
+        return self.assessed()[0]
 
     @property
-    def new_kernel(self) -> Kernel:
-        return self.new.stats.kernel
+    def new(self) -> Assessment:
+        return self.assessed()[1]
+
+    @property
+    def case(self) -> str:
+        return self.change.case
+
+    @property
+    def outcome(self) -> TimeChange:
+        return self.change.outcome
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return self.change.conditions
 
     @property
     def decision(self) -> Decision:
-        return self.outcome.decision
+        return self.change.outcome.decision
 
     @property
     def speedup(self) -> float:
         return self.outcome.speedup
 
     @property
+    def synthetic(self) -> bool:
+        return self.change.base.setup.run.synthetic or self.change.new.setup.run.synthetic
+
+    @property
     def forced(self) -> bool:
         """It would have been refused."""
         return any(condition.refuses for condition in self.conditions)
 
+    @property
+    def has_trace(self) -> bool:
+        return bool(self.base_kernel.traces or self.new_kernel.traces)
 
-class Refusal(Struct, frozen=True):
-    """Two kernels that pair, and whose conditions of measurement forbid a speed-up."""
+    @cached_property
+    def changes(self) -> Changes:
+        return explain(self.base.stats, self.new.stats)
 
-    kernel: str
-    case: str
-    shapes: str
-    reason: str
+    @cached_property
+    def _verdicts(self) -> tuple[Judged, Judged]:
+        return judged(self.base), judged(self.new)
+
+    @cached_property
+    def findings(self) -> FindingChanges:
+        return finding_changes(*self._verdicts)
+
+    @property
+    def ceiling(self) -> CeilingReached | None:
+        return ceiling_of(*self._verdicts, self.speedup)
+
+    @cached_property
+    def warnings(self) -> tuple[CaptureWarning, ...]:
+        if self.has_trace:
+            ours, theirs = self.base.stats.warnings, self.new.stats.warnings
+        else:
+            ours, theirs = _untraced_warnings(self.base_kernel), _untraced_warnings(self.new_kernel)
+        return (*pair_doubts(self.change), *warnings_of_both(ours, theirs))
+
+
+def _untraced_warnings(kernel: Kernel) -> tuple[CaptureWarning, ...]:
+    if mixed := mixed_lengths(kernel):
+        return (*kernel.warnings, mixed)
+    return kernel.warnings
+
+
+def assess_pairs(pairs: Sequence[Pair], monitor: Monitor) -> None:
+    """Ahead of showing many, or long traces, so that it shows progress and can be stopped."""
+    for index, pair in enumerate(pairs):
+        monitor.step(tr("Comparing"), index / len(pairs))
+        pair.assessed(monitor.silent())
 
 
 class Comparison(Struct, frozen=True, eq=False, kw_only=True):
     base: Origin
     new: Origin
+    judgement: Judgement
     pairs: tuple[Pair, ...]
-    """Cases are in their own order; otherwise the largest change of time is first.
-
-    Empty only for two applications that share no kernel.
-    """
-    totals: tuple[Totals, ...] = ()
-    """For each case that has more to it than its pairs."""
-    refused: tuple[Refusal, ...] = ()
-    unpaired: tuple[Unpaired, ...] = ()
-    fault: RunFault | None = None
-    """Of the new run."""
+    """One for each of the judgement's."""
     best: "Comparison | None" = None
     """The same new run against the best run so far, where that is not the baseline."""
     edit: RunDiff | None = None
     """Of two runs that were collected in a git repository."""
     warnings: tuple[CaptureWarning, ...] = ()
+
+    @property
+    def totals(self) -> tuple[Totals, ...]:
+        return self.judgement.totals
+
+    @property
+    def refused(self) -> tuple[Refusal, ...]:
+        return self.judgement.refused
+
+    @property
+    def unpaired(self) -> tuple[Unpaired, ...]:
+        return self.judgement.unpaired
+
+    @property
+    def fault(self) -> RunFault | None:
+        return self.judgement.fault
+
+    @property
+    def speedup(self) -> float:
+        return self.judgement.speedup
+
+    @property
+    def regressed(self) -> bool:
+        return self.judgement.regressed
 
     @property
     def lone_pair(self) -> Pair | None:
@@ -95,42 +173,11 @@ class Comparison(Struct, frozen=True, eq=False, kw_only=True):
         return self.totals[0].figures if len(self.totals) == 1 and not self.totals[0].case else ()
 
     @property
-    def speedup(self) -> float:
-        """The geometric mean: every pair counts alike, whatever its decision. Or that of the totals."""
-        rulings = [pair.outcome for pair in self.pairs] or [
-            each.kernels for each in self.totals if each.kernels
-        ]
-        return geometric_mean(ruling.speedup for ruling in rulings)
-
-    @property
     def behind_best(self) -> bool:
         return self.best is not None and self.best.decision == "REVERT"
 
     @property
-    def decision(self) -> Decision | Literal["MIXED"]:
-        if self.fault:
-            return "REVERT" if self.fault.is_check else "UNCLEAR"
-        decided = {totals.decision for totals in self.totals}
-        # A kernel that gained is no gain for a call that did not.
-        spoilt = {
-            each.case for each in self.totals if each.decision in ("REVERT", "UNCLEAR") or each.gain_moved
-        }
-        decided |= {
-            pair.decision for pair in self.pairs if pair.decision != "KEEP" or pair.case not in spoilt
-        }
-        if "REVERT" in decided:
-            return "MIXED" if "KEEP" in decided else "REVERT"
-        if "UNCLEAR" in decided:
-            return "UNCLEAR"
-        if "KEEP" in decided:
-            return "MIXED" if self.behind_best else "KEEP"
-        return "NOISE"
-
-    @property
-    def regressed(self) -> bool:
-        """Something became slower or wrong, or may have and cannot be cleared."""
-        slower = (
-            *(pair.outcome.may_be_slower for pair in self.pairs),
-            *(each.may_be_slower for each in self.totals),
-        )
-        return any(slower) or self.fault is not None
+    def decision(self) -> RunDecision:
+        if self.judgement.decision == "KEEP" and self.behind_best:
+            return "MIXED"
+        return self.judgement.decision

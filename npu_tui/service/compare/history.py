@@ -1,12 +1,10 @@
 """A kernel's runs in their order: which changes were kept, and what the verdict had promised for each."""
 
-from collections.abc import Sequence
-
 from msgspec import Struct
 
-from npu_tui.analysis.compare.decision import Decision, decide
+from npu_tui.analysis.compare.judge import RunDecision
 from npu_tui.service.compare.promises import ceiling_of, is_promise
-from npu_tui.service.compare.results import ResultRow, Results
+from npu_tui.service.compare.table import ResultRow, Results
 
 
 class Promise(Struct, frozen=True):
@@ -19,8 +17,9 @@ class Promise(Struct, frozen=True):
 
 class HistoryStep(Struct, frozen=True, eq=False):
     row: ResultRow
-    decision: Decision | None = None
-    """Against the last run that was kept. None for the first run, and for one that failed."""
+    decision: RunDecision | None = None
+    """Against the last run that was kept. None for the first run, for one that failed, and where
+    `compare` refuses."""
     speedup: float | None = None
     promise: Promise | None = None
     """Only for KEEP: by the verdict on the run that it replaced."""
@@ -39,18 +38,24 @@ def is_history(results: Results) -> bool:
     return len({each.kernel for each in timed}) == 1 or all(run.recipe for run in runs)
 
 
-def history_of(rows: Sequence[ResultRow], noise: float | None = None) -> list[HistoryStep]:
-    """`rows` are of one case, the oldest first."""
-    steps, kept = [], None
-    for row in rows:
-        if row.sample is None or kept is None or kept.sample is None:
+def history_of(results: Results, case: str) -> list[HistoryStep]:
+    """The rows must be in the order of their runs."""
+    steps = []
+    kept: ResultRow | None = None
+    for row in [each for each in results.rows if each.case == case]:
+        if row.timed is None or kept is None or kept.timed is None:
             steps.append(HistoryStep(row))
-            kept = kept or (row if row.sample else None)
+            if row.timed:
+                kept = row
             continue
-        ruling = decide(kept.sample.times, row.sample.times, noise)
-        promise = _promise(kept, row, ruling.speedup) if ruling.decision == "KEEP" else None
-        steps.append(HistoryStep(row, ruling.decision, ruling.speedup, promise))
-        kept = row if ruling.decision == "KEEP" else kept
+        answer = results.judge.compare(kept.timed, row.timed)
+        speedup = None if answer.decision is None else kept.time / row.time
+        if answer.decision == "KEEP":
+            steps.append(HistoryStep(row, "KEEP", speedup, _promise(kept, row, kept.time / row.time)))
+        else:
+            steps.append(HistoryStep(row, answer.decision, speedup))
+        if answer.ahead == "new":
+            kept = row
     return steps
 
 
@@ -59,12 +64,7 @@ def _promise(before: ResultRow, after: ResultRow, speedup: float) -> Promise | N
     assert after.timed is not None
     if reached := ceiling_of(before.timed.judged, after.timed.judged, speedup):
         return Promise(reached.rule_id, reached.title, reached.speedup, addressed=True)
-    findings = filter(is_promise, before.timed.judged.verdict.findings)
-    return next(
-        (
-            Promise(each.rule_id, each.title, each.ceiling, addressed=False)
-            for each in findings
-            if each.ceiling
-        ),
-        None,
-    )
+    for finding in before.timed.judged.verdict.findings:
+        if finding.ceiling and is_promise(finding):
+            return Promise(finding.rule_id, finding.title, finding.ceiling, addressed=False)
+    return None

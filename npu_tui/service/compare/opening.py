@@ -1,26 +1,33 @@
-"""Opens what is to be compared or ranked, and finds the kernels in it."""
+"""Opens what is to be compared or ranked, and measures it for the judge."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.analysis.compare.attached import for_case
-from npu_tui.analysis.compare.calls import set_up_kernels
-from npu_tui.analysis.compare.conditions import Setting
-from npu_tui.analysis.compare.doubts import presumed_repeats
-from npu_tui.analysis.compare.pairing import Contender, Unpaired, Which, subjects_of, unpaired
-from npu_tui.analysis.compare.repeats import Pooled
-from npu_tui.model.capture import Capture
+from npu_tui.analysis.compare.conditions import RunSetup
+from npu_tui.analysis.compare.measured import (
+    MeasuredRun,
+    RunFault,
+    measure_launches,
+    pool_launches,
+    recording_of,
+)
+from npu_tui.analysis.compare.pairing import grouped, place_of
+from npu_tui.analysis.compare.repeats import pool_repeats
+from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
-from npu_tui.model.warnings import CaptureWarning
+from npu_tui.model.secrets import masked_recipe
 from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
+from npu_tui.service.compare.swept_drift import SweptDrifts
 from npu_tui.service.runs.captures import open_captures, select_kernels
-from npu_tui.service.runs.saved_runs import SavedRun, data_root, find_run, open_run
+from npu_tui.service.runs.names import saved_run_named
+from npu_tui.service.runs.saved_runs import SavedRun, data_root, open_run
 
 
 class Opened(Struct, frozen=True, eq=False):
@@ -34,17 +41,12 @@ class Opened(Struct, frozen=True, eq=False):
     """What to call it, such as the path as it was typed."""
     case: str | None = None
     """The sub-folder of `run` that the captures were picked from."""
-
-
-class RunFault(Struct, frozen=True):
-    """Why a run's time must not win."""
-
-    is_check: bool
-    reason: str
+    conditions: Mapping[str, str] = {}
+    """Those that a file beside the captures states. A saved run has its own."""
 
 
 class Origin(Struct, frozen=True):
-    """Where a side came from."""
+    """Where a run came from."""
 
     name: str
     path: str
@@ -53,123 +55,112 @@ class Origin(Struct, frozen=True):
     synthetic: bool
 
 
-class ComparedSide(Struct, frozen=True, eq=False):
-    """The baseline or the new run, with its repeats pooled."""
+class OpenRun(Struct, frozen=True, eq=False):
+    """What a run measured, beside the data that explains it."""
 
-    which: Which
-    opened: tuple[Opened, ...]
-    pooled: Pooled
-    set_up: tuple[Contender, ...] = ()
-
-    def without_own_set_up(self, other: "ComparedSide") -> "ComparedSide":
-        """Set-up that both sides have is compared as any kernel is."""
-        shared = {each.name for each in other.pooled.contenders}
-        set_up = tuple(each for each in set_up_kernels(self.pooled.contenders) if each.name not in shared)
-        kept = tuple(each for each in self.pooled.contenders if each not in set_up)
-        return replace(self, pooled=replace(self.pooled, contenders=kept), set_up=set_up)
-
-    def setting(self, subject: Contender, timing: str) -> Setting:
-        run = self.opened[0].run
-        attached = for_case(run.conditions, subject.case) if run else {}
-        if self.which == "new" and any(each.run and each.run.check_passed is False for each in self.opened):
-            attached.pop("precision", None)  # A failed check decides. It is no reason to refuse.
-        return Setting(subject.capture, subject.kernel, timing, attached, run.recipe if run else None)
-
-    def fault(self, cases: set[str]) -> RunFault | None:
-        runs = [
-            each.run
-            for each in self.opened
-            if each.run and (each.run.failure or each.run.check_passed is False)
-        ]
-        return next(filter(None, (fault_of(run, case) for run in runs for case in sorted(cases))), None)
+    repeats: tuple[Opened, ...]
+    measured: MeasuredRun
+    launches: list[tuple[Capture, Kernel]]
+    """By the `key` of a measured kernel."""
 
     @property
     def origin(self) -> Origin:
-        first = self.opened[0]
+        first = self.repeats[0]
         path = first.path or ""
-        synthetic = any(capture.synthetic for each in self.opened for capture in each.captures)
+        synthetic = any(capture.synthetic for capture in self.captures)
         if first.run is None:
             return Origin(first.name or path, os.path.abspath(path), None, synthetic)
         return Origin(first.run.name, path, first.run.id, synthetic)
 
-    def in_case(self, case: str | None) -> list[Contender]:
-        """None is every case."""
-        return [each for each in self.pooled.contenders if case in (None, each.case)]
-
-    def current(self, case: str | None) -> list[Contender]:
-        """Without the captures that a later one has partly replaced."""
-        stale = {each.capture for each, _ in self.pooled.passed_over}
-        return [each for each in self.in_case(case) if each.capture not in stale]
-
     @property
-    def warnings(self) -> list[CaptureWarning]:
-        captures = (capture for each in self.opened for capture in each.captures)
-        return [
-            *(warning for capture in captures for warning in capture.warnings),
-            *presumed_repeats(self.pooled),
-        ]
-
-    @property
-    def passed_over(self) -> Iterator[Unpaired]:
-        for subject, later in self.pooled.passed_over:
-            reason = tr("{earlier} is earlier than {later}", earlier=subject.capture.name, later=later.name)
-            yield unpaired(subject, self.which, reason)
-        for subject in self.set_up:
-            yield unpaired(subject, self.which, tr("it ran only once or twice, so it is taken as set-up"))
+    def captures(self) -> list[Capture]:
+        found: list[Capture] = []
+        for opened in self.repeats:
+            found += opened.captures
+        return found
 
 
 Openable = str | PathLike[str] | SavedRun | Opened
 Comparable = Openable | Sequence[Capture] | Sequence[Openable]
 
 
-def open_side(side: Comparable, soc: str | None, monitor: Monitor) -> tuple[Opened, ...]:
+def open_repeats(source: Comparable, soc: str | None, monitor: Monitor) -> tuple[Opened, ...]:
     """Several runs or paths are repeats of one build."""
-    if isinstance(side, str | PathLike | SavedRun | Opened):
-        return (_open(side, soc, monitor),)
-    repeats = [each for each in side if not isinstance(each, Capture)]
-    captures = tuple(each for each in side if isinstance(each, Capture))
+    if isinstance(source, str | PathLike | SavedRun | Opened):
+        return (_open(source, soc, monitor),)
+    repeats = [each for each in source if not isinstance(each, Capture)]
+    captures = tuple(each for each in source if isinstance(each, Capture))
     return tuple(_open(each, soc, monitor) for each in repeats or [Opened(captures)])
 
 
 def _open(source: Openable, soc: str | None, monitor: Monitor) -> Opened:
     if isinstance(source, str | PathLike):
-        path = os.fspath(source)
-        run = None if os.path.lexists(path) else find_run(path)
-        if run is None:
-            captures = open_captures(path, soc=soc, monitor=monitor)
-            # What an archive holds is named as the archive was, and another's is named otherwise.
-            source = Opened(captures, path=None if os.path.isfile(path) else path, name=path)
-        else:
-            source = run
+        source = saved_run_named(source) or _open_path(os.fspath(source), soc, monitor)
     if isinstance(source, SavedRun):
         source = Opened(open_run(source, soc=soc, monitor=monitor), source)
     if not source.captures:
-        raise UsageError(tr("a side of a comparison needs at least one capture"))
+        raise UsageError(tr("a run of a comparison needs at least one capture"))
     root = str(data_root(source.run)) if source.run else source.path
     return replace(source, path=root or os.path.commonpath([each.path for each in source.captures]))
 
 
-def contenders_of(side: Sequence[Opened], kernel: str | None, *, one_build: bool = False) -> list[Contender]:
+def _open_path(path: str, soc: str | None, monitor: Monitor) -> Opened:
+    captures = open_captures(path, soc=soc, monitor=monitor)
+    # What an archive holds is named as the archive was, and another's is named otherwise.
+    return Opened(captures, path=None if os.path.isfile(path) else path, name=path)
+
+
+def measure_run(
+    repeats: Sequence[Opened], kernel: str | None, drifts: SweptDrifts, *, one_build: bool = False
+) -> OpenRun:
     """Of the kernel with this name, or of all. With `one_build`, every capture is a repeat of one case."""
-    found = []
-    for index, opened in enumerate(side):
-        chosen = select_kernels(opened.captures, kernel or None)
-        for each in subjects_of(chosen, opened.path or "", MADE_BY_PROFILER):
+    kernels = []
+    launches: list[tuple[Capture, Kernel]] = []
+    faults: dict[str, RunFault] = {}
+    for index, opened in enumerate(repeats):
+        chosen = grouped(select_kernels(opened.captures, kernel or None), lambda each: each[0])
+        for capture, held in chosen.items():
+            case, repeat = place_of(capture.path, opened.path or "", MADE_BY_PROFILER)
             if one_build:
-                found.append(replace(each, case="", repeat=f"{index}/{each.capture.path}"))
-            else:
-                found.append(replace(each, repeat=f"{index}/{each.repeat}"))
-    return found
+                case, repeat = "", capture.path
+            if fault := _fault(opened, case):
+                faults.setdefault(case, fault)
+            recording = recording_of(capture, case, f"{index}/{repeat}", _setup(opened, capture, case))
+            for pool in pool_launches([each for _, each in held]):
+                measured, typical = measure_launches(pool, recording, key=len(launches))
+                kernels.append(measured)
+                launches.append((capture, typical))
+    run = repeats[0].run
+    pooled = replace(pool_repeats(kernels), faults=faults, drift=drifts.for_run(run) if run else None)
+    return OpenRun(tuple(repeats), pooled, launches)
 
 
-def fault_of(run: SavedRun, case: str) -> RunFault | None:
-    """A check that failed in one case spoils that case alone."""
-    failure, precision = run.failure, for_case(run.conditions, case).get("precision")
-    check_failed = run.check_passed is False or (failure is not None and failure.kind == "check")
-    if precision == "fail" or (check_failed and "fail" not in run.conditions.values()):
-        return RunFault(
-            True, failure.reason if failure and failure.kind == "check" else tr("its output is wrong")
+def _setup(opened: Opened, capture: Capture, case: str) -> RunSetup:
+    run = opened.run
+    setup = RunSetup(provenance=capture.provenance, synthetic=capture.synthetic, attached=opened.conditions)
+    if run:
+        setup = replace(
+            setup, attached=for_case(run.conditions, case), check_failed=run.check_passed is False
         )
+    if run and run.recipe:
+        from npu_tui.collect.profilers import empties_l2  # It takes 40 ms, and paths do not need it.
+
+        setup = replace(setup, recipe=masked_recipe(run.recipe), l2_emptied=empties_l2(run.recipe))
+    return setup
+
+
+def _fault(opened: Opened, case: str) -> RunFault | None:
+    """A check that failed in one case spoils that case alone."""
+    run, wrong = opened.run, tr("its output is wrong")
+    if run is None:
+        return RunFault(True, wrong) if opened.conditions.get("precision") == "fail" else None
+    failure, check_failed = run.failure, run.check_passed is False
+    if failure and failure.kind == "check":
+        check_failed, wrong = True, failure.reason
+    if for_case(run.conditions, case).get("precision") == "fail":
+        return RunFault(True, wrong)
+    if check_failed and "fail" not in run.conditions.values():
+        return RunFault(True, wrong)
     if failure and failure.kind != "check":
         return RunFault(False, failure.reason)
     return None

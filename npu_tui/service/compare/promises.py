@@ -42,7 +42,7 @@ class FindingChanges(Struct, frozen=True):
     newly_judged: tuple[Finding, ...]
     """The new run's, where the baseline lacks the data to say whether they came."""
     unchanged: tuple[Finding, ...] = ()
-    """Reported for one side only, although their cause is the same on both."""
+    """Reported for one run only, although their cause is the same on both."""
 
 
 class CeilingReached(Struct, frozen=True):
@@ -92,7 +92,7 @@ def is_promise(finding: Finding) -> bool:
 
 
 def ceiling_of(base: Judged, new: Judged, speedup: float) -> CeilingReached | None:
-    """Of the finding that went, or else of one that shrank. A change gets no credit for any other."""
+    """Of the finding that went, or else of one that shrank. A gain is put down to no other."""
     changes = finding_changes(base, new)
     left = {each.rule_id: each.ceiling or math.inf for each in changes.stayed}
     shrunk = [

@@ -1,16 +1,18 @@
 """Which saved runs, or which sweep, `results` ranks when it is given none."""
 
-import os
 from collections.abc import Sequence
 
+from npu_tui.model.project import project_of
 from npu_tui.service.compare.opening import Openable
+from npu_tui.service.runs.names import is_path
+from npu_tui.service.runs.projects import project_of_run, project_runs
 from npu_tui.service.runs.saved_runs import SavedRun, list_runs
 from npu_tui.workspace.sweeps import SweepRecord, find_sweep, list_sweeps
 
 
 def related_runs(run: SavedRun | None = None) -> list[SavedRun]:
     """Oldest first: the sweep or the application of `run`, or of the newest run; or all imported runs."""
-    runs = list_runs().runs
+    runs = _runs_at_home(project_of_run(run) if run else None)
     run = run or next(iter(runs), None)
 
     def is_related(other: SavedRun) -> bool:
@@ -21,12 +23,9 @@ def related_runs(run: SavedRun | None = None) -> list[SavedRun]:
             return True
         return other.summary.kernel == run.summary.kernel or not (run.recipe or other.recipe)
 
-    halves = {
-        half
-        for each in runs
-        if each.isolation
-        for half in (each.isolation.compute_only, each.isolation.comm_only)
-    }
+    halves = set()
+    for isolation in filter(None, (each.isolation for each in runs)):
+        halves |= {isolation.compute_only, isolation.comm_only}
     return [other for other in reversed(runs) if is_related(other) and other.id not in halves]
 
 
@@ -34,12 +33,18 @@ def sweep_among(sources: Sequence[Openable]) -> SweepRecord | None:
     """The sweep that is the only source. Without sources: the newest, unless another run has followed it."""
     if sources:
         first = sources[0]
-        return (
-            find_sweep(first)
-            if len(sources) == 1 and isinstance(first, str) and not os.path.lexists(first)
-            else None
-        )
-    run, sweep = next(iter(list_runs().runs), None), next(iter(list_sweeps()), None)
+        if len(sources) == 1 and isinstance(first, str) and not is_path(first):
+            return find_sweep(first)
+        return None
+    sweeps = list_sweeps()
+    if project_runs():
+        sweeps = [each for each in sweeps if project_of(each.order.recipe.folder) == project_of()]
+    run, sweep = next(iter(_runs_at_home(None)), None), next(iter(sweeps), None)
     if sweep and (run is None or run.saved < sweep.started):
         return sweep
     return find_sweep(run.sweep) if run and run.sweep else None
+
+
+def _runs_at_home(project: str | None) -> Sequence[SavedRun]:
+    """Newest first: those of this project, or of the current one; or all, if it has none."""
+    return project_runs(project) or list_runs().runs

@@ -3,43 +3,34 @@
 import os
 import re
 from collections.abc import Sequence
-from string import Formatter
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.analysis.compare.pairing import grouped, place_of
-from npu_tui.model.capture import Capture
-from npu_tui.model.errors import InputError, UsageError
+from npu_tui.analysis.compare.pairing import grouped
+from npu_tui.analysis.leading import leading_kernel
+from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr, trn
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.sweep import setting_name
 from npu_tui.model.text import first_few, natural_key
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.readers.archives.names import SUFFIX
-from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
 from npu_tui.service.compare.comparison import Comparison
-from npu_tui.service.compare.opening import Openable, Opened, open_side
-from npu_tui.service.compare.results import ResultEntry
+from npu_tui.service.compare.folder_levels import Folder, level_of_cases
+from npu_tui.service.compare.name_patterns import NamePattern
+from npu_tui.service.compare.opening import Openable, Opened, open_repeats
+from npu_tui.service.compare.pieces import Piece, open_pieces, pieces_of
+from npu_tui.service.compare.table import ResultEntry
 from npu_tui.service.compare.two_runs import compare
-from npu_tui.service.runs.saved_runs import list_runs
+from npu_tui.service.runs.captures import select_kernels
 
 _ENDS_IN_A_CASE = re.compile(r"(?P<variant>.+)[_-](?P<case>[A-Za-z]{0,8}[0-9][0-9x]*)")
 _FULL_GRID = 0.75
-_MOST_FIELDS = 6
 
 
 class EntryList(Struct, frozen=True):
     entries: tuple[ResultEntry, ...]
     warnings: tuple[CaptureWarning, ...] = ()
-
-
-class _Piece(Struct, frozen=True):
-    """The captures in one sub-folder of one source."""
-
-    source: str
-    folder: str
-    opened: Opened
 
 
 def find_entries(
@@ -50,53 +41,13 @@ def find_entries(
     monitor: Monitor = UNWATCHED,
 ) -> EntryList:
     """A source is a path, a saved run or a sweep's id. `names` is a pattern such as `{variant}_b{case}`."""
-    pattern = _pattern(names) if names else None
-    opened, left_out = _open_all([each for source in sources for each in _expanded(source)], soc, monitor)
-    pieces = [
-        piece for name, each in zip(_names(opened), opened, strict=True) for piece in _pieces(name, each)
-    ]
-    is_tree = len(opened) == 1 and not (opened[0].run and opened[0].run.recipe)
-    if is_tree and len(pieces) == 1 and len(opened[0].captures) > 1:
-        # A profiler's output folder, which gathers a capture for each attempt.
-        pieces = [
-            _Piece(each.name, "", replace(pieces[0].opened, captures=(each,))) for each in opened[0].captures
-        ]
-    found = _by_pattern(pieces, pattern) if pattern else _by_folder(pieces, is_tree=is_tree)
-    return replace(found, warnings=(*left_out, *found.warnings))
-
-
-def _open_all(
-    sources: Sequence[Openable], soc: str | None, monitor: Monitor
-) -> tuple[list[Opened], list[CaptureWarning]]:
-    """Among `runs/*` may be notes, or a run that failed. A name that is mistyped is still an error."""
-    opened: list[Opened] = []
-    errors = []
-    for index, source in enumerate(sources):
-        monitor.step(tr("Reading runs"), index / len(sources))
-        try:
-            opened += open_side(source, soc, monitor.silent())
-        except InputError as error:
-            if isinstance(source, str) and not os.path.lexists(source):
-                raise
-            errors.append(error)
-    if errors and not opened:
-        raise errors[0]
-    reasons = (str(error).partition("; ")[0] for error in errors)
-    return opened, [CaptureWarning("unreadable", tr("Left out: {reason}", reason=each)) for each in reasons]
-
-
-def _by_folder(pieces: Sequence[_Piece], *, is_tree: bool) -> EntryList:
-    """`is_tree`: they are the sub-folders of one folder, whose first level names the variants."""
-    if is_tree and len(pieces) > 1:
-        above = os.path.commonpath([piece.folder for piece in pieces])
-        pieces = [replace(piece, folder=piece.folder[len(above) :].lstrip("/")) for piece in pieces]
-    entries = [_entry(piece, is_tree=is_tree) for piece in pieces]
-    if len({entry.variant for entry in entries}) == len(entries) and not any(
-        entry.values for entry in entries
-    ):
-        # With one case in each variant, the names of their folders need not agree.
-        entries = [replace(entry, case="") for entry in entries]
-    return EntryList(_pooled(_split_by_name(entries) or _split_by_shape(entries) or entries))
+    pattern = NamePattern(names) if names else None
+    opened = open_pieces(sources, soc, monitor)
+    if pattern:
+        found = _by_pattern(opened.pieces, pattern)
+    else:
+        found = EntryList(_by_folder(opened.pieces, is_tree=opened.is_tree))
+    return replace(found, warnings=(*opened.warnings, *found.warnings))
 
 
 def compare_entries(
@@ -109,144 +60,102 @@ def compare_entries(
 ) -> Comparison:
     """Two cells of a table, each with its repeats and its own case alone."""
 
-    def side(entry: ResultEntry) -> list[Opened]:
+    def repeats(entry: ResultEntry) -> list[Opened]:
         if not entry.runs:
             raise UsageError(tr("{variant} has no run: {reason}", variant=entry.variant, reason=entry.reason))
         picked = []
-        for opened in open_side(entry.runs, soc, monitor):
-            pieces = _pieces(entry.variant, opened)
+        for opened in open_repeats(entry.runs, soc, monitor):
+            pieces = pieces_of(entry.variant, opened)
             own = next((piece.opened for piece in pieces if piece.folder == entry.case), opened)
-            picked.append(replace(own, name=" ".join(filter(None, (entry.variant, entry.case)))))
+            picked.append(replace(own, name=f"{entry.variant} {entry.case}".strip()))
         return picked
 
-    names = base.kernel or kernel, new.kernel or kernel
-    kernels = f"{names[0] or ''}={names[1] or ''}" if any(names) else None
-    return compare(side(base), side(new), kernel=kernels, monitor=monitor)
+    old_name, new_name = base.kernel or kernel or "", new.kernel or kernel or ""
+    kernels = f"{old_name}={new_name}" if old_name or new_name else None
+    return compare(repeats(base), repeats(new), kernel=kernels, monitor=monitor)
 
 
-def _expanded(source: Openable) -> Sequence[Openable]:
-    """A sweep's id stands for its runs."""
-    if not isinstance(source, str) or os.path.lexists(source):
-        return [source]
-    return [run for run in reversed(list_runs().runs) if run.sweep == source] or [source]
+def _by_folder(pieces: Sequence[Piece], *, is_tree: bool) -> tuple[ResultEntry, ...]:
+    if is_tree and len(pieces) > 1:
+        above = os.path.commonpath([piece.folder for piece in pieces])
+        pieces = [replace(piece, folder=piece.folder[len(above) :].lstrip("/")) for piece in pieces]
+    entries = [_entry(piece, is_tree=is_tree) for piece in pieces]
+    if turned := _cases_first(pieces, entries, is_tree=is_tree):
+        return _pooled(turned)
+    has_values = any(entry.values for entry in entries)
+    if len({entry.variant for entry in entries}) == len(entries) and not has_values:
+        # With one case in each variant, the names of their folders need not agree.
+        entries = [replace(entry, case="") for entry in entries]
+    return _pooled(_split_by_name(entries) or _split_by_shape(entries) or entries)
 
 
-def _names(sources: Sequence[Opened]) -> list[str]:
-    """The last part of a path that a profiler did not name; or more of it, until all names differ."""
-    paths = [
-        [
-            part
-            for part in os.path.abspath(_without_ending(each.name or each.path or "")).split(os.sep)
-            if not MADE_BY_PROFILER.fullmatch(part)
-        ]
-        for each in sources
-    ]
-    whole = [os.path.abspath(each.name or each.path or "").split(os.sep) for each in sources]
-    names: list[str] = []
-    for spelling, depth in ((paths, 1), (whole, 1), (paths, 2), (paths, 3), (whole, 0)):
-        names = [
-            each.run.name if each.run else "/".join(parts[-depth:])
-            for each, parts in zip(sources, spelling, strict=True)
-        ]
-        if len(set(names)) == len(names):
-            break
-    return names
-
-
-def _without_ending(path: str) -> str:
-    """Of an archive or a table."""
-    bare = SUFFIX.sub("", path)
-    return _stem(path) if bare == path and os.path.isfile(path) else bare
-
-
-def _pieces(name: str, source: Opened) -> list[_Piece]:
-    folders = grouped(
-        source.captures, lambda each: place_of(each.path, source.path or "", MADE_BY_PROFILER)[0]
-    )
-    cases = sorted(map(str, folders), key=natural_key)
-    files = [case for case in cases if case and _is_named_by_file(folders[case][0], case)]
-    # A table that is alone in its folder goes by the folder's name.
-    parents = [os.path.dirname(case) if case in files else case for case in cases]
-    stems = [_stem(case) if case in files else case for case in cases]
-    titles = next(each for each in (parents, stems, cases) if len(set(each)) == len(cases))
-    return [
-        _Piece(name, title, replace(source, captures=tuple(folders[case]), case=case))
-        for case, title in zip(cases, titles, strict=True)
-    ]
-
-
-def _is_named_by_file(capture: Capture, case: str) -> bool:
-    ending = os.path.splitext(capture.path)[1]
-    return bool(ending) and case.endswith(ending) and not os.path.isdir(capture.path)
-
-
-def _stem(path: str) -> str:
-    return os.path.splitext(path)[0]
-
-
-def _entry(piece: _Piece, *, is_tree: bool) -> ResultEntry:
+def _entry(piece: Piece, *, is_tree: bool) -> ResultEntry:
+    """With the outer folder as the variant."""
     run = piece.opened.run
-    variant, case = piece.source, piece.folder
     if run and run.values:
-        variant = setting_name(run.values)
-    elif is_tree and piece.folder:
+        return ResultEntry(setting_name(run.values), piece.folder, dict(run.values), (piece.opened,))
+    variant, case = piece.source, piece.folder
+    if is_tree and piece.folder:
         variant, _, case = piece.folder.partition("/")
-    return ResultEntry(variant, case, dict(run.values) if run else {}, (piece.opened,))
+    return ResultEntry(variant, case, runs=(piece.opened,))
 
 
-def _pattern(names: str) -> re.Pattern[str]:
-    try:
-        parts = list(Formatter().parse(names))
-        pattern = re.compile(
-            "".join(
-                re.escape(text) + ("" if field is None else f"(?P<{field}>[^/]+)")
-                for text, field, _, _ in parts
-            )
-        )
-    except (ValueError, re.error):
-        pattern = re.compile("")
-    if not 0 < pattern.groups <= _MOST_FIELDS:
-        raise UsageError(
-            tr(
-                "--names needs a pattern such as {example}, not {pattern}",
-                example="'{variant}_b{case}'",
-                pattern=repr(names),
-            )
-        )
-    return pattern
+def _cases_first(
+    pieces: Sequence[Piece], entries: Sequence[ResultEntry], *, is_tree: bool
+) -> list[ResultEntry] | None:
+    """The entries of folders laid out as `case/variant`, or of folders that may be. None for all others."""
+    folders = []
+    for piece, entry in zip(pieces, entries, strict=True):
+        path = f"{entry.variant}/{entry.case}".strip("/")
+        outer, _, inner = path.rpartition("/")
+        is_collected = piece.opened.run is not None and piece.opened.run.recipe is not None
+        # Of `before` and `after` that each hold cases and variants, the user asks about those two.
+        if not outer or is_collected or (not is_tree and "/" in entry.case):
+            return None
+        folders.append(Folder(outer, inner, _leading_shapes(piece.opened), piece.is_workbench_variant))
+    outer_names, inner_names = {each.outer for each in folders}, {each.inner for each in folders}
+    if len(outer_names) == len(inner_names) == len(folders):
+        return None  # Each folder holds one, which may have any name.
+    level = level_of_cases(folders)
+    if level == "outer":
+        return [
+            replace(entry, variant=folder.inner, case=folder.outer)
+            for entry, folder in zip(entries, folders, strict=True)
+        ]
+    if level is None and is_tree and min(len(outer_names), len(inner_names)) > 1:
+        return [replace(entry, case_guessed=True) for entry in entries]
+    return None
 
 
-def _by_pattern(pieces: Sequence[_Piece], pattern: re.Pattern[str]) -> EntryList:
-    """Fields other than `variant`, `case` and `repeat` are the variant's values."""
-    entries, strangers = [], []
+def _leading_shapes(opened: Opened) -> str:
+    leading = leading_kernel(select_kernels(opened.captures, None))
+    recorded = leading[1].shapes if leading else ""
+    return recorded or opened.conditions.get("shape", "")
+
+
+def _by_pattern(pieces: Sequence[Piece], pattern: NamePattern) -> EntryList:
+    entries, unmatched = [], []
     for piece in pieces:
         path = "/".join(filter(None, (piece.source, piece.folder)))
-        parts = path.split("/")
-        depth = pattern.pattern.replace("[^/]", "").count("/") + 1
-        starts = range(len(parts) - depth, -1, -1)
-        found = ((start, pattern.fullmatch("/".join(parts[start : start + depth]))) for start in starts)
-        start, match = next(((start, match) for start, match in found if match), (0, None))
-        if match is None:
-            strangers.append(path)
-            continue
-        values = match.groupdict()
-        values.pop("repeat", None)
-        variant, case = values.pop("variant", ""), values.pop("case", "/".join(parts[start + depth :]))
-        variant = " ".join(filter(None, (variant, *(f"{name}={value}" for name, value in values.items()))))
-        entries.append(ResultEntry(variant or piece.source, case, values, (piece.opened,)))
-    if strangers and not entries:
-        raise UsageError(tr("--names matches none of these: {names}", names=first_few(strangers)))
+        if parts := pattern.read(path):
+            entries.append(
+                ResultEntry(parts.variant or piece.source, parts.case, parts.values, (piece.opened,))
+            )
+        else:
+            unmatched.append(path)
+    if unmatched and not entries:
+        raise UsageError(tr("--names matches none of these: {names}", names=first_few(unmatched)))
     warnings = []
-    message = trn(
-        "{count} name does not match --names, and is left out: {names}",
-        "{count} names do not match --names, and are left out: {names}",
-        len(strangers),
-        names=first_few(strangers),
-    )
-    if strangers:
-        warnings.append(CaptureWarning("names_unmatched", message, len(strangers)))
+    if unmatched:
+        message = trn(
+            "{count} name does not match --names, and is left out: {names}",
+            "{count} names do not match --names, and are left out: {names}",
+            len(unmatched),
+            names=first_few(unmatched),
+        )
+        warnings.append(CaptureWarning("names_unmatched", message, len(unmatched)))
     pooled = _pooled(entries)
-    if len(pooled) < len(entries) and "repeat" not in pattern.groupindex:
+    if len(pooled) < len(entries) and not pattern.has_repeat:
         message = tr("--names gives several runs the same variant and case, so they are taken as repeats.")
         warnings.append(CaptureWarning("taken_as_repeats", message))
     return EntryList(pooled, tuple(warnings))
@@ -254,40 +163,41 @@ def _by_pattern(pieces: Sequence[_Piece], pattern: re.Pattern[str]) -> EntryList
 
 def _split_by_name(entries: Sequence[ResultEntry]) -> list[ResultEntry] | None:
     """Where names such as `ascendc_b1` and `torch_b16` fill a grid, their ends are the cases."""
-    split = [
-        replace(entry, variant=match["variant"], case=match["case"])
-        for entry in entries
-        if not entry.case and not entry.values and (match := _ENDS_IN_A_CASE.fullmatch(entry.variant))
-    ]
+    split = []
+    for entry in entries:
+        match = _ENDS_IN_A_CASE.fullmatch(entry.variant)
+        if match is None or entry.case or entry.values:
+            return None
+        split.append(replace(entry, variant=match["variant"], case=match["case"]))
     variants, cases = {entry.variant for entry in split}, {entry.case for entry in split}
     # With numbers in the rest of a name too, as in `m64_n128`, both may be parameters.
-    numbered = all(re.search("[0-9]", variant) for variant in variants)
+    if all(re.search("[0-9]", variant) for variant in variants):
+        return None
     is_grid = min(len(variants), len(cases)) > 1 and len(split) >= _FULL_GRID * len(variants) * len(cases)
-    return split if is_grid and len(split) == len(entries) and not numbered else None
+    return split if is_grid else None
 
 
 def _split_by_shape(entries: Sequence[ResultEntry]) -> list[ResultEntry] | None:
     """One kernel on other shapes does other work, so the shapes are the cases."""
-    kernels = [
-        {
-            (kernel.name, kernel.shapes)
-            for each in entry.runs
-            if isinstance(each, Opened)
-            for capture in each.captures
-            for kernel in capture.kernels
-        }
-        for entry in entries
-    ]
-    if any(entry.case or entry.values for entry in entries) or any(len(each) != 1 for each in kernels):
+    split, names = [], set()
+    for entry in entries:
+        opened = entry.runs[0]
+        assert isinstance(opened, Opened)
+        kernels = {(kernel.name, kernel.shapes) for _, kernel in select_kernels(opened.captures, None)}
+        if entry.case or entry.values or len(kernels) != 1:
+            return None
+        name, shapes = kernels.pop()
+        names.add(name)
+        split.append(replace(entry, case=shapes.replace(" ", "")))
+    cases = {entry.case for entry in split}
+    if len(names) > 1 or len(cases) < 2 or "" in cases:
         return None
-    shapes = [next(iter(each))[1] for each in kernels]
-    if len(set(shapes)) < 2 or not all(shapes) or len({name for each in kernels for name, _ in each}) > 1:
-        return None
-    return [replace(entry, case=shape.replace(" ", "")) for entry, shape in zip(entries, shapes, strict=True)]
+    return split
 
 
 def _pooled(entries: Sequence[ResultEntry]) -> tuple[ResultEntry, ...]:
     """Those of one variant and case are repeats. Cases come in their natural order."""
-    cells = grouped(entries, lambda entry: (entry.variant, entry.case)).values()
-    pooled = [replace(each[0], runs=tuple(run for entry in each for run in entry.runs)) for each in cells]
+    pooled = []
+    for repeats in grouped(entries, lambda entry: (entry.variant, entry.case)).values():
+        pooled.append(replace(repeats[0], runs=tuple(entry.runs[0] for entry in repeats)))
     return tuple(sorted(pooled, key=lambda entry: natural_key(entry.case)))

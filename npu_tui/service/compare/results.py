@@ -1,133 +1,28 @@
-"""Many runs as one table of variants by cases, ranked by the test that `compare` uses."""
+"""Many runs as one table of variants by cases, ranked by the judge that `compare` asks."""
 
-import math
-import os
 from collections.abc import Sequence
-from statistics import fmean, geometric_mean
-from typing import Literal
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.analysis.compare.calls import call_times, common_calls
-from npu_tui.analysis.compare.decision import Sample, decide, sample_of
 from npu_tui.analysis.compare.pairing import grouped
+from npu_tui.analysis.compare.samples import sample_of
 from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.warnings import CaptureWarning
+from npu_tui.service.compare.cell_judge import CellJudge
 from npu_tui.service.compare.cells import Timed, case_doubts, time_cases
-from npu_tui.service.compare.opening import Openable, Opened, fault_of, open_side
-from npu_tui.service.runs.saved_runs import SavedRun, data_root
+from npu_tui.service.compare.opening import Opened, measure_run, open_repeats
+from npu_tui.service.compare.ranking import CaseRanking, standings_of
+from npu_tui.service.compare.swept_drift import SweptDrifts
+from npu_tui.service.compare.table import ResultEntry, ResultRow, Results, ResultStatus, Standing
+from npu_tui.service.runs.saved_runs import SavedRun
 
-ResultStatus = Literal["ok", "build_failed", "check_failed", "failed"]
+__all__ = ["Known", "ResultEntry", "ResultRow", "ResultStatus", "Results", "Standing", "build_results"]
+
 Known = dict[object, dict[str, Timed | str] | str]
 """What was read before. Pass the same dict again, with the same options, and only new runs are read."""
-
-
-class ResultEntry(Struct, frozen=True, eq=False):
-    """One variant in one case."""
-
-    variant: str
-    case: str = ""
-    """Where its runs hold several cases, this is the sub-folder of one."""
-    values: dict[str, str] = {}
-    runs: Sequence[Openable] = ()
-    """Repeats of one build."""
-    status: ResultStatus = "ok"
-    reason: str | None = None
-    kernel: str | None = None
-    """For a variant whose kernel has another name than the others'."""
-
-    @property
-    def saved_run(self) -> SavedRun | None:
-        first = self.runs[0] if self.runs else None
-        run = first.run if isinstance(first, Opened) else first
-        return run if isinstance(run, SavedRun) else None
-
-    @property
-    def target(self) -> str:
-        """What a command takes to open its first repeat. It must have one."""
-        first = self.runs[0]
-        if isinstance(first, Opened) and (first.case or not first.run):
-            return os.path.commonpath([capture.path for capture in first.captures])
-        if run := self.saved_run:
-            folder = data_root(run) / self.case
-            return str(folder) if self.case and folder.exists() else run.name
-        return str(first)
-
-
-class ResultRow(Struct, frozen=True, eq=False, kw_only=True):
-    entry: ResultEntry
-    status: ResultStatus
-    reason: str | None = None
-    timed: Timed | None = None
-    sample: Sample | None = None
-    """Of a call. It and all that follows is only there if the status is `ok`."""
-    place: int | None = None
-    tied: bool = False
-    """It shares the first place: the test cannot tell it from the fastest."""
-    speedup: float | None = None
-    """Over the reference, in the same case."""
-
-    @property
-    def variant(self) -> str:
-        return self.entry.variant
-
-    @property
-    def case(self) -> str:
-        return self.entry.case
-
-    @property
-    def time(self) -> float:
-        """In its sample's unit. Endless for a row that failed, which so sorts last."""
-        return self.sample.per_call if self.sample else math.inf
-
-    @property
-    def time_us(self) -> float | None:
-        return self.time if self.sample and self.sample.times.unit == "us" else None
-
-
-class Standing(Struct, frozen=True, kw_only=True):
-    """A variant over all cases, each of which counts alike."""
-
-    variant: str
-    values: dict[str, str]
-    place: int
-    tied: bool
-    speedup: float | None
-    """The geometric mean, over the reference."""
-    behind: float
-    """Its time as a multiple of the winner's."""
-    wins: int
-    """The cases in which it is first, or tied for first."""
-
-
-class Results(Struct, frozen=True, eq=False, kw_only=True):
-    rows: tuple[ResultRow, ...]
-    """In the order of the entries."""
-    standings: tuple[Standing, ...]
-    """The best first. A variant that lacks a case, or failed in one, has none."""
-    reference: str | None
-    noise: float | None = None
-    warnings: tuple[CaptureWarning, ...] = ()
-
-    @property
-    def winner(self) -> Standing | None:
-        return self.standings[0] if self.standings else None
-
-    @property
-    def variants(self) -> list[str]:
-        return list(dict.fromkeys(row.variant for row in self.rows))
-
-    @property
-    def cases(self) -> list[str]:
-        return list(dict.fromkeys(row.case for row in self.rows))
-
-    def ranked(self, case: str) -> list[ResultRow]:
-        return sorted(
-            (row for row in self.rows if row.case == case), key=lambda row: (row.place or math.inf, row.time)
-        )
 
 
 def build_results(
@@ -143,34 +38,53 @@ def build_results(
 ) -> Results:
     """A time is that of `kernel`, or the sum over the kernels of a call.
 
-    `reference` is a variant; by default the first that has a time. Unless `per_launch`, a variant with
-    several times the launches of another is taken to have made as many calls.
+    `reference` is a variant; by default the first that has a time. With `per_launch`, a variant with
+    more launches than another only ran for longer.
     """
-    monitor, known = monitor, {} if known is None else known
-    rows = []
+    if known is None:
+        known = {}
+    rows, drifts = [], SweptDrifts()
     for index, entry in enumerate(entries):
         monitor.step(tr("Reading runs"), index / len(entries))
-        rows.append(_read(entry, entry.kernel or kernel, soc, known, monitor.silent()))
+        rows.append(_read(entry, entry.kernel or kernel, soc, known, drifts, monitor.silent()))
     reference = reference or next((row.variant for row in rows if row.timed), None)
-    by_entry: dict[ResultEntry, ResultRow] = {}
+    judge = CellJudge(noise, per_launch=per_launch, whole=not kernel)
+    rankings = []
     warnings: list[CaptureWarning] = []
     for in_case in grouped(rows, lambda row: row.case).values():
-        ranked = _ranked(_sampled(in_case, per_launch=per_launch), reference, noise)
-        by_entry |= {row.entry: row for row in ranked}
-        timed = [(row.variant, row.timed, row.sample) for row in ranked if row.timed and row.sample]
-        warnings += case_doubts(timed, per_launch=per_launch)
-    rows = [by_entry[entry] for entry in entries]
+        ranking = CaseRanking(_sampled(in_case, per_launch=per_launch), reference, judge, monitor)
+        timed = [(row.variant, row.timed, row.sample) for row in ranking.rows if row.timed and row.sample]
+        warnings += [*ranking.doubts, *case_doubts(timed, per_launch=per_launch)]
+        rankings.append(ranking)
+    ranked: dict[ResultEntry, ResultRow] = {}
+    for ranking in rankings:
+        ranked |= {row.entry: row for row in ranking.rows}
+    cases_guessed = any(entry.case_guessed for entry in entries)
+    if cases_guessed:
+        message = tr(
+            "The folders do not say which level is the case. Give --names {one} or {other}.",
+            one="'{variant}/{case}'",
+            other="'{case}/{variant}'",
+        )
+        warnings.insert(0, CaptureWarning("cases_unknown", message))
     return Results(
-        rows=tuple(rows),
-        standings=_standings(rows, noise),
+        rows=tuple(ranked[entry] for entry in entries),
+        standings=standings_of(rankings),
         reference=reference,
-        noise=noise,
+        judge=judge,
+        is_unclear=cases_guessed or any(ranking.doubts for ranking in rankings),
+        is_mixed=any(ranking.is_mixed for ranking in rankings),
         warnings=tuple(dict.fromkeys(warnings)),
     )
 
 
 def _read(
-    entry: ResultEntry, kernel: str | None, soc: str | None, known: Known, monitor: Monitor
+    entry: ResultEntry,
+    kernel: str | None,
+    soc: str | None,
+    known: Known,
+    drifts: SweptDrifts,
+    monitor: Monitor,
 ) -> ResultRow:
     if entry.status != "ok" or not entry.runs:
         return ResultRow(
@@ -179,13 +93,15 @@ def _read(
     key = kernel, *(run.id if isinstance(run, SavedRun) else run for run in entry.runs)
     if key not in known:
         try:
-            known[key] = time_cases(open_side(entry.runs, soc, monitor), kernel, monitor)
+            known[key] = time_cases(
+                measure_run(open_repeats(entry.runs, soc, monitor), kernel, drifts), monitor
+            )
         except (InputError, UsageError) as error:
             known[key] = str(error)
     timed = _of_case(known[key], entry)
     if isinstance(timed, str):
         return ResultRow(entry=entry, status="failed", reason=timed)
-    if fault := next(filter(None, (fault_of(run, _folder(entry)) for run in timed.runs)), None):
+    if fault := next(iter(timed.measured.faults.values()), None):
         return ResultRow(
             entry=entry, status="check_failed" if fault.is_check else "failed", reason=fault.reason
         )
@@ -229,71 +145,3 @@ def _sampled(rows: list[ResultRow], *, per_launch: bool) -> list[ResultRow]:
         return replace(row, sample=sample_of(call_times(row.timed.parts, calls)))
 
     return list(map(sampled, rows))
-
-
-def _ranked(rows: list[ResultRow], reference: str | None, noise: float | None) -> list[ResultRow]:
-    best = min(rows, key=lambda row: row.time)
-    if best.sample is None:
-        return rows
-    first = {
-        row
-        for row in rows
-        if row.sample
-        and (row is best or decide(row.sample.times, best.sample.times, noise).decision != "KEEP")
-    }
-    against = next((row.time for row in rows if row.variant == reference and row.sample), None)
-    return [
-        replace(
-            row,
-            place=1 if row in first else place,
-            tied=row in first and len(first) > 1,
-            speedup=against / row.time if against else None,
-        )
-        if row.sample
-        else row
-        for place, row in enumerate(sorted(rows, key=lambda row: (row not in first, row.time)), 1)
-    ]
-
-
-def _standings(rows: list[ResultRow], noise: float | None) -> tuple[Standing, ...]:
-    cases = sorted({row.case for row in rows if row.sample})
-    by_variant = grouped(sorted(rows, key=lambda row: row.case), lambda row: row.variant).values()
-    timed = ([row for row in each if row.sample] for each in by_variant)
-    whole = sorted((each for each in timed if each and len(each) == len(cases)), key=_mean_time)
-    first = [each for each in whole if each is whole[0] or _level_with(each, whole[0], noise)]
-    rest = [each for each in whole if each not in first]
-    return (
-        *(_standing(each, whole[0], 1, tied=len(first) > 1) for each in first),
-        *(_standing(each, whole[0], place, tied=False) for place, each in enumerate(rest, len(first) + 1)),
-    )
-
-
-def _standing(rows: list[ResultRow], best: list[ResultRow], place: int, *, tied: bool) -> Standing:
-    speedups = [row.speedup for row in rows if row.speedup]
-    return Standing(
-        variant=rows[0].variant,
-        values=rows[0].entry.values,
-        place=place,
-        tied=tied,
-        speedup=geometric_mean(speedups) if len(speedups) == len(rows) else None,
-        behind=_mean_time(rows) / _mean_time(best),
-        wins=sum(row.place == 1 for row in rows),
-    )
-
-
-def _mean_time(rows: list[ResultRow]) -> float:
-    return geometric_mean(row.time for row in rows)
-
-
-def _level_with(rows: list[ResultRow], best: list[ResultRow], noise: float | None) -> bool:
-    """The best wins no case against it, or their wins cancel to within the drift of a mean."""
-    rulings = [
-        decide(ours.sample.times, theirs.sample.times, noise)
-        for ours, theirs in zip(rows, best, strict=True)
-        if ours.sample and theirs.sample
-    ]
-    decisions = {ruling.decision for ruling in rulings}
-    drift = fmean(ruling.drift for ruling in rulings) / math.sqrt(len(rulings))
-    return "KEEP" not in decisions or (
-        "REVERT" in decisions and _mean_time(rows) / _mean_time(best) <= 1 + drift
-    )

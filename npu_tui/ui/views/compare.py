@@ -201,8 +201,8 @@ class CompareView(View):
         self._turn_to(self._grid)
 
     def _stack(self, pair: Pair) -> None:
-        sides = {tr("base"): pair.base.stats, tr("new"): pair.new.stats}
-        traced = [(title, stats, trace) for title, stats in sides.items() if (trace := stats.kernel.trace)]
+        runs = {tr("base"): pair.base.stats, tr("new"): pair.new.stats}
+        traced = [(title, stats, trace) for title, stats in runs.items() if (trace := stats.kernel.trace)]
         # Cycles and microseconds cannot share an axis.
         self._timeline.display = len({trace.unit for _, _, trace in traced}) == 1
         if self._timeline.display:

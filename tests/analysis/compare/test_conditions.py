@@ -1,20 +1,21 @@
 import pytest
 
 from npu_tui.analysis.compare import attached
-from npu_tui.analysis.compare.conditions import Setting, check_conditions
+from npu_tui.analysis.compare.conditions import RunSetup, check_conditions, setup_of
+from npu_tui.analysis.compare.timing import Times
 from npu_tui.model.chips import find_chip
 from npu_tui.model.errors import UsageError
 from npu_tui.model.recipe import Recipe
-from tests.workspace.tiny import capture, kernel
+from tests.workspace.tiny import kernel
 
 
 def setting(stated=None, recipe=None, synthetic=False, **fields):
-    one = kernel(1, **fields)
-    return Setting(capture(one, synthetic=synthetic), one, "kernel profile", stated or {}, recipe)
+    return setup_of(kernel(1, **fields), RunSetup(attached=stated or {}, recipe=recipe, synthetic=synthetic))
 
 
 def checked(base, new):
-    return {condition.name: condition for condition in check_conditions(base, new)}
+    times = Times((), method="kernel profile")
+    return {condition.name: condition for condition in check_conditions(base, new, times, times)}
 
 
 def test_what_neither_side_knows_is_unknown_and_refuses_nothing():

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import decisions
-from npu_tui.analysis.compare.decision import allow_for_chance, decide, median_rank, warm_up_launches
+from npu_tui.analysis.compare.decision import allow_for_chance, decide, median_rank
 from npu_tui.analysis.compare.drift import student_quantile
 from npu_tui.analysis.compare.timing import Times
+from npu_tui.analysis.warm_up import warm_up_launches
 
 series = st.lists(st.floats(0.01, 1e6), min_size=1, max_size=40)
 
@@ -205,8 +206,8 @@ def test_a_minority_of_launches_that_became_slow_is_a_regression():
 
 @pytest.mark.parametrize(("late", "slower_us", "reverted"), [(3, 10, 0), (30, 10, 30), (1, 90, 1)])
 def test_among_many_kernels_a_few_small_changes_are_chance(late, slower_us, reverted):
-    rulings = [outcome([10], [10 + slower_us * (index < late)]) for index in range(150)]
-    assert sum(each.decision == "REVERT" for each in allow_for_chance(rulings)) == reverted
+    changes = [outcome([10], [10 + slower_us * (index < late)]) for index in range(150)]
+    assert sum(each.decision == "REVERT" for each in allow_for_chance(changes)) == reverted
 
 
 @pytest.mark.parametrize("setting", decisions.SEEN)

@@ -1,20 +1,22 @@
 import pytest
 
-from npu_tui.analysis.compare.pairing import pair_subjects, place_of, subjects_of
-from npu_tui.analysis.compare.repeats import pool_repeats
+from npu_tui.analysis.compare.pairing import pair_kernels, place_of
 from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
+from npu_tui.service.compare.opening import Opened, measure_run
+from npu_tui.service.compare.swept_drift import SweptDrifts
 from tests.workspace.tiny import capture, kernel
 
 
 def pooled(captures):
-    kernels = [(each, kernel) for each in captures for kernel in each.kernels]
-    return pool_repeats(subjects_of(kernels, "/runs", MADE_BY_PROFILER))
+    return measure_run([Opened(tuple(captures), path="/runs")], None, SweptDrifts()).measured
 
 
 def paired(base, new):
     """The durations of each pair, and the pairing."""
-    pairing = pair_subjects(pooled(base).contenders, pooled(new).contenders)
-    return [(list(ours.durations_us), list(theirs.durations_us)) for ours, theirs in pairing.pairs], pairing
+    pairing = pair_kernels(pooled(base).kernels, pooled(new).kernels)
+    return [
+        (list(ours.times.repeats[0]), list(theirs.times.repeats[0])) for ours, theirs in pairing.pairs
+    ], pairing
 
 
 def in_case(case, *kernels, stamp="20260101120000"):
@@ -45,9 +47,9 @@ def test_kernels_pair_by_name_and_shapes_in_any_order():
     times, pairing = paired([base], [new])
     assert times == [([1], [10]), ([2], [20])]
     assert [(each.side, each.kernel, each.reason) for each in pairing.unpaired] == [
-        ("baseline", "old", "the other side has no kernel of this name"),
-        ("new", "young", "the other side has no kernel of this name"),
-        ("new", "add", "the other side has it only with other shapes"),
+        ("baseline", "old", "the other run has no kernel of this name"),
+        ("new", "young", "the other run has no kernel of this name"),
+        ("new", "add", "the other run has it only with other shapes"),
     ]
 
 
@@ -85,7 +87,7 @@ def test_launches_pool_where_their_block_counts_agree():
     new = capture(kernel(60, blocks=40), kernel(4, blocks=8))
     times, pairing = paired([base], [new])
     assert times == [([1, 2, 9], [4]), ([50], [60])]
-    assert pairing.pairs[0][0].kernel.duration_us == 2
+    assert pairing.pairs[0][0].median_us == 2
 
 
 def test_a_changed_block_count_still_pairs_unless_it_is_ambiguous():
@@ -102,8 +104,8 @@ def test_a_failed_launch_does_not_stand_beside_good_ones():
 def test_of_several_attempts_in_one_folder_only_the_latest_counts():
     attempts = [in_case("a", kernel(2), stamp="20260102120000"), in_case("a", kernel(1))]
     assert paired(attempts, [capture(kernel(3))])[0] == [([2], [3])]
-    assert [(each.capture, later) for each, later in pooled(attempts).passed_over] == [
-        (attempts[1], attempts[0])
+    assert [(each.recording.path, later.path) for each, later in pooled(attempts).earlier_attempts] == [
+        (attempts[1].path, attempts[0].path)
     ]
 
 
@@ -112,19 +114,17 @@ def test_the_latest_captures_of_a_folder_are_repeats_as_far_back_as_they_agree()
     found = pooled(
         [in_case("a", kernel(time), stamp=f"2026010{day}120000") for day, time in enumerate(times, 1)]
     )
-    (subject,) = found.contenders
-    assert [each.kernel.duration_us for each in subject.repeats] == [100, 103, 99]
-    assert (found.presumed, len(found.passed_over)) == (3, 2)
+    (subject,) = found.kernels
+    assert [each.median_us for each in subject.repeats] == [100, 103, 99]
+    assert (found.presumed_repeats, len(found.earlier_attempts)) == (3, 2)
 
 
 def test_repeat_folders_pool_whatever_their_times_and_devices():
     found = pooled(
         [in_case(f"a/repeat-{number}", kernel(10 * number, device=number)) for number in (1, 2, 3)]
     )
-    assert [(each.case, each.kernel.duration_us, len(each.repeats)) for each in found.contenders] == [
-        ("a", 20, 3)
-    ]
-    assert found.presumed == 0
+    assert [(each.case, each.median_us, len(each.repeats)) for each in found.kernels] == [("a", 20, 3)]
+    assert found.presumed_repeats == 0
 
 
 def test_the_ranks_of_one_run_pair_by_device():

@@ -42,7 +42,10 @@ def sweep_entries(record: SweepRecord) -> list[ResultEntry]:
     saved = {run.id: run for run in list_runs().runs}
     tried = [trials for trials in trials_by_variant(record).values() if trials]
     kept = [trials for trials in tried if any(each.failure or each.run in saved for each in trials)]
-    return [_entry(trials, case, saved, record) for case in record.cases or ("",) for trials in kept]
+    entries = []
+    for case in record.cases or ("",):
+        entries += [_entry(trials, case, saved, record) for trials in kept]
+    return entries
 
 
 def _entry(trials: list[Trial], case: str, saved: dict[str, SavedRun], record: SweepRecord) -> ResultEntry:
@@ -90,6 +93,8 @@ def sweep_results(record: SweepRecord, known: Known | None = None) -> Results:
 def sweep_outcome(record: SweepRecord) -> SweepOutcome:
     results, start = sweep_results(record), setting_name(record.start)
     best = next((standing for standing in results.standings if standing.values), None)
+    if any(row.sample and row.entry.values and row.place is None for row in results.rows):
+        best = None  # The settings were not measured alike, for example on other shapes.
     runs = {row.variant: row.entry.runs for row in results.rows if row.status == "ok"}
     explanation = None
     if best and best.variant != start and start in runs:
