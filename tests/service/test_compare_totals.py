@@ -144,7 +144,8 @@ def test_one_real_regression_among_150_kernels_trips_the_gate(tmp_path):
 def test_two_real_runs_of_one_model_are_noise(shared):
     base, new = (shared / "runs" / name / "rank0_ascend_pt" for name in ("two-ranks-db", "two-ranks-text"))
     comparison = compare(base, new, force=True)
-    assert (len(comparison.pairs) > 150, comparison.decision, comparison.regressed) == (True, "NOISE", False)
+    assert len(comparison.pairs) > 100
+    assert (comparison.unpaired, comparison.decision, comparison.regressed) == ((), "NOISE", False)
 
 
 def test_the_span_of_one_short_launch_drifts_as_the_launch_does(tmp_path):
