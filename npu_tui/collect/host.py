@@ -13,8 +13,10 @@ class Installed(Struct, frozen=True):
     program: tuple[str, ...]
     """The start of its command line."""
     help: str = ""
-    """Its `--help`, which tells what this release takes, and its list of metrics."""
+    """Its `--help`, which tells what this release takes."""
     version: str | None = None
+    metrics: str = ""
+    """Its list of metrics, if that is no part of its help."""
 
 
 class Host(Struct, frozen=True, eq=False, kw_only=True):

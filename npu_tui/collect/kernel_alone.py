@@ -1,10 +1,13 @@
 """From a kernel of a whole model to the recipe that profiles that kernel alone."""
 
 import re
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from npu_tui.analysis.application.launch_order import launched_before
+from npu_tui.analysis.benchmark.names import function_name, operator_type
+from npu_tui.analysis.run import is_model
 from npu_tui.collect.check import matches
 from npu_tui.collect.profilers import msopprof
 from npu_tui.collect.profilers.op_flags import MOST_SKIPPED, SKIP_FLAG
@@ -14,44 +17,39 @@ from npu_tui.model.language import tr
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.tensors import dimensions, parse_tensors, tensors_spec
 
-_OFF_THE_CORES = ("communication", "aicpu", "other")
-
 
 def is_in_a_model(kernel: Kernel, capture: Capture) -> bool:
     """msopprof can profile it, and it is not all that its application does on the AI cores."""
     if kernel.chip and kernel.chip.family not in msopprof.PROFILER.families:
         return False
-    on_cores = [each for each in capture.kernels if each.kind not in _OFF_THE_CORES]
-    return kernel.timing == "application profile" and kernel.kind not in _OFF_THE_CORES and len(on_cores) > 1
+    on_cores = [each for each in capture.kernels if each.runs_on_cores]
+    return kernel.timing == "application profile" and kernel.runs_on_cores and len(on_cores) > 1
 
 
 def name_filter(name: str) -> str | None:
     """A filter takes only letters, digits and `_`, and a demangled name has more."""
     if re.fullmatch(r"\w+", name, re.ASCII):
         return name
-    words = re.findall(r"\w+", re.split(r"[<(]", name)[0], re.ASCII)
+    words = re.findall(r"\w+", function_name(name), re.ASCII)
     if not words:
         return None
-    return f"*{words[-1]}*" if re.search(r"[<( :]", name) else "*".join(words)
-
-
-def _operator_type(kernel: Kernel) -> str:
-    """In a profile with no types, an aclnn task still ends in its own: `aclnnMm_MatMulCommon_MatMulV2`."""
-    if kernel.operator:
-        return kernel.operator
-    return kernel.name.rpartition("_")[2] if kernel.name.startswith("aclnn") else kernel.name
+    return "*".join(words) if function_name(name) == name else f"*{words[-1]}*"
 
 
 def binary_filter(kernel: Kernel) -> str | None:
     """msopprof matches the binary's name, which is not the task's.
 
     A built-in operator's is its type and a hash, as in `Add_41da_high_performance_210`, or `te_add_41da` if
-    it was compiled for a graph. A kernel that is launched by its own name keeps that name.
+    it was compiled for a graph. A kernel that is launched by its own name keeps that name. What changes with
+    an edit is left out: a tiling key, and the types and template arguments in a mangled name.
     """
-    operator = _operator_type(kernel)
+    operator = operator_type(kernel)
     if re.fullmatch(r"[A-Z][A-Za-z0-9]*", operator) and operator != kernel.name:
-        return f"{operator}_|te_{operator.lower()}_"
-    return name_filter(operator)
+        is_own_name = kernel.name.replace("_", "") == operator.lower()
+        return f"{operator}_|{kernel.name}" if is_own_name else f"{operator}_|te_{operator.lower()}_"
+    if operator.startswith("_Z") and re.fullmatch(r"\w+", function_name(operator), re.ASCII):
+        return f"*{function_name(operator)}*"
+    return name_filter(re.sub(r"(_\d+)?_mix_ai[cv]$", "", operator))
 
 
 def known_tensors(kernel: Kernel) -> str | None:
@@ -76,15 +74,8 @@ def _as_matrix(tensor: Tensor) -> Tensor:
 def kernel_alone(kernel: Kernel, capture: Capture, whole: Recipe) -> tuple[Recipe, list[str]]:
     """`whole` starts the model. The sentences say what the user should know of the new recipe."""
     wanted = binary_filter(kernel)
-    rivals = {
-        each.label
-        for each in capture.kernels
-        if wanted
-        and each.label != kernel.label
-        and each.kind not in _OFF_THE_CORES
-        and _may_match(each, wanted)
-    }
-    skipped = _launches_to_skip(kernel, capture, rivals) if rivals else 0
+    rivals = rivals_of(kernel, capture.kernels)
+    skipped = launches_to_skip(kernel, capture, rivals) if rivals else 0
     notes = []
     if skipped is None:
         notes.append(
@@ -97,7 +88,15 @@ def kernel_alone(kernel: Kernel, capture: Capture, whole: Recipe) -> tuple[Recip
         notes.append(
             tr(
                 "The filter matches other shapes too. This one is reached if the application starts as the "
-                "profiled step does: check the new run's duration and blocks."
+                "profiled step does: check that the new run has the same blocks."
+            )
+        )
+    notes.append(tr("L2 is emptied first, so it may take longer than in the model."))
+    if is_model(capture):
+        notes.append(
+            tr(
+                "The replay copies all the model's tensors. If they fill over half the device, launch this "
+                "shape from a small script, or add the flag --replay-mode=application."
             )
         )
     recipe = Recipe(
@@ -111,17 +110,20 @@ def kernel_alone(kernel: Kernel, capture: Capture, whole: Recipe) -> tuple[Recip
         soc=(kernel.chip.name or kernel.chip.family) if kernel.chip else whole.soc,
         kernel=wanted,
         options=(f"{SKIP_FLAG}={skipped}",) if skipped else (),
-        op=_operator_type(kernel),
+        op=operator_type(kernel),
     )
     # With another shape's time, these tensors would give a wrong floor.
     return recipe if skipped is None else replace(recipe, tensors=known_tensors(kernel)), notes
 
 
-def _may_match(other: Kernel, wanted: str) -> bool:
-    return matches(f"{_operator_type(other)}_", wanted)
+def rivals_of(kernel: Kernel, others: Iterable[Kernel]) -> set[str]:
+    """The labels of the other kernels that its filter may match."""
+    wanted = binary_filter(kernel)
+    on_cores = [each for each in others if each.runs_on_cores and each.label != kernel.label]
+    return {each.label for each in on_cores if wanted and matches(f"{operator_type(each)}_", wanted)}
 
 
-def _launches_to_skip(kernel: Kernel, capture: Capture, rivals: set[str]) -> int | None:
+def launches_to_skip(kernel: Kernel, capture: Capture, rivals: set[str]) -> int | None:
     """So that the next launch that matches is this kernel's. None if that is not known, or past the limit.
 
     msopprof counts every launch on a device, whether it matches or not (its DeviceProcessManager).

@@ -48,9 +48,10 @@ def resolve_metrics(
             )
     if (default := profiler.metric("Default")) and default.name in chosen:
         chosen -= set(default.implies)
-    return (
-        tuple(metric.name for metric in profiler.metrics if metric.name in chosen) or profiler.default_metrics
-    )
+    if chosen:
+        return tuple(metric.name for metric in profiler.metrics if metric.name in chosen)
+    offered = {metric.name for metric in offered_metrics(profiler, None, host)}
+    return tuple(name for name in profiler.default_metrics if name in offered)
 
 
 def _metric(profiler: Profiler, name: str, chip: Chip | None, host: Host | None) -> Metric:

@@ -1,18 +1,24 @@
 """What the end of a profiler means. What is stored with a run is worded in English."""
 
+from collections.abc import Sequence
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from msgspec import Struct
 
+from npu_tui.analysis.benchmark.names import function_name, operator_type
 from npu_tui.collect.failure import StepFailed
 from npu_tui.collect.process import Stop
 from npu_tui.collect.profilers.profiler import Profiler
 from npu_tui.collect.signs import APPLICATION_FAILED, SignWatch, telling_line
+from npu_tui.model.capture import Kernel
 from npu_tui.model.errors import CollectionError
 from npu_tui.model.language import in_english, marked, tr
 from npu_tui.model.recipe import CollectFailure
+from npu_tui.model.text import first_few
 from npu_tui.model.warnings import CaptureWarning
 
+_NAMES_SHOWN = 3
 _STOPS: dict[Stop, str] = {
     "cancelled": marked("The collection was cancelled, so its data may be partial."),
     "time limit": marked("The collection reached its time limit, so its data may be partial."),
@@ -21,6 +27,28 @@ _STOPS: dict[Stop, str] = {
 
 def stop_warning(stopped: Stop) -> CaptureWarning:
     return CaptureWarning("stopped", _STOPS[stopped])
+
+
+class NoKernelMatched(StepFailed):
+    """Kernels were launched, and the filter matched none. The application may have failed before its own."""
+
+    def __init__(self, wanted: str, launched: Sequence[str], cause: CollectFailure) -> None:
+        self.launched = launched
+        names = first_few(_nearest_first(wanted, launched), _NAMES_SHOWN)
+        missed = tr("No kernel matches {wanted}. The nearest names: {names}.", wanted=wanted, names=names)
+        super().__init__(cause.kind, "" if cause.kind == "profiler" else cause.reason, missed)
+
+
+def _nearest_first(wanted: str, launched: Sequence[str]) -> list[str]:
+    parts = wanted.lower().replace("*", "").split("|")
+
+    def likeness(name: str) -> tuple[bool, float]:
+        """A binary's name has a long hash, so its operator's name is what is compared."""
+        plain = function_name(operator_type(Kernel(name=name))).lower()
+        holds_it = any(part and part in name.lower() for part in parts)
+        return holds_it, max(SequenceMatcher(None, part, plain).ratio() for part in parts)
+
+    return sorted(dict.fromkeys(launched), key=likeness, reverse=True)
 
 
 class ProfilerEnd(Struct, frozen=True):
@@ -63,8 +91,14 @@ class ProfilerEnd(Struct, frozen=True):
             return StepFailed("application", failed, telling_line(self.last_lines)).failure
         return None
 
-    def explain(self, lack: CollectionError) -> StepFailed:
-        """Why a run has no data."""
+    def explain(self, lack: CollectionError, wanted: str | None = None) -> StepFailed:
+        """Why a run has no data. `wanted` is its kernel filter."""
+        failed = self._explain(lack)
+        if "no_data" not in self._meanings() or not (wanted and self.signs.passed_over):
+            return failed
+        return NoKernelMatched(wanted, self.signs.passed_over, failed.failure)
+
+    def _explain(self, lack: CollectionError) -> StepFailed:
         if self.stopped == "time limit":
             return StepFailed("time_limit", tr("The time limit was reached."), str(lack))
         if self.stopped:

@@ -11,7 +11,8 @@ from npu_tui.collect.commands import command_line, preamble, recipe_environment,
 from npu_tui.collect.host import VISIBLE_DEVICES, Host, Installed
 from npu_tui.collect.metrics import families_text, resolve_metrics
 from npu_tui.collect.profilers import PROFILERS, find_profiler
-from npu_tui.collect.profilers.profiler import Profiler, ProfileRequest, ProfilerRun
+from npu_tui.collect.profilers.op_flags import picks_a_launch
+from npu_tui.collect.profilers.profiler import Profiler, ProfileRequest, ProfilerRun, is_script
 from npu_tui.collect.recipes import check_recipe, isolated_halves
 from npu_tui.model.chips import Chip, parse_soc
 from npu_tui.model.errors import UsageError
@@ -74,6 +75,15 @@ def make_plan(recipe: Recipe, host: Host | None, scratch: Path = _SHOWN_SCRATCH)
         return min(plans, key=lambda plan: bool(plan.obstacles))
     meant = candidates[0] if recipe.isolate and candidates else PROFILERS[_USUAL_PROFILER]
     return _plan(meant, recipe, chip, host, scratch)
+
+
+def must_find_kernel(recipe: Recipe, profiler: Profiler) -> bool:
+    """The profiler would take the first launch, which in a test program is seldom the user's kernel."""
+    if recipe.kernel or picks_a_launch(recipe):
+        return False
+    if profiler.scope == "simulator":  # A second simulation takes long.
+        return profiler.name == "simulator" and is_script(recipe)
+    return profiler.scope == "board"
 
 
 def _candidates(recipe: Recipe, chip: Chip | None, host: Host | None) -> list[Profiler]:
@@ -184,6 +194,10 @@ def _steps(profiler: Profiler, recipe: Recipe, runs: tuple[ProfilerRun, ...]) ->
 
 def _notes(profiler: Profiler, recipe: Recipe, runs: tuple[ProfilerRun, ...]) -> list[str]:
     notes = []
+    if must_find_kernel(recipe, profiler):
+        notes.append(tr("No kernel is named, so the application first runs once to show what it launches."))
+    elif not recipe.kernel and "kernel" in profiler.takes and not profiler.built_kernels:
+        notes.append(tr("With no kernel filter, the first kernel that is launched is measured."))
     if len(runs) > 1:
         notes.append(
             tr("These metrics need {count} runs, which are merged into one capture.", count=len(runs))

@@ -1,6 +1,7 @@
 """Reading a program's output for what its exit status does not tell."""
 
 import re
+import sys
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -12,6 +13,8 @@ APPLICATION_FAILED = "application_failed"
 _QUOTED_CHARACTERS = 200
 _CAUSE = re.compile(r"\w*error: |overflow", re.IGNORECASE)
 _COMPLAINT = re.compile(r"error\b|failed|cannot |not found|mismatch", re.IGNORECASE)
+_PASSED_OVER = re.compile(r"Kernel (.{1,1024}?) skipped: not selected via --kernel-name")
+_MOST_PASSED_OVER = 100_000
 
 
 class Sign(Struct, frozen=True):
@@ -48,8 +51,12 @@ class SignWatch:
     def __init__(self, signs: Sequence[Sign]) -> None:
         self._signs = signs
         self._seen: dict[str, tuple[Sign, str]] = {}
+        self.passed_over: list[str] = []
+        """The binary's name of each launch that msopprof's filter did not match, in order."""
 
     def read(self, text: str) -> None:
+        if len(self.passed_over) < _MOST_PASSED_OVER:
+            self.passed_over += map(sys.intern, _PASSED_OVER.findall(text))
         for sign in self._signs:
             if sign.code not in self._seen and (match := re.search(sign.pattern, text)):
                 start = text.rfind("\n", 0, match.start()) + 1

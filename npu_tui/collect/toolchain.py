@@ -154,9 +154,10 @@ def _find_tool(
         version = (
             re.search(r"\d+\.\d+\.[\w.-]+", answer(*program, "--version")) if "--version" in text else None
         )
+        metrics = ""
         if profiler.metrics_flag and profiler.metrics_flag in text:
-            text += answer(*program, profiler.metrics_flag)
-        return Installed(program, text, version[0] if version else None)
+            metrics = answer(*program, profiler.metrics_flag)
+        return Installed(program, text, version[0] if version else None, metrics)
     return None
 
 

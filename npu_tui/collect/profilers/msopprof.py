@@ -206,8 +206,6 @@ def _runs(request: ProfileRequest) -> list[ProfilerRun]:
     recipe, runs = request.recipe, []
     options = checked_options(request, "msopprof")
     replays_kernel = _replay_mode(request, options) != "application"
-    if not recipe.kernel:
-        request.notes.append(tr("With no kernel filter, the first kernel that is launched is measured."))
     if skipped := int(options.get(SKIP_FLAG, 0)):
         request.notes.append(
             trn(

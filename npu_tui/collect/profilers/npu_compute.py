@@ -1,9 +1,7 @@
 """npu-compute: counters and a pipe timeline of one operator on Ascend950."""
 
 import math
-import os
 import re
-from contextlib import suppress
 
 from npu_tui.collect.profilers.profiler import (
     Metric,
@@ -11,9 +9,11 @@ from npu_tui.collect.profilers.profiler import (
     ProfileRequest,
     ProfilerRun,
     counter_metrics,
+    is_script,
     option_value,
 )
 from npu_tui.collect.signs import Sign
+from npu_tui.model.errors import UsageError
 from npu_tui.model.language import marked, tr
 from npu_tui.model.recipe import Recipe
 
@@ -36,33 +36,37 @@ _LATER_SECTIONS = {
     "occupancy": marked("load by physical core"),
     "Communication": marked("traffic between NPUs"),
 }
-_SCRIPT = re.compile(r"python[\d.]*|(ba|z|da)?sh|env|uv|pytest|torchrun|mpirun|.*\.(py|sh)")
 
 
 def _second_choice(recipe: Recipe) -> bool:
-    """It supports one operator that is launched once, and a script nearly always launches more."""
+    """It supports one operator that is launched once."""
     asked = {name.strip().lower() for name in recipe.metrics}
-    if asked & set(map(str.lower, _LATER_SECTIONS)) or _SCRIPT.fullmatch(os.path.basename(recipe.command[0])):
-        return True
-    path = os.path.join(recipe.folder or os.curdir, recipe.command[0])
-    if os.path.isfile(path):
-        with suppress(OSError), open(path, "rb") as program:
-            return program.read(2) == b"#!"
-    return False
+    return bool(asked & set(map(str.lower, _LATER_SECTIONS))) or is_script(recipe)
+
+
+def _section_flags(request: ProfileRequest) -> list[str]:
+    """Early revisions have no sets."""
+    if set(request.metrics) == set(_BASIC_SET) and re.search(r"--set\b", request.installed.help):
+        return ["--set", "basic"]
+    flags = [word for name in request.metrics for word in ("--section", name)]
+    if "Communication" not in request.metrics:
+        return flags
+    mode = option_value(request.recipe, "--replay-mode")
+    if len(request.metrics) > 1 or mode not in (None, "application"):
+        raise UsageError(tr("Communication is collected alone, and with --replay-mode application"))
+    return flags if mode else [*flags, "--replay-mode", "application"]
 
 
 def _runs(request: ProfileRequest) -> list[ProfilerRun]:
-    sections = request.metrics
+    sections, recipe = request.metrics, request.recipe
     request.notes.append(tr("npu-compute supports an application that launches one operator once."))
-    chosen = [word for name in sections for word in ("--section", name)]
-    if set(sections) == set(_BASIC_SET):
-        chosen = ["--set", "basic"]
     report = request.output() / "capture.npu-rep"
-    argv = (*request.installed.program, *chosen, *request.recipe.options, "--export", str(report))
+    flags = (*_section_flags(request), *recipe.options, "--export", str(report))
+    # No `--` before the program: early revisions refuse it.
+    argv = (*request.installed.program, *flags, *recipe.command)
     events = len(set(sections) - _OWN_PASS) * _MOST_EVENTS_PER_SECTION
     passes = math.ceil(events / _EVENTS_PER_PASS) + len(_OWN_PASS.intersection(sections))
     bound = None if _LATER_SECTIONS.keys() & set(sections) else passes
-    argv += ("--", *request.recipe.command)
     return [ProfilerRun(argv, request.output(), sections, bound, at_most=events > 0)]
 
 

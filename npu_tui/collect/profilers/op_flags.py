@@ -9,9 +9,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from npu_tui.collect.profilers.profiler import ProfileRequest
+from npu_tui.collect.profilers.profiler import ProfileRequest, option_value
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import marked, tr
+from npu_tui.model.recipe import Recipe
 
 Mode = Literal["msopprof", "simulator"]
 SKIP_FLAG = "--launch-skip-before-match"
@@ -81,6 +82,12 @@ def checked_options(request: ProfileRequest, mode: Mode) -> dict[str, str]:
     if options.get("--dump") == "on" and request.family not in ("a2", "a3", None):
         raise UsageError(tr("--dump works only on A2 and A3"))
     return options
+
+
+def picks_a_launch(recipe: Recipe) -> bool:
+    """Its options say which launch is meant, or end the application there."""
+    is_on = any(option_value(recipe, flag) == "on" for flag in ("--mstx", "--kill"))
+    return is_on or option_value(recipe, SKIP_FLAG) is not None
 
 
 def suits_run(option: str, metrics: Sequence[str]) -> bool:

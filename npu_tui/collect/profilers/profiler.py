@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal
@@ -26,6 +27,7 @@ SINCE_A2: tuple[Family, ...] = ("a2", "a3", "a5")
 SINCE_310P: tuple[Family, ...] = ("310p", *SINCE_A2)
 EVERY_CHIP: tuple[Family, ...] = ("910a", "310b", *SINCE_310P)
 LAUNCHER = "launch"
+_SCRIPT = re.compile(r"python[\d.]*|(ba|z|da)?sh|env|uv|pytest|torchrun|mpirun|.*\.(py|sh)")
 
 COUNTER_GROUPS = {
     "PipeUtilization": marked("busy time of each pipe"),
@@ -60,8 +62,10 @@ class Metric(Struct, frozen=True):
 
     def spelling(self, installed: Installed | None) -> str | None:
         """The name that this release takes; None if it lacks the metric."""
-        listed = set(re.findall(r"\w+", installed.help.lower())) if installed else set()
-        if not self.recent or "pipeutilization" not in listed:
+        if installed is None:
+            return self.name
+        listed = set(re.findall(r"\w+", (installed.metrics or installed.help).lower()))
+        if not (self.recent or installed.metrics) or "pipeutilization" not in listed:
             return self.name
         return next((name for name in (self.name, self.old_name) if name and name.lower() in listed), None)
 
@@ -141,6 +145,17 @@ class BuiltKernel(Struct, frozen=True):
     source: str
     problem: str | None = None
     """Why it cannot be profiled."""
+
+
+def is_script(recipe: Recipe) -> bool:
+    """Or an interpreter. It nearly always launches more than the kernel that the user wrote."""
+    if _SCRIPT.fullmatch(os.path.basename(recipe.command[0])):
+        return True
+    path = os.path.join(recipe.folder or os.curdir, recipe.command[0])
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as program:
+            return program.read(2) == b"#!"
+    return False
 
 
 def application_fault(recipe: Recipe, environment: Environment) -> str | None:

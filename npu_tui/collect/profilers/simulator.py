@@ -3,7 +3,7 @@
 import re
 
 from npu_tui.collect.host import Host
-from npu_tui.collect.profilers.msopprof import SIGNS, kernel_filter, worker_doubt
+from npu_tui.collect.profilers.msopprof import SIGNS, is_before_26_1, kernel_filter, worker_doubt
 from npu_tui.collect.profilers.op_flags import checked_options
 from npu_tui.collect.profilers.profiler import (
     SINCE_310P,
@@ -27,6 +27,8 @@ _USUAL_SOC = {
     "a3": "Ascend910_9391",
     "a5": "Ascend950PR_9599",
 }
+_USUAL_950DT = "Ascend950DT_9591"
+_NAMED_SINCE_26_1 = ("Ascend950PR_957bx", "Ascend950DT_9581x")
 
 
 def _installed(host: Host | None, family: str | None) -> list[str]:
@@ -49,13 +51,14 @@ def simulated_soc(request: ProfileRequest) -> str:
     # A folder such as `dav_3510` serves every SoC of its family, and the tool wants one of their names.
     first = device_chip(installed[0]) if installed else None
     family = request.family or (first.family if first else "a2")
-    return next(
-        (name for name in _installed(request.host, family) if name.startswith("Ascend")), _USUAL_SOC[family]
-    )
+    known = (*_installed(request.host, family), _USUAL_SOC[family], _USUAL_950DT)
+    return next(name for name in known if name.startswith(named or "Ascend"))
 
 
 def _obstacle(request: ProfileRequest, host: Host) -> str | None:
     soc = simulated_soc(request)
+    if soc in _NAMED_SINCE_26_1 and soc not in host.simulator_socs and is_before_26_1(request.installed):
+        return tr("msopprof knows {soc} from release 26.1; name {near}", soc=soc, near=soc.removesuffix("x"))
     shared = soc.startswith("Ascend950") and _installed(host, "a5")
     if not host.cann_home or shared or soc in host.simulator_socs:
         return None
