@@ -1,4 +1,4 @@
-"""A cases.csv: one recipe per row, and the record of which rows are done."""
+"""A batch of cases, and the record of which are done."""
 
 import hashlib
 import os
@@ -12,73 +12,17 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from npu_tui.collect.case_files import Case
 from npu_tui.collect.failure import StepFailed
 from npu_tui.collect.folder import file_under, scratch_folder
 from npu_tui.collect.recipes import fill, placeholders
-from npu_tui.collect.session import CollectSession, Harvest
+from npu_tui.collect.session import CollectSession, ProfiledData
 from npu_tui.model.errors import Cancelled, InputError, UsageError
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import in_english, tr
 from npu_tui.model.recipe import REPEAT_FOLDER, CollectFailure, Recipe
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.tables.sheets import read_sheet
-
-_OPTIONAL_COLUMNS = {"attrs": "", "ref_impl": ""}
-_FOLDER_NAME = re.compile(r"\w[\w.+=,@-]{0,79}")
-
-
-class Case(Struct, frozen=True):
-    id: str
-    values: dict[str, str]
-    """By column, in lower case."""
-    recipe: Recipe
-
-
-def read_cases(recipe: Recipe) -> tuple[Case, ...]:
-    assert recipe.cases is not None
-    path = Path(recipe.cases)
-    cases: dict[str, Case] = {}
-    for values in _rows(path):
-        name = values["case_id"]
-        if not _FOLDER_NAME.fullmatch(name) or name == "dump" or REPEAT_FOLDER.fullmatch(name):
-            reason = tr(
-                "case_id {name} cannot name a folder; use letters, digits, _ . and -", name=repr(name)
-            )
-            raise InputError(path, reason)
-        if name in cases:
-            raise InputError(path, tr("case_id {name} occurs twice", name=repr(name)))
-        # The build runs once, before any case.
-        cases[name] = Case(name, values, replace(fill(recipe, values), cases=None, build=recipe.build))
-    if not cases:
-        raise InputError(path, tr("it has no cases"))
-    _check_placeholders(recipe, tuple(cases.values()))
-    return tuple(cases.values())
-
-
-def _rows(path: Path) -> list[dict[str, str]]:
-    if not path.is_file():
-        raise InputError(path, tr("no such file"))
-    try:
-        sheet = read_sheet(DataFile.on_disk(path), lambda cells: "case_id" in cells)
-    except InputError as error:
-        reason = tr("{reason} (cases need a header with case_id, and a row each)", reason=error.reason)
-        raise InputError(path, reason) from None
-    if sheet.warnings:  # A case that is left out would be missed only in the comparison.
-        raise InputError(path, sheet.warnings[0].message)
-    columns = {name: sheet.texts(name) for name in sheet.names}
-    return [
-        _OPTIONAL_COLUMNS | {name: (cell or "").strip() for name, cell in zip(columns, row, strict=True)}
-        for row in zip(*columns.values(), strict=True)
-    ]
-
-
-def _check_placeholders(recipe: Recipe, cases: Sequence[Case]) -> None:
-    started_with = (*recipe.command, *recipe.environment.values())
-    if unknown := placeholders(*started_with, recipe.tensors) - cases[0].values.keys():
-        name = "{" + min(unknown) + "}"
-        raise UsageError(tr("{file} has no column for {placeholder}", file=recipe.cases, placeholder=name))
-    if len(cases) > 1 and not placeholders(*started_with):
-        raise UsageError(tr("every case would run the same command: put a column in it, such as {shape}"))
 
 
 def batch_key(recipe: Recipe, values: dict[str, str]) -> str:
@@ -127,18 +71,18 @@ class Ledger:
             (self._records / name).unlink(missing_ok=True)
             shutil.rmtree(self.data / name, ignore_errors=True)
 
-    def add(self, case: Case, fingerprint: str, harvest: Harvest) -> FinishedCase:
+    def add(self, case: Case, fingerprint: str, profiled: ProfiledData) -> FinishedCase:
         is_repeated = (case.recipe.repeat or 1) > 1
-        (shutil.move if is_repeated else file_under)(harvest.folder, self.data / case.id)
+        (shutil.move if is_repeated else file_under)(profiled.folder, self.data / case.id)
         done = FinishedCase(
-            fingerprint, harvest.warnings, harvest.failure, harvest.repeats, harvest.check_passed
+            fingerprint, profiled.warnings, profiled.failure, profiled.repeats, profiled.check_passed
         )
         (self._records / case.id).write_bytes(msgspec.json.encode(done))
         return done
 
 
 class CaseBatch(Struct, frozen=True):
-    harvest: Harvest
+    profiled: ProfiledData
     finished: dict[str, FinishedCase]
     failed: dict[str, CollectFailure]
     """The cases that have no data."""
@@ -158,17 +102,17 @@ def profile_cases(
         session.start_clock(case.recipe.time_limit_s)
         try:
             with session.part(name, index, len(cases)), scratch_folder(ledger.data.parent) as scratch:
-                harvest = session.measure(case.recipe, scratch)
-                if harvest.stopped == "cancelled":
+                profiled = session.measure(case.recipe, scratch)
+                if profiled.stopped == "cancelled":
                     raise Cancelled
-                finished[case.id] = ledger.add(case, prints[case.id], harvest)
+                finished[case.id] = ledger.add(case, prints[case.id], profiled)
         except StepFailed as error:
             failed[case.id] = error.failure
             session.log.say(_failed_case(case.id, error.failure))
     if not finished:
         first = failed[cases[0].id]
         raise StepFailed(first.kind, tr("Every case failed."), _failed_case(cases[0].id, first))
-    return CaseBatch(_whole_harvest(ledger.data, finished, failed, len(resumed)), finished, failed)
+    return CaseBatch(_whole_profiled(ledger.data, finished, failed, len(resumed)), finished, failed)
 
 
 def _failed_case(case: str, failure: CollectFailure) -> str:
@@ -176,9 +120,9 @@ def _failed_case(case: str, failure: CollectFailure) -> str:
 
 
 @in_english()
-def _whole_harvest(
+def _whole_profiled(
     folder: Path, finished: dict[str, FinishedCase], failed: dict[str, CollectFailure], resumed: int
-) -> Harvest:
+) -> ProfiledData:
     warnings = [
         CaptureWarning("case_failed", _failed_case(case, failure)) for case, failure in failed.items()
     ]
@@ -197,7 +141,7 @@ def _whole_harvest(
     failures = failed | {case: done.failure for case, done in finished.items() if done.failure}
     named = [replace(failure, reason=_failed_case(case, failure)) for case, failure in failures.items()]
     checks = [done.check_passed for done in finished.values() if done.check_passed is not None]
-    return Harvest(
+    return ProfiledData(
         folder=folder,
         capture=folder,
         warnings=tuple(warnings),

@@ -27,8 +27,12 @@ def _records(sample):
     return records
 
 
-def board(sample, capture, metrics, launches, all_na):
-    info = _records(sample)[-1]
+def kernel_name(sample):
+    return _records(sample)[-1]["Op Name"]
+
+
+def board(sample, capture, metrics, launches, all_na, name):
+    info = _records(sample)[-1] | {"Op Name": name}
     names = ["Op Name", "Op Type", "Task Duration(us)", "Block Dim", "Mix Block Dim", "Device Id", "Pid"]
     shutil.copy(sample / "SYNTHETIC", capture)
     for launch in range(launches):
@@ -67,7 +71,8 @@ def report(sample, path, sections):
     path.write_bytes(head + table + b"".join(files.values()))
 
 
-def application(folder, group):
+def application(folder, group, launches):
+    """A launch is its task's name, its binary's name, its time and its blocks."""
     columns = {
         "PipeUtilization": {
             "aiv_vec_time(us)": 4,
@@ -85,9 +90,11 @@ def application(folder, group):
         writer = csv.writer(file)
         names = ["Op Name", "OP Type", "Task Type", "Task Start Time(us)", "Task Duration(us)", "Block Dim"]
         writer.writerow([*names, "Input Shapes", *counters])
-        for index, name in enumerate(("Add", "Relu", "Add")):
+        for index, (name, _, duration_us, blocks) in enumerate(launches):
             start = f"{int(time.time() * 1e6) + 1000 * index}.000\t"
-            writer.writerow([name, name, "AI_VECTOR_CORE", start, 11, 8, '"8,64"', *counters.values()])
+            operator = name.rpartition("_")[2] if name.startswith("aclnn") else name
+            task = [name, operator, "AI_VECTOR_CORE", start, duration_us, blocks]
+            writer.writerow([*task, '"8,64"', *counters.values()])
 
 
 def raw_application(folder):

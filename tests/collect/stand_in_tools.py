@@ -12,6 +12,7 @@ import signal
 import subprocess
 import sys
 import time
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import stand_in_output as output
@@ -50,24 +51,33 @@ class Refused(Exception):
     pass
 
 
+def log(level, text):
+    print(f"2026-01-01 12:00:00 {f'[{level}]':<7} {text}")
+
+
 class Tool:
     def __init__(self, root):
         self.root = Path(root)
         self.settings = json.loads((self.root / "settings.json").read_text())
+        self.is_listing = any("/listing/" in word for word in sys.argv)
+        """The run that finds the kernel has its own faults, and its own records."""
         self.fault = os.environ.get("STAND_IN_FAULT") or self.settings["fault"]
+        if self.is_listing:
+            self.fault = self.settings["listing_fault"]
         self.sample = Path(
             self.settings["samples"], os.environ.get("STAND_IN_CAPTURE") or self.settings["capture"]
         )
 
     def record(self, name, entry):
-        with (self.root / name).open("a") as file:
+        with (self.root / (f"listing-{name}" if self.is_listing else name)).open("a") as file:
             file.write(json.dumps(entry) + "\n")
 
-    def profile(self, application, own_group=False, log=None):
+    def profile(self, application, own_group=False, stdout=None):
         """Runs the application and acts out the fault. Returns its status, and whether there is data."""
         self.record("pids", os.getpid())
         self.record("device", ["start", os.environ.get("ASCEND_RT_VISIBLE_DEVICES")])
-        status = subprocess.run(application, start_new_session=own_group, stdout=log).returncode
+        environment = os.environ | ({"STAND_IN_RECORDS": "listing-"} if self.is_listing else {})
+        status = subprocess.run(application, start_new_session=own_group, stdout=stdout, env=environment).returncode
         # An application may fail after its kernel has run, as when it compares the output.
         has_data = (status == 0 or "APP_RAN" in os.environ) and self.fault not in ("nothing", "hang-empty")
         if self.fault == "stubborn":
@@ -95,6 +105,19 @@ class Tool:
             sys.stdout.buffer.write(b"\x1b[31mred\x1b[0m \xff\xfe \x1b]0;title\x07[/x] \x08end\n")
         self.record("device", ["end", os.environ.get("ASCEND_RT_VISIBLE_DEVICES")])
         return status, has_data
+
+    def launches(self):
+        name = output.kernel_name(self.sample)
+        return self.settings["launches"] or [[name, name, 11, 8]]
+
+    def selected(self, flags):
+        """The binary of the first launch that the filter matches. It logs those that it passes over."""
+        wanted = flags.get("--kernel-name", "*").split("|")
+        for _, binary, *_ in self.launches()[int(flags.get("--launch-skip-before-match", 0)) :]:
+            if any(fnmatchcase(binary, f"{each}*") for each in wanted):
+                return binary
+            log("INFO", f"Kernel {binary} skipped: not selected via --kernel-name.")
+        return None
 
     def flags(self, words, known):
         """Only --flag=value; the application is joined, and split again at spaces."""
@@ -132,12 +155,15 @@ class Tool:
         on_a5 = "950" in self.settings["npu"]
         if (
             metrics - allowed
+            or metrics & self.lacking_metrics(on_a5)
             or (metrics & ON_A5 and not on_a5)
             or {"pipetimeline", "instrtimeline"} <= metrics
         ):
             raise Refused("unexpected argument --aic-metrics")
         if not re.fullmatch(r"[A-Za-z0-9_*|]*", flags.get("--kernel-name", "")):
             raise Refused("invalid kernel name")
+        if flags.get("--replay-mode") == "range" and "310" in self.settings["npu"]:
+            raise Refused("unexpected argument --replay-mode")
         if simulated and "--soc-version" not in flags:
             raise Refused("Failed to load simulator so")
         if metrics & {"default", "roofline", "memorydetail"}:
@@ -151,20 +177,32 @@ class Tool:
             wording = (
                 f"return value {status}" if self.settings["release"] >= "26.1" else f"status {status << 8}"
             )
-            print(f"2026-01-01 12:00:00 [WARN]  Child process exited with {wording}")
-        print("[INFO] All task success.")
+            log("WARN", f"Child process exited with {wording}")
+            log("ERROR", "Get profiling data failed.")
+            log("WARN", "Running task failed, data parsing start")
+        else:
+            log("INFO", "Profiling running finished. All task success.")
         capture = folder / f"OPPROF_{time.strftime('%Y%m%d%H%M%S')}_ABCDEFGHIJKLMNOP"
         (capture / "dump").mkdir(parents=True)
-        if not has_data or (self.fault == "no-instr" and "instrtimeline" in metrics):
-            print("[ERROR] No profiling data dumped.")
+        name = has_data and self.selected(flags)
+        if self.fault == "full-device" and flags.get("--replay-mode") != "application":
+            log("WARN", "failed to create memory snapshot for 0x12c0c0000000 ret=207001")
+            self.fault = "all-na"
+        if not name or (self.fault == "no-instr" and "instrtimeline" in metrics):
+            log("WARN", "No profiling data dumped.")
+            log("ERROR", "Profiling data parse failed. Please check")
         elif simulated:
             output.simulator(self.sample.parent, capture)
         else:
-            output.board(
-                self.sample, capture, metrics, int(flags.get("--launch-count", 1)), self.fault == "all-na"
-            )
-        print("[INFO] Op profiling finish.")
+            count = int(flags.get("--launch-count", 1))
+            output.board(self.sample, capture, metrics, count, self.fault == "all-na", name)
+        log("INFO", "Op profiling finish. Welcome to next use.")
         return 0
+
+    def lacking_metrics(self, on_a5):
+        if self.settings["release"] >= "26.1":
+            return set()
+        return {"instrtimeline", "overhead", *(("memorydetail", "timelinedetail") if on_a5 else ())}
 
     def msprof(self, words):
         if words[:1] == ["op"]:
@@ -187,20 +225,27 @@ class Tool:
             print("[WARNING] An exception has occurred in process Export summary, code info: Unknown error.")
             output.raw_application(folder)
             return 0
-        output.application(folder, flags["--aic-metrics"])
+        three = [[name, name, 11, 8] for name in ("Add", "Relu", "Add")]
+        launches = self.launches() if self.is_listing else self.settings["launches"] or three
+        output.application(folder, flags["--aic-metrics"], launches)
         return 0
 
     def npu_compute(self, words):
         parser = argparse.ArgumentParser(allow_abbrev=False)
-        parser.add_argument("--set", choices=["basic", "full"])
-        parser.add_argument("--section", action="append", choices=[*output.GROUPS, "Pipeline", "PmSampling"])
+        if self.settings["early_npu_compute"]:
+            if "--" in words:
+                return 2
+        else:
+            parser.add_argument("--set", choices=["basic", "full"])
+            parser.add_argument("--cache-control", choices=["all", "none"])
+        parser.add_argument("--section", action="append", choices=(self.root / "sections").read_text().split())
         parser.add_argument("--export", type=Path, required=True)
-        split = words.index("--") if "--" in words else len(words)
-        options = parser.parse_args(words[:split])
+        parser.add_argument("application", nargs=argparse.REMAINDER)
+        options = parser.parse_args(words)
         if options.export.exists() or not options.export.parent.is_dir():
             return 4
         signal.signal(signal.SIGINT, lambda *_: os._exit(130))  # No report.
-        status, has_data = self.profile(words[split + 1 :], own_group=True)
+        status, has_data = self.profile(options.application, own_group=True)
         if status or not has_data:
             return status
         output.report(self.sample, options.export, options.section or ["Pipeline", *output.GROUPS[:6]])
@@ -225,8 +270,8 @@ class Tool:
             raise Refused("the simulation failed")
         result = options.o / "npusim_20260101120000_app"
         result.mkdir()
-        with (result / "npusim.log").open("w") as log:
-            if self.profile([options.application.resolve(), *options.u.split()], log=log)[1] and options.g:
+        with (result / "npusim.log").open("w") as file:
+            if self.profile([options.application.resolve(), *options.u.split()], stdout=file)[1] and options.g:
                 output.npusim(options.o)
         return 0
 

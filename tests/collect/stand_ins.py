@@ -17,20 +17,26 @@ import pytest
 HERE = Path(__file__).resolve().parent
 PROGRAMS = {"msprof": "msprof", "npu-compute": "npu_compute", "npusim": "npusim"}
 _HELP = (
-    "--output --aic-metrics --kernel-name --launch-count --warm-up --soc-version --version "
-    "pipeutilization pipetimeline instrtimeline pcsampling pmsampling overhead"
+    "--output --aic-metrics --kernel-name --launch-count --launch-skip-before-match --replay-mode --warm-up "
+    "--soc-version --version pipeutilization memorydetail timelinedetail pipetimeline instrtimeline "
+    "pcsampling pmsampling overhead"
 )
+_SINCE_26_1 = ["--version", "instrtimeline", "overhead"]
+_ON_A5_SINCE_26_1 = ["memorydetail", "timelinedetail"]
 # The shell answers the questions that every look at the host asks, because Python is slow to start.
 _PROGRAM = """#!/bin/sh
 case "$*" in
   "op --help"|*"simulator --help") exec cat {root}/help;;
   --list-sections) exec cat {root}/sections;;
-  *--help) case "$0" in *npu-compute) echo --section --list-sections;; esac; exit;;
+  *--help) case "$0" in *npu-compute) cat {root}/compute-help;; esac; exit;;
   *--version) printf 'msopprof\\nmsopprof vesion is 26.1.0-abc123\\nbuilt today\\n'; exit;;
 esac
 exec {script} "$@"
 """
-_SECTIONS = "Pipeline PipeUtilization Memory L2Cache SourceCounter Roofline occupancy Communication"
+_EARLY_SECTIONS = "Pipeline PipeUtilization Memory MemoryL0 MemoryUB L2Cache"
+_LATER_SECTIONS = (
+    " ArithmeticUtilization ResourceConflictRatio PmSampling SourceCounter Roofline occupancy Communication"
+)
 _SMI_HEAD = """| NPU   Name   | Health        | Power(W)    Temp(C)   Hugepages-Usage(page) |
 | Chip         | Bus-Id        | AICore(%)   Memory-Usage(MB)  HBM-Usage(MB) |"""
 _SMI_DEVICE = """
@@ -56,7 +62,7 @@ exec {python} "$@"
 _SMI_FAILURE = "echo dcmi module initialize failed. ret is -8005; exit 187"
 _APPLICATION = """
 import json, os, sys
-with open({log!r}, "a") as log:
+with open(os.path.join({root!r}, os.environ.get("STAND_IN_RECORDS", "") + "launches"), "a") as log:
     launch = {{"argv": sys.argv[1:], "folder": os.getcwd(), "environment": dict(os.environ)}}
     print(json.dumps(launch), file=log)
 if status := int(os.environ.get("APP_STATUS", 0)):
@@ -86,13 +92,14 @@ def wait_until(condition, limit_s=20):
 class StandIns:
     def __init__(self, root):
         self.root, self.bin = root, root / "bin"
-        self.app = write_program(root / "app", _APPLICATION.format(log=str(root / "launches")))
+        self.app = write_program(root / "app", _APPLICATION.format(root=str(root)))
         """An application that records how it was started, and exits with $APP_STATUS."""
         for name, tool in (*PROGRAMS.items(), ("incore_profile.py", "incore_profile")):
             self.install(self.bin / name, tool)
         python = _PYTHON.format(root=shlex.quote(str(root)), python=shlex.quote(sys.executable))
         write_executable(self.bin / "python3", python)
         self.settings = {"release": "26.1.0", "samples": str(HERE.parent.parent / "sample_data" / "captures")}
+        self.settings |= {"launches": [], "listing_fault": "", "early_npu_compute": False}
         self.set(capture="add-single-buffer", fault="", npu="Ascend950PR_957b", devices=1, lacks=[])
 
     def install(self, path, tool):
@@ -111,14 +118,23 @@ class StandIns:
 
         capture: add-single-buffer, add-double-buffer or matmul-load-bound.
         fault: hang (until SIGINT or `release`), hang-empty, stubborn, nothing, all-na, no-instr, incomplete,
-        flood, bytes, lossy, helper, no-export, or empty for none.
+        flood, bytes, lossy, helper, no-export, full-device, or empty for none.
+        listing_fault: the same, for the run that finds the kernel.
+        launches: of the application, each as its task's name, its binary's name, its time and its blocks.
+        early_npu_compute: it has no sets, no `--` and fewer sections.
         npu: the chip, or empty for no NPU. lacks: flags and metrics that the profilers lack.
-        release: of msopprof, which words a failed application differently up to 26.0.
+        release: of msopprof, which up to 26.0 has fewer metrics, and words a failed application differently.
         """
         self.settings |= settings
         (self.root / "settings.json").write_text(json.dumps(self.settings))
         name, count, lacks = (self.settings[key] for key in ("npu", "devices", "lacks"))
-        for file, words in (("help", _HELP), ("sections", _SECTIONS)):
+        if self.settings["release"] < "26.1":
+            lacks = lacks + _SINCE_26_1 + (_ON_A5_SINCE_26_1 if "950" in name else [])
+        texts = {"help": _HELP, "sections": _EARLY_SECTIONS, "compute-help": "--section --list-sections"}
+        if not self.settings["early_npu_compute"]:
+            texts["sections"] += _LATER_SECTIONS
+            texts["compute-help"] += " --set --cache-control"
+        for file, words in texts.items():
             (self.root / file).write_text(" ".join(word for word in words.split() if word not in lacks))
         (self.root / "soc").unlink(missing_ok=True)
         if "_" in name:
@@ -133,7 +149,10 @@ class StandIns:
         (self.root / "release").touch()
 
     def recorded(self, name):
-        """`calls` of the profilers, `launches` of the application, `pids`, or the use of the `device`."""
+        """`calls` of the profilers, `launches` of the application, `pids`, or the use of the `device`.
+
+        Those of the run that finds the kernel are `listing-calls`, and so on.
+        """
         path = self.root / name
         return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 

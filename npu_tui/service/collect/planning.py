@@ -5,9 +5,9 @@ import os
 from msgspec.structs import replace
 
 from npu_tui.collect import toolchain
-from npu_tui.collect.cases import read_cases
+from npu_tui.collect.case_files import read_cases
 from npu_tui.collect.host import Host
-from npu_tui.collect.plan import Plan, make_plan
+from npu_tui.collect.plan import Plan, make_plan, must_find_kernel
 from npu_tui.collect.profilers import PROFILERS, find_profiler
 from npu_tui.collect.profilers.profiler import BuiltKernel
 from npu_tui.collect.recipes import anchored
@@ -37,15 +37,6 @@ def plan_cases(recipe: Recipe, host: Host | None = None) -> dict[str, Plan]:
     return {case.id: make_plan(case.recipe, host) for case in read_cases(anchored(recipe))}
 
 
-def built_kernels(recipe: Recipe) -> tuple[BuiltKernel, ...]:
-    """Of the build that a recipe gives in place of an application."""
-    named = [find_profiler(recipe.tool)] if recipe.tool else PROFILERS.values()
-    lister = next(filter(None, (profiler.built_kernels for profiler in named)), None)
-    if lister is None:
-        raise UsageError(tr("{tool} takes an application, whose kernels cannot be listed", tool=recipe.tool))
-    return lister(recipe)
-
-
 def settle(recipe: Recipe, host: Host | None = None, monitor: Monitor = UNWATCHED) -> tuple[Recipe, Host]:
     """Refuses what can be refused before anything runs. The recipe gains its profiler, and absolute paths.
 
@@ -60,7 +51,8 @@ def settle(recipe: Recipe, host: Host | None = None, monitor: Monitor = UNWATCHE
         raise UsageError(tr("the working folder {folder} does not exist", folder=recipe.folder))
     if plan.obstacles:
         raise CollectionError(tr("cannot collect: {reasons}", reasons="; ".join(plan.obstacles)))
-    recipe = replace(recipe, tool=plan.tool)
+    if not must_find_kernel(recipe, PROFILERS[plan.tool]):  # Else what it launches has a say.
+        recipe = replace(recipe, tool=plan.tool)
     if recipe.cases:
         plan_cases(recipe, host)
     return recipe, host

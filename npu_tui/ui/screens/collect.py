@@ -22,12 +22,10 @@ from npu_tui.service.collect.planning import inspect_host
 from npu_tui.ui.collection import CollectOrder
 from npu_tui.ui.screens.collect_preview import FormOffer, FormPreview, form_offers, form_preview
 from npu_tui.ui.screens.dialogs import Dialog, Picker
-from npu_tui.ui.screens.recipe_fields import FIELDS, ROWS, YES, Field
+from npu_tui.ui.screens.recipe_fields import FIELDS, OPEN_ROWS, ROWS, YES, Field
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.widgets.pane import Pane
 from npu_tui.ui.workers import Worker
-
-_LISTS = ("metrics", "kernel")
 
 
 class CollectForm(Dialog[CollectOrder]):
@@ -48,6 +46,8 @@ class CollectForm(Dialog[CollectOrder]):
         self._saved, self._subject, self._retry = session.saved if session else None, subject, retry
         self._inputs: dict[str, Input] = {}
         self._rows_added: AwaitMount | None = None
+        self._rows: list[Horizontal] = []
+        self._folded = Pane(self._folded_line, disabled=True, classes="folded")
         self._pane = Pane(classes="ruled")
         self._host: Host | None = None
         self._offers: list[FormOffer] = []
@@ -68,8 +68,10 @@ class CollectForm(Dialog[CollectOrder]):
         """The fields take a tenth of a second to make, so the box is drawn before them."""
         await super().get_ready()
         if self._rows_added is None:
-            rows = [Horizontal(*self._fields(row), classes="field") for row in ROWS]
-            self._rows_added = self.query_one(".box").mount(*rows, before=self._pane)
+            self._rows = [Horizontal(*self._fields(row), classes="field") for row in ROWS]
+            for row in self._rows[OPEN_ROWS:]:
+                row.display = False
+            self._rows_added = self.query_one(".box").mount(*self._rows, self._folded, before=self._pane)
             self._prepare()
         await self._rows_added
         self.set_focus(self.focused or self._inputs["command"])
@@ -81,6 +83,22 @@ class CollectForm(Dialog[CollectOrder]):
             )
             line.styles.width, self._inputs[field.name] = f"{field.share}fr", line
             yield from (Label(tr(field.label)), line)
+
+    def _folded_line(self, palette: Palette, width: int) -> Iterator[Text]:
+        """A folded field that has a value changes what runs, so it is shown."""
+        line = Text(tr("↓ more fields"), palette["accent"])
+        for row in ROWS[OPEN_ROWS:]:
+            for field in row:
+                if value := self._inputs[field.name].value:
+                    line.append(f"  {tr(field.label)}: ", palette["muted"])
+                    line.append(printable(value), palette["text"])
+        yield line
+
+    def _unfold(self) -> None:
+        self._folded.display = False
+        self.add_class("unfolded")
+        for row in self._rows:
+            row.display = True
 
     def _prepare(self) -> None:
         def prepare(worker: Worker) -> tuple[Host, list[FormOffer]]:
@@ -105,6 +123,7 @@ class CollectForm(Dialog[CollectOrder]):
         for name, text in texts.items():
             self._inputs[name].value = text
             self._inputs[name].cursor_position = len(text)
+        self._folded.show(self._folded_line)
         self._plan()
 
     def action_other_offer(self) -> None:
@@ -143,6 +162,8 @@ class CollectForm(Dialog[CollectOrder]):
     def _tell(self, problems: list[str], preview: FormPreview | None) -> None:
         def contents(palette: Palette, width: int) -> Iterator[RenderableType]:
             yield from (Text(printable(problem), palette["critical"]) for problem in problems)
+            if preview and preview.choices.get("kernel") and not preview.order.recipe.kernel:
+                yield Text(tr("ctrl+l in Kernel lists the kernels to choose from."), palette["moderate"])
             if preview:
                 yield Text(printable(preview.headline), "bold")
                 for command in preview.plan.commands:
@@ -168,11 +189,14 @@ class CollectForm(Dialog[CollectOrder]):
             self.app.bell()
 
     def action_row(self, step: int) -> None:
-        """To the same side of the next row. In the preview, these keys scroll."""
+        """To the same side of the next row. Below the last, the rest unfolds. In the preview, they scroll."""
         name = self.focused and self.focused.name
         for index, row in enumerate(ROWS):
             if name in (names := [field.name for field in row]):
-                other = ROWS[(index + step) % len(ROWS)]
+                target = (index + step) % len(ROWS)
+                if target >= OPEN_ROWS:
+                    self._unfold()
+                other = ROWS[target]
                 self.set_focus(self._inputs[other[min(names.index(name), len(other) - 1)].name])
                 return
         raise SkipAction
@@ -189,6 +213,11 @@ class CollectForm(Dialog[CollectOrder]):
         }
         return (always | (self._shown.choices if self._shown else {})).get(name, [])
 
+    def _takes_several(self, name: str) -> bool:
+        if name == "kernel":
+            return bool(self._shown and PROFILERS[self._shown.plan.tool].built_kernels)
+        return name == "metrics"
+
     def action_choices(self) -> None:
         """Lists what the focused field can take."""
         name = (self.focused and self.focused.name) or ""
@@ -199,14 +228,17 @@ class CollectForm(Dialog[CollectOrder]):
         def picked(index: int | None) -> None:
             if index is not None:
                 line, value = self._inputs[name], choices[index][0]
-                line.value = _toggled(line.value, value) if name in _LISTS else value
+                line.value = _toggled(line.value, value) if self._takes_several(name) else value
+                line.cursor_position = len(line.value)
 
-        lines = [f"{value:<24}{about}" for value, about in choices]
+        lines = [f"{value:<22}  {about}" for value, about in choices]
         self.app.push_screen(Picker(tr(FIELDS[name].label), lines), picked)
 
     def on_click(self, event: events.Click) -> None:
         """A stray click beside the form must not throw away what was typed."""
         event.prevent_default()
+        if self._folded.display and self._folded.region.contains_point(event.screen_offset):
+            self._unfold()
 
 
 def _toggled(listed: str, value: str) -> str:

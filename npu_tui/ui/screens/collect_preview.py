@@ -17,6 +17,7 @@ from npu_tui.model.recipe import Recipe
 from npu_tui.model.sweep import SweepOrder
 from npu_tui.render.sweep import plan_sentences
 from npu_tui.service.collect import planning
+from npu_tui.service.collect.kernel_choice import kernel_facts, known_kernels
 from npu_tui.service.collect.run import start_collection
 from npu_tui.service.collect.sweep.plan import SweepPlan, plan_sweep
 from npu_tui.service.collect.sweep.run import running_sweep, start_sweep
@@ -25,7 +26,7 @@ from npu_tui.ui.collection import CollectOrder
 from npu_tui.ui.screens.recipe_fields import SWEEP_FIELDS, field_values, recipe_from, recipe_texts
 from npu_tui.ui.session import Subject
 from npu_tui.workspace import sweeps
-from npu_tui.workspace.unsaved import Unsaved
+from npu_tui.workspace.unsaved import CollectionFolder
 
 
 class FormOffer(NamedTuple):
@@ -47,7 +48,8 @@ class FormPreview(NamedTuple):
 
 def form_offers(saved: saved_runs.SavedRun | None, subject: Subject | None, host: Host) -> list[FormOffer]:
     """The likeliest first. A sweep that was stopped goes first, unless something else has been opened."""
-    offers = _plain_offers(saved.recipe if saved else None, subject, host)
+    # A recipe that came from another host is never run.
+    offers = _plain_offers(saved.recipe if saved and not saved.packed_on else None, subject, host)
     own = sweeps.find_sweep(saved.sweep) if saved and saved.sweep else None
     record = own or next((each for each in sweeps.list_sweeps()[:1] if not each.finished), None)
     if record is None:
@@ -99,7 +101,7 @@ def form_preview(texts: Mapping[str, str], base: Recipe, host: Host) -> FormPrev
     return FormPreview(CollectOrder(recipe, dict(texts), start), plan, headline, _choices(first, plan, host))
 
 
-def _start_sweep(plan: SweepPlan) -> Unsaved:
+def _start_sweep(plan: SweepPlan) -> CollectionFolder:
     return running_sweep(plan.order) or start_sweep(plan)[0]
 
 
@@ -114,4 +116,6 @@ def _choices(recipe: Recipe, plan: Plan, host: Host) -> dict[str, list[tuple[str
         except InputError:
             if not recipe.build:  # Else the build has yet to make the folder.
                 raise
+    elif known := known_kernels(recipe):
+        choices["kernel"] = [(each.filter, kernel_facts(each)) for each in known]
     return choices

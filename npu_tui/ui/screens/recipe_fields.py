@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import marked, tr
 from npu_tui.model.recipe import Recipe
+from npu_tui.model.secrets import masked_recipe, unmasked_recipe
 from npu_tui.model.text import printable
 
 YES = "yes"
@@ -73,6 +74,7 @@ ROWS = (
         Field("build", marked("Build first"), marked("a shell command")),
         Field("check", marked("Check after"), marked("fails on wrong output")),
     ),
+    (Field("kernel", marked("Kernel"), marked("yours, if that is plain")),),
     (
         Field("label", marked("Label"), marked("a name for this run")),
         Field("folder", marked("Folder"), marked("the working folder")),
@@ -85,13 +87,9 @@ ROWS = (
             _environment,
             lambda environment: shlex.join(f"{name}={value}" for name, value in environment.items()),
         ),
-        Field("cases", marked("Cases"), marked("a cases.csv")),
+        Field("cases", marked("Cases"), marked("a .csv or .jsonl")),
     ),
     (Field("tool", marked("Profiler"), marked("the best here")), Field("soc", "SoC", marked("the host's"))),
-    (
-        Field("kernel", marked("Kernel"), marked("the first launched")),
-        _words("options", marked("More flags"), marked("for the profiler")),
-    ),
     (
         Field(
             "metrics",
@@ -100,6 +98,7 @@ ROWS = (
             lambda text: tuple(text.replace(",", " ").split()),
             ",".join,
         ),
+        _words("options", marked("More flags"), marked("for the profiler")),
     ),
     (
         Field("tensors", marked("Tensors"), "8x64:fp16->8x64:fp16", share=3),
@@ -129,6 +128,8 @@ ROWS = (
         _words("reference", marked("Reference"), marked("a program to beat")),
     ),
 )
+OPEN_ROWS = 3
+"""The form opens with these. The rest unfolds."""
 FIELDS = {field.name: field for row in ROWS for field in row}
 SWEEP_FIELDS = ("vary", "where", "source", "reference")
 _RECIPE_FIELDS = [name for name in FIELDS if name in Recipe.__struct_fields__]
@@ -136,7 +137,8 @@ _RECIPE_FIELDS = [name for name in FIELDS if name in Recipe.__struct_fields__]
 
 def recipe_texts(recipe: Recipe) -> dict[str, str]:
     """For every field. Those that are no part of a recipe are empty."""
-    spelled = {name: printable(FIELDS[name].spell(getattr(recipe, name))) for name in _RECIPE_FIELDS}
+    shown = masked_recipe(recipe)
+    spelled = {name: printable(FIELDS[name].spell(getattr(shown, name))) for name in _RECIPE_FIELDS}
     return dict.fromkeys(FIELDS, "") | spelled
 
 
@@ -151,5 +153,5 @@ def field_values(texts: Mapping[str, str], names: Iterable[str]) -> dict[str, An
 
 
 def recipe_from(texts: Mapping[str, str], base: Recipe) -> Recipe:
-    """`base` gives what the form has no field for."""
-    return replace(base, **field_values(texts, _RECIPE_FIELDS))
+    """`base` gives what the form has no field for, and the secrets that are still masked."""
+    return unmasked_recipe(replace(base, **field_values(texts, _RECIPE_FIELDS)), base)
