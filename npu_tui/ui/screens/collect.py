@@ -86,12 +86,12 @@ class CollectForm(Dialog[CollectOrder]):
 
     def _folded_line(self, palette: Palette, width: int) -> Iterator[Text]:
         """A folded field that has a value changes what runs, so it is shown."""
-        line = Text(tr("↓ more fields"), palette["accent"])
+        line = Text.assemble((tr("↓ more fields"), palette["accent"]))
         for row in ROWS[OPEN_ROWS:]:
             for field in row:
                 if value := self._inputs[field.name].value:
                     line.append(f"  {tr(field.label)}: ", palette["muted"])
-                    line.append(printable(value), palette["text"])
+                    line.append(printable(value))
         yield line
 
     def _unfold(self) -> None:
