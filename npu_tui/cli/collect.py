@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 @click.option("--detach", is_flag=True, help="Print the collection's id and return. It runs on.")
 @click.option("--dry-run", is_flag=True, help="Print the commands. Needs no profiler and no NPU.")
 @click.option("--list-metrics", is_flag=True, help="Print what each profiler, or --tool, offers.")
-@click.option("--list-kernels", is_flag=True, help="Print the kernels of the PyPTO build given as APP.")
+@click.option("--list-kernels", is_flag=True, help="Print the kernels that APP launches. It is run once.")
 def command(
     label: str | None,
     restart: bool,
@@ -81,10 +81,11 @@ def _list_metrics(recipe: Recipe) -> None:
 
 
 def _list_kernels(recipe: Recipe) -> None:
-    from npu_tui.service.collect.planning import built_kernels
+    from npu_tui.cli.following import echo_log
+    from npu_tui.service.collect.kernel_choice import list_kernels
 
-    for kernel in built_kernels(recipe):
-        click.echo("\t".join(map(printable, filter(None, (kernel.name, kernel.source, kernel.problem)))))
+    for cells in list_kernels(recipe, log=echo_log):
+        click.echo("\t".join(map(printable, filter(None, cells))))
 
 
 def _print_commands(recipe: Recipe) -> None:

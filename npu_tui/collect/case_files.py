@@ -142,7 +142,9 @@ def _json_row(line: _Line, number: int) -> dict[str, str]:
         "case_id": str(line.case_id or line.name or f"c{number:02d}"),
         "shape": _spelled(tensor.shape),
         "dtype": dtype.short if dtype else printable(tensor.dtype),
-        "attrs": ",".join(f"{_spelled(each.name)}={_spelled(each.value)}" for each in attributes if each.name),
+        "attrs": ",".join(
+            f"{_spelled(each.name)}={_spelled(each.value)}" for each in attributes if each.name
+        ),
     }
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import shutil
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -15,14 +14,11 @@ from msgspec.structs import replace
 from npu_tui.collect.case_files import Case
 from npu_tui.collect.failure import StepFailed
 from npu_tui.collect.folder import file_under, scratch_folder
-from npu_tui.collect.recipes import fill, placeholders
 from npu_tui.collect.session import CollectSession, ProfiledData
-from npu_tui.model.errors import Cancelled, InputError, UsageError
-from npu_tui.model.files import DataFile
+from npu_tui.model.errors import Cancelled
 from npu_tui.model.language import in_english, tr
-from npu_tui.model.recipe import REPEAT_FOLDER, CollectFailure, Recipe
+from npu_tui.model.recipe import CollectFailure, Recipe
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.readers.tables.sheets import read_sheet
 
 
 def batch_key(recipe: Recipe, values: dict[str, str]) -> str:

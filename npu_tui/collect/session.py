@@ -57,9 +57,6 @@ class ProfiledData(Struct, frozen=True, kw_only=True):
     check_passed: bool | None = None
 
 
-Harvest = ProfiledData
-
-
 def stop_grace_s() -> float:
     """How long a profiler may parse its partial data after SIGINT."""
     with suppress(KeyError, ValueError):
@@ -193,7 +190,7 @@ class CollectSession:
                 elif stopped == "cancelled":
                     raise Cancelled from None
                 else:
-                    raise end.explain(lack) from None
+                    raise end.explain(lack, recipe.kernel) from None
         return ProfiledData(
             folder=first.output,
             capture=_capture_of(first, profiler),

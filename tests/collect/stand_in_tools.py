@@ -77,7 +77,9 @@ class Tool:
         self.record("pids", os.getpid())
         self.record("device", ["start", os.environ.get("ASCEND_RT_VISIBLE_DEVICES")])
         environment = os.environ | ({"STAND_IN_RECORDS": "listing-"} if self.is_listing else {})
-        status = subprocess.run(application, start_new_session=own_group, stdout=stdout, env=environment).returncode
+        status = subprocess.run(
+            application, start_new_session=own_group, stdout=stdout, env=environment
+        ).returncode
         # An application may fail after its kernel has run, as when it compares the output.
         has_data = (status == 0 or "APP_RAN" in os.environ) and self.fault not in ("nothing", "hang-empty")
         if self.fault == "stubborn":
@@ -141,7 +143,7 @@ class Tool:
             raise Refused("the application is not executable")
         return flags, folder, application
 
-    def msopprof(self, words):
+    def op_arguments(self, words):
         simulated = words[:1] == ["simulator"]
         known = SIMULATOR_FLAGS if simulated else BOARD_FLAGS
         lacking = set(self.settings["lacks"])
@@ -166,6 +168,11 @@ class Tool:
             raise Refused("unexpected argument --replay-mode")
         if simulated and "--soc-version" not in flags:
             raise Refused("Failed to load simulator so")
+        return flags, folder, application, metrics
+
+    def msopprof(self, words):
+        simulated, on_a5 = words[:1] == ["simulator"], "950" in self.settings["npu"]
+        flags, folder, application, metrics = self.op_arguments(words)
         if metrics & {"default", "roofline", "memorydetail"}:
             metrics = metrics - {"default"} | SEVEN
         if "instrtimeline" in metrics and metrics & SEVEN:
@@ -238,7 +245,9 @@ class Tool:
         else:
             parser.add_argument("--set", choices=["basic", "full"])
             parser.add_argument("--cache-control", choices=["all", "none"])
-        parser.add_argument("--section", action="append", choices=(self.root / "sections").read_text().split())
+        parser.add_argument(
+            "--section", action="append", choices=(self.root / "sections").read_text().split()
+        )
         parser.add_argument("--export", type=Path, required=True)
         parser.add_argument("application", nargs=argparse.REMAINDER)
         options = parser.parse_args(words)
@@ -271,7 +280,10 @@ class Tool:
         result = options.o / "npusim_20260101120000_app"
         result.mkdir()
         with (result / "npusim.log").open("w") as file:
-            if self.profile([options.application.resolve(), *options.u.split()], stdout=file)[1] and options.g:
+            if (
+                self.profile([options.application.resolve(), *options.u.split()], stdout=file)[1]
+                and options.g
+            ):
                 output.npusim(options.o)
         return 0
 

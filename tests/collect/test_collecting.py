@@ -11,7 +11,8 @@ from npu_tui.model.errors import CollectionError, UsageError
 from npu_tui.model.progress import Monitor
 from npu_tui.model.recipe import Recipe
 from npu_tui.service.assess.kernel import assess
-from npu_tui.service.collect.planning import built_kernels, inspect_host
+from npu_tui.service.collect.planning from npu_tui.service.collect.kernel_choice import list_kernels
+XXinspect_host
 from npu_tui.service.collect.run import CollectionFailed, collect
 from npu_tui.service.compare.two_runs import compare
 from npu_tui.service.runs import saved_runs

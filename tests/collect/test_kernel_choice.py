@@ -19,7 +19,9 @@ def own(name, us=10, blocks=40, suffix=""):
 
 
 SOFTMAX = own("softmax_kernel", suffix="_0_mix_aiv")
-TRITON_TEST = built_in("Cast") + built_in("TensorMove") + built_in("SoftmaxV2") + SOFTMAX * 5 + built_in("IsClose")
+TRITON_TEST = (
+    built_in("Cast") + built_in("TensorMove") + built_in("SoftmaxV2") + SOFTMAX * 5 + built_in("IsClose")
+)
 TWO_KERNELS = built_in("Cast") + own("ln_fwd") * 3 + own("ln_bwd", 20) * 3
 AUTOTUNE = own("abs_kernel", 90, 8) * 4 + own("abs_kernel", 20, 48) * 6
 
@@ -63,7 +65,10 @@ def test_two_kernels_are_listed_and_neither_is_guessed(stand_ins):
     with pytest.raises(CollectionFailed, match=r"--kernel.*: ln_bwd, ln_fwd, Cast_"):
         collect(recipe)
     assert stand_ins.recorded("calls") == []
-    assert [(each.filter, each.launches) for each in known_kernels(recipe)][:2] == [("ln_bwd", 3), ("ln_fwd", 3)]
+    assert [(each.filter, each.launches) for each in known_kernels(recipe)][:2] == [
+        ("ln_bwd", 3),
+        ("ln_fwd", 3),
+    ]
     assert known_kernels(Recipe(command=("./other",))) == ()
 
 
@@ -81,7 +86,7 @@ def test_a_star_takes_the_first_launch(stand_ins):
 
 
 def test_an_application_that_fails_is_started_once(stand_ins):
-    with pytest.raises(CollectionFailed, match="The application failed.*the stream was lost"):
+    with pytest.raises(CollectionFailed, match=r"The application failed.*the stream was lost"):
         collect(Recipe(command=(stand_ins.app,), environment={"APP_STATUS": "3"}))
     assert len(stand_ins.recorded("listing-launches") + stand_ins.recorded("launches")) == 1
 
@@ -113,5 +118,5 @@ def test_a_sweep_finds_the_kernel_once(stand_ins, run):
 def test_a_sweep_stops_at_once_where_the_user_must_choose(stand_ins, run):
     stand_ins.set(launches=TWO_KERNELS)
     status, _, err = run("sweep", "--vary", "T=1,2", "--", stand_ins.app, "{T}")
-    assert (status, len(stand_ins.recorded("listing-calls"))) == (4, 1)
+    assert (status, len(stand_ins.recorded("listing-calls"))) == (2, 1)
     assert "ln_bwd, ln_fwd" in err

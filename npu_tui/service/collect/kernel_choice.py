@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from npu_tui.analysis.benchmark.find import LaunchRole
 from npu_tui.collect.case_files import read_cases
+from npu_tui.collect.commands import recipe_environment
 from npu_tui.collect.failure import StepFailed
 from npu_tui.collect.launched import Launched, LaunchedKernel, find_launched
 from npu_tui.collect.log import CollectLog
@@ -26,6 +27,7 @@ from npu_tui.model.recipe import Recipe
 from npu_tui.model.secrets import Secrets
 from npu_tui.model.text import first_few
 from npu_tui.model.units import microseconds
+from npu_tui.service.collect.measured_code import hold_code
 from npu_tui.service.collect.planning import settle
 from npu_tui.service.runs import projects
 from npu_tui.service.runs.reading import read_captures
@@ -157,11 +159,14 @@ def list_kernels(
     recipe, host = settle(recipe, None, monitor)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        written = CollectLog(folder / "log", log, Secrets([recipe], host.environment).mask)
+        secrets = Secrets([recipe], host.environment | recipe_environment(recipe, host))
+        written = CollectLog(folder / "log", log, secrets.mask)
         session = CollectSession(host, written, monitor, lambda path: read_captures(path, use_cache=False))
-        session.start_clock(recipe.time_limit_s)
-        session.build(recipe)
-        kernels = _launched(session, recipe, folder).kernels
+        with hold_code([recipe.folder or ""], session.stage, monitor, alone=bool(recipe.build)) as held:
+            session.project_locks = held
+            session.start_clock(recipe.time_limit_s)
+            session.build(recipe)
+            kernels = _launched(session, recipe, folder).kernels
     if not kernels:
         raise CollectionError(tr("no kernel was seen on the AI cores; the profiler's log is above"))
     return [(kernel.filter, kernel_facts(kernel)) for kernel in kernels]

@@ -8,8 +8,7 @@ from npu_tui.collect import toolchain
 from npu_tui.collect.case_files import read_cases
 from npu_tui.collect.host import Host
 from npu_tui.collect.plan import Plan, make_plan, must_find_kernel
-from npu_tui.collect.profilers import PROFILERS, find_profiler
-from npu_tui.collect.profilers.profiler import BuiltKernel
+from npu_tui.collect.profilers import PROFILERS
 from npu_tui.collect.recipes import anchored
 from npu_tui.model.errors import CollectionError, UsageError
 from npu_tui.model.host import user_environment

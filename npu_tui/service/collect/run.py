@@ -11,7 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui import __version__
-from npu_tui.collect.cases import Ledger, batch_key, profile_cases, read_cases
+from npu_tui.collect.case_files import read_cases
+from npu_tui.collect.cases import Ledger, batch_key, profile_cases
 from npu_tui.collect.commands import recipe_environment
 from npu_tui.collect.failure import StepFailed
 from npu_tui.collect.folder import scratch_folder
@@ -30,6 +31,7 @@ from npu_tui.model.secrets import Secrets, masked_recipe
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.service.collect.background import Background, start_in_background
+from npu_tui.service.collect.kernel_choice import with_kernel
 from npu_tui.service.collect.measured_code import MeasuredCode, hold_code, read_measured_code
 from npu_tui.service.collect.planning import settle
 from npu_tui.service.compare.lineage import run_to_compare
@@ -117,6 +119,7 @@ def collect(
         session.start_clock(recipe.time_limit_s)
         if build:
             session.build(recipe)
+        recipe = with_kernel(session, recipe, folder, in_sweep=sweep is not None)
         return maker.make(recipe, label, maker.make_halves(recipe, label))
 
 
@@ -243,14 +246,15 @@ class _RunMaker(Struct):
             conditions: dict[str, str] = {}
             tensors: dict[str, str] = {}
             for case in (case for case in cases if case.id in batch.finished):
-                stated = {name: case.values.get(name, "") for name in ("shape", "dtype", "format")}
+                stated = {name: case.values.get(name, "") for name in ("dtype", "format")}
+                stated["shape"] = case.shape
                 stated["precision"] = _PRECISION[batch.finished[case.id].check_passed]
                 conditions |= {f"{case.id}/{name}": value for name, value in stated.items()}
                 if case.recipe.tensors:
                     tensors[case.id] = case.recipe.tensors
             origin = replace(origin, tensors=None, case_tensors=tensors)
             return replace(
-                self._save(batch.harvest, recipe, label, origin, conditions),
+                self._save(batch.profiled, recipe, label, origin, conditions),
                 failed_cases=tuple(batch.failed),
             )
 

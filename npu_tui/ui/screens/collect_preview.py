@@ -13,6 +13,7 @@ from npu_tui.collect.profilers import PROFILERS
 from npu_tui.collect.suggest import suggest
 from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.language import in_sequence, tr
+from npu_tui.model.project import project_of, projects_of
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.sweep import SweepOrder
 from npu_tui.render.sweep import plan_sentences
@@ -51,7 +52,7 @@ def form_offers(saved: saved_runs.SavedRun | None, subject: Subject | None, host
     # A recipe that came from another host is never run.
     offers = _plain_offers(saved.recipe if saved and not saved.packed_on else None, subject, host)
     own = sweeps.find_sweep(saved.sweep) if saved and saved.sweep else None
-    record = own or next((each for each in sweeps.list_sweeps()[:1] if not each.finished), None)
+    record = own or _stopped_sweep()
     if record is None:
         return offers
     order = record.order
@@ -65,6 +66,13 @@ def form_offers(saved: saved_runs.SavedRun | None, subject: Subject | None, host
     notes = () if record.finished else (tr("This sweep did not end. It goes on where it was."),)
     sweep = FormOffer(order.recipe, texts, tr("ctrl+o turns to the sweep {sweep}.", sweep=record.id), notes)
     return [sweep, *offers] if not record.finished and (own or subject is None) else [*offers, sweep]
+
+
+def _stopped_sweep() -> sweeps.SweepRecord | None:
+    """This project's latest, if it did not end."""
+    here = projects_of(None)
+    latest = next((one for one in sweeps.list_sweeps() if project_of(one.order.recipe.folder) in here), None)
+    return latest if latest and not latest.finished else None
 
 
 def _plain_offers(saved: Recipe | None, subject: Subject | None, host: Host) -> list[FormOffer]:

@@ -9,7 +9,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.collect.cases import Case, batch_key, fingerprint, read_cases
+from npu_tui.collect.case_files import Case, read_cases
+from npu_tui.collect.cases import batch_key, fingerprint
 from npu_tui.collect.code_files import is_code, read_code
 from npu_tui.collect.git import patches_by_file, read_checkout
 from npu_tui.collect.recipes import anchored, check_recipe, fill, placeholders, recipe_placeholders

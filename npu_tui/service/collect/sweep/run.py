@@ -14,13 +14,14 @@ from npu_tui.collect.host import Host
 from npu_tui.collect.sweep.code_watch import CodeWatch, read_code_state
 from npu_tui.collect.sweep.markers import with_values
 from npu_tui.collect.sweep.source_file import edited_in_place, read_source
-from npu_tui.model.errors import Cancelled, CollectionError, InputError
+from npu_tui.model.errors import Cancelled, CollectionError, InputError, UsageError
 from npu_tui.model.language import tr, trn
-from npu_tui.model.recipe import CollectFailure
+from npu_tui.model.recipe import CollectFailure, Recipe
 from npu_tui.model.sweep import Setting, SweepOrder, Trial, setting_name
 from npu_tui.model.text import first_few, printable
 from npu_tui.model.units import duration
 from npu_tui.service.collect.background import Background, follow_collection, start_in_background
+from npu_tui.service.collect.kernel_choice import KernelUnclear, with_kernel_of
 from npu_tui.service.collect.measured_code import hold_code
 from npu_tui.service.collect.planning import settle
 from npu_tui.service.collect.run import CollectionFailed, collect
@@ -129,6 +130,8 @@ class _Sweeper:
         self.background, self.write_source = background, write_source
         self.built: object = None
         """The key of what the last build made."""
+        self.measured: dict[bool, Recipe | None] = {}
+        """The first recipe that worked: of a setting (True), and of the reference. It names the kernel."""
         self.failed_builds: dict[object, CollectFailure] = {}
         self.known: Known = {}
         self.began, self.made = time.monotonic(), 0
@@ -235,7 +238,7 @@ class _Sweeper:
             self.built = None
         try:
             collected = collect(
-                self.plan.recipe_for(setting),
+                with_kernel_of(self.measured.get(bool(setting)), self.plan.recipe_for(setting)),
                 label=f"{name}.{number if setting else setting_name(setting)}",
                 log=self.background.log,
                 monitor=self.background.monitor.silent(),
@@ -248,6 +251,8 @@ class _Sweeper:
                 source_files=[self.plan.order.source] if self.plan.order.source else [],
             )
         except CollectionFailed as error:
+            if setting and isinstance(error.__cause__, KernelUnclear):
+                raise UsageError(error.reason) from error
             if error.is_disk_full:
                 raise CollectionError(error.reason) from None
             shutil.copyfile(error.log, sweeps.sweep_folder(self.record.id) / f"trial-{number}.log")
@@ -264,6 +269,7 @@ class _Sweeper:
             raise Cancelled
         if needs_build:
             self.built = key
+        self.measured.setdefault(bool(setting), collected.run.recipe)
         return Trial(setting, collected.run.id)
 
 
