@@ -21,7 +21,7 @@ from npu_tui.collect.session import CollectSession
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import Cancelled, UsageError
 from npu_tui.model.language import tr
-from npu_tui.model.recipe import Recipe
+from npu_tui.model.recipe import CollectFailure, Recipe
 
 _NO_SUCH_KERNEL = "npu_tui_lists_kernels"
 _FOLDER = "listing"
@@ -64,14 +64,24 @@ def find_launched(session: CollectSession, recipe: Recipe, folder: Path) -> Laun
             continue
         try:
             with session.part(tr("Finding the kernel"), 0, 1):
-                return _from_captures(_captures(session, way, folder))
+                captures, failure = _captures(session, way, folder)
+            _check_reached([kernel for capture in captures for kernel in capture.kernels], failure)
+            return _from_captures(captures)
         except NoKernelMatched as missed:
-            session.monitor.check()
+            if missed.cause.kind != "profiler":
+                _check_reached([Kernel(name=name) for name in set(missed.launched)], missed.cause)
             return _from_names(missed.launched)
         except StepFailed as error:
             if error.failure.kind != "profiler":
                 raise
     return Launched()
+
+
+def _check_reached(kernels: list[Kernel], failure: CollectFailure | None) -> None:
+    """An application that ended early, as when its kernel does not compile, has shown only its set-up."""
+    names = map(read_name, kernels)
+    if failure and not any(name.author in ("user", "unknown") and not name.chore for name in names):
+        raise StepFailed(failure.kind, failure.reason)
 
 
 def _can_run(recipe: Recipe, session: CollectSession) -> bool:
@@ -81,7 +91,9 @@ def _can_run(recipe: Recipe, session: CollectSession) -> bool:
         return False
 
 
-def _captures(session: CollectSession, recipe: Recipe, folder: Path) -> Sequence[Capture]:
+def _captures(
+    session: CollectSession, recipe: Recipe, folder: Path
+) -> tuple[Sequence[Capture], CollectFailure | None]:
     """Its data is never kept: it would be taken for the collection's."""
     time_sufficed, session.time_suffices = session.time_suffices, True
     session.start_clock(recipe.time_limit_s)
@@ -91,7 +103,7 @@ def _captures(session: CollectSession, recipe: Recipe, folder: Path) -> Sequence
             data = session.measure(recipe, scratch / _FOLDER)
             if data.stopped == "cancelled":
                 raise Cancelled
-            return session.read(data.capture)
+            return session.read(data.capture), data.failure
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
             session.time_suffices = time_sufficed

@@ -33,7 +33,7 @@ class NoKernelMatched(StepFailed):
     """Kernels were launched, and the filter matched none. The application may have failed before its own."""
 
     def __init__(self, wanted: str, launched: Sequence[str], cause: CollectFailure) -> None:
-        self.launched = launched
+        self.launched, self.cause = launched, cause
         names = first_few(_nearest_first(wanted, launched), _NAMES_SHOWN)
         missed = tr("No kernel matches {wanted}. The nearest names: {names}.", wanted=wanted, names=names)
         super().__init__(cause.kind, "" if cause.kind == "profiler" else cause.reason, missed)

@@ -83,7 +83,7 @@ def must_find_kernel(recipe: Recipe, profiler: Profiler) -> bool:
         return False
     if profiler.scope == "simulator":  # A second simulation takes long.
         return profiler.name == "simulator" and is_script(recipe)
-    return profiler.scope == "board"
+    return profiler.scope == "board" and ("kernel" in profiler.takes or recipe.tool is None)
 
 
 def _candidates(recipe: Recipe, chip: Chip | None, host: Host | None) -> list[Profiler]:

@@ -13,6 +13,11 @@ APPLICATION_FAILED = "application_failed"
 _QUOTED_CHARACTERS = 200
 _CAUSE = re.compile(r"\w*error: |overflow", re.IGNORECASE)
 _COMPLAINT = re.compile(r"error\b|failed|cannot |not found|mismatch", re.IGNORECASE)
+_CLOSING = re.compile(
+    "Get profiling data failed|Running task failed, data|Profiling data parse failed. Please"
+    "|skipped: not selected"
+)
+"""msopprof prints these whatever went wrong."""
 _PASSED_OVER = re.compile(r"Kernel (.{1,1024}?) skipped: not selected via --kernel-name")
 _MOST_PASSED_OVER = 100_000
 
@@ -73,6 +78,7 @@ def telling_line(lines: Sequence[str]) -> str:
 
     A compiler's first error is the cause, and the last line is only `make` giving up.
     """
+    lines = [line for line in lines if not _CLOSING.search(line)]
     causes = filter(_CAUSE.search, lines)
     complaints = filter(_COMPLAINT.search, reversed(lines))
     line = next(causes, None) or next(complaints, None)

@@ -48,7 +48,7 @@ def test_cases_become_one_run_that_compares_case_by_case(stand_ins, tmp_path):
 
 @pytest.mark.parametrize(("change", "measured"), [("nothing", 1), ("restart", 3), ("application", 3)])
 def test_a_stopped_batch_resumes_unless_the_application_has_changed(stand_ins, tmp_path, change, measured):
-    recipe = recipe_for(tmp_path, stand_ins.app, tool="msopprof", metrics=("BasicInfo",))
+    recipe = recipe_for(tmp_path, stand_ins.app, tool="msopprof", kernel="add", metrics=("BasicInfo",))
     stop_at_the_last_case(recipe)
     assert saved_runs.list_runs().runs == ()
     if change == "application":

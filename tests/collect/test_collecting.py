@@ -11,8 +11,8 @@ from npu_tui.model.errors import CollectionError, UsageError
 from npu_tui.model.progress import Monitor
 from npu_tui.model.recipe import Recipe
 from npu_tui.service.assess.kernel import assess
-from npu_tui.service.collect.planning from npu_tui.service.collect.kernel_choice import list_kernels
-XXinspect_host
+from npu_tui.service.collect.kernel_choice import list_kernels
+from npu_tui.service.collect.planning import inspect_host
 from npu_tui.service.collect.run import CollectionFailed, collect
 from npu_tui.service.compare.two_runs import compare
 from npu_tui.service.runs import saved_runs
@@ -43,6 +43,7 @@ def test_the_build_runs_first_and_the_run_keeps_its_recipe_and_log(stand_ins, tm
         build=f"echo compiling $LIBS && cp {stand_ins.app} built",
         environment={"LIBS": "/new:$LIBS"},
         tool="msopprof",
+        kernel="add_custom",
         device=0,
     )
     stages = []
@@ -70,7 +71,7 @@ def test_a_run_is_set_against_the_baseline_or_else_the_previous_run(stand_ins):
 
 def test_the_previous_run_is_one_that_can_be_compared(stand_ins, tmp_path):
     (tmp_path / "cases.csv").write_text("case_id\na\n")
-    single = Recipe(command=(stand_ins.app,), tool="msopprof", folder=str(tmp_path))
+    single = Recipe(command=(stand_ins.app,), tool="msopprof", kernel="*", folder=str(tmp_path))
     batch = replace(single, cases="cases.csv")
     stand_ins.set(capture="matmul-load-bound")
     board, cases = collect(single), collect(batch)
@@ -140,10 +141,10 @@ def test_bytes_that_are_not_text_reach_the_log_as_printable_lines(stand_ins):
 @pytest.mark.parametrize(
     ("fault", "fields", "reason"),
     [
-        ("nothing", {}, r"found no kernel to measure.*The log says: \[ERROR\] No profiling data"),
+        ("nothing", {}, "found no kernel to measure"),
         ("nothing", {"tool": "npu-compute"}, "No data was written. npu-compute exited with status 0"),
         ("all-na", {}, "NA"),
-        ("", {"kernel": "matmul"}, "no kernel that matches matmul, only add"),
+        ("", {"kernel": "matmul"}, "No kernel matches matmul. The nearest names: add_custom"),
         ("", {"environment": {"APP_STATUS": "7"}}, "The application failed. The log says: RuntimeError"),
         (
             "",
@@ -193,8 +194,8 @@ def test_a_pypto_builds_kernels_are_listed_without_those_of_earlier_runs(tmp_pat
     pypto_build(tmp_path / "case_2" / "rank0", "k10", "k2")
     pypto_build(tmp_path / "case_2" / "kernel_insight_all_funcs_1" / "cases", "copy")
     (tmp_path / "case_2/rank0/ptoas/k2.pto").unlink()
-    listed = built_kernels(Recipe(command=(str(tmp_path / "case_*"),)))
-    assert [(kernel.name, kernel.problem) for kernel in listed] == [
+    listed = list_kernels(Recipe(command=(str(tmp_path / "case_*"),)))
+    assert [(name, problem or None) for name, _, problem in listed] == [
         ("k2", "it has no .pto file"),
         ("k10", None),
     ]

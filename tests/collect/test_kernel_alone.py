@@ -44,7 +44,10 @@ def test_every_launch_on_the_cores_before_the_shape_is_skipped(tmp_path):
         "msprof op --output=npu-tui-out/run1 --aic-metrics=Default '--kernel-name=Add_|te_add_' "
         "--launch-skip-before-match=3 python3 train.py"
     )
-    assert (recipe.tensors, recipe.op, recipe.build, len(notes)) == ("128:fp16->128:fp16", "Add", "make", 1)
+    assert (recipe.tensors, recipe.op, recipe.build) == ("128:fp16->128:fp16", "Add", "make")
+    assert ["same blocks" in notes[0], "L2 is emptied" in notes[1], "half the device" in notes[2]] == [
+        True
+    ] * 3
     assert alone(capture, "64")[0].options == ()
 
 

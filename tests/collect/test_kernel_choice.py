@@ -5,7 +5,7 @@ import pytest
 from npu_tui.model.recipe import Recipe
 from npu_tui.service.collect.kernel_choice import known_kernels
 from npu_tui.service.collect.run import CollectionFailed, collect
-from npu_tui.service.runs import saved_runs
+from npu_tui.service.runs import projects, saved_runs
 
 HASH = "41dadce3b7c9f0a1d2e3f4a5b6c7d8e9"
 
@@ -89,6 +89,14 @@ def test_an_application_that_fails_is_started_once(stand_ins):
     with pytest.raises(CollectionFailed, match=r"The application failed.*the stream was lost"):
         collect(Recipe(command=(stand_ins.app,), environment={"APP_STATUS": "3"}))
     assert len(stand_ins.recorded("listing-launches") + stand_ins.recorded("launches")) == 1
+
+
+@pytest.mark.parametrize("fault", ["", "no-export"])
+def test_set_up_is_not_chosen_where_the_application_fails_before_its_kernel(stand_ins, fault):
+    stand_ins.set(launches=built_in("Gelu") * 3, listing_fault=fault)
+    with pytest.raises(CollectionFailed, match="The application failed"):
+        collect(Recipe(command=(stand_ins.app,), environment={"APP_STATUS": "3", "APP_RAN": "1"}))
+    assert (projects.last_recipe().kernel, stand_ins.recorded("calls")) == (None, [])
 
 
 def test_any_application_is_built_and_listed(stand_ins, run, tmp_path):

@@ -117,7 +117,9 @@ def test_repeats_share_one_build_and_one_run_whose_time_is_their_median(stand_in
     script = f'#!/bin/sh\ncase "$*" in *--output=*) {next_time};; esac; exec {real} "$@"\n'
     write_executable(stand_ins.bin / "msprof", script)
     fractions = []
-    recipe = Recipe(command=(stand_ins.app,), folder=str(tmp_path), build="echo built >> builds", repeat=3)
+    recipe = Recipe(
+        command=(stand_ins.app,), folder=str(tmp_path), build="echo built >> builds", repeat=3, kernel="add"
+    )
     run = collect(
         recipe, monitor=Monitor(lambda stage, done: stage.endswith("Profiling") and fractions.append(done))
     ).run
@@ -132,7 +134,7 @@ def test_repeats_share_one_build_and_one_run_whose_time_is_their_median(stand_in
 
 def test_a_repeat_that_fails_keeps_those_before_it(stand_ins, tmp_path):
     once = write_executable(tmp_path / "once", "#!/bin/sh\nmkdir ran\n")
-    collected = collect(Recipe(command=(once,), folder=str(tmp_path), repeat=3))
+    collected = collect(Recipe(command=(once,), folder=str(tmp_path), repeat=3, kernel="add"))
     assert (collected.run.repeats, collected.failure.kind, codes(collected)) == (
         1,
         "application",

@@ -52,7 +52,7 @@ def plan(host=None, command=("./app", "-n", "4"), **fields):
         (
             {"tool": "npu-compute", "metrics": ("memory", "pipeline"), "device": 1},
             "ASCEND_RT_VISIBLE_DEVICES=1 npu-compute --section Pipeline --section Memory "
-            "--export npu-tui-out/run1/capture.npu-rep -- ./app -n 4",
+            "--export npu-tui-out/run1/capture.npu-rep ./app -n 4",
         ),
         (
             {"tool": "npusim", "command": ("./app", "4", "8")},

@@ -60,7 +60,7 @@ def test_the_time_limit_keeps_partial_data_and_fails_without_any(stand_ins):
 
 def test_what_an_application_leaves_running_is_ended(stand_ins):
     daemon = f"setsid sleep 60 & echo $! >> {stand_ins.root}/pids"
-    collect(Recipe(command=("bash", "-c", daemon)))
+    collect(Recipe(command=("bash", "-c", daemon), kernel="add"))
     assert (len(stand_ins.recorded("pids")), stand_ins.alive()) == (2, [])
 
 
