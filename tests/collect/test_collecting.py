@@ -56,7 +56,7 @@ def test_the_build_runs_first_and_the_run_keeps_its_recipe_and_log(stand_ins, tm
     )
     assert "POLARS_MAX_THREADS" not in launch["environment"]
     assert stages == ["Looking for CANN", "Building", "Profiling", "Checking the data", "Saving"]
-    assert saved_runs.find_run("first").recipe == saved_runs.last_recipe() == recipe
+    assert saved_runs.find_run("first").recipe == saved_runs.last_recipe(str(tmp_path)) == recipe
     assert collected.run.provenance["profiler_version"] == "26.1.0-abc123"
     assert kernels_of(collected)[0].chip.name == "Ascend950PR_957b"
     assert "compiling /new:/old" in collected.log.read_text()
