@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from npu_tui.analysis.chains.patterns import FusedCall, Pattern, built_in_patterns
-from npu_tui.analysis.chains.search import ChainPlaces, Flags, Places, TaskSequence, type_of
+from npu_tui.analysis.chains.search import ChainPlaces, ChainSearch, Flags, Places, type_of
 from npu_tui.analysis.floor.least_time import LAUNCH_US, Floor, kernel_floor, terms_of
 from npu_tui.analysis.floor.rates import Rates, rates_of
 from npu_tui.analysis.floor.work import Workload
@@ -71,14 +71,14 @@ def find_chains(
     launches = capture.application.launches if capture.application else None
     if not launches or not capture.kernels:
         return ()
-    run, sequence = _run_of(capture, launches), TaskSequence(capture.kernels, launches)
+    run, search = _run_of(capture, launches), ChainSearch(capture.kernels, launches)
     patterns = {pattern.id: pattern for pattern in extra}
     for pattern in built_in_patterns():
         patterns.setdefault(pattern.id, pattern)
     chains: list[Chain] = []
     for pattern in patterns.values():
         monitor.check()
-        found = list(filter(None, (sequence.take(pattern, steps) for steps in pattern.spellings)))
+        found = list(filter(None, (search.take(pattern, steps) for steps in pattern.spellings)))
         if sum(len(repeats.mains) for repeats in found) >= pattern.least_count:
             chains += _chains_of(run, pattern, found)
     return tuple(sorted(chains, key=lambda chain: -chain.total_us))

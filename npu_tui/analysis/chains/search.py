@@ -48,7 +48,7 @@ def _task_shape(kernel: Kernel) -> TaskShape:
     return TaskShape(plain_type(type_of(kernel)), bool(kernel.tensors), tuple(inputs), tuple(outputs))
 
 
-class TaskSequence:
+class ChainSearch:
     """The compute tasks, stream after stream, with a barrier around each stream."""
 
     def __init__(self, kernels: Sequence[Kernel], launches: Launches) -> None:
