@@ -133,7 +133,9 @@ def _inside_a_core(lead: Facts, others: Sequence[Facts], core_us: float | None) 
     if others and lead.pipes:
         sides_wait, unexplained = sides_wait + unexplained, 0
     elif "busiest_pct" in lead.values:
-        pipes_wait, unexplained = pipes_wait + unexplained, 0
+        # While no pipe runs, the core waits for whoever works: the scalar unit too waits for its own loads.
+        for_scalar = unexplained * scalar / (scalar + own_work) if scalar else 0
+        scalar, pipes_wait, unexplained = scalar + for_scalar, pipes_wait + unexplained - for_scalar, 0
     starts = min(_block_starts(lead, core_us), 1 - busiest)
     rest = 1 - starts / (1 - busiest) if starts else 1
     idle = _scaled({"pipes-wait": pipes_wait, "sides-wait": sides_wait, "scalar": scalar}, rest)
@@ -168,7 +170,8 @@ def _evenness(facts: Facts) -> float:
 def _used_share(facts: Facts) -> float:
     known = facts.values
     cores, working = known.get("physical_cores"), known.get("working_cores")
-    if not cores or not working:
+    # A simulator lists only the cores that it was asked for.
+    if not cores or not working or (known.get("simulated") and known.get("cores_inferred")):
         return 1
     # A block that gets no work is among the uneven cores already.
     idle_blocks = known.get("idle_blocks", 0) if "tail_ratio" in known else 0

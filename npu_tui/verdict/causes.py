@@ -25,7 +25,7 @@ _OF_PIPE = {
 _ON_THE_CUBE_SIDE = {"loads": "cube-loads", "scalar": "cube-scalar", "unexplained": "cube-unexplained"}
 _PIPE_CONTRAST = 4
 """Pipes share the busiest one's part by this power of their times, so that a close second counts too."""
-_REMOVABLE_WORK = 0.7
+REMOVABLE_WORK = 0.7
 """A wait can go entirely, but some of a pipe's work above the floor is needed."""
 _LEAST_SHARE = 0.005
 _PRIOR_WEIGHT = 4
@@ -98,7 +98,7 @@ def _by_pipe(sides: Sequence[Facts]) -> Iterator[tuple[str, float, Facts]]:
     total = sum(weight for _, weight, _ in weights)
     for pipe, weight, facts in weights:
         if weight > _LEAST_SHARE * total:
-            yield _OF_PIPE[pipe], _REMOVABLE_WORK * weight / total, facts
+            yield _OF_PIPE[pipe], REMOVABLE_WORK * weight / total, facts
 
 
 def _chances(name: str, counts: Counts) -> Mapping[str, float]:

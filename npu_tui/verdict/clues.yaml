@@ -13,7 +13,7 @@
    text: "A copy moves only {copy_bytes} on average, so its fixed cost outweighs its bytes."}
 - {fact: row_bytes, from: 256, to: 16, levers: {larger-copies: 3},
    text: "The last axis is only {row_bytes}, so work row by row wastes most of each instruction."}
-- {fact: copy_rate_pct, from: 40, to: 5, levers: {larger-copies: 2.5, fewer-bytes: 1.5},
+- {fact: copy_rate_pct, from: 40, to: 5, when: mte2_pct > 10, levers: {larger-copies: 2.5, fewer-bytes: 1.5},
    text: "While they run, the copies deliver only {copy_rate_pct} of the bytes that they could."}
 - {fact: mte3_pct, from: 15, to: 45, when: mte2_pct > 0, unless: memory_rate_pct >= 60, levers: {larger-copies: 1.5},
    text: "Stores are busy {mte3_pct} of the time. Large stores seldom take that long."}
@@ -64,7 +64,7 @@
    text: "The counters show that operands collide in UB."}
 - {when: is_conversion == 1, levers: {bank-conflicts: 4, fewer-vector-ops: 0.1},
    text: "A change of layout does no arithmetic, and its strided access to UB often conflicts."}
-- {when: simt == 1, levers: {stage-in-ub: 8, simt-threads: 2, registers: 0.2, fewer-casts: 0.2},
+- {when: simt == 1, levers: {stage-in-ub: 8, simt-threads: 4, larger-copies: 0.5, double-buffer: 0.5, registers: 0.2, fewer-casts: 0.2},
    text: "Its threads probably read global memory themselves, which counts as VECTOR time."}
 - {fact: fp32_pct, from: 30, to: 70, levers: {fewer-casts: 4},
    text: "If the data has 16 bits, casts are part of the fp32 time."}

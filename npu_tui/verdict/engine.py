@@ -168,7 +168,7 @@ def _ranked(hits: list[Hit]) -> list[Hit]:
 
     def outranked(hit: Hit) -> list[Hit]:
         causes = {cause for note in hit.notes for cause in note.outranks}
-        return [each for each in hits if each is hit or each.rule.cause in causes]
+        return [each for each in hits if each is hit or causes & {each.rule.cause, *each.explains}]
 
     def size(hit: Hit) -> tuple[float, int, int]:
         return round(max(each.worth for each in outranked(hit)), 3), len(outranked(hit)), hit.written_severity

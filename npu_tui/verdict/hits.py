@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from npu_tui.model.language import in_sequence, marked
 from npu_tui.verdict.advice import CALLERS_FIRST, applicable, levers
 from npu_tui.verdict.application import RUN_CEILINGS, RUN_LOCATIONS
+from npu_tui.verdict.causes import REMOVABLE_WORK
 from npu_tui.verdict.ceilings import KERNEL_CEILINGS, UNBOUNDED, Ceiling, capped, full_overlap, without_share
 from npu_tui.verdict.facts import Facts
 from npu_tui.verdict.gather import Evidence
@@ -116,9 +117,13 @@ def _ceiling(hit: Hit, evidence: Evidence, facts: Facts) -> Ceiling | None:
 def _budget_share(rule: Rule, evidence: Evidence) -> float | None:
     if not (evidence.budget and rule.explains):
         return None
+    share = evidence.budget.share(*rule.explains)
+    if rule.explains != ("busiest-pipe",):
+        return share
     # A floor that is only an estimate may be work that the pipe can still shed.
-    with_floor = "busiest-pipe" in rule.explains and evidence.floor and evidence.floor.estimated
-    return evidence.budget.share(*rule.explains) + (evidence.budget.share("floor") if with_floor else 0)
+    if evidence.floor and evidence.floor.estimated:
+        share += evidence.budget.share("floor")
+    return REMOVABLE_WORK * share
 
 
 def applies(note: Note, facts: Facts) -> bool:

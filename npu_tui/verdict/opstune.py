@@ -19,7 +19,6 @@ LACKED_KEYS = (
     "shrinks",
     "show",
     "informs",
-    "explains",
     "in_fix_list",
 )
 """What this schema cannot say. A rule keeps these from the one that it replaces."""

@@ -92,6 +92,8 @@ def _add_pack(rules: Rules, path: Path, document: Any) -> tuple[Rules, list[Rule
                 raise ValueError(tr("the pack has two rules with this id"))
             if is_vendors and rule.id in earlier:
                 rule = replace(rule, **{key: getattr(earlier[rule.id], key) for key in opstune.LACKED_KEYS})
+            if rule.id in earlier and not rule.explains:
+                rule.explains = earlier[rule.id].explains
             rule.soc = rule.soc or pack.soc
             # Our tests of what can help know nothing of the evidence that a user's own rule rests on.
             rule.keep_advice |= path.parent != _BUILT_IN and rule.id not in earlier

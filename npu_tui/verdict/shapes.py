@@ -183,7 +183,9 @@ def _load_peak(kernel: Kernel, floor: Floor, cores: float) -> float | None:
 def _add_simt(facts: Facts, kernel: Kernel) -> None:
     """On Ascend 950, what threads read from global memory counts as VECTOR time, and MTE2 shows none."""
     known = facts.values
-    if facts.family != "a5":
+    if any(warning.code == "simt_warps" for warning in kernel.warnings):
+        facts.put("trace", simt=True)
+    elif facts.family != "a5":
         facts.put("chip", simt=False)
     elif "vector_pct" not in known and "simt" in kernel.name.lower():
         facts.put("launches", simt=True)

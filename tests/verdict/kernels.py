@@ -1,6 +1,7 @@
 """Small kernels with round numbers, for rules to judge."""
 
 import numpy as np
+import pytest
 
 from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import find_chip
@@ -8,6 +9,7 @@ from npu_tui.model.counters import Counters, SideCounters
 from npu_tui.model.tensors import parse_tensors
 from npu_tui.readers.traces.lanes import LanePlace, trace_of_tasks
 from npu_tui.service.assess.kernel import assess
+from npu_tui.verdict.advice import remedy_of
 
 _PIPES = {"cube": ("MTE2", "MTE1", "CUBE", "FIXP", "SCALAR"), "vector": ("MTE2", "VECTOR", "MTE3", "SCALAR")}
 
@@ -112,3 +114,13 @@ def verdict_of(subject, rules=None, **facts):
 
 def finding_of(subject, rule_id, **facts):
     return next(each for each in verdict_of(subject, **facts).findings if each.rule_id == rule_id)
+
+
+def assert_is_sound(verdict):
+    """The budget adds up, and the edits are different remedies that each belong to a finding."""
+    if budget := verdict.budget:
+        assert all(0 < part.share <= 1 + 1e-9 for part in budget.parts)
+        assert sum(part.share for part in budget.parts) == pytest.approx(1)
+    assert {edit.rule_id for edit in verdict.edits} <= {finding.rule_id for finding in verdict.findings}
+    assert len({remedy_of(edit.lever) for edit in verdict.edits}) == len(verdict.edits)
+    assert not {edit.lever for edit in verdict.edits} & {each.lever for each in verdict.done}

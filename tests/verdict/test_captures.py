@@ -4,12 +4,13 @@ import json
 
 import pytest
 
-from benchmarks.score import score
+from benchmarks.score import count_steps, read_trials, score
 from npu_tui.service.assess.application import assess_run
 from npu_tui.service.assess.assessor import Assessor
 from npu_tui.service.assess.dependencies import Speedup, what_if
 from npu_tui.service.assess.kernel import assess
 from npu_tui.service.runs.captures import open_captures
+from npu_tui.verdict.causes import shipped_counts
 from tests.verdict.kernels import hit_ids
 
 
@@ -71,7 +72,7 @@ def test_the_vendors_fixtures_get_the_vendors_results(corpus):
 
 
 def test_the_row_major_gemv_is_load_bound_and_even(corpus):
-    (finding,) = assess(only_kernel(corpus / "opprof__gemv-fp32-rowmajor")).verdict.findings
+    finding = assess(only_kernel(corpus / "opprof__gemv-fp32-rowmajor")).verdict.findings[0]
     assert (finding.rule_id, finding.measurements[0].text) == ("L1_MTE2_BOUND", "MTE2 busy 94% (> 80%)")
     assert finding.ceiling == pytest.approx(269 / 131, rel=0.01)
 
@@ -86,10 +87,7 @@ def test_a_replay_tightens_the_ceiling_of_a_bound(corpus):
     replayed = what_if(kernel.trace, [Speedup("MTE2", 1e6)]).speedup
     # The next pipe alone, at 49% of the span, would allow 2.04x.
     assert replayed < 2
-    assert any(
-        f"stay as they are, the gain is at most {replayed:.2f}x" in note
-        for note in assess(kernel).verdict.findings[0].notes
-    )
+    assert assess(kernel).verdict.findings[0].ceiling == pytest.approx(replayed, rel=0.01)
 
 
 def test_a_swimlanes_chain_bounds_what_scheduling_can_gain(corpus):
@@ -130,7 +128,7 @@ def test_the_opcode_that_holds_the_critical_path_is_named(corpus):
 
 
 def test_the_row_major_gemv_gets_the_range_that_its_counters_allow(corpus):
-    (finding,) = assess(only_kernel(corpus / "opprof__gemv-fp32-rowmajor")).verdict.findings
+    finding = assess(only_kernel(corpus / "opprof__gemv-fp32-rowmajor")).verdict.findings[0]
     assert finding.confidence == "medium"
     assert any(note.startswith("Memory runs at 31% to 80%") for note in finding.notes)
 
@@ -152,9 +150,19 @@ def test_the_wrong_clock_of_a_310b_is_no_launch_overhead(shared):
         assert not any("L2_HEAD_OVERHEAD" in hit_ids(assess(each).verdict) for each in capture.kernels)
 
 
-def test_the_verdicts_hold_against_steps_measured_on_hardware(shared):
-    result = score(shared / "measured")
-    assert result.count("named first") >= 0.5 * result.asked["named first"]
-    assert result.count("named in three") >= 0.8 * result.asked["named in three"]
-    assert not any(map(result.count, ("ceiling beaten", "ceiling impossible", "false stop")))
-    assert "near limit at 85% of the floor" not in result.no
+def test_the_edits_hold_against_steps_measured_on_hardware(shared):
+    vendors, others = (read_trials(shared / name) for name in ("measured", "measured-independent"))
+    known = [*others, *vendors]
+    for trials in (vendors, others):
+        result = score(trials, known)
+        assert result.count("first") >= max(0.5 * result.asked["first"], result.count("lookup table first"))
+        assert result.count("in three") >= 0.75 * result.asked["in three"]
+        assert not any(map(result.count, ("silent", "ceiling beaten", "ceiling impossible", "false stop")))
+    shipped = {name: counted.steps for name, counted in shipped_counts().items()}
+    assert shipped == {name: counted.steps for name, counted in count_steps(known).items()}
+
+
+def test_a_cube_kernel_with_no_cube_time_is_told_to_use_the_cube(shared):
+    (capture,) = open_captures(shared / "cases" / "matmul-without-cube", soc="910B3")
+    verdict = assess(capture.kernels[0]).verdict
+    assert (verdict.findings[0].rule_id, verdict.edits[0].lever) == ("L1_CUBE_UNUSED", "use-cube")

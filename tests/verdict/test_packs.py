@@ -11,6 +11,7 @@ from npu_tui.service.assess.kernel import load_rules
 from npu_tui.verdict import opstune
 from npu_tui.verdict.advice import levers
 from npu_tui.verdict.application_facts import RUN_FACTS
+from npu_tui.verdict.causes import remedies
 from npu_tui.verdict.ceilings import KERNEL_CEILINGS
 from npu_tui.verdict.conditions import parse_condition
 from npu_tui.verdict.facts import given_facts
@@ -100,13 +101,13 @@ def test_a_users_rule_replaces_the_built_in_one_for_that_call_only(load):
     rules, subject = load(OURS + "- {id: L1_MTE2_BOUND, when: mte2_pct > 55}"), kernel(rows(MTE2=60))
     assert verdict_of(subject, rules).findings[0].sentence == "MTE2 busy 60% (> 55%)."
     assert len(rules.rules) == len(load_rules().rules)
-    assert not verdict_of(subject).findings
+    assert "L1_MTE2_BOUND" in verdict_of(subject).passed
 
 
 def test_the_manuals_example_works(load):
     rules = load(re.search(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)[1])
     subject = kernel(rows(VECTOR=60, metrics={"vec_bank_cflt_ratio": 0.12}))
-    (finding,) = verdict_of(subject, rules).findings
+    (finding,) = (each for each in verdict_of(subject, rules).findings if each.rule_id.startswith("TEAM"))
     assert (finding.sentence, finding.severity) == (
         "Bank conflicts stall the vector unit for 12.0 percent of the time.",
         "critical",
@@ -206,7 +207,9 @@ def test_the_manual_lists_exactly_the_rules_and_facts():
 
     assert listed("Rules") == {rule.id for rule in load_rules().rules if rule.scope != "run"}
     assert listed("Facts") == {*FACTS} - {*RUN_FACTS} | {"rank_imbalance"}
-    assert listed("Ceilings") == {re.sub("^free .*", "free PIPE", name) for name in KERNEL_CEILINGS}
+    assert listed("Ceilings") == {
+        re.sub("^free .*", "free PIPE", name) for name in (*KERNEL_CEILINGS, "its part")
+    }
     places = [name for name in KERNEL_LOCATIONS if name.islower()]
     for name in (*ALIASES, *Rule.__struct_fields__, *Note.__struct_fields__, *places):
         assert f"`{name}`" in MANUAL
@@ -216,6 +219,7 @@ def test_the_page_on_advice_lists_every_lever_for_a_kernel():
     page = (Path(__file__).parents[2] / "docs" / "advice.md").read_text()
     rules = [rule for rule in load_rules().rules if rule.scope == "kernel"]
     advised = {lever for rule in rules for part in (rule, *rule.notes) for lever in part.advice}
+    advised.update(*remedies().values())
     assert not {lever for lever in advised if f"`{lever}`" not in page}
 
 
@@ -256,5 +260,5 @@ def test_a_declared_column_is_read_on_its_own_side(load, column, expected):
 
 def test_a_vendors_rule_keeps_the_ceiling_of_the_rule_that_it_replaces(load):
     rules = load(vendors_pack(name="L1_MTE2_BOUND"))
-    (finding,) = verdict_of(kernel(rows(MTE2=75, VECTOR=50)), rules).findings
+    finding = verdict_of(kernel(rows(MTE2=75, VECTOR=50)), rules).findings[0]
     assert (finding.rule_id, finding.ceiling) == ("L1_MTE2_BOUND", pytest.approx(2))

@@ -4,7 +4,7 @@ import json
 
 from click.testing import CliRunner
 
-from benchmarks.score import main, score
+from benchmarks.score import count_steps, main, read_trials, score
 
 
 def write_steps(folder, samples, *steps):
@@ -28,15 +28,25 @@ def test_each_question_is_counted(tmp_path, samples):
         (["preload"], single, double),
         (["unit-flag"], stopped, double),
     ]
-    result = score(write_steps(tmp_path, samples, *steps))
+    trials = read_trials(write_steps(tmp_path, samples, *steps))
+    result = score(trials, trials)
     assert {question: (result.count(question), asked) for question, asked in result.asked.items()} == {
-        "named first": (1, 3),
-        "named in three": (2, 3),
+        "first": (2, 3),
+        "in three": (2, 3),
+        "lookup table first": (3, 3),
+        "lookup table in three": (3, 3),
+        "silent": (0, 3),
         "ceiling beaten": (2, 2),
-        "ceiling impossible": (2, 2),
-        "near limit at 85% of the floor": (1, 1),
+        "ceiling impossible": (3, 3),
         "false stop": (1, 1),
     }
+
+
+def test_an_author_with_four_steps_weighs_as_much_as_two_with_one(tmp_path, samples):
+    step = (["double-buffer"], ("add-single-buffer", 30), ("add-double-buffer", 10))
+    counted = count_steps(read_trials(write_steps(tmp_path, samples, *[step] * 4)))["pipes-wait"]
+    assert (counted.steps, counted.levers["double-buffer"].weight) == (4, 2)
+    assert counted.levers["fewer-syncs"].steps == 0
 
 
 def test_a_folder_without_steps_is_refused_in_one_line(tmp_path):

@@ -85,7 +85,7 @@ CASES = [
     ("L2_IMBALANCE_MILD", judged(tail), 110.5, 110),
     ("L2_IMBALANCE_MILD", judged(tail), 125.5, 126),
     ("L2_UNDERUTILIZATION", judged(lambda blocks: launched(100, blocks, VECTOR=60)), 26, 27),
-    ("L2_UNDERUTILIZATION", judged(lambda us: launched(us, 4, VECTOR=60)), 10, 9.9),
+    ("L2_UNDERUTILIZATION", judged(lambda us: launched(us, 4, VECTOR=60)), 3, 2.9),
     ("L2_LAST_WAVE", judged(lambda blocks: launched(100, blocks, VECTOR=60)), 63, 64),
     ("L2_TINY_BLOCKS", judged(lambda blocks: launched(16, blocks, SCALAR=50)), 160, 159),
     ("L2_TINY_BLOCKS", judged(lambda us: launched(us, 400, SCALAR=50)), 99, 100),
@@ -99,6 +99,14 @@ CASES = [
     ("L1_ABOVE_FLOOR", judged(lambda share: matmul(MATMUL_FLOOR_US / share)), 0.799, 0.801),
     ("L2_STALLED_LAUNCH", judged(lambda us: timed([10] * 19 + [us])), 191, 189),
     ("L1_SIDES_TAKE_TURNS", judged(lambda pct: kernel(rows("cube", CUBE=pct), rows(VECTOR=50))), 84.5, 85.5),
+    (
+        "L2_SHARED_CORES",
+        judged(lambda us: kernel(rows(times=[50] * 40), task_us=100, beside_us=np.array([us]))),
+        11,
+        9,
+    ),
+    ("L1_CUBE_UNUSED", judged(lambda pct: matmul(5000, CUBE=pct)), 0, 1),
+    ("L1_SMALL_PIECES", lambda size: verdict_of(kernel(rows(MTE2=60)), copy_bytes=size), 1023, 1024),
     ("L2_DEPENDENCY_CHAIN", given("chain_pct"), 70, 69.5),
     ("L2_CLOCK_THROTTLED", judged(lambda mhz: kernel(rows(), clock_mhz=mhz, rated_mhz=1800)), 1710, 1711),
     ("L0_ICACHE_MISS", judged(lambda rate: kernel(rows(metrics={"icache_miss_rate": rate}))), 0.151, 0.149),
@@ -135,4 +143,5 @@ def test_a_rule_fires_past_its_threshold_and_passes_short_of_it(rule, judge, pas
 
 
 def test_every_rule_for_kernels_has_a_case():
-    assert {case[0] for case in CASES} >= {rule.id for rule in load_rules().rules if rule.scope != "run"}
+    with_threshold = {rule.id for rule in load_rules().rules if rule.scope != "run" and not rule.fallback}
+    assert {case[0] for case in CASES} >= with_threshold

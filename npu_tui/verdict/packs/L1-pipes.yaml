@@ -241,15 +241,15 @@ rules:
     notes:
       - when: cube_unused == 1
         text: The cube is far faster than the other units, so all else comes after it. An empty input looks the same.
-        outranks: [cores, pipe, overlap, sides, launch]
+        outranks: [busiest-pipe, unexplained, pipes-wait, sides-wait, scalar, block-starts, unused-cores, uneven-cores, launch]
 
   # Small pieces lengthen every pipe at once, so no single pipe bounds what larger ones gain.
   - id: L1_SMALL_PIECES
     title: The data moves in very small pieces
     sentence: Each copy has a fixed cost, and these are too small to be worth it.
-    when: {any: [[copy_bytes < 512, {any: [mte2_pct > 20, mte3_pct > 20]}], [copy_rate_pct < 10, mte2_pct > 20, mte3_pct > 20],
+    when: {any: [[copy_bytes < 1024, {any: [mte2_pct > 20, mte3_pct > 20]}], [copy_rate_pct < 10, mte2_pct > 20, mte3_pct > 20],
                  [row_bytes < 32, copy_rate_pct < 10]]}
-    unless: {any: [task_duration_us < 10, copy_bytes >= 4096, library == 1, side_pct < 50]}
+    unless: {any: [task_duration_us < 10, copy_bytes >= 1024, library == 1, side_pct < 50]}
     severity: by gain
     ceiling: floor
     show: cores
