@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sample_data import add, matmul
 from sample_data.board import write_msopprof, write_npu_compute
+from sample_data.decode import write_decode
 from sample_data.runs import Run, simulate
 from sample_data.simulator import write_simulator
 from sample_data.two_ranks import write_rank
@@ -58,6 +59,7 @@ SAMPLES: dict[str, Callable[[Path], str | None]] = {
     "simulator-add/OPPROF_20260105094500_SYNTHETICSIMULAT": _simulator,
     "model-two-ranks/rank0_ascend_pt": partial(write_rank, rank=0),
     "model-two-ranks/rank1_ascend_pt": partial(write_rank, rank=1),
+    "model-decode": write_decode,
 }
 """By the path of the capture's root. Each writes its files, and may give more lines for its marker."""
 

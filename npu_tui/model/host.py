@@ -49,6 +49,7 @@ def sample_paths() -> list[str]:
         "uneven-cores",
         "simulator-add",
         "model-two-ranks",
+        "model-decode",
     )
     return [str(shipped_folder("sample_data") / "captures" / name) for name in names]
 

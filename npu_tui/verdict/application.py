@@ -62,6 +62,14 @@ def _even_ranks(evidence: Evidence, facts: Facts) -> Ceiling | None:
     return Ceiling(run_us / (run_us - beyond_us), formula) if run_us > beyond_us else None
 
 
+def _narrower_weights(evidence: Evidence, facts: Facts) -> Ceiling | None:
+    if (ceiling := _without_time("weights_saves_us", evidence, facts)) is None:
+        return None
+    return Ceiling(
+        ceiling.speedup, tr("{formula}, with half the bytes read at the same rate", formula=ceiling.formula)
+    )
+
+
 RUN_CEILINGS: dict[str, Callable[[Evidence, Facts], Ceiling | None]] = {
     "no exposed communication": partial(_without_share, "exposed_comm_pct"),
     "hidden transfer": _hidden_transfer,
@@ -71,6 +79,9 @@ RUN_CEILINGS: dict[str, Callable[[Evidence, Facts], Ceiling | None]] = {
     "no AI CPU": partial(_without_time, "ai_cpu_us"),
     "no conversions": partial(_without_time, "conversion_us"),
     "fused runs": partial(_without_time, "fusable_us"),
+    "fused chain": partial(_without_time, "chain_saves_us"),
+    "narrower weights": _narrower_weights,
+    "no stalled launches": partial(_without_share, "run_stalled_pct"),
 }
 
 

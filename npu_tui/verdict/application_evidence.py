@@ -12,12 +12,13 @@ from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.text import first_few
 from npu_tui.model.trace import PS_PER_US
 from npu_tui.model.units import percent
+from npu_tui.verdict.application_serving import add_model_facts, share_pct
 from npu_tui.verdict.fact import Need
 from npu_tui.verdict.facts import Facts, given_facts
 from npu_tui.verdict.gather import Evidence
 from npu_tui.verdict.obstacles import Obstacle
 
-_ONLY_WIDEN_RULES = {"hideable_comm_pct", "known_wait_pct", "host_late_pct", "queued_pct"}
+_ONLY_WIDEN_RULES = {"hideable_comm_pct", "known_wait_pct", "host_late_pct", "queued_pct", "step_idle_pct"}
 """The rules that test these can be judged without them."""
 _MOSTLY_UNRECORDED_PCT = 30
 _UNRECORDED = marked(
@@ -38,6 +39,7 @@ def run_evidence(stats: RunStats, given: Mapping[str, float]) -> Evidence:
     _add_communication(facts, stats)
     _add_gaps(facts, stats)
     _add_avoidable(facts, stats)
+    add_model_facts(facts, stats)
     if job := stats.job:
         _add_ranks(facts, job)
         facts.put("ranks", is_waited_for=stats.rank in job.waited_for)
@@ -56,39 +58,35 @@ def job_evidence(job: JobRanks, given: Mapping[str, float]) -> Evidence:
     return Evidence((facts,))
 
 
-def _share(part: float, whole: float) -> float | None:
-    return 100 * part / whole if whole > 0 else None
-
-
 def _add_communication(facts: Facts, stats: RunStats) -> None:
     split, calls = stats.split, stats.communication
     wait_us = measured_us = transfer_us = 0.0
     if calls:
         wait_us, measured_us = calls.exposed_likely_wait_us, calls.exposed_wait_us
         transfer_us = calls.exposed_transfer_us
-        facts.put("launches", longest_call_pct=_share(calls.calls[0].exposed_us, split.span_us))
+        facts.put("launches", longest_call_pct=share_pct(calls.calls[0].exposed_us, split.span_us))
         facts.words["longest_call"] = calls.calls[0].call.name
     if stats.job and stats.rank:
         wait_us = max(wait_us, stats.job.exposed_wait_us(stats.rank))
         if stats.job.slow:
-            facts.put("ranks", known_wait_pct=_share(wait_us, wait_us + transfer_us))
+            facts.put("ranks", known_wait_pct=share_pct(wait_us, wait_us + transfer_us))
     unsplit_us = max(split.communication_us - wait_us - transfer_us, 0)
-    facts.put("launches", unsplit_comm_pct=_share(unsplit_us, split.communication_us))
+    facts.put("launches", unsplit_comm_pct=share_pct(unsplit_us, split.communication_us))
     if wait_us or transfer_us or not split.communication_us:
         facts.put(
             "collectives",
-            peer_wait_pct=_share(wait_us, split.span_us),
-            wait_share_pct=_share(wait_us, split.communication_us) or 0,
-            inferred_wait_pct=_share(wait_us - measured_us, wait_us),
-            pipeline_wait_pct=_share(calls.exposed_pipeline_wait_us, wait_us) if calls else None,
+            peer_wait_pct=share_pct(wait_us, split.span_us),
+            wait_share_pct=share_pct(wait_us, split.communication_us) or 0,
+            inferred_wait_pct=share_pct(wait_us - measured_us, wait_us),
+            pipeline_wait_pct=share_pct(calls.exposed_pipeline_wait_us, wait_us) if calls else None,
         )
     if calls and calls.transfer_us is not None:
         hideable_us = min(transfer_us, _lone_compute_us(stats))
         facts.put(
             "collectives",
-            transfer_pct=_share(transfer_us, split.span_us),
-            inferred_transfer_pct=_share(calls.exposed_inferred_transfer_us, transfer_us),
-            hideable_comm_pct=_share(hideable_us, split.span_us),
+            transfer_pct=share_pct(transfer_us, split.span_us),
+            inferred_transfer_pct=share_pct(calls.exposed_inferred_transfer_us, transfer_us),
+            hideable_comm_pct=share_pct(hideable_us, split.span_us),
             hiding_gain=split.span_us / (split.span_us - hideable_us),
         )
 
@@ -103,7 +101,21 @@ def _lone_compute_us(stats: RunStats) -> float:
 
 
 def _add_gaps(facts: Facts, stats: RunStats) -> None:
-    gaps = stats.gaps
+    gaps, application = stats.gaps, stats.capture.application
+    facts.put(
+        "launches",
+        idle_has_tail=bool(application and application.launches is None and None in application.steps),
+    )
+    if gaps and (wait := stats.host_wait):
+        call = wait.call.lower()
+        facts.put(
+            "host",
+            host_call_us=wait.idle_us,
+            host_call_pct=share_pct(wait.idle_us, gaps.total_us()),
+            host_compiles="compile" in call,
+            host_allocates="malloc" in call or "free" in call,
+        )
+        facts.words["host_call"] = wait.call
     if not gaps or gaps.count(GapCause.UNKNOWN) == len(gaps):
         facts.put("launches", unknown_gap_pct=100)
         return
@@ -131,14 +143,14 @@ def _add_avoidable(facts: Facts, stats: RunStats) -> None:
     facts.put(
         "launches",
         ai_cpu_us=work.ai_cpu.total_us,
-        ai_cpu_pct=_share(work.ai_cpu.total_us, split.span_us),
+        ai_cpu_pct=share_pct(work.ai_cpu.total_us, split.span_us),
         conversion_us=work.conversions.total_us,
-        conversion_pct=_share(work.conversions.total_us, split.span_us),
-        conversion_share_pct=_share(work.conversions.total_us, compute_us),
-        cast_share_pct=_share(cast_us, work.conversions.total_us),
+        conversion_pct=share_pct(work.conversions.total_us, split.span_us),
+        conversion_share_pct=share_pct(work.conversions.total_us, compute_us),
+        cast_share_pct=share_pct(cast_us, work.conversions.total_us),
         fusable_us=fusable_us,
-        fusable_pct=_share(fusable_us, split.span_us),
-        fusable_share_pct=_share(fusable_us, compute_us),
+        fusable_pct=share_pct(fusable_us, split.span_us),
+        fusable_share_pct=share_pct(fusable_us, compute_us),
     )
     facts.words["ai_cpu_operators"] = _operators(capture, work.ai_cpu)
     facts.words["conversion_operators"] = _operators(capture, work.conversions)
@@ -171,18 +183,18 @@ def _add_ranks(facts: Facts, job: JobRanks) -> None:
         slow_stage=None if job.slow_stage is None else job.slow_stage + 1,
         job_us=job.span_us,
         mean_wait_us=mean_wait_us,
-        mean_wait_pct=_share(mean_wait_us, job.span_us),
-        other_wait_pct=_share(max(mean_wait_us - most_us + mean_us, 0), job.span_us),
+        mean_wait_pct=share_pct(mean_wait_us, job.span_us),
+        other_wait_pct=share_pct(max(mean_wait_us - most_us + mean_us, 0), job.span_us),
         no_wait_gain=job.span_us / (job.span_us - mean_wait_us) if mean_wait_us < job.span_us else None,
-        least_wait_pct=_share(min(waits_us), job.span_us),
+        least_wait_pct=share_pct(min(waits_us), job.span_us),
     )
     if job.slow:
         slow_us = mean_compute_us(job.slow)
         other_us = mean_compute_us([row for row in job.rows if row not in job.slow])
         ratio = slow_us / other_us if other_us else None
         facts.put("ranks", slow_compute_us=slow_us, other_compute_us=other_us, rank_ratio=ratio)
-    if any(row.communication and row.communication.wait_us is not None for row in job.rows):
-        facts.put("ranks", late_rank_pct=_share(max(row.late_us for row in job.rows), job.span_us))
+    if job.late or any(row.communication and row.communication.wait_us is not None for row in job.rows):
+        facts.put("ranks", late_rank_pct=share_pct(max(row.late_us for row in job.rows), job.span_us))
     facts.words["waited_for"] = _waited_for(job)
 
 

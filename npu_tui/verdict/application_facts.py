@@ -7,6 +7,7 @@ _RUN = Need(marked("it needs a whole-application profile"))
 _TASKS = Need(marked("it needs the table of tasks"))
 _HOST = Need(marked("it needs the host's trace, collected at Level1 with CPU activity"))
 _PARTS = Need(marked("it needs the collectives' parts, collected at Level1, or the other ranks"))
+_STEPS = Need(marked("it needs steps, marked or inferred"))
 _RANKS = Need(marked("it needs the ranks of one job, opened together"))
 
 RANK_FACTS = {
@@ -28,6 +29,42 @@ RANK_FACTS = {
     "no_wait_gain": Fact(marked("ceiling of even work and no waiting"), "x", "run", _RANKS),
     "least_wait_pct": Fact(marked("waiting of the rank that waits least"), "%", "run", _RANKS),
     "late_rank_pct": Fact(marked("waiting for the latest rank"), "%", "run", _RANKS),
+}
+CHAIN_FACTS = {
+    "chain_us": Fact(marked("time in the chain"), "us", "run", _TASKS),
+    "chain_share_pct": Fact(marked("the chain as a share of compute"), "%", "run", _TASKS),
+    "chain_repeats": Fact(marked("repeats of the chain"), "count", "run", _TASKS),
+    "chain_floor_us": Fact(marked("floor of the chain, fused"), "us", "run", _TASKS),
+    "chain_saves_us": Fact(marked("time that fusing the chain can save"), "us", "run", _TASKS),
+    "chain_saves_pct": Fact(marked("what fusing the chain can save"), "%", "run", _TASKS),
+    "chain_has_call": Fact(marked("one call replaces the chain"), "count", "run", _TASKS),
+}
+"""Of the most valuable chain. A rule that tests only these is judged for each chain of the fix list."""
+_MODEL_FACTS = {
+    "serves": Fact(marked("it runs a model of layers, and does not train it"), "count", "run", _RUN),
+    "typical_step_us": Fact(marked("typical step"), "us", "run", _STEPS),
+    "step_idle_pct": Fact(marked("idle share of the typical step"), "%", "run", _STEPS),
+    "layer_idle_us": Fact(marked("idle time within the typical step's layers"), "us", "run", _STEPS),
+    "head_idle_us": Fact(marked("idle time before and after the typical step's layers"), "us", "run", _STEPS),
+    "first_step_pct": Fact(marked("what the first step takes beyond a typical one"), "%", "run", _STEPS),
+    "weights_us": Fact(marked("time in matmuls that stream their weights"), "us", "run", _TASKS),
+    "weights_pct": Fact(marked("matmuls that stream their weights"), "%", "run", _TASKS),
+    "weights_peak_pct": Fact(marked("share of memory's peak at which weights are read"), "%", "run", _TASKS),
+    "weights_saves_us": Fact(marked("time that weights of half the bits save"), "us", "run", _TASKS),
+    "weight_bits": Fact(marked("bits of the streamed weights"), "count", "run", _TASKS),
+    "expert_wait_pct": Fact(marked("waiting in the experts' dispatch and combine"), "%", "run", _TASKS),
+    "expert_comm_pct": Fact(
+        marked("dispatch and combine as a share of exposed communication"), "%", "run", _TASKS
+    ),
+    "first_dispatch_pct": Fact(
+        marked("share of that waiting in each step's first dispatch"), "%", "run", _TASKS
+    ),
+    "run_stalled_pct": Fact(marked("stalled launches of one kernel"), "%", "run", _TASKS),
+    "host_call_us": Fact(marked("idle time with the host in one call of CANN"), "us", "run", _HOST),
+    "host_call_pct": Fact(marked("share of idle time with the host in that call"), "%", "run", _HOST),
+    "host_compiles": Fact(marked("that call compiles"), "count", "run", _HOST),
+    "host_allocates": Fact(marked("that call allocates or frees memory"), "count", "run", _HOST),
+    "idle_has_tail": Fact(marked("idle time includes the time after the last task"), "count", "run", _RUN),
 }
 RUN_FACTS = {
     "run_us": Fact(marked("run"), "us", "run", _RUN),
@@ -68,7 +105,20 @@ RUN_FACTS = {
     "known_wait_pct": Fact(
         marked("waiting as a share of the known waiting and transfer"), "%", "run", _RANKS
     ),
+    **_MODEL_FACTS,
+    **CHAIN_FACTS,
     **RANK_FACTS,
 }
-RUN_WORDS = ("waited_for", "longest_call", "ai_cpu_operators", "conversion_operators", "fusable_operators")
+RUN_WORDS = (
+    "waited_for",
+    "longest_call",
+    "ai_cpu_operators",
+    "conversion_operators",
+    "fusable_operators",
+    "host_call",
+    "stalled_kernel",
+    "chain",
+    "chain_call",
+    "chain_advice",
+)
 """Names, not numbers, that the text of a rule for runs can hold. They come from `Facts.words`."""

@@ -106,3 +106,94 @@ fuse-run:
     that part of the model, or write one kernel for it.
   check: There are fewer launches.
   caller: true
+
+replace-chain:
+  title: Replace the chain
+  text: Check the result against the old code.
+  check: The chain's tasks are gone, and the step is shorter.
+  caller: true
+  numbers:
+    - text: "{chain_advice}"
+
+no-jit-compile:
+  title: Stop compiling operators at run time
+  text: >-
+    Call `torch_npu.npu.set_compile_mode(jit_compile=False)` before the model runs, so that prebuilt kernels are used.
+    If the call stays, also set `torch.npu.config.allow_internal_format = False`.
+  check: The call leaves the idle time.
+  caller: true
+
+reuse-memory:
+  title: Keep device memory between steps
+  text: >-
+    Do not call `empty_cache()` in the loop. If shapes vary, set `PYTORCH_NPU_ALLOC_CONF=expandable_segments:True`.
+  check: The call leaves the idle time.
+  caller: true
+
+# For someone who serves. The settings are from vllm-ascend's manual of August 2026.
+
+quantise-weights:
+  title: Quantise the weights
+  text: >-
+    Half the bits are half the bytes to read: serve a W8A8 model, or W4A8 if the weights have 8 bits already. Test the
+    accuracy. More tensor parallelism also leaves each card fewer weights. Fusing removes none.
+  check: The matmuls' time falls with their bytes.
+  caller: true
+
+larger-batch:
+  title: Give each step more tokens
+  text: >-
+    The weights are read once for all tokens of a step. A larger batch (`--max-num-seqs`), or speculative decoding,
+    gives more tokens in about the same time.
+  check: The tokens per second rise. The step does not get shorter.
+  caller: true
+
+nz-weights:
+  title: Store the weights in the NZ format
+  text: If they are ND now, try `weight_nz_mode` in vllm-ascend, or convert them once with `torch_npu.npu_format_cast`.
+  check: The matmuls come closer to their floor.
+  caller: true
+
+prepare-ahead:
+  title: Prepare the next step while this one runs
+  text: >-
+    In vllm-ascend, start the server with `--async-scheduling`, and set `enable_cpu_binding`. In your own loop, keep
+    `.item()` and copies to the host out of the way from one step to the next.
+  check: The step's head gets shorter.
+  caller: true
+
+decode-graph:
+  title: Replay the layers from a graph
+  text: >-
+    In vllm-ascend, set `cudagraph_mode` to `FULL_DECODE_ONLY`. Elsewhere, use ACL Graph or torchair. If it must stay
+    eager, set `TASK_QUEUE_ENABLE=2`.
+  check: The gaps within a layer shrink.
+  caller: true
+
+balance-experts:
+  title: Balance the experts over the ranks
+  text: >-
+    In vllm-ascend, `eplb_config` moves busy experts, and `enable_balance_scheduling` evens out the ranks' tokens.
+    Open all ranks together to see which one is late.
+  check: Dispatch and combine come close to their shortest launch.
+  caller: true
+
+late-step:
+  title: Find the rank that starts its step late
+  text: >-
+    Open all ranks together, and look at the head of the late one. In vllm-ascend, `enable_balance_scheduling` evens out
+    the ranks' requests, and `--async-scheduling` shortens the head.
+  check: The first dispatch comes close to the others.
+  caller: true
+
+fuse-exchange:
+  title: Fuse dispatch, experts and combine
+  text: In vllm-ascend, try `enable_fused_mc2`, where your version has it for your chip and model.
+  check: The layer gets shorter.
+  caller: true
+
+collectives-on-cores:
+  title: Run small collectives on the vector cores
+  text: If the AI CPU runs them now, set `HCCL_OP_EXPANSION_MODE=AIV`.
+  check: Each collective gets shorter.
+  caller: true

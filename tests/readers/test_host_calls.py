@@ -132,7 +132,7 @@ def test_nothing_is_written_beside_a_database_under_any_name(tmp_path):
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], before)
 
 
-@pytest.mark.parametrize(("kept_bytes", "reason"), [(0, "empty"), (5000, "cannot be read")])
+@pytest.mark.parametrize(("kept_bytes", "reason"), [(0, "empty"), (5000, "cut short")])
 def test_a_damaged_database_is_named_and_does_not_hide_the_text(tmp_path, kept_bytes, reason):
     path = write_database(tmp_path) / "ASCEND_PROFILER_OUTPUT/ascend_pytorch_profiler.db"
     write(path, path.read_bytes()[:kept_bytes])

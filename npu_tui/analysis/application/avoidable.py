@@ -1,10 +1,9 @@
-"""Compute time that a model need not spend: on the AI CPU, on conversions, and in runs of small kernels.
+"""Compute time that a model need not spend: on the AI CPU, in chains, on weights, casts and small kernels.
 
 Each launch belongs to at most one of these, and the time of tasks that run side by side is counted once.
 """
 
 import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -13,15 +12,15 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from npu_tui.analysis.application.totals import KernelPart, LaunchTotal, total_of
+from npu_tui.analysis.chains.find import Chain
 from npu_tui.model.application import UNKNOWN, Launches, TaskClass
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.counters import Values
 from npu_tui.model.intervals import Intervals, Ticks
 from npu_tui.model.language import tr
+from npu_tui.model.operators import operator_named
 from npu_tui.model.trace import PS_PER_US
 
-_CONVERSION = re.compile(r"(?i)(^|[_/])(Cast|TransData(RNN)?|TransposeD?)(V\d)?(_|-op)?\d*$")
-"""A type or, where none was recorded, a name: `Cast12`, `trans_TransData_9`, `Default/Cast-op3`."""
 _SMALL_US = 10
 """Below this, a kernel's time is mostly that of starting it, and of filling and draining its pipes."""
 _RUN_LENGTHS = range(10, 2, -1)
@@ -41,8 +40,18 @@ class SmallRun(Struct, frozen=True):
     """Fused, each repeat would still last as long as its longest kernel."""
 
 
+class UnfusedChain(Struct, frozen=True):
+    chain: Chain
+    launches: LaunchTotal
+    saves_us: float
+    """The chain's own saving, less what runs beside other work."""
+
+
 class AvoidableWork(Struct, frozen=True, eq=False):
     ai_cpu: LaunchTotal
+    chains: tuple[UnfusedChain, ...]
+    """Those with something to advise, the most valuable first."""
+    weights: LaunchTotal
     conversions: LaunchTotal
     small_runs: tuple[SmallRun, ...]
     """The most valuable first."""
@@ -69,7 +78,8 @@ class _Ledger:
         return total_of(name, [KernelPart(kernel, counts[kernel], times_us[kernel]) for kernel in present])
 
 
-def find_avoidable(capture: Capture) -> AvoidableWork:
+def find_avoidable(capture: Capture, chains: Sequence[Chain], streaming: Sequence[int]) -> AvoidableWork:
+    """`streaming` are the kernels whose time goes into reading weights."""
     kernels, launches = capture.kernels, capture.application and capture.application.launches
     types = [kernel.operator or kernel.name for kernel in kernels]
     if launches:
@@ -80,14 +90,24 @@ def find_avoidable(capture: Capture) -> AvoidableWork:
         scheduled = np.array([kernel.kind == "mix" for kernel in kernels], bool)[ledger.kernel]
         on_ai_cpu = (launches.task_class[rows] == TaskClass.AI_CPU) & ~scheduled
     else:
+        rows = np.zeros(0, np.int64)
         ledger = _summary_ledger(kernels)
         on_ai_cpu = np.array([kernel.kind == "aicpu" for kernel in kernels], bool)
-    converts = {name for name in set(types) if _CONVERSION.search(name)}
-    is_conversion = np.array([name in converts for name in types], bool)
+    is_conversion = np.array([operator_named(name).converts for name in types], bool)
     ai_cpu = ledger.claim(tr("On the AI CPU"), np.flatnonzero(on_ai_cpu))
+    unfused = [_claim_chain(ledger, chain, rows) for chain in chains if chain.advice]
+    unfused.sort(key=lambda each: -each.saves_us)
+    weights = ledger.claim(tr("Reading weights"), np.flatnonzero(np.isin(ledger.kernel, streaming)))
     conversions = ledger.claim(tr("Casts and layout changes"), np.flatnonzero(is_conversion[ledger.kernel]))
     runs = _small_runs(ledger, launches, rows, types) if launches and launches.start is not None else ()
-    return AvoidableWork(ai_cpu, conversions, runs, ledger.by_kernel(np.flatnonzero(ledger.free)))
+    return AvoidableWork(
+        ai_cpu, tuple(unfused), weights, conversions, runs, ledger.by_kernel(np.flatnonzero(ledger.free))
+    )
+
+
+def _claim_chain(ledger: _Ledger, chain: Chain, rows: Ticks) -> UnfusedChain:
+    claimed = ledger.claim(chain.title, np.flatnonzero(np.isin(rows, chain.rows)))
+    return UnfusedChain(chain, claimed, chain.saves_us * min(claimed.total_us / (chain.total_us or 1), 1))
 
 
 def _summary_ledger(kernels: Sequence[Kernel]) -> _Ledger:

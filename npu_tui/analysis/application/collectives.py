@@ -28,6 +28,10 @@ class CollectiveCall(Struct, frozen=True):
     def transfer_us(self) -> float | None:
         return None if self.wait_us is None else self.call.duration_us - self.wait_us
 
+    @property
+    def gb_per_s(self) -> float | None:
+        return _gb_per_s(self.call.bytes, self.call.transfer_us)
+
     def exposed(self, part_us: float | None) -> float:
         """Compute is taken to cover its waiting and its transfer alike."""
         return self.exposed_us * part_us / self.call.duration_us if part_us else 0.0
@@ -52,6 +56,16 @@ class CommunicationSplit(Struct, frozen=True):
         return sum(known) if known else None
 
     @property
+    def bytes(self) -> int | None:
+        """Of the calls whose size the files give."""
+        return sum(each.call.bytes or 0 for each in self.calls) or None
+
+    @property
+    def gb_per_s(self) -> float | None:
+        sized = [each.call for each in self.calls if each.gb_per_s]
+        return _gb_per_s(sum(call.bytes or 0 for call in sized), sum(call.transfer_us or 0 for call in sized))
+
+    @property
     def unknown_us(self) -> float:
         return sum(each.call.duration_us for each in self.calls if each.wait_us is None)
 
@@ -73,10 +87,6 @@ class CommunicationSplit(Struct, frozen=True):
         return sum(each.exposed(each.likely_wait_us) for each in self.calls if each.call.is_point_to_point)
 
     @property
-    def exposed_expert_wait_us(self) -> float:
-        return sum(each.exposed(each.likely_wait_us) for each in self.calls if each.call.exchanges_tokens)
-
-    @property
     def exposed_inferred_transfer_us(self) -> float:
         """Known only as the call's length on the rank that arrived last of those that are open."""
         inferred = (
@@ -87,6 +97,10 @@ class CommunicationSplit(Struct, frozen=True):
     @property
     def exposed_transfer_us(self) -> float:
         return sum(each.exposed(each.transfer_us) for each in self.calls)
+
+
+def _gb_per_s(size: int | None, transfer_us: float | None) -> float | None:
+    return size / transfer_us / 1000 if size and transfer_us else None
 
 
 def calls_of(capture: Capture) -> Sequence[Collective]:

@@ -140,10 +140,6 @@ def compare_jobs(captures: Sequence[Capture]) -> list[JobRanks]:
     return sorted(jobs, key=lambda job: -job.lost_us)
 
 
-def compare_ranks(captures: Sequence[Capture]) -> JobRanks | None:
-    return next(iter(compare_jobs(captures)), None)
-
-
 def _compare(members: list[RankCapture], name: str) -> JobRanks | None:
     if len(members) < 2 or not _ran_together(members):
         return None
@@ -157,6 +153,8 @@ def _compare(members: list[RankCapture], name: str) -> JobRanks | None:
         if len(members) < len(whole):
             return None
     shortest_us, late_us = _arrivals([member.capture for member in members])
+    if not any(map(calls_of, whole)):
+        late_us = _late_by_sums(members)
     rows = [
         RankRow(
             rank.id,
@@ -202,6 +200,17 @@ def _ran_together(members: Sequence[RankCapture]) -> bool:
     windows = [member.window_ns for member in members if member.window_ns]
     last_start_ns = max((start for start, _ in windows), default=0)
     return all(last_start_ns <= end + _CLOCKS_DIFFER_NS for _, end in windows)
+
+
+def _late_by_sums(members: Sequence[RankCapture]) -> dict[Capture, float]:
+    """Without the calls: the rank that arrives last spends the least time in collectives."""
+    times_us = {member.capture: member.split.communication_us for member in members}
+    if not all(times_us.values()):
+        return dict.fromkeys(times_us, 0.0)
+    total_us = sum(times_us.values())
+    return {
+        capture: (total_us - own_us) / (len(members) - 1) - own_us for capture, own_us in times_us.items()
+    }
 
 
 def _arrivals(captures: Sequence[Capture]) -> tuple[dict[CallKey, float], dict[Capture, float]]:

@@ -1,21 +1,42 @@
 """What is measured for a whole run, before any rule looks at it."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from npu_tui.analysis.application.avoidable import AvoidableWork, find_avoidable
 from npu_tui.analysis.application.collectives import CommunicationSplit, split_communication
 from npu_tui.analysis.application.gaps import IdleGaps, find_gaps
+from npu_tui.analysis.application.host_waits import HostWait, longest_host_wait
+from npu_tui.analysis.application.layers import TypicalLayer, typical_layer
 from npu_tui.analysis.application.ranks import JobRanks, RankRow
+from npu_tui.analysis.application.serving import WeightStream, streaming_kernels, trains, weight_stream
+from npu_tui.analysis.application.step_groups import StepGroup, group_steps
 from npu_tui.analysis.application.steps import StepSplit, split_steps
+from npu_tui.analysis.application.utilisation import Utilisation, kernel_floors, measure_utilisation
+from npu_tui.analysis.chains.find import Chain, find_chains
+from npu_tui.analysis.chains.patterns import Pattern
+from npu_tui.analysis.floor.least_time import Floor
 from npu_tui.analysis.run import RunSplit, split_capture
 from npu_tui.model.capture import Capture
 
 
-class RunStats(Struct, frozen=True, eq=False):
+class RunStats(Struct, frozen=True, eq=False, kw_only=True):
     capture: Capture
     split: RunSplit
     steps: tuple[StepSplit, ...]
+    step_groups: tuple[StepGroup, ...]
+    """The one with the most steps first. Empty without steps, or without the tasks' start times."""
+    layer: TypicalLayer | None
+    """Of the first group's steps, as is `backward_layer`."""
+    backward_layer: TypicalLayer | None
+    floors: dict[int, Floor]
+    """By the kernel's place in the capture."""
+    utilisation: Utilisation | None
+    chains: tuple[Chain, ...]
+    weights: WeightStream | None
     gaps: IdleGaps | None
+    host_wait: HostWait | None
     communication: CommunicationSplit | None
     avoidable: AvoidableWork
     job: JobRanks | None
@@ -24,9 +45,21 @@ class RunStats(Struct, frozen=True, eq=False):
     summed_compute_us: float
     """The sum of the kernels' durations. Those that run side by side count in full."""
 
+    @property
+    def steps_inferred(self) -> bool:
+        launches = self.capture.application and self.capture.application.launches
+        return bool(launches and launches.steps_inferred)
 
-def measure_run(capture: Capture, job: JobRanks | None = None) -> RunStats | None:
-    """None for a capture of kernels alone."""
+    @property
+    def serves(self) -> bool:
+        """It runs a model of layers, and does not train it."""
+        return self.layer is not None and not trains(self.capture)
+
+
+def measure_run(
+    capture: Capture, job: JobRanks | None = None, patterns: Sequence[Pattern] = ()
+) -> RunStats | None:
+    """None for a capture of kernels alone. `patterns` are the user's own chains."""
     if (split := split_capture(capture)) is None:
         return None
     rank = job.row_of(capture) if job else None
@@ -34,14 +67,27 @@ def measure_run(capture: Capture, job: JobRanks | None = None) -> RunStats | Non
         communication = rank.communication
     else:
         communication = split_communication(capture, split, job.shortest_us if job else None)
+    compute_us = sum(kernel.total_us or 0 for kernel in capture.kernels if kernel.kind != "communication")
+    groups, gaps, floors = group_steps(capture), find_gaps(capture), kernel_floors(capture)
+    usual_steps = [each.step for each in groups[0].steps] if groups else []
+    chains = find_chains(capture, patterns)
+    avoidable = find_avoidable(capture, chains, streaming_kernels(capture, floors))
     return RunStats(
-        capture,
-        split,
-        split_steps(capture),
-        find_gaps(capture),
-        communication,
-        find_avoidable(capture),
-        job if rank else None,
-        rank,
-        sum(kernel.total_us or 0 for kernel in capture.kernels if kernel.kind != "communication"),
+        capture=capture,
+        split=split,
+        steps=split_steps(capture),
+        step_groups=groups,
+        layer=typical_layer(capture, usual_steps),
+        backward_layer=typical_layer(capture, usual_steps, backward=True),
+        floors=floors,
+        utilisation=measure_utilisation(capture, split, floors, compute_us),
+        chains=chains,
+        weights=weight_stream(capture, avoidable.weights, floors),
+        gaps=gaps,
+        host_wait=longest_host_wait(gaps) if gaps else None,
+        communication=communication,
+        avoidable=avoidable,
+        job=job if rank else None,
+        rank=rank,
+        summed_compute_us=compute_us,
     )

@@ -35,7 +35,7 @@ def split_steps(capture: Capture) -> tuple[StepSplit, ...]:
     if (launches := application.launches) is not None and launches.start is not None:
         splits = {
             number: split_run(_device_times(capture, launches, rows))
-            for number, rows in _rows_by_value(launches.step).items()
+            for number, rows in rows_by_value(launches.step).items()
         }
     numbered = [StepSplit(number, split) for number, split in splits.items() if number is not None and split]
     return tuple(sorted(numbered, key=lambda each: each.step))
@@ -64,7 +64,7 @@ def select_step(captures: tuple[Capture, ...], number: int | None) -> tuple[Capt
     raise UsageError(tr("no step {step}: the capture has {steps}", step=number, steps=listed))
 
 
-def _rows_by_value(values: np.ndarray) -> dict[int, Ticks]:
+def rows_by_value(values: np.ndarray) -> dict[int, Ticks]:
     """The rows that hold each known value, in their order."""
     order = np.argsort(values, kind="stable")
     distinct, firsts = np.unique(values[order], return_index=True)
@@ -128,7 +128,7 @@ def _take(columns: _Columns, rows: Ticks) -> _Columns:
 def _kept_kernels(capture: Capture, launches: Launches, is_kept: np.ndarray) -> dict[int, Kernel]:
     """By their place in the whole capture, the longest first."""
     kernels = {}
-    for index, rows in _rows_by_value(np.where(launches.counted, launches.kernel, UNKNOWN)).items():
+    for index, rows in rows_by_value(np.where(launches.counted, launches.kernel, UNKNOWN)).items():
         if len(kept := np.flatnonzero(is_kept[rows])):
             kernels[index] = _some_launches(capture.kernels[index], kept)
     return dict(sorted(kernels.items(), key=lambda each: -(each[1].total_us or 0)))

@@ -6,7 +6,7 @@ A user's kernel is its name.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +57,7 @@ def identify(tasks: Tasks) -> Identities:
     """Another block count is another kernel, as each of autotune's settings is."""
     is_call = np.zeros(len(tasks.heads), bool)
     is_call[tasks.head[tasks.role != TaskRole.KERNEL]] = True
-    keys: list[Hashable] = []
+    keys = []
     names = []
     shared_names = []
     spellings = defaultdict(set)

@@ -67,6 +67,9 @@ def with_structure(launches: Launches, kernels: Sequence[Kernel], gaps_us: Value
         place = (np.searchsorted(rows, own, "right") - 1).clip(min=0)
         numbers, backward = _layer_columns(passes, len(tasks))
         layer[own], is_backward[own] = numbers[place], backward[place]
+        # A collective that follows a pass, such as a pipeline's send, is no part of its last layer.
+        ends_pass = np.isin(place + 1, [each.cuts[-1] for each in passes])
+        layer[own[ends_pass & ~is_in_order[own]]] = UNKNOWN
         if not is_marked and (starts := _step_starts(tasks, passes, np.nan_to_num(gaps_us[rows]))):
             step[own] = np.searchsorted(starts, place, "right")
     inferred = not is_marked and bool((step != UNKNOWN).any())

@@ -1,15 +1,21 @@
 """A table that is described once: a report prints its first rows, and the explorer lists all of them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Generic, TypeVar
 
 from npu_tui.model.language import tr
-from npu_tui.model.units import UNKNOWN, microseconds, percent
+from npu_tui.model.units import UNKNOWN, figure, percent
 from npu_tui.render.document.blocks import Block, Meter, Paragraph, Rows, Span, Words
 
 Item = TypeVar("Item")
 Number = Callable[[Item], float | None]
+_SAMPLED = 200
+_MS_FROM_US = 1000
+_WIDEST_US = 100_000
+"""A longer time does not fit its column."""
+_LEAST_SHOWN = 0.01
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,17 @@ class Heading(Generic[Item]):
     """Its number is slow to work out for thousands of rows."""
     search: Callable[[Item], str] | None = None
     """What a filter looks in, where that is more than the cell shows."""
+
+    def without_bar(self) -> "Heading[Item]":
+        def cell(item: Item) -> Words:
+            value = self.cell(item)
+            return value.text if isinstance(value, Meter) else value
+
+        return replace(self, cell=cell)
+
+    def says_something(self, items: Iterable[Item]) -> bool:
+        """A column of zeros or dashes does not."""
+        return self.number is None or any(map(self.number, items))
 
 
 @dataclass(frozen=True)
@@ -56,6 +73,10 @@ class Breakdown(Generic[Item]):
         )
         return [*self.notes, rows, self.left_out(most)]
 
+    def without_bars(self) -> "Breakdown[Item]":
+        """For where the room is needed by text."""
+        return replace(self, headings=[heading.without_bar() for heading in self.headings])
+
     def left_out(self, listed: int) -> Paragraph | None:
         if (count := self.count or len(self.items)) <= listed:
             return None
@@ -68,10 +89,29 @@ def muted(text: str) -> Paragraph:
     return Paragraph(Span(text, "muted"))
 
 
-def time_heading(
-    title: str, time_us: Number[Item], help: str = "", *, optional: bool = False
-) -> Heading[Item]:
-    return Heading(title, 8, lambda item: microseconds(time_us(item)), time_us, help, optional=optional)
+class TimeUnit:
+    """One unit for a table's times, chosen by those of its main column."""
+
+    def __init__(self, times_us: Iterable[float | None]) -> None:
+        known = sorted(each for each in islice(times_us, _SAMPLED) if each)
+        is_long = bool(known) and (known[len(known) // 2] >= _MS_FROM_US or known[-1] >= _WIDEST_US)
+        self._name, self._us = ("ms", 1000) if is_long else ("us", 1)
+
+    def _figure(self, time_us: float) -> str:
+        value = time_us / self._us
+        if value >= 1:
+            return figure(value)
+        if 0 < value < _LEAST_SHOWN:
+            return f"<{_LEAST_SHOWN}"
+        return f"{value:.2f}" if value else "0"
+
+    def show(self, time_us: float | None) -> str:
+        return UNKNOWN if time_us is None else f"{self._figure(time_us)} {self._name}"
+
+    def heading(
+        self, title: str, time_us: Number[Item], help: str = "", *, optional: bool = False
+    ) -> Heading[Item]:
+        return Heading(title, 8, lambda item: self.show(time_us(item)), time_us, help, optional=optional)
 
 
 def count_heading(title: str, count: Callable[[Item], int], help: str = "") -> Heading[Item]:

@@ -1,14 +1,20 @@
 """A model's fix list, as a table."""
 
+from collections.abc import Sequence
+
+from msgspec import Struct
+
 from npu_tui.analysis.launch_groups import short_label
 from npu_tui.model.language import tr
 from npu_tui.model.units import UNKNOWN, microseconds, percent, times
-from npu_tui.render.application.breakdown import Breakdown, Heading, muted, time_heading
+from npu_tui.render.application.breakdown import Breakdown, Heading, TimeUnit, muted
 from npu_tui.render.document.blocks import Paragraph, Span, Words
 from npu_tui.service.assess.application import RunAssessment
 from npu_tui.service.assess.fixes import Fix
 
 _LEAST_GAIN_SHOWN = 1.005
+_SMALL_SHARE = 0.01
+_STEADY_SHARE = 0.6
 
 
 def whole_gain(gain: float | None) -> str:
@@ -28,35 +34,107 @@ def fix_sentence(fix: Fix) -> str:
     )
 
 
-def _what(fix: Fix) -> Words:
-    finding = fix.finding
-    kernel = (Span(short_label(fix.kernel), "task"), ": ") if fix.kernel else ()
+class SmallFixes(Struct, frozen=True):
+    """One row for those that each save next to nothing."""
+
+    fixes: tuple[Fix, ...]
+    saves_us: float
+    gain: float | None
+
+
+FixRow = Fix | SmallFixes
+
+
+def first_edit(fix: Fix) -> str | None:
+    if fix.replace_with:
+        return tr("Call {call}", call=fix.replace_with)
+    return fix.finding.first_step
+
+
+def _what(row: FixRow) -> Words:
+    if isinstance(row, SmallFixes):
+        return Span(tr("{count} more, each under 1%", count=len(row.fixes)), "muted")
+    finding = row.finding
+    kernel = (Span(short_label(row.kernel), "task"), ": ") if row.kernel else ()
     doubt = Span(" " + tr("(a guess)") if finding.confidence == "low" else "", "muted")
     return (Span("● ", finding.severity), *kernel, finding.title, doubt)
 
 
-def fix_breakdown(run: RunAssessment) -> Breakdown[Fix]:
-    headings: list[Heading[Fix]] = [
+def _searched(row: FixRow) -> str:
+    if isinstance(row, SmallFixes):
+        return ""
+    return f"{row.kernel.label if row.kernel else ''} {row.finding.title}"
+
+
+def _first_edit(row: FixRow) -> str:
+    return "" if isinstance(row, SmallFixes) else first_edit(row) or UNKNOWN
+
+
+def _rows(run: RunAssessment) -> list[FixRow]:
+    """The first fix keeps its row however little it saves. A kernel saves no more than it takes."""
+    span_us = run.split.span_us
+    rows: list[FixRow] = list(run.fixes[:1])
+    small = []
+    for fix in run.fixes[1:]:
+        most_us = fix.saves_us or (fix.kernel and fix.kernel.total_us) or span_us
+        if most_us >= _SMALL_SHARE * span_us:
+            rows.append(fix)
+        else:
+            small.append(fix)
+    if len(small) < 2:
+        return list(run.fixes)
+    saves_us = sum(fix.saves_us or 0 for fix in small)
+    gain = span_us / (span_us - saves_us) if saves_us < span_us else None
+    return [*rows, SmallFixes(tuple(small), saves_us, gain)]
+
+
+def _saving_heading(run: RunAssessment, rows: Sequence[FixRow]) -> Heading[FixRow]:
+    """Where most of the run is steps of one kind, a saving is set against one step."""
+    groups = run.stats.step_groups
+    is_steady = len(groups) > 1 and groups[0].total_us > _STEADY_SHARE * run.split.span_us
+    steps = len(run.stats.steps) if is_steady else 1
+
+    def saves_us(row: FixRow) -> float | None:
+        return None if row.saves_us is None else row.saves_us / steps
+
+    unit = TimeUnit(map(saves_us, rows))
+    if is_steady:
+        return unit.heading(tr("per step"), saves_us, tr("what it saves at most, as the mean over all steps"))
+    return unit.heading(tr("saves"), saves_us, tr("at most, over the whole run"))
+
+
+def fix_breakdown(run: RunAssessment) -> Breakdown[FixRow]:
+    rows = _rows(run)
+    headings: list[Heading[FixRow]] = [
         Heading(
             tr("what to fix"),
             58,
             _what,
             help=tr("Enter goes to the evidence, and e gives the advice"),
             grow=34,
-            search=lambda fix: f"{fix.kernel.label if fix.kernel else ''} {fix.finding.title}",
+            search=_searched,
         ),
-        time_heading(tr("saves"), lambda fix: fix.saves_us, tr("at most, over the whole run")),
+        _saving_heading(run, rows),
         Heading(
             tr("gain"),
             6,
-            lambda fix: Span(whole_gain(fix.gain), "accent", bold=True),
-            lambda fix: fix.gain,
+            lambda row: Span(whole_gain(row.gain), "accent", bold=True),
+            lambda row: row.gain,
             tr("at most, as a speed-up of the whole run"),
         ),
-        Heading(tr("try first"), 30, lambda fix: fix.finding.first_step or UNKNOWN, grow=24, optional=True),
+        Heading(tr("try first"), 30, _first_edit, grow=24, optional=True),
     ]
-    notes = [muted(_note(run)), _unjudged(run)]
-    return Breakdown(run.fixes, headings, notes, time_us=lambda fix: fix.saves_us or 0)
+    return Breakdown(
+        rows,
+        headings,
+        [muted(_note(run)), _unjudged(run)],
+        parts=_folded if any(map(_folded, rows)) else None,
+        time_us=lambda row: row.saves_us or 0,
+    )
+
+
+def _folded(row: FixRow) -> tuple[Fix, ...]:
+    return row.fixes if isinstance(row, SmallFixes) else ()
 
 
 def _unjudged(run: RunAssessment) -> Paragraph | None:

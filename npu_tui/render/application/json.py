@@ -5,12 +5,25 @@ from typing import Literal, TypedDict
 
 from npu_tui.analysis.application.collectives import CommunicationSplit
 from npu_tui.analysis.application.gaps import GapCause, IdleGap, IdleGaps
+from npu_tui.analysis.application.host_waits import HostWait
 from npu_tui.analysis.application.ranks import RankRow
+from npu_tui.analysis.application.stats import RunStats
 from npu_tui.analysis.application.totals import LaunchTotal, by_caller, by_operator_type
 from npu_tui.analysis.run import RunSplit
 from npu_tui.model.capture import Capture
 from npu_tui.model.text import printable
 from npu_tui.model.trace import PS_PER_US
+from npu_tui.render.application.fixes import first_edit
+from npu_tui.render.application.step_json import (
+    ChainJson,
+    LayersJson,
+    StepGroupJson,
+    UtilisationJson,
+    chain_json,
+    layers_json,
+    step_group_json,
+    utilisation_json,
+)
 from npu_tui.render.kernel.verdict_json import VerdictJson, verdict_json
 from npu_tui.service.assess.application import JobAssessment, RunAssessment
 from npu_tui.service.assess.fixes import Fix
@@ -48,6 +61,7 @@ class FixJson(TypedDict):
     severity: Severity
     confidence: Confidence
     first_step: str | None
+    replace_with: str | None
 
 
 class KernelPartJson(TypedDict):
@@ -78,6 +92,8 @@ class GapsJson(TypedDict):
     launch_late_us: float
     queued_us: float
     unknown_us: float
+    host_call: str | None
+    host_call_us: float | None
     largest: list[GapJson]
 
 
@@ -88,6 +104,8 @@ class CollectiveJson(TypedDict):
     exposed_us: float
     wait_us: float | None
     transfer_us: float | None
+    bytes: int | None
+    gb_per_s: float | None
 
 
 class CollectivesJson(TypedDict):
@@ -96,11 +114,16 @@ class CollectivesJson(TypedDict):
     wait_us: float | None
     transfer_us: float | None
     unknown_us: float
+    inferred_wait_us: float
+    bytes: int | None
+    gb_per_s: float | None
     largest: list[CollectiveJson]
 
 
 class StepJson(SplitJson):
     step: int
+    inferred: bool
+    tokens: int | None
 
 
 class RunJson(SplitJson):
@@ -113,6 +136,10 @@ class RunJson(SplitJson):
     gaps: GapsJson | None
     collectives: CollectivesJson | None
     steps: list[StepJson]
+    step_groups: list[StepGroupJson]
+    layers: LayersJson | None
+    utilisation: UtilisationJson | None
+    chains: list[ChainJson]
 
 
 class RankJson(SplitJson):
@@ -123,11 +150,16 @@ class RankJson(SplitJson):
     transfer_us: float | None
 
 
-class RanksJson(TypedDict):
+class RankSetJson(TypedDict):
+    name: str | None
     rows: list[RankJson]
     waited_for: list[int]
     world_size: int | None
     verdict: VerdictJson
+
+
+class RanksJson(RankSetJson):
+    others: list[RankSetJson]
 
 
 def run_json(run: RunAssessment) -> RunJson:
@@ -140,14 +172,38 @@ def run_json(run: RunAssessment) -> RunJson:
         "callers": _totals(capture, by_caller(capture, "operator")),
         "modules": _totals(capture, by_caller(capture, "module")),
         "lines": _totals(capture, by_caller(capture, "line")),
-        "gaps": None if stats.gaps is None else _gaps(stats.gaps),
+        "gaps": None if stats.gaps is None else _gaps(stats.gaps, stats.host_wait),
         "collectives": _collectives(stats.communication) if stats.communication else None,
-        "steps": [{"step": each.step, **_split(each.split)} for each in stats.steps],
+        "steps": _steps(stats),
+        "step_groups": [step_group_json(group) for group in stats.step_groups],
+        "layers": layers_json(stats),
+        "utilisation": utilisation_json(stats),
+        "chains": [chain_json(chain) for chain in stats.chains],
     }
 
 
+def _steps(stats: RunStats) -> list[StepJson]:
+    tokens: dict[int, int | None] = {}
+    for group in stats.step_groups:
+        tokens |= {each.step: each.tokens for each in group.steps}
+    return [
+        {
+            "step": each.step,
+            "inferred": stats.steps_inferred,
+            "tokens": tokens.get(each.step),
+            **_split(each.split),
+        }
+        for each in stats.steps
+    ]
+
+
 def ranks_json(job: JobAssessment) -> RanksJson:
+    return {**_rank_set(job), "others": [_rank_set(each) for each in job.others]}
+
+
+def _rank_set(job: JobAssessment) -> RankSetJson:
     return {
+        "name": printable(job.ranks.name) or None,
         "rows": [_rank(row) for row in job.ranks.rows],
         "waited_for": [row.rank for row in job.ranks.waited_for],
         "world_size": job.ranks.world_size,
@@ -166,7 +222,8 @@ def fix_json(fix: Fix) -> FixJson:
         "gain": fix.gain,
         "severity": finding.severity,
         "confidence": finding.confidence,
-        "first_step": finding.first_step,
+        "first_step": first_edit(fix),
+        "replace_with": fix.replace_with,
     }
 
 
@@ -204,13 +261,15 @@ def _totals(capture: Capture, totals: Sequence[LaunchTotal]) -> list[TotalJson]:
     ]
 
 
-def _gaps(gaps: IdleGaps) -> GapsJson:
+def _gaps(gaps: IdleGaps, wait: HostWait | None) -> GapsJson:
     return {
         "count": len(gaps),
         "python_late_us": gaps.total_us(GapCause.PYTHON_LATE),
         "launch_late_us": gaps.total_us(GapCause.LAUNCH_LATE),
         "queued_us": gaps.total_us(GapCause.QUEUED),
         "unknown_us": gaps.total_us(GapCause.UNKNOWN),
+        "host_call": wait.call if wait else None,
+        "host_call_us": wait.idle_us if wait else None,
         "largest": [_gap(gap) for gap in gaps.largest(_LARGEST_LISTED)],
     }
 
@@ -232,6 +291,9 @@ def _collectives(calls: CommunicationSplit) -> CollectivesJson:
         "wait_us": calls.wait_us,
         "transfer_us": calls.transfer_us,
         "unknown_us": calls.unknown_us,
+        "inferred_wait_us": calls.inferred_wait_us,
+        "bytes": calls.bytes,
+        "gb_per_s": calls.gb_per_s,
         "largest": [
             {
                 "name": each.call.name,
@@ -240,6 +302,8 @@ def _collectives(calls: CommunicationSplit) -> CollectivesJson:
                 "exposed_us": each.exposed_us,
                 "wait_us": each.wait_us,
                 "transfer_us": each.transfer_us,
+                "bytes": each.call.bytes,
+                "gb_per_s": each.gb_per_s,
             }
             for each in calls.calls[:_LARGEST_LISTED]
         ],

@@ -1,6 +1,6 @@
-"""The explorer's list of kernels, in which the launches of one kernel fold into one row."""
+"""The table of kernels, for the explorer and the reports. The launches of one kernel fold into one row."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -18,13 +18,15 @@ from npu_tui.render.application.breakdown import (
     count_heading,
     fine_percent,
     share_heading,
-    time_heading,
+    TimeUnit,
 )
-from npu_tui.render.application.kernel_table import busiest_pipe, share_pct, spread_words, total_us
+from npu_tui.analysis.launch_lengths import stalled_launches
+from npu_tui.analysis.occupancy import SideLoad
+from npu_tui.model.capture import Capture, Kernel
 from npu_tui.render.application.words import short_shapes
 from npu_tui.render.document.blocks import Span, Words, plain
 from npu_tui.render.floor.gauge import floor_meter
-from npu_tui.render.kernel.figures import spread_pct
+from npu_tui.render.kernel.figures import shown_loads, spread_pct
 
 _FLAGS = {
     "collection_failed": (marked("failed"), "critical"),
@@ -35,6 +37,30 @@ _KINDS = {"communication": marked("collective"), "aicpu": marked("AI CPU")}
 _NAME_WIDTHS = (16, 28, 66)
 """The least, the most in a narrow terminal, and the most in a wide one."""
 _SAMPLED = 200
+
+
+def _busiest_pipe(kernel: Kernel, loads: Sequence[SideLoad]) -> tuple[str, float] | None:
+    if kernel.counters and kernel.counters.distrust:
+        return None
+    shares = [each for load in shown_loads(loads) if not load.idle for each in load.busy_pct.items()]
+    return max(shares, key=lambda each: each[1], default=None)
+
+
+def _total_us(capture: Capture) -> float:
+    return sum(kernel.total_us or 0 for kernel in capture.kernels)
+
+
+def _share_pct(group: LaunchGroup, capture_us: float) -> float | None:
+    """Of its capture's `_total_us`."""
+    return 100 * group.total_us / capture_us if capture_us and group.total_us else None
+
+
+def _spread_words(group: LaunchGroup) -> Words:
+    """Quartiles pass over a launch that stalls, however long it takes."""
+    durations_us = group.durations_us
+    if len(stalled_launches(durations_us)):
+        return Span(tr("stalls"), "critical", bold=True)
+    return percent(spread_pct(durations_us))
 
 
 def floor_of(group: LaunchGroup) -> Floor | None:
@@ -58,16 +84,20 @@ def _name_heading(groups: Sequence[LaunchGroup]) -> Heading[LaunchGroup]:
         tr("kernel"),
         width,
         name,
-        help=tr("one name with one set of shapes; Enter opens it"),
+        help=tr("one operator with one set of shapes; Enter opens it"),
         grow=max(min(longest + 4, most) - width, 0),
         search=lambda group: f"{group.label} {group.members[0].operator or ''}",
     )
 
 
+def _has_pipes(kernel: Kernel) -> bool:
+    return bool(kernel.counters or kernel.trace or any(each.code in _FLAGS for each in kernel.warnings))
+
+
 def _busiest_heading() -> Heading[LaunchGroup]:
     @cache
     def busiest(group: LaunchGroup) -> tuple[str, float] | None:
-        return busiest_pipe(group.typical, counter_loads(group.typical))
+        return _busiest_pipe(group.typical, counter_loads(group.typical))
 
     def cell(group: LaunchGroup) -> Words:
         kernel = group.typical
@@ -82,7 +112,7 @@ def _busiest_heading() -> Heading[LaunchGroup]:
     def share(group: LaunchGroup) -> float | None:
         return pipe[1] if (pipe := busiest(group)) else None
 
-    return Heading(tr("busiest"), 12, cell, share, tr("its busiest pipe, by the counters"), costly=True)
+    return Heading(tr("busiest"), 12, cell, share, tr("its busiest pipe, by the counters"), costly=True, optional=True)
 
 
 def _floor_heading() -> Heading[LaunchGroup]:
@@ -98,9 +128,9 @@ def _floor_heading() -> Heading[LaunchGroup]:
     )
 
 
-def kernel_breakdown(groups: Sequence[LaunchGroup]) -> Breakdown[LaunchGroup]:
-    """A column that would say nothing is left out."""
-    captures, capture_us = {group.capture for group in groups}, cache(total_us)
+def kernel_breakdown(groups: Sequence[LaunchGroup], verdict: Callable[[LaunchGroup], str] | None = None) -> Breakdown[LaunchGroup]:
+    """A column that would say nothing is left out. With a `verdict`, that stands in place of the shapes."""
+    captures, capture_us = {group.capture for group in groups}, cache(_total_us)
     repeats = any(group.launches > 1 or group.capture.is_application for group in groups)
     is_summed = all(group.members[0].summed_us is not None for group in groups)
     typical = tr("mean") if is_summed and groups else tr("median")
@@ -110,7 +140,7 @@ def kernel_breakdown(groups: Sequence[LaunchGroup]) -> Breakdown[LaunchGroup]:
     )
     share: Heading[LaunchGroup] = share_heading(
         tr("share"),
-        lambda group: share_pct(group, capture_us(group.capture)),
+        lambda group: _share_pct(group, capture_us(group.capture)),
         tr("of the sum of all tasks' durations in its capture"),
     )
     shapes: Heading[LaunchGroup] = Heading(
@@ -120,26 +150,29 @@ def kernel_breakdown(groups: Sequence[LaunchGroup]) -> Breakdown[LaunchGroup]:
         help=tr("inputs -> outputs; (2) marks two alike"),
         grow=30,
     )
+    lists_shapes = has_shapes and verdict is None
     is_one_capture = len(captures) <= 1
     headings: list[tuple[Heading[LaunchGroup], bool]] = [
         (_name_heading(groups), True),
         (capture, not is_one_capture),
-        (time_heading(typical, lambda group: group.median_us, tr("of its launches' durations")), True),
-        (_floor_heading(), has_shapes),
-        (_busiest_heading(), True),
+        (Heading(tr("verdict"), 30, verdict or str), verdict is not None),
+        (TimeUnit(group.median_us for group in groups).heading(typical, lambda group: group.median_us, tr("of its launches' durations")), True),
+        (_floor_heading(), has_shapes and any(map(floor_of, groups[:_SAMPLED]))),
+        (_busiest_heading(), any(_has_pipes(group.typical) for group in groups[:_SAMPLED])),
         # Between captures, shapes say more than a share of each one's own time.
-        (shapes, has_shapes and not is_one_capture),
+        (shapes, lists_shapes and not is_one_capture),
         (replace(share, width=7, grow=14), repeats or len(groups) > len(captures)),
         (count_heading(tr("launches"), lambda group: group.launches, tr("how often it ran")), repeats),
-        (shapes, has_shapes and is_one_capture),
+        (shapes, lists_shapes and is_one_capture),
         (
             Heading(
                 tr("spread"),
                 6,
-                spread_words,
+                _spread_words,
                 lambda group: spread_pct(group.durations_us),
                 tr("the interquartile range, as a share of the median"),
                 costly=True,
+                optional=True,
             ),
             repeats,
         ),

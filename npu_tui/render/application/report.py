@@ -8,9 +8,10 @@ from npu_tui.model.language import tr
 from npu_tui.model.warnings import distinct
 from npu_tui.render.application.breakdown import muted
 from npu_tui.render.application.splits import rank_breakdown
+from npu_tui.render.application.steps import answer_lines, steps_words
 from npu_tui.render.application.topics import TOPICS
 from npu_tui.render.application.words import split_lines
-from npu_tui.render.document.blocks import Block, Drawing, Section
+from npu_tui.render.document.blocks import Block, Drawing, Paragraph, Section
 from npu_tui.render.kernel.verdict import verdict_sections, warning_list
 from npu_tui.service.assess.application import JobAssessment, RunAssessment
 from npu_tui.verdict.result import Verdict
@@ -23,10 +24,10 @@ _LEAST_IDLE_PCT_EXPLAINED = 1
 def run_sections(run: RunAssessment) -> list[Block | None]:
     split = Drawing(lambda palette, width: Group(*split_lines(run.split, palette, min(width, _SPLIT_WIDTH))))
     topics = {name: _topic_section(name, run) for name in TOPICS if _is_reported(name, run)}
-    steps = run.stats.steps
-    title = tr("Whole run: step {step}", step=steps[0].step) if len(steps) == 1 else tr("Whole run")
+    steps = steps_words(run.stats)
+    title = tr("Whole run: {steps}", steps=steps) if steps else tr("Whole run")
     return [
-        Section(title, [split]),
+        Section(title, [split, *map(Paragraph, answer_lines(run.stats))]),
         topics.pop("fixes", None),
         *verdict_sections(_without_trifles(run.verdict)),
         *topics.values(),
@@ -40,6 +41,7 @@ def _is_reported(topic: str, run: RunAssessment) -> bool:
         "fixes": is_model(capture) or (len(capture.kernels) > 1 and any(fix.kernel for fix in run.fixes)),
         "ranks": False,
         "steps": True,
+        "layer": True,
         "idle": run.split.idle_pct >= _LEAST_IDLE_PCT_EXPLAINED,
     }
     return special.get(topic, is_model(capture))
@@ -59,14 +61,31 @@ def _topic_section(name: str, run: RunAssessment) -> Section | None:
 
 
 def job_section(job: JobAssessment) -> Section:
-    follows = tr(
-        "Rank {rank} follows in full. Open another rank's folder for its own report.",
-        rank=job.ranks.leading.rank,
-    )
-    others = [row.capture for row in job.ranks.rows if row is not job.ranks.leading and row.capture.kernels]
-    warnings = warning_list(distinct(warning for capture in others for warning in capture.warnings))
-    table = rank_breakdown(job.ranks).blocks(TOPICS["ranks"].reported)
+    others = [Section(_job_title(each), _job_blocks(each)) for each in job.others]
+    return Section(_job_title(job), [*_job_blocks(job), *others], chapter=True)
+
+
+def _job_title(job: JobAssessment) -> str:
     title = tr("{count} ranks of one job", count=len(job.ranks.rows))
+    if job.ranks.name:
+        title = f"{job.ranks.name}: {title}"
     if any(row.capture.synthetic for row in job.ranks.rows):
-        title = tr("{title} (synthetic)", title=title)
-    return Section(title, [warnings, *table, *verdict_sections(job.verdict), muted(follows)], chapter=True)
+        return tr("{title} (synthetic)", title=title)
+    return title
+
+
+def _job_blocks(job: JobAssessment) -> list[Block | None]:
+    leading = job.ranks.leading
+    others = [row.capture for row in job.ranks.rows if row is not leading and row.capture.kernels]
+    warnings = warning_list(distinct(warning for capture in others for warning in capture.warnings))
+    blocks = [
+        warnings,
+        *rank_breakdown(job.ranks).blocks(TOPICS["ranks"].reported),
+        *verdict_sections(job.verdict),
+    ]
+    if leading.capture.kernels:
+        follows = tr(
+            "Rank {rank} follows in full. Open another rank's folder for its own report.", rank=leading.rank
+        )
+        blocks.append(muted(follows))
+    return blocks

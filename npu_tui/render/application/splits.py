@@ -1,4 +1,4 @@
-"""Steps, and the ranks of a job, side by side."""
+"""The ranks of a job side by side, each split into compute, communication and idle."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -7,7 +7,7 @@ from npu_tui.analysis.application.ranks import JobRanks, RankRow
 from npu_tui.analysis.application.steps import StepSplit
 from npu_tui.model.language import tr, trn
 from npu_tui.model.text import first_few
-from npu_tui.render.application.breakdown import Breakdown, Heading, muted, time_heading
+from npu_tui.render.application.breakdown import Breakdown, Heading, Number, TimeUnit, muted
 from npu_tui.render.application.words import split_bar
 from npu_tui.render.document.blocks import Paragraph, Span, Words
 from npu_tui.service.assess.application import RunAssessment
@@ -16,18 +16,18 @@ _Row = TypeVar("_Row", bound=StepSplit | RankRow)
 _BAR_WIDTH = 20
 
 
-def _split_headings(rows: Sequence[_Row], *more: Heading[_Row]) -> list[Heading[_Row]]:
-    longest_us = max(row.split.span_us for row in rows)
+def split_headings(rows: Sequence[_Row], waiting: Number[_Row] | None = None) -> list[Heading[_Row]]:
+    longest_us, unit = max(row.split.span_us for row in rows), TimeUnit(row.split.span_us for row in rows)
+    times: list[Heading[_Row]] = [
+        unit.heading(tr("span"), lambda row: row.split.span_us, tr("from its first task to its last")),
+        unit.heading(tr("compute"), lambda row: row.split.compute_us),
+        unit.heading(tr("exposed"), lambda row: row.split.communication_us, tr("communication with no compute beside it")),
+        unit.heading(tr("idle"), lambda row: row.split.idle_us),
+    ]
+    if waiting:
+        times.append(unit.heading(tr("waiting"), waiting, tr("for a peer, in its collectives"), optional=True))
     return [
-        time_heading(tr("span"), lambda row: row.split.span_us, tr("from its first task to its last")),
-        time_heading(tr("compute"), lambda row: row.split.compute_us),
-        time_heading(
-            tr("exposed"),
-            lambda row: row.split.communication_us,
-            tr("communication with no compute beside it"),
-        ),
-        time_heading(tr("idle"), lambda row: row.split.idle_us),
-        *more,
+        *(heading for heading in times if heading.says_something(rows)),
         Heading(
             tr("split"),
             _BAR_WIDTH,
@@ -38,14 +38,8 @@ def _split_headings(rows: Sequence[_Row], *more: Heading[_Row]) -> list[Heading[
     ]
 
 
-def step_breakdown(run: RunAssessment) -> Breakdown[StepSplit] | None:
-    if len(steps := run.stats.steps) < 2:
-        return None
-    step: Heading[StepSplit] = Heading(
-        tr("step"), 6, lambda row: str(row.step), help=tr("Enter shows this step alone")
-    )
-    note = muted(tr("The time between two steps is in neither. --step N shows one step alone."))
-    return Breakdown(steps, [step, *_split_headings(steps)], [note])
+def _waiting_us(row: RankRow) -> float | None:
+    return row.communication.wait_us if row.communication else None
 
 
 def rank_breakdown(job: JobRanks) -> Breakdown[RankRow]:
@@ -55,12 +49,6 @@ def rank_breakdown(job: JobRanks) -> Breakdown[RankRow]:
 
     rank: Heading[RankRow] = Heading(
         tr("rank"), 12 if job.stages else 6, name, help=tr("Enter shows this rank")
-    )
-    waiting: Heading[RankRow] = time_heading(
-        tr("waiting"),
-        lambda row: row.communication.wait_us if row.communication else None,
-        tr("for a peer, in its collectives"),
-        optional=True,
     )
     notes = []
     if job.waited_for:
@@ -84,4 +72,4 @@ def rank_breakdown(job: JobRanks) -> Breakdown[RankRow]:
         notes.append(muted(lacking))
     if not all(row.capture.kernels for row in job.rows):
         notes.append(muted(tr("Some ranks have only summary tables, so their kernels cannot be shown.")))
-    return Breakdown(job.rows, [rank, *_split_headings(job.rows, waiting)], notes)
+    return Breakdown(job.rows, [rank, *split_headings(job.rows, _waiting_us)], notes)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from npu_tui.model.language import marked
 from npu_tui.render.application.breakdown import Breakdown
 from npu_tui.render.application.fixes import fix_breakdown
-from npu_tui.render.application.splits import rank_breakdown, step_breakdown
+from npu_tui.render.application.splits import rank_breakdown
+from npu_tui.render.application.steps import layer_breakdown, step_breakdown
 from npu_tui.render.application.totals import avoidable_breakdown, caller_breakdown, type_breakdown
 from npu_tui.render.application.waiting import communication_breakdown, idle_breakdown
 from npu_tui.service.assess.application import RunAssessment
@@ -29,7 +30,8 @@ def _ranks(run: RunAssessment) -> Breakdown[Any] | None:
 TOPICS = {
     "fixes": Topic(marked("Fixes"), marked("What to fix first"), fix_breakdown, 10),
     "ranks": Topic(marked("Ranks"), marked("Ranks"), _ranks, 64),
-    "steps": Topic(marked("Steps"), marked("Steps"), step_breakdown, 20),
+    "steps": Topic(marked("Steps"), marked("Steps"), step_breakdown, 10),
+    "layer": Topic(marked("Layer"), marked("A typical layer"), layer_breakdown, 70),
     "types": Topic(marked("Types"), marked("By operator type"), type_breakdown, 10),
     "callers": Topic(
         marked("Callers"), marked("By framework operator"), partial(caller_breakdown, "operator"), 5

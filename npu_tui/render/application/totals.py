@@ -9,11 +9,11 @@ from npu_tui.model.units import microseconds
 from npu_tui.render.application.breakdown import (
     Breakdown,
     Heading,
+    TimeUnit,
     count_heading,
     fine_percent,
     muted,
     share_heading,
-    time_heading,
 )
 from npu_tui.render.application.words import short_shapes
 from npu_tui.render.document.blocks import Span, Words
@@ -46,7 +46,8 @@ def caller_breakdown(caller: Caller, run: RunAssessment) -> Breakdown[TotalRow] 
 
 def avoidable_breakdown(run: RunAssessment) -> Breakdown[TotalRow] | None:
     work = run.stats.avoidable
-    totals = [work.ai_cpu, work.conversions, *(each.launches for each in work.small_runs)]
+    totals = [work.ai_cpu, work.weights, work.conversions]
+    totals += [each.launches for each in work.chains] + [each.launches for each in work.small_runs]
     notes = [tr("A launch is in one row at most, and only time with no other kernel beside it counts.")]
     notes += [
         tr(
@@ -89,7 +90,9 @@ def _breakdown(
 
     headings: list[Heading[TotalRow]] = [
         Heading(title, 36, name, help=tr("Enter unfolds a row, or opens a kernel"), grow=24),
-        time_heading(tr("total"), lambda row: row.total_us, tr("the sum of the launches' durations")),
+        TimeUnit(total.total_us for total in totals).heading(
+            tr("total"), lambda row: row.total_us, tr("the sum of the launches' durations")
+        ),
         share_heading(
             tr("of compute"),
             lambda row: 100 * row.total_us / compute_us,

@@ -1,10 +1,12 @@
 """Why a device computes nothing: its idle gaps and its collectives, as tables."""
 
-from npu_tui.analysis.application.collectives import CollectiveCall
+from npu_tui.analysis.application.collectives import CollectiveCall, CommunicationSplit
+from npu_tui.analysis.application.host_waits import HostWait
+from functools import partial
 from npu_tui.analysis.application.gaps import GapCause, IdleGap, IdleGaps
 from npu_tui.model.language import tr, trn
-from npu_tui.model.units import UNKNOWN, byte_size, microseconds, percent
-from npu_tui.render.application.breakdown import Breakdown, Heading, muted, time_heading
+from npu_tui.model.units import UNKNOWN, byte_size, figure, microseconds, percent
+from npu_tui.render.application.breakdown import Breakdown, Heading, TimeUnit, muted
 from npu_tui.render.application.words import CAUSE_ROLES, CAUSES
 from npu_tui.render.document.blocks import Paragraph, Share, Shares, Span
 from npu_tui.service.assess.application import RunAssessment
@@ -24,6 +26,19 @@ def _idle_sentence(gaps: IdleGaps) -> str:
     return tr("No single cause holds most of the idle time.")
 
 
+def _host_wait(wait: HostWait | None) -> Paragraph | None:
+    if wait is None:
+        return None
+    text = trn(
+        "For {time} of it the host is in {count} call of {call}.",
+        "For {time} of it the host is in {count} calls of {call}.",
+        wait.calls,
+        time=microseconds(wait.idle_us),
+        call=wait.call,
+    )
+    return Paragraph(text)
+
+
 def idle_breakdown(run: RunAssessment) -> Breakdown[IdleGap] | None:
     if not (gaps := run.gaps):
         return None
@@ -38,6 +53,7 @@ def idle_breakdown(run: RunAssessment) -> Breakdown[IdleGap] | None:
         for cause in GapCause
         if gaps.count(cause)
     ]
+    largest = gaps.largest(_GAPS_LISTED)
     headings: list[Heading[IdleGap]] = [
         Heading(
             tr("gap before"),
@@ -46,24 +62,33 @@ def idle_breakdown(run: RunAssessment) -> Breakdown[IdleGap] | None:
             help=tr("the task that ends the gap; Enter shows it on the timeline"),
             grow=30,
         ),
-        time_heading(tr("length"), lambda gap: gap.length_us),
-        Heading(tr("cause"), 14, lambda gap: Span(tr(CAUSES[gap.cause]), CAUSE_ROLES[gap.cause])),
-        Heading(tr("called by"), 18, lambda gap: gap.operator or UNKNOWN, grow=20, optional=True),
+        TimeUnit(gap.length_us for gap in largest).heading(tr("length"), lambda gap: gap.length_us),
     ]
+    has_causes = gaps.count(GapCause.UNKNOWN) < len(gaps)
+    if has_causes:
+        headings.append(Heading(tr("cause"), 14, lambda gap: Span(tr(CAUSES[gap.cause]), CAUSE_ROLES[gap.cause])))
+    if any(gap.operator for gap in largest):
+        headings.append(Heading(tr("called by"), 18, lambda gap: gap.operator or UNKNOWN, grow=20, optional=True))
     return Breakdown(
-        gaps.largest(_GAPS_LISTED),
+        largest,
         headings,
-        [Paragraph(_idle_sentence(gaps)), Shares(shares)],
+        [Paragraph(_idle_sentence(gaps)), _host_wait(run.stats.host_wait), Shares(shares) if has_causes else None],
         time_us=lambda gap: gap.length_us,
         of_whole=lambda time_us: tr("{share} of the idle time", share=percent(100 * time_us / total_us)),
         count=len(gaps),
     )
 
 
-def _waiting(call: CollectiveCall) -> str:
+def _waiting(unit: TimeUnit, call: CollectiveCall) -> str:
     if call.wait_us is None and call.likely_wait_us:
-        return "~" + microseconds(call.likely_wait_us)
-    return microseconds(call.wait_us)
+        return "~" + unit.show(call.likely_wait_us)
+    return unit.show(call.wait_us)
+
+
+def _traffic(calls: CommunicationSplit) -> Paragraph | None:
+    if calls.bytes is None or calls.gb_per_s is None:
+        return None
+    return Paragraph(tr("They move {size} at {rate} GB/s.", size=byte_size(calls.bytes), rate=figure(calls.gb_per_s)))
 
 
 def communication_breakdown(run: RunAssessment) -> Breakdown[CollectiveCall] | None:
@@ -83,6 +108,7 @@ def communication_breakdown(run: RunAssessment) -> Breakdown[CollectiveCall] | N
         exposed=microseconds(run.split.communication_us),
     )
     lacking = tr("To tell waiting from transfer, profile at Level1, or open all the ranks together.")
+    unit = TimeUnit(each.call.duration_us for each in calls.calls)
     headings: list[Heading[CollectiveCall]] = [
         Heading(
             tr("collective"),
@@ -91,27 +117,18 @@ def communication_breakdown(run: RunAssessment) -> Breakdown[CollectiveCall] | N
             help=tr("Enter shows it on the timeline"),
             grow=10,
         ),
-        time_heading(tr("length"), lambda each: each.call.duration_us),
-        Heading(tr("waiting"), 8, _waiting, lambda each: each.likely_wait_us, tr("for a peer to arrive")),
-        time_heading(tr("transfer"), lambda each: each.transfer_us, tr("what is left beside the waiting")),
-        time_heading(
-            tr("exposed"), lambda each: each.exposed_us, tr("with no compute beside it"), optional=True
-        ),
+        unit.heading(tr("length"), lambda each: each.call.duration_us),
+        Heading(tr("waiting"), 9, partial(_waiting, unit), lambda each: each.likely_wait_us, tr("for a peer to arrive; ~ is inferred")),
+        unit.heading(tr("transfer"), lambda each: each.transfer_us, tr("what is left beside the waiting")),
+        unit.heading(tr("exposed"), lambda each: each.exposed_us, tr("with no compute beside it"), optional=True),
+        Heading(tr("size"), 9, lambda each: byte_size(each.call.bytes), lambda each: each.call.bytes, optional=True),
+        Heading("GB/s", 5, lambda each: figure(each.gb_per_s), lambda each: each.gb_per_s, tr("its size over its transfer"), optional=True),
     ]
-    if any(each.call.bytes for each in calls.calls):
-        headings.append(
-            Heading(
-                tr("size"),
-                9,
-                lambda each: byte_size(each.call.bytes),
-                lambda each: each.call.bytes,
-                optional=True,
-            )
-        )
+    unsplit_us = calls.unknown_us - calls.inferred_wait_us
     return Breakdown(
         calls.calls,
-        headings,
-        [Paragraph(note), Shares(shares), muted(lacking) if calls.unknown_us > total_us / 2 else None],
+        [heading for heading in headings if heading.says_something(calls.calls)],
+        [Paragraph(note), _traffic(calls), Shares(shares), muted(lacking) if unsplit_us > total_us / 2 else None],
         time_us=lambda each: each.call.duration_us,
         of_whole=lambda time_us: tr("{share} of the collectives", share=percent(100 * time_us / total_us)),
     )

@@ -50,10 +50,9 @@ def _parts(split: RunSplit) -> list[tuple[str, float, str, str]]:
         (tr("compute"), split.compute_pct, "VECTOR", "█"),
         (tr("exposed communication"), split.communication_pct, "MTE2", "▒"),
         (tr("idle"), split.idle_pct, "faint", "·"),
+        (tr("not recorded"), split.unrecorded_pct, "muted", "░"),
     ]
-    if split.unrecorded_pct:
-        parts.append((tr("not recorded"), split.unrecorded_pct, "muted", "░"))
-    return parts
+    return [part for part in parts if part[1] > 0]
 
 
 def split_bar(split: RunSplit, width: int) -> tuple[Span, ...]:

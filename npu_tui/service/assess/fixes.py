@@ -3,15 +3,20 @@
 No time is counted twice. A kernel has one entry, for its launches that no finding of the run has claimed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from npu_tui.analysis.application.stats import RunStats
 from npu_tui.model.capture import Kernel
 from npu_tui.service.assess.assessor import Assessor
+from npu_tui.verdict.application_facts import CHAIN_FACTS
+from npu_tui.verdict.application_serving import chain_evidence
+from npu_tui.verdict.engine import judge
 from npu_tui.verdict.result import Finding, Verdict
+from npu_tui.verdict.rules import Rules
 
 _KERNELS_JUDGED = 60
 """The longest ones. No other can hold more than a sixtieth of the compute time."""
@@ -29,16 +34,34 @@ class Fix(Struct, frozen=True):
     """At most. None, as is `gain`, where the data sets no bound."""
     gain: float | None
     """As a speed-up of the whole run."""
+    replace_with: str | None = None
+    """The call that does the work of a chain."""
 
 
 def list_fixes(stats: RunStats, verdict: Verdict, assessor: Assessor) -> tuple[Fix, ...]:
-    span_us = stats.split.span_us
+    chain_rules = rules_on(CHAIN_FACTS, assessor.rules)
+    of_one_chain = {rule.id for rule in chain_rules.rules}
     own = [
-        Fix(finding, None, finding.ceiling and span_us * (1 - 1 / finding.ceiling), finding.ceiling)
+        _run_fix(stats, finding)
         for finding in verdict.findings
+        if finding.rule_id not in (*of_one_chain, "L3_STALLED_RUN")
     ]
+    for unfused in stats.avoidable.chains:
+        findings = judge(chain_rules, chain_evidence(stats, unfused, assessor.facts)).findings
+        own += [_run_fix(stats, finding, unfused.chain.replace_with) for finding in findings[:1]]
     of_kernels = sorted(_kernel_fixes(stats, assessor), key=_order)[:_KERNELS_LISTED]
     return tuple(sorted([*own, *of_kernels], key=_order))
+
+
+def rules_on(facts: Collection[str], rules: Rules) -> Rules:
+    """Those that test nothing else."""
+    kept = [rule for rule in rules.rules if all(test.fact in facts for test in rule.when.tests())]
+    return replace(rules, rules=tuple(kept))
+
+
+def _run_fix(stats: RunStats, finding: Finding, replace_with: str | None = None) -> Fix:
+    saves_us = finding.ceiling and stats.split.span_us * (1 - 1 / finding.ceiling)
+    return Fix(finding, None, saves_us, finding.ceiling, replace_with)
 
 
 def _order(fix: Fix) -> float:

@@ -13,17 +13,22 @@ from textual.message import Message
 
 from npu_tui.analysis.application.collectives import CollectiveCall
 from npu_tui.analysis.application.gaps import IdleGap
+from npu_tui.analysis.application.layers import LayerTask
 from npu_tui.analysis.application.ranks import RankRow
+from npu_tui.analysis.application.step_groups import StepGroup, StepParts
 from npu_tui.analysis.application.steps import StepSplit
 from npu_tui.analysis.application.totals import KernelPart
+from npu_tui.model.application import UNKNOWN
 from npu_tui.model.capture import Kernel
 from npu_tui.model.language import marked, tr
 from npu_tui.model.trace import PS_PER_US
 from npu_tui.render.application.breakdown import Breakdown
 from npu_tui.render.application.fixes import fix_sentence
+from npu_tui.render.application.steps import answer_lines, steps_words
 from npu_tui.render.application.topics import TOPICS
 from npu_tui.render.application.words import short_shapes, split_lines
-from npu_tui.render.document.terminal import to_terminal
+from npu_tui.render.document.blocks import Words
+from npu_tui.render.document.terminal import styled, to_terminal
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel.verdict import finding_view
 from npu_tui.service.assess.application import RunAssessment
@@ -39,7 +44,7 @@ from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.pane import Banner, Pane
 from npu_tui.verdict.result import Location
 
-_TABS_LINE = 2
+_SPLIT_LINES = 2
 
 
 class ModelView(View):
@@ -56,7 +61,7 @@ class ModelView(View):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._banner, self._grid, self._about = Banner(), FoldGrid(), Pane(classes="ruled")
-        self._banner.styles.height = _TABS_LINE + 1
+        self._answers: list[Words] = []
         self._about.styles.height, self._about.styles.max_height = "42%", 11
         self._run: RunAssessment | None = None
         self._topics: dict[str, Breakdown[Any]] = {}
@@ -72,7 +77,13 @@ class ModelView(View):
             self.post_message(KernelsView.Picked(self.session.leading_run, None, opens=False))
         elif run is not self._run:
             self._run, self._topics = run, self.subject.topics
+            self._answers = answer_lines(run.stats) if run else []
+            self._banner.styles.height = self._tabs_line + 1
             self._show(self._topic)
+
+    @property
+    def _tabs_line(self) -> int:
+        return _SPLIT_LINES + len(self._answers)
 
     def _show(self, topic: str) -> None:
         if self._topics:
@@ -91,6 +102,8 @@ class ModelView(View):
         legend, bar = split_lines(self._run.split, palette, width - scope.cell_len)
         yield Text.assemble(legend, no_wrap=True, overflow="ellipsis")
         yield Text.assemble(scope, bar, no_wrap=True, overflow="crop")
+        for line in self._answers:
+            yield Text.assemble(styled(line, palette), no_wrap=True, overflow="ellipsis")
         tabs, ends = Text(no_wrap=True, overflow="ellipsis"), {}
         for name in self._topics:
             style = (
@@ -109,10 +122,10 @@ class ModelView(View):
 
     @staticmethod
     def _scope(run: RunAssessment) -> str:
-        rank, steps = run.stats.rank, run.stats.steps
+        rank, steps = run.stats.rank, steps_words(run.stats)
         words = [tr("rank {rank}", rank=rank.rank)] if rank else []
-        if len(steps) == 1:
-            words.append(tr("step {step}", step=steps[0].step))
+        if steps:
+            words.append(steps)
         return "".join(f"{word}  " for word in words)
 
     def _describe(self, palette: Palette, width: int) -> Iterator[RenderableType]:
@@ -130,7 +143,7 @@ class ModelView(View):
         yield to_terminal(self._topics["fixes"].notes, palette)
 
     def _kernel_of(self, item: object) -> Kernel | None:
-        if isinstance(item, KernelPart):
+        if isinstance(item, KernelPart | LayerTask) and item.kernel != UNKNOWN:
             return self.subject.capture.kernels[item.kernel]
         return item.kernel if isinstance(item, Fix) else None
 
@@ -150,13 +163,13 @@ class ModelView(View):
                 self._open_evidence(finding.location)
             case Fix(finding, kernel):
                 self.post_message(KernelsView.Picked(capture, kernel, opens=True, location=finding.location))
-            case KernelPart():
+            case KernelPart() | LayerTask():
                 self.post_message(KernelsView.Picked(capture, self._kernel_of(item), opens=True))
             case IdleGap():
                 self._show_on_timeline(item.start, item.end - item.start)
             case CollectiveCall(call):
                 self._show_on_timeline(call.start, round(call.duration_us * PS_PER_US))
-            case StepSplit(step):
+            case StepSplit(step) | StepParts(step=step) | StepGroup(steps=[StepParts(step=step)]):
                 self.post_message(self.StepPicked(step))
             case RankRow():
                 self._topic = "fixes"
@@ -204,7 +217,7 @@ class ModelView(View):
             if isinstance(item, Fix)
             else next((each for each in fixes if each.finding.location == here), None)
         )
-        if isinstance(item, KernelPart) and fix is None:
+        if isinstance(item, KernelPart | LayerTask) and fix is None:
             raise SkipAction
         if fix is None:
             self.app.say(tr("No advice belongs to this row. Escape goes to the fix list."))
@@ -226,5 +239,5 @@ class ModelView(View):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self._banner)
-        if offset and offset.y == _TABS_LINE:
+        if offset and offset.y == self._tabs_line:
             self._show(next((name for end, name in self._tab_ends if offset.x <= end), self._topic))

@@ -5,7 +5,10 @@ rules:
     scope: run
     title: The device waits for another rank
     sentence: For {peer_wait_pct} of the run the device computes nothing and waits for a peer.
-    when: [peer_wait_pct > 15, {any: [wait_share_pct >= 50, known_wait_pct >= 50]}]
+    when:
+      any:
+        - [peer_wait_pct > 15, {any: [wait_share_pct >= 50, known_wait_pct >= 50]}]
+        - [expert_wait_pct > 5, wait_share_pct >= 50]
     severity: moderate
     confidence: high
     absorbs: [L3_EXPOSED_COMM, L3_RANK_IMBALANCE, L3_LATE_RANK, L3_ALL_RANKS_WAIT]
@@ -36,6 +39,14 @@ rules:
         futile: [slow-rank]
       - when: &all_wait [least_wait_pct > 15, slow_ranks == 0, late_rank_pct < 5]
         text: Every rank that is open waits. The late rank is not among them, or it changes from call to call.
+      - when: [expert_comm_pct >= 50, first_dispatch_pct < 50]
+        title: Dispatch and combine wait for other ranks' experts
+        text: The waiting is spread over the layers, which points to uneven experts, or to another rank's host.
+        advice: [balance-experts, fuse-exchange]
+      - when: [expert_comm_pct >= 50, first_dispatch_pct >= 50]
+        title: The first dispatch of a step waits for a late rank
+        text: It holds {first_dispatch_pct} of the waiting, so another rank starts its step later, or its profiler did.
+        advice: [late-step, balance-experts]
       - when: pipeline_wait_pct >= 50
         unless: slow_stage > 0
         title: The device waits for another pipeline stage
@@ -44,7 +55,10 @@ rules:
       - when: inferred_wait_pct > 50
         confidence: medium
         text: The files do not show the waiting itself. It is inferred from the lengths of the calls, or of the ranks' compute.
-      - when: [longest_call_pct >= 30, pipeline_wait_pct < 50]
+      - &first_step
+        when: first_step_pct >= 15
+        text: The first step takes {first_step_pct} of the run more than a typical one. Give --step to judge a later one.
+      - when: [longest_call_pct >= 30, pipeline_wait_pct < 50, expert_comm_pct < 50]
         unless: slow_ranks > 0
         text: &one_call One call, {longest_call}, takes {longest_call_pct} of the run. Such a call usually waits for a rank that starts late.
       - when: unsplit_comm_pct > 20
@@ -65,6 +79,12 @@ rules:
     notes:
       - {when: exposed_comm_pct >= 50, severity: critical}
       - {when: exposed_comm_pct <= 15, severity: light}
+      - when: expert_comm_pct >= 50
+        title: Experts' dispatch and combine take much of the run
+        advice: [fuse-exchange, balance-experts]
+        futile: [overlap-communication, split-communication]
+      - when: [serves == 1, expert_comm_pct < 50]
+        advice: [collectives-on-cores]
       - when: unsplit_comm_pct > 50
         confidence: medium
         text: This may be waiting for a peer, or transfer. The capture does not tell them apart, and overlap helps only transfer.
@@ -90,13 +110,36 @@ rules:
     scope: run
     title: The device is often idle
     sentence: For {idle_pct} of the run the device neither computes nor communicates.
-    when: {any: [idle_pct > 15, host_late_pct > 5, queued_pct > 5]}
+    when: {any: [idle_pct > 15, host_late_pct > 5, queued_pct > 5, [serves == 1, step_idle_pct > 5]]}
     severity: moderate
     confidence: high
     ceiling: no idle time
     show: idle
     advice: [capture-graph, fuse-run]
     notes:
+      - when: idle_has_tail == 1
+        confidence: low
+        severity: light
+        title: The device may often be idle
+        text: This table counts the time after the last task as idle too. Open the whole folder to tell.
+      - when: host_call_pct >= 30
+        title: The device waits for the host, which is in {host_call}
+        text: The host is in {host_call} for {host_call_us} of the idle time.
+      - {when: [host_call_pct >= 30, host_compiles == 1], advice: [no-jit-compile]}
+      - {when: [host_call_pct >= 30, host_allocates == 1], advice: [reuse-memory]}
+      - when: [serves == 1, step_idle_pct > 5, head_idle_us >= layer_idle_us]
+        title: The device idles while the host prepares each step
+        text: A typical step of {typical_step_us} idles for {head_idle_us} before and after its layers.
+        advice: [prepare-ahead]
+        futile: [fuse-run]
+      - when: [serves == 1, step_idle_pct > 5, head_idle_us < layer_idle_us]
+        title: The device idles between the tasks of each layer
+        text: A typical step of {typical_step_us} idles for {layer_idle_us} within its layers.
+        advice: [decode-graph]
+        futile: [capture-graph]
+      - when: [serves == 1, idle_pct > 3 * step_idle_pct]
+        text: A typical step idles for only {step_idle_pct}. The rest is in a few long pauses, as when a server waits for requests.
+      - *first_step
       - when: host_gap_pct > 50
         title: The device waits for the host
         text: For {host_gap_pct} of the idle time the host had not launched the next task yet.
@@ -160,7 +203,16 @@ rules:
     show: ranks
     advice: [slow-rank]
 
-  # These three are worth an entry in the fix list long before they limit the run, so they only inform.
+  - id: L3_STALLED_RUN
+    scope: run
+    title: "{stalled_kernel}: stalled launches hold up the run"
+    sentence: A few of its launches take far longer than the others, which costs {run_stalled_pct} of the run.
+    when: run_stalled_pct >= 10
+    severity: moderate
+    ceiling: no stalled launches
+    advice: [find-slow-launch]
+
+  # These are worth an entry in the fix list long before they limit the run, so they only inform.
   - id: L3_AI_CPU
     scope: run
     title: Some operators run on the AI CPU
@@ -173,6 +225,36 @@ rules:
     notes:
       - {when: ai_cpu_pct >= 30, severity: critical}
       - {when: ai_cpu_pct >= 5, severity: moderate}
+
+  - id: L3_UNFUSED_CHAIN
+    scope: run
+    title: "{chain} is not fused"
+    sentence: Its tasks run {chain_repeats} times and take {chain_us}, which is {chain_share_pct} of compute.
+    when: chain_share_pct > 0.1
+    informs: true
+    ceiling: fused chain
+    show: avoidable work
+    advice: [replace-chain]
+    notes:
+      - {when: chain_floor_us > 0, text: "Fused, they need at least {chain_floor_us}."}
+      - {when: chain_saves_pct >= 30, severity: critical}
+      - {when: chain_saves_pct >= 5, severity: moderate}
+
+  - id: L3_WEIGHTS_STREAM
+    scope: run
+    title: Matmuls wait for their weights
+    sentence: Each step reads the weights from memory again. That takes {weights_us}, at {weights_peak_pct} of memory's peak.
+    when: weights_pct > 0.1
+    informs: true
+    ceiling: narrower weights
+    show: avoidable work
+    advice: [quantise-weights, larger-batch, nz-weights]
+    notes:
+      - {when: weight_bits <= 8, advice: [larger-batch]}
+      - {when: weight_bits <= 4, futile: [quantise-weights]}
+      - {when: weights_peak_pct >= 70, futile: [nz-weights]}
+      - {when: weights_pct >= 60, severity: critical}
+      - {when: weights_pct >= 10, severity: moderate}
 
   - id: L3_CONVERSIONS
     scope: run
