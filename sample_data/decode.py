@@ -82,21 +82,24 @@ def _row(task: Task, start_us: float) -> dict[str, object]:
         "Input Formats": ";".join(["ND"] * inputs),
         "Output Shapes": f'"{task.output}"',
         "Output Data Types": task.dtype,
-        **_counters(duration_us - 1.5, on_cube=on_cube),
+        **_counters(duration_us, on_cube=on_cube),
     }
 
 
-def _counters(time_us: float, *, on_cube: bool) -> dict[str, object]:
+def _counters(duration_us: float, *, on_cube: bool) -> dict[str, object]:
+    time_us = duration_us - 1.5
     cube_us, vector_us = (time_us, 0) if on_cube else (0, time_us)
     return {
         "aicore_time(us)": round(cube_us, 1),
         "aic_total_cycles": round(cube_us * _CLOCK_MHZ * _CUBE_CORES),
         "aic_mac_ratio": 0.25 * on_cube,
+        "aic_scalar_ratio": 0.2 * on_cube,
         "aic_mte2_ratio": 0.93 * on_cube,
         "aiv_time(us)": round(vector_us, 1),
         "aiv_total_cycles": round(vector_us * _CLOCK_MHZ * 2 * _CUBE_CORES),
         "aiv_vec_ratio": 0.3 * (not on_cube),
         "aiv_mte2_ratio": 0.6 * (not on_cube),
+        "cube_utilization(%)": round(100 * cube_us / duration_us, 1),
     }
 
 

@@ -60,6 +60,7 @@ _MODEL_FACTS = {
         marked("share of that waiting in each step's first dispatch"), "%", "run", _TASKS
     ),
     "run_stalled_pct": Fact(marked("stalled launches of one kernel"), "%", "run", _TASKS),
+    "run_stalls": Fact(marked("number of those launches"), "count", "run", _TASKS),
     "host_call_us": Fact(marked("idle time with the host in one call of CANN"), "us", "run", _HOST),
     "host_call_pct": Fact(marked("share of idle time with the host in that call"), "%", "run", _HOST),
     "host_compiles": Fact(marked("that call compiles"), "count", "run", _HOST),

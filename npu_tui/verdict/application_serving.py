@@ -98,14 +98,15 @@ def _add_experts(facts: Facts, stats: RunStats) -> None:
 
 
 def _add_stall(facts: Facts, stats: RunStats) -> None:
-    """Of the kernel that loses the most time so."""
+    """Of the kernel that loses the most time so, if that is most of its own."""
     lost_us = 0.0
     for kernel in stats.capture.kernels[:_KERNELS_SEARCHED_FOR_STALLS]:
         stalled, median_us = stalled_launches(kernel.durations_us), kernel.duration_us or 0
         if not kernel.tensors:
             stalled = stalled[stalled >= _BEYOND_ANY_INPUT * median_us]
         own_us = float((stalled - median_us).sum())
-        if kernel.runs_on_cores and own_us > lost_us:
+        if kernel.runs_on_cores and own_us > max(lost_us, (kernel.total_us or 0) / 2):
             lost_us = own_us
             facts.words["stalled_kernel"] = short_label(kernel)
+            facts.put("launches", run_stalls=len(stalled))
     facts.put("launches", run_stalled_pct=share_pct(lost_us / stats.split.devices, stats.split.span_us))

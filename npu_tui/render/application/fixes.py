@@ -127,7 +127,7 @@ def fix_breakdown(run: RunAssessment) -> Breakdown[FixRow]:
     return Breakdown(
         rows,
         headings,
-        [muted(_note(run)), _unjudged(run)],
+        [muted(_note(run)), _unjudged(run), _without_chip(run)],
         parts=_folded if any(map(_folded, rows)) else None,
         time_us=lambda row: row.saves_us or 0,
     )
@@ -149,6 +149,13 @@ def _unjudged(run: RunAssessment) -> Paragraph | None:
         share=percent(100 * bare_us / compute_us),
     )
     return muted(text)
+
+
+def _without_chip(run: RunAssessment) -> Paragraph | None:
+    kernels = run.stats.capture.kernels
+    if any(kernel.chip for kernel in kernels) or not any(kernel.tensors for kernel in kernels):
+        return None
+    return muted(tr("The chip is not known, so no kernel has a floor. Give --soc."))
 
 
 def _note(run: RunAssessment) -> str:

@@ -205,12 +205,14 @@ rules:
 
   - id: L3_STALLED_RUN
     scope: run
-    title: "{stalled_kernel}: stalled launches hold up the run"
-    sentence: A few of its launches take far longer than the others, which costs {run_stalled_pct} of the run.
+    title: "{stalled_kernel}: One stalled launch holds most of the time"
+    sentence: The time beyond its median launch costs {run_stalled_pct} of the run.
     when: run_stalled_pct >= 10
     severity: moderate
     ceiling: no stalled launches
     advice: [find-slow-launch]
+    notes:
+      - {when: run_stalls > 1, title: "{stalled_kernel}: A few stalled launches hold most of the time"}
 
   # These are worth an entry in the fix list long before they limit the run, so they only inform.
   - id: L3_AI_CPU
