@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from npu_tui.analysis.application.gaps import GapCause
-from npu_tui.analysis.application.ranks import JobRanks, mean_compute_us
+from npu_tui.analysis.application.ranks import JobRanks
 from npu_tui.analysis.application.stats import RunStats
 from npu_tui.analysis.application.totals import KernelPart, LaunchTotal
 from npu_tui.analysis.intervals import shared
@@ -170,7 +170,7 @@ def _operator(capture: Capture, part: KernelPart) -> str:
 
 def _add_ranks(facts: Facts, job: JobRanks) -> None:
     most_us, mean_us = job.most_compute_us, job.mean_compute_us
-    waits_us = [job.exposed_wait_us(row) for row in job.rows]
+    waits_us = job.waits_us
     mean_wait_us = sum(waits_us) / len(waits_us)
     facts.put(
         "ranks",
@@ -188,13 +188,12 @@ def _add_ranks(facts: Facts, job: JobRanks) -> None:
         no_wait_gain=job.span_us / (job.span_us - mean_wait_us) if mean_wait_us < job.span_us else None,
         least_wait_pct=share_pct(min(waits_us), job.span_us),
     )
-    if job.slow:
-        slow_us = mean_compute_us(job.slow)
-        other_us = mean_compute_us([row for row in job.rows if row not in job.slow])
+    if slow_us := job.slow_compute_us:
+        other_us = job.other_compute_us
         ratio = slow_us / other_us if other_us else None
         facts.put("ranks", slow_compute_us=slow_us, other_compute_us=other_us, rank_ratio=ratio)
-    if job.late or any(row.communication and row.communication.wait_us is not None for row in job.rows):
-        facts.put("ranks", late_rank_pct=share_pct(max(row.late_us for row in job.rows), job.span_us))
+    if job.late or job.knows_waiting:
+        facts.put("ranks", late_rank_pct=share_pct(job.latest_us, job.span_us))
     facts.words["waited_for"] = _waited_for(job)
 
 

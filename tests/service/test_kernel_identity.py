@@ -11,7 +11,7 @@ def kernels_of(folder, rows):
 
 
 def in_turn(names, operator, shapes="8,64", kind="AI_VECTOR_CORE"):
-    columns = {"OP Type": operator, "Input Shapes": shapes}
+    columns = {"OP Type": operator, "Input Shapes": f'"{shapes}"'}
     return [task_row(name, 20 * place, 10, kind, **columns) for place, name in enumerate(names)]
 
 

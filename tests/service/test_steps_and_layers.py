@@ -44,7 +44,8 @@ def row(operator, start_us, tokens, *, shapes):
     if not shapes:
         return task_row(name, start_us, 50 if tokens > 100 else 10, **{"OP Type": "N/A"})
     width = 32000 if call == "Mm" or operator == "ArgMaxV2" else 1024
-    tensors = {"Input Shapes": f"{tokens},{width}", "Output Shapes": f"{tokens},{width}", "OP Type": operator}
+    shape = f'"{tokens},{width}"'
+    tensors = {"Input Shapes": shape, "Output Shapes": shape, "OP Type": operator}
     return task_row(name, start_us, 10, **tensors)
 
 

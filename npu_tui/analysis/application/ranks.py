@@ -40,7 +40,7 @@ class RankRow(Struct, frozen=True, eq=False):
     """How long others waited at the calls that this rank reached last, less its own waiting for them."""
 
 
-def mean_compute_us(rows: Sequence[RankRow]) -> float:
+def _mean_compute_us(rows: Sequence[RankRow]) -> float:
     return sum(row.split.compute_us for row in rows) / len(rows)
 
 
@@ -58,7 +58,34 @@ class JobRanks:
     """Tells it from other captures of the same ranks: `actor_update`, or `#2` for a second window."""
 
     def row_of(self, capture: Capture) -> RankRow | None:
-        return next((row for row in self.rows if row.capture is capture), None)
+        return self._rows_by_capture.get(capture)
+
+    @cached_property
+    def _rows_by_capture(self) -> dict[Capture, RankRow]:
+        return {row.capture: row for row in self.rows}
+
+    @cached_property
+    def waits_us(self) -> list[float]:
+        """Each rank's exposed waiting."""
+        return [self.exposed_wait_us(row) for row in self.rows]
+
+    @cached_property
+    def latest_us(self) -> float:
+        return max(row.late_us for row in self.rows)
+
+    @cached_property
+    def knows_waiting(self) -> bool:
+        return any(row.communication and row.communication.wait_us is not None for row in self.rows)
+
+    @cached_property
+    def slow_compute_us(self) -> float | None:
+        """The mean of the slow ranks, as `other_compute_us` is that of the rest."""
+        return _mean_compute_us(self.slow) if self.slow else None
+
+    @cached_property
+    def other_compute_us(self) -> float:
+        slow = set(self.slow)
+        return _mean_compute_us([row for row in self.rows if row not in slow])
 
     @cached_property
     def span_us(self) -> float:
@@ -70,7 +97,7 @@ class JobRanks:
 
     @cached_property
     def mean_compute_us(self) -> float:
-        return mean_compute_us(self.rows)
+        return _mean_compute_us(self.rows)
 
     @cached_property
     def spread(self) -> float:
@@ -94,7 +121,7 @@ class JobRanks:
     @cached_property
     def late(self) -> tuple[RankRow, ...]:
         """Those that reach the collectives last, whatever holds them up."""
-        latest = max(row.late_us for row in self.rows)
+        latest = self.latest_us
         if latest < _MATTERS * self.span_us:
             return ()
         return tuple(row for row in self.rows if row.late_us > latest / 2)

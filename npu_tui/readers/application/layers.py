@@ -16,6 +16,7 @@ _IN_MOST_LAYERS = 0.75
 _RARE = 0.34
 _LEAST_RARE_TYPES = 3
 _PASSES_SAMPLED = 9
+_LAYERS_TRIED = 8
 _NEARLY_WHOLE = 0.75
 
 
@@ -105,8 +106,8 @@ def _passes(
     groups = _without_drafts(np.split(marks, np.flatnonzero(ends_pass) + 1))
     if not groups:
         return []
-    opening = _Opening(tasks, groups)
-    return [LayerPass(opening.cuts(group), is_backward) for group in groups]
+    lead = _usual_lead(tasks, groups)
+    return [LayerPass(_with_stop(tasks, _starts(tasks, group, lead), group), is_backward) for group in groups]
 
 
 def _holds_a_head(tasks: TaskSequence, marks: Places) -> NDArray[np.bool_]:
@@ -146,39 +147,37 @@ def _without_drafts(groups: list[Places]) -> list[Places]:
     return [group for group, kept in zip(groups, is_kept.tolist(), strict=True) if kept]
 
 
-class _Opening:
-    """Where a layer starts: as far before its mark as a pass's first layer is like its second."""
+def _usual_lead(tasks: TaskSequence, groups: list[Places]) -> int:
+    """How many tasks a layer starts before its mark: as many as a pass's first layer is like its second."""
+    leads = []
+    for group in groups[-_PASSES_SAMPLED:]:
+        first, second = group[:2].tolist()
+        leads.append(tasks.alike_before(first, second, second - first - 1))
+    return sorted(leads)[len(leads) // 2]
 
-    def __init__(self, tasks: TaskSequence, groups: list[Places]) -> None:
-        self._tasks = tasks
-        sampled = [(int(group[0]), int(group[1])) for group in groups[-_PASSES_SAMPLED:]]
-        leads = sorted((self._lead(first, second), second) for first, second in sampled)
-        self._tasks_before, mark = leads[len(leads) // 2]
-        # Layers differ in length, so the cut is the n-th task of one type before the mark.
-        opener = tasks.types[mark - self._tasks_before]
-        self._openers = np.flatnonzero(tasks.types == opener)
-        self._nth = int(np.count_nonzero(tasks.types[mark - self._tasks_before : mark] == opener))
 
-    def _lead(self, first: int, second: int) -> int:
-        return self._tasks.alike_before(first, second, second - first - 1)
+def _starts(tasks: TaskSequence, marks: Places, lead: int) -> Places:
+    """Layers differ in length, so each starts at the n-th launch of one kernel before its mark."""
+    earliest = np.append(max(marks[0] - lead, 0), marks[:-1] + 1)
+    by_count = np.maximum(marks - lead, earliest)
+    opening = tasks.kernel[by_count[1] : marks[1]]
+    if not len(opening):
+        return by_count
+    openers = earliest[0] + np.flatnonzero(tasks.kernel[earliest[0] : marks[-1]] == opening[0])
+    nth_before = np.searchsorted(openers, marks) - np.count_nonzero(opening == opening[0])
+    starts = openers[nth_before.clip(min=0)]
+    return np.where((nth_before >= 0) & (starts >= earliest), starts, by_count)
 
-    def cuts(self, marks: Places) -> Places:
-        starts = marks
-        if self._nth:
-            nth_before = np.searchsorted(self._openers, marks) - self._nth
-            starts = self._openers[nth_before.clip(min=0)]
-            earliest = np.append(max(2 * marks[0] - marks[1], -1), marks[:-1]) + 1
-            is_found = (nth_before >= 0) & (starts >= earliest)
-            starts = np.where(is_found, starts, np.maximum(marks - self._tasks_before, earliest))
-        return self._with_stop(starts, marks)
 
-    def _with_stop(self, starts: Places, marks: Places) -> Places:
-        """The last layer ends as an earlier one does. If the capture ends within it, it is left out."""
-        tasks, last = self._tasks, int(marks[-1])
-        alike = np.flatnonzero(tasks.types[marks[:-1]] == tasks.types[last])
-        model = int(alike[-1]) if len(alike) else len(marks) - 2
-        length = int(starts[model + 1] - marks[model])
-        same = tasks.alike_from(int(marks[model]), last, length)
-        if last + length > len(tasks) and same < _NEARLY_WHOLE * length:
-            return starts
-        return np.append(starts, last + max(same, 1))
+def _with_stop(tasks: TaskSequence, starts: Places, marks: Places) -> Places:
+    """The last layer ends as the one most like it does. If the capture ends within it, it is left out."""
+    last, matches = int(marks[-1]), []
+    for mark, stop in zip(
+        marks[:-1][-_LAYERS_TRIED:].tolist(), starts[1:][-_LAYERS_TRIED:].tolist(), strict=True
+    ):
+        same = tasks.alike_from(mark, last, stop - mark)
+        matches.append((same / (stop - mark), same))
+    share, same = max(matches)
+    if last + same == len(tasks) and share < _NEARLY_WHOLE:
+        return starts
+    return np.append(starts, last + max(same, 1))

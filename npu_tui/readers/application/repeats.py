@@ -90,6 +90,7 @@ class TaskSequence:
             Duty.NORM if duty == Duty.NORM else each.operator or each.name
             for each, duty in zip(kernels, duties, strict=True)
         ]
+        self.kernel = kernel
         self.types: Indexes = Interner().column(names)[kernel]
         self.duty = np.array(duties, np.uint8)[kernel]
 

@@ -10,7 +10,6 @@ from npu_tui.model.text import first_few
 from npu_tui.render.application.breakdown import Breakdown, Heading, Number, TimeUnit, muted
 from npu_tui.render.application.words import split_bar
 from npu_tui.render.document.blocks import Paragraph, Span, Words
-from npu_tui.service.assess.application import RunAssessment
 
 _Row = TypeVar("_Row", bound=StepSplit | RankRow)
 _BAR_WIDTH = 20
@@ -21,11 +20,17 @@ def split_headings(rows: Sequence[_Row], waiting: Number[_Row] | None = None) ->
     times: list[Heading[_Row]] = [
         unit.heading(tr("span"), lambda row: row.split.span_us, tr("from its first task to its last")),
         unit.heading(tr("compute"), lambda row: row.split.compute_us),
-        unit.heading(tr("exposed"), lambda row: row.split.communication_us, tr("communication with no compute beside it")),
+        unit.heading(
+            tr("exposed"),
+            lambda row: row.split.communication_us,
+            tr("communication with no compute beside it"),
+        ),
         unit.heading(tr("idle"), lambda row: row.split.idle_us),
     ]
     if waiting:
-        times.append(unit.heading(tr("waiting"), waiting, tr("for a peer, in its collectives"), optional=True))
+        times.append(
+            unit.heading(tr("waiting"), waiting, tr("for a peer, in its collectives"), optional=True)
+        )
     return [
         *(heading for heading in times if heading.says_something(rows)),
         Heading(
@@ -43,9 +48,11 @@ def _waiting_us(row: RankRow) -> float | None:
 
 
 def rank_breakdown(job: JobRanks) -> Breakdown[RankRow]:
+    waited_for = set(job.waited_for)
+
     def name(row: RankRow) -> Words:
         stage = "" if row.stage is None else " " + tr("stage {number}", number=row.stage + 1)
-        return (str(row.rank), Span(stage, "muted"), Span(" ◂" if row in job.waited_for else "", "critical"))
+        return (str(row.rank), Span(stage, "muted"), Span(" ◂" if row in waited_for else "", "critical"))
 
     rank: Heading[RankRow] = Heading(
         tr("rank"), 12 if job.stages else 6, name, help=tr("Enter shows this rank")

@@ -23,8 +23,12 @@ from npu_tui.verdict.rules import Rules
 class RunAssessment:
     def __init__(self, stats: RunStats, assessor: Assessor) -> None:
         self.stats, self.split, self._assessor = stats, stats.split, assessor
-        chip = next((kernel.chip for kernel in stats.capture.kernels if kernel.chip), None)
-        self.verdict = _led_by_severe(judge(assessor.rules, run_evidence(stats, assessor.facts), chip))
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Of a job's many ranks, few are ever shown."""
+        chip = next((kernel.chip for kernel in self.stats.capture.kernels if kernel.chip), None)
+        return judge(self._assessor.rules, run_evidence(self.stats, self._assessor.facts), chip)
 
     @property
     def gaps(self) -> IdleGaps | None:
@@ -65,7 +69,7 @@ def assess_runs(
     runs = []
     for capture in captures:
         own_job = next((job for job in jobs if job.row_of(capture)), None)
-        stats = measure_run(capture, own_job)
+        stats = measure_run(capture, own_job, assessor.rules.chains)
         runs.append(RunAssessment(stats, assessor) if stats else None)
     if not jobs:
         return tuple(runs), None
@@ -76,11 +80,3 @@ def assess_runs(
 def _judge_job(ranks: JobRanks, assessor: Assessor) -> Verdict:
     verdict = judge(rules_on(RANK_FACTS, assessor.rules), job_evidence(ranks, assessor.facts))
     return verdict if verdict.findings else replace(verdict, headline=tr("No rank holds the others up"))
-
-
-def _led_by_severe(verdict: Verdict) -> Verdict:
-    """A rule that only informs still gives the headline once it is the first finding, and not a light one."""
-    first = next(iter(verdict.findings), None)
-    if first is None or first.severity == "light" or verdict.outcome == "INSUFFICIENT_DATA":
-        return verdict
-    return replace(verdict, outcome="NEEDS_OPTIMIZATION", headline=first.title)

@@ -22,8 +22,6 @@ _KERNELS_JUDGED = 60
 """The longest ones. No other can hold more than a sixtieth of the compute time."""
 _KERNELS_LISTED = 30
 _LEAST_SHARE_OF_COMPUTE = 0.001
-_NO_FIXES = ("L2_HOST_DISPATCH_BLOCK", "L2_NEAR_FLOOR")
-"""The first saves the time before a kernel's launches, which is the run's idle time. The second says stop."""
 
 
 class Fix(Struct, frozen=True):
@@ -41,11 +39,8 @@ class Fix(Struct, frozen=True):
 def list_fixes(stats: RunStats, verdict: Verdict, assessor: Assessor) -> tuple[Fix, ...]:
     chain_rules = rules_on(CHAIN_FACTS, assessor.rules)
     of_one_chain = {rule.id for rule in chain_rules.rules}
-    own = [
-        _run_fix(stats, finding)
-        for finding in verdict.findings
-        if finding.rule_id not in (*of_one_chain, "L3_STALLED_RUN")
-    ]
+    listed = [finding for finding in verdict.findings if finding.in_fix_list]
+    own = [_run_fix(stats, finding) for finding in listed if finding.rule_id not in of_one_chain]
     for unfused in stats.avoidable.chains:
         findings = judge(chain_rules, chain_evidence(stats, unfused, assessor.facts)).findings
         own += [_run_fix(stats, finding, unfused.chain.replace_with) for finding in findings[:1]]
@@ -76,7 +71,7 @@ def _kernel_fixes(stats: RunStats, assessor: Assessor) -> Iterator[Fix]:
             break
         kernel = capture.kernels[index]
         findings = assessor.assess(capture, kernel).verdict.findings
-        if (finding := next((each for each in findings if each.rule_id not in _NO_FIXES), None)) is None:
+        if (finding := next((each for each in findings if each.in_fix_list), None)) is None:
             continue
         share = _saved_share(kernel, finding)
         if share is None:

@@ -139,7 +139,7 @@ class ModelView(View):
             return
         if kernel:
             yield Text(fix_sentence(item), palette["accent"])
-        yield finding_view(item.finding, palette, ("try", "note", "unsure", "ceiling"))
+        yield finding_view(item.finding, palette, ("try",))
         yield to_terminal(self._topics["fixes"].notes, palette)
 
     def _kernel_of(self, item: object) -> Kernel | None:

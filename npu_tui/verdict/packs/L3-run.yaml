@@ -209,6 +209,7 @@ rules:
     sentence: The time beyond its median launch costs {run_stalled_pct} of the run.
     when: run_stalled_pct >= 10
     severity: moderate
+    in_fix_list: false # The kernel's own finding is.
     ceiling: no stalled launches
     advice: [find-slow-launch]
     notes:
@@ -245,7 +246,7 @@ rules:
   - id: L3_WEIGHTS_STREAM
     scope: run
     title: Matmuls wait for their weights
-    sentence: Each step reads the weights from memory again. That takes {weights_us}, at {weights_peak_pct} of memory's peak.
+    sentence: Each step reads the weights from memory again. That takes {weights_pct} of the run, at {weights_peak_pct} of memory's peak.
     when: weights_pct > 0.1
     informs: true
     ceiling: narrower weights
