@@ -38,7 +38,9 @@ def longest_host_wait(gaps: IdleGaps) -> HostWait | None:
 
 def _launching_threads_calls(trace: Trace) -> Ticks:
     """A thread that launches nothing may sit in one call all the time, and holds nothing up."""
-    threads = [np.arange(lane.first, lane.stop) for core, lane in trace.lanes() if core.name in _CANN_PROCESSES]
+    threads = [
+        np.arange(lane.first, lane.stop) for core, lane in trace.lanes() if core.name in _CANN_PROCESSES
+    ]
     launch = trace.names.index(_LAUNCH) if _LAUNCH in trace.names else None
     launching = [rows for rows in threads if (trace.events.name[rows] == launch).any()]
     return np.concatenate([np.zeros(0, np.int64), *(launching or threads)])

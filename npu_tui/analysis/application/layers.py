@@ -96,5 +96,7 @@ def typical_layer(capture: Capture, steps: Collection[int], *, backward: bool = 
         layer=int(runs.layer[chosen]),
         step=None if step == UNKNOWN else step,
         time_us=int(runs.end[chosen] - runs.start[chosen]) / PS_PER_US,
-        tasks=tuple(LayerTask(kernel, at, time_us, gap_us, backward) for kernel, at, time_us, gap_us in tasks),
+        tasks=tuple(
+            LayerTask(kernel, at, time_us, gap_us, backward) for kernel, at, time_us, gap_us in tasks
+        ),
     )

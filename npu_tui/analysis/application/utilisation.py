@@ -27,7 +27,9 @@ def kernel_floors(capture: Capture) -> dict[int, Floor]:
     return {index: floor for index, floor in enumerate(floors) if isinstance(floor, Floor)}
 
 
-def measure_utilisation(capture: Capture, split: RunSplit, floors: Mapping[int, Floor], compute_us: float) -> Utilisation | None:
+def measure_utilisation(
+    capture: Capture, split: RunSplit, floors: Mapping[int, Floor], compute_us: float
+) -> Utilisation | None:
     """`compute_us` is the sum of the kernels' durations."""
     cube_us = memory_us = counted_us = 0.0
     for index, floor in floors.items():

@@ -8,21 +8,20 @@ from rich.cells import cell_len
 
 from npu_tui.analysis.floor.least_time import Floor, kernel_floor
 from npu_tui.analysis.launch_groups import LaunchGroup
-from npu_tui.analysis.occupancy import counter_loads
+from npu_tui.analysis.launch_lengths import stalled_launches
+from npu_tui.analysis.occupancy import SideLoad, counter_loads
+from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import marked, tr
 from npu_tui.model.text import printable
 from npu_tui.model.units import UNKNOWN, percent
 from npu_tui.render.application.breakdown import (
     Breakdown,
     Heading,
+    TimeUnit,
     count_heading,
     fine_percent,
     share_heading,
-    TimeUnit,
 )
-from npu_tui.analysis.launch_lengths import stalled_launches
-from npu_tui.analysis.occupancy import SideLoad
-from npu_tui.model.capture import Capture, Kernel
 from npu_tui.render.application.words import short_shapes
 from npu_tui.render.document.blocks import Span, Words, plain
 from npu_tui.render.floor.gauge import floor_meter
@@ -112,7 +111,9 @@ def _busiest_heading() -> Heading[LaunchGroup]:
     def share(group: LaunchGroup) -> float | None:
         return pipe[1] if (pipe := busiest(group)) else None
 
-    return Heading(tr("busiest"), 12, cell, share, tr("its busiest pipe, by the counters"), costly=True, optional=True)
+    return Heading(
+        tr("busiest"), 12, cell, share, tr("its busiest pipe, by the counters"), costly=True, optional=True
+    )
 
 
 def _floor_heading() -> Heading[LaunchGroup]:
@@ -128,7 +129,9 @@ def _floor_heading() -> Heading[LaunchGroup]:
     )
 
 
-def kernel_breakdown(groups: Sequence[LaunchGroup], verdict: Callable[[LaunchGroup], str] | None = None) -> Breakdown[LaunchGroup]:
+def kernel_breakdown(
+    groups: Sequence[LaunchGroup], verdict: Callable[[LaunchGroup], str] | None = None
+) -> Breakdown[LaunchGroup]:
     """A column that would say nothing is left out. With a `verdict`, that stands in place of the shapes."""
     captures, capture_us = {group.capture for group in groups}, cache(_total_us)
     repeats = any(group.launches > 1 or group.capture.is_application for group in groups)
@@ -156,7 +159,12 @@ def kernel_breakdown(groups: Sequence[LaunchGroup], verdict: Callable[[LaunchGro
         (_name_heading(groups), True),
         (capture, not is_one_capture),
         (Heading(tr("verdict"), 30, verdict or str), verdict is not None),
-        (TimeUnit(group.median_us for group in groups).heading(typical, lambda group: group.median_us, tr("of its launches' durations")), True),
+        (
+            TimeUnit(group.median_us for group in groups).heading(
+                typical, lambda group: group.median_us, tr("of its launches' durations")
+            ),
+            True,
+        ),
         (_floor_heading(), has_shapes and any(map(floor_of, groups[:_SAMPLED]))),
         (_busiest_heading(), any(_has_pipes(group.typical) for group in groups[:_SAMPLED])),
         # Between captures, shapes say more than a share of each one's own time.

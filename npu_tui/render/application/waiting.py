@@ -1,9 +1,10 @@
 """Why a device computes nothing: its idle gaps and its collectives, as tables."""
 
-from npu_tui.analysis.application.collectives import CollectiveCall, CommunicationSplit
-from npu_tui.analysis.application.host_waits import HostWait
 from functools import partial
+
+from npu_tui.analysis.application.collectives import CollectiveCall, CommunicationSplit
 from npu_tui.analysis.application.gaps import GapCause, IdleGap, IdleGaps
+from npu_tui.analysis.application.host_waits import HostWait
 from npu_tui.model.language import tr, trn
 from npu_tui.model.units import UNKNOWN, byte_size, figure, microseconds, percent
 from npu_tui.render.application.breakdown import Breakdown, Heading, TimeUnit, muted
@@ -66,13 +67,21 @@ def idle_breakdown(run: RunAssessment) -> Breakdown[IdleGap] | None:
     ]
     has_causes = gaps.count(GapCause.UNKNOWN) < len(gaps)
     if has_causes:
-        headings.append(Heading(tr("cause"), 14, lambda gap: Span(tr(CAUSES[gap.cause]), CAUSE_ROLES[gap.cause])))
+        headings.append(
+            Heading(tr("cause"), 14, lambda gap: Span(tr(CAUSES[gap.cause]), CAUSE_ROLES[gap.cause]))
+        )
     if any(gap.operator for gap in largest):
-        headings.append(Heading(tr("called by"), 18, lambda gap: gap.operator or UNKNOWN, grow=20, optional=True))
+        headings.append(
+            Heading(tr("called by"), 18, lambda gap: gap.operator or UNKNOWN, grow=20, optional=True)
+        )
     return Breakdown(
         largest,
         headings,
-        [Paragraph(_idle_sentence(gaps)), _host_wait(run.stats.host_wait), Shares(shares) if has_causes else None],
+        [
+            Paragraph(_idle_sentence(gaps)),
+            _host_wait(run.stats.host_wait),
+            Shares(shares) if has_causes else None,
+        ],
         time_us=lambda gap: gap.length_us,
         of_whole=lambda time_us: tr("{share} of the idle time", share=percent(100 * time_us / total_us)),
         count=len(gaps),
@@ -88,7 +97,9 @@ def _waiting(unit: TimeUnit, call: CollectiveCall) -> str:
 def _traffic(calls: CommunicationSplit) -> Paragraph | None:
     if calls.bytes is None or calls.gb_per_s is None:
         return None
-    return Paragraph(tr("They move {size} at {rate} GB/s.", size=byte_size(calls.bytes), rate=figure(calls.gb_per_s)))
+    return Paragraph(
+        tr("They move {size} at {rate} GB/s.", size=byte_size(calls.bytes), rate=figure(calls.gb_per_s))
+    )
 
 
 def communication_breakdown(run: RunAssessment) -> Breakdown[CollectiveCall] | None:
@@ -118,17 +129,43 @@ def communication_breakdown(run: RunAssessment) -> Breakdown[CollectiveCall] | N
             grow=10,
         ),
         unit.heading(tr("length"), lambda each: each.call.duration_us),
-        Heading(tr("waiting"), 9, partial(_waiting, unit), lambda each: each.likely_wait_us, tr("for a peer to arrive; ~ is inferred")),
+        Heading(
+            tr("waiting"),
+            9,
+            partial(_waiting, unit),
+            lambda each: each.likely_wait_us,
+            tr("for a peer to arrive; ~ is inferred"),
+        ),
         unit.heading(tr("transfer"), lambda each: each.transfer_us, tr("what is left beside the waiting")),
-        unit.heading(tr("exposed"), lambda each: each.exposed_us, tr("with no compute beside it"), optional=True),
-        Heading(tr("size"), 9, lambda each: byte_size(each.call.bytes), lambda each: each.call.bytes, optional=True),
-        Heading("GB/s", 5, lambda each: figure(each.gb_per_s), lambda each: each.gb_per_s, tr("its size over its transfer"), optional=True),
+        unit.heading(
+            tr("exposed"), lambda each: each.exposed_us, tr("with no compute beside it"), optional=True
+        ),
+        Heading(
+            tr("size"),
+            9,
+            lambda each: byte_size(each.call.bytes),
+            lambda each: each.call.bytes,
+            optional=True,
+        ),
+        Heading(
+            "GB/s",
+            5,
+            lambda each: figure(each.gb_per_s),
+            lambda each: each.gb_per_s,
+            tr("its size over its transfer"),
+            optional=True,
+        ),
     ]
     unsplit_us = calls.unknown_us - calls.inferred_wait_us
     return Breakdown(
         calls.calls,
         [heading for heading in headings if heading.says_something(calls.calls)],
-        [Paragraph(note), _traffic(calls), Shares(shares), muted(lacking) if unsplit_us > total_us / 2 else None],
+        [
+            Paragraph(note),
+            _traffic(calls),
+            Shares(shares),
+            muted(lacking) if unsplit_us > total_us / 2 else None,
+        ],
         time_us=lambda each: each.call.duration_us,
         of_whole=lambda time_us: tr("{share} of the collectives", share=percent(100 * time_us / total_us)),
     )
