@@ -13,6 +13,7 @@ from npu_tui.model.found import Found
 from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
+from npu_tui.readers.archives.names import RANK_OF_TABLE
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.counter_groups import join_counter_groups
 from npu_tui.readers.discovery.captures import ARCHIVE, Discovery, discover
@@ -25,6 +26,7 @@ from npu_tui.readers.discovery.unfinished import LOG_SUFFIX, unfinished_words
 from npu_tui.readers.sample_marker import describe_sample
 from npu_tui.readers.warning_log import WarningLog
 
+_TABLE_ENDINGS = (".csv", ".tsv", ".csv.gz", ".db")
 _CLUSTER_FOLDER = "/cluster_analysis_output/"
 
 Shown = Callable[[str], str]
@@ -32,7 +34,18 @@ Shown = Callable[[str], str]
 
 
 def read_path(path: str, context: ReadContext) -> tuple[Capture, ...]:
+    table, name = os.path.split(os.path.abspath(path))
+    if RANK_OF_TABLE.fullmatch(name) and not os.path.lexists(path) and table.lower().endswith(_TABLE_ENDINGS):
+        return _read_rank(table, name, context)
     return _read_all(path, discover(path, context.monitor), context, str)
+
+
+def _read_rank(table: str, name: str, context: ReadContext) -> tuple[Capture, ...]:
+    """One rank of a cluster table."""
+    chosen = tuple(capture for capture in read_path(table, context) if capture.name == name)
+    if not chosen:
+        raise InputError(table, tr("has no {rank}", rank=name))
+    return chosen
 
 
 def _read_all(path: str, discovery: Discovery, context: ReadContext, shown: Shown) -> tuple[Capture, ...]:

@@ -7,7 +7,7 @@ from npu_tui.model.errors import InputError
 from npu_tui.service.runs.captures import open_captures
 from tests.readers.model_run import write_tables
 from tests.readers.opening import codes, write
-from tests.readers.profiles import CLUSTER_HEADER, cluster_table, task_row, task_table
+from tests.readers.profiles import CLUSTER_HEADER, cluster_table, packed, task_row, task_table
 
 TABLE = "cluster_analysis_output/cluster_step_trace_time.csv"
 
@@ -42,6 +42,17 @@ def test_a_cluster_table_gives_each_rank_and_no_stage(tmp_path, name):
     ]
     assert [row.rank for row in job.waited_for] == [2]
     assert codes(job.rows[0].capture) == ["sums_only"]
+
+
+@pytest.mark.parametrize("is_zipped", [False, True])
+def test_a_rank_of_the_table_opens_by_its_path(tmp_path, is_zipped):
+    files = {TABLE: cluster_table({0: 50, 1: 90})}
+    for name, content in ({"a.zip": packed(files, "zip")} if is_zipped else files).items():
+        write(tmp_path / name, content)
+    path = open_captures(tmp_path)[1].path
+    assert [capture.application.rank.id for capture in open_captures(path)] == [1]
+    with pytest.raises(InputError, match="has no rank17"):
+        open_captures(path + "7")
 
 
 def test_a_cluster_tables_stage_rows_give_the_pipeline(tmp_path):

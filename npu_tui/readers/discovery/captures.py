@@ -57,6 +57,8 @@ def discover(path: str | os.PathLike[str], monitor: Monitor = UNWATCHED) -> Disc
     file = _file_at(on_disk(path))
     if file and (SUFFIX.search(file.name) or is_tar(read_head(file))):
         return Discovery((_archive(path, file),))
+    if file:
+        path = file.path
     named, loose = _files_for(path, file, monitor, log)
     groups = _group(dict.fromkeys(named))
     found = _found(groups, loose)
