@@ -51,6 +51,8 @@ class Kernel(Struct, eq=False, kw_only=True):
     """Tells apart the kernels of a capture that share a name, from 0; None if the name is its own."""
     named: bool = True
     """False where the files hold no name and `name` is the file's."""
+    node_names: tuple[str, ...] = ()
+    """Where a graph's nodes of one type and shapes were pooled under `name`: their own names."""
     own: bool = False
     """The user built or described it, so it is no library's."""
     kind: str | None = None

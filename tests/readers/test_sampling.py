@@ -5,6 +5,7 @@ import json
 import pytest
 
 from npu_tui.analysis.stalls import StalledLine, stalled_lines
+from npu_tui.render.memory.json import memory_json
 from npu_tui.service.assess.memory import kernel_memory
 from tests.readers.opening import codes, kernel_at, write
 from tests.readers.profiles import PC_SAMPLES, container, sampled_database, summary, throughput_events
@@ -46,6 +47,6 @@ def test_sampled_throughput_gives_bytes_and_rates_and_leaves_the_duration_alone(
     events = [event("core0.veccore0", "MTE2", "MOV_OUT_TO_UB", 1, 3), *throughput_events(samples)]
     events += throughput_events([(ts, 0) for ts, _ in samples], "L1_TO_GM")
     kernel = kernel_at(write_trace(tmp_path / "simulator/trace.json", events))
-    (path,) = kernel_memory(kernel).sampled
+    (path,) = memory_json(kernel_memory(kernel))["sampled"]
     assert (path.path, kernel.duration_us) == ("GM_TO_UB", 3)
     assert (path.bytes, path.active_gbps, path.highest_gbps) == pytest.approx((400 * 2**30 / 1e6, 200, 300))

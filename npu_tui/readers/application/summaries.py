@@ -11,6 +11,7 @@ from npu_tui.model.chips import Chip
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr, trn
+from npu_tui.model.operators import operator_named
 from npu_tui.readers.application.headers import (
     MINDSPORE_MEAN_MS,
     MINDSPORE_NAME,
@@ -49,7 +50,7 @@ def read_operator_totals(file: DataFile, chip: Chip | None, log: WarningLog) -> 
     kernels = [
         Kernel(
             name=name,
-            kind=kind_of(core) if task_role(name, core) == TaskRole.KERNEL else "communication",
+            kind=_kind(name, core),
             operator=name if name_column == "op_type" else None,
             chip=chip,
             mode="board",
@@ -65,6 +66,12 @@ def read_operator_totals(file: DataFile, chip: Chip | None, log: WarningLog) -> 
         raise InputError(file.path, tr("lists no operator with a count and a time"))
     warn_of_dropped(len(sheet) - len(kernels), file, log)
     return numbered(sorted(kernels, key=lambda kernel: -(kernel.summed_us or 0)))
+
+
+def _kind(name: str, core: str) -> str | None:
+    if task_role(name, core) != TaskRole.KERNEL or operator_named(name).family == "experts_exchange":
+        return "communication"
+    return kind_of(core)
 
 
 def _counts_and_sums(sheet: Sheet) -> tuple[list[float], list[float]]:

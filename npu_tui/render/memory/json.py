@@ -4,6 +4,7 @@ from typing import Literal, TypedDict
 
 from npu_tui.analysis.memory import EdgeUse, MemoryUse, SideUse
 from npu_tui.analysis.roofline import Roofline, RooflineSource
+from npu_tui.analysis.throughput import SampledPath
 from npu_tui.service.assess.memory import KernelMemory
 
 _NO_USE = MemoryUse(edges=(), sides=(), gm=None, l2=None, l2_hit_pct=None, l2_read_hit_pct=None)
@@ -32,11 +33,12 @@ class MemoryJson(TypedDict):
     l2_read_hit_pct: float | None
     roofline_source: RooflineSource | None
     rooflines: list[RooflineJson]
+    sampled: list[SampledPath]
 
 
 def memory_json(memory: KernelMemory) -> MemoryJson | None:
     """None if nothing is known."""
-    if memory.use is None and not memory.rooflines.lines:
+    if memory.use is None and not (memory.rooflines.lines or memory.sampled):
         return None
     use = memory.use or _NO_USE
     return {
@@ -48,6 +50,7 @@ def memory_json(memory: KernelMemory) -> MemoryJson | None:
         "l2_read_hit_pct": use.l2_read_hit_pct,
         "roofline_source": memory.rooflines.source,
         "rooflines": [_roofline(line) for line in memory.rooflines.lines],
+        "sampled": list(memory.sampled),
     }
 
 
