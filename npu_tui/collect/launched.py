@@ -150,7 +150,7 @@ def _listed(kernels: Sequence[Kernel], benchmark: Benchmark | None) -> tuple[Lau
         meant = [kernel for kernel in meant if kernel in benchmark.tested]
     else:
         is_plain = _is_the_only_work([members[0] for _, members in groups])
-    autotunes = LaunchRole.AUTOTUNE in roles.values()
+    autotunes = bool(benchmark and benchmark.autotunes)
     return Launched(entries, is_plain, autotunes=autotunes), meant if is_plain and not autotunes else []
 
 

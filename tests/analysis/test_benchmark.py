@@ -140,6 +140,16 @@ def test_a_model_is_no_benchmark(tmp_path, name, shapes):
     assert find_benchmark(capture_of(tmp_path, MODELS[name], shapes=shapes)) is None
 
 
+def test_settings_with_the_same_blocks_show_as_steps_in_the_time(tmp_path):
+    trials = [row for us in (50, 20, 35) for row in (FLUSH + own("k", us)) * 6]
+    assert roles_of(capture_of(tmp_path, trials + own("k", 18))) == {"flush": 18, "autotune": 12, "tested": 7}
+
+
+def test_a_kernel_that_is_faster_without_its_flush_is_not_autotuned(tmp_path):
+    launches = (FLUSH + own("k", 40)) * 12 + own("k", 20) * 8
+    assert not find_benchmark(capture_of(tmp_path, launches)).autotunes
+
+
 def test_two_kernels_of_the_users_are_both_under_test(tmp_path):
     benchmark = find_benchmark(capture_of(tmp_path, RANDOM + own("ln_fwd") * 5 + own("ln_bwd", 20) * 5))
     assert ([kernel.name for kernel in benchmark.tested], benchmark.is_plain) == (["ln_bwd", "ln_fwd"], False)

@@ -62,7 +62,7 @@ def test_a_reference_that_the_filter_matches_too_is_skipped(stand_ins):
 def test_two_kernels_are_listed_and_neither_is_guessed(stand_ins):
     stand_ins.set(launches=TWO_KERNELS)
     recipe = Recipe(command=(stand_ins.app,))
-    with pytest.raises(CollectionFailed, match=r"--kernel.*: ln_bwd, ln_fwd, Cast_"):
+    with pytest.raises(CollectionFailed, match=r"--kernel.*: ln_bwd, ln_fwd, 'Cast_"):
         collect(recipe)
     assert stand_ins.recorded("calls") == []
     assert [(each.filter, each.launches) for each in known_kernels(recipe)][:2] == [

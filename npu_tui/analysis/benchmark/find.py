@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from npu_tui.analysis.benchmark.autotune import trial_kernels, trial_launches
 from npu_tui.analysis.benchmark.names import Chore
 from npu_tui.analysis.benchmark.program import Pauses, Program
 from npu_tui.analysis.warm_up import warm_up_launches
@@ -25,7 +26,6 @@ _LAYERS_OF_A_REFERENCE = 2
 """Attention by hand is two matmuls."""
 _WRAPPER_SHARE = 0.25
 """Of the kernel's time. More than this in every turn of the loop is work, and no preparation."""
-_AS_FAST = 1.05
 
 
 class LaunchRole(IntEnum):
@@ -54,6 +54,12 @@ class Benchmark(Struct, frozen=True, eq=False):
     """All of `tested` are one function or one library call, so the user need not be asked."""
     roles: dict[Kernel, LaunchRole]
     """Of every kernel that was launched. None is `WARM_UP`, which only launches are."""
+    trials: dict[Kernel, NDArray[np.bool_]]
+    """Of a tested kernel that holds several of autotune's settings: which of its durations are of others."""
+
+    @property
+    def autotunes(self) -> bool:
+        return bool(self.trials) or LaunchRole.AUTOTUNE in self.roles.values()
 
     @property
     def kernel(self) -> Kernel:
@@ -88,8 +94,10 @@ def launch_roles(capture: Capture, benchmark: Benchmark) -> NDArray[np.uint8]:
     for index, kernel in enumerate(capture.kernels):
         is_own = launches.kernel == index
         role = roles[is_own] = benchmark.roles.get(kernel, LaunchRole.SET_UP)
-        if role in (LaunchRole.TESTED, LaunchRole.REFERENCE) and len(kernel.durations_us):
-            rows = np.flatnonzero(is_own & launches.counted)
+        rows = np.flatnonzero(is_own & launches.counted)
+        if kernel in benchmark.trials:
+            roles[rows[benchmark.trials[kernel]]] = LaunchRole.AUTOTUNE
+        elif role in (LaunchRole.TESTED, LaunchRole.REFERENCE) and len(kernel.durations_us):
             roles[rows[: warm_up_launches(kernel.durations_us)]] = LaunchRole.WARM_UP
     return roles
 
@@ -104,17 +112,19 @@ def benchmark_in(program: Program) -> Benchmark | None:
     if not _is_explained(program, tested, pauses, roles):
         return None
     for settings in program.by_shape(tested):
-        roles |= dict.fromkeys(_autotune_trials(program, settings), LaunchRole.AUTOTUNE)
+        roles |= dict.fromkeys(trial_kernels(program, settings), LaunchRole.AUTOTUNE)
     return _benchmark(program, roles)
 
 
 def _benchmark(program: Program, roles: dict[int, LaunchRole]) -> Benchmark:
     tested = [index for index, role in roles.items() if role == LaunchRole.TESTED]
     tested.sort(key=lambda index: (-program.time_us([index]), -program.counts[index]))
+    trials = {program.kernels[index]: trial_launches(program, index) for index in tested}
     return Benchmark(
         tuple(program.kernels[index] for index in tested),
         len(program.by_call(tested)) == 1,
         {program.kernels[index]: role for index, role in sorted(roles.items())},
+        {kernel: is_trial for kernel, is_trial in trials.items() if is_trial is not None},
     )
 
 
@@ -244,21 +254,3 @@ def _may_be_reference(program: Program, layers: list[int], tested: list[int], pa
     if all(program.kernels[index].kind == "vector" for index in tested):
         return False
     return not pauses.recurs(layers) or pauses.mostly_beside(layers, "check")
-
-
-def _autotune_trials(program: Program, settings: list[int]) -> list[int]:
-    """Autotune tries each setting, and goes on with the fastest. Other blocks may also mean other sizes."""
-    sequence = program.order[program.launches_of(settings)]
-    last = int(sequence[-1])
-    others = [index for index in settings if index != last]
-    if not others:
-        return []
-    best_other_us = min(program.kernels[index].duration_us or 0 for index in others)
-    is_fastest = (program.kernels[last].duration_us or 0) <= _AS_FAST * best_other_us
-    is_same_work = bool(program.kernels[last].tensors)
-    was_tried_before = bool((sequence[np.argmax(sequence == last) :] != last).any())
-    is_used_most = program.counts[last] > max(program.counts[index] for index in others)
-    takes_turns = program.alternate([[index] for index in settings])
-    if is_fastest and not takes_turns and (is_same_work or was_tried_before or is_used_most):
-        return others
-    return []

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shlex
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -88,7 +89,7 @@ def _chosen(session: CollectSession, recipe: Recipe, launched: Launched) -> Reci
         unclear = tr(
             "It is not clear which kernel is yours. Choose one with --kernel, or with ctrl+l in the form: "
             "{names}.",
-            names=first_few(names, _NAMES_SAID),
+            names=first_few(list(map(shlex.quote, names)), _NAMES_SAID),
         )
         raise KernelUnclear("application", unclear)
     recipe = replace(recipe, kernel=names[0])
