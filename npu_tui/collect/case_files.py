@@ -45,6 +45,10 @@ class _Input(Struct):
     shape: Any = None
     value: Any = msgspec.UNSET
 
+    @property
+    def is_tensor(self) -> bool:
+        return self.type.strip().lower() == "tensor"
+
 
 class _Line(Struct):
     inputs: list[_Input]
@@ -91,7 +95,8 @@ def _rows(path: Path) -> list[dict[str, str]]:
     content = read_all(file, limits.TABLE_BYTES).removeprefix(BOM)
     if not content.strip():
         return []
-    rows = _json_rows(path, content) if content.lstrip().startswith(b"{") else _table_rows(file, content)
+    is_json = path.suffix.lower() in (".jsonl", ".json") or content.lstrip().startswith(b"{")
+    rows = _json_rows(path, content) if is_json else _table_rows(file, content)
     return [_OPTIONAL_COLUMNS | row for row in rows]
 
 
@@ -133,18 +138,18 @@ def _json_rows(path: Path, content: bytes) -> list[dict[str, str]]:
 
 def _json_row(line: _Line, number: int) -> dict[str, str]:
     """The values that the workbench's `jsonl_to_cases.py` gives, so that one application serves both."""
-    tensor = next((each for each in line.inputs if each.type == "tensor"), None)
-    if tensor is None or not (tensor.shape and isinstance(tensor.shape, list) and tensor.dtype):
+    tensors = [each for each in line.inputs if each.is_tensor]
+    if not (tensors and tensors[0].shape and tensors[0].dtype):
         raise ValueError(tr("its inputs need a tensor with a shape and a dtype"))
-    dtype = data_type(tensor.dtype)
-    attributes = [each for each in line.inputs if each.type != "tensor" and each.value is not msgspec.UNSET]
+    dtype = data_type(tensors[0].dtype)
+    attributes = [each for each in line.inputs if not each.is_tensor and each.value is not msgspec.UNSET]
+    if not all(each.name for each in attributes):
+        raise ValueError(tr("an input has a value and no name"))
     return {
         "case_id": str(line.case_id or line.name or f"c{number:02d}"),
-        "shape": _spelled(tensor.shape),
-        "dtype": dtype.short if dtype else printable(tensor.dtype),
-        "attrs": ",".join(
-            f"{_spelled(each.name)}={_spelled(each.value)}" for each in attributes if each.name
-        ),
+        "shape": _spelled(msgspec.convert(tensors[0].shape, list[int], strict=False)),
+        "dtype": dtype.short if dtype else printable(tensors[0].dtype),
+        "attrs": ",".join(f"{_spelled(each.name)}={_spelled(each.value)}" for each in attributes),
     }
 
 

@@ -8,7 +8,7 @@ from npu_tui.collect.case_files import read_cases
 from npu_tui.model.errors import InputError
 from npu_tui.model.recipe import Recipe
 
-TENSOR = {"name": "x", "type": "tensor", "dtype": "bfloat16", "shape": [8448, 4096]}
+TENSOR = {"name": "x", "type": "tensor", "dtype": "bfloat16", "shape": [8448.0, 4096]}
 LINE = json.dumps({"inputs": [TENSOR]})
 
 
@@ -46,6 +46,7 @@ def test_a_listed_shape_reaches_the_application_as_written_and_the_floor_as_a_sh
         ("case_id,shape,dtype\na,[8,16],fp16\n", "line 2"),
         (f'{LINE}\n{{"inputs": [', "line 2 is no case"),
         ('{"inputs": [{"type": "attr"}]}', "line 1 is no case: its inputs need a tensor"),
+        (json.dumps({"inputs": [TENSOR, {"value": 1}]}), "a value and no name"),
         ("\n", "no cases"),
     ],
 )

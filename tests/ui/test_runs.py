@@ -159,7 +159,7 @@ async def test_the_form_takes_a_label_a_check_and_repeats(samples, stand_ins):
     saved_runs.remember_recipe(Recipe(command=(stand_ins.app,)))
     async with exploring(samples / "add-single-buffer", size=SMALL) as user:
         await user.press("r", "down", "tab")
-        await user.type("true", "down", "shift+tab")
+        await user.type("true", "down", "down")
         await user.type("wide")
         await fill_in(user, "repeat", "2")
         await user.press("enter")
@@ -168,6 +168,27 @@ async def test_the_form_takes_a_label_a_check_and_repeats(samples, stand_ins):
         await user.settle()
     run = saved_runs.find_run("wide")
     assert (run.repeats, run.check_passed) == (2, True)
+
+
+async def test_the_form_opens_with_four_fields_and_shows_the_folded_ones_that_have_a_value(stand_ins):
+    saved_runs.remember_recipe(Recipe(command=(stand_ins.app,), repeat=7))
+    async with exploring(size=SMALL) as user:
+        await user.press("r")
+        assert ("Repeats: 7" in user.screen, "Warm-up" in user.screen) == (True, False)
+        await user.press("down", "down", "down")
+        assert ("Repeats: 7" in user.screen, "Warm-up" in user.screen) == (False, True)
+        assert user.app.focused.name == "label"
+
+
+async def test_the_form_lists_the_kernels_of_a_collection_that_could_not_choose(stand_ins):
+    stand_ins.set(launches=[["ln_fwd", "ln_fwd", 10, 8], ["ln_bwd", "ln_bwd", 20, 8]])
+    with pytest.raises(CollectionFailed):
+        collect(Recipe(command=(stand_ins.app,)))
+    async with exploring(size=SMALL) as user:
+        await user.press("r", "down", "down", "ctrl+l")
+        assert "1 launch, 20.0 us" in user.screen
+        await user.press("down", "enter")
+        await user.sees("--kernel-name=ln_fwd")
 
 
 async def test_r_on_a_models_kernel_offers_it_alone_and_the_new_run_has_its_tensors(stand_ins, tmp_path):
@@ -189,7 +210,7 @@ async def test_r_on_a_models_kernel_offers_it_alone_and_the_new_run_has_its_tens
 
 async def test_data_that_a_failed_collection_left_is_listed_and_imported(stand_ins):
     with pytest.raises(CollectionFailed):
-        collect(Recipe(command=(stand_ins.app,), kernel="matmul"))
+        collect(Recipe(command=(stand_ins.app,), kernel="matmul", tool="npu-compute"))
     async with exploring() as user:
         assert "failed" in user.screen
         await user.press("i")

@@ -17,6 +17,8 @@ from npu_tui.model.capture import Capture, Kernel
 _REPEATED = 3
 """A kernel that is timed is launched at least this often."""
 _MOST_KERNELS = 400
+_MOST_CALLS = 40
+"""Past these it is a model, and its launches need not be looked at."""
 _MOST_STAGES = 3
 """Of an operator that is several kernels."""
 _MOST_OTHER_CALLS = 12
@@ -105,7 +107,9 @@ def launch_roles(capture: Capture, benchmark: Benchmark) -> NDArray[np.uint8]:
 def benchmark_in(program: Program) -> Benchmark | None:
     """For launches that come from no capture, such as the names in a profiler's log."""
     tested = _candidates(program)
-    if not tested or _run_like_layers(program, tested):
+    if not tested or len(program.by_call(program.with_chore(None))) > _MOST_CALLS:
+        return None
+    if _run_like_layers(program, tested):
         return None
     pauses = Pauses(program, tested)
     roles = _roles(program, tested, pauses)

@@ -74,7 +74,7 @@ ROWS = (
         Field("build", marked("Build first"), marked("a shell command")),
         Field("check", marked("Check after"), marked("fails on wrong output")),
     ),
-    (Field("kernel", marked("Kernel"), marked("yours, if that is plain")),),
+    (Field("kernel", marked("Kernel"), marked("found by a first run")),),
     (
         Field("label", marked("Label"), marked("a name for this run")),
         Field("folder", marked("Folder"), marked("the working folder")),
