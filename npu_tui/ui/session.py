@@ -70,7 +70,9 @@ class Session:
         self.kernels = select_kernels(self.captures, None)
         assessed, job = assess_runs(self.captures, self._assessor)
         self._runs = dict(zip(self.captures, assessed, strict=True))
-        self._ranks = {row.capture for row in job.ranks.rows} if job else set()
+        self._ranks: set[Capture] = set()
+        for stage in (job, *job.others) if job else ():
+            self._ranks.update(row.capture for row in stage.ranks.rows)
         applications = [job.ranks.leading.capture] if job else [run.stats.capture for run in assessed if run]
         self.leading_run = next(iter(applications), None)
         """The whole application's capture to show first."""

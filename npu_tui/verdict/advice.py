@@ -17,7 +17,7 @@ from npu_tui.verdict.result import Advice, Language
 from npu_tui.verdict.wording import can_fill, fill
 
 _FOLDER = Path(__file__).parent
-CALLERS_FIRST: dict[str | None, tuple[str, ...]] = {
+_CALLERS_FIRST: dict[str | None, tuple[str, ...]] = {
     "conversion": ("avoid-copy",),
     "attention": ("less-work",),
 }
@@ -90,10 +90,17 @@ def is_for_the_author(names: Iterable[str], facts: Facts) -> bool:
     return bool(facts.values.get("library")) and not all(levers()[name].caller for name in names)
 
 
+def callers_first(facts: Facts) -> tuple[str, ...]:
+    """What the caller of this kind of library kernel tries before all else."""
+    if facts.values.get("streams_weights"):
+        return ("quantise-weights", "larger-batch")
+    return _CALLERS_FIRST.get(facts.operators, ())
+
+
 def applicable(names: Sequence[str], facts: Facts) -> tuple[str, ...]:
     """Each once, in order. Where edits inside a library's kernel are dropped, its caller gets others."""
     if is_for_the_author(names, facts):
-        names = (*CALLERS_FIRST.get(facts.operators, ()), *names, *_CALLERS_LAST)
+        names = (*callers_first(facts), *names, *_CALLERS_LAST)
     return tuple(name for name in dict.fromkeys(names) if levers()[name].applies(facts))
 
 

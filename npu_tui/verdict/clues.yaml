@@ -19,6 +19,8 @@
    text: "Stores are busy {mte3_pct} of the time. Large stores seldom take that long."}
 # Small pieces need many instructions, and the scalar unit issues each.
 - {fact: scalar_pct, from: 25, to: 5, causes: [vector, pipes-wait, sides-wait], levers: {larger-tiles: 0.3}}
+- {fact: scalar_pct, from: 40, to: 80, when: sides == 1, causes: [vector], levers: {larger-tiles: 2.5},
+   text: "SCALAR is busy {scalar_pct} beside VECTOR, which points to many short instructions."}
 
 # What is loaded, and from where
 - {fact: load_rate_pct, from: 10, to: 1, when: [input_bytes <= l2_bytes, working_cores > 1], unless: {any: [moved_ratio < 2, row_bytes < 128]},
@@ -74,16 +76,16 @@
    text: "Its products of matrices run on other units, and the cube is idle."}
 - {fact: cube_excess, from: 1.2, to: 2, levers: {cube-shapes: 2, larger-tiles: 2},
    text: "The cube takes {cube_excess} the time that its operations need, so the tiles are too small."}
-- {fact: cube_excess, from: 1.3, to: 1.05, levers: {double-buffer: 1.3, block-order: 1.3},
+- {fact: cube_excess, from: 1.3, to: 1.05, levers: {double-buffer: 1.6, block-order: 1.6},
    text: "While busy, the cube works at about its peak. What is left is the time in which it waits."}
-
-# A library's kernel
-- {when: streams_weights == 1, levers: {narrower-type: 10, larger-calls: 5, fuse-operators: 0.1},
-   text: "Reading the weights takes the time, and fusing does not make them smaller."}
 
 # The number of cores
 - {fact: bytes_per_core, from: 16384, to: 1024, when: task_duration_us < 25, levers: {fewer-blocks: 8, more-blocks: 0.2},
    text: "A core gets only {bytes_per_core}, which takes less time than starting the core."}
 - {fact: bytes_per_core, from: 16384, to: 65536, levers: {fewer-blocks: 0.2}}
+- {fact: cores_used_pct, from: 100, to: 80, causes: [unused-cores], levers: {more-blocks: 1.5},
+   text: "More cores help with whatever limits one, unless memory is full."}
+- {fact: wave_fill_pct, from: 100, to: 80, causes: [uneven-cores], levers: {block-per-core: 2.5},
+   text: "The last wave of blocks leaves cores idle."}
 - {fact: results_per_core, from: 1, to: 0.2, levers: {split-reduction: 10},
    text: "There are fewer rows or tiles of results than cores, so only the summed axis is left to split."}

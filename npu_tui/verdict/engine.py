@@ -20,6 +20,7 @@ from npu_tui.verdict.rules import Rule, Rules
 from npu_tui.verdict.wording import as_sentence, fill, measurements
 
 _EDITS_EXPLAINED = 3
+_ALWAYS_TOLD = 0.15
 _NOTICEABLE = 0.08
 """A smaller share of the time gets no finding for the sake of its edit."""
 
@@ -99,11 +100,12 @@ def _causes(evidence: Evidence, statuses: _Statuses) -> list[Cause]:
 
 
 def _judge_fallbacks(rules: list[Rule], statuses: _Statuses, evidence: Evidence, ranking: Ranking) -> None:
-    """Gives a finding to the largest part, and to those behind the first edits, where no rule has."""
+    """Gives a finding to the large parts, and to those behind the first edits, where no rule has."""
     parts = [each for each in evidence.budget.parts if each.cause != "floor"] if evidence.budget else []
     largest = sorted(parts, key=lambda each: each.share)[-1:]
     causes = [each.cause for each in ranking.candidates[:_EDITS_EXPLAINED]]
     wanted = {each.cause for each in largest} | {each.part for each in causes if each.share >= _NOTICEABLE}
+    wanted |= {each.cause for each in parts if each.share >= _ALWAYS_TOLD}
     lead = leading_side(evidence.sides)
     for rule in rules:
         hit = None

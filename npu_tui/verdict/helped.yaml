@@ -9,7 +9,7 @@ block-starts:
 cube:
   steps: 1
   levers:
-    double-buffer: [0, 0.00, 0.09]
+    double-buffer: [0, 0.00, 0.11]
     larger-tiles: [1, 0.17, 0.17]
     less-work: [0, 0.00, 0.17]
     unit-flag: [0, 0.00, 0.17]
@@ -17,8 +17,8 @@ cube-loads:
   steps: 15
   levers:
     align-copies: [1, 0.45, 6.24]
-    block-order: [0, 0.00, 4.76]
-    double-buffer: [0, 0.00, 3.68]
+    block-order: [0, 0.00, 5.04]
+    double-buffer: [0, 0.00, 3.77]
     fewer-bytes: [4, 1.32, 4.17]
     fuse-operators: [0, 0.00, 3.96]
     l2-hints: [0, 0.00, 2.95]
@@ -48,7 +48,7 @@ loads:
 pipes-wait:
   steps: 20
   levers:
-    double-buffer: [3, 2.58, 8.27]
+    double-buffer: [3, 2.58, 8.64]
     fewer-syncs: [1, 0.58, 8.36]
     fuse-operators: [0, 0.00, 8.95]
     larger-tiles: [10, 4.26, 14.24]
@@ -109,7 +109,7 @@ unexplained:
 unused-cores:
   steps: 12
   levers:
-    more-blocks: [7, 1.52, 3.19]
+    more-blocks: [7, 1.52, 4.79]
     split-reduction: [2, 0.67, 8.22]
     split-vector-cores: [0, 0.00, 0.17]
 vector:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.model.language import in_sequence, marked
-from npu_tui.verdict.advice import CALLERS_FIRST, applicable, levers
+from npu_tui.verdict.advice import applicable, callers_first, levers
 from npu_tui.verdict.application import RUN_CEILINGS, RUN_LOCATIONS
 from npu_tui.verdict.causes import REMOVABLE_WORK
 from npu_tui.verdict.ceilings import KERNEL_CEILINGS, UNBOUNDED, Ceiling, capped, full_overlap, without_share
@@ -200,7 +200,7 @@ def named_levers(hit: Hit) -> tuple[str, ...]:
     if hit.rule.keep_advice:
         return tuple(name for name in chosen if levers()[name].is_on(hit.facts.family))
     if hit.explains and hit.facts.values.get("library"):
-        chosen = (*CALLERS_FIRST.get(hit.facts.operators, ()), *chosen)
+        chosen = (*callers_first(hit.facts), *chosen)
     return applicable(chosen, hit.facts)
 
 

@@ -43,7 +43,7 @@ def report_title(report: Report) -> str:
 
 def report_blocks(report: Report, *, details: bool = False) -> list[Block]:
     job = None if report.selected else report.job
-    unshown = [row.capture for row in job.ranks.rows if row is not job.ranks.leading] if job else []
+    unshown = job.unshown if job else set()
     chapters: list[Block] = [
         Section(capture.title, list(_capture(report, capture, run, details=details)), chapter=True)
         for capture, run in zip(report.captures, report.runs, strict=True)

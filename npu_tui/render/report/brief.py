@@ -6,6 +6,9 @@ from typing import Literal, NamedTuple, TypedDict
 from npu_tui.analysis.floor.least_time import Bound
 from npu_tui.model.abbreviation import clipped
 from npu_tui.model.warnings import distinct
+from npu_tui.render.application.step_json import UtilisationJson, utilisation_json
+from npu_tui.render.application.steps import answer_lines
+from npu_tui.render.document.blocks import plain
 from npu_tui.render.document.json import to_json
 from npu_tui.render.kernel.identity import traced_time
 from npu_tui.render.kernel.verdict_json import BudgetPartJson, budget_json
@@ -42,6 +45,7 @@ class BriefFixJson(BriefFindingJson):
     kernel: str | None
     saves_us: float | None
     gain: float | None
+    replace_with: str | None
 
 
 class BriefEditJson(BriefAdviceJson):
@@ -91,6 +95,9 @@ class BriefRunJson(TypedDict):
     compute_pct: float
     communication_pct: float
     idle_pct: float
+    summary: list[str]
+    """The typical step and the use of the chip, in words."""
+    utilisation: UtilisationJson | None
     verdict: BriefVerdictJson
     fixes: list[BriefFixJson]
 
@@ -198,6 +205,8 @@ def _run(run: RunAssessment, room: _Room) -> BriefRunJson:
         "compute_pct": round(run.split.compute_pct, 3),
         "communication_pct": round(run.split.communication_pct, 3),
         "idle_pct": round(run.split.idle_pct, 3),
+        "summary": [clipped(plain(line), room.sentence) for line in answer_lines(run.stats)],
+        "utilisation": utilisation_json(run.stats),
         "verdict": _verdict(run.verdict, (), room),
         "fixes": [_fix(fix, room) for fix in run.fixes[: room.entries]],
     }
@@ -208,6 +217,7 @@ def _fix(fix: Fix, room: _Room) -> BriefFixJson:
         "kernel": room.name(fix.kernel.label) if fix.kernel else None,
         "saves_us": _rounded(fix.saves_us),
         "gain": _rounded(fix.gain),
+        "replace_with": fix.replace_with and room.name(fix.replace_with),
         **_finding(fix.finding, room),
     }
 

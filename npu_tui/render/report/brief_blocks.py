@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from npu_tui.model.language import in_sequence, tr, trn
+from npu_tui.model.language import in_sequence, marked, tr, trn
 from npu_tui.model.units import in_unit, microseconds, percent, times
 from npu_tui.render.application.fixes import whole_gain
 from npu_tui.render.document.blocks import Block, Bullets, Code, Fields, Paragraph, Section, Span
@@ -48,15 +48,19 @@ def brief_blocks(brief: ReportBriefJson) -> list[Block]:
 
 
 def _run(run: BriefRunJson) -> Iterator[Block]:
+    split = marked("{span}: {compute} compute, {idle} idle.")
+    if run["communication_pct"]:
+        split = marked("{span}: {compute} compute, {communication} communication, {idle} idle.")
     yield Paragraph(
         tr(
-            "{span}: {compute} compute, {communication} communication, {idle} idle.",
+            split,
             span=microseconds(run["span_us"]),
             compute=percent(run["compute_pct"]),
             communication=percent(run["communication_pct"]),
             idle=percent(run["idle_pct"]),
         )
     )
+    yield from map(Paragraph, run["summary"])
     yield from _verdict(run["verdict"])
     yield from map(_fix, run["fixes"])
 

@@ -132,7 +132,7 @@ def build_report(
         by_capture[each.capture].append(each)
     runs, job = _assess_runs(captures, assessor)
     # Of a job, one rank is shown in full.
-    unshown = {row.capture for row in job.ranks.rows if row is not job.ranks.leading} if job else set()
+    unshown = job.unshown if job else set()
     shown = tuple(
         _shown([] if capture in unshown and not selected else by_capture[capture], run, selected=selected)
         for capture, run in zip(captures, runs, strict=True)

@@ -7,6 +7,7 @@ fuse-operators:
     let a graph compiler fuse them.
   check: The two kernels' total time falls.
   caller: true
+  unless: streams_weights == 1
   numbers:
     - when: compute_floor == 0
       text: Each launch reads and writes {needed_bytes}.

@@ -1,5 +1,5 @@
 # The findings for parts of the budget that no other rule speaks for. They have no threshold: each is judged only where
-# its part is the largest, or is the cause behind one of the first three edits.
+# its part is the largest, is large, or is the cause behind one of the first three edits.
 schema: npu-tui.rules/1
 rules:
   - id: L2_LAUNCH_COST

@@ -29,8 +29,7 @@ rules:
         title: The cube is near its peak, so stop tuning
         advice: [narrower-type, less-work]
       - when: streams_weights == 1
-        advice: [narrower-type]
-        futile: [fuse-operators]
+        advice: [quantise-weights, larger-batch]
       - when: memory_floor == 1
         title: Memory is near its peak, so stop tuning
       - when: [compute_floor == 0, memory_floor == 0, task_duration_us < 10]
