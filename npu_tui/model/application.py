@@ -19,17 +19,6 @@ from npu_tui.model.trace import Indexes
 UNKNOWN = -1
 NO_TIME = int(np.iinfo(np.int64).min)
 """In a column of ticks: the files do not say."""
-_TOKEN_EXCHANGE = re.compile(
-    r"(?i)^(?!.*(ffn|gmm|matmul|layout))"
-    r".*(moe_?(distribute|ep)?_?(dispatch|combine)|notify_?dispatch|distribute_?barrier)"
-)
-"""An operator that also multiplies, such as DispatchFFNCombine, stays compute."""
-
-
-@lru_cache(256)
-def exchanges_tokens(operator: str) -> bool:
-    """Whether it sends tokens to their experts' ranks, or back: a collective that runs on the AI cores."""
-    return bool(_TOKEN_EXCHANGE.match(operator))
 
 
 class TaskClass(IntEnum):
@@ -134,10 +123,6 @@ class Collective(Struct, frozen=True, kw_only=True):
     @property
     def is_point_to_point(self) -> bool:
         return any(word in self.kind.lower() for word in ("send", "recv", "receive"))
-
-    @property
-    def exchanges_tokens(self) -> bool:
-        return exchanges_tokens(self.kind)
 
 
 class ParallelGroup(Struct, frozen=True):

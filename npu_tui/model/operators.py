@@ -1,6 +1,7 @@
 """The one table of operators: the family of each, what it reads, and what it gives the cube."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
@@ -27,6 +28,7 @@ CubeUse = Literal["matmul", "grouped", "projections", "attention", "convolution"
 """`projections` passes each row through several weights. `uncounted`: the shapes do not show the work."""
 
 _LONGEST_NAME = 200
+_TRAINS = re.compile(r"Grad(?![a-z])|Backprop|Backward|Adam|SGD|DropOut|Dropout|Addcdiv")
 
 
 class Operator(Struct, frozen=True):
@@ -48,8 +50,8 @@ OPERATORS = (
     Operator(_node("cast"), "elementwise", converts=True),
     Operator(_node("transdata(rnn)?|transposed?"), "conversion", converts=True),
     # Communication. Where the shapes are one rank's, the product is of all ranks' parts.
-    Operator(r"moedistribute|moe(dispatch|combine)", "experts_exchange", "unknown"),
-    Operator(r"dispatch(ffn|gmm)combine", reads="unknown"),
+    Operator(r"dispatch(ffn|gmm)combine|dispatchlayout", reads="unknown"),
+    Operator(r"moedistribute|moe(ep)?(dispatch|combine)|notifydispatch|distributebarrier", "experts_exchange", "unknown"),
     Operator(r"matmul(reducescatter|alltoall)|(allgather|alltoall)\w*matmul", "mc2", cube="uncounted"),
     Operator(r"matmulallreduce|^mc2$", "mc2", cube="matmul"),
     Operator(r"mc2", "mc2", cube="uncounted"),
@@ -112,6 +114,16 @@ def operator_named(name: str) -> Operator:
 def is_mc2(kernel: Kernel) -> bool:
     """Named as a matmul that is fused with communication."""
     return "mc2" in (operator_named(kernel.operator or "").family, operator_named(kernel.name).family)
+
+
+def exchanges_tokens(name: str) -> bool:
+    """Whether it sends tokens to their experts' ranks, or back: a collective that runs on the AI cores."""
+    return operator_named(name).family == "experts_exchange"
+
+
+def trains(kernels: Iterable[Kernel]) -> bool:
+    """Whether any is a gradient's, an optimizer's or dropout's."""
+    return any(map(_TRAINS.search, {kernel.operator or kernel.name for kernel in kernels}))
 
 
 def family_of(kernel: Kernel) -> OperatorFamily | None:

@@ -101,11 +101,8 @@ def _lone_compute_us(stats: RunStats) -> float:
 
 
 def _add_gaps(facts: Facts, stats: RunStats) -> None:
-    gaps, application = stats.gaps, stats.capture.application
-    facts.put(
-        "launches",
-        idle_has_tail=bool(application and application.launches is None and None in application.steps),
-    )
+    gaps = stats.gaps
+    facts.put("launches", idle_has_tail=any(each.code == "idle_includes_tail" for each in stats.capture.warnings))
     if gaps and (wait := stats.host_wait):
         call = wait.call.lower()
         facts.put(

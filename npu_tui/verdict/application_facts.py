@@ -37,7 +37,6 @@ CHAIN_FACTS = {
     "chain_floor_us": Fact(marked("floor of the chain, fused"), "us", "run", _TASKS),
     "chain_saves_us": Fact(marked("time that fusing the chain can save"), "us", "run", _TASKS),
     "chain_saves_pct": Fact(marked("what fusing the chain can save"), "%", "run", _TASKS),
-    "chain_has_call": Fact(marked("one call replaces the chain"), "count", "run", _TASKS),
 }
 """Of the most valuable chain. A rule that tests only these is judged for each chain of the fix list."""
 _MODEL_FACTS = {
@@ -119,7 +118,6 @@ RUN_WORDS = (
     "host_call",
     "stalled_kernel",
     "chain",
-    "chain_call",
     "chain_advice",
 )
 """Names, not numbers, that the text of a rule for runs can hold. They come from `Facts.words`."""

@@ -108,7 +108,7 @@ fuse-run:
   caller: true
 
 replace-chain:
-  title: Replace the chain
+  title: Rewrite this part of the model
   text: Check the result against the old code.
   check: The chain's tasks are gone, and the step is shorter.
   caller: true

@@ -48,11 +48,9 @@ def _add_chain(facts: Facts, stats: RunStats, unfused: UnfusedChain) -> None:
         chain_saves_us=unfused.saves_us,
         chain_saves_pct=share_pct(unfused.saves_us, stats.split.span_us),
         chain_floor_us=chain.floor_us,
-        chain_has_call=chain.replace_with is not None,
     )
     facts.words["chain"] = chain.title
     facts.words["chain_advice"] = chain.advice or ""
-    facts.words["chain_call"] = chain.replace_with or ""
 
 
 def _add_steps(facts: Facts, stats: RunStats) -> None:

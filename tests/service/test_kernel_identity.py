@@ -22,7 +22,7 @@ def in_turn(names, operator, shapes="8,64", kind="AI_VECTOR_CORE"):
         ("AxpyV2", ["AxpyV2102", "AxpyV2103"], "AxpyV2"),
         ("ReduceSumD", ["ReduceSum47", "ReduceSum50"], "ReduceSumD"),
         ("TransData", ["trans_TransData_0", "Default/net/TransData-op7"], "TransData"),
-        ("Mul", ["aclnnMul_MulAiCore_Mul", "aclnnInplaceMul_MulAiCore_Mul"], "Mul"),
+        ("Mul", ["aclnnMul_MulAiCore_Mul", "aclnnInplaceMul_MulAiCore_Mul"], "aclnnInplaceMul_MulAiCore_Mul"),
         ("AutomaticBufferFusionOp", ["SwishMul_3", "Swish_1Mul_4"], "SwishMul"),
     ],
 )

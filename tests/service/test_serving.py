@@ -167,8 +167,8 @@ def test_real_chains_are_fixes_and_their_casts_count_once(shared):
     assert fixes_of(run, "L3_CONVERSIONS")[0]["saves_us"] == approx(155.843 + 155.963, abs=0.1)
 
 
-def test_a_real_training_step_against_the_chip(corpus):
-    run = api.report(corpus / "torchnpu__msinsight-llm-large")["run"]
+def test_a_real_training_step_against_the_chip(shared):
+    run = api.report(shared / "runs/pipeline-four-ranks/rank_0_ascend_pt")["run"]
     assert run["utilisation"]["cube_pct"] == approx(8.0, abs=0.1)
     assert run["utilisation"]["counted_pct"] > 90
     assert (run["collectives"]["bytes"], run["collectives"]["gb_per_s"]) == approx((1750e6, 19.0), rel=0.01)

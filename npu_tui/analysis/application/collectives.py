@@ -9,6 +9,7 @@ from msgspec import Struct
 from npu_tui.analysis.run import RunSplit
 from npu_tui.model.application import UNKNOWN, Collective
 from npu_tui.model.capture import Capture
+from npu_tui.model.operators import exchanges_tokens
 from npu_tui.model.trace import PS_PER_US
 
 CallKey = tuple[int | None, str, int]
@@ -133,7 +134,7 @@ def split_communication(
 def _like(capture: Capture, call: Collective) -> Hashable:
     """What it shares with the calls that move as many bytes. None where that is not known."""
     launches = capture.application and capture.application.launches
-    if call.exchanges_tokens and launches and call.launch is not None:
+    if exchanges_tokens(call.kind) and launches and call.launch is not None:
         kernel = int(launches.kernel[call.launch])
         # Without shapes, only the exchanges of one step are known to be of one size.
         has_shapes = kernel != UNKNOWN and bool(capture.kernels[kernel].tensors)

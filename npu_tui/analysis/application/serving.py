@@ -9,9 +9,12 @@ from npu_tui.analysis.application.collectives import CommunicationSplit
 from npu_tui.analysis.application.totals import LaunchTotal
 from npu_tui.analysis.floor.least_time import Floor
 from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.operators import exchanges_tokens, trains
+from npu_tui.analysis.floor.cold import step_floor_us
+import numpy as np
+from npu_tui.model.application import UNKNOWN
 
 _NARROWEST_BITS = 4
-_TRAINS = re.compile(r"Grad(?![a-z])|Backprop|Backward|Adam|SGD|DropOut|Dropout|Addcdiv")
 
 
 class WeightStream(Struct, frozen=True):
@@ -34,13 +37,9 @@ class ExpertExchange(Struct, frozen=True):
     """In the first dispatch of each step, which waits for a rank that starts the step late."""
 
 
-def trains(capture: Capture) -> bool:
-    return any(_TRAINS.search(kernel.operator or kernel.name) for kernel in capture.kernels)
-
-
 def streaming_kernels(capture: Capture, floors: Mapping[int, Floor]) -> list[int]:
     """A user's own matmul can be tuned, and keeps its own verdict."""
-    if trains(capture):
+    if trains(capture.kernels):
         return []
     matmuls = (index for index, floor in floors.items() if floor.streams_weights and floor.matmul)
     return [index for index in matmuls if not _is_users(capture.kernels[index])]
@@ -70,8 +69,19 @@ def _weight_bits(floor: Floor) -> int:
     return floor.matmul.weight_bits if floor.matmul else 0
 
 
+def weights_floor_us(capture: Capture, step: int) -> float | None:
+    """The time that memory needs for the step's weights and caches. None where L2 holds them."""
+    launches = capture.application and capture.application.launches
+    if not launches:
+        return None
+    is_own = (launches.step == step) & (launches.device == 0) & (launches.kernel != UNKNOWN)
+    indexes, counts = np.unique(launches.kernel[is_own], return_counts=True)
+    kernels = [capture.kernels[index] for index in indexes.tolist()]
+    return step_floor_us(zip(kernels, counts.tolist(), strict=True)) or None
+
+
 def expert_exchange(communication: CommunicationSplit | None) -> ExpertExchange | None:
-    calls = [each for each in communication.calls if each.call.exchanges_tokens] if communication else []
+    calls = [each for each in communication.calls if exchanges_tokens(each.call.kind)] if communication else []
     if not calls:
         return None
     firsts = [each for each in calls if each.call.sequence == 0 and "dispatch" in each.call.kind.lower()]

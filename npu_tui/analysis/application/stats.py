@@ -10,7 +10,7 @@ from npu_tui.analysis.application.gaps import IdleGaps, find_gaps
 from npu_tui.analysis.application.host_waits import HostWait, longest_host_wait
 from npu_tui.analysis.application.layers import TypicalLayer, typical_layer
 from npu_tui.analysis.application.ranks import JobRanks, RankRow
-from npu_tui.analysis.application.serving import WeightStream, streaming_kernels, trains, weight_stream
+from npu_tui.analysis.application.serving import WeightStream, streaming_kernels, weight_stream
 from npu_tui.analysis.application.step_groups import StepGroup, group_steps
 from npu_tui.analysis.application.steps import StepSplit, split_steps
 from npu_tui.analysis.application.utilisation import Utilisation, kernel_floors, measure_utilisation
@@ -18,6 +18,7 @@ from npu_tui.analysis.chains.find import Chain, find_chains
 from npu_tui.analysis.chains.patterns import Pattern
 from npu_tui.analysis.floor.least_time import Floor
 from npu_tui.analysis.run import RunSplit, split_capture
+from npu_tui.model.operators import trains
 from npu_tui.model.capture import Capture
 
 
@@ -53,7 +54,7 @@ class RunStats(Struct, frozen=True, eq=False, kw_only=True):
     @property
     def serves(self) -> bool:
         """It runs a model of layers, and does not train it."""
-        return self.layer is not None and not trains(self.capture)
+        return self.layer is not None and not trains(self.capture.kernels)
 
 
 def measure_run(

@@ -16,11 +16,11 @@ from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.chips import FAMILIES, Family
 from npu_tui.model.counters import Values
 from npu_tui.model.language import in_sequence, tr
+from npu_tui.model.operators import trains
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.tensors import SizedTensor, data_type, sized_tensors
 from npu_tui.model.trace import PS_PER_US
 
-_TRAINS = re.compile(r"Grad(?![a-z])|Backprop|Backward|Adam|SGD|DropOut|Dropout|Addcdiv")
 _CHIP_NAMES: dict[Family, str] = {"910a": "910", "a2": "A2", "a3": "A3", "a5": "950"}
 
 
@@ -85,11 +85,11 @@ def find_chains(
 
 
 def _run_of(capture: Capture, launches: Launches) -> _Run:
-    trains = any(map(_TRAINS.search, set(map(type_of, capture.kernels))))
+    is_training = trains(capture.kernels)
     for kernel in capture.kernels:
         if kernel.chip and kernel.runs_on_cores:
-            return _Run(capture.kernels, launches, kernel.chip.family, rates_of(kernel), trains)
-    return _Run(capture.kernels, launches, None, None, trains)
+            return _Run(capture.kernels, launches, kernel.chip.family, rates_of(kernel), is_training)
+    return _Run(capture.kernels, launches, None, None, is_training)
 
 
 def _chains_of(run: _Run, pattern: Pattern, found: Sequence[ChainPlaces]) -> Iterator[Chain]:

@@ -8,7 +8,8 @@ import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from npu_tui.model.application import UNKNOWN, Collective, Launches, exchanges_tokens
+from npu_tui.model.application import UNKNOWN, Collective, Launches
+from npu_tui.model.operators import exchanges_tokens
 from npu_tui.model.counters import Values
 from npu_tui.model.files import DataFile
 from npu_tui.model.intervals import Intervals

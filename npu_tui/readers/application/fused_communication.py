@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from npu_tui.model.application import exchanges_tokens
+from npu_tui.model.operators import exchanges_tokens
 from npu_tui.readers.application.tasks import Tasks
 from npu_tui.readers.dialects.application import TaskRole
 

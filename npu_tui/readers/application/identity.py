@@ -6,7 +6,7 @@ A user's kernel is its name.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,8 @@ class Identities(NamedTuple):
     """For each task. The tasks of one kernel have one number."""
     names: list[str]
     """For each head: the name of its kernel."""
+    node_names: list[tuple[str, ...]]
+    """For each head: the names of the graph's nodes that its kernel pools, if it pools any."""
 
 
 def with_types(heads: Sequence[TaskHead]) -> list[TaskHead]:
@@ -58,25 +60,26 @@ def identify(tasks: Tasks) -> Identities:
     is_call = np.zeros(len(tasks.heads), bool)
     is_call[tasks.head[tasks.role != TaskRole.KERNEL]] = True
     keys = []
-    names = []
-    shared_names = []
     spellings = defaultdict(set)
     for head, communicates in zip(tasks.heads, is_call.tolist(), strict=True):
         name = _CALL_NUMBERS.sub("", head.name) if communicates else head.name
         shared = _shared_name(head) or name
         key = (shared, head.operator, *_tensors_of(head))
         keys.append(key)
-        names.append(name)
-        shared_names.append(shared)
         spellings[key].add(name)
-    for index, key in enumerate(keys):
-        if len(spellings[key]) > 1:
-            names[index] = shared_names[index]
+    nodes: dict[Hashable, tuple[str, ...]] = {}
+    common_names = {}
+    for key, own in spellings.items():
+        calls = sorted(filter(_LIBRARY_CALL.fullmatch, own))
+        if len(own) == 1 or calls:
+            common_names[key] = min(calls or own)
+        else:
+            common_names[key], nodes[key] = key[0], tuple(sorted(own))
     group = Interner().column(keys)[tasks.head]
     for column in ("blocks", "vector_blocks"):
         blocks = np.where(tasks.role == TaskRole.KERNEL, tasks.identifier(column), 0)
         group = _split(group, blocks)
-    return Identities(group, names)
+    return Identities(group, [common_names[key] for key in keys], [nodes.get(key, ()) for key in keys])
 
 
 def _tensors_of(head: TaskHead) -> tuple[str, ...]:

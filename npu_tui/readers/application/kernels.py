@@ -18,7 +18,7 @@ from npu_tui.model.language import tr
 from npu_tui.model.trace import Indexes
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.application.hardware import StatedHardware
-from npu_tui.readers.application.identity import identify
+from npu_tui.readers.application.identity import Identities, identify
 from npu_tui.readers.application.task_counters import PYPTO, TaskCounters, own_columns
 from npu_tui.readers.application.tasks import Mask, TaskHead, Tasks
 from npu_tui.readers.dialects.application import TaskRole
@@ -46,8 +46,8 @@ def group_kernels(
     tasks: Tasks, listed: Mask, gaps_us: Values, beside_us: Values, stated: StatedHardware, chip: Chip | None
 ) -> Grouped:
     """Of the `listed` tasks. Their counters move to the kernels."""
-    group, names = identify(tasks)
-    counted = listed.copy()
+    identities = identify(tasks)
+    group, counted = identities.group, listed.copy()
     gaps_us = _fold_pypto(tasks, group, counted, gaps_us)
     rows = np.flatnonzero(counted)
     if not len(rows):
@@ -56,7 +56,7 @@ def group_kernels(
     firsts = np.flatnonzero(np.diff(group[rows], prepend=-1))
     groups, own = group[rows[firsts]], tasks.take(rows)
     counters = TaskCounters(own, firsts, stated, chip)
-    kernels = _kernels(own, names, firsts, gaps_us[rows], np.bincount(group)[groups], counters)
+    kernels = _kernels(own, identities, firsts, gaps_us[rows], np.bincount(group)[groups], counters)
     if len(beside_us):
         for each, own_us in zip(kernels, np.split(beside_us[rows], firsts[1:]), strict=True):
             each.beside_us = own_us
@@ -125,7 +125,7 @@ class _Range(NamedTuple):
 
 def _kernels(
     tasks: Tasks,
-    names: list[str],
+    identities: Identities,
     firsts: NDArray[np.intp],
     gaps_us: Values,
     sizes: NDArray[np.intp],
@@ -142,14 +142,18 @@ def _kernels(
         rows, head = slice(bounds[index], bounds[index + 1]), tasks.heads[heads[index]]
         launches, device = rows.stop - rows.start, devices.least[index]
         counters, warnings = table.of_kernel(index, rows, head)
-        kind = _kind(head, counters) if roles[index] == TaskRole.KERNEL else "communication"
+        kind = _kind(head, counters)
+        if roles[index] != TaskRole.KERNEL:
+            # Dispatch and combine have counters, but those mostly count their waiting.
+            kind, counters, warnings = "communication", None, []
         if head.name.startswith(PYPTO):
             warnings[:0] = [_pypto_rows(size, launches)] if size > launches else []
         else:
             warnings += _level_warnings(blocks.most[index], counters)
         kernels.append(
             Kernel(
-                name=names[heads[index]],
+                name=identities.names[heads[index]],
+                node_names=identities.node_names[heads[index]],
                 kind=kind,
                 operator=head.operator or None,
                 tensors=_tensors("input", *head[3:6]) + _tensors("output", *head[6:9]),

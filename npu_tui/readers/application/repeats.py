@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from npu_tui.model.capture import Kernel
+from npu_tui.model.operators import operator_named
 from npu_tui.model.tensors import dimensions
 from npu_tui.model.trace import Indexes
 from npu_tui.readers.chrome.columns import Interner
@@ -35,22 +36,20 @@ class Duty(IntEnum):
 MATMULS = (Duty.MATMUL, Duty.BATCH_MATMUL)
 
 
-_ATTENTION = r"attention|attn|^mla(kernel)?$|pagedmla|flashmla|gateddelta|selectivescan"
+_LINEAR_ATTENTION = re.compile(r"gateddelta|selectivescan")
+_GRADIENT = re.compile(r"grad|backward|bwd")
 _DUTIES = tuple(
     (duty, re.compile(pattern))
     for duty, pattern in (
         (Duty.NORM, r"^(inplace)?(add|gemma)?(rms|layer)norm(?!.*(grad|backward|rope))|^rsqrt$"),
-        (Duty.OTHER, r"rotary|rope|metadata|prolog|preprocess|mask$"),
+        (Duty.OTHER, r"rotary|rope|metadata|preprocess|mask$"),
         (Duty.OPTIMIZER, r"adam|^(sparse)?apply(momentum|gradient|rms|ada|lamb|keras)|sgd|^lamb(?!da)"),
-        (Duty.ATTENTION_GRADIENT, rf"({_ATTENTION}).*(grad|backward|bwd)"),
-        (Duty.ATTENTION, _ATTENTION),
         (Duty.SOFTMAX, r"^(?!log|moe).*softmax(v\d)?$"),
         (Duty.BATCH_MATMUL, r"^batchmatmul"),
-        (Duty.MATMUL, r"matmul|gemm|^conv\dd"),
         (Duty.SAMPLER, r"^argmax|multinomial|topktopp|(?<!up)(?<!down)(?<!grid)(?<!re)sampl"),
     )
 )
-"""The first that is found in an operator's type, in lower case and without underscores."""
+"""The first that is found in an operator's type, in lower case and without underscores. Else its family tells."""
 _LOOKUP = re.compile(r"(?i)(gather(v\d)?d?|embedding)")
 _LEAST_VOCABULARY = 1000
 _LEAST_HIDDEN_SIZE = 512
@@ -71,10 +70,19 @@ def duty_of(kernel: Kernel) -> Duty:
         is_named = "embedding" in kernel.name.lower() and "backward" not in kernel.name.lower()
         return Duty.EMBEDDING if is_named or is_table else Duty.OTHER
     plain = operator.lower().replace("_", "")
-    duty = next((duty for duty, pattern in _DUTIES if pattern.search(plain)), Duty.OTHER)
+    duty = next((duty for duty, pattern in _DUTIES if pattern.search(plain)), None)
+    if duty is None:
+        return _duty_of_family(operator, plain)
     if duty == Duty.SAMPLER and sides and sides[-1] < _LEAST_VOCABULARY:
         return Duty.OTHER
     return duty
+
+
+def _duty_of_family(operator: str, plain: str) -> Duty:
+    family = operator_named(operator).family
+    if family == "attention" or _LINEAR_ATTENTION.search(plain):
+        return Duty.ATTENTION_GRADIENT if _GRADIENT.search(plain) else Duty.ATTENTION
+    return Duty.MATMUL if family in ("matmul", "mc2") else Duty.OTHER
 
 
 def _is_vocabulary_table(rows: int, width: int) -> bool:

@@ -1,6 +1,7 @@
 """Where a step's time goes: the steps that are alike, and one typical layer."""
 
 from npu_tui.analysis.application.layers import LayerTask, TypicalLayer
+from npu_tui.analysis.application.serving import weights_floor_us
 from npu_tui.analysis.application.stats import RunStats
 from npu_tui.analysis.application.step_groups import StepGroup, StepParts
 from npu_tui.analysis.application.steps import StepSplit
@@ -141,9 +142,17 @@ def step_breakdown(run: RunAssessment) -> Breakdown[StepRow] | Breakdown[StepSpl
     ]
     notes = [
         tr("The steps are inferred from what repeats.") if stats.steps_inferred else None,
+        _floor_sentence(stats),
         tr("A group shows its step of median length. --step N shows one step alone."),
     ]
     return Breakdown(groups, headings, [muted(in_sequence(notes))], parts=_members)
+
+
+def _floor_sentence(stats: RunStats) -> str | None:
+    floor_us = weights_floor_us(stats.capture, stats.step_groups[0].typical.step) if stats.serves else None
+    if floor_us is None:
+        return None
+    return tr("Reading its weights once takes the typical step at least {time}.", time=microseconds(floor_us))
 
 
 def _members(row: StepRow) -> tuple[StepParts, ...]:

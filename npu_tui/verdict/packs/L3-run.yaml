@@ -231,7 +231,7 @@ rules:
 
   - id: L3_UNFUSED_CHAIN
     scope: run
-    title: "{chain} is not fused"
+    title: "{chain}"
     sentence: Its tasks run {chain_repeats} times and take {chain_us}, which is {chain_share_pct} of compute.
     when: chain_share_pct > 0.1
     informs: true
