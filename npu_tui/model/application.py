@@ -5,9 +5,7 @@ Ticks are picoseconds on the axis of `Capture.streams`. An index that is not kno
 
 from __future__ import annotations
 
-import re
 from enum import IntEnum
-from functools import lru_cache
 
 import numpy as np
 from msgspec import Struct

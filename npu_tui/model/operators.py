@@ -51,7 +51,11 @@ OPERATORS = (
     Operator(_node("transdata(rnn)?|transposed?"), "conversion", converts=True),
     # Communication. Where the shapes are one rank's, the product is of all ranks' parts.
     Operator(r"dispatch(ffn|gmm)combine|dispatchlayout", reads="unknown"),
-    Operator(r"moedistribute|moe(ep)?(dispatch|combine)|notifydispatch|distributebarrier", "experts_exchange", "unknown"),
+    Operator(
+        r"moedistribute|moe(ep)?(dispatch|combine)|notifydispatch|distributebarrier",
+        "experts_exchange",
+        "unknown",
+    ),
     Operator(r"matmul(reducescatter|alltoall)|(allgather|alltoall)\w*matmul", "mc2", cube="uncounted"),
     Operator(r"matmulallreduce|^mc2$", "mc2", cube="matmul"),
     Operator(r"mc2", "mc2", cube="uncounted"),

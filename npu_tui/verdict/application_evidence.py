@@ -102,7 +102,9 @@ def _lone_compute_us(stats: RunStats) -> float:
 
 def _add_gaps(facts: Facts, stats: RunStats) -> None:
     gaps = stats.gaps
-    facts.put("launches", idle_has_tail=any(each.code == "idle_includes_tail" for each in stats.capture.warnings))
+    facts.put(
+        "launches", idle_has_tail=any(each.code == "idle_includes_tail" for each in stats.capture.warnings)
+    )
     if gaps and (wait := stats.host_wait):
         call = wait.call.lower()
         facts.put(

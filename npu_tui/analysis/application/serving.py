@@ -1,18 +1,17 @@
 """What matters to someone who serves a model: weights that stream from memory, and waiting for experts."""
 
-import re
 from collections.abc import Mapping
 
+import numpy as np
 from msgspec import Struct
 
 from npu_tui.analysis.application.collectives import CommunicationSplit
 from npu_tui.analysis.application.totals import LaunchTotal
+from npu_tui.analysis.floor.cold import step_floor_us
 from npu_tui.analysis.floor.least_time import Floor
+from npu_tui.model.application import UNKNOWN
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.operators import exchanges_tokens, trains
-from npu_tui.analysis.floor.cold import step_floor_us
-import numpy as np
-from npu_tui.model.application import UNKNOWN
 
 _NARROWEST_BITS = 4
 
@@ -81,7 +80,9 @@ def weights_floor_us(capture: Capture, step: int) -> float | None:
 
 
 def expert_exchange(communication: CommunicationSplit | None) -> ExpertExchange | None:
-    calls = [each for each in communication.calls if exchanges_tokens(each.call.kind)] if communication else []
+    calls = (
+        [each for each in communication.calls if exchanges_tokens(each.call.kind)] if communication else []
+    )
     if not calls:
         return None
     firsts = [each for each in calls if each.call.sequence == 0 and "dispatch" in each.call.kind.lower()]

@@ -18,8 +18,8 @@ from npu_tui.analysis.chains.find import Chain, find_chains
 from npu_tui.analysis.chains.patterns import Pattern
 from npu_tui.analysis.floor.least_time import Floor
 from npu_tui.analysis.run import RunSplit, split_capture
-from npu_tui.model.operators import trains
 from npu_tui.model.capture import Capture
+from npu_tui.model.operators import trains
 
 
 class RunStats(Struct, frozen=True, eq=False, kw_only=True):

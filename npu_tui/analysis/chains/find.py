@@ -1,6 +1,5 @@
 """A run's chains, each with its floor and the call that replaces it."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np

@@ -9,10 +9,10 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from npu_tui.model.application import UNKNOWN, Collective, Launches
-from npu_tui.model.operators import exchanges_tokens
 from npu_tui.model.counters import Values
 from npu_tui.model.files import DataFile
 from npu_tui.model.intervals import Intervals
+from npu_tui.model.operators import exchanges_tokens
 from npu_tui.model.text import printable
 from npu_tui.model.trace import PS_PER_US, Indexes
 from npu_tui.readers.application.tasks import Tasks

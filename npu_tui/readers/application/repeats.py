@@ -49,7 +49,7 @@ _DUTIES = tuple(
         (Duty.SAMPLER, r"^argmax|multinomial|topktopp|(?<!up)(?<!down)(?<!grid)(?<!re)sampl"),
     )
 )
-"""The first that is found in an operator's type, in lower case and without underscores. Else its family tells."""
+"""The first found in the type, in lower case and without underscores. Otherwise its family tells."""
 _LOOKUP = re.compile(r"(?i)(gather(v\d)?d?|embedding)")
 _LEAST_VOCABULARY = 1000
 _LEAST_HIDDEN_SIZE = 512
