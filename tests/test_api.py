@@ -14,7 +14,7 @@ def test_the_documented_example_runs(samples, monkeypatch, capsys):
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     assert capsys.readouterr().out.splitlines() == [
         "add_custom 32.078 Load and compute take turns",
-        "L1_SERIAL_NO_OVERLAP critical 1.97",
+        "double-buffer L1_SERIAL_NO_OVERLAP",
         "compute NEAR_LIMIT",
         "KEEP 1.84",
     ]

@@ -182,8 +182,13 @@ def finding_of(hit: Hit, evidence: Evidence, related: tuple[str, ...], advice: t
         doubt=fill(doubt.text, facts) if doubt else None,
         collect=(doubt and doubt.collect) or (),
         location=LOCATIONS[rule.show](evidence, facts) if rule.show else None,
+        about=tuple(_pipe_of(hit) if part == "busiest-pipe" else part for part in rule.explains),
         in_fix_list=rule.in_fix_list,
     )
+
+
+def _pipe_of(hit: Hit) -> str:
+    return hit.rule.show if hit.rule.show in hit.facts.pipes else hit.facts.words.get("top_worker", "")
 
 
 def _notes(hit: Hit) -> Iterator[str]:

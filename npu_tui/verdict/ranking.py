@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from npu_tui.verdict.advice import levers, remedy_of
 from npu_tui.verdict.causes import Cause
 from npu_tui.verdict.clues import Clue, clues_in
-from npu_tui.verdict.result import Done, Place
+from npu_tui.verdict.result import Done, EditPlace
 from npu_tui.verdict.wording import fill
 
 _TOLD_FROM = 0.5
@@ -24,7 +24,7 @@ class Hint(Struct, frozen=True):
     factor: float = 1
     """What its chance is multiplied by. It brings in no lever that no cause asks for."""
     reason: str = ""
-    places: tuple[Place, ...] = ()
+    places: tuple[EditPlace, ...] = ()
     done: bool = False
     """It is in place or was tried, so it is left out."""
 

@@ -100,7 +100,7 @@ class Advice(Struct, frozen=True):
     """Which number should move afterwards."""
 
 
-class Place(Struct, frozen=True):
+class EditPlace(Struct, frozen=True):
     """A line of the kernel's source."""
 
     file: str
@@ -122,7 +122,7 @@ class Edit(Advice, frozen=True):
     rule_id: str
     """Of the finding whose cause it removes."""
     helped: Helped | None = None
-    places: tuple[Place, ...] = ()
+    places: tuple[EditPlace, ...] = ()
 
 
 class Done(Struct, frozen=True):
@@ -168,6 +168,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     collect: tuple[str, ...] = ()
     """The profiler's metrics that would settle `doubt`."""
     location: Location | None = None
+    about: tuple[str, ...] = ()
+    """The parts of the budget that it explains, with the pipe's name for the busiest pipe."""
     in_fix_list: bool = True
     """False for a kernel's finding that is no fix of a model."""
 

@@ -17,7 +17,7 @@ from npu_tui.verdict.advice import levers
 from npu_tui.verdict.causes import remedies, shipped_counts
 from npu_tui.verdict.clues import clues
 from npu_tui.verdict.ranking import Hint
-from npu_tui.verdict.result import Place
+from npu_tui.verdict.result import EditPlace
 from npu_tui.verdict.vocabulary import FACTS
 from npu_tui.verdict.wording import placeholders
 from tests.verdict.kernels import (
@@ -126,7 +126,7 @@ def test_what_the_counters_show_to_be_done_is_left_out_with_the_reason():
 
 
 def test_outside_evidence_moves_places_and_removes_edits():
-    subject, place = kernel(rows(MTE2=90, VECTOR=20)), Place("add.cpp", 12, "BUFFER_NUM = 1")
+    subject, place = kernel(rows(MTE2=90, VECTOR=20)), EditPlace("add.cpp", 12, "BUFFER_NUM = 1")
     hints = [
         Hint("double-buffer", 20, "One buffer.", (place,)),
         Hint("larger-copies", reason="Tried.", done=True),
