@@ -3,8 +3,11 @@
 import pytest
 
 from npu_tui.collect.host import Host, Installed
+from npu_tui.collect.metrics import offered_metrics
 from npu_tui.collect.plan import make_plan
-from npu_tui.collect.profilers import empties_l2
+from npu_tui.collect.profilers import PROFILERS, empties_l2
+from npu_tui.collect.signs import telling_line
+from npu_tui.model.chips import parse_soc
 from npu_tui.model.errors import UsageError
 from npu_tui.model.recipe import Recipe
 from npu_tui.service.collect.planning import inspect_host
@@ -98,3 +101,25 @@ def test_a_full_device_is_named_with_a_remedy_that_works(stand_ins):
 )
 def test_whether_l2_is_emptied(tool, options, is_emptied):
     assert empties_l2(recipe(tool=tool, options=options)) is is_emptied
+
+
+def test_the_real_help_of_26_0_decides_the_metrics(shared):
+    def metrics(file, soc):
+        text = (shared / "runs/exporter/msopprof-26.0.0" / file).read_text()
+        host = Host(tools={"msopprof": Installed(("msopprof",), text)})
+        return {metric.name for metric in offered_metrics(PROFILERS["msopprof"], parse_soc(soc), host)}
+
+    on_a2, on_950 = metrics("help-a2.txt", "a2"), metrics("help-950.txt", "a5")
+    assert (on_a2 - on_950, on_950 - on_a2) == (
+        {"MemoryDetail", "TimelineDetail"},
+        {"PipeTimeline", "PCSampling"},
+    )
+
+
+def test_the_profilers_closing_lines_do_not_hide_the_applications_complaint():
+    lines = [
+        "cannot open input_x.bin",
+        "[ERROR] Get profiling data failed.",
+        "[ERROR] Profiling data parse failed. Please check",
+    ]
+    assert telling_line(lines) == "The log says: cannot open input_x.bin"

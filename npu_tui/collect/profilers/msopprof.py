@@ -47,6 +47,7 @@ _METRICS = (
         marked("a simulated timeline of instructions; slow"),
         SINCE_A2,
         "timeline",
+        recent=True,
         unasked_on=("a2", "a3"),
     ),
     Metric("Roofline", marked("the profiler's own roofline"), SINCE_310P, implies=("Default",)),
