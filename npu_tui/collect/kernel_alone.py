@@ -44,7 +44,7 @@ def binary_filter(kernel: Kernel) -> str | None:
     an edit is left out: a tiling key, and the types and template arguments in a mangled name.
     """
     operator = operator_type(kernel)
-    if re.fullmatch(r"[A-Z][A-Za-z0-9]*", operator) and operator != kernel.name:
+    if re.fullmatch(r"[A-Z][A-Za-z0-9]*", operator) and (operator != kernel.name or kernel.node_names):
         is_own_name = kernel.name.replace("_", "") == operator.lower()
         return f"{operator}_|{kernel.name}" if is_own_name else f"{operator}_|te_{operator.lower()}_"
     if operator.startswith("_Z") and re.fullmatch(r"\w+", function_name(operator), re.ASCII):

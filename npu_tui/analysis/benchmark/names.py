@@ -118,7 +118,7 @@ def _author(kernel: Kernel, words: frozenset[str]) -> Author:
         return "library"
     if _BINARY.match(name):
         return "unknown"
-    if _GENERATED.match(name):
+    if kernel.node_names or _GENERATED.match(name):
         return "graph"
     if "kernel" in words or function_name(name) != name:
         return "user"
