@@ -46,6 +46,8 @@ def row(operator, start_us, tokens, *, shapes):
     width = 32000 if call == "Mm" or operator == "ArgMaxV2" else 1024
     shape = f'"{tokens},{width}"'
     tensors = {"Input Shapes": shape, "Output Shapes": shape, "OP Type": operator}
+    if call == "Embedding":
+        tensors["Input Shapes"] = '"32000,1024"'
     return task_row(name, start_us, 10, **tensors)
 
 
@@ -69,8 +71,8 @@ def groups(run):
 def test_prefill_and_decode_are_found_and_kept_apart(tmp_path, design, shapes):
     layers, tasks = DESIGNS[design]
     operators = step(layers)
-    run = run_of(tmp_path, [(tokens, operators) for tokens in (4, 900, 4, 4, 4)], shapes=shapes)
-    decode, prefill = (4, 900) if shapes else (None, None)
+    run = run_of(tmp_path, [(tokens, operators) for tokens in (4, 9000, 4, 4, 4)], shapes=shapes)
+    decode, prefill = (4, 9000) if shapes else (None, None)
     assert groups(run) == [([3, 4, 5], decode, None), ([2], prefill, None), ([1], decode, "first")]
     assert all(each["inferred"] for each in run["steps"])
     assert (run["layers"]["count"], run["layers"]["tasks"], run["layers"]["median_us"]) in [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from enum import IntEnum
@@ -60,15 +61,15 @@ _LEAST_TYPES = 4
 _LEAST_MATMULS = 2
 
 
-def duty_of(kernel: Kernel) -> Duty:
+def _duty(kernel: Kernel, *, names_embeddings: bool) -> Duty:
+    """Shapes tell an embedding only where no name does: a long prefill's hidden state looks like a table."""
     if not kernel.runs_on_cores:
         return Duty.OTHER
     operator = kernel.operator or kernel.name
     sides = dimensions(kernel.tensors[0].shape) if kernel.tensors else None
     if _LOOKUP.fullmatch(operator):
-        is_table = bool(sides and len(sides) == 2 and _is_vocabulary_table(*sides))
-        is_named = "embedding" in kernel.name.lower() and "backward" not in kernel.name.lower()
-        return Duty.EMBEDDING if is_named or is_table else Duty.OTHER
+        is_embedding = _is_named_embedding(kernel) if names_embeddings else _reads_a_vocabulary(kernel)
+        return Duty.EMBEDDING if is_embedding else Duty.OTHER
     plain = operator.lower().replace("_", "")
     duty = next((duty for duty, pattern in _DUTIES if pattern.search(plain)), None)
     if duty is None:
@@ -85,7 +86,18 @@ def _duty_of_family(operator: str, plain: str) -> Duty:
     return Duty.MATMUL if family in ("matmul", "mc2") else Duty.OTHER
 
 
-def _is_vocabulary_table(rows: int, width: int) -> bool:
+def _is_named_embedding(kernel: Kernel) -> bool:
+    name = kernel.name.lower()
+    return "embedding" in name and "backward" not in name and bool(_LOOKUP.fullmatch(kernel.operator or name))
+
+
+def _reads_a_vocabulary(kernel: Kernel) -> bool:
+    """It picks a few rows of a long table. Experts' gathers keep or multiply their rows."""
+    outputs = [each for each in kernel.tensors if each.role == "output"]
+    table, picked = (dimensions(each[0].shape) if each else None for each in (kernel.tensors, outputs))
+    if not table or len(table) != 2 or (picked and 2 * math.prod(picked) > math.prod(table)):
+        return False
+    rows, width = table
     return rows >= max(_LEAST_VOCABULARY, 2 * width) and width >= _LEAST_HIDDEN_SIZE
 
 
@@ -93,7 +105,8 @@ class TaskSequence:
     """One device's tasks in order of start, by their operator's type. All norms count as one type."""
 
     def __init__(self, kernels: Sequence[Kernel], kernel: Indexes) -> None:
-        duties = [duty_of(each) for each in kernels]
+        names_embeddings = any(map(_is_named_embedding, kernels))
+        duties = [_duty(each, names_embeddings=names_embeddings) for each in kernels]
         names = [
             Duty.NORM if duty == Duty.NORM else each.operator or each.name
             for each, duty in zip(kernels, duties, strict=True)
