@@ -54,6 +54,7 @@
    text: "In so short a kernel, much of the scalar time is its set-up."}
 - {fact: scalar_pct, from: 50, to: 85, when: [cube_side == 1, mixed == 1], levers: {fewer-cube-messages: 2},
    text: "The cube cores' scalar unit is busy {scalar_pct} of the time, with vector cores beside it."}
+- {when: mixed == 0, levers: {fewer-cube-messages: 0.5}}
 - {fact: element_cycles, from: 3, to: 30, when: task_duration_us > 25, unless: {any: [scalar_pct >= 0, simt == 1]}, levers: {no-element-access: 8},
    text: "So many cycles for each element point to a loop on the scalar unit."}
 - {when: [type_bits >= 64, scalar_pct > 0], levers: {narrower-type: 6},
@@ -82,6 +83,7 @@
 # The number of cores
 - {fact: bytes_per_core, from: 16384, to: 1024, when: task_duration_us < 25, levers: {fewer-blocks: 8, more-blocks: 0.2},
    text: "A core gets only {bytes_per_core}, which takes less time than starting the core."}
+- {fact: bytes_per_core, from: 2048, to: 512, levers: {larger-copies: 0.3}}
 - {fact: bytes_per_core, from: 16384, to: 65536, levers: {fewer-blocks: 0.2}}
 - {fact: cores_used_pct, from: 100, to: 80, causes: [unused-cores], levers: {more-blocks: 1.5},
    text: "More cores help with whatever limits one, unless memory is full."}

@@ -28,7 +28,7 @@ cube-loads:
 cube-scalar:
   steps: 2
   levers:
-    fewer-cube-messages: [2, 0.89, 1.33]
+    fewer-cube-messages: [2, 0.89, 1.11]
     hoist-scalar: [0, 0.00, 0.89]
     larger-tiles: [0, 0.00, 0.89]
     smaller-code: [0, 0.00, 0.89]
@@ -59,7 +59,7 @@ scalar:
     fewer-blocks: [1, 1.00, 9.87]
     fewer-syncs: [1, 0.58, 6.60]
     hoist-scalar: [0, 0.00, 6.60]
-    larger-tiles: [3, 1.80, 13.65]
+    larger-tiles: [3, 1.80, 12.95]
     lighter-start: [0, 0.00, 7.18]
     narrower-type: [0, 0.00, 7.71]
     no-element-access: [2, 1.17, 5.40]
@@ -101,7 +101,7 @@ unexplained:
     fewer-vector-ops: [0, 0.00, 1.62]
     fuse-operators: [0, 0.00, 1.85]
     l2-bypass: [1, 0.17, 1.28]
-    larger-copies: [1, 0.17, 1.62]
+    larger-copies: [1, 0.17, 0.92]
     narrower-type: [0, 0.00, 1.85]
     no-element-access: [1, 0.17, 4.73]
     registers: [0, 0.00, 1.85]

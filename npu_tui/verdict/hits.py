@@ -63,11 +63,11 @@ class Hit(Struct, eq=False):
 
     @property
     def worth(self) -> float:
-        """The share of the time that its cause takes."""
-        saved = 1 - 1 / self.gain
-        if self.budget_share is None:
-            return saved / 2 if self.is_guess else saved
-        return min(saved / _LEAST_REMOVABLE, self.budget_share) if self.ceiling else self.budget_share
+        """The share of the time that its cause takes. A guess counts half."""
+        share = 1 - 1 / self.gain
+        if self.budget_share is not None:
+            share = min(share / _LEAST_REMOVABLE, self.budget_share) if self.ceiling else self.budget_share
+        return share / 2 if self.is_guess else share
 
     @property
     def is_guess(self) -> bool:

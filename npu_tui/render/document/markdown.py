@@ -39,7 +39,7 @@ def _block(block: Block, level: int) -> str:
         case Bullets(items):
             return "\n".join(f"- {_words(item)}" for item in items)
         case Fields(rows):
-            return "\n".join(f"- {markdown_text(plain(label))}: {_words(text)}" for label, text in rows)
+            return "\n".join(_field(plain(label), text) for label, text in rows)
         case Rows():
             return _table(block)
         case Code(text, is_diff):
@@ -57,6 +57,13 @@ def _words(words: Words) -> str:
     if first.bold and first.text.strip():
         return f"**{markdown_text(first.text)}** {markdown_text(plain(tuple(rest)))}".rstrip()
     return markdown_text(plain(words))
+
+
+def _field(label: str, text: Words) -> str:
+    """A label such as `1.` or `+` marks an item of a list."""
+    if label == "+" or (label.endswith(".") and label[:-1].isdecimal()):
+        return f"{label} {_words(text)}"
+    return f"- {markdown_text(label)}: {_words(text)}"
 
 
 def _table(rows: Rows) -> str:

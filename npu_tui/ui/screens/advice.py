@@ -7,7 +7,7 @@ from npu_tui.model.language import tr
 from npu_tui.render.document.blocks import Block, Paragraph, Section, Span
 from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.kernel.edits import edit_list, library_note
-from npu_tui.render.kernel.verdict import advice_blocks, finding_view, headline, working_blocks
+from npu_tui.render.kernel.verdict import advice_blocks, finding_view, working_blocks
 from npu_tui.ui.screens.dialogs import Reader
 from npu_tui.verdict.result import Finding, Verdict
 
@@ -32,7 +32,4 @@ def advice_screen(kernel: Kernel | None, finding: Finding, verdict: Verdict | No
 
 
 def working_screen(verdict: Verdict) -> Reader:
-    return Reader(
-        tr("Details"),
-        lambda palette, width: [headline(verdict, palette), to_terminal(working_blocks(verdict), palette)],
-    )
+    return Reader(tr("Details"), lambda palette, width: [to_terminal(working_blocks(verdict), palette)])

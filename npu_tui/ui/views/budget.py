@@ -1,10 +1,12 @@
 """View 9: a kernel on one page. A kernel with no timeline opens on it."""
 
+from msgspec.structs import replace
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
 
+from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.language import marked, tr
 from npu_tui.render.document.blocks import Fields
 from npu_tui.render.document.terminal import to_terminal
@@ -27,11 +29,18 @@ _ROOMY_FROM = 110
 """From this width on every edit has its text. Below it the first has, so that three are in sight."""
 _WIDEST = 150
 _EDITS_SHOWN = 3
+_PIPES_OF_A_SIDE = 2
 _GAP = 3
 
 
 def _heading(text: str, palette: Palette) -> Text:
     return Text(text, f"bold {palette['accent']}")
+
+
+def _busiest_pipes(load: SideLoad) -> SideLoad:
+    """Two sides' pipes would push the edits off a small screen."""
+    busiest = sorted(load.busy_pct.items(), key=lambda each: -each[1])[:_PIPES_OF_A_SIDE]
+    return replace(load, busy_pct=dict(busiest))
 
 
 def _figures(judged: Assessment, palette: Palette, width: int) -> RenderableType:
@@ -44,10 +53,10 @@ def _figures(judged: Assessment, palette: Palette, width: int) -> RenderableType
         columns.append(
             Group(_heading(budget_title(budget), palette), *budget_lines(budget, palette, left_width))
         )
-    if loads:
-        columns.append(
-            to_terminal(figures.occupancy_blocks([each for each in loads if not each.idle]), palette)
-        )
+    if working := [load for load in loads if not load.idle]:
+        if len(working) > 1 and width < _ROOMY_FROM:
+            working = list(map(_busiest_pipes, working))
+        columns.append(to_terminal(figures.occupancy_blocks(working), palette))
     if len(columns) < 2 or not beside:
         return Group(*columns)
     table = Table.grid()
