@@ -54,7 +54,9 @@ _OPTIONS = (
     click.option(
         "--metrics", multiple=True, metavar="A,B", help="In any case. See `collect --list-metrics`."
     ),
-    click.option("--kernel", metavar="NAME", help="Prefixes or * patterns, joined by |."),
+    click.option(
+        "--kernel", metavar="NAME", help="Prefixes or * patterns, joined by |. By default, your own kernel."
+    ),
     click.option(
         "--tensors",
         metavar="SPEC",
@@ -88,7 +90,7 @@ _OPTIONS = (
     click.option(
         "--option", "options", multiple=True, metavar="FLAG", help="One more flag for the profiler."
     ),
-    click.option("--cases", type=click.Path(), help="A cases.csv, whose columns fill {name} in ARG."),
+    click.option("--cases", type=click.Path(), help="A .csv or .jsonl of cases, which fill {name} in ARG."),
     click.option("--script", type=click.Path(), help="PyPTO's incore_profile.py, if it is not found."),
     click.option("--diff/--no-diff", default=None, help="Keep your uncommitted edit with the run, or not."),
     click.option(

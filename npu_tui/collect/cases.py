@@ -12,9 +12,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.collect.case_files import Case
+from npu_tui.collect.code_state import read_code_state
 from npu_tui.collect.failure import StepFailed
 from npu_tui.collect.folder import file_under, scratch_folder
-from npu_tui.collect.session import CollectSession, ProfiledData
+from npu_tui.collect.profiled import ProfiledData
+from npu_tui.collect.session import CollectSession
+from npu_tui.model.disk import write_whole
 from npu_tui.model.errors import Cancelled
 from npu_tui.model.language import in_english, tr
 from npu_tui.model.recipe import CollectFailure, Recipe
@@ -27,9 +30,12 @@ def batch_key(recipe: Recipe, values: dict[str, str]) -> str:
     return hashlib.sha256(ascii((essence, values)).encode()).hexdigest()[:12]
 
 
-def fingerprint(case: Case) -> str:
-    """Of the row and of the program and script that it runs, so that a rebuilt kernel is measured again."""
-    digest = hashlib.sha256(ascii(case.values).encode())
+def fingerprint(case: Case, code: Collection[str] = ()) -> str:
+    """Of the row and of the program and script that it runs, so that a rebuilt kernel is measured again.
+
+    `code` holds the hashes of the project's source files, for a kernel in a library or another module.
+    """
+    digest = hashlib.sha256(ascii((case.values, sorted(code))).encode())
     program, *arguments = case.recipe.command
     for word in (program, *(word for word in arguments if word.endswith((".py", ".sh", ".so")))):
         path = os.path.join(case.recipe.folder or os.curdir, word)
@@ -73,7 +79,7 @@ class Ledger:
         done = FinishedCase(
             fingerprint, profiled.warnings, profiled.failure, profiled.repeats, profiled.check_passed
         )
-        (self._records / case.id).write_bytes(msgspec.json.encode(done))
+        write_whole(self._records / case.id, msgspec.json.encode(done))
         return done
 
 
@@ -87,7 +93,8 @@ class CaseBatch(Struct, frozen=True):
 def profile_cases(
     session: CollectSession, cases: Sequence[Case], ledger: Ledger, *, restart: bool
 ) -> CaseBatch:
-    prints = {case.id: fingerprint(case) for case in cases}
+    code = read_code_state(cases[0].recipe, None).hashes.values()
+    prints = {case.id: fingerprint(case, code) for case in cases}
     resumed = {name: done for name in prints if not restart and (done := ledger.finished(name, prints[name]))}
     ledger.keep_only(resumed)
     finished, failed = dict(resumed), {}

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.collect.check import check_data
@@ -22,7 +21,8 @@ from npu_tui.collect.locks import hold_devices
 from npu_tui.collect.log import CollectLog
 from npu_tui.collect.outcome import ProfilerEnd, stop_warning
 from npu_tui.collect.plan import Plan, make_plan
-from npu_tui.collect.process import Ended, Limits, Stop, run_program
+from npu_tui.collect.process import Ended, Limits, run_program
+from npu_tui.collect.profiled import ProfiledData, capture_of, cut_short, metrics_lost
 from npu_tui.collect.profilers import PROFILERS
 from npu_tui.collect.profilers.profiler import Profiler, ProfilerRun
 from npu_tui.collect.signs import RUNTIME_SIGNS, SignWatch, telling_line
@@ -41,20 +41,6 @@ import os, signal
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
 os.execvp({argv[0]!a}, {argv!a})
 """
-
-
-class ProfiledData(Struct, frozen=True, kw_only=True):
-    """Readable data."""
-
-    folder: Path
-    """Holds the profiler's output, and nothing else."""
-    capture: Path
-    warnings: tuple[CaptureWarning, ...] = ()
-    stopped: Stop | None = None
-    failure: CollectFailure | None = None
-    repeats: int = 1
-    """If the recipe asks for several, they are in sub-folders, also where only one was made."""
-    check_passed: bool | None = None
 
 
 def stop_grace_s() -> float:
@@ -149,10 +135,10 @@ class CollectSession:
             except (StepFailed, Cancelled) as error:
                 if number == 1:
                     raise
-                whole = _cut_short(whole, error)
+                whole = cut_short(whole, error)
                 break
             if one.stopped == "cancelled" and number > 1:
-                whole = _cut_short(whole, Cancelled())
+                whole = cut_short(whole, Cancelled())
                 break
             file_under(one.folder, folder / f"repeat-{number}")
             for run in plan.runs[1:]:
@@ -172,7 +158,7 @@ class CollectSession:
         self._check_limits()
         for number, run in enumerate(plan.runs, 1):
             if run is not first and (stopped := stopped or self.limits.reached()):
-                warnings.append(_lost(run, None))
+                warnings.append(metrics_lost(run, None))
                 continue
             of_several = tr("Profiling, run {number} of {count}", number=number, count=len(plan.runs))
             self.stage(of_several if len(plan.runs) > 1 else tr("Profiling"))
@@ -186,14 +172,14 @@ class CollectSession:
             except CollectionError as lack:
                 self._check_disk(recipe, run.output)
                 if run is not first:
-                    warnings.append(_lost(run, end.explain(lack)))
+                    warnings.append(metrics_lost(run, end.explain(lack)))
                 elif stopped == "cancelled":
                     raise Cancelled from None
                 else:
                     raise end.explain(lack, recipe.kernel) from None
         return ProfiledData(
             folder=first.output,
-            capture=_capture_of(first, profiler),
+            capture=capture_of(first, profiler),
             warnings=distinct((stop_warning(stopped), *warnings) if stopped else warnings),
             stopped=stopped,
             failure=failure,
@@ -307,7 +293,7 @@ class CollectSession:
         """Reads a run's data, and folds it into the first run's."""
         self.stage(tr("Checking the data"))
         try:
-            captures = self.read(_capture_of(run, profiler))
+            captures = self.read(capture_of(run, profiler))
         except InputError as error:
             reason = error.reason.partition("; ")[0].rstrip(".")
             raise CollectionError(tr("The output cannot be read ({reason}).", reason=reason)) from error
@@ -321,23 +307,3 @@ class CollectSession:
             for kept, other in zip(ours, theirs, strict=True):
                 warnings += profiler.merge(kept, other, run.metrics)
         return warnings
-
-
-def _capture_of(run: ProfilerRun, profiler: Profiler) -> Path:
-    found = list(run.output.glob(profiler.result))
-    if not found:
-        raise CollectionError(tr("No data was written."))
-    return found[0] if len(found) == 1 else run.output
-
-
-def _cut_short(profiled: ProfiledData, error: StepFailed | Cancelled) -> ProfiledData:
-    if isinstance(error, StepFailed):
-        return replace(profiled, failure=error.failure)
-    return replace(profiled, stopped="cancelled")
-
-
-@in_english()
-def _lost(run: ProfilerRun, error: StepFailed | None) -> CaptureWarning:
-    reason = error or tr("The collection was stopped first.")
-    message = tr("{metrics} could not be collected. {reason}", metrics=", ".join(run.metrics), reason=reason)
-    return CaptureWarning("metrics_lost", message)

@@ -40,7 +40,7 @@ _SHORTEST_KNOWN = 6
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{1,100})"
 _VALUE = (
     r"""(?:[bru]?(?P<quote>\"\"\"|'''|\\?["'])(?P<quoted>(?:\\.|[^\\\n])*?)(?:(?P=quote)|$)"""
-    r"""|(?P<bare>[^\s"'\\;,&=]+(?:[;,&=]+[^\s"'\\;,&=]+)*=*(?<!\))))"""
+    r"""|(?P<bare>[^\s"'\\;,&=]+(?:[;,&=]+[^\s"'\\;,&=]+){0,20}=*(?<!\))))"""
 )
 _BEFORE_VALUES = (
     rf"""{_NAME}(?:\[\d*\]|[ \t]*:[ \t]*[\w.\[\]]{{1,40}}(?= =)|\\?["']\]?)?[ \t]*(?:[:?+]?=|:(?!:))[ \t]*""",
@@ -79,14 +79,16 @@ def is_secret(name: str, value: str) -> bool:
     return _secrecy(name) == "sure"
 
 
-def _is_secret_in_text(name: str, value: re.Match[str]) -> bool:
+def _is_secret_in_text(named: re.Match[str], value: re.Match[str]) -> bool:
     """In code, `key = keys[i]` and `token=token` are expressions."""
+    name, before = named["name"], named[0]
     text = value["quoted"] or value["bare"] or ""
     if not is_secret(name, text):
         return False
-    is_setting = name.startswith("-") or name.isupper()
+    is_heading = name.isalpha() and before.rstrip().endswith(":")  # PASS: test_add
+    is_setting = name.startswith("-") or (name.isupper() and not is_heading)
     if value["bare"] and re.match(r"[\w.:]*[(\[]", text):
-        return is_setting and value.string[value.start() - 1] == "="
+        return is_setting and before.endswith("=")
     if _secrecy(name) == "sure" or is_setting or _RANDOM.fullmatch(text):
         return True
     return bool(value["quoted"]) and name.lower() != "key"
@@ -100,7 +102,7 @@ def _spans(text: str) -> Iterator[Span]:
             if _secrecy(named["name"]) == "no":
                 continue
             value = _NAMED_VALUE.match(text, named.end())
-            if value and _is_secret_in_text(named["name"], value):
+            if value and _is_secret_in_text(named, value):
                 yield value.span("quoted" if value["quoted"] else "bare")
     for match in _SELF_EVIDENT.finditer(text):
         yield match.span(match.lastgroup or 0)

@@ -55,6 +55,11 @@ class SourceEdit(Struct, frozen=True):
     only_named: tuple[str, ...] | None = None
     """Those that are not in it because they may hold secrets. None in a run of 0.2, which kept them."""
 
+    @property
+    def in_diff(self) -> list[str]:
+        lacking = {*self.left_out, *(self.only_named or ())}
+        return [name for name in self.changed if name not in lacking]
+
 
 class IsolationRuns(Struct, frozen=True):
     """The ids of the runs that measured each half of an MC² kernel alone."""

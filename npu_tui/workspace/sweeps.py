@@ -11,7 +11,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from npu_tui.collect.sweep.code_watch import CodeState
+from npu_tui.collect.code_state import CodeState
 from npu_tui.model.errors import InputError
 from npu_tui.model.secrets import Secrets
 from npu_tui.model.sweep import Setting, SweepOrder, Trial

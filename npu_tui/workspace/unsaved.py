@@ -118,9 +118,6 @@ class CollectionFolder(Struct, frozen=True):
         return None
 
 
-Unsaved = CollectionFolder
-
-
 def _scratches(folder: Path) -> list[Path]:
     """A link among them leads to a folder of ours that had to be made elsewhere."""
     found = [Path(os.path.realpath(path)) for path in folder.glob(f"{SCRATCH_PREFIX}*")]

@@ -58,6 +58,7 @@ def test_a_value_is_masked_by_its_name(line, value):
         '@triton.autotune(configs, key=["M", "N"])',
         "constexpr int TILING_KEY = 10001;",
         "TILING_KEY=abc --max-tokens 64 --num-token=8 --tokenizer llama",
+        "PASS: test_add",
         'eos_token = "</s>"',
         "int sk = shape.sk; PWD=/home/me",
         "[INFO] check: PASS, 12 tokens: 3 ms per token: 0.25",

@@ -47,7 +47,7 @@ def test_it_lists_what_it_packs_and_opens_with_its_tensors_edit_and_note(colleag
     assert all(text in "".join(colleague.split()) for text in (*names, "add.cpp", TENSORS))
 
     report = run("report", "after.zip")[1]
-    assert "8x4" in report and "Try 256 next" in report
+    assert "8x4" in report and "Try 256 next" in report and "an edit of add.cpp" in report
     assert "+int tile = 128;" in run("runs", "show", "after.zip")[1]
     status, out, _ = run("compare", "before.zip", "after.zip")
     assert not status and "KEEP" in out and "+int tile = 128;" in out

@@ -43,8 +43,6 @@ class Pack(Struct, frozen=True):
     run: SavedRun
     """As the colleague will see it."""
     files: tuple[PackedFile, ...]
-    edited: tuple[str, ...]
-    """The files whose changes its edit shows."""
 
 
 def pack_run(
@@ -72,9 +70,7 @@ def pack_run(
             files = tuple(PackedFile(entry.filename, entry.file_size) for entry in archive.infolist())
     except OSError as error:
         raise InputError(out, tr("cannot be written: {reason}", reason=error.strerror or error)) from None
-    edit = packed.edit if any(file.name == store.EDIT for file in files) else None
-    unseen = {*edit.left_out, *(edit.only_named or ())} if edit else set()
-    return Pack(packed, files, tuple(name for name in (edit.changed if edit else ()) if name not in unseen))
+    return Pack(packed, files)
 
 
 def _zip_name(name: str) -> str:
@@ -86,8 +82,8 @@ def _for_a_colleague(run: SavedRun, notes: list[str]) -> SavedRun:
     """Without what only means something in this workspace. Its files are hashed again when it is opened."""
     checkout = run_checkout(run)
     edit = run.edit
-    if edit and checkout:
-        edit = replace(edit, only_named=checkout.only_named)
+    if edit:
+        edit = replace(edit, only_named=checkout.only_named if checkout else edit.changed)
     root_name = _zip_name(store.data_root(run).name) or "root"
     return replace(
         run,

@@ -6,7 +6,8 @@ Importing this module loads no reader. Where a function takes a run, its id or l
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import shlex
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -105,7 +106,7 @@ def open_run(
     # They are stored in English. Those with no figures in them are in the catalogue as they are.
     warnings = tuple(replace(warning, message=tr(warning.message)) for warning in run.warnings)
     warnings += _change_warnings(run, monitor)
-    warnings += tuple(CaptureWarning("note", tr("Note: {note}", note=printable(note))) for note in run.notes)
+    warnings += tuple(_packers_notes(run))
 
     def read(chip: str | None) -> tuple[Capture, ...]:
         captures = {
@@ -126,6 +127,18 @@ def open_run(
         )
         for capture in described(captures, run, root)
     )
+
+
+def _packers_notes(run: SavedRun) -> Iterator[CaptureWarning]:
+    for note in run.notes:
+        yield CaptureWarning("note", tr("Note: {note}", note=printable(note)))
+    if run.packed_on and run.edit and run.edit.in_diff:
+        message = tr(
+            "It measured an edit of {files}. `npu-tui runs show {name}` prints the edit.",
+            files=first_few(run.edit.in_diff),
+            name=shlex.quote(run.name),
+        )
+        yield CaptureWarning("packed_edit", printable(message))
 
 
 def _change_warnings(run: SavedRun, monitor: Monitor) -> tuple[CaptureWarning, ...]:

@@ -10,8 +10,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from npu_tui.collect.code_files import named_files
+from npu_tui.collect.code_state import CodeWatch, read_code_state
 from npu_tui.collect.host import Host
-from npu_tui.collect.sweep.code_watch import CodeWatch, read_code_state
 from npu_tui.collect.sweep.markers import with_values
 from npu_tui.collect.sweep.source_file import edited_in_place, read_source
 from npu_tui.model.errors import Cancelled, CollectionError, InputError, UsageError
@@ -200,9 +200,8 @@ class _Sweeper:
         for _ in range(_ATTEMPTS):
             if self.write_source:
                 self.write_source(content)
-            was_built = bool(self.plan.order.recipe.build) and key != self.built
             trial = self._collect(setting, key)
-            if edited := self.code.edited_in_trial(was_built=was_built, was_measured=bool(trial.run)):
+            if edited := self.code.edited_in_trial(was_measured=bool(trial.run)):
                 self._discard(trial.run)
                 raise _edited(edited)
             if not source or read_source(Path(source)) == content:

@@ -1,4 +1,4 @@
-"""Notices that the code of a sweep was edited, during the sweep or while it was stopped."""
+"""Notices that the code was edited: during a sweep, or while a sweep or a batch was stopped."""
 
 import hashlib
 import os
@@ -21,7 +21,7 @@ class CodeState(Struct):
     hashes: dict[str, str] = {}
     """By path, of the code files that were there when the sweep began."""
     generated: list[str] | None = None
-    """Those that the first trial wrote, so the build makes them. None until a trial has been measured."""
+    """Those that the first trial wrote, so a build or a JIT compiler makes them. None until then."""
 
     def edited(self) -> list[str]:
         return [path for path, known in self.hashes.items() if _hash(path) != known]
@@ -67,14 +67,13 @@ class CodeWatch:
         self.state, self._named = state, named
         self._written = {path: _written_ns(path) for path in state.hashes}
 
-    def edited_in_trial(self, *, was_built: bool, was_measured: bool) -> list[str]:
+    def edited_in_trial(self, *, was_measured: bool) -> list[str]:
         """The files that were edited since the last call, and that the kernel may be made of."""
         written = [path for path, known in self._written.items() if _written_ns(path) != known]
         if self.state.generated is None:
-            if was_built:
-                self._accept(written)
+            self._accept(written)
             if was_measured:
-                self.state.generated = written if was_built else []
+                self.state.generated = written
         self.accept_generated()
         edited = [path for path in written if _hash(path) != self.state.hashes[path]]
         self._written.update({path: _written_ns(path) for path in written})
