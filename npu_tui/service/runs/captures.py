@@ -81,7 +81,7 @@ def select_kernels(captures: Sequence[Capture], wanted: str | None) -> list[tupl
         return kernels
     if chosen := [each for each in kernels if wanted in (each[1].name, each[1].label, f"{each[1].label}#0")]:
         return chosen
-    if chosen := [each for each in kernels if wanted == short_label(each[1])]:
+    if chosen := [each for each in kernels if wanted in (short_label(each[1]), *each[1].node_names)]:
         return chosen
     return select_kernels(captures, _whole_name([kernel for _, kernel in kernels], wanted))
 

@@ -211,6 +211,7 @@ def summarise(path: str | PathLike[str], *, monitor: Monitor = UNWATCHED) -> Sum
 
 def summary_of(captures: Sequence[Capture], root: Path, monitor: Monitor) -> Summary:
     """Of one repeat, with the median times of them all."""
+    from npu_tui.analysis.leading import leading_kernel
     from npu_tui.service.assess.summary import summarise_captures
 
     repeats: dict[str | None, list[Capture]] = {}
@@ -221,9 +222,9 @@ def summary_of(captures: Sequence[Capture], root: Path, monitor: Monitor) -> Sum
     summary = summarise_captures(next(iter(repeats.values())), monitor)
     totals, durations = [], []
     for repeat in repeats.values():
-        kernels = [kernel for capture in repeat for kernel in capture.kernels if kernel.total_us]
-        totals.append(sum(kernel.total_us or 0 for kernel in kernels))
-        if named := [kernel for kernel in kernels if kernel.name == summary.kernel]:
-            durations.append(max(named, key=lambda kernel: kernel.total_us or 0).duration_us or 0)
+        timed = [(capture, kernel) for capture in repeat for kernel in capture.kernels if kernel.total_us]
+        totals.append(sum(kernel.total_us or 0 for _, kernel in timed))
+        if leading := leading_kernel(each for each in timed if each[1].name == summary.kernel):
+            durations.append(leading[1].duration_us or 0)
     duration_us = statistics.median(durations) if len(durations) > 1 else summary.duration_us
     return replace(summary, duration_us=duration_us, total_us=statistics.median(totals) or None)
