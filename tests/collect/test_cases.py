@@ -46,15 +46,11 @@ def test_cases_become_one_run_that_compares_case_by_case(stand_ins, tmp_path):
     assert "arguments" not in {condition.name for pair in pairs for condition in pair.conditions}
 
 
-@pytest.mark.parametrize(
-    ("change", "measured"), [("nothing", 1), ("restart", 3), ("application", 3), ("source", 3)]
-)
+@pytest.mark.parametrize(("change", "measured"), [("nothing", 1), ("restart", 3), ("application", 3)])
 def test_a_stopped_batch_resumes_unless_the_application_has_changed(stand_ins, tmp_path, change, measured):
     recipe = recipe_for(tmp_path, stand_ins.app, tool="msopprof", kernel="add", metrics=("BasicInfo",))
     stop_at_the_last_case(recipe)
     assert saved_runs.list_runs().runs == ()
-    if change == "source":
-        (tmp_path / "kernel.py").write_text("edited")
     if change == "application":
         Path(stand_ins.app).write_text(Path(stand_ins.app).read_text() + "# rebuilt\n")
     stages = []

@@ -18,6 +18,7 @@ from npu_tui.service.compare.lineage import best_before
 from npu_tui.service.runs import saved_runs
 from npu_tui.service.runs.saved_code import run_source
 from tests.collect.stand_ins import wait_until
+from tests.collect.test_cases import recipe_for, stop_at_the_last_case
 
 
 @pytest.fixture
@@ -158,3 +159,11 @@ def test_a_disk_is_full_without_space_or_inodes(monkeypatch, blocks, free, files
     disk = os.statvfs_result((4096, 4096, blocks, free, free, files, free_files, free_files, 0, 255))
     monkeypatch.setattr(os, "statvfs", lambda folder: disk)
     assert (full_folder(["here"]) == "here") == is_full
+
+
+def test_a_stopped_batch_is_measured_again_after_an_edit(stand_ins, two):
+    (two[0] / "src" / "kernel.py").write_text("old")
+    recipe = recipe_for(two[0], stand_ins.app, tool="msopprof", kernel="add", metrics=("BasicInfo",))
+    stop_at_the_last_case(recipe)
+    (two[0] / "src" / "kernel.py").write_text("new")
+    assert "cases_resumed" not in [warning.code for warning in collect(recipe).warnings]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -130,7 +131,12 @@ def counter_frames(kernels: Sequence[tuple[Capture, Kernel]], monitor: Monitor) 
 
 
 def write_table(frames: Iterable[pl.DataFrame], format: str, path: Path) -> int:
-    """The number of rows. The folder of `path` is used for scratch files."""
+    """The number of rows."""
+    with TemporaryDirectory(prefix=".npu-tui-", dir=path.parent) as scratch:
+        return _write_frames(frames, format, path, Path(scratch))
+
+
+def _write_frames(frames: Iterable[pl.DataFrame], format: str, path: Path, scratch: Path) -> int:
     import polars as pl
 
     parts: list[Path] = []
@@ -143,20 +149,20 @@ def write_table(frames: Iterable[pl.DataFrame], format: str, path: Path) -> int:
                 with path.open("ab") as stream:
                     frame.with_columns(as_text).write_csv(stream, include_header=not rows)
             else:
-                parts.append(path.with_name(f"part{len(parts)}"))
+                parts.append(scratch / f"part{len(parts)}")
                 frame.write_parquet(parts[-1], compression="lz4")
             rows += len(frame)
         if parts:
             pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(path)
     except (pl.exceptions.ComputeError, OSError) as error:
-        raise _write_failure(path, error) from None
+        raise _write_failure(scratch, error) from None
     return rows
 
 
-def _write_failure(path: Path, error: Exception) -> OSError:
+def _write_failure(scratch: Path, error: Exception) -> OSError:
     """polars hides why a Parquet file could not be written, so a write of our own asks the system."""
     try:
-        with path.with_name("probe").open("wb") as probe:
+        with (scratch / "probe").open("wb") as probe:
             probe.write(bytes(_PROBE_BYTES))
     except OSError as cause:
         return cause

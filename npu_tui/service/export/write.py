@@ -5,12 +5,12 @@ import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal, get_args
 
 from msgspec import Struct
 
 from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.disk import replacing
 from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
@@ -74,10 +74,10 @@ def export(
             write = partial(write_table, event_frames(timelines, monitor), format)
 
     try:
-        with TemporaryDirectory(prefix=".npu-tui-", dir=target.parent) as folder:
-            rows = write(draft := Path(folder, "draft"))
+        with replacing(target) as draft:
+            rows = write(draft)
             monitor.check()
-            os.replace(draft, free_target(target, force))
+            free_target(target, force)  # It may have appeared meanwhile.
     except OSError as error:
         raise InputError(out, tr("cannot be written: {reason}", reason=error.strerror or error)) from None
     return Exported(
