@@ -26,13 +26,15 @@ def add_operator_facts(facts: Facts, kernel: Kernel) -> None:
     operator = (kernel.operator or "")[:_LONGEST_NAME]
     facts.operators = family_of(kernel)
     facts.put("launches", **{f"is_{family}": facts.operators == family for family in _FLAGGED})
-    facts.put("launches", library=not kernel.own and _is_librarys(name, operator))
+    facts.put("launches", library=not kernel.own and _is_librarys(kernel, name, operator))
 
 
-def _is_librarys(name: str, operator: str) -> bool:
+def _is_librarys(kernel: Kernel, name: str, operator: str) -> bool:
     """No capture says who wrote a kernel, so this goes by how the library's are named."""
     if "custom" in f"{name} {operator}".lower():
         return False
+    if kernel.node_names:
+        return True
     if name == operator:
         return bool(_LIBRARY_TYPES.match(name))
     return bool((operator and _GRAPH_NODE.fullmatch(name)) or _LIBRARY.search(name))

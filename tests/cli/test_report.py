@@ -153,3 +153,19 @@ def test_the_shell_completes_commands_and_options(run):
     assert "plain,report" in offered("npu-tui", "rep")
     assert "file,./OPP" in offered("npu-tui", "./OPP")
     assert "plain,--what-if" in offered("npu-tui", "report", "--wh")
+
+
+@pytest.mark.parametrize("output", ["text", "md", "html"])
+def test_a_report_has_the_budget_and_the_working_only_with_details(run, samples, output):
+    command = ("report", samples / "add-single-buffer", "--format", output)
+    calm, detailed = run(*command)[1], run(*command, "--details")[1]
+    assert "pipes wait" in calm and "Not judged" not in calm and "SERIAL" not in calm
+    assert "Not judged" in detailed and "SERIAL" in detailed
+
+
+def test_the_language_is_reported_and_the_edits_name_no_other_languages_api(run, samples):
+    out = run("report", samples / "add-single-buffer", "--written-in", "triton", "--format", "json")[1]
+    (kernel,) = json.loads(out)["kernels"]
+    first = kernel["verdict"]["edits"][0]
+    assert (kernel["written_in"], first["lever"], first["places"]) == ("triton", "double-buffer", [])
+    assert "InitBuffer" not in out

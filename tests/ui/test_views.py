@@ -23,11 +23,11 @@ ant,Abs,AI_VECTOR_CORE,1095,5,40,1,"""4""",FLOAT,ND,4,288000,0.2
 '''  # noqa: E501
 
 
-async def test_a_capture_without_a_trace_opens_on_cores_and_enter_finds_the_slow_one(samples):
+async def test_a_capture_without_a_trace_opens_on_its_budget_and_enter_finds_the_slow_one(samples):
     async with exploring(samples / "uneven-cores", size=SMALL) as user:
-        assert user.explorer.view.ID == "cores"
+        assert user.explorer.view.ID == "budget"
+        await user.press("enter")
         assert "--aic-metrics=PipeTimeline" in user.screen
-        await user.press("3", "2", "tab", "enter")
         assert "slow" in next(line for line in user.screen.splitlines() if line.startswith("▌"))
 
 

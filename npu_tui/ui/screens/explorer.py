@@ -116,9 +116,11 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
         )
         self.view.present(self.subject)
         self._place_panes()
-        self._header.showing = self._headline.showing = Showing(
-            self.subject, list(self._body.views.values()), self.view
-        )
+        views = list(self._body.views.values())
+        if self._best_view() != "budget" and self.view is not self._budget:
+            # Beside a timeline the Verdict pane has the budget, and the tabs need the room.
+            views.remove(self._budget)
+        self._header.showing = self._headline.showing = Showing(self.subject, views, self.view)
         self._header.repaint()
         self._headline.repaint()
 

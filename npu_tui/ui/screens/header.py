@@ -18,7 +18,7 @@ from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.canvas import Canvas
 from npu_tui.ui.widgets.listing import shortened
 
-_KEPT_LONGEST = ("timeline", "compare", "model", "budget", "kernels")
+_KEPT_LONGEST = ("timeline", "compare", "model", "kernels")
 
 
 @dataclass
