@@ -96,6 +96,10 @@ StepSums = dict[int | None, StepTotals]
 """By the step's number. Totals that name no step cover the whole run."""
 
 
+def is_point_to_point(name: str) -> bool:
+    return any(word in name.lower() for word in ("send", "recv", "receive"))
+
+
 class Collective(Struct, frozen=True, kw_only=True):
     """One call. Its waiting and its transfer do not overlap; what is left of its duration is neither."""
 
@@ -120,7 +124,7 @@ class Collective(Struct, frozen=True, kw_only=True):
 
     @property
     def is_point_to_point(self) -> bool:
-        return any(word in self.kind.lower() for word in ("send", "recv", "receive"))
+        return is_point_to_point(self.kind)
 
 
 class ParallelGroup(Struct, frozen=True):

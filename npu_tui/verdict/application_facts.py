@@ -118,6 +118,7 @@ RUN_WORDS = (
     "host_call",
     "stalled_kernel",
     "chain",
+    "chain_edit",
     "chain_advice",
 )
 """Names, not numbers, that the text of a rule for runs can hold. They come from `Facts.words`."""

@@ -7,6 +7,7 @@ from npu_tui.analysis.application.serving import expert_exchange
 from npu_tui.analysis.application.stats import RunStats
 from npu_tui.analysis.launch_groups import short_label
 from npu_tui.analysis.launch_lengths import stalled_launches
+from npu_tui.model.language import tr
 from npu_tui.verdict.facts import Facts, given_facts
 from npu_tui.verdict.gather import Evidence
 
@@ -51,6 +52,9 @@ def _add_chain(facts: Facts, stats: RunStats, unfused: UnfusedChain) -> None:
     )
     facts.words["chain"] = chain.title
     facts.words["chain_advice"] = chain.advice or ""
+    facts.words["chain_edit"] = tr("Rewrite this part of the model")
+    if chain.replace_with:
+        facts.words["chain_edit"] = tr("Call {call}", call=chain.replace_with)
 
 
 def _add_steps(facts: Facts, stats: RunStats) -> None:

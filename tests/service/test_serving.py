@@ -171,6 +171,8 @@ def test_a_real_training_step_against_the_chip(shared):
     run = api.report(shared / "runs/pipeline-four-ranks/rank_0_ascend_pt")["run"]
     assert run["utilisation"]["cube_pct"] == approx(8.0, abs=0.1)
     assert run["utilisation"]["counted_pct"] > 90
+    # Its receives wait for 314 ms, and are in no layer.
+    assert run["step_groups"][0]["layers_us"] < 810_022 - 313_877 - 150_000
     assert (run["collectives"]["bytes"], run["collectives"]["gb_per_s"]) == approx((1750e6, 19.0), rel=0.01)
 
 

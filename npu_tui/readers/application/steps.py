@@ -5,12 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from npu_tui.model.application import NO_TIME, UNKNOWN, HostCalls, Launches, StepSums, TaskClass
+from npu_tui.model.application import (
+    NO_TIME,
+    UNKNOWN,
+    HostCalls,
+    Launches,
+    StepSums,
+    TaskClass,
+    is_point_to_point,
+)
 from npu_tui.model.capture import Kernel
 from npu_tui.model.counters import Values
 from npu_tui.model.trace import Indexes
 from npu_tui.readers.application.layers import LayerPass, find_passes
-from npu_tui.readers.application.repeats import Duty, TaskSequence
+from npu_tui.readers.application.repeats import Duty, Places, TaskSequence
 from npu_tui.readers.application.timeline import StepMarker
 
 _LEAST_TYPES_OF_A_STEP = 8
@@ -58,6 +66,7 @@ def with_structure(launches: Launches, kernels: Sequence[Kernel], gaps_us: Value
     is_in_order |= np.isin(launches.stream, main_streams[main_streams != UNKNOWN]) & (
         launches.kernel != UNKNOWN
     )
+    is_send = np.array([*map(_is_send, kernels), False])
     for device in np.unique(launches.device[is_in_order]).tolist():
         own = np.flatnonzero(launches.device == device)
         rows = own[is_in_order[own]]
@@ -65,6 +74,8 @@ def with_structure(launches: Launches, kernels: Sequence[Kernel], gaps_us: Value
         passes = find_passes(tasks, launches.step[rows])
         # Every other launch goes with the last one in order that started before it.
         place = (np.searchsorted(rows, own, "right") - 1).clip(min=0)
+        sends = place[is_send[launches.kernel[own]]]
+        passes = [_after_receiving(each, sends) for each in passes]
         numbers, backward = _layer_columns(passes, len(tasks))
         layer[own], is_backward[own] = numbers[place], backward[place]
         # A collective that follows a pass, such as a pipeline's send, is no part of its last layer.
@@ -74,6 +85,20 @@ def with_structure(launches: Launches, kernels: Sequence[Kernel], gaps_us: Value
             step[own] = np.searchsorted(starts, place, "right")
     inferred = not is_marked and bool((step != UNKNOWN).any())
     return replace(launches, step=step, steps_inferred=inferred, layer=layer, is_backward=is_backward)
+
+
+def _is_send(kernel: Kernel) -> bool:
+    return kernel.kind == "communication" and is_point_to_point(kernel.name)
+
+
+def _after_receiving(found: LayerPass, sends: Places) -> LayerPass:
+    """A pipeline's stage waits for its input before the first layer, unless every layer sends."""
+    if found.layers < 2:
+        return found
+    before, in_first, in_second = np.searchsorted(sends, found.cuts[:3] - (0, 1, 1))
+    if in_first == before or in_second > in_first:
+        return found
+    return found._replace(cuts=np.append(sends[in_first - 1] + 1, found.cuts[1:]))
 
 
 def _layer_columns(passes: Sequence[LayerPass], length: int) -> tuple[Indexes, np.ndarray]:
@@ -114,7 +139,7 @@ def _step_starts(tasks: TaskSequence, passes: Sequence[LayerPass], gaps_us: Valu
     return starts if len(starts) > 1 or is_one_step else []
 
 
-def _last_between(places: np.ndarray, first: int, stop: int) -> int | None:
+def _last_between(places: Places, first: int, stop: int) -> int | None:
     before = int(np.searchsorted(places, stop))
     if before and places[before - 1] >= first:
         return int(places[before - 1])

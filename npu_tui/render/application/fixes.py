@@ -45,12 +45,6 @@ class SmallFixes(Struct, frozen=True):
 FixRow = Fix | SmallFixes
 
 
-def first_edit(fix: Fix) -> str | None:
-    if fix.replace_with:
-        return tr("Call {call}", call=fix.replace_with)
-    return fix.finding.first_step
-
-
 def _what(row: FixRow) -> Words:
     if isinstance(row, SmallFixes):
         return Span(tr("{count} more, each under 1%", count=len(row.fixes)), "muted")
@@ -67,7 +61,7 @@ def _searched(row: FixRow) -> str:
 
 
 def _first_edit(row: FixRow) -> str:
-    return "" if isinstance(row, SmallFixes) else first_edit(row) or UNKNOWN
+    return "" if isinstance(row, SmallFixes) else row.finding.first_step or UNKNOWN
 
 
 def _rows(run: RunAssessment) -> list[FixRow]:

@@ -13,7 +13,6 @@ from npu_tui.analysis.run import RunSplit
 from npu_tui.model.capture import Capture
 from npu_tui.model.text import printable
 from npu_tui.model.trace import PS_PER_US
-from npu_tui.render.application.fixes import first_edit
 from npu_tui.render.application.step_json import (
     ChainJson,
     LayersJson,
@@ -222,7 +221,7 @@ def fix_json(fix: Fix) -> FixJson:
         "gain": fix.gain,
         "severity": finding.severity,
         "confidence": finding.confidence,
-        "first_step": first_edit(fix),
+        "first_step": finding.first_step,
         "replace_with": fix.replace_with,
     }
 

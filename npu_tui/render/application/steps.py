@@ -1,13 +1,18 @@
 """Where a step's time goes: the steps that are alike, and one typical layer."""
 
+from collections.abc import Sequence
+
 from npu_tui.analysis.application.layers import LayerTask, TypicalLayer
 from npu_tui.analysis.application.serving import weights_floor_us
 from npu_tui.analysis.application.stats import RunStats
 from npu_tui.analysis.application.step_groups import StepGroup, StepParts
 from npu_tui.analysis.application.steps import StepSplit
+from npu_tui.analysis.floor.least_time import kernel_floor
+from npu_tui.analysis.floor.missing import NoFloor
 from npu_tui.analysis.launch_groups import short_label
 from npu_tui.analysis.run import is_model
 from npu_tui.model.application import UNKNOWN as NO_KERNEL
+from npu_tui.model.capture import Capture
 from npu_tui.model.language import in_sequence, tr, trn
 from npu_tui.model.units import UNKNOWN, microseconds, percent
 from npu_tui.render.application.breakdown import Breakdown, Heading, TimeUnit, muted, share_heading
@@ -143,7 +148,7 @@ def step_breakdown(run: RunAssessment) -> Breakdown[StepRow] | Breakdown[StepSpl
     notes = [
         tr("The steps are inferred from what repeats.") if stats.steps_inferred else None,
         _floor_sentence(stats),
-        tr("A group shows its step of median length. --step N shows one step alone."),
+        tr("A group shows its step of median length. --step N shows one step, without the pause before it."),
     ]
     return Breakdown(groups, headings, [muted(in_sequence(notes))], parts=_members)
 
@@ -199,13 +204,26 @@ def layer_breakdown(run: RunAssessment) -> Breakdown[LayerTask] | None:
     ]
     if any(map(shapes, tasks)):
         headings.append(Heading(tr("shapes"), 34, shapes, grow=40, optional=True))
-    notes = [Paragraph(_layer_sentence(forward)), _backward_sentence(backward), muted(_which_layer(forward))]
+    notes = [
+        Paragraph(_layer_sentence(forward)),
+        _backward_sentence(backward),
+        muted(_which_layer(forward)),
+        _context_hint(capture, tasks),
+    ]
     return Breakdown(tasks, headings, notes, time_us=lambda task: task.time_us)
+
+
+def _context_hint(capture: Capture, tasks: Sequence[LayerTask]) -> Paragraph | None:
+    for index in {task.kernel for task in tasks} - {NO_KERNEL}:
+        floor = kernel_floor(capture.kernels[index])
+        if isinstance(floor, NoFloor) and floor.cause == "no_context":
+            return muted(tr("For attention's floor, give the mean context length with --context."))
+    return None
 
 
 def _layer_sentence(layer: TypicalLayer) -> str:
     return tr(
-        "Each of the {count} layers has about {tasks} tasks and takes {time}, of which {idle} is idle.",
+        "Of the {count} layers, a typical one has {tasks} tasks and takes {time}, of which {idle} is idle.",
         count=layer.count,
         tasks=len(layer.tasks),
         time=microseconds(layer.time_us),

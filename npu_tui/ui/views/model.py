@@ -62,7 +62,7 @@ class ModelView(View):
         super().__init__(session)
         self._banner, self._grid, self._about = Banner(), FoldGrid(), Pane(classes="ruled")
         self._answers: list[Words] = []
-        self._about.styles.height, self._about.styles.max_height = "42%", 11
+        self._about.styles.height, self._about.styles.max_height = "34%", 11
         self._run: RunAssessment | None = None
         self._topics: dict[str, Breakdown[Any]] = {}
         self._topic = "fixes"

@@ -237,6 +237,7 @@ rules:
     informs: true
     ceiling: fused chain
     show: avoidable work
+    first_step: "{chain_edit}"
     advice: [replace-chain]
     notes:
       - {when: chain_floor_us > 0, text: "Fused, they need at least {chain_floor_us}."}
