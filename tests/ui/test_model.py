@@ -137,3 +137,12 @@ async def test_sums_alone_say_which_files_have_a_timeline(tmp_path):
     async with exploring(tmp_path) as user:
         await user.press("1")
         await user.sees("These files give no start times")
+
+
+async def test_the_first_screen_of_a_decode_says_where_its_step_goes(samples):
+    async with exploring(samples / "model-decode", size=SMALL) as user:
+        assert "Step of 8 tokens: 30.6 ms = head 8.82 ms + 8 layers 19.7 ms + tail 2.11 ms" in user.screen
+        assert "7 steps (inferred)" in user.screen
+        assert "Quantise the weights" in user.screen
+        await user.press("]", "]", "j", "enter")
+        assert user.explorer.subject.kernel.shapes == "8x8192, 10240x8192 -> 8x10240"

@@ -1,18 +1,14 @@
 """A whole application's run, and the ranks of a job, as JSON. docs/models.md describes the keys."""
 
 from collections.abc import Sequence
-from typing import Literal, TypedDict
+from typing import TypedDict
 
-from npu_tui.analysis.application.collectives import CommunicationSplit
-from npu_tui.analysis.application.gaps import GapCause, IdleGap, IdleGaps
-from npu_tui.analysis.application.host_waits import HostWait
 from npu_tui.analysis.application.ranks import RankRow
 from npu_tui.analysis.application.stats import RunStats
 from npu_tui.analysis.application.totals import LaunchTotal, by_caller, by_operator_type
 from npu_tui.analysis.run import RunSplit
 from npu_tui.model.capture import Capture
 from npu_tui.model.text import printable
-from npu_tui.model.trace import PS_PER_US
 from npu_tui.render.application.step_json import (
     ChainJson,
     LayersJson,
@@ -23,19 +19,11 @@ from npu_tui.render.application.step_json import (
     step_group_json,
     utilisation_json,
 )
+from npu_tui.render.application.waiting_json import CollectivesJson, GapsJson, collectives_json, gaps_json
 from npu_tui.render.kernel.verdict_json import VerdictJson, verdict_json
 from npu_tui.service.assess.application import JobAssessment, RunAssessment
 from npu_tui.service.assess.fixes import Fix
 from npu_tui.verdict.result import Confidence, Severity
-
-_LARGEST_LISTED = 20
-CauseId = Literal["python_late", "launch_late", "queued", "unknown"]
-_CAUSE_IDS: dict[GapCause, CauseId] = {
-    GapCause.PYTHON_LATE: "python_late",
-    GapCause.LAUNCH_LATE: "launch_late",
-    GapCause.QUEUED: "queued",
-    GapCause.UNKNOWN: "unknown",
-}
 
 
 class SplitJson(TypedDict):
@@ -75,48 +63,6 @@ class TotalJson(TypedDict):
     launches: int
     total_us: float
     kernels: list[KernelPartJson]
-
-
-class GapJson(TypedDict):
-    start_us: float
-    length_us: float
-    cause: CauseId
-    kernel: str | None
-    operator: str | None
-
-
-class GapsJson(TypedDict):
-    count: int
-    python_late_us: float
-    launch_late_us: float
-    queued_us: float
-    unknown_us: float
-    host_call: str | None
-    host_call_us: float | None
-    largest: list[GapJson]
-
-
-class CollectiveJson(TypedDict):
-    name: str
-    step: int | None
-    duration_us: float
-    exposed_us: float
-    wait_us: float | None
-    transfer_us: float | None
-    bytes: int | None
-    gb_per_s: float | None
-
-
-class CollectivesJson(TypedDict):
-    count: int
-    total_us: float
-    wait_us: float | None
-    transfer_us: float | None
-    unknown_us: float
-    inferred_wait_us: float
-    bytes: int | None
-    gb_per_s: float | None
-    largest: list[CollectiveJson]
 
 
 class StepJson(SplitJson):
@@ -171,8 +117,8 @@ def run_json(run: RunAssessment) -> RunJson:
         "callers": _totals(capture, by_caller(capture, "operator")),
         "modules": _totals(capture, by_caller(capture, "module")),
         "lines": _totals(capture, by_caller(capture, "line")),
-        "gaps": None if stats.gaps is None else _gaps(stats.gaps, stats.host_wait),
-        "collectives": _collectives(stats.communication) if stats.communication else None,
+        "gaps": None if stats.gaps is None else gaps_json(stats.gaps, stats.host_wait),
+        "collectives": collectives_json(stats.communication) if stats.communication else None,
         "steps": _steps(stats),
         "step_groups": [step_group_json(group) for group in stats.step_groups],
         "layers": layers_json(stats),
@@ -258,55 +204,6 @@ def _totals(capture: Capture, totals: Sequence[LaunchTotal]) -> list[TotalJson]:
         }
         for total in totals
     ]
-
-
-def _gaps(gaps: IdleGaps, wait: HostWait | None) -> GapsJson:
-    return {
-        "count": len(gaps),
-        "python_late_us": gaps.total_us(GapCause.PYTHON_LATE),
-        "launch_late_us": gaps.total_us(GapCause.LAUNCH_LATE),
-        "queued_us": gaps.total_us(GapCause.QUEUED),
-        "unknown_us": gaps.total_us(GapCause.UNKNOWN),
-        "host_call": wait.call if wait else None,
-        "host_call_us": wait.idle_us if wait else None,
-        "largest": [_gap(gap) for gap in gaps.largest(_LARGEST_LISTED)],
-    }
-
-
-def _gap(gap: IdleGap) -> GapJson:
-    return {
-        "start_us": gap.start / PS_PER_US,
-        "length_us": gap.length_us,
-        "cause": _CAUSE_IDS[gap.cause],
-        "kernel": gap.kernel,
-        "operator": gap.operator,
-    }
-
-
-def _collectives(calls: CommunicationSplit) -> CollectivesJson:
-    return {
-        "count": len(calls.calls),
-        "total_us": calls.total_us,
-        "wait_us": calls.wait_us,
-        "transfer_us": calls.transfer_us,
-        "unknown_us": calls.unknown_us,
-        "inferred_wait_us": calls.inferred_wait_us,
-        "bytes": calls.bytes,
-        "gb_per_s": calls.gb_per_s,
-        "largest": [
-            {
-                "name": each.call.name,
-                "step": each.call.step,
-                "duration_us": each.call.duration_us,
-                "exposed_us": each.exposed_us,
-                "wait_us": each.wait_us,
-                "transfer_us": each.transfer_us,
-                "bytes": each.call.bytes,
-                "gb_per_s": each.gb_per_s,
-            }
-            for each in calls.calls[:_LARGEST_LISTED]
-        ],
-    }
 
 
 def _rank(row: RankRow) -> RankJson:
