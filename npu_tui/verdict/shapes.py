@@ -161,7 +161,10 @@ def add_cube_use(sides: Sequence[Facts], stats: KernelStats) -> None:
     if matmul:
         multiplies = min(matmul.m, matmul.n, matmul.k) >= _CUBE_SIDE
     else:
-        multiplies = bool(_MATRIX_PRODUCT.search(f"{kernel.operator} {kernel.name}"[:_LONGEST_NAME].lower()))
+        # A gemv has the type of a matmul too, and belongs on the vector cores.
+        on_cube_cores = all(facts.side == "cube" for facts in sides)
+        name = f"{kernel.operator} {kernel.name}" if on_cube_cores else kernel.name
+        multiplies = bool(_MATRIX_PRODUCT.search(name[:_LONGEST_NAME].lower()))
     cube_pcts = [
         load.busy_pct.get("CUBE") for load in stats.loads if load.side == "cube" or "CUBE" in load.busy_pct
     ]

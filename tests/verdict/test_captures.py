@@ -10,6 +10,7 @@ from npu_tui.service.assess.assessor import Assessor
 from npu_tui.service.assess.dependencies import Speedup, what_if
 from npu_tui.service.assess.kernel import assess
 from npu_tui.service.runs.captures import open_captures
+from npu_tui.service.runs.tensors import with_tensors
 from npu_tui.verdict.causes import shipped_counts
 from tests.verdict.kernels import hit_ids
 
@@ -166,3 +167,8 @@ def test_a_cube_kernel_with_no_cube_time_is_told_to_use_the_cube(shared):
     (capture,) = open_captures(shared / "cases" / "matmul-without-cube", soc="910B3")
     verdict = assess(capture.kernels[0]).verdict
     assert (verdict.findings[0].rule_id, verdict.edits[0].lever) == ("L1_CUBE_UNUSED", "use-cube")
+
+
+def test_a_gemv_that_the_user_calls_a_matmul_stays_theirs_and_needs_no_cube(corpus):
+    kernel = with_tensors(only_kernel(corpus / "opprof__gemv-fp32-colmajor"), op="MatMul")
+    assert assess(kernel).verdict.edits[0].lever == "even-split"
