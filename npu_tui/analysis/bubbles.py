@@ -1,5 +1,6 @@
 """Busy time, bubbles and overlap of each core of a trace. docs/definitions.md defines the figures."""
 
+from collections.abc import Iterable
 from itertools import combinations
 from typing import Literal
 
@@ -35,6 +36,11 @@ class Bubble(Struct, frozen=True):
     @property
     def length(self) -> int:
         return self.end - self.start
+
+
+def inner_first(bubbles: Iterable[Bubble]) -> list[Bubble]:
+    """Every pipeline has to fill and drain. A gap between two tiles is what shows a fault."""
+    return sorted(bubbles, key=lambda bubble: bubble.phase != "inner")
 
 
 class CoreStats(Struct, frozen=True, kw_only=True):

@@ -21,10 +21,10 @@ from npu_tui.ui.collection import Collection
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.request import Request
 from npu_tui.ui.screens.commands import CommandPicker, KeyCommand, key_commands
-from npu_tui.ui.screens.dialogs import Confirm, Dialog, Reader, Waiting
 from npu_tui.ui.screens.help import help_screen
 from npu_tui.ui.settings import Settings, save_settings
 from npu_tui.ui.shell import Shell
+from npu_tui.ui.widgets.dialogs import Confirm, Dialog, Reader, Waiting
 from npu_tui.ui.workers import Worker
 
 if TYPE_CHECKING:

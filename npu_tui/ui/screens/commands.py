@@ -12,8 +12,8 @@ from textual.widgets import Input
 from npu_tui.model.language import tr
 from npu_tui.render.drawing.palette import Palette, theme_names
 from npu_tui.ui.keys import active_keys
-from npu_tui.ui.screens.dialogs import Dialog
 from npu_tui.ui.shell import Shell
+from npu_tui.ui.widgets.dialogs import Dialog
 from npu_tui.ui.widgets.pane import Entry, Pane
 
 

@@ -11,7 +11,7 @@ from npu_tui.model.language import marked, tr
 from npu_tui.model.pipes import PIPE_JOBS
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.ui.keys import KEYS
-from npu_tui.ui.screens.dialogs import Reader
+from npu_tui.ui.widgets.dialogs import Reader
 
 _KEYS_WIDTH = 16
 _GLYPHS = (

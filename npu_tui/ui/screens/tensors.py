@@ -7,8 +7,8 @@ from npu_tui.model.language import tr
 from npu_tui.model.tensors import EXAMPLE_SPEC, parse_tensors, tensors_spec
 from npu_tui.service.runs import saved_runs
 from npu_tui.service.runs.tensors import needs_context, parse_context
-from npu_tui.ui.screens.dialogs import Prompt
 from npu_tui.ui.screens.explorer import ExplorerScreen
+from npu_tui.ui.widgets.dialogs import Prompt
 
 _EXAMPLE_MATMUL = "MatMul 64x32:fp16,32x16:fp16->64x16:fp16"
 

@@ -17,9 +17,9 @@ from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel.glossary import explain_column
 from npu_tui.render.kernel.verdict import labelled
 from npu_tui.ui.keys import bindings
-from npu_tui.ui.screens.dialogs import Picker, Reader
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.views.view import View
+from npu_tui.ui.widgets.dialogs import Picker, Reader
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.listing import Cell, Column, Listing, Order
 from npu_tui.ui.widgets.pane import Banner

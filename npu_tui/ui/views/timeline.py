@@ -17,13 +17,13 @@ from npu_tui.render.document.terminal import to_terminal
 from npu_tui.service.assess import dependencies
 from npu_tui.service.assess.dependencies import CriticalPath, Loop, Step, WaitChain, WhatIf
 from npu_tui.ui.keys import KEYS, bindings
-from npu_tui.ui.screens.dialogs import Prompt
 from npu_tui.ui.session import Session, Subject
-from npu_tui.ui.timeline.inspector import Inspector
 from npu_tui.ui.timeline.spot import Spot, chain_behind
 from npu_tui.ui.timeline.spotlight import Spotlight
 from npu_tui.ui.timeline.state import Position, TimelineState
 from npu_tui.ui.timeline.track import Track
+from npu_tui.ui.views.inspector import Inspector
+from npu_tui.ui.widgets.dialogs import Prompt
 from npu_tui.ui.widgets.pane import Contents, Pane
 from npu_tui.ui.workers import Worker
 from npu_tui.verdict.result import Location

@@ -16,8 +16,8 @@ from textual.strip import Strip
 
 from npu_tui.model.language import tr
 from npu_tui.ui.keys import bindings
-from npu_tui.ui.screens.dialogs import Prompt
 from npu_tui.ui.widgets.canvas import Canvas, scrolled
+from npu_tui.ui.widgets.dialogs import Prompt
 from npu_tui.ui.widgets.listing import Cell, Listing, Order
 
 _LEAST_OF_A_TEXT = 7
