@@ -129,6 +129,7 @@ def _last_recipe(given: Mapping[str, Any]) -> Recipe:
     """Without what no longer holds. No option could take that out again."""
     from msgspec.structs import replace
 
+    from npu_tui.collect.profilers.op_flags import SKIP_FLAG
     from npu_tui.model.project import project_of
     from npu_tui.service.runs.saved_runs import last_recipe
 
@@ -143,5 +144,6 @@ def _last_recipe(given: Mapping[str, Any]) -> Recipe:
             recipe, metrics=(), offered=(), options=(), launches=None, warm_up=None, isolate=False
         )
     if given["command"] not in ((), recipe.command) or given["kernel"] not in (None, recipe.kernel):
-        recipe = replace(recipe, tensors=None, op=None)
+        options = tuple(option for option in recipe.options if not option.startswith(SKIP_FLAG))
+        recipe = replace(recipe, tensors=None, op=None, options=options)
     return recipe

@@ -151,7 +151,7 @@ class RunList(Struct, frozen=True):
     unreadable: tuple[UnreadableRun, ...] = ()
 
     def find(self, name: str) -> SavedRun | None:
-        return next((run for run in self.runs if name in run.names), None)
+        return next((run for run in self.runs if name in (run.id, run.label) or name in run.aliases), None)
 
     def with_digest(self, digest: str) -> SavedRun | None:
         return next((run for run in self.runs if run.digest == digest), None)

@@ -125,12 +125,14 @@ def remove_run(run_id: str) -> None:
         run_folder(run_id).rename(stage / "deleted")
 
 
-def save_run(draft: SavedRun, *, link: bool, beside: Mapping[str, bytes], monitor: Monitor) -> SavedRun:
+def save_run(
+    draft: SavedRun, earlier: RunList, *, link: bool, beside: Mapping[str, bytes], monitor: Monitor
+) -> SavedRun:
     """Saves a run whose files lie at `draft.source`, or adds to the run that has the same data.
 
-    `beside` holds the files that go beside its record, by name.
+    `earlier` is a recent `read_runs()`. `beside` holds the files that go beside its record, by name.
     """
-    known = read_runs().with_digest(draft.digest)
+    known = earlier.with_digest(draft.digest)
     # A sound copy is never given up, and a link is replaced by what is asked for now.
     has_copy = known and not known.linked and not changed_files(data_root(known), known.files, monitor)
     with staging() as stage:

@@ -74,7 +74,7 @@ def test_the_next_explorer_follows_a_command_that_lost_its_terminal_and_x_stops_
         terminal.sees(HANGING)
         terminal.sees("running")
         terminal.send("x")
-        terminal.sees("Verdict")
+        terminal.sees("What to change")
     assert ([warning.code for warning in saved_runs.find_run("cut").warnings], stand_ins.alive()) == (
         ["stopped"],
         [],

@@ -161,6 +161,15 @@ def test_a_disk_is_full_without_space_or_inodes(monkeypatch, blocks, free, files
     assert (full_folder(["here"]) == "here") == is_full
 
 
+def test_again_skips_launches_only_for_the_same_kernel(stand_ins, two, run):
+    options = ("--launch-skip-before-match=41",)
+    saved_runs.remember_recipe(
+        Recipe(command=(stand_ins.app,), tool="msopprof", kernel="add", options=options)
+    )
+    assert options[0] in run("collect", "--again", "--dry-run")[1]
+    assert options[0] not in run("collect", "--again", "--dry-run", "--kernel", "mul")[1]
+
+
 def test_a_stopped_batch_is_measured_again_after_an_edit(stand_ins, two):
     (two[0] / "src" / "kernel.py").write_text("old")
     recipe = recipe_for(two[0], stand_ins.app, tool="msopprof", kernel="add", metrics=("BasicInfo",))

@@ -17,6 +17,7 @@ from npu_tui.service.compare.edits import diff_between
 from npu_tui.service.compare.two_runs import compare
 from npu_tui.service.runs import saved_runs
 from npu_tui.service.runs.captures import open_captures
+from npu_tui.workspace import store
 from tests.workspace.tiny import tree, write_profile
 
 RECIPE = Recipe(command=("./add", "a b"), soc="Ascend910B3", environment={"A": "1"})
@@ -249,6 +250,15 @@ def test_recent_paths_are_those_that_exist_latest_first(tmp_path):
         saved_runs.remember_path(tmp_path / name)
     (tmp_path / "gone").unlink()
     assert saved_runs.recent_paths() == (tmp_path / "a", tmp_path / "b")
+
+
+def test_a_record_is_read_again_only_after_it_has_changed(out, monkeypatch):
+    run, read = saved_runs.import_run(out), []
+    read_record = store.read_record
+    monkeypatch.setattr(store, "read_record", lambda path: read.append(path) or read_record(path))
+    assert saved_runs.list_runs() == saved_runs.list_runs() and len(read) == 1
+    saved_runs.star_run(run)
+    assert saved_runs.list_runs().runs[0].starred
 
 
 def test_looking_creates_nothing():

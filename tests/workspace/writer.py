@@ -30,7 +30,7 @@ def save(source: Path, label: str, link: bool = False) -> SavedRun:
         digest=contents.digest_of(files),
         files=files,
     )
-    return store.save_run(draft, link=link, beside={}, monitor=UNWATCHED)
+    return store.save_run(draft, store.read_runs(), link=link, beside={}, monitor=UNWATCHED)
 
 
 def arrange(trouble: str, step: int) -> None:

@@ -12,7 +12,7 @@ from npu_tui.collect.locks import hold_projects
 from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
 from npu_tui.model.recipe import Recipe
-from npu_tui.service.runs.saved_code import KernelSource
+from npu_tui.service.runs.saved_code import StoredSource
 from npu_tui.workspace import store
 from npu_tui.workspace.disk import document_bytes
 from npu_tui.workspace.record import SourceEdit
@@ -53,5 +53,5 @@ def read_measured_code(recipe: Recipe, source_files: Sequence[str]) -> MeasuredC
         files[store.EDIT] = checkout.patch
     if paths and recipe.diff:
         texts = {path: read_code(path).decode(errors="replace") for path in paths}
-        files[store.SOURCE] = document_bytes(KernelSource(texts))
+        files[store.SOURCE] = document_bytes(StoredSource(texts))
     return MeasuredCode(edit, files)

@@ -159,7 +159,8 @@ class RunMaker(Struct):
         run = saved_runs.import_run(
             profiled.capture,
             # Another run may have taken the label while this one was collected.
-            label=label and saved_runs.free_label(label),
+            label=label,
+            number_label=True,
             recipe=recipe,
             provenance={name: value for name, value in provenance.items() if value},
             warnings=profiled.warnings,

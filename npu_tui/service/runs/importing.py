@@ -26,7 +26,7 @@ from npu_tui.model.warnings import CaptureWarning, distinct
 from npu_tui.service.runs.names import is_pack
 from npu_tui.service.runs.projects import project_of_run
 from npu_tui.workspace import contents, store
-from npu_tui.workspace.record import LABEL_CHARACTERS, RunOrigin, SavedRun, Summary, checked_label
+from npu_tui.workspace.record import LABEL_CHARACTERS, RunList, RunOrigin, SavedRun, Summary, checked_label
 
 if TYPE_CHECKING:
     from npu_tui.model.capture import Capture
@@ -41,6 +41,7 @@ def import_run(
     *,
     label: str | None = None,
     name_by_path: bool = False,
+    number_label: bool = False,
     link: bool = False,
     recipe: Recipe | None = None,
     provenance: Mapping[str, str] | None = None,
@@ -54,8 +55,8 @@ def import_run(
     """Saves the captures under `path` as one run. Data that is already saved gains what is given here.
 
     A key of `conditions` is a name, such as `shape`, or `CASE/shape` for the capture in sub-folder CASE.
-    A label that names other data is a UsageError. With `name_by_path`, the folder's name is the default.
-    `beside` holds files to keep beside the record, by name.
+    A label that names other data is a UsageError, or with `number_label` gets a number. With `name_by_path`,
+    the folder's name is the default. `beside` holds files to keep beside the record, by name.
     """
     from npu_tui.service.runs.tensors import describe_kernels
 
@@ -74,6 +75,8 @@ def import_run(
     twin = listed.with_digest(digest)
     if recipe and twin and twin.recipe and project_of_run(twin) not in (None, origin.project):
         digest = contents.digest_of(files, f"{salt}{origin.project}")  # Each project keeps its own run.
+    if label and number_label:
+        label = _free_label(label, listed)
     store.check_label_is_free(label, digest, listed)
     if name_by_path:
         label = label or _label_for(path, digest)
@@ -102,7 +105,7 @@ def import_run(
     in_a_run = root.resolve().is_relative_to(store.run_folder("").resolve())
     if log and log.is_file():
         beside = {**beside, store.LOG: log.read_bytes()}
-    return store.save_run(draft, link=link and not in_a_run, beside=beside, monitor=monitor)
+    return store.save_run(draft, listed, link=link and not in_a_run, beside=beside, monitor=monitor)
 
 
 def _import_pack(
@@ -132,13 +135,16 @@ def _import_pack(
         conditions=packed.conditions | attached.normalised(conditions),
     )
     beside = {name: (folder / name).read_bytes() for name in store.BESIDE if (folder / name).is_file()}
-    run = store.save_run(draft, link=False, beside=beside, monitor=monitor)
+    run = store.save_run(draft, store.read_runs(), link=False, beside=beside, monitor=monitor)
     return store.change_run(run.id, lambda current: replace(current, source=packed.source))
 
 
 def free_label(label: str) -> str:
     """The label, with a number after it if another run has it."""
-    listed, label = store.read_runs(), label.strip()
+    return _free_label(label.strip(), store.read_runs())
+
+
+def _free_label(label: str, listed: RunList) -> str:
     numbered = (f"{label[: LABEL_CHARACTERS - 5]}-{number}" for number in count(2))
     return next(each for each in numbered if not listed.find(each)) if listed.find(label) else label
 

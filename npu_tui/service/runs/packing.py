@@ -24,7 +24,7 @@ from npu_tui.readers.discovery.search import is_candidate
 from npu_tui.service.export.write import free_target
 from npu_tui.service.runs.names import PACKED_RECORD
 from npu_tui.service.runs.packed import without_commands
-from npu_tui.service.runs.saved_code import KernelSource, run_checkout, run_source
+from npu_tui.service.runs.saved_code import StoredSource, run_checkout, run_source
 from npu_tui.workspace import contents, store
 from npu_tui.workspace.disk import document_bytes
 from npu_tui.workspace.record import SavedRun
@@ -106,7 +106,7 @@ def _code_and_log(run: SavedRun, secrets: Secrets) -> Iterator[tuple[str, bytes]
         yield store.EDIT, _masked_text(checkout.patch, secrets)
     if source := run_source(run):
         texts = {path: secrets.mask(text) for path, text in source.items()}
-        yield store.SOURCE, document_bytes(KernelSource(texts))
+        yield store.SOURCE, document_bytes(StoredSource(texts))
     log = store.folder_of(run) / store.LOG
     if log.is_file():
         yield store.LOG, _masked_text(log.read_bytes(), secrets)

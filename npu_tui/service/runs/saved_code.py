@@ -13,7 +13,7 @@ from npu_tui.workspace.disk import read_document
 from npu_tui.workspace.record import SavedRun
 
 
-class KernelSource(Struct, frozen=True):
+class StoredSource(Struct, frozen=True):
     """The file `store.SOURCE` of a run."""
 
     files: dict[str, str] = {}
@@ -23,7 +23,7 @@ class KernelSource(Struct, frozen=True):
 def run_source(run: SavedRun) -> dict[str, str]:
     """The `source_files` that `collect` was given, as they were before the build. They are not masked."""
     try:
-        return read_document(store.folder_of(run) / store.SOURCE, KernelSource).files
+        return read_document(store.folder_of(run) / store.SOURCE, StoredSource).files
     except InputError:
         return {}
 
