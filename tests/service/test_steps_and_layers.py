@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from npu_tui import api
+from tests.readers.model_run import database_tables, write_tables
 from tests.readers.opening import capture_at, write
 from tests.readers.profiles import task_row, task_table
 from tests.readers.traces import event, process, thread
@@ -181,3 +182,15 @@ def test_ranges_mark_steps_and_are_no_kernels(tmp_path, markers, steps):
     launches = capture.application.launches
     assert [kernel.name for kernel in capture.kernels] == ["relu"]
     assert (launches.step.tolist(), launches.steps_inferred) == (steps, False)
+
+
+def test_a_databases_mstx_ranges_mark_steps(tmp_path):
+    tables = database_tables()
+    origin_ns = tables.pop("STEP_TIME")[0]["startNs"]
+    tables["STRING_IDS"].append({"id": 999, "value": "decode"})
+    tables["MSTX_EVENTS"] = [
+        {"startNs": origin_ns + start_ns, "endNs": origin_ns + end_ns, "message": 999, "globalTid": 1}
+        for start_ns, end_ns in ((0, 60_000), (60_000, 100_000))
+    ]
+    write_tables(tmp_path / "ASCEND_PROFILER_OUTPUT/ascend_pytorch_profiler.db", tables)
+    assert capture_at(tmp_path).application.launches.step.tolist() == [1, 1, 2, 2]
