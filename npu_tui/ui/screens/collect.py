@@ -21,9 +21,9 @@ from npu_tui.render.drawing.palette import Palette
 from npu_tui.service.collect.planning import inspect_host
 from npu_tui.ui.collection import CollectOrder
 from npu_tui.ui.screens.collect_preview import FormOffer, FormPreview, form_offers, form_preview
-from npu_tui.ui.screens.dialogs import Dialog, Picker
 from npu_tui.ui.screens.recipe_fields import FIELDS, OPEN_ROWS, ROWS, YES, Field
 from npu_tui.ui.session import Session, Subject
+from npu_tui.ui.widgets.dialogs import Dialog, Picker
 from npu_tui.ui.widgets.pane import Pane
 from npu_tui.ui.workers import Worker
 

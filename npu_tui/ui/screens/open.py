@@ -22,9 +22,9 @@ from npu_tui.service.collect import unfinished
 from npu_tui.service.runs import saved_runs
 from npu_tui.ui.collection import Collection, CollectionLog
 from npu_tui.ui.keys import bindings
-from npu_tui.ui.screens.dialogs import LABEL_HINT, Confirm, Prompt
 from npu_tui.ui.screens.places import Place, find_places, listing_of, saved_places
 from npu_tui.ui.shell import Shell
+from npu_tui.ui.widgets.dialogs import LABEL_HINT, Confirm, Prompt
 from npu_tui.ui.widgets.footer import Footer
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.pane import Pane
