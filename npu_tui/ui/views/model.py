@@ -35,10 +35,10 @@ from npu_tui.service.assess.application import RunAssessment
 from npu_tui.service.assess.fixes import Fix
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.screens.advice import advice_screen
-from npu_tui.ui.screens.dialogs import Picker
 from npu_tui.ui.session import Session
 from npu_tui.ui.views.kernels import KernelsView
 from npu_tui.ui.views.view import GoTo, View
+from npu_tui.ui.widgets.dialogs import Picker
 from npu_tui.ui.widgets.folds import FoldGrid
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.pane import Banner, Pane
