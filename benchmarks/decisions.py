@@ -3,9 +3,10 @@
 Every launch of a run shares that run's drift. docs/compare.md holds the table that this prints.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from npu_tui.analysis.compare.decision import TimeChange, allow_for_chance, decide
 from npu_tui.analysis.compare.timing import Times
@@ -13,6 +14,8 @@ from npu_tui.analysis.compare.timing import Times
 _TICK_US = 0.02
 _LAUNCH_SPREAD_US, _LAUNCH_SPREAD = 0.1, 0.001
 _LATE_CHANCE, _LATE_US = 0.02, 10
+_SLOWED = (1.3, 9)
+"""The least and the most factor by which a cold or disturbed repeat is slower."""
 _MOST_IN_DEVIATIONS = 2.5
 """The largest of some dozens of differences lies about this many standard deviations out."""
 
@@ -23,6 +26,8 @@ class Setting(NamedTuple):
     most_drift: float
     """The most that two runs of such a kernel were seen to differ, as a fraction."""
     in_model: bool = False
+    slow_repeat: Literal["", "cold", "disturbed"] = ""
+    """Cold: the first repeat of each run is slow. Disturbed: any one repeat of either run."""
 
 
 SEEN = (
@@ -47,12 +52,25 @@ def simulated(random: np.random.Generator, setting: Setting, repeats: int, chang
     return Times(tuple(ticks * _TICK_US), tick=_TICK_US, in_model=setting.in_model)
 
 
+def _with_slow_repeat(random: np.random.Generator, times: Times, index: int) -> Times:
+    repeats = list(times.repeats)
+    repeats[index] = repeats[index] * np.exp(random.uniform(*np.log(_SLOWED)))
+    return replace(times, repeats=tuple(repeats))
+
+
 def outcomes(setting: Setting, repeats: int, change: float, trials: int, among: int = 1) -> list[TimeChange]:
-    random = np.random.default_rng(0)
-    return [
-        decide(simulated(random, setting, repeats), simulated(random, setting, repeats, change), among=among)
-        for _ in range(trials)
-    ]
+    random, disturbing = np.random.default_rng(0), np.random.default_rng(1)
+    found = []
+    for trial in range(trials):
+        runs = [simulated(random, setting, repeats), simulated(random, setting, repeats, change)]
+        if setting.slow_repeat == "cold":
+            runs = [_with_slow_repeat(disturbing, run, 0) for run in runs]
+        elif setting.slow_repeat == "disturbed":
+            runs[trial % 2] = _with_slow_repeat(
+                disturbing, runs[trial % 2], int(disturbing.integers(repeats))
+            )
+        found.append(decide(runs[0], runs[1], among=among))
+    return found
 
 
 def false_pct(setting: Setting, repeats: int, trials: int) -> float:
@@ -93,6 +111,15 @@ def main(trials: int = 1000) -> None:
                 *(f"{share:.1f}%" for share in shares),
             ]
             print("| " + " | ".join(map(str, cells)) + " |")
+    print("\n| Kernel | Drift | Repeats | False | cold | disturbed | Missed: 50% | cold | disturbed |")
+    print("|---" * 9 + "|")
+    for setting in (SEEN[1], SEEN[3], SEEN[5], RESTLESS):
+        kinds = [setting, setting._replace(slow_repeat="cold"), setting._replace(slow_repeat="disturbed")]
+        for repeats in (3, 5):
+            shares = [false_pct(kind, repeats, trials) for kind in kinds]
+            shares += [missed_pct(kind, repeats, 0.5, trials) for kind in kinds]
+            lead = f"| {setting.us} us | {100 * setting.most_drift:g}% | {repeats} | "
+            print(lead + " | ".join(f"{share:.1f}%" for share in shares) + " |")
     print("\nAny REVERT among 150 unchanged kernels, in 100 comparisons:")
     for setting in SEEN:
         print(f"{setting.us} us, {setting.launches} launches: {gate_pct(setting, 150, 100):.0f}%")

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from npu_tui.analysis.compare.measured import MeasuredKernel
 from npu_tui.analysis.compare.pairing import grouped
 from npu_tui.analysis.compare.timing import Times
+from npu_tui.analysis.warm_up import warm_up_launches
 from npu_tui.model.counters import Values
 from npu_tui.model.median import median
 
@@ -153,4 +154,7 @@ def _by_call(values: Values, calls: int) -> Values | float:
         return values
     if len(values) % calls:
         return median(values) * len(values) / calls
+    if cold := warm_up_launches(values):
+        # Inside a sum, the warm-up could no longer be set aside.
+        values = np.append(np.full(cold, median(values[cold:])), values[cold:])
     return np.asarray(values.reshape(calls, -1).sum(axis=1))

@@ -181,6 +181,9 @@ def _by_repeats(outcome: TimeChange, among: int) -> tuple[TimeChange, bool]:
     # Repeats cannot agree more closely than the clock can show.
     spread = max(drift.repeat_spread(base.medians, new.medians), base.times.tick / base.median / 2)
 
+    if base.disturbed or new.disturbed:
+        among *= 2  # The repeats that are left were chosen for their agreement, so more is asked of them.
+
     def allowed(repeats: tuple[int, int]) -> float:
         return drift.repeat_drift(spread, repeats, outcome.drift, among)
 

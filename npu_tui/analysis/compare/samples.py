@@ -1,6 +1,7 @@
 """A run's times, without what says nothing of its code: warm-up launches, and repeats that were disturbed."""
 
 import math
+import statistics
 from collections.abc import Sequence
 
 import numpy as np
@@ -84,7 +85,7 @@ def sample_of(times: Times) -> Sample:
         times=times,
         steady=launches,
         medians=tuple(medians),
-        median=median(np.array(medians)),
+        median=statistics.median(medians),
         mean=float(launches.sum()) / len(launches),
         disturbed=disturbed,
     )

@@ -20,6 +20,12 @@ from npu_tui.service.compare.opening import Openable, Opened, open_repeats
 from npu_tui.service.runs.names import is_path
 from npu_tui.service.runs.saved_runs import list_runs
 
+_OF_THE_SOURCE = (
+    "not_utf8", "archive_truncated", "archives_unopened", "not_exported", "database_unfinished",
+    "search_stopped",
+)  # fmt: skip
+"""The warnings of a capture that mean that a row is misnamed, missing or partial."""
+
 
 class Piece(Struct, frozen=True):
     """The captures in one sub-folder of one source."""
@@ -59,6 +65,8 @@ def open_pieces(sources: Sequence[Openable], soc: str | None, monitor: Monitor) 
 
     pieces = []
     for name, (whole, timed) in zip(_names([each for each, _ in opened]), opened, strict=True):
+        for capture in whole.captures:
+            warnings += [each for each in capture.warnings if each.code in _OF_THE_SOURCE]
         pieces += _with_harness_times(pieces_of(name, whole), name, timed)
     first = opened[0][0] if len(opened) == 1 else None
     is_tree = first is not None and not (first.run and first.run.recipe)
@@ -67,7 +75,7 @@ def open_pieces(sources: Sequence[Openable], soc: str | None, monitor: Monitor) 
         pieces = [
             Piece(each.name, "", replace(pieces[0].opened, captures=(each,))) for each in first.captures
         ]
-    return Pieces(pieces, is_tree, warnings)
+    return Pieces(pieces, is_tree, list(dict.fromkeys(warnings)))
 
 
 def _with_sweeps_expanded(sources: Sequence[Openable]) -> list[Openable]:

@@ -59,7 +59,11 @@ def _absent(ours: Verdict, theirs: Verdict) -> tuple[tuple[Finding, ...], tuple[
     """Our findings that they lack: those whose rule they judged, and those whose rule they could not."""
     fired = {rule for finding in theirs.findings for rule in (finding.rule_id, *finding.related)}
     judged = {*theirs.passed, *(watch.rule_id for watch in theirs.watches)}
-    absent = [finding for finding in ours.findings if finding.rule_id not in fired]
+    causes: set[str] = set()
+    for finding in theirs.findings:
+        causes.update(finding.about)
+    # One cause may be reported by another rule once its figure has moved.
+    absent = [each for each in ours.findings if each.rule_id not in fired and causes.isdisjoint(each.about)]
     return (
         tuple(finding for finding in absent if finding.rule_id in judged),
         tuple(finding for finding in absent if finding.rule_id not in judged),

@@ -231,3 +231,27 @@ def test_among_many_kernels_a_stall_counts_if_it_costs_the_run_something():
     quiet = [outcome([10] * 40, [10] * 40)] * 149
     late, stuck = (outcome([10] * 40, [10] * 39 + [stall]) for stall in (200, 5000))
     assert [allow_for_chance([each, *quiet])[0].decision for each in (late, stuck)] == ["NOISE", "REVERT"]
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "decision", "set_aside"),
+    [
+        ((900, 100, 101, 99, 100), (300, 301, 299, 302, 298), "REVERT", 1),
+        ((140, 100, 101), (150, 151, 152), "REVERT", 1),
+        ((900, 100), (300, 301), "REVERT", 1),
+        ((700, 200, 202, 450, 199), (100, 900, 101), "KEEP", 3),
+        ((100, 101, 900), (101, 99, 100), "NOISE", 1),
+        ((100, 130, 170), (120, 150, 200), "NOISE", 0),
+    ],
+)
+def test_a_disturbed_repeat_neither_hides_a_change_nor_makes_one(base, new, decision, set_aside):
+    result = decide(repeated(*base), repeated(*new))
+    assert (result.decision, len(result.base.disturbed + result.new.disturbed)) == (decision, set_aside)
+
+
+@pytest.mark.parametrize("slow_repeat", ["cold", "disturbed"])
+@pytest.mark.parametrize("setting", decisions.SEEN[3:])
+def test_simulated_slow_repeats_get_few_decisions_and_hide_no_change(setting, slow_repeat):
+    setting = setting._replace(slow_repeat=slow_repeat)
+    assert decisions.false_pct(setting, repeats=5, trials=200) <= 2.5
+    assert decisions.missed_pct(setting, repeats=5, change=0.5, trials=100) <= 5
