@@ -9,6 +9,7 @@ import click
 from babel.messages.catalog import Catalog
 
 import npu_tui
+from npu_tui.analysis.chains.patterns import built_in_patterns
 from npu_tui.cli.group import npu_tui as commands
 from npu_tui.model.language import in_english
 from npu_tui.render.kernel.glossary import EXPLANATIONS
@@ -76,12 +77,19 @@ def _in_source() -> Iterator[tuple[Message, str]]:
 
 def _in_tables() -> Iterator[tuple[Message, str]]:
     yield from ((text, "verdict") for text in built_in_messages())
+    yield from ((text, "analysis/chains/catalogue.yaml") for text in _of_chains())
     yield from ((text, "render/kernel/glossary.py") for text in EXPLANATIONS.values())
     yield from ((text, "cli") for text in (*_help(commands), *_OF_CLICK))
     for scope, keys in KEYS.items():
         yield scope, "ui/keys.py"
         for key in keys:
             yield from ((text, "ui/keys.py") for text in (key.help, key.footer.partition(" ")[2]))
+
+
+def _of_chains() -> Iterator[str]:
+    for pattern in built_in_patterns():
+        yield from (pattern.title, pattern.advice or "")
+        yield from (call.limits for call in pattern.calls)
 
 
 def _help(command: click.Command) -> Iterator[str]:
