@@ -12,6 +12,7 @@ from npu_tui import api
 from npu_tui.model.errors import UsageError
 from npu_tui.model.pipes import PIPES
 from npu_tui.service.assess.kernel import assess
+from npu_tui.service.runs.saved_runs import open_run
 from npu_tui.service.runs.tensors import with_tensors
 from npu_tui.verdict.advice import levers
 from npu_tui.verdict.causes import remedies, shipped_counts
@@ -208,3 +209,10 @@ def test_any_trace_adds_up_and_gets_an_edit(work_us):
     verdict = verdict_of(traced(**work_us))
     assert_is_sound(verdict)
     assert verdict.budget and verdict.edits
+
+
+@pytest.mark.parametrize(("build", "is_own"), [("make", True), (None, False)])
+def test_a_kernel_that_the_recipe_builds_is_the_users(samples, build, is_own):
+    run = api.import_run(samples / "add-single-buffer")
+    (capture,) = open_run(replace(run, recipe=api.Recipe(command=("./add",), build=build)))
+    assert capture.kernels[0].own == is_own

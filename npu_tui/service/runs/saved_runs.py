@@ -119,6 +119,8 @@ def open_run(
         return tuple(own or captures.values())
 
     captures = read(soc) if soc else open_assuming(stated_soc(run.conditions, run.recipe), read)
+    if run.recipe and run.recipe.build:
+        captures = tuple(map(_as_own, captures))
     return tuple(
         replace(
             capture,
@@ -127,6 +129,13 @@ def open_run(
         )
         for capture in described(captures, run, root)
     )
+
+
+def _as_own(capture: Capture) -> Capture:
+    """A kernel that is built and then profiled alone is the user's. An application calls a library's too."""
+    if capture.is_application:
+        return capture
+    return replace(capture, kernels=tuple(replace(kernel, own=True) for kernel in capture.kernels))
 
 
 def _packers_notes(run: SavedRun) -> Iterator[CaptureWarning]:
