@@ -11,10 +11,11 @@ from npu_tui.model.recipe import Recipe
 from npu_tui.render.results.words import conclusion
 from npu_tui.service.compare.history import history_of
 from npu_tui.service.compare.results import ResultEntry, build_results
-from npu_tui.service.compare.two_runs import compare
+from npu_tui.service.compare.two_runs import Opened, compare
 from npu_tui.service.runs.importing import import_run
 from npu_tui.workspace.record import RunOrigin
 from tests.service.test_compare_totals import model, write
+from tests.workspace.tiny import capture, kernel
 
 BADGES = {
     "KEEP": "BEST",
@@ -147,6 +148,24 @@ def test_launches_that_the_profiler_lost_are_no_time_saved(tmp_path, base, new, 
     comparison = compare(*paths, calls=(12, 12))
     assert comparison.decision == decision
     assert "launches_missing" in [each.code for each in comparison.pairs[0].warnings]
+
+
+def test_a_kernel_profile_with_fewer_launches_than_calls_compares_by_launch():
+    base, new = Opened((capture(kernel(*[50] * 12)),)), Opened((capture(kernel(*[56] * 9)),))
+    assert compare(base, new, calls=(12, 12)).speedup == 50 / 56
+
+
+def test_results_count_a_lost_launch_in_the_time_of_a_step(tmp_path):
+    path = write(tmp_path / "lost", [("add", 50), ("mul", 10)], steps=12, marked=True)
+    header, _, *rows = (path / "kernel_details.csv").read_text().splitlines(keepends=True)
+    (path / "kernel_details.csv").write_text("".join([header, *rows]))
+    assert ranked(lost=[path]).rows[0].time_us == pytest.approx(60)
+
+
+def test_the_diff_can_be_left_out(tmp_path, monkeypatch):
+    monkeypatch.setattr("npu_tui.service.compare.two_runs.diff_between", lambda *runs: "a diff")
+    base, new = collected(tmp_path / "base", 100), collected(tmp_path / "new", 60)
+    assert (compare(base, new).edit, compare(base, new, diff=False).edit) == ("a diff", None)
 
 
 def test_half_the_launches_in_each_call_are_time_saved(tmp_path):

@@ -88,8 +88,11 @@ def launches_made(base: MeasuredKernel, new: MeasuredKernel, calls: Calls) -> tu
     """
     recorded = base.launches, new.launches
     per_call = base.launches / calls[0], new.launches / calls[1]
-    if math.isclose(*per_call) or not counts_every_launch((base, new)):
+    if math.isclose(*per_call):
         return recorded
+    if not counts_every_launch((base, new)):
+        # A kernel-level profiler stops after the launches that it was asked for.
+        return max(base.launches, round(calls[0])), max(new.launches, round(calls[1]))
     return _filled(base.launches, calls[0], per_call[1]), _filled(new.launches, calls[1], per_call[0])
 
 
@@ -114,6 +117,11 @@ def with_launches(times: Times, missing: int) -> Times:
         return replace(times, averaged=times.averaged + missing)
     repeats = tuple(np.append(values, np.full(missing, median(values))) for values in times.repeats)
     return replace(times, repeats=repeats)
+
+
+def with_every_call(times: Times, calls: int) -> Times:
+    """Of one run alone: a kernel that is in most calls was in all of them."""
+    return with_launches(times, _filled(times.launches, calls, 0) - times.launches)
 
 
 def call_times(parts: Sequence[Times], calls: float) -> Times:

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from npu_tui.analysis.compare.calls import counts_agree, counts_every_launch
-from npu_tui.analysis.compare.judge import KernelChange
+from npu_tui.analysis.compare.judgement import KernelChange
 from npu_tui.analysis.compare.measured import MeasuredKernel, MeasuredRun
 from npu_tui.analysis.compare.samples import Sample
 from npu_tui.model.language import tr, trn
@@ -49,7 +49,7 @@ def pair_doubts(pair: KernelChange) -> Iterator[CaptureWarning]:
 
 def _run_doubts(kernel: MeasuredKernel, sample: Sample, missing: int) -> Iterator[CaptureWarning]:
     times = sample.times
-    if missing:
+    if missing and kernel.counts_every_launch:
         message = tr(
             "It has {recorded} launches where its calls should give {expected}. "
             "The profiler probably lost the others, so they do not count as time saved.",

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from statistics import geometric_mean
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,12 +17,12 @@ from npu_tui.analysis.compare.calls import (
 from npu_tui.analysis.compare.conditions import Condition, check_conditions
 from npu_tui.analysis.compare.decision import (
     MIN_CHANGE,
-    Decision,
     TimeChange,
     allow_for_chance,
     decide,
     with_calls_unknown,
 )
+from npu_tui.analysis.compare.judgement import Judgement, KernelChange, Refusal, overall_decision
 from npu_tui.analysis.compare.measured import MeasuredKernel, MeasuredRun, RunFault, Which, comparable_times
 from npu_tui.analysis.compare.pairing import Unpaired, grouped, pair_kernels, unpaired
 from npu_tui.analysis.compare.timing import Times
@@ -33,8 +31,6 @@ from npu_tui.model.errors import IncomparableError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import natural_key
-
-RunDecision = Decision | Literal["MIXED"]
 
 
 class Criteria(Struct, frozen=True, kw_only=True):
@@ -46,55 +42,6 @@ class Criteria(Struct, frozen=True, kw_only=True):
     """How many calls each run made, if the user says."""
     whole: bool = True
     """No kernel was picked out, so the totals are judged too."""
-
-
-class KernelChange(Struct, frozen=True, eq=False):
-    base: MeasuredKernel
-    new: MeasuredKernel
-    case: str
-    """The sub-folder, where the runs have several; else empty."""
-    outcome: TimeChange
-    conditions: tuple[Condition, ...]
-    missing: tuple[int, int]
-    """The launches that the profiler seems to have lost, in the baseline and the new run."""
-
-
-class Refusal(Struct, frozen=True):
-    """Two kernels that pair, and whose conditions of measurement forbid a speed-up."""
-
-    kernel: str
-    case: str
-    shapes: str
-    reason: str
-
-
-class Judgement(Struct, frozen=True, eq=False, kw_only=True):
-    pairs: tuple[KernelChange, ...]
-    """Cases are in their own order, and in each the largest change of time is first.
-
-    Empty only for two applications that share no kernel.
-    """
-    totals: tuple[Totals, ...]
-    """For each case that has more to it than its pairs."""
-    refused: tuple[Refusal, ...]
-    unpaired: tuple[Unpaired, ...]
-    fault: RunFault | None
-    """Of the new run."""
-    decision: RunDecision
-
-    @property
-    def speedup(self) -> float:
-        """The geometric mean: every pair counts alike, whatever its decision. Or that of the totals."""
-        outcomes = [pair.outcome for pair in self.pairs]
-        outcomes = outcomes or [each.kernels for each in self.totals if each.kernels]
-        return geometric_mean(outcome.speedup for outcome in outcomes)
-
-    @property
-    def regressed(self) -> bool:
-        """Something became slower or wrong, or may have and cannot be cleared."""
-        if self.fault or any(each.may_be_slower for each in self.totals):
-            return True
-        return any(pair.outcome.may_be_slower for pair in self.pairs)
 
 
 def judge_runs(
@@ -142,7 +89,7 @@ class _Judge:
             refused=tuple(self.refused),
             unpaired=left_out,
             fault=fault,
-            decision=_overall(pairs, totals, fault),
+            decision=overall_decision(pairs, totals, fault),
         )
 
     def _case(
@@ -314,22 +261,3 @@ def _time_at_stake(outcome: TimeChange) -> float:
     if outcome.decision == "NOISE":
         return 0
     return abs(outcome.new.warm_total - outcome.base.warm_total)
-
-
-def _overall(pairs: Sequence[KernelChange], totals: Sequence[Totals], fault: RunFault | None) -> RunDecision:
-    if fault:
-        return "REVERT" if fault.is_check else "UNCLEAR"
-    decided = {each.decision for each in totals}
-    of_case = {each.case: each for each in totals}
-    for case, in_case in grouped(pairs, lambda pair: pair.case).items():
-        decisions = {pair.outcome.decision for pair in in_case}
-        total = of_case.get(case)
-        if total and total.may_excuse_losses and "KEEP" not in decisions:
-            decisions.discard("REVERT")
-        if total and total.spoils_gains:
-            decisions.discard("KEEP")
-        decided |= decisions
-    if {"KEEP", "REVERT"} <= decided:
-        return "MIXED"
-    in_order: tuple[Decision, ...] = ("REVERT", "UNCLEAR", "KEEP")
-    return next((decision for decision in in_order if decision in decided), "NOISE")

@@ -5,7 +5,7 @@ from typing import Literal, TypedDict
 from npu_tui.analysis.compare.changes import Changes, FigureChange
 from npu_tui.analysis.compare.conditions import Condition
 from npu_tui.analysis.compare.decision import Basis, Decision, TimeChange
-from npu_tui.analysis.compare.judge import Refusal, RunDecision
+from npu_tui.analysis.compare.judgement import Refusal, RunDecision
 from npu_tui.analysis.compare.pairing import Unpaired
 from npu_tui.analysis.compare.samples import Sample
 from npu_tui.analysis.compare.timing import TimeKind

@@ -5,7 +5,7 @@ import io
 import re
 from typing import Literal, TypedDict
 
-from npu_tui.analysis.compare.judge import RunDecision
+from npu_tui.analysis.compare.judgement import RunDecision
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.render.sweep import SweepJson

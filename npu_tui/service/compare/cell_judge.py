@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.analysis.compare.decision import TimeChange
-from npu_tui.analysis.compare.judge import Criteria, Judgement, NothingToCompareError, RunDecision, judge_runs
+from npu_tui.analysis.compare.judge import Criteria, NothingToCompareError, judge_runs
+from npu_tui.analysis.compare.judgement import Judgement, RunDecision
 from npu_tui.model.language import tr
 from npu_tui.service.compare.cells import Timed
 

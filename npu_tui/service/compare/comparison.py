@@ -10,7 +10,7 @@ from npu_tui.analysis.compare.changes import Changes, FigureChange, explain
 from npu_tui.analysis.compare.conditions import Condition
 from npu_tui.analysis.compare.decision import Decision, TimeChange
 from npu_tui.analysis.compare.doubts import pair_doubts, warnings_of_both
-from npu_tui.analysis.compare.judge import Judgement, KernelChange, Refusal, RunDecision
+from npu_tui.analysis.compare.judgement import Judgement, KernelChange, Refusal, RunDecision
 from npu_tui.analysis.compare.measured import RunFault
 from npu_tui.analysis.compare.pairing import Unpaired
 from npu_tui.analysis.compare.totals import Totals

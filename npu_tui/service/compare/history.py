@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from npu_tui.analysis.compare.judge import RunDecision
+from npu_tui.analysis.compare.judgement import RunDecision
+from npu_tui.service.compare.cell_judge import CellComparison
 from npu_tui.service.compare.promises import ceiling_of, is_promise
 from npu_tui.service.compare.table import ResultRow, Results
 
@@ -49,14 +50,24 @@ def history_of(results: Results, case: str) -> list[HistoryStep]:
                 kept = row
             continue
         answer = results.judge.compare(kept.timed, row.timed)
-        speedup = None if answer.decision is None else kept.time / row.time
-        if answer.decision == "KEEP":
-            steps.append(HistoryStep(row, "KEEP", speedup, _promise(kept, row, kept.time / row.time)))
-        else:
-            steps.append(HistoryStep(row, answer.decision, speedup))
+        speedup = _speedup(kept, row, answer)
+        promise = _promise(kept, row, speedup) if speedup and answer.decision == "KEEP" else None
+        steps.append(HistoryStep(row, answer.decision, speedup, promise))
         if answer.ahead == "new":
             kept = row
     return steps
+
+
+def _speedup(before: ResultRow, after: ResultRow, answer: CellComparison) -> float | None:
+    """Of the times that are shown, unless gaps or stalls decided against them."""
+    if answer.decision is None:
+        return None
+    speedup = before.time / after.time
+    if answer.ahead == "new" and speedup <= 1:
+        return answer.lead
+    if answer.ahead == "base" and speedup >= 1:
+        return 1 / answer.lead
+    return speedup
 
 
 def _promise(before: ResultRow, after: ResultRow, speedup: float) -> Promise | None:

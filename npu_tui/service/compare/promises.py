@@ -7,10 +7,11 @@ from msgspec import Struct
 from npu_tui.service.assess.kernel import Assessment
 from npu_tui.verdict.facts import Facts
 from npu_tui.verdict.gather import kernel_evidence
+from npu_tui.verdict.packs import built_in_rules
 from npu_tui.verdict.result import Finding, Verdict
 
-_BETWEEN_LAUNCHES = ("L2_STALLED_LAUNCH", "L2_HOST_DISPATCH_BLOCK")
-"""Their ceilings are of all launches together, and promise nothing for the median one."""
+_BETWEEN_LAUNCHES = ("no stalls", "no gaps")
+"""These ceilings are of all launches together, and promise nothing for the median one."""
 _SAME_FACT = 0.02
 _CEILING_FELL = 0.8
 """A finding that stays was worked on if what it could save fell to this share."""
@@ -92,7 +93,8 @@ def finding_changes(base: Judged, new: Judged) -> FindingChanges:
 
 
 def is_promise(finding: Finding) -> bool:
-    return (finding.ceiling or 0) > 1 and finding.rule_id not in _BETWEEN_LAUNCHES
+    between_launches = {rule.id for rule in built_in_rules().rules if rule.ceiling in _BETWEEN_LAUNCHES}
+    return (finding.ceiling or 0) > 1 and finding.rule_id not in between_launches
 
 
 def ceiling_of(base: Judged, new: Judged, speedup: float) -> CeilingReached | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from npu_tui.analysis.compare.calls import call_times, common_calls
+from npu_tui.analysis.compare.calls import call_times, common_calls, with_every_call
 from npu_tui.analysis.compare.pairing import grouped
 from npu_tui.analysis.compare.samples import sample_of
 from npu_tui.model.errors import InputError, UsageError
@@ -142,6 +142,7 @@ def _sampled(rows: list[ResultRow], *, per_launch: bool) -> list[ResultRow]:
                 entry=row.entry, status="failed", reason=tr("it counts cycles of an unknown clock")
             )
         calls = common[row.timed.calls] if row.timed.calls_guessed and not per_launch else row.timed.calls
-        return replace(row, sample=sample_of(call_times(row.timed.parts, calls)))
+        parts = [with_every_call(part, calls) for part in row.timed.parts]
+        return replace(row, sample=sample_of(call_times(parts, calls)))
 
     return list(map(sampled, rows))

@@ -29,13 +29,13 @@ from npu_tui.service.compare.opening import Opened
 from npu_tui.service.compare.two_runs import compare
 from npu_tui.service.runs import saved_runs
 from npu_tui.ui.keys import bindings
-from npu_tui.ui.screens.dialogs import Picker
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.timeline.state import TimelineState
 from npu_tui.ui.timeline.track import Track
 from npu_tui.ui.timeline.widget import Timeline
 from npu_tui.ui.views.timeline import first_core
 from npu_tui.ui.views.view import View
+from npu_tui.ui.widgets.dialogs import Picker
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.listing import Cell, Column, Listing
 from npu_tui.ui.widgets.pane import Banner, Pane

@@ -28,11 +28,11 @@ from npu_tui.service.compare.related import related_runs, sweep_among
 from npu_tui.service.compare.result_entries import compare_entries, find_entries
 from npu_tui.service.compare.results import Known, ResultEntry, ResultRow, Results, build_results
 from npu_tui.ui.keys import bindings
-from npu_tui.ui.screens.dialogs import Prompt
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.views.compare import show_blocks
 from npu_tui.ui.views.results_table import results_listing
 from npu_tui.ui.views.view import View
+from npu_tui.ui.widgets.dialogs import Prompt
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.pane import Banner, Pane
 from npu_tui.ui.workers import Worker
