@@ -1,0 +1,1 @@
+"""Reads Ascend C and catlass. Only `lowering.py` imports tree-sitter."""

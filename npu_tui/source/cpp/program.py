@@ -1,0 +1,229 @@
+"""Loads an Ascend C kernel with its includes, its launch and its tiling, and walks through them."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from npu_tui.source.cpp.build_files import build_files_of, build_macros
+from npu_tui.source.cpp.preprocessor import Preprocessor, macro
+from npu_tui.source.evidence import SoughtKernel, SourcePlace
+from npu_tui.source.files import CPP_SUFFIXES, SourceFiles, folders_above, nearest
+from npu_tui.source.finding import KernelEntry
+from npu_tui.source.hosts import note_changing_names, outermost_callers
+from npu_tui.source.interpreter import Interpreter
+from npu_tui.source.names import KernelName, folded, parse_name
+from npu_tui.source.syntax import NOTHING, Syntax
+from npu_tui.source.templates import bind_templates
+from npu_tui.source.values import UNKNOWN, Scope, Value, whole_number
+from npu_tui.source.walk import MOST_NODES
+
+MOST_INCLUDED_FILES = 200
+_MOST_HOST_FILES = 4
+_MOST_LAUNCHES = 4
+_FOLDERS_UP = 6
+_ARCHITECTURES = {"a2": "2201", "a3": "2201", "a5": "3510"}
+"""`__NPU_ARCH__`, by the chip's family."""
+_TILING = re.compile(rb"Set(Simd)?(BlockDim|NumBlocks)|TCubeTiling|MatmulTiling|MatmulApiTiling")
+
+_Launch = tuple[tuple[Value, ...], Sequence[Value], Syntax]
+
+
+class CppProgram:
+    def __init__(self, entry: KernelEntry, files: SourceFiles, sought: SoughtKernel) -> None:
+        self.walk = Interpreter("ascendc")
+        self.read: list[str] = []
+        self._entry, self._files, self._sought = entry, files, sought
+        self._name = parse_name(sought.name or "")
+        self._functions: list[Syntax] = []
+        self._launches: list[_Launch] = []
+        self._build_files = build_files_of(entry.path, files)
+        self._unsure: set[str] = set()
+        self._preprocessor = Preprocessor(self._given_macros(), self._include)
+        self._preprocessor.doubtful |= self._unsure.difference(sought.macros)
+
+    def _given_macros(self) -> dict[str, list[Syntax]]:
+        macros: dict[str, list[Syntax]] = {}
+        for path in reversed(self._build_files):
+            for name, value, line in build_macros(path, self._files.text(path) or ""):
+                if value is None:
+                    self._unsure.add(name)
+                macros.setdefault(name, []).append(
+                    macro(name, value or "", path, line, f"{name}={value or '?'}")
+                )
+        known = dict(self._sought.macros)
+        if self._sought.chip and (architecture := _ARCHITECTURES.get(self._sought.chip.family)):
+            known = {"__NPU_ARCH__": architecture, "NPU_ARCH": architecture, **known}
+        return macros | {name: [macro(name, value, "", 0, "")] for name, value in known.items()}
+
+    @property
+    def variant(self) -> list[SourcePlace]:
+        used = self._preprocessor.tested.union(self.walk.globals.values)
+        names = sorted(self._preprocessor.overridable & used)
+        return [node.place for name in names for node in self._preprocessor.macros.get(name, ()) if node.file]
+
+    @property
+    def macros(self) -> dict[str, SourcePlace]:
+        defined, doubtful = self._preprocessor.macros, self._preprocessor.doubtful
+        sure = {
+            name: nodes[0].place
+            for name, nodes in defined.items()
+            if name not in doubtful and not nodes[0].head
+        }
+        for kernel in self._functions:
+            if kernel.name == self._entry.name:
+                sure.update(dict.fromkeys(re.findall(r"__\w+__", kernel.head), kernel.place))
+        return sure
+
+    def _load(self, path: str) -> None:
+        if path in self.read or (text := self._files.text(path)) is None:
+            return
+        if len(self.read) == MOST_INCLUDED_FILES:
+            self.walk.whole = False
+            return
+        self.read.append(path)
+        lowering = self._preprocessor.read(path, text)
+        for node in lowering.definitions(lowering.root):
+            owner, _, node.name = node.name.rpartition("::")
+            if owner:
+                self.walk.methods.setdefault(owner, []).append(node)
+                continue
+            self.walk.globals.define([node])
+            if node.kind == "function":
+                self._functions.append(node)
+
+    def _include(self, name: str, by: str) -> None:
+        if not name.endswith(CPP_SUFFIXES) or posixpath.isabs(name):
+            return
+        for folder in folders_above(by, _FOLDERS_UP):
+            for path in (posixpath.join(folder, name), posixpath.join(folder, "include", name)):
+                if self._files.data(path := posixpath.normpath(path)) is not None:
+                    self._load(path)
+                    return
+        elsewhere = nearest([path for path in self._files.paths if path.endswith(f"/{name}")], by)
+        if len(elsewhere) == 1:
+            self._load(elsewhere[0])
+
+    def _host_files(self) -> list[str]:
+        """Those that launch the kernel or set its tiling."""
+        entry, files = self._entry, self._files
+        found = []
+        for folder in folders_above(entry.path, 3):
+            if posixpath.basename(folder) == "op_kernel":
+                beside = files.under(posixpath.join(posixpath.dirname(folder), "op_host"))
+                tilings = [path for path in beside if _TILING.search(files.data(path) or b"")]
+                by_name = [path for path in tilings if folded(entry.name) in folded(posixpath.basename(path))]
+                found += by_name or (tilings if len(tilings) == 1 else [])
+        launchers = [each.name for each in self._functions if "<<<" in each.text and entry.name in each.text]
+        names = "|".join(re.escape(name) for name in (entry.name, *launchers) if name != "main")
+        uses = re.compile(rf"(?<![A-Za-z0-9])({names})\b".encode())
+        home = posixpath.join(folders_above(entry.path, 2)[-1], "")
+        others = [path for path in files.paths if path.startswith(home) and path.endswith(CPP_SUFFIXES)]
+        others = [
+            path
+            for path in others
+            if path not in self.read and b"__global__" not in (files.data(path) or b"")
+        ]
+        if not entry.is_adapter:
+            found += nearest([path for path in others if uses.search(files.data(path) or b"")], entry.path)
+        siblings = [path for path in others if posixpath.dirname(path) == posixpath.dirname(entry.path)]
+        found += [path for path in siblings if "tiling" in posixpath.basename(path).lower()]
+        return list(dict.fromkeys(found))[:_MOST_HOST_FILES]
+
+    def run(self) -> None:
+        walk, entry = self.walk, self._entry
+        self._load(entry.path)
+        for path in self.read:
+            note_changing_names(walk, self._files.text(path) or "")
+        hosts = self._host_files()
+        for path in hosts:
+            self._load(path)
+        walk.globals.pending.update(self._preprocessor.macros)
+        self.read += [path for path in self._build_files if path not in self.read]
+
+        kernels = [each for each in self._functions if each.name == entry.name]
+        kernels = [each for each in kernels if each.file == entry.path] or kernels
+        self._run_host([each for each in self._functions if each.file in (entry.path, *hosts)], kernels)
+        walk.on_host, walk.nodes_left = False, MOST_NODES
+        if self._name.tiling_key is not None:
+            walk.tiling["TILING_KEY_IS"] = whole_number(self._name.tiling_key)
+        launches = [each for each in self._launches if _agrees(each[0], self._name)]
+        runs = [(kernel, launch) for launch in launches or [((), (), NOTHING)] for kernel in kernels]
+        runs = [
+            (kernel, launch) for kernel, launch in runs if len(launch[1]) == len(kernel.parts[1].parts)
+        ] or runs
+        if not runs or len(runs) > _MOST_LAUNCHES:
+            walk.whole = False
+        for kernel, launch in runs[:_MOST_LAUNCHES]:
+            if len(runs) == 1:
+                self._run_kernel(kernel, *launch)
+                break
+            with walk.branch():
+                self._run_kernel(kernel, *launch)
+
+    def _run_host(self, functions: list[Syntax], kernels: list[Syntax]) -> None:
+        walk, name = self.walk, self._entry.name
+        walk.on_launch = self._notice_launch
+        signs = [
+            name,
+            f"aclrtlaunch_{name}",
+            "SetBlockDim",
+            "SetNumBlocks",
+            "SetSimdNumBlocks",
+            "SetFixSplit",
+        ]
+        if self._entry.is_adapter:
+            signs = ["Device", "device"]
+        on_host = [each for each in functions if each not in kernels and "__aicore__" not in each.head]
+        for root in outermost_callers(on_host, signs):
+            walk.run(root, Scope(walk.globals), (), {}, root)
+
+    def _run_kernel(
+        self, kernel: Syntax, templates: tuple[Value, ...], given: Sequence[Value], at: Syntax
+    ) -> None:
+        scope, built = Scope(self.walk.globals), list(templates)
+        for index, argument in enumerate(self._name.template_arguments):
+            built += [UNKNOWN] * (index + 1 - len(built))
+            if argument.lstrip("-").isdigit():
+                built[index] = replace(built[index], numbers=(int(argument),))
+            elif not built[index].name:
+                built[index] = Value(name=argument)
+        bind_templates(self.walk, kernel.parts[0].parts, built, scope)
+        self.walk.run(kernel, scope, given, {}, at)
+
+    def _notice_launch(self, call: Syntax, scope: Scope) -> bool:
+        if not self.walk.on_host or (parts := _launch_parts(call)) is None:
+            return False
+        kernel, blocks, arguments = parts
+        plain = kernel.parts[0] if kernel.kind == "apply" else kernel
+        if plain.name.removeprefix("aclrtlaunch_") == self._entry.name:
+            templates = self.walk.value(kernel, scope).items
+            self._launches.append((templates, [self.walk.value(each, scope) for each in arguments], call))
+            self.walk.note("launch", plain.name, call, arguments=(self.walk.value(blocks, scope),))
+        return True
+
+
+def _launch_parts(call: Syntax) -> tuple[Syntax, Syntax, Sequence[Syntax]] | None:
+    """The kernel, the number of blocks and the kernel's arguments."""
+    callee, *given = call.parts
+    if callee.kind == "call" and len(callee.parts) > 1:
+        if callee.name == "<<<":
+            return callee.parts[0], callee.parts[1], given
+        if callee.parts[0].name == "ACLRT_LAUNCH_KERNEL" and given:
+            return callee.parts[1], given[0], given[2:]
+    if callee.name.startswith("aclrtlaunch_") and given:
+        return callee, given[0], given[2:]
+    if callee.name == "EXEC_KERNEL_CMD" and len(given) > 1:
+        return given[0], given[1], given[2:]
+    return None
+
+
+def _agrees(templates: Sequence[Value], name: KernelName) -> bool:
+    """Whether a launch can be the one that a mangled name tells of."""
+    for value, written in zip(templates, name.template_arguments, strict=False):
+        if written.isdigit() and value.numbers and int(written) not in value.numbers:
+            return False
+        if not written.isdigit() and value.name not in ("", written) and not value.definitions:
+            return False
+    return True

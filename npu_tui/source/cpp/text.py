@@ -1,0 +1,38 @@
+"""Blanks what a C++ parser should not see. Every character keeps its position."""
+
+import re
+
+_COMMENT_OR_STRING = re.compile(
+    r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"?|\'(?:[^\'\\\n]|\\.)\'', re.DOTALL
+)
+_QUALIFIER = re.compile(
+    r"__(?:launch_bounds|mix|schedmode|attribute|maxnreg)__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
+    r"|\b__[a-z][a-z_0-9]*__\b|\[(?:host, *)?aicore(?:, *host)?\]"
+    r"|\b[A-Z]+_(?:GLOBAL|HOST_DEVICE|DEVICE|INLINE)\b(?=\s+[\w~])|(?<=operator\(\))\s*<[\w:\s]+>"
+)
+_BARE_CONDITION = re.compile(r"\bif\s+(ASC(?:END)?_IS_\w+)")
+_NOT_NEWLINE = re.compile(r"[^\n]")
+
+
+def blank(text: str) -> str:
+    return _NOT_NEWLINE.sub(" ", text) if "\n" in text else " " * len(text)
+
+
+def without_comments(text: str) -> str:
+    return _COMMENT_OR_STRING.sub(lambda match: blank(match[0]) if match[0][0] == "/" else match[0], text)
+
+
+def as_standard_cpp(code: str, qualifiers: frozenset[str]) -> bytes:
+    """A launch `f<<<n>>>(x)` becomes `f(n)(x)`. `qualifiers` are macros that stand for nothing else."""
+    code = _QUALIFIER.sub(lambda match: blank(match[0]), code)
+    if qualifiers:
+        code = re.sub(rf"\b(?:{'|'.join(qualifiers)})\b", lambda match: blank(match[0]), code)
+    code = _BARE_CONDITION.sub(lambda match: "if(side)" + blank(match[0])[8:], code)
+    code = re.sub(r"<<<([^;<]{0,300}(?:<[^;<>]{0,60}>[^;<]{0,300})?)>>>", r"(  \1  )", code)
+    return code.encode("ascii", "replace")
+
+
+def is_qualifier(body: str) -> bool:
+    """Whether a macro stands for qualifiers alone, as `#define DEVICE __aicore__ inline` does."""
+    rest = re.sub(r'\b(inline|static|extern)\b|"C"', "", _QUALIFIER.sub("", body + " x"))
+    return bool(body.strip()) and rest.strip() == "x"

@@ -1,0 +1,45 @@
+"""Which of the host's functions lead to a launch, and which names keep changing."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from npu_tui.source.syntax import Syntax
+from npu_tui.source.walk import Walk
+
+_MOST_ROOTS = 6
+_UPDATE = re.compile(
+    r"\b(\w+)\s*(?:(\+\+|--)|([-+*/%^&|])=([^;\n]*)|=(?!=)([^;\n]*))|(?:\+\+|--)(?:this->)?(\w+)"
+)
+_GOES_ROUND = re.compile(r"^\s*(1\s*-|!|not\b)|\^\s*1\b|&\s*1\b|%|\?")
+
+
+def outermost_callers(functions: Sequence[Syntax], names: Iterable[str]) -> list[Syntax]:
+    """The functions that use one of the names, at once or through others, and that none of those calls."""
+    words = {function: set(re.findall(r"\w+", function.text)) for function in functions}
+    wanted, reaching = set(names), list[Syntax]()
+    while new := [
+        each for each in functions if each in words and words[each] & wanted and each not in reaching
+    ]:
+        reaching += new
+        wanted = {each.name for each in new}
+    roots = [
+        function
+        for function in reaching
+        if not any(function.name in words[other] for other in reaching if other.name != function.name)
+    ]
+    return (roots or reaching)[:_MOST_ROOTS]
+
+
+def note_changing_names(walk: Walk, code: str) -> None:
+    for name, step, symbol, operand, value, stepped in _UPDATE.findall(code):
+        if (
+            stepped
+            or step
+            or symbol
+            or (name in value and re.search(rf"(?<![\w.>]){name}\b|this->{name}\b", value))
+        ):
+            if value.strip() == name:
+                continue
+            walk.changing.add(name or stepped)
+            if symbol == "^" or (value and _GOES_ROUND.search(value)) or (symbol == "%" and operand):
+                walk.toggled.add(name)

@@ -1,0 +1,210 @@
+"""Patterns of how the work is spread over the cores."""
+
+from npu_tui.model.language import marked
+from npu_tui.source.evidence import SourcePlace
+from npu_tui.source.outline import KernelStep, Outline, origin_place, with_name
+from npu_tui.source.patterns.row import cue, in_place, place
+from npu_tui.source.patterns.sizes import places_of, settings_of, tile_settings, tile_shapes
+from npu_tui.source.values import Value
+from npu_tui.source.vocabulary import CORE_COUNT, CORE_INDEX
+
+Places = list[SourcePlace]
+_FEWEST_CORES = 20
+"""The cube cores of the smallest A2. It stands in where the chip is unknown."""
+_MOST_CORES = 72
+
+
+def _fewest_cores(kernel: Outline) -> int:
+    chip, side = kernel.sought.chip, "cube" if kernel.hottest("cube", "matmul-api") else "vector"
+    if chip is None:
+        return _FEWEST_CORES
+    return chip.fewest_cores("vector" if side == "vector" and kernel.written_in != "tilelang" else "cube")
+
+
+def _asks_the_platform(blocks: Value) -> bool:
+    return any(CORE_COUNT.fullmatch(name) for name in blocks.sources)
+
+
+def _starts_every_core(launch: KernelStep) -> bool:
+    blocks = launch.argument(0)
+    if blocks.numbers:
+        return blocks.at_least(_FEWEST_CORES) and blocks.below(_MOST_CORES + 1)
+    return _asks_the_platform(blocks) or any(CORE_COUNT.fullmatch(each.name) for each in blocks.origins[:1])
+
+
+def _launch_lines(launches: list[KernelStep], kernel: Outline) -> Places:
+    """A count that is a constant is changed where it is set, and any other where it is worked out."""
+    found = []
+    for launch in launches:
+        blocks = launch.argument(0)
+        given = [origin_place(origin) for origin in (launch.subject.origins or blocks.origins)[:1]]
+        if kernel.written_in == "ascendc":
+            found += settings_of([blocks])[:1] if blocks.numbers else []
+            found += [*given, launch.place]
+        else:
+            found += [launch.place, *given] if "grid" not in launch.node.text else [*given, launch.place]
+    return found
+
+
+def _shared_tiles(kernel: Outline) -> Places:
+    """The sizes that decide how many tiles there are for the cores to share."""
+    counts: list[Value] = []
+    for step in kernel.hottest("load", "store", "matmul-api"):
+        if step.loops:
+            counts += step.loops[0].bounds
+    return places_of(tile_shapes(kernel))[:1] or tile_settings(counts)[:1]
+
+
+def _shares(kernel: Outline) -> Places:
+    """Where a core works out its part."""
+    uses = [step for step in kernel.steps if step.role == "arithmetic" and step.name in ("*", "//", "%", "<")]
+    return places_of(step for step in uses if any(CORE_INDEX & value.sources for value in step.arguments))
+
+
+def block_count(kernel: Outline) -> Places:
+    return _launch_lines(kernel.launches, kernel) or _shares(kernel)
+
+
+def work_per_core(kernel: Outline) -> Places:
+    """With every core started, only smaller tiles or another split give the idle ones work."""
+    launches = kernel.launches
+    if launches and all(map(_starts_every_core, launches)) and (tiles := _shared_tiles(kernel)):
+        return tiles + _shares(kernel)[:1]
+    sizes = tile_settings(launch.argument(0) for launch in launches)
+    return _launch_lines(launches, kernel)[:2] + sizes[:1] + _shares(kernel)[:1] + _shared_tiles(kernel)
+
+
+def split(kernel: Outline) -> Places:
+    divisions = [
+        origin_place(origin)
+        for step in with_name(kernel.steps, "SetGlobalBuffer")
+        for origin in step.argument(0).origins
+        if any(part.kind == "binary" and part.name == "//" for part in origin.node.descendants())
+    ]
+    return work_per_core(kernel)[:1] + divisions[:1] + _shares(kernel)[:1] + work_per_core(kernel)
+
+
+def few_blocks(kernel: Outline) -> Places:
+    launches, cores = kernel.launches, _fewest_cores(kernel)
+    is_few = all(launch.argument(0).below(min(cores, _FEWEST_CORES)) for launch in launches)
+    return _launch_lines(launches, kernel) if is_few else []
+
+
+def block_per_tile(kernel: Outline) -> Places:
+    many = [step for step in kernel.launches if step.argument(0).at_least(2 * _MOST_CORES)]
+    return _launch_lines([step for step in many if not step.argument(0).capped], kernel)
+
+
+def persistent(kernel: Outline) -> Places:
+    """The count is the platform's, or the smaller of that and the number of tiles."""
+    for launch in kernel.launches:
+        blocks = launch.argument(0)
+        formulas = [
+            part for each in (launch.node, *(o.node for o in blocks.origins)) for part in each.descendants()
+        ]
+        grows = any(part.kind == "binary" and part.name in ("*", "+", "<<") for part in formulas)
+        if not _asks_the_platform(blocks) or (grows and not any(part.name == "min" for part in formulas)):
+            return []
+    return places_of(kernel.launches) if kernel.looped("load") else []
+
+
+def reductions(kernel: Outline) -> Places:
+    sums = kernel.hottest("vector", named=r"(?i).*(reduce|sum|argm).*|max|min") + kernel.hottest(
+        "cube", "matmul-api"
+    )
+    return _launch_lines(kernel.launches, kernel)[:1] + [step.loop_place for step in sums[:2]] if sums else []
+
+
+def _uses_second_core(kernel: Outline) -> bool:
+    signs = {"vid", "GetSubBlockIdx", "get_subblockid", "sub_vec_id"}
+    used = any(signs & (value.sources | step.guards) for step in kernel.steps for value in step.values)
+    bound = any("bind_sub_block" in loop.options for step in kernel.steps for loop in step.loops)
+    return used or bound or any(value.number == 2 for value, _ in kernel.option("threads"))
+
+
+def vector_side(kernel: Outline) -> Places:
+    work = kernel.hottest("vector")
+    return places_of(kernel.launches if kernel.written_in == "tilelang" else []) + [
+        s.loop_place for s in work[:2]
+    ]
+
+
+def one_vector_core(kernel: Outline) -> Places:
+    is_mixed = kernel.hottest("cube") and kernel.hottest("vector")
+    return vector_side(kernel) if is_mixed and not _uses_second_core(kernel) else []
+
+
+def both_vector_cores(kernel: Outline) -> Places:
+    """A core's number in a condition alone may just switch the second core off."""
+    signs = {"vid", "GetSubBlockIdx", "get_subblockid", "sub_vec_id"}
+    shared = [
+        step for step in kernel.hottest("store") if any(signs & value.sources for value in step.arguments)
+    ]
+    is_everywhere = all(
+        any(store.branches[:1] == each.branches[:1] for store in shared) for each in kernel.launches
+    )
+    return places_of(shared) if is_everywhere or kernel.written_in != "tilelang" else []
+
+
+def entry(kernel: Outline) -> Places:
+    start = kernel.hottest("setting", named="KERNEL_TASK.*") + kernel.hottest("declare", named="TPipe")
+    return [*places_of(start + with_name(kernel.steps, "GET_TILING_DATA.*")), kernel.entry]
+
+
+_LAUNCH = {"ascendc": "--- k<<<%s, nullptr, stream>>>(p, n);", "triton": "pass --- k[(%s,)](p, n, 128)"}
+_LAUNCH["tilelang"] = "pass --- blocks = %s"
+_MIXED = "T.gemm_v0(a, a, a); T.tile.exp(a, a)"
+
+
+def _launched(count: object) -> dict[str, str]:
+    return {language: example % count for language, example in _LAUNCH.items()}
+
+
+PATTERNS = (
+    cue(
+        "more-blocks",
+        few_blocks,
+        marked("The launch starts fewer blocks than the chip has cores."),
+        **_launched(8),
+    ),
+    cue(
+        "block-per-core",
+        block_per_tile,
+        marked("The launch starts many blocks for each core."),
+        **_launched(4096),
+    ),
+    in_place(
+        "block-per-core",
+        persistent,
+        marked("The launch takes the number of cores from the platform."),
+        ascendc="for (int i = 0; i < n; i++) DataCopy(a, gm[i], 8); "
+        + _LAUNCH["ascendc"] % "GetCoreNumAiv()",
+        triton='for j in range(n): tl.load(p + j) --- k[(properties["num_vectorcore"],)](p, n, 128)',
+        tilelang="for j in T.serial(n): T.copy(A[j, 0], a) --- blocks = get_aicore_num()",
+    ),
+    place("more-blocks", work_per_core, **_launched("n")),
+    place("even-split", split, **_launched("n")),
+    place("block-per-core fewer-blocks", block_count, **_launched("n")),
+    place(
+        "split-reduction",
+        reductions,
+        ascendc="ReduceSum(a, a, b, n);",
+        triton="tl.sum(i)",
+        tilelang="T.reduce_max(a, a)",
+    ),
+    cue(
+        "split-vector-cores",
+        one_vector_core,
+        marked("The vector side never uses its core's number."),
+        tilelang=_MIXED,
+    ),
+    in_place(
+        "split-vector-cores",
+        both_vector_cores,
+        marked("Each of the two vector cores stores its own part."),
+        ascendc="DataCopy(gm[GetSubBlockIdx() * n], a, n);",
+        tilelang="T.copy(a, A[vid * 64, 0])",
+    ),
+    place("split-vector-cores", vector_side, ascendc="Exp(a, a, n);", triton="tl.exp(i)", tilelang=_MIXED),
+    place("lighter-start smaller-code", entry, ascendc="", triton="pass", tilelang="pass"),
+)

@@ -1,0 +1,330 @@
+"""Patterns of pipes that work side by side, or wait for each other."""
+
+from npu_tui.model.language import marked
+from npu_tui.source.evidence import SourcePlace
+from npu_tui.source.outline import KernelStep, Outline, with_name
+from npu_tui.source.patterns.row import cue, in_place, place
+from npu_tui.source.patterns.sizes import hot, local_side, places_of, settings_of
+from npu_tui.source.values import ALTERNATES, VARIES, Value
+
+Places = list[SourcePlace]
+
+
+def _hot_queues(kernel: Outline) -> list[KernelStep]:
+    """Those that a loop takes tensors from."""
+    taken = {step.subject.variable for step in kernel.looped("take", named="AllocTensor")}
+    return [step for step in kernel.hottest("queue") if step.argument(0).variable in taken]
+
+
+def _counts_then_calls(queues: list[KernelStep]) -> Places:
+    return settings_of(step.argument(1) for step in queues) + places_of(queues)
+
+
+def queues(kernel: Outline) -> Places:
+    return _counts_then_calls(_hot_queues(kernel) or kernel.hottest("queue"))
+
+
+def one_buffer(kernel: Outline) -> Places:
+    single = [step for step in _hot_queues(kernel) if step.argument(1).number == 1]
+    # Two queues of one buffer each may take turns.
+    return [] if any(_alternates(load, kernel) for load in _hot_loads(kernel)) else _counts_then_calls(single)
+
+
+def _hot_loads(kernel: Outline) -> list[KernelStep]:
+    return hot(kernel.looped("load"))
+
+
+def two_buffers(kernel: Outline) -> Places:
+    used, loads = _hot_queues(kernel), _hot_loads(kernel)
+    queued = all("AllocTensor" in local_side(load, kernel).sources for load in loads)
+    if loads and queued and all(step.argument(1).at_least(2) for step in used):
+        return _counts_then_calls(used)
+    return []
+
+
+def _alternates(load: KernelStep, kernel: Outline) -> bool:
+    return ALTERNATES in local_side(load, kernel).sources | load.guards
+
+
+def buffers_alternate(kernel: Outline) -> Places:
+    loads, flags = _hot_loads(kernel), kernel.looped("flag")
+    ids_alternate = any(ALTERNATES in flag.argument(-1).sources | flag.guards for flag in flags)
+    if ids_alternate and all(_alternates(load, kernel) for load in loads):
+        return places_of(loads)
+    return []
+
+
+def one_address(kernel: Outline) -> Places:
+    loads = _hot_loads(kernel)
+    moving = {VARIES, "AllocTensor", "DeQue"}
+    if any(moving & local_side(load, kernel).sources or VARIES in load.guards for load in loads):
+        return []
+    # An unrolled loop loads into several buffers from one tensor.
+    targets = {(load.argument(1).variable, local_side(load, kernel).variable) for load in loads}
+    is_unrolled = len(targets) > len({source for source, _ in targets})
+    return [] if is_unrolled else [load.loop_place for load in loads[:1]] + places_of(loads)
+
+
+def _policies(kernel: Outline) -> list[KernelStep]:
+    """catlass: `using DispatchPolicy = ...`, in the user's file."""
+    declared = [step for step in kernel.anywhere(r"(Mmad|Gem[mv])\w+") if step.role == "declare"]
+    return [
+        step for step in declared if "Policy" in step.subject.variable and step.node.file == kernel.entry.file
+    ]
+
+
+def _all_policies(kernel: Outline, pattern: str) -> Places:
+    policies = _policies(kernel)
+    return places_of(policies) if with_name(policies, pattern) == policies else []
+
+
+def policy(kernel: Outline) -> Places:
+    return places_of(_policies(kernel))
+
+
+def pingpong_policy(kernel: Outline) -> Places:
+    return _all_policies(kernel, r"(?i).*(pingpong|preload).*")
+
+
+def preload_policy(kernel: Outline) -> Places:
+    return _all_policies(kernel, r".*Preload.*")
+
+
+def loop_of_loads(kernel: Outline) -> Places:
+    loads = kernel.hottest("load")
+    return [load.loop_place for load in loads[:1]] + places_of(loads)
+
+
+def _switched(kernel: Outline, option: str, *, on: bool) -> Places:
+    uses = kernel.option(option)
+    if not all(value.truth is on for value, _ in uses):
+        return []
+    return settings_of(value for value, _ in uses) + places_of(step for _, step in uses)
+
+
+def multibuffer_off(kernel: Outline) -> Places:
+    return _switched(kernel, "multibuffer", on=False)
+
+
+def multibuffer_on(kernel: Outline) -> Places:
+    everywhere = all("multibuffer" in launch.options for launch in kernel.launches)
+    return _switched(kernel, "multibuffer", on=True) if everywhere and kernel.looped("load") else []
+
+
+def no_loop_over_tiles(kernel: Outline) -> Places:
+    return places_of(kernel.hottest("load")) if kernel.whole and not kernel.looped("load") else []
+
+
+def _stages(load: KernelStep) -> Value:
+    asked = [loop.options["num_stages"] for loop in load.loops if "num_stages" in loop.options]
+    return asked[-1] if asked else Value()
+
+
+def pipelined(kernel: Outline) -> Places:
+    loads = _hot_loads(kernel)
+    return [load.loop_place for load in loads] if all(_stages(load).at_least(2) for load in loads) else []
+
+
+def one_stage(kernel: Outline) -> Places:
+    loads = [load for load in _hot_loads(kernel) if _stages(load).below(2)]
+    return settings_of(map(_stages, loads)) + [load.loop_place for load in loads]
+
+
+def _stops_all_pipes(barrier: KernelStep) -> bool:
+    if barrier.name.lower().replace("_", "") != "pipebarrier":
+        return True
+    return any(value.name.upper() in ("PIPE_ALL", "ALL") for value in barrier.values)
+
+
+def full_barrier_in_loop(kernel: Outline) -> Places:
+    return places_of(filter(_stops_all_pipes, kernel.looped("barrier")))
+
+
+def scalar_flag_in_loop(kernel: Outline) -> Places:
+    waits = ("V_S", "S_V", "PIPE_S")
+    return places_of(
+        step for step in kernel.looped("flag") if any(each.name in waits for each in step.values)
+    )
+
+
+def waits(kernel: Outline) -> Places:
+    full = filter(_stops_all_pipes, kernel.hottest("barrier"))
+    padded = [
+        step
+        for step in kernel.hottest("load")
+        if "mask" in step.options and "care_padding" not in step.options
+    ]
+    deque = kernel.hottest("take", named="DeQue")
+    looped = sorted(kernel.looped("flag", "barrier", "cross-flag"), key=lambda step: step.role == "barrier")
+    return places_of([*looped[:2], *full, *padded, *deque])
+
+
+def handovers(kernel: Outline) -> Places:
+    results = kernel.hottest("matmul-api", named="Iterate.*|GetTensorC")
+    return places_of(kernel.hottest("cross-flag") or results or kernel.hottest("cube"))
+
+
+def one_slot(kernel: Outline) -> Places:
+    flags = kernel.looped("cross-flag")
+    stores = [step for step in kernel.looped("store") if flags]
+    rotates = any(ALTERNATES in value.sources for step in (*flags, *stores) for value in step.values)
+    is_pipelined = any("num_stages" in loop.options for step in flags for loop in step.loops)
+    moves = any(VARIES in value.sources for step in flags for value in step.values)
+    both_ways = len({value.number for step in flags for value in step.arguments} - {None}) > 1
+    return places_of(flags) if both_ways and not (rotates or moves or is_pipelined) else []
+
+
+def cube_calls(kernel: Outline) -> Places:
+    return places_of(kernel.hottest("cube") or kernel.hottest("matmul-api", named="Iterate.*"))
+
+
+def _unit_flag(step: KernelStep) -> Value:
+    fields = [each.members.values for each in step.arguments if each.members]
+    return next((each["unitFlag"] for each in fields if "unitFlag" in each), Value())
+
+
+def unit_flag_set(kernel: Outline) -> Places:
+    multiplies, writes = kernel.hottest("cube"), kernel.hottest("store", named="Fixpipe")
+    flags = [_unit_flag(step) for step in (*multiplies, *writes)]
+    return settings_of(flags) if multiplies and writes and all(flag.at_least(2) for flag in flags) else []
+
+
+def unit_flag_zero(kernel: Outline) -> Places:
+    return settings_of(flag for flag in map(_unit_flag, kernel.hottest("cube")) if flag.number == 0)
+
+
+def unit_flag_option(kernel: Outline) -> Places:
+    everywhere = all("unit_flag" in launch.options for launch in kernel.launches)
+    return _switched(kernel, "unit_flag", on=True) if everywhere else []
+
+
+def launch_options(kernel: Outline) -> Places:
+    return places_of(kernel.launches)
+
+
+_LOOP = "for (int i = 0; i < n; i++)"
+_QUEUE = f"pipe.InitBuffer(que, %d, 512); {_LOOP} DataCopy(que.AllocTensor<half>(), gm[i], 256);"
+_POLICY = "using DispatchPolicy = MmadAtlasA2%s<true>;"
+_TRITON_LOOP = "for j in range(n): tl.load(p + j + i)"
+_PIPELINED = "for j in T.Pipelined(n, num_stages=%d): T.copy(A[j, 0], a)"
+_MMAD = "MmadParams m; m.unitFlag = %d; Mmad(a, a, b, m); FixpipeParams f; f.unitFlag = 3; Fixpipe(gm, a, f);"
+
+PATTERNS = (
+    cue("double-buffer", one_buffer, marked("A queue in the loop has one buffer."), ascendc=_QUEUE % 1),
+    cue(
+        "double-buffer",
+        one_address,
+        marked("Every turn of the loop loads into the same buffer."),
+        ascendc=f"{_LOOP} DataCopy(a, gm[i], 256);",
+    ),
+    cue(
+        "double-buffer",
+        multibuffer_off,
+        marked("`multibuffer` is switched off."),
+        triton=f"{_TRITON_LOOP} --- k[(n,)](p, n, 128, multibuffer=False)",
+    ),
+    cue(
+        "double-buffer",
+        no_loop_over_tiles,
+        marked("There is no loop over tiles, so nothing can overlap."),
+        triton="tl.load(p + i)",
+        tilelang="T.copy(A[0, 0], a)",
+    ),
+    cue("double-buffer", one_stage, marked("The pipelined loop has one stage."), tilelang=_PIPELINED % 1),
+    in_place(
+        "double-buffer",
+        two_buffers,
+        marked("Each queue in the loop has two buffers or more."),
+        ascendc=_QUEUE % 2,
+    ),
+    in_place(
+        "double-buffer",
+        pingpong_policy,
+        marked("The dispatch policy alternates between buffers."),
+        ascendc=_POLICY % "Pingpong",
+    ),
+    in_place(
+        "double-buffer",
+        buffers_alternate,
+        marked("The loads alternate between buffers, each with its own flag."),
+        ascendc=f"{_LOOP} {{ WaitFlag<V_MTE2>(i % 2); DataCopy(i % 2 ? a : b, gm[i], 256); }}",
+        tilelang='for j in T.serial(n): T.wait_flag("v", "mte2", j % 2); T.copy(A[j, 0], a[j % 2, 0])',
+    ),
+    in_place(
+        "double-buffer",
+        multibuffer_on,
+        marked("`multibuffer` is on, and the kernel loops over tiles."),
+        triton=f"{_TRITON_LOOP} --- k[(n,)](p, n, 128, multibuffer=True)",
+    ),
+    in_place(
+        "double-buffer",
+        pipelined,
+        marked("The loop is pipelined in two stages or more."),
+        tilelang=_PIPELINED % 2,
+    ),
+    in_place(
+        "preload", preload_policy, marked("The dispatch policy loads ahead."), ascendc=_POLICY % "Preload"
+    ),
+    place("double-buffer preload unit-flag", policy, ascendc=_POLICY % "Pingpong"),
+    place("double-buffer", queues, ascendc=_QUEUE % 1),
+    place(
+        "double-buffer preload",
+        loop_of_loads,
+        ascendc=f"{_LOOP} DataCopy(a, gm[i], 256);",
+        triton=_TRITON_LOOP,
+        tilelang=_PIPELINED % 1,
+    ),
+    cue(
+        "fewer-syncs",
+        full_barrier_in_loop,
+        marked("A barrier in the loop stops every pipe."),
+        ascendc=f"{_LOOP} PipeBarrier<PIPE_ALL>();",
+        triton="for j in range(n): tl.debug_barrier()",
+        tilelang="for j in T.serial(n): T.barrier_all()",
+    ),
+    cue(
+        "fewer-syncs",
+        scalar_flag_in_loop,
+        marked("The scalar unit and a pipe wait for each other in the loop."),
+        ascendc=f"{_LOOP} WaitFlag<HardEvent::V_S>(0);",
+    ),
+    place(
+        "fewer-syncs",
+        waits,
+        ascendc=f"{_LOOP} WaitFlag<MTE2_V>(0);",
+        triton="tl.load(p + i, mask=i < n)",
+        tilelang="T.barrier_all()",
+    ),
+    cue(
+        "overlap-sides",
+        one_slot,
+        marked("Each side waits for the other's flag on the same tile."),
+        ascendc=f"{_LOOP} {{ CrossCoreSetFlag<2, PIPE_FIX>(0); CrossCoreWaitFlag(1); }}",
+        tilelang='for j in T.serial(n): T.set_cross_flag("FIX", 0); T.wait_cross_flag(1)',
+    ),
+    place("overlap-sides unit-flag double-buffer", launch_options, triton="pass"),
+    place(
+        "overlap-sides",
+        handovers,
+        ascendc="CrossCoreWaitFlag(1);",
+        triton="tl.dot(i, i)",
+        tilelang="T.wait_cross_flag(1)",
+    ),
+    cue("unit-flag", unit_flag_zero, marked("`unitFlag` is 0."), ascendc=_MMAD % 0),
+    in_place(
+        "unit-flag", unit_flag_set, marked("`unitFlag` is set on `Mmad` and `Fixpipe`."), ascendc=_MMAD % 3
+    ),
+    in_place(
+        "unit-flag",
+        unit_flag_option,
+        marked("`unit_flag` is on."),
+        triton="pass --- k[(n,)](p, n, 8, unit_flag=True)",
+    ),
+    place(
+        "unit-flag cube-shapes l0-reuse accumulate-in-l0c",
+        cube_calls,
+        ascendc="Mmad(a, a, b, n);",
+        triton="tl.dot(i, i)",
+        tilelang="T.gemm_v0(a, a, a)",
+    ),
+)

@@ -1,0 +1,116 @@
+"""The sizes of copies and tiles, and the lines that decide them."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from npu_tui.model.chips import KIB
+from npu_tui.source.evidence import SourcePlace
+from npu_tui.source.outline import KernelStep, Outline, origin_place
+from npu_tui.source.values import ELEMENT_BYTES, UNKNOWN, Origin, Value, calculate, multiplied, whole_number
+
+_TILE_NAME = re.compile(
+    r"(?i)tile|block|chunk|base|step|shape|sub|slice|copy|per_?(loop|iter)|ub_?\w|^b[mnkst]$"
+)
+_NO_TILE_NAME = re.compile(
+    r"(?i)total|buf\w*_?(num|cnt|count)|stages|core|block_?(dim|num|idx|id|bytes)|num_?blocks|align|per_?(blk|c0)"
+    r"|offset|addr|idx|last|tail|problem|byte_per"
+)
+_WIDEST_ELEMENT = 8
+_LARGEST_BUFFER = 256 * KIB
+"""No UB or L0C of a known chip is larger."""
+
+
+def places_of(steps: Iterable[KernelStep]) -> list[SourcePlace]:
+    return [step.place for step in list(steps)[:12]]
+
+
+def settings_of(values: Iterable[Value]) -> list[SourcePlace]:
+    """The lines where the numbers are written that these values come from."""
+    return [origin_place(origin) for value in values for origin in value.origins if origin.literal][:12]
+
+
+def tile_settings(values: Iterable[Value]) -> list[SourcePlace]:
+    """The lines behind these values that set a tile's size. A plain number comes before a formula."""
+    origins = [origin for value in values for origin in value.origins if _sets_a_tile(origin)]
+    written = [origin for origin in origins if origin.literal and origin.numbers != (0,)]
+    sure = [origin for origin in written if origin.numbers]
+    worked_out = [origin for origin in origins if _is_formula(origin)]
+    return [origin_place(origin) for origin in (sure[:6] + written[:6] + worked_out[::-1][:2])]
+
+
+def _sets_a_tile(origin: Origin) -> bool:
+    names = [name for name in (origin.name, origin.alias) if _TILE_NAME.search(name)]
+    return any(not _NO_TILE_NAME.search(name) for name in names)
+
+
+def _is_formula(origin: Origin) -> bool:
+    return not origin.literal and any(part.kind in ("binary", "choice") for part in origin.node.descendants())
+
+
+def hot(steps: Sequence[KernelStep]) -> list[KernelStep]:
+    """Those in the deepest loops. Set-up and tails match patterns too."""
+    deepest = max((len(step.loops) for step in steps), default=0)
+    return [step for step in steps if len(step.loops) == deepest]
+
+
+def local_side(copy: KernelStep, outline: Outline) -> Value:
+    is_first = (copy.role == "load") == (outline.written_in == "ascendc")
+    return copy.argument(0 if is_first else 1)
+
+
+def global_side(copy: KernelStep, outline: Outline) -> Value:
+    if outline.written_in == "triton":
+        return copy.argument(0)
+    is_second = (copy.role == "load") == (outline.written_in == "ascendc")
+    return copy.argument(1 if is_second else 0)
+
+
+def extents(copy: KernelStep, outline: Outline) -> tuple[Value, ...]:
+    """The values that make up a copy's size."""
+    if outline.written_in == "triton":
+        return copy.argument(0).shape
+    if outline.written_in == "tilelang":
+        return local_side(copy, outline).shape
+    size = copy.argument(2)
+    fields = size.members.values.values() if size.members else ()
+    return (*size.shape[:2], *size.items[:2], *fields) or copy.arguments[2:]
+
+
+def copy_bytes(copy: KernelStep, outline: Outline, *, unknown_element: int) -> Value:
+    sides = local_side(copy, outline), global_side(copy, outline)
+    element = next((side.element_bytes for side in sides if side.element_bytes), unknown_element)
+    if outline.written_in != "ascendc":
+        shape = extents(copy, outline)
+        return multiplied([*shape, whole_number(element)]) if shape else UNKNOWN
+    size = copy.argument(2)
+    if copy.name == "DataCopy" and size.numbers and len(copy.arguments) == 3:
+        return calculate("*", size, whole_number(element))
+    if size.name not in ("DataCopyParams", "DataCopyExtParams", "list"):
+        return UNKNOWN
+    given = [*(size.shape or size.items), UNKNOWN, UNKNOWN]
+    fields = size.members.values if size.members else {}
+    unit = whole_number(1 if copy.name == "DataCopyPad" else 32)
+    return multiplied([fields.get("blockCount", given[0]), fields.get("blockLen", given[1]), unit])
+
+
+def most_bytes(copy: KernelStep, outline: Outline) -> Value:
+    return copy_bytes(copy, outline, unknown_element=_WIDEST_ELEMENT)
+
+
+def capacity(outline: Outline, buffer: str) -> int:
+    chip = outline.sought.chip
+    return int(getattr(chip.buffers, buffer)) if chip and chip.buffers else _LARGEST_BUFFER
+
+
+def tile_shapes(outline: Outline) -> list[KernelStep]:
+    """catlass: `using L1TileShape = GemmShape<128, 256, 256>`, in the user's file."""
+    shapes = [step for step in outline.anywhere(r"\w*Shape") if step.role == "declare"]
+    return [
+        step for step in shapes if "Tile" in step.subject.variable and step.node.file == outline.entry.file
+    ]
+
+
+def operand_bytes(outline: Outline) -> int:
+    """catlass: the narrowest element of `GemmType<half, ...>`, or 1."""
+    kinds = [step.templates[0].name for step in outline.anywhere(r"Gem[mv]Type") if step.templates]
+    return min((ELEMENT_BYTES.get(kind, 1) for kind in kinds), default=1)
