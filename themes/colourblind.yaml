@@ -22,3 +22,7 @@ colours:
   MTE3: "#009e73"
   SCALAR: "#bbbbbb"
   task: "#3d95d1"
+  task1: "#ddcc77"
+  task2: "#99ddcc"
+  task3: "#ee8866"
+  task4: "#d0b8ff"

@@ -22,3 +22,7 @@ colours:
   MTE3: "#5b8ff9"
   SCALAR: "#9aa7bd"
   task: "#62c6d9"
+  task1: "#b5d65c"
+  task2: "#d9b99b"
+  task3: "#d97f87"
+  task4: "#c3c8f5"

@@ -21,3 +21,7 @@ colours:
   MTE3: "#1c74cf"
   SCALAR: "#66738a"
   task: "#12849b"
+  task1: "#63800d"
+  task2: "#8c6444"
+  task3: "#a84552"
+  task4: "#4c4f8f"

@@ -13,10 +13,11 @@ from rich.style import Style
 from npu_tui.model.pipes import PIPES
 from npu_tui.render.drawing.lanes import BLANK, Glyphs, as_text
 from npu_tui.render.drawing.palette import Palette
+from npu_tui.render.drawing.task_colours import TASK_ROLES
 
 Looks = NDArray[np.uint16]
 
-_ROLES = ("muted", "faint", "text", "accent", "task", *PIPES)
+_ROLES = ("muted", "faint", "text", "accent", "task", *TASK_ROLES, *PIPES)
 INKS = {role: number for number, role in enumerate(_ROLES)}
 _INK_BITS = 15
 TEXT, FILLED, BOLD, SHADED, SELECTED, MARKED, IN_RANGE, CURSOR, LINK, MINOR = (16 << bit for bit in range(10))

@@ -11,8 +11,10 @@ from npu_tui.model.language import tr, trn
 from npu_tui.model.trace import CounterTrack, Kind
 from npu_tui.model.units import ticks
 from npu_tui.render.application.words import gap_line
+from npu_tui.render.document.terminal import styled
 from npu_tui.render.drawing.lanes import lane_role, moment
 from npu_tui.render.drawing.palette import Palette
+from npu_tui.render.drawing.task_colours import task_legend
 from npu_tui.render.kernel.figures import bubble_words
 from npu_tui.service.assess.excerpt import Excerpt
 from npu_tui.ui.timeline.gutter import counter_words
@@ -21,6 +23,8 @@ from npu_tui.ui.timeline.state import TimelineState
 from npu_tui.ui.widgets.canvas import Canvas
 
 _LINES_ABOVE_SOURCE = 3
+_LEAST_LINES = 2
+"""One for what is at the cursor, and one for its cause."""
 
 
 def excerpt_lines(excerpt: Excerpt, count: int, palette: Palette) -> Iterator[Text]:
@@ -41,9 +45,11 @@ def excerpt_lines(excerpt: Excerpt, count: int, palette: Palette) -> Iterator[Te
 def _hints(state: TimelineState) -> Iterator[str]:
     track = state.row.track
     if track.stats:
-        yield tr("h/l and j/k move a cursor. b goes to the largest bubble.")
+        yield tr("h/l and j/k move a cursor. b goes to the bubbles.")
     elif track.gaps:
         yield tr("h/l and j/k move a cursor. b goes to the longest idle gap, and [ to its cause.")
+    elif track.tasks:
+        yield tr("h/l and j/k move a cursor. b goes to the longest gap of its lane.")
     else:
         yield tr("h/l and j/k move a cursor.")
     if state.is_dense and state.rows_per_line > 1:
@@ -68,8 +74,13 @@ class Details(Canvas):
         state, palette = self.state, self.palette
         if state is None:
             return
+        legend = task_legend(state.row.track.tasks, width)
+        if legend and (height > _LEAST_LINES or not state.is_touched):
+            yield self.strip(styled((" ", *legend), palette))
+            height -= 1
         if not state.is_touched:
-            yield from (self.strip(Text(f" {hint}", palette["muted"])) for hint in _hints(state))
+            hints = list(_hints(state))[-max(1, height) :]
+            yield from (self.strip(Text(f" {hint}", palette["muted"])) for hint in hints)
             return
         lane = state.lane
         yield self.strip(

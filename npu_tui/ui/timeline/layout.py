@@ -111,7 +111,9 @@ class Layout:
         return rows, lines
 
     def _heights(self, closed: Sequence[Row]) -> dict[Lane, int]:
-        """A scalar unit's many short instructions get only the rows that the other lanes leave."""
+        """A scalar unit's many short instructions get only the rows that the others leave, and no more
+        than the tallest of those has.
+        """
         chosen: dict[Lane, int] = {}
         first: dict[Lane, int] = {}
         last: dict[Lane, int] = {}
@@ -124,9 +126,11 @@ class Layout:
                 last[lane] = depth
             else:
                 first[lane] = depth
-        for depths in (first, last):
-            chosen |= _share_rows(depths, self.height - len(closed) - sum(chosen.values()) + len(chosen))
-        return chosen
+        spare = self.height - len(closed) - sum(chosen.values()) + len(chosen)
+        working = _share_rows(first, spare)
+        spare -= sum(working.values()) - len(working)
+        tallest = max(working.values(), default=1)
+        return chosen | working | _share_rows({lane: min(last[lane], tallest) for lane in last}, spare)
 
     def _open(self, row: Row, height: int) -> Iterator[Row]:
         # On one row, a stack of calls shows the outermost.

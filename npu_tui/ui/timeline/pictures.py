@@ -13,9 +13,10 @@ from npu_tui.analysis.bubbles import Window
 from npu_tui.analysis.levels import events_on
 from npu_tui.analysis.search import events_at
 from npu_tui.model.intervals import Ticks
-from npu_tui.model.trace import Kind, task_label
+from npu_tui.model.trace import Kind, Lane, task_label
 from npu_tui.render.drawing import lanes
 from npu_tui.render.drawing.lanes import Glyphs, TimeCells, lane_role
+from npu_tui.render.drawing.task_colours import TASK_ROLES
 from npu_tui.ui.timeline.cells import FILLED, INKS, TEXT, Cells, Looks, spell
 from npu_tui.ui.timeline.state import TimelineState
 from npu_tui.ui.timeline.track import Row, Track
@@ -27,8 +28,8 @@ Events = NDArray[np.intp]
 
 _NAME_FITS_FROM = 6
 """A longer name is shown cut short once this many of its characters fit."""
-_NAME_INKS = [INKS[role] for role in ("CUBE", "VECTOR", "MTE2", "MTE3", "FIXP", "MTE1")]
-"""A trace of tasks has no pipes, so their colours are free."""
+_NAME_INKS = [INKS[role] for role in (*TASK_ROLES, "task")]
+"""An application has too many names for a legend, so there colours only tell neighbours apart."""
 _COLOURED_FROM_CELLS = 0.5
 """Shorter events keep their lane's colour, since a colour for each cell takes four times the bytes."""
 _MOST_LANES_ON_A_LINE = 16
@@ -88,8 +89,7 @@ class Pictures:
         shown = [row.shown_lane for (row,) in lines]
         glyphs = lanes.lane_glyphs(track.trace, shown, cells, [self._span(row) for (row,) in lines])
         self._dim(glyphs, lines, cells)
-        events = events_at(track.trace, shown, _samples(track, cells))
-        return self._named(track, lines, glyphs, events.reshape(len(lines), -1, glyphs.shape[1]))
+        return self._named(track, lines, glyphs, _sampled_events(track, shown, cells))
 
     def _levels(self, track: Track, lines: Sequence[Line], cells: TimeCells) -> Cells:
         """Where a row has several levels, each cell shows the busiest."""
@@ -136,12 +136,12 @@ class Pictures:
                 np.where(is_lit, INKS["accent"], INKS["faint"]).astype(np.uint16),
             )
         if not track.has_pipes:
-            found = events_at(track.trace, shown, _samples(track, cells)).reshape(len(shown), -1, state.width)
+            found = _sampled_events(track, shown, cells)
             events = np.full((len(busy), *found.shape[1:]), -1)
             events[places] = found
             # Every lane's middle sample comes before any lane's edges.
             by_sample = events.reshape(len(lines), per_line, -1, state.width).swapaxes(1, 2)
-            self._colour_by_name(track, looks, by_sample.reshape(len(lines), -1, state.width))
+            self._colour_by_name(track, lines, looks, by_sample.reshape(len(lines), -1, state.width))
         return Cells(glyphs, looks)
 
     def _span(self, row: Row) -> Window | None:
@@ -159,7 +159,7 @@ class Pictures:
     def _named(self, track: Track, lines: Sequence[Line], glyphs: Glyphs, events: Events) -> Cells:
         drawn = Cells(glyphs, _lane_looks(lines, glyphs))
         if not track.has_pipes:
-            self._colour_by_name(track, drawn.looks, events)
+            self._colour_by_name(track, lines, drawn.looks, events)
         trace, stride = track.trace, glyphs.shape[1] + 1
         # The rows end to end, with an empty cell after each.
         padded = np.full((len(lines), stride), -1)
@@ -184,22 +184,38 @@ class Pictures:
                 drawn.looks[at, column : column + len(label)] |= TEXT | FILLED
         return drawn
 
-    def _colour_by_name(self, track: Track, looks: Looks, events: Events) -> None:
+    def _colour_by_name(self, track: Track, lines: Sequence[Line], looks: Looks, events: Events) -> None:
         """Each cell goes by the first of its samples that is long enough."""
         trace = track.trace
         length = trace.events.end.take(events) - trace.events.start.take(events)
-        is_long = (events >= 0) & (length >= _COLOURED_FROM_CELLS * self._state.step)
+        is_long = events >= 0
+        if track.colours:
+            # A legend holds for every task, however short, and for nothing else.
+            is_long &= np.array([line[0].shown_lane.role == "task" for line in lines])[:, None, None]
+        else:
+            is_long &= length >= _COLOURED_FROM_CELLS * self._state.step
         is_long &= trace.events.kind.take(events) == Kind.WORK.value
         chosen = np.take_along_axis(events, is_long.argmax(axis=1)[:, None], axis=1)[:, 0]
         has_name = is_long.any(axis=1)
         names, which = np.unique(trace.events.name.take(chosen[has_name]), return_inverse=True)
-        inks = [
-            self._inks.setdefault(
-                _short_name(trace.names[name]), _NAME_INKS[len(self._inks) % len(_NAME_INKS)]
-            )
-            for name in names.tolist()
-        ]
+        inks = [self._ink(track, trace.names[name]) for name in names.tolist()]
         looks[has_name] = np.array(inks, np.uint16)[which]
+
+    def _ink(self, track: Track, name: str) -> int:
+        if track.colours:
+            return INKS[track.colours.get(task_label(name), "task")]
+        return self._inks.setdefault(_short_name(name), _NAME_INKS[len(self._inks) % len(_NAME_INKS)])
+
+
+def _sampled_events(track: Track, shown: Sequence[Lane], cells: TimeCells) -> Events:
+    """With a legend, a task that falls between the samples is found by its start."""
+    events = events_at(track.trace, shown, _samples(track, cells)).reshape(len(shown), -1, len(cells.start))
+    if not track.colours:
+        return events
+    starts = track.trace.events.start
+    before = np.array([lane.first + starts[lane.first : lane.stop].searchsorted(cells) for lane in shown])
+    begun = np.where(before[:, 1] > before[:, 0], before[:, 0], -1)
+    return np.concatenate((events, begun[:, None]), axis=1)
 
 
 def _samples(track: Track, cells: TimeCells) -> Ticks:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 from npu_tui.analysis.application.gaps import IdleGaps
 from npu_tui.analysis.bubbles import CoreStats, Window
 from npu_tui.analysis.levels import LaneLevels, Level
+from npu_tui.analysis.tasks import TaskStats
 from npu_tui.model.intervals import NO_INTERVALS
 from npu_tui.model.language import tr
 from npu_tui.model.trace import Core, CounterTrack, Lane, Trace
+from npu_tui.render.drawing.task_colours import task_colours
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,8 @@ class Track:
     """Trace time minus axis time."""
     gaps: IdleGaps | None = None
     """In an application: when the device idles."""
+    tasks: TaskStats | None = None
+    """Of a kernel's tasks, whose colours then have a legend."""
     levels: dict[Lane, LaneLevels] = field(default_factory=dict)
     """Filled in as lanes come into view."""
 
@@ -43,6 +47,10 @@ class Track:
     @cached_property
     def has_pipes(self) -> bool:
         return self.trace.has_pipes
+
+    @cached_property
+    def colours(self) -> dict[str, str]:
+        return task_colours(self.tasks)
 
     def depth(self, lane: Lane) -> int:
         """Its number of levels, as far as that is known yet."""

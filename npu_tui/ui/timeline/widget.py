@@ -8,8 +8,9 @@ from textual.message import Message
 from textual.strip import Strip
 
 from npu_tui.analysis.application.gaps import IdleGaps
-from npu_tui.analysis.bubbles import Bubble, Window
+from npu_tui.analysis.bubbles import Bubble, Window, inner_first
 from npu_tui.analysis.levels import LaneLevels, find_levels
+from npu_tui.analysis.search import next_event
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.units import ticks
@@ -63,7 +64,7 @@ class Timeline(Canvas, can_focus=True):
             return "bubble", "open_lane", "dense"
         state, track = self.state, self.state.row.track
         applies = {
-            "bubble": track.stats or track.gaps,
+            "bubble": track.stats or track.gaps or track.tasks,
             "open_lane": any(levels.levels for levels in track.levels.values()),
             "dense": state.is_dense or (state.row.core.side and len(state.lines) > state.height),
         }
@@ -174,13 +175,33 @@ class Timeline(Canvas, can_focus=True):
             self._show_idle(track.gaps, self._next_rank("", len(track.gaps), step))
         elif stats and stats.largest:
             rank = self._next_rank(core.name, len(stats.largest), step)
-            bubble = stats.largest[rank]
+            bubble = inner_first(stats.largest)[rank]
             self.show_bubble(core.name, bubble)
             described = {"time": ticks(track.trace, bubble.length), "cause": bubble_words(bubble)}
             place = {"number": rank + 1, "count": f"{stats.bubble_count:,}"}
             self.app.say(tr("Bubble {number} of {count}: {time}, {cause}", **place, **described))
+        elif track.tasks:
+            self._show_lane_gap(step)
         else:
             self.app.say(tr("No bubbles are known here: those are gaps of CUBE or VECTOR, or of a device."))
+
+    def _show_lane_gap(self, step: int) -> None:
+        """Selects the task that ends the gap, so that what it waited for is drawn."""
+        state, lane = self.state, self.state.lane
+        starts, ends = lane.busy.end[:-1], lane.busy.start[1:]
+        if not len(starts):
+            self.app.say(tr("{lane} has no gap between its tasks. j and k pick another.", lane=lane.name))
+            return
+        rank = self._next_rank(f"{state.row.core.name} {lane.name}", len(starts), step)
+        index = (starts - ends).argsort(kind="stable")[rank]
+        start, end = int(starts[index]), int(ends[index])
+        state.show_gap(state.row.core, lane, start, end)
+        if (task := next_event(state.trace, lane, end)) is not None:
+            state.select(task)
+        described = tr("{lane} idles for {time}", lane=lane.name, time=ticks(state.trace, end - start))
+        place = {"number": f"{rank + 1:,}", "count": f"{len(starts):,}"}
+        self.app.say(tr("Gap {number} of {count}: {described}", described=described, **place))
+        self.changed()
 
     def _show_idle(self, gaps: IdleGaps, rank: int) -> None:
         """On the stream of the task that ends the gap."""

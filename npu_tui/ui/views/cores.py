@@ -200,6 +200,8 @@ class CoresView(View):
         self._banner.show(banner)
         self._rows = _Rows(loads, kernel) if kernel else None
         self._grid.show(self._rows.listing() if self._rows else Listing((), 0, tr("No kernel ran.")))
+        if self.evidence and self.evidence.core:
+            self.locate(self.evidence)
 
     def locate(self, location: Location) -> None:
         first = 0

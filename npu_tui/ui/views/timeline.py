@@ -102,8 +102,14 @@ class TimelineView(Inspector):
         is_streams = trace is self.subject.capture.streams
         stats = assessment.stats if assessment and not is_streams else None
         cores = {core.name: core for core in stats.cores} if stats else {}
-        track = Track(trace, cores, gaps=run.gaps if run and is_streams else None)
-        state = TimelineState([track], [first_core(trace, stats)], self.app.settings.other_lanes)
+        if is_streams:
+            track = Track(trace, cores, gaps=run.gaps if run else None)
+        else:
+            track = Track(trace, cores, tasks=self.subject.tasks)
+        core, evidence = first_core(trace, stats), self.evidence
+        if evidence and evidence.core in cores:
+            core = trace.core_named(evidence.core)
+        state = TimelineState([track], [core], self.app.settings.other_lanes)
         if is_streams:
             state.fit_work()
         return state

@@ -58,6 +58,12 @@ class View(Vertical, Flat):
     def is_of_whole_run(self) -> bool:
         return not self.HAS_HEADLINE
 
+    @property
+    def evidence(self) -> Location | None:
+        """What the kernel's leading finding points at. A view opens with it in sight."""
+        findings = self.subject.assessment.verdict.findings if self.subject.assessment else ()
+        return findings[0].location if findings else None
+
     def present(self, subject: Subject) -> None:
         """Called whenever it comes into view. A view that is never looked at computes nothing."""
         if subject is not self._shown:
