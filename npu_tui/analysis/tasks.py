@@ -6,8 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec import Struct
 
+from npu_tui.analysis.bubbles import Window
+from npu_tui.analysis.intervals import gaps, union
 from npu_tui.model.pipes import Side
-from npu_tui.model.trace import Kind, Lane, Trace, task_label
+from npu_tui.model.trace import Core, Kind, Lane, Trace, task_label
 
 _NAMES_KEPT = 200
 
@@ -52,6 +54,19 @@ def task_stats(trace: Trace) -> TaskStats | None:
     totals = [total for side, lanes in by_side.items() for total in _totals(trace, side, lanes)]
     totals.sort(key=lambda each: -each.total)
     return TaskStats(span, tuple(groups), tuple(totals[:_NAMES_KEPT]))
+
+
+def task_gaps(trace: Trace, core: Core) -> list[Window]:
+    """When none of the core's lanes runs a task, longest first. The waits at both ends come last."""
+    busy = union(lane.busy for lane in core.lanes if lane.role == "task")
+    if not len(busy):
+        return []
+    everywhere = [lane.busy for _, lane in trace.lanes() if lane.role == "task" and len(lane.busy)]
+    first = min(int(each.start[0]) for each in everywhere)
+    idle = gaps(busy, first, max(int(each.end[-1]) for each in everywhere))
+    is_outer = (idle.end <= busy.start[0]) | (idle.start >= busy.end[-1])
+    order = np.lexsort((idle.start - idle.end, is_outer))
+    return list(zip(idle.start[order].tolist(), idle.end[order].tolist(), strict=True))
 
 
 def _totals(trace: Trace, side: Side | None, lanes: list[Lane]) -> Iterator[TaskTotal]:

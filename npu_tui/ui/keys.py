@@ -38,7 +38,12 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("k up", "lane(-1)", "Previous lane", routine=True),
         Key("pagedown", "page(1)", "A page of lanes down", routine=True),
         Key("pageup", "page(-1)", "A page of lanes up", routine=True),
-        Key("b", "bubble(1)", "Next bubble or idle gap, largest first", "b bubble"),
+        Key(
+            "b",
+            "bubble(1)",
+            "Next bubble or idle gap, largest first; the start and the end come last",
+            "b bubble",
+        ),
         Key("B", "bubble(-1)", "Previous bubble"),
         Key(".", "event(1)", "Next event on the lane", ",/. event"),
         Key(",", "event(-1)", "Previous event on the lane"),

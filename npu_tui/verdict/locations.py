@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from npu_tui.analysis.bubbles import CoreStats
+from npu_tui.analysis.bubbles import CoreStats, inner_first
 from npu_tui.analysis.memory import EDGE_PIPES
 from npu_tui.model.pipes import PIPES
 from npu_tui.verdict.facts import Facts
@@ -33,8 +33,7 @@ def _worst_bubble(evidence: Evidence, facts: Facts) -> Location:
     core = _traced_core(evidence, facts)
     if core is None or not core.largest:
         return _cores(evidence, facts)
-    # Every pipeline has to fill and drain; a gap between two tiles is what shows the fault.
-    bubble = next((each for each in core.largest if each.phase == "inner"), core.largest[0])
+    bubble = inner_first(core.largest)[0]
     return Location("timeline", facts.side, core.name, core.main_pipe, (bubble.start, bubble.end))
 
 

@@ -195,15 +195,15 @@ async def test_b_goes_to_a_models_gap_and_brackets_to_its_launch_and_operator(sa
 async def test_m_gives_a_pane_the_screen_and_a_focused_pane_grows(samples):
     async with exploring(samples / "simulator-add") as user:
         await user.press("c")
-        path = user.explorer.side.panes[1]
+        path = user.explorer.column.panes[1]
         shared = path.size.height
-        assert min(pane.size.height for pane in user.explorer.side.panes) >= 4
+        assert min(pane.size.height for pane in user.explorer.column.panes) >= 4
         await user.press("tab", "tab")
         assert path.size.height > shared
         await user.press("M")
         assert path.outer_size.width == 160
         await user.press("escape", "M")
-        assert (user.explorer.timeline.size.width, user.explorer.side.display) == (160, False)
+        assert (user.explorer.timeline.size.width, user.explorer.column.display) == (160, False)
         await user.press("M")
         assert path.size.height == shared
 

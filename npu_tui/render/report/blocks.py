@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from rich.console import Group
 
+from npu_tui.analysis.bubbles import inner_first
 from npu_tui.model.capture import Capture
 from npu_tui.model.language import tr
 from npu_tui.model.trace import Trace
@@ -110,7 +111,8 @@ def _trace(report: KernelReport, trace: Trace) -> Iterator[Block]:
     else:
         title = tr("Timeline of {core}: {time}", core=core.name, time=ticks(trace, core.span))
         yield Section(title, [timeline_picture(trace, core)])
-        largest = [Paragraph(figures.bubble_line(trace, each)) for each in core.largest[:_BUBBLES_LISTED]]
+        listed = inner_first(core.largest[:_BUBBLES_LISTED])
+        largest = [Paragraph(figures.bubble_line(trace, each)) for each in listed]
         title = tr("Bubbles: {summary}", summary=figures.bubble_title(core))
         yield Section(title, [*figures.bubble_blocks(core), *largest])
     if report.tasks:

@@ -1,4 +1,4 @@
-"""What the side panes say."""
+"""What the panes beside a view say."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.console import RenderableType
 from rich.text import Text
 
-from npu_tui.analysis.bubbles import Bubble, CoreStats
+from npu_tui.analysis.bubbles import Bubble, CoreStats, inner_first
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.analysis.tasks import TaskStats
 from npu_tui.model.language import tr
@@ -60,7 +60,7 @@ def bubble_contents(trace: Trace, core: CoreStats) -> Contents:
             count, span = f"{core.bubble_count:,}", ticks(trace, core.span)
             title = tr("Largest of {count} in {span} on {core}", count=count, span=span, core=core.name)
             yield Text(title, palette["muted"])
-        for bubble in core.largest[:_BUBBLES_LISTED]:
+        for bubble in inner_first(core.largest[:_BUBBLES_LISTED]):
             yield Entry(styled(figures.bubble_line(trace, bubble), palette), CoreBubble(core.name, bubble))
         yield figures.overlap_view(core, palette)
 

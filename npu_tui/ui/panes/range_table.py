@@ -14,7 +14,7 @@ from npu_tui.model.trace import Trace, task_label
 from npu_tui.model.units import ticks
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.ui.keys import bindings
-from npu_tui.ui.panes.side_pane import SidePane
+from npu_tui.ui.panes.framed import FramedPane
 from npu_tui.ui.widgets.pane import Entry
 from npu_tui.ui.workers import Worker
 
@@ -39,7 +39,7 @@ def _groupings(trace: Trace) -> list[Grouping]:
     return [by for by in _GROUPINGS if applies.get(by, len(trace.codes) > 1)]
 
 
-class RangeTable(SidePane):
+class RangeTable(FramedPane):
     SCOPES = ("Range", "Panes")
     BINDINGS = bindings("Range")
 

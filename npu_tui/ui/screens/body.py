@@ -5,26 +5,26 @@ from collections.abc import Sequence
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from npu_tui.ui.panes.side import Side
-from npu_tui.ui.panes.side_pane import SidePane
+from npu_tui.ui.panes.column import PaneColumn
+from npu_tui.ui.panes.framed import FramedPane
 from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.flat import Flat
 
 
 class Body(Flat):
-    def __init__(self, views: Sequence[View], side: Side) -> None:
+    def __init__(self, views: Sequence[View], column: PaneColumn) -> None:
         super().__init__()
-        self.views, self._side = {view.ID: view for view in views}, side
+        self.views, self._column = {view.ID: view for view in views}, column
         self.view = views[0]
         self._is_enlarged = False
         """What is enlarged is what has the focus."""
 
     def compose(self) -> ComposeResult:
-        yield from (*self.views.values(), self._side)
+        yield from (*self.views.values(), self._column)
 
     @property
-    def _panes(self) -> list[SidePane]:
-        return self._side.panes if self.view.HAS_PANES else []
+    def _panes(self) -> list[FramedPane]:
+        return self._column.panes if self.view.HAS_PANES else []
 
     def switch_to(self, view_id: str) -> None:
         self._restore()
@@ -36,9 +36,9 @@ class Body(Flat):
         focused = self.screen.focused
         is_in_pane = focused in self._panes
         self.view.display = not (self._is_enlarged and is_in_pane)
-        self._side.display = bool(self._panes) and (is_in_pane or not self._is_enlarged)
+        self._column.display = bool(self._panes) and (is_in_pane or not self._is_enlarged)
         self.view.enlarge(focused if self._is_enlarged else None)
-        self._side.enlarge(not self.view.display)
+        self._column.enlarge(not self.view.display)
 
     def toggle_enlarged(self) -> None:
         self._is_enlarged = not self._is_enlarged
@@ -58,8 +58,8 @@ class Body(Flat):
         self.view.display = True
 
     def _focus(self, stop: Widget) -> None:
-        if isinstance(stop, SidePane):
-            self._side.display = True
-            self._side.bring(stop)
+        if isinstance(stop, FramedPane):
+            self._column.display = True
+            self._column.bring(stop)
         else:
             self.screen.set_focus(stop, scroll_visible=False)

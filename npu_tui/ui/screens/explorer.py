@@ -16,18 +16,17 @@ from npu_tui.service.runs import saved_runs
 from npu_tui.ui.collection import Collection, CollectionLog
 from npu_tui.ui.internals.screen import QuickScreen
 from npu_tui.ui.keys import bindings
+from npu_tui.ui.panes.advice import advice_screen, working_screen
+from npu_tui.ui.panes.column import PaneColumn
 from npu_tui.ui.panes.contents import CoreBubble
-from npu_tui.ui.panes.side import Side
-from npu_tui.ui.screens.advice import advice_screen, working_screen
 from npu_tui.ui.screens.body import Body
-from npu_tui.ui.screens.dialogs import LABEL_HINT, Prompt, Reader
 from npu_tui.ui.screens.header import Header, Headline, Showing
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.shell import Shell
-from npu_tui.ui.timeline.inspector import Scoped
 from npu_tui.ui.views.budget import BudgetView
 from npu_tui.ui.views.compare import CompareView
 from npu_tui.ui.views.cores import CoresView
+from npu_tui.ui.views.inspector import Scoped
 from npu_tui.ui.views.kernels import KernelsView
 from npu_tui.ui.views.memory import MemoryView
 from npu_tui.ui.views.model import ModelView
@@ -36,6 +35,7 @@ from npu_tui.ui.views.source import SourceView
 from npu_tui.ui.views.tables import TablesView
 from npu_tui.ui.views.timeline import Explained, TimelineView
 from npu_tui.ui.views.view import GoTo, ShowEvents, View
+from npu_tui.ui.widgets.dialogs import LABEL_HINT, Prompt, Reader
 from npu_tui.ui.widgets.flat import Flat
 from npu_tui.ui.widgets.footer import Footer
 from npu_tui.ui.widgets.pane import Pane
@@ -65,8 +65,8 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
             self._budget,
             KernelsView(session),
         )
-        self.side, self._header, self._headline = Side(), Header(), Headline()
-        self._body = Body(views, self.side)
+        self.column, self._header, self._headline = PaneColumn(), Header(), Headline()
+        self._body = Body(views, self.column)
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self._headline, self._body, CollectionLog(self._collection), Footer())
@@ -110,7 +110,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
         self.action_leave_pane()
 
     def _present(self) -> None:
-        self.side.present(
+        self.column.present(
             self.subject,
             with_run=self.subject.run is not None and self.view.HAS_PANES and self.view.ID != "cores",
         )
@@ -126,13 +126,13 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
 
     def _place_panes(self) -> None:
         self._body.place()
-        self.timeline.details.set_class(self.focused in self.side.panes, "brief")
+        self.timeline.details.set_class(self.focused in self.column.panes, "brief")
         is_of_kernel = not self.view.is_of_whole_run and self.view not in (
             self.compare,
             self.results,
             self._budget,
         )
-        is_verdict_hidden = self.has_class("narrow") or not self.side.display
+        is_verdict_hidden = self.has_class("narrow") or not self.column.display
         self._headline.display = is_of_kernel and is_verdict_hidden and self.subject.assessment is not None
 
     def on_resize(self) -> None:
@@ -217,13 +217,13 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
     # Evidence
 
     def on_scoped(self, event: Scoped) -> None:
-        self.side.scope(event.core, event.window)
+        self.column.scope(event.core, event.window)
 
     def on_range_table_filled(self) -> None:
         self._place_panes()
 
     def on_explained(self, event: Explained) -> None:
-        self.side.explain(event.title, event.contents)
+        self.column.explain(event.title, event.contents)
         self._place_panes()
 
     def on_pane_chosen(self, event: Pane.Chosen) -> None:
@@ -242,7 +242,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
         self._go_to(event.location)
 
     def _go_to(self, location: Location) -> None:
-        kernel, is_runs = self.subject.kernel, self.side.run.has_focus or location.window is not None
+        kernel, is_runs = self.subject.kernel, self.column.run.has_focus or location.window is not None
         self.action_view("cores" if location.view == "launches" else location.view)
         self.view.locate(location)
         if location.view == "timeline" and kernel and self.subject.capture.is_application and not is_runs:
@@ -253,7 +253,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
         self.timeline.show_events(event.what, event.search)
 
     def action_advice(self) -> None:
-        (finding, is_runs), assessment = self.side.finding, self.subject.assessment
+        (finding, is_runs), assessment = self.column.finding, self.subject.assessment
         verdict = assessment.verdict if assessment else None
         if finding and is_runs:
             self.app.push_screen(advice_screen(None, finding))
@@ -268,7 +268,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
 
     def action_working(self) -> None:
         run, assessment = self.subject.run, self.subject.assessment
-        if run and (assessment is None or self.view.is_of_whole_run or self.side.run.has_focus):
+        if run and (assessment is None or self.view.is_of_whole_run or self.column.run.has_focus):
             self.app.push_screen(working_screen(run.verdict))
         elif assessment:
             self.app.push_screen(working_screen(assessment.verdict))

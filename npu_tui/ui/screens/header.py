@@ -9,7 +9,7 @@ from rich.text import Text
 from textual import events
 from textual.strip import Strip
 
-from npu_tui.model.language import tr, trn
+from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.text import printable
 from npu_tui.render.kernel.identity import kernel_facts, synthetic_badge
 from npu_tui.render.kernel.verdict import gain, headline
@@ -19,6 +19,7 @@ from npu_tui.ui.widgets.canvas import Canvas
 from npu_tui.ui.widgets.listing import shortened
 
 _KEPT_LONGEST = ("timeline", "compare", "model", "kernels")
+_SHORT_TITLES = {"memory": marked("Mem"), "source": marked("Src")}
 
 
 @dataclass
@@ -28,15 +29,30 @@ class Showing:
     view: View
 
 
+def _tabs_width(titles: dict[View, str]) -> int:
+    """Each has a space and its key before it, and the one in front a space after it."""
+    return sum(cell_len(title) + 2 for title in titles.values()) + 1
+
+
 def _titles_that_fit(showing: Showing, width: int) -> dict[View, str]:
-    """Titles lose their counts first. Then some keep only their key, first those with nothing to show."""
-    titles = {view: f" {view.title}" for view in showing.views}
+    """Titles lose their counts first, then the space after their key, and then some get a shorter word.
+
+    Only below 80 columns do some keep just their key, first those with nothing to show.
+    """
+    views = showing.views
+    for titles in (
+        {view: f" {view.title}" for view in views},
+        {view: f" {tr(view.TITLE)}" for view in views},
+        {view: tr(view.TITLE) for view in views},
+        {view: tr(_SHORT_TITLES.get(view.ID, view.TITLE)) for view in views},
+    ):
+        if _tabs_width(titles) <= width:
+            return titles
     others = [view for view in reversed(showing.views) if view is not showing.view]
     others.sort(key=lambda view: (view.has_data(showing.subject), view.ID in _KEPT_LONGEST))
-    cuts = [(view, f" {tr(view.TITLE)}") for view in titles] + [(view, "") for view in others]
-    for view, shorter in cuts:
-        if sum(cell_len(title) + 2 for title in titles.values()) >= width:
-            titles[view] = shorter
+    for view in others:
+        if _tabs_width(titles) > width:
+            titles[view] = ""
     return titles
 
 
@@ -76,7 +92,7 @@ class Header(Canvas):
     def _view_tabs(self, showing: Showing, width: int) -> Text:
         palette, line, self._tabs = self.palette, Text(), []
         titles = _titles_that_fit(showing, width)
-        spare = width - sum(cell_len(title) + 2 for title in titles.values())
+        spare = width - _tabs_width(titles)
         gap = " " * min(2, spare // len(titles))
         for view, title in titles.items():
             if view is showing.view:

@@ -49,7 +49,7 @@ def _hints(state: TimelineState) -> Iterator[str]:
     elif track.gaps:
         yield tr("h/l and j/k move a cursor. b goes to the longest idle gap, and [ to its cause.")
     elif track.tasks:
-        yield tr("h/l and j/k move a cursor. b goes to the longest gap of its lane.")
+        yield tr("h/l and j/k move a cursor. b goes to the gaps between tasks.")
     else:
         yield tr("h/l and j/k move a cursor.")
     if state.is_dense and state.rows_per_line > 1:

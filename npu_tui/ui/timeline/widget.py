@@ -11,6 +11,7 @@ from npu_tui.analysis.application.gaps import IdleGaps
 from npu_tui.analysis.bubbles import Bubble, Window, inner_first
 from npu_tui.analysis.levels import LaneLevels, find_levels
 from npu_tui.analysis.search import next_event
+from npu_tui.analysis.tasks import task_gaps
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.units import ticks
@@ -181,25 +182,26 @@ class Timeline(Canvas, can_focus=True):
             place = {"number": rank + 1, "count": f"{stats.bubble_count:,}"}
             self.app.say(tr("Bubble {number} of {count}: {time}, {cause}", **place, **described))
         elif track.tasks:
-            self._show_lane_gap(step)
+            self._show_task_gap(step)
         else:
             self.app.say(tr("No bubbles are known here: those are gaps of CUBE or VECTOR, or of a device."))
 
-    def _show_lane_gap(self, step: int) -> None:
+    def _show_task_gap(self, step: int) -> None:
         """Selects the task that ends the gap, so that what it waited for is drawn."""
-        state, lane = self.state, self.state.lane
-        starts, ends = lane.busy.end[:-1], lane.busy.start[1:]
-        if not len(starts):
-            self.app.say(tr("{lane} has no gap between its tasks. j and k pick another.", lane=lane.name))
+        state, core = self.state, self.state.row.core
+        if not (idle := task_gaps(state.trace, core)):
+            self.app.say(tr("{cores}: no gap between tasks. j and k go to other cores.", cores=core.name))
             return
-        rank = self._next_rank(f"{state.row.core.name} {lane.name}", len(starts), step)
-        index = (starts - ends).argsort(kind="stable")[rank]
-        start, end = int(starts[index]), int(ends[index])
-        state.show_gap(state.row.core, lane, start, end)
-        if (task := next_event(state.trace, lane, end)) is not None:
-            state.select(task)
-        described = tr("{lane} idles for {time}", lane=lane.name, time=ticks(state.trace, end - start))
-        place = {"number": f"{rank + 1:,}", "count": f"{len(starts):,}"}
+        rank = self._next_rank(core.name, len(idle), step)
+        start, end = idle[rank]
+        state.show_gap(core, state.lane, start, end)
+        for lane in core.lanes:
+            task = next_event(state.trace, lane, end)
+            if lane.role == "task" and task is not None and state.extent_of(task)[0] == end:
+                state.select(task)
+                break
+        described = tr("no task on {cores} for {time}", cores=core.name, time=ticks(state.trace, end - start))
+        place = {"number": f"{rank + 1:,}", "count": f"{len(idle):,}"}
         self.app.say(tr("Gap {number} of {count}: {described}", described=described, **place))
         self.changed()
 

@@ -18,7 +18,7 @@ from npu_tui.render.kernel.verdict import finding_view
 from npu_tui.service.assess.kernel import Assessment
 from npu_tui.ui.panes.contents import Parts, verdict_opening
 from npu_tui.ui.panes.floor import floor_lines
-from npu_tui.ui.panes.side_pane import SidePane
+from npu_tui.ui.panes.framed import FramedPane
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.pane import Entry
@@ -101,7 +101,7 @@ class BudgetView(View):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.pane = SidePane()
+        self.pane = FramedPane()
         self.pane.set_classes("fills")
 
     def compose(self) -> ComposeResult:

@@ -34,7 +34,7 @@ from npu_tui.render.kernel.verdict import finding_view
 from npu_tui.service.assess.application import RunAssessment
 from npu_tui.service.assess.fixes import Fix
 from npu_tui.ui.keys import bindings
-from npu_tui.ui.screens.advice import advice_screen
+from npu_tui.ui.panes.advice import advice_screen
 from npu_tui.ui.session import Session
 from npu_tui.ui.views.kernels import KernelsView
 from npu_tui.ui.views.view import GoTo, View

@@ -125,7 +125,10 @@ class TimelineView(Inspector):
             return [key.action.partition("(")[0] for scope in self.SCOPES for key in KEYS[scope]]
         idle = [] if self._has_causes else ["follow", "unfollow"]
         if not (self.trace.dependencies or self.state.row.track.stats):
-            idle += ["path", "typical", "what_if"]
+            idle += ["path", "typical"]
+        if not self.state.row.track.stats:
+            # A swimlane does not record its scheduler's delays, so a replay seldom matches it.
+            idle.append("what_if")
         if not self.details.has_class("sourced"):
             idle.append("edit")
         return idle

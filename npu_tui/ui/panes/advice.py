@@ -8,7 +8,7 @@ from npu_tui.render.document.blocks import Block, Paragraph, Section, Span
 from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.kernel.edits import edit_list, library_note
 from npu_tui.render.kernel.verdict import advice_blocks, finding_view, working_blocks
-from npu_tui.ui.screens.dialogs import Reader
+from npu_tui.ui.widgets.dialogs import Reader
 from npu_tui.verdict.result import Finding, Verdict
 
 

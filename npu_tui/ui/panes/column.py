@@ -1,4 +1,4 @@
-"""The side panes: a column that shares its height among them or, on a narrow screen, one pane with tabs."""
+"""The panes beside a view: a column that shares its height among them or, on a narrow screen, one pane with tabs."""
 
 from collections.abc import Sequence
 
@@ -15,8 +15,8 @@ from npu_tui.render.kernel.figures import bubble_title, shown_loads
 from npu_tui.service.assess.measure import measure_range
 from npu_tui.ui.panes import contents
 from npu_tui.ui.panes.floor import with_gauge
+from npu_tui.ui.panes.framed import FramedPane
 from npu_tui.ui.panes.range_table import RangeTable
-from npu_tui.ui.panes.side_pane import SidePane
 from npu_tui.ui.session import Subject
 from npu_tui.ui.shell import Shell
 from npu_tui.ui.widgets.flat import Flat
@@ -41,13 +41,13 @@ def share_out(needs: Sequence[int], room: int, first: int, claim: int) -> list[i
     return heights
 
 
-class Side(Vertical, Flat):
+class PaneColumn(Vertical, Flat):
     app = getters.app(Shell)
 
     def __init__(self) -> None:
         super().__init__()
         self.run, self.verdict, self._explained, self._bubbles, self._occupancy = (
-            SidePane() for _ in range(5)
+            FramedPane() for _ in range(5)
         )
         self._totals = RangeTable()
         self._panes = [self.run, self.verdict, self._totals, self._explained, self._bubbles, self._occupancy]
@@ -61,7 +61,7 @@ class Side(Vertical, Flat):
         yield from self._panes
 
     @property
-    def panes(self) -> list[SidePane]:
+    def panes(self) -> list[FramedPane]:
         """Those with something to say, in the order that Tab visits them."""
         return [pane for pane in self._panes if pane.title]
 
@@ -158,7 +158,7 @@ class Side(Vertical, Flat):
         self.styles.width = self.styles.height = "100%" if is_enlarged else None
         self._lay_out()
 
-    def bring(self, pane: SidePane) -> None:
+    def bring(self, pane: FramedPane) -> None:
         self._tab = pane
         pane.display = True
         self.screen.set_focus(pane)
@@ -179,7 +179,7 @@ class Side(Vertical, Flat):
             for pane, own in zip(panes, share_out(needs, height, panes.index(self._tab), claim), strict=True):
                 pane.styles.height, pane.border_title = own, Content(pane.long_title)
 
-    def _tabs(self, panes: Sequence[SidePane], width: int) -> Content:
+    def _tabs(self, panes: Sequence[FramedPane], width: int) -> Content:
         """Those on the left give way, where the one in front would not fit."""
         tabs = [
             Content(pane.long_title)
@@ -200,7 +200,7 @@ class Side(Vertical, Flat):
         self._lay_out()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        if isinstance(event.widget, SidePane) and event.widget is not self._tab:
+        if isinstance(event.widget, FramedPane) and event.widget is not self._tab:
             self.bring(event.widget)
 
     def on_descendant_blur(self) -> None:

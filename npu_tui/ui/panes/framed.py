@@ -7,7 +7,7 @@ from npu_tui.ui.widgets.pane import Contents, Pane
 from npu_tui.verdict.result import Finding
 
 
-class SidePane(Pane):
+class FramedPane(Pane):
     SCOPES = ("Findings", "Panes")
     BINDINGS = bindings("Findings")
 

@@ -1,3 +1,0 @@
-from npu_tui.ui.views.inspector import Scoped
-
-__all__ = ["Scoped"]
