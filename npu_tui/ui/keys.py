@@ -18,7 +18,7 @@ class Key(NamedTuple):
 
 
 FOOTER_ORDER = (
-    "?", "w/s", "enter", "p", "i", "b", "tab", "e", "[", "[/]", "r", "E", "V", "o", "/", "M", "t", "s",
+    "?", "w/s", "enter", "p", "i", "b", "tab", "e", "[", "[/]", "r", "E", "V", "o", "P", "/", "M", "t", "s",
     "c", "D", "a/d", "v", "m", "space",
 )  # fmt: skip
 """Where the footer has no room for every key, those that are not here go first, and then the last."""
@@ -41,7 +41,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key(
             "b",
             "bubble(1)",
-            "Next bubble or idle gap, largest first; the start and the end come last",
+            "Next bubble or idle gap, largest inner one first",
             "b bubble",
         ),
         Key("B", "bubble(-1)", "Previous bubble"),
@@ -159,6 +159,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("U", "own", "Take the kernel for your own, or for a library's"),
         Key("T", "next_trace", "Next trace of the kernel, where it has several"),
         Key("!", "warnings", "Warnings"),
+        Key("P", "pass_on", "Pass it on: save what is on screen as an HTML or Markdown report", "P save"),
         Key("I", "save", "Import what is open as a saved run"),
         Key("escape", "leave_pane", "Back from a pane to the view", routine=True),
     ),
@@ -199,6 +200,7 @@ _PROMPTING = {
     "what_if",
     "save",
     "save_path",
+    "pass_on",
     "ask_path",
     "rename",
     "names",

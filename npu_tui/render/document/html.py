@@ -3,6 +3,8 @@
 import html
 from collections.abc import Iterable, Sequence
 
+from rich.style import Style
+
 from npu_tui.model.language import language
 from npu_tui.model.text import printable
 from npu_tui.model.units import percent
@@ -24,7 +26,7 @@ from npu_tui.render.document.blocks import (
     plain,
     spans,
 )
-from npu_tui.render.document.terminal import as_characters
+from npu_tui.render.document.terminal import drawn_lines
 from npu_tui.render.drawing.palette import load_palette
 
 _STYLE = """
@@ -35,6 +37,7 @@ h2 { border-top: 1px solid var(--border); padding-top: 1em }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: .6em 0 }
 th, td { padding: .2em .8em; border-bottom: 1px solid var(--panel); text-align: left; vertical-align: top }
 .rows td { overflow-wrap: break-word; max-width: 28em }
+div.wide { overflow-x: auto }
 th { color: var(--muted); white-space: nowrap }
 .fields th, .fields td, .shares td { border: 0; font-weight: normal; padding: .1em .8em .1em 0 }
 .number { text-align: right; white-space: nowrap }
@@ -44,6 +47,14 @@ th { color: var(--muted); white-space: nowrap }
 aside { border: 1px solid; border-radius: .5em; padding: 0 1em; margin: 1em 0 }
 pre { overflow-x: auto; font: 13px/1.25 ui-monospace, monospace }
 svg { display: block; max-width: 100%; height: auto; margin: 1em 0; font: 12px ui-monospace, monospace }
+svg text { white-space: pre; pointer-events: none }
+svg .event { stroke: var(--background); stroke-width: .6 }
+svg .event:hover, svg .selected { stroke: var(--text); stroke-width: 2 }
+svg .selected { fill: none }
+svg .wait { stroke: var(--muted); stroke-width: 2; stroke-dasharray: 5 3 }
+svg .bubble { stroke: var(--muted); stroke-width: 2; stroke-dasharray: 1.5 4 }
+svg .lit { stroke: var(--text); stroke-width: 2 }
+svg .range { fill: var(--accent); fill-opacity: .14; stroke: var(--accent); pointer-events: none }
 """
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
@@ -96,7 +107,21 @@ def _block(block: Block, level: int) -> str:
         case Code(text):
             return _preformatted(text)
         case Drawing(_, svg):
-            return svg() if svg else _preformatted(as_characters(block))
+            return svg() if svg else _drawn(block)
+
+
+def _drawn(drawing: Drawing) -> str:
+    """Its characters. Each colour is traced back to its role, so that it follows the reader's setting."""
+    palette, lines = load_palette(), []
+    roles = {Style(color=colour).color: role for role, colour in palette.colours.items()}
+    for line in drawn_lines(drawing, palette):
+        parts = []
+        for piece in line.divide(span.end for span in line.spans):
+            style = piece.spans[0].style if piece.spans else None
+            role = roles.get(style.color, "text") if isinstance(style, Style) else "text"
+            parts.append(Span(piece.plain, role))
+        lines.append(_words(tuple(part for part in parts if part.text)))
+    return "<pre>" + "\n".join(lines) + "</pre>"
 
 
 def _preformatted(text: str) -> str:
@@ -134,7 +159,7 @@ def _table(block: Fields | Rows | Shares) -> str:
             numeric = [block.is_numeric(column) for column in range(len(header))]
             lines = [_row("th", header, numeric), *(_row("td", row, numeric) for row in rows)]
     body = "\n".join(f"<tr>{line}</tr>" for line in lines)
-    return f'<table class="{type(block).__name__.lower()}">\n{body}\n</table>'
+    return f'<div class="wide"><table class="{type(block).__name__.lower()}">\n{body}\n</table></div>'
 
 
 def _row(tag: str, cells: Sequence[Words | Meter], numeric: Sequence[bool]) -> str:

@@ -47,8 +47,16 @@ class PrintingConsole(Console):
     """A command's. The terminal wraps a long line of code by itself, so that it can still be pasted."""
 
 
+class Printed(Group):
+    """It keeps its blocks, so that what is on screen can be written in another format."""
+
+    def __init__(self, blocks: Iterable[Block | None], palette: Palette) -> None:
+        self.blocks = list(blocks)
+        super().__init__(*_sequence(self.blocks, palette))
+
+
 def to_terminal(blocks: Iterable[Block | None], palette: Palette) -> RenderableType:
-    return Group(*_sequence(blocks, palette))
+    return Printed(blocks, palette)
 
 
 def styled(words: Words, palette: Palette) -> Text:
@@ -216,8 +224,15 @@ def _fitted_label(label: str, width: int) -> str:
     return set_cell_size(label, width - 1) + "…"
 
 
+def drawn_lines(block: Drawing | Shares, palette: Palette, width: int = 100) -> list[Text]:
+    console = Console(width=width, markup=False, highlight=False, emoji=False, color_system=None)
+    lines = []
+    for segments in console.render_lines(_Fitted(block, palette), pad=False):
+        lines.append(Text.assemble(*((segment.text, segment.style or "") for segment in segments)))
+        lines[-1].rstrip()
+    return lines
+
+
 def as_characters(block: Drawing | Shares, width: int = 100) -> str:
     """Without colour, for the formats that show a drawing as text."""
-    console = Console(width=width, markup=False, highlight=False, emoji=False, color_system=None)
-    lines = console.render_lines(_Fitted(block, load_palette()), pad=False)
-    return "\n".join("".join(segment.text for segment in line).rstrip() for line in lines)
+    return "\n".join(line.plain for line in drawn_lines(block, load_palette(), width))

@@ -139,12 +139,17 @@ def dense_glyphs(busy: NDArray[np.float64]) -> Glyphs:
     return np.where(bits > 0, _BRAILLE + bits, BLANK).astype(np.uint32)
 
 
-def counter_glyphs(counter: CounterTrack, cells: TimeCells) -> Glyphs:
-    """The highest value in each cell, as a height. The highest of all is the full one."""
+def counter_heights(counter: CounterTrack, cells: TimeCells) -> NDArray[np.float64]:
+    """The highest value in each cell, as a fraction of the highest of all."""
     values = np.concatenate(([0], counter.value, [0]))
     first, last = (counter.time.searchsorted(times, "right") for times in (cells.start, cells.end - 1))
     highest = np.maximum.reduceat(values, np.stack((first, last + 1), axis=1).reshape(-1))[::2]
-    return _LOWER[np.ceil(7 * np.maximum(highest, 0) / (values.max() or 1) - 1e-9).astype(np.intp)]
+    heights: NDArray[np.float64] = np.maximum(highest, 0) / (values.max() or 1)
+    return heights
+
+
+def counter_glyphs(counter: CounterTrack, cells: TimeCells) -> Glyphs:
+    return _LOWER[np.ceil(7 * counter_heights(counter, cells) - 1e-9).astype(np.intp)]
 
 
 def blended_glyphs(lanes: Sequence[Lane], cells: TimeCells, *, stretch: bool = False) -> Glyphs:

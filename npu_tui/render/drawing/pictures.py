@@ -1,107 +1,67 @@
-"""A core's timeline as a still picture: characters for text and Markdown, SVG for HTML."""
+"""A timeline as a still picture: characters for text and Markdown, SVG for HTML."""
 
-from collections.abc import Sequence
 from functools import partial
-from itertools import groupby
 
-import numpy as np
+from rich.cells import cell_len
 from rich.text import Text
 
-from npu_tui.analysis.bubbles import CoreStats
 from npu_tui.model.language import tr
-from npu_tui.model.trace import Lane, Trace
-from npu_tui.model.units import percent
-from npu_tui.render.document.blocks import (
-    Drawing,
-)
-from npu_tui.render.document.html import html_text
-from npu_tui.render.drawing.lanes import (
-    TimeCells,
-    as_text,
-    coverage,
-    lane_glyphs,
-    lane_role,
-    ruler,
-    ruler_marks,
-)
+from npu_tui.model.text import printable
+from npu_tui.model.trace import Lane
+from npu_tui.render.document.blocks import Drawing
+from npu_tui.render.drawing import lanes
 from npu_tui.render.drawing.palette import Palette
+from npu_tui.render.drawing.scene import Scene, SceneRow
+from npu_tui.render.drawing.timeline_svg import timeline_svg
 
-_MOST_LANES, _TEXT_LANES = 64, 12
-_WIDTH, _ROW, _SHADES = 960, 22, 5
-
-
-def _scene(trace: Trace, core: CoreStats | None) -> tuple[list[tuple[str, Lane]], int, int]:
-    """The labelled lanes of a core or, without one, of the trace's tasks; their start and their length."""
-    if core is not None:
-        pipes = trace.core_named(core.name).pipes
-        return (
-            [(f"{pipe:<6} {percent(core.busy_pct(pipe)):>5}", pipes[pipe]) for pipe in core.busy],
-            core.start,
-            core.span,
-        )
-    lanes = [lane for _, lane in trace.lanes()]
-    tasks = [
-        (lane.name if len(each.lanes) > 2 else each.name, lane)
-        for each, lane in trace.lanes()
-        if lane.role == "task"
-    ]
-    shown = (tasks or [(lane.name, lane) for lane in lanes])[:_MOST_LANES]
-    return [(label[:16], lane) for label, lane in shown], trace.start, max(1, trace.end - trace.start)
+_TEXT_ROWS = 12
+_WIDEST_LABEL = 20
 
 
-def _timeline_text(trace: Trace, core: CoreStats | None, palette: Palette, width: int) -> Text:
-    lanes, start, length = _scene(trace, core)
-    gutter = max(Text(label).cell_len for label, _ in lanes) + 1
-    cells = TimeCells.across(start, length / max(1, width - gutter), max(1, width - gutter))
-    lines = [
-        Text(
-            " " * gutter + ruler(trace, start, length / len(cells.start), len(cells.start)), palette["muted"]
-        )
-    ]
-    for label, lane in lanes[:_TEXT_LANES]:
-        span = (core.start, core.end) if core and lane.name == core.main_pipe else None
-        line = Text(label, palette[lane_role(lane)])
-        line.truncate(gutter, pad=True)
-        lines.append(line.append(as_text(lane_glyphs(trace, [lane], cells, [span]))))
-    if len(lanes) > _TEXT_LANES:
+def timeline_picture(scene: Scene, text_rows: int = _TEXT_ROWS) -> Drawing:
+    return Drawing(partial(_timeline_text, scene, text_rows), partial(timeline_svg, scene))
+
+
+def _timeline_text(scene: Scene, most_rows: int, palette: Palette, width: int) -> Text:
+    rows = scene.rows[:most_rows]
+    gutter = min(_WIDEST_LABEL, max((cell_len(row.label) for row in rows if row.lane), default=0)) + 1
+    count = max(1, width - gutter)
+    ruler = lanes.ruler(rows[0].trace, scene.start, scene.length / count, count)
+    lines = [Text(" " * gutter + ruler, palette["muted"])]
+    if scene.selection:
+        lines.append(Text(" " * gutter + _marks(scene, *scene.selection, count, "="), palette["accent"]))
+    for row in rows:
+        if row.lane is None:
+            lines.append(Text(printable(row.label), "bold"))
+            continue
+        line = Text(printable(row.label), palette[lanes.lane_role(row.lane)])
+        line.truncate(gutter - 1, pad=True)
+        lines.append(line.append(" " + lanes.as_text(_glyphs(scene, row, row.lane, count))))
+        if row.selected is not None:
+            start, end = int(row.trace.events.start[row.selected]), int(row.trace.events.end[row.selected])
+            marks = _marks(scene, start - row.shift, end - row.shift, count, "^")
+            lines.append(Text(" " * gutter + marks, palette["accent"]))
+    if len(scene.rows) > len(rows):
         lines.append(Text(tr("... more lanes in the explorer"), palette["muted"]))
     return Text("\n", no_wrap=True, overflow="crop").join(lines)
 
 
-def _svg(title: str, rows: int, shapes: Sequence[str]) -> str:
-    size = f'viewBox="0 0 {_WIDTH} {rows * _ROW}" width="{_WIDTH}" height="{rows * _ROW}"'
-    return f'<svg {size} role="img" aria-label="{html_text(title)}">{"".join(shapes)}</svg>'
+def _glyphs(scene: Scene, row: SceneRow, lane: Lane, count: int) -> lanes.Glyphs:
+    cells = scene.cells(row, count)
+    if row.counter:
+        return lanes.counter_glyphs(row.counter, cells)
+    whole: lanes.Glyphs = lanes.lane_glyphs(row.trace, [lane], cells, [row.bubble_span])[0]
+    glyphs = whole
+    if row.levels:
+        glyphs = lanes.work_glyphs([row.busy(lane)], cells)[0][0]
+        is_between_work = ~lanes.is_work(whole) & row.has_waits
+        glyphs[is_between_work] = whole[is_between_work]
+    if row.lit is not None:
+        glyphs[lanes.is_work(glyphs) & (lanes.coverage([row.lit], cells)[0] == 0)] = lanes.DIMMED
+    return glyphs
 
 
-def _label(x: float, row: int, text: str, role: str = "text") -> str:
-    style = f"fill: var(--{role}); white-space: pre"
-    return f'<text x="{x:.0f}" y="{row * _ROW + 15}" style="{style}">{html_text(text)}</text>'
-
-
-def _box(x: float, row: int, width: float, role: str, opacity: float = 1) -> str:
-    place = f'x="{x:.0f}" y="{row * _ROW + 2}" width="{width:.1f}" height="{_ROW - 4}"'
-    return f'<rect {place} style="fill: var(--{role})" opacity="{opacity:g}"/>'
-
-
-def _timeline_svg(trace: Trace, core: CoreStats | None) -> str:
-    lanes, start, length = _scene(trace, core)
-    gutter, pixels = 125, _WIDTH - 125
-    cells = TimeCells.across(start, length / pixels, pixels)
-    marks = (
-        (gutter + (time - start) * pixels / length, label)
-        for time, label in ruler_marks(trace, start, length, 8)
-    )
-    shapes = [_label(x, 0, f"▏{label}", "muted") for x, label in marks if x < _WIDTH - 70]
-    for row, (label, lane) in enumerate(lanes, 1):
-        shapes += [_label(0, row, label), _box(gutter, row, pixels, "surface")]
-        x = gutter
-        for shade, run in groupby(np.ceil(coverage([lane.busy], cells)[0] * _SHADES).tolist()):
-            width = len(list(run))
-            if shade:
-                shapes.append(_box(x, row, width, lane_role(lane), round(shade / _SHADES, 2)))
-            x += width
-    return _svg(tr("Timeline"), len(lanes) + 1, shapes)
-
-
-def timeline_picture(trace: Trace, core: CoreStats | None) -> Drawing:
-    return Drawing(partial(_timeline_text, trace, core), partial(_timeline_svg, trace, core))
+def _marks(scene: Scene, start: float, end: float, count: int, mark: str) -> str:
+    """Under the cells that a time on the axis touches."""
+    first, last = (int((time - scene.start) * count // scene.length) for time in (start, max(start, end - 1)))
+    return "".join(mark if first <= column <= last else " " for column in range(count))

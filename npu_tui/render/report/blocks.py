@@ -22,6 +22,7 @@ from npu_tui.render.document.blocks import (
     Span,
 )
 from npu_tui.render.drawing.pictures import timeline_picture
+from npu_tui.render.drawing.scene import core_scene, task_scene
 from npu_tui.render.floor.isolation import isolation_section
 from npu_tui.render.floor.report import floor_section
 from npu_tui.render.kernel import figures
@@ -62,9 +63,7 @@ def _capture(
     report: Report, capture: Capture, run: RunAssessment | None, *, details: bool
 ) -> Iterator[Block | None]:
     yield Paragraph(Span(capture.path, "muted"))
-    if capture.synthetic:
-        lead = Span(tr("SYNTHETIC") + " ", "moderate", bold=True)
-        yield Paragraph((lead, tr("This data comes from a model, not from hardware.")))
+    yield synthetic_notice(capture)
     yield warning_list(capture.warnings)
     if run and not report.selected:
         from npu_tui.render.application.report import run_sections
@@ -79,6 +78,13 @@ def _capture(
         )
         working = _working(each.assessment.verdict) if details else None
         yield Section(title, [*_kernel(each), working], chapter=True)
+
+
+def synthetic_notice(capture: Capture) -> Paragraph | None:
+    if not capture.synthetic:
+        return None
+    lead = Span(tr("SYNTHETIC") + " ", "moderate", bold=True)
+    return Paragraph((lead, tr("This data comes from a model, not from hardware.")))
 
 
 def _working(verdict: Verdict) -> Section:
@@ -107,10 +113,10 @@ def _kernel(report: KernelReport) -> Iterator[Block | None]:
 def _trace(report: KernelReport, trace: Trace) -> Iterator[Block]:
     core = report.assessment.stats.shown_core
     if core is None:
-        yield Section(tr("Timeline"), [timeline_picture(trace, None)])
+        yield Section(tr("Timeline"), [timeline_picture(task_scene(trace, report.tasks))])
     else:
         title = tr("Timeline of {core}: {time}", core=core.name, time=ticks(trace, core.span))
-        yield Section(title, [timeline_picture(trace, core)])
+        yield Section(title, [timeline_picture(core_scene(trace, core))])
         listed = inner_first(core.largest[:_BUBBLES_LISTED])
         largest = [Paragraph(figures.bubble_line(trace, each)) for each in listed]
         title = tr("Bubbles: {summary}", summary=figures.bubble_title(core))

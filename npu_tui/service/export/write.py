@@ -2,7 +2,7 @@
 
 import gzip
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
@@ -10,7 +10,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from npu_tui.model.capture import Capture, Kernel
-from npu_tui.model.disk import replacing
+from npu_tui.model.disk import replacing, write_whole
 from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
@@ -56,7 +56,9 @@ def export(
     _check_options(format, what, trace, clock_mhz)
     target = free_target(out, force)
     captures = open_captures(path, soc=soc, monitor=monitor)
-    _check_apart(target, path, captures)
+    check_apart(target, [capture.path for capture in captures])
+    if os.path.isfile(path):
+        check_apart(target, [path])
     kernels = select_kernels(captures, kernel)
 
     if what == "counters":
@@ -117,22 +119,28 @@ def free_target(out: str | Path, force: bool) -> Path:
     return target
 
 
-def _check_apart(target: Path, path: str | Path, captures: Sequence[Capture]) -> None:
-    for capture in captures:
+def check_apart(target: Path, capture_paths: Iterable[str | Path]) -> None:
+    for path in capture_paths:
         # A capture in a container has a path that runs on past the container's file.
-        root = Path(os.path.realpath(capture.path))
-        if (
-            target.is_relative_to(root)
-            or root.is_relative_to(target)
-            or str(target) == os.path.realpath(path)
-        ):
+        root = Path(os.path.realpath(path))
+        if target.is_relative_to(root) or root.is_relative_to(target):
             raise UsageError(
                 tr(
                     "{path}: is part of the capture {capture}; choose another place",
                     path=target,
-                    capture=capture.path,
+                    capture=path,
                 )
             )
+
+
+def write_page(out: str | Path, page: str, *, force: bool) -> Path:
+    """Whole or not at all."""
+    target = free_target(out, force)
+    try:
+        write_whole(target, page.encode())
+    except OSError as error:
+        raise InputError(out, tr("cannot be written: {reason}", reason=error.strerror or error)) from None
+    return target
 
 
 def _timelines(

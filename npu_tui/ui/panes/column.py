@@ -1,4 +1,4 @@
-"""The panes beside a view: a column that shares its height among them or, on a narrow screen, one pane with tabs."""
+"""The panes beside a view. They share a column's height or, on a narrow screen, are tabs of one box."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ from npu_tui.analysis.bubbles import CoreStats, Window
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.language import tr
 from npu_tui.model.units import ticks
+from npu_tui.render.document.blocks import Block, Section
 from npu_tui.render.kernel.figures import bubble_title, shown_loads
 from npu_tui.service.assess.measure import measure_range
 from npu_tui.ui.panes import contents
@@ -70,6 +71,11 @@ class PaneColumn(Vertical, Flat):
         """The selected finding, and whether it is the run's."""
         pane = self.run if self._tab is self.run else self.verdict
         return pane.selected if isinstance(pane.selected, Finding) else None, pane is self.run
+
+    def report_blocks(self) -> list[Block | None]:
+        """Of the range, the explanation and the cursor's core. A report has its own form of a verdict."""
+        shown = [pane for pane in self.panes if pane not in (self.run, self.verdict)]
+        return [Section(pane.long_title, pane.report_blocks()) for pane in shown]
 
     def present(self, subject: Subject, *, with_run: bool) -> None:
         """`with_run` adds the verdict on a whole application."""

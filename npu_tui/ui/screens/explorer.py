@@ -288,6 +288,11 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
             )
         )
 
+    def action_pass_on(self) -> None:
+        from npu_tui.ui.screens.pass_on import PassOn
+
+        PassOn(self.view, self.column, self.compare, self.results).ask()
+
     def action_save(self) -> None:
         if self.session.saved:
             self.app.say(

@@ -11,6 +11,7 @@ from npu_tui.model.language import tr, trn
 from npu_tui.model.trace import CounterTrack, Kind
 from npu_tui.model.units import ticks
 from npu_tui.render.application.words import gap_line
+from npu_tui.render.document.blocks import Block, Code, Fields, Section
 from npu_tui.render.document.terminal import styled
 from npu_tui.render.drawing.lanes import lane_role, moment
 from npu_tui.render.drawing.palette import Palette
@@ -18,11 +19,12 @@ from npu_tui.render.drawing.task_colours import task_legend
 from npu_tui.render.kernel.figures import bubble_words
 from npu_tui.service.assess.excerpt import Excerpt
 from npu_tui.ui.timeline.gutter import counter_words
-from npu_tui.ui.timeline.spot import KINDS, Insight, Spot
+from npu_tui.ui.timeline.spot import KINDS, Insight, Spot, spot_fields
 from npu_tui.ui.timeline.state import TimelineState
 from npu_tui.ui.widgets.canvas import Canvas
 
 _LINES_ABOVE_SOURCE = 3
+_LINES_REPORTED = 7
 _LEAST_LINES = 2
 """One for what is at the cursor, and one for its cause."""
 
@@ -98,6 +100,15 @@ class Details(Canvas):
         if excerpt:
             for line in excerpt_lines(excerpt, height - room - 1, palette):
                 yield self.strip(Text.assemble(" ", line), style=Style(bgcolor=palette["panel"]))
+
+    def report_blocks(self) -> list[Block | None]:
+        if self.state is None or self.insight is None:
+            return []
+        blocks: list[Block | None] = [Fields(spot_fields(Spot.of(self.state), self.insight))]
+        if excerpt := self.insight.excerpt:
+            lines = excerpt_lines(excerpt, _LINES_REPORTED, self.palette)
+            blocks.append(Code("\n".join(line.plain for line in lines)))
+        return [Section(tr("At the cursor"), blocks)]
 
     def _summary(self, state: TimelineState) -> Text:
         trace, spot, muted = state.trace, Spot.of(state), self.palette["muted"]

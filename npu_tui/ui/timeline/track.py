@@ -86,5 +86,9 @@ class Row(NamedTuple):
         return self.lane or self.track.lead_lane(self.core)
 
     @property
+    def core_title(self) -> str:
+        return f"{self.track.title} {self.core.name}".strip()
+
+    @property
     def levels(self) -> Sequence[Level]:
         return self.track.levels[self.shown_lane].levels[self.depths.start : self.depths.stop]

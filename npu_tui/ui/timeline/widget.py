@@ -16,12 +16,14 @@ from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.units import ticks
 from npu_tui.render.application.words import gap_line
+from npu_tui.render.document.blocks import Block
 from npu_tui.render.kernel.figures import bubble_words
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.settings import save_settings
 from npu_tui.ui.timeline.drawing import HEADER_ROWS, TimelineDrawing
 from npu_tui.ui.timeline.gutter import gutter_width
 from npu_tui.ui.timeline.state import TimelineState
+from npu_tui.ui.timeline.still import still_blocks
 from npu_tui.ui.widgets.canvas import Canvas, scrolled
 
 _PAN_SHARE = 1 / 6
@@ -95,6 +97,9 @@ class Timeline(Canvas, can_focus=True):
         cells = self._gutter + state.width + 1
         bars = self.scroll_bar(0, 0, HEADER_ROWS) + self.scroll_bar(self._top, len(state.lines), body)
         return [Strip([*line, *bar], cells) for line, bar in zip(lines, bars, strict=False)]
+
+    def report_blocks(self) -> list[Block | None]:
+        return still_blocks(self.state, self._scroll(self.state.height)) if self._drawing else []
 
     def _scroll(self, height: int) -> range:
         """The lines in view: the cursor's whole core if it fits, and what the selection waits for."""

@@ -8,13 +8,13 @@ from textual.app import ComposeResult
 
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.language import marked, tr
-from npu_tui.render.document.blocks import Fields
+from npu_tui.render.document.blocks import Block, Drawing, Fields, Section
 from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel import figures
 from npu_tui.render.kernel.budget import budget_lines, budget_title, is_worth_drawing
 from npu_tui.render.kernel.edits import edit_words, library_note, numbered
-from npu_tui.render.kernel.verdict import finding_view
+from npu_tui.render.kernel.verdict import finding_view, verdict_sections
 from npu_tui.service.assess.kernel import Assessment
 from npu_tui.ui.panes.contents import Parts, verdict_opening
 from npu_tui.ui.panes.floor import floor_lines
@@ -110,6 +110,21 @@ class BudgetView(View):
     @classmethod
     def has_data(cls, subject: Subject) -> bool:
         return subject.assessment is not None
+
+    def report_blocks(self) -> list[Block | None]:
+        if (judged := self.subject.assessment) is None:
+            return super().report_blocks()
+        stats, loads = judged.stats, figures.shown_loads(judged.stats.loads)
+
+        def draw(palette: Palette, width: int) -> RenderableType:
+            return Group(
+                *floor_lines(stats, palette, width),
+                *figures.block_lines(loads, palette, width),
+                *figures.launch_lines(stats.kernel, palette, width),
+            )
+
+        occupancy = Section(tr("Occupancy"), figures.occupancy_blocks(loads))
+        return [Drawing(draw), *verdict_sections(judged.verdict), occupancy]
 
     def fill(self) -> None:
         if judged := self.subject.assessment:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
 from rich.text import Text
 from textual import events
 from textual.actions import SkipAction
@@ -27,10 +27,10 @@ from npu_tui.render.application.fixes import fix_sentence
 from npu_tui.render.application.steps import answer_lines, steps_words
 from npu_tui.render.application.topics import TOPICS
 from npu_tui.render.application.words import short_shapes, split_lines
-from npu_tui.render.document.blocks import Words
+from npu_tui.render.document.blocks import Block, Drawing, Paragraph, Section, Words
 from npu_tui.render.document.terminal import styled, to_terminal
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.render.kernel.verdict import finding_view
+from npu_tui.render.kernel.verdict import advice_blocks, finding_view
 from npu_tui.service.assess.application import RunAssessment
 from npu_tui.service.assess.fixes import Fix
 from npu_tui.ui.keys import bindings
@@ -45,6 +45,7 @@ from npu_tui.ui.widgets.pane import Banner, Pane
 from npu_tui.verdict.result import Location
 
 _SPLIT_LINES = 2
+_ADVISED_IN_REPORT = 3
 
 
 class ModelView(View):
@@ -94,6 +95,25 @@ class ModelView(View):
 
     def locate(self, location: Location) -> None:
         self._show(location.topic or "fixes")
+
+    def report_blocks(self) -> list[Block | None]:
+        if (run := self._run) is None or not self._topics:
+            return []
+
+        def draw_split(palette: Palette, width: int) -> RenderableType:
+            return Group(Text(self._scope(run), "bold"), *split_lines(run.split, palette, width))
+
+        table = [*self._topics[self._topic].notes, *self._grid.report_blocks()]
+        blocks: list[Block | None] = [
+            Drawing(draw_split),
+            *map(Paragraph, self._answers),
+            Section(tr(TOPICS[self._topic].title), table),
+        ]
+        if isinstance(item := self._grid.item, Fix):
+            said = [fix_sentence(item) if item.kernel else "", item.finding.sentence]
+            advice = advice_blocks(item.finding, _ADVISED_IN_REPORT)
+            blocks.append(Section(item.finding.title, [*map(Paragraph, said), *advice]))
+        return blocks
 
     def _head(self, palette: Palette, width: int) -> Iterator[RenderableType]:
         if self._run is None:

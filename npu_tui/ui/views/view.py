@@ -11,8 +11,10 @@ from textual.widget import Widget
 from npu_tui.analysis.search import Matches
 from npu_tui.model.language import tr
 from npu_tui.model.trace import Trace
+from npu_tui.render.document.blocks import Block
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.shell import Shell
+from npu_tui.ui.widgets.canvas import Canvas
 from npu_tui.ui.widgets.flat import Flat
 from npu_tui.ui.widgets.pane import Banner
 from npu_tui.verdict.result import Location
@@ -76,6 +78,14 @@ class View(Vertical, Flat):
 
     def locate(self, location: Location) -> None:
         """Bring a finding's evidence into view."""
+
+    def report_blocks(self) -> list[Block | None]:
+        """What it shows now, for a report."""
+        blocks: list[Block | None] = []
+        for child in self.children:
+            if child.display and isinstance(child, Canvas):
+                blocks += child.report_blocks()
+        return blocks
 
     def enlarge(self, part: Widget | None) -> None:
         """Hides the other parts where Tab stops, and a banner. None brings them back."""

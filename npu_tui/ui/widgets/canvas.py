@@ -10,6 +10,7 @@ from textual import getters
 from textual.geometry import Region, Size
 from textual.strip import Strip
 
+from npu_tui.render.document.blocks import Block
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.ui.shell import Shell
 from npu_tui.ui.widgets.flat import Flat
@@ -33,6 +34,10 @@ class Canvas(Flat):
 
     def draw(self, width: int, height: int) -> Iterable[Strip]:
         raise NotImplementedError
+
+    def report_blocks(self) -> list[Block | None]:
+        """What it shows now, for a report."""
+        return []
 
     def repaint(self) -> None:
         """Calls that come before the frame is due make one frame."""

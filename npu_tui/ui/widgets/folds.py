@@ -14,7 +14,7 @@ from npu_tui.model.language import tr
 from npu_tui.model.text import natural_key
 from npu_tui.model.units import microseconds
 from npu_tui.render.application.breakdown import Breakdown, Heading, Item
-from npu_tui.render.document.blocks import Meter, plain
+from npu_tui.render.document.blocks import Meter, Words, plain
 from npu_tui.render.document.terminal import styled
 from npu_tui.render.drawing.glyphs import slim_bar
 from npu_tui.render.drawing.palette import Palette
@@ -99,6 +99,12 @@ class FoldListing(Listing, Generic[Item]):
             mark = "▸ " if self.parts_of(cell.row) else "  "
         text = self._draw(heading, cell._replace(width=cell.width - len(mark)))
         return Text.assemble((mark, cell.palette["accent"]), text)
+
+    def reported(self, row: int, column: int, palette: Palette) -> Words | Meter:
+        cell = self.breakdown.headings[column].cell(self.rows[row])
+        if column == 0 and row in self._parents:
+            return f"· {plain(cell)}"
+        return cell
 
     def parts_of(self, row: int) -> Sequence[Item]:
         return self.breakdown.parts(self.rows[row]) if self.breakdown.parts else ()

@@ -15,9 +15,11 @@ from textual.message import Message
 from textual.strip import Strip
 
 from npu_tui.model.language import tr
+from npu_tui.render.document.blocks import Block
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.widgets.canvas import Canvas, scrolled
 from npu_tui.ui.widgets.dialogs import Prompt
+from npu_tui.ui.widgets.grid_report import grid_blocks
 from npu_tui.ui.widgets.listing import Cell, Listing, Order
 
 _LEAST_OF_A_TEXT = 7
@@ -86,6 +88,9 @@ class Grid(Canvas, can_focus=True):
             self._order, self._sorted, self._words = self.listing.plain_order(), None, ""
         self._at = row if self._order is None else int(np.flatnonzero(self._order == row)[0])
         self.repaint()
+
+    def report_blocks(self) -> list[Block | None]:
+        return grid_blocks(self.listing, self._order, self._at, self._words, self.palette)
 
     def _layout(self, width: int) -> list[tuple[int, int]]:
         """The columns in view, with their widths. The first stays while the others scroll."""

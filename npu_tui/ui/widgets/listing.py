@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rich.text import Text
 
 from npu_tui.model.text import natural_key
+from npu_tui.render.document.blocks import Meter, Words
 from npu_tui.render.drawing.palette import Palette
 
 Order = NDArray[np.intp]
@@ -45,6 +46,11 @@ class Listing:
 
     def text(self, row: int, column: int, palette: Palette) -> str:
         return str(self.columns[column].draw(Cell(row, 200, palette))).strip()
+
+    def reported(self, row: int, column: int, palette: Palette) -> Words | Meter:
+        """A cell for a report."""
+        own = self.columns[column]
+        return str(own.draw(Cell(row, own.width + own.grow, palette))).strip()
 
     def plain_order(self) -> Order:
         """The rows that are shown while nothing is sorted."""

@@ -2,21 +2,25 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
 from rich.text import Text
 from textual import events
 from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
-from npu_tui.render.drawing.palette import Palette
+from npu_tui.render.document.blocks import Block, Drawing
+from npu_tui.render.document.terminal import Printed
+from npu_tui.render.drawing.palette import Palette, load_palette
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.widgets.canvas import Canvas, scrolled
 
 MARGINS = 2
 """A column for the selection's mark, and one for the scroll bar."""
+_REPORT_WIDTH = 100
 
 
 class Entry(NamedTuple):
@@ -36,6 +40,14 @@ class _Choice(NamedTuple):
 
 def _inner(width: int) -> int:
     return max(8, width - MARGINS)
+
+
+def _renderable(part: RenderableType | Entry) -> RenderableType:
+    return part.renderable if isinstance(part, Entry) else part
+
+
+def _as_drawn(renderable: RenderableType) -> Drawing:
+    return Drawing(lambda palette, width: renderable)
 
 
 class Pane(Canvas, can_focus=True):
@@ -66,6 +78,19 @@ class Pane(Canvas, can_focus=True):
             (line.plain if isinstance(line, Text) else line.text).rstrip() for line in self._lines
         )
 
+    def report_blocks(self) -> list[Block | None]:
+        """What was made from blocks gives those. The rest is kept as it is drawn."""
+        parts = [
+            _renderable(part) for part in self._contents(load_palette(), _REPORT_WIDTH) if part is not None
+        ]
+        blocks: list[Block | None] = []
+        for is_printed, run in groupby(parts, lambda part: isinstance(part, Printed)):
+            if is_printed:
+                blocks += chain.from_iterable(part.blocks for part in run if isinstance(part, Printed))
+            else:
+                blocks.append(_as_drawn(Group(*run)))
+        return blocks
+
     def show(self, contents: Contents) -> None:
         self._contents, self._laid_out_for, self._choices = contents, None, []
         self._top = self._selected = 0
@@ -83,7 +108,7 @@ class Pane(Canvas, can_focus=True):
             inner, console = _inner(width), self.app.console
             options = console.options.update(width=inner, height=None, markup=False, highlight=False)
             for part in (part for part in self._contents(self.palette, inner) if part is not None):
-                first, renderable = len(self._lines), part.renderable if isinstance(part, Entry) else part
+                first, renderable = len(self._lines), _renderable(part)
                 if (
                     isinstance(renderable, Text)
                     and renderable.cell_len <= inner
