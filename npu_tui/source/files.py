@@ -7,15 +7,24 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
+from msgspec import Struct
+
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
 
-MOST_FILES = 5_000
-"""Source files that are searched for the kernel."""
-MOST_ENTRIES = 50_000
-"""Names of any kind that are listed on the way."""
+
+class SearchLimits(Struct, frozen=True):
+    files: int
+    """Source files that are searched for the kernel."""
+    entries: int
+    """Names of any kind that are listed on the way."""
+    total_bytes: int
+
+
+IN_A_NAMED_PLACE = SearchLimits(5_000, 50_000, 64 << 20)
+IN_THE_WORKING_FOLDER = SearchLimits(500, 3_000, 8 << 20)
+"""It may be a home folder, and is searched for every report."""
 MOST_FILE_BYTES = 1 << 20
-MOST_BYTES = 64 << 20
 CPP_SUFFIXES = (".asc", ".cpp", ".cce", ".cc", ".cxx", ".c", ".h", ".hpp", ".hh", ".inc", ".inl")
 BUILD_FILES = ("CMakeLists.txt", "Makefile", "makefile")
 _WANTED = (*CPP_SUFFIXES, ".py", *BUILD_FILES)
@@ -44,7 +53,8 @@ class SourceFiles:
         """Whether a limit ended the search."""
         self._stored = stored
         self._read: dict[str, bytes | None] = {}
-        self._bytes_left = MOST_BYTES
+        self.limits = IN_A_NAMED_PLACE if chosen else IN_THE_WORKING_FOLDER
+        self._bytes_left = self.limits.total_bytes
 
     @classmethod
     def on_disk(cls, path: Path, *, chosen: bool = True) -> "SourceFiles":
@@ -72,7 +82,7 @@ class SourceFiles:
     def under(self, folder: str) -> list[str]:
         found: list[str] = []
         for path in self._on_disk(folder) if self._stored is None else self._stored_under(folder):
-            if len(found) == MOST_FILES:
+            if len(found) == self.limits.files:
                 self.cut_short = True
                 break
             if path.endswith(_WANTED):
@@ -98,7 +108,7 @@ class SourceFiles:
                     yield entry.path
                 elif not entry.name.startswith(".") and entry.name not in _GENERATED:
                     waiting.append(entry.path)
-            if listed > MOST_ENTRIES:
+            if listed > self.limits.entries:
                 self.cut_short = True
                 return
 

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from npu_tui.model.kernel_names import parse_name
 from npu_tui.source.cpp.text import without_comments
 from npu_tui.source.evidence import SoughtKernel, WrittenIn
 from npu_tui.source.files import BUILD_FILES, CPP_SUFFIXES, SourceFiles
-from npu_tui.source.names import TRITON_NAME_CHARACTERS, folded, parse_name
+from npu_tui.source.names import TRITON_NAME_CHARACTERS, folded
 from npu_tui.source.python.lowering import parse_python
 
 ADAPTER = "KernelAdapter"

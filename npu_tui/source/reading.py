@@ -3,15 +3,12 @@
 import posixpath
 from collections.abc import Sequence
 
+from npu_tui.model.kernel_names import demangled
 from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.text import printable
 from npu_tui.source.evidence import SoughtKernel, SourcePlace, SourceReading
-from npu_tui.source.files import MOST_BYTES, MOST_FILES, SourceFiles
+from npu_tui.source.files import SourceFiles
 from npu_tui.source.finding import KernelEntry, first_entries, is_anonymous, named_entries, without_copies
-from npu_tui.source.names import demangled
-from npu_tui.source.outline import Outline
-from npu_tui.source.patterns import lever_evidence
-from npu_tui.source.python.program import PythonProgram
 
 _NAMED_AT_MOST = 3
 _MOST_VARIANTS = 12
@@ -38,7 +35,8 @@ def read_kernel(files: SourceFiles, sought: SoughtKernel) -> SourceReading:
 def _candidates(files: SourceFiles, sought: SoughtKernel) -> list[KernelEntry]:
     anonymous = is_anonymous(sought)
     if not files.chosen:
-        return [] if anonymous or sought.library else named_entries(files, sought)
+        found = [] if anonymous or sought.library else named_entries(files, sought)
+        return [] if files.cut_short else found
     if found := named_entries(files, sought):
         return without_copies(found, files)
     if sought.library or not (files.is_one_file or sought.name is None):
@@ -55,6 +53,10 @@ def _are_one_kernel(entries: Sequence[KernelEntry], files: SourceFiles) -> bool:
 def _read(
     entries: Sequence[KernelEntry], entry: SourcePlace, files: SourceFiles, sought: SoughtKernel
 ) -> SourceReading:
+    from npu_tui.source.outline import Outline
+    from npu_tui.source.patterns import lever_evidence
+    from npu_tui.source.python.program import PythonProgram
+
     written_in = entries[0].written_in
     if written_in == "ascendc":
         from npu_tui.source.cpp.program import CppProgram
@@ -100,7 +102,7 @@ def _nothing_found(files: SourceFiles, sought: SoughtKernel) -> str:
     elif files.is_one_file and files.data(files.root) is None:
         sentences.append(tr("Only C++ and Python files of up to 1 MiB are read."))
     if files.cut_short:
-        limits = {"count": f"{MOST_FILES:,}", "size": MOST_BYTES >> 20}
+        limits = {"count": f"{files.limits.files:,}", "size": files.limits.total_bytes >> 20}
         sentences.append(
             tr("The search stops at {count} files or {size} MiB. Name a smaller folder.", **limits)
         )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from npu_tui.model.kernel_names import KernelName, parse_name
 from npu_tui.source.cpp.build_files import build_files_of, build_macros
 from npu_tui.source.cpp.preprocessor import Preprocessor, macro
 from npu_tui.source.evidence import SoughtKernel, SourcePlace
@@ -13,7 +14,7 @@ from npu_tui.source.files import CPP_SUFFIXES, SourceFiles, folders_above, neare
 from npu_tui.source.finding import KernelEntry
 from npu_tui.source.hosts import note_changing_names, outermost_callers
 from npu_tui.source.interpreter import Interpreter
-from npu_tui.source.names import KernelName, folded, parse_name
+from npu_tui.source.names import folded
 from npu_tui.source.syntax import NOTHING, Syntax
 from npu_tui.source.templates import bind_templates
 from npu_tui.source.values import UNKNOWN, Scope, Value, whole_number
