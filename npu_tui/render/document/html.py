@@ -53,6 +53,7 @@ svg .event:hover, svg .selected { stroke: var(--text); stroke-width: 2 }
 svg .selected { fill: none }
 svg .wait { stroke: var(--muted); stroke-width: 2; stroke-dasharray: 5 3 }
 svg .bubble { stroke: var(--muted); stroke-width: 2; stroke-dasharray: 1.5 4 }
+svg .unlit { opacity: .3 }
 svg .lit { stroke: var(--text); stroke-width: 2 }
 svg .range { fill: var(--accent); fill-opacity: .14; stroke: var(--accent); pointer-events: none }
 """
@@ -116,7 +117,8 @@ def _drawn(drawing: Drawing) -> str:
     roles = {Style(color=colour).color: role for role, colour in palette.colours.items()}
     for line in drawn_lines(drawing, palette):
         parts = []
-        for piece in line.divide(span.end for span in line.spans):
+        edges = {span.start for span in line.spans} | {span.end for span in line.spans}
+        for piece in line.divide(sorted(edges)):
             style = piece.spans[0].style if piece.spans else None
             role = roles.get(style.color, "text") if isinstance(style, Style) else "text"
             parts.append(Span(piece.plain, role))

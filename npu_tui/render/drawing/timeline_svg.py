@@ -156,7 +156,9 @@ class _Row:
         places = {event: self._ends(event) for event in boxed.tolist()}
         for event, (left, right) in places.items():
             look = f'fill="{colour_of(self._role(lane, event))}"'
-            if right - left >= _LEAST_BOX_IN_A_CROWD:
+            if self._is_dimmed(event):
+                look += ' class="unlit"'
+            elif right - left >= _LEAST_BOX_IN_A_CROWD:
                 look += ' class="event"'
             yield _box(left, max(right - left, _LEAST_BOX), look, self._about(event))
         # Where events overlap, the later one lies on top, so a name has room until the next one starts.
@@ -165,8 +167,15 @@ class _Row:
             room = int((min(right, covered_from) - left - 3) / _CHARACTER)
             name = task_label(self._trace.name_of(event))
             if room >= min(cell_len(name), _LEAST_CHARACTERS):
-                yield _text(left + 2, _cut(name, room), "background")
+                yield _text(left + 2, _cut(name, room), "text" if self._is_dimmed(event) else "background")
             covered_from = left
+
+    def _is_dimmed(self, event: int) -> bool:
+        if self._row.lit is None:
+            return False
+        events = self._trace.events
+        before, after = self._row.lit.covered_until(np.array([events.start[event], events.end[event]]))
+        return bool(before == after)
 
     def _role(self, lane: Lane, event: int) -> str:
         if lane.role == "task":

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from npu_tui.analysis.intervals import union
+from npu_tui.model.intervals import Intervals
 from npu_tui.model.language import tr
 from npu_tui.model.trace import Trace
 from npu_tui.model.units import percent, ticks
@@ -10,6 +12,7 @@ from npu_tui.render.drawing.lanes import moment
 from npu_tui.render.drawing.pictures import timeline_picture
 from npu_tui.render.drawing.scene import Scene, SceneRow
 from npu_tui.render.drawing.timeline_svg import MOST_ROWS
+from npu_tui.ui.timeline.spotlight import Spotlight
 from npu_tui.ui.timeline.state import TimelineState
 from npu_tui.ui.timeline.track import Row
 
@@ -27,7 +30,7 @@ def still_blocks(state: TimelineState, lines: Sequence[int]) -> list[Block | Non
     if state.selection:
         facts.append((tr("range"), _stretch(state.trace, *state.selection)))
     if state.spotlight:
-        facts.append((tr("highlight"), tr("Matches, or the critical path, stand out from the other work.")))
+        facts.append((tr("highlight"), tr("Work that is not found, or not on the critical path, is dimmed.")))
     return [timeline_picture(scene, MOST_ROWS), Fields(facts)]
 
 
@@ -49,9 +52,15 @@ def _scene_row(state: TimelineState, row: Row) -> SceneRow:
         has_waits=not row.depths.start,
         bubble_span=track.bubble_span(row.core, lane),
         counter=track.counters.get(lane),
-        lit=state.spotlight.on_lane(lane) if state.spotlight else None,
+        lit=_lit(state.spotlight, row) if state.spotlight else None,
         selected=state.event if row is state.row else None,
     )
+
+
+def _lit(spotlight: Spotlight, row: Row) -> Intervals:
+    if row.depths:
+        return union(map(spotlight.on_level, row.levels))
+    return spotlight.on_lane(row.shown_lane)
 
 
 def _label(row: Row) -> str:
