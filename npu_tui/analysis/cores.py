@@ -7,6 +7,8 @@ from npu_tui.model.capture import Kernel
 from npu_tui.model.pipes import Side
 from npu_tui.model.trace import Core
 
+_SIDE_MARKS: dict[Side, str] = {"cube": "cubecore", "vector": "veccore"}
+
 
 def side_blocks(kernel: Kernel, side: Side) -> int | None:
     """A profile can give `vector_blocks` for a kernel that is not `mix`, and it then counts nothing."""
@@ -42,3 +44,8 @@ def core_span(core: Core) -> int:
     """From the first work on any of its pipes to the last, in ticks; 0 if there is none."""
     worked = [lane.busy for lane in core.pipes.values() if len(lane.busy)]
     return int(max(busy.end[-1] for busy in worked) - min(busy.start[0] for busy in worked)) if worked else 0
+
+
+def simulated_side(core: str) -> Side | None:
+    """By the name that the simulator gives a core. A 310P's has both sides."""
+    return next((side for side, mark in _SIDE_MARKS.items() if mark in core), None)

@@ -7,6 +7,7 @@ from npu_tui.analysis.core_time import counted_time_us
 from npu_tui.analysis.floor.least_time import Floor, kernel_floor
 from npu_tui.analysis.floor.missing import NoFloor
 from npu_tui.analysis.occupancy import SideLoad, Source, counter_loads, trace_loads, working_cores
+from npu_tui.analysis.operands.summary import InstructionStats
 from npu_tui.model.capture import Kernel
 from npu_tui.model.language import tr
 from npu_tui.model.units import microseconds, ticks
@@ -29,6 +30,7 @@ class KernelStats(Struct, frozen=True, eq=False):
     floor: Floor | None = None
     no_floor: NoFloor | None = None
     """Why `floor` is None."""
+    instructions: InstructionStats = InstructionStats()
 
     def active(self, source: Source) -> tuple[SideLoad, ...]:
         """The sides that are not idle."""

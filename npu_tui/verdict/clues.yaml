@@ -11,6 +11,7 @@
 # The size of copies
 - {fact: copy_bytes, from: 8192, to: 512, levers: {larger-copies: 4},
    text: "A copy moves only {copy_bytes} on average, so its fixed cost outweighs its bytes."}
+- {fact: bulk_copy_bytes, from: 16384, to: 65536, levers: {larger-tiles: 0.15}}
 - {fact: row_bytes, from: 256, to: 16, levers: {larger-copies: 3},
    text: "The last axis is only {row_bytes}, so work row by row wastes most of each instruction."}
 - {fact: copy_rate_pct, from: 40, to: 5, when: mte2_pct > 10, levers: {larger-copies: 2.5, fewer-bytes: 1.5},
@@ -28,6 +29,9 @@
    text: "Loading the inputs once would need only {load_rate_pct} of this MTE2 time, so many cores may load the same data."}
 - {fact: moved_ratio, from: 1.2, to: 3, when: is_matmul == 0, levers: {fewer-bytes: 4, stay-on-chip: 2},
    text: "The cores move {moved_ratio} the bytes that the shapes need."}
+- {fact: reloaded_pct, from: 10, to: 50, levers: {fewer-bytes: 4},
+   text: "{reloaded_pct} of the loaded bytes are a copy that the same core has made before."}
+- {when: reloaded_pct < 2, levers: {fewer-bytes: 0.2}}
 - {when: [row_aligned == 0, row_bytes > 512], levers: {align-copies: 10, pad-shapes: 10},
    text: "A row that starts inside a 512 B line of memory needs one more request."}
 - {fact: memory_rate_pct, from: 65, to: 90, when: needed_bytes > l2_bytes,

@@ -22,6 +22,7 @@ from npu_tui.verdict.causes import Counts, shipped_counts
 from npu_tui.verdict.cores import SideTime, add_core_facts, sides_in_tables
 from npu_tui.verdict.counted import CounterColumn, add_chip_traffic, add_counter_facts
 from npu_tui.verdict.facts import GIVEN, Facts, given_facts
+from npu_tui.verdict.instructions import add_instruction_facts
 from npu_tui.verdict.obstacles import Obstacle, runs_elsewhere, trusted_loads
 from npu_tui.verdict.operators import add_operator_facts
 from npu_tui.verdict.ranking import Hint
@@ -88,6 +89,8 @@ def kernel_evidence(
             add_counter_facts(facts, stats, memory, columns)
         sides.append(facts)
     sides = sides or [shared]
+    for facts in sides:
+        add_instruction_facts(facts, stats.instructions)
     relate_sides(sides, times)
     for facts in sides:
         add_rates(facts, stats)

@@ -21,6 +21,7 @@ _SHAPES = Need(marked("it needs the shapes; give --tensors and --op"))
 _NAME = Need(marked("the capture names no kernel"))
 _LAUNCHES = Need(marked("it needs three or more launches"))
 _PATH = Need(marked("it needs a timeline with flags between the pipes"), ("PipeTimeline",))
+_OPERANDS = Need(marked("it needs the operands of a simulator's instructions"))
 _MC2 = Need(marked("it needs runs of each half alone; give them with --compute-only and --comm-only"))
 
 PIPE_FACTS = {
@@ -157,6 +158,10 @@ FACTS: dict[str, Fact] = {
     "mte2_copy_bytes": Fact("mean load", "bytes", "side", uncollected("Memory")),
     "mte3_copy_bytes": Fact("mean store", "bytes", "side", uncollected("Memory")),
     "copy_bytes": Fact("mean copy", "bytes", "side", uncollected("Memory")),
+    "bulk_copy_bytes": Fact("copies that move most bytes", "bytes", "side", _OPERANDS),
+    "reloaded_pct": Fact("bytes that a core loads again", "%", "side", _OPERANDS),
+    "round_trips": Fact("calls between flags of the scalar unit", "count", "side", _OPERANDS),
+    "round_trip_pct": Fact("scalar unit's wait for them", "%", "side", _OPERANDS),
     "l2_hit_pct": Fact("L2 hit rate", "%", "kernel", uncollected("L2Cache")),
     "icache_miss_pct": Fact("instruction cache misses", "%", "side", PIPE_COUNTERS),
     "conflict_pct": Fact("vector conflicts", "%", "side", uncollected("ResourceConflictRatio")),
@@ -226,6 +231,9 @@ WORDS = (
     "floor_doubt",
     "opcode",
     "line",
+    "trip_opcode",
+    "trip_core",
+    "trip_wait",
     *RUN_WORDS,
 )
 """Names, not numbers, that a rule's text can hold."""

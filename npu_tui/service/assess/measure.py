@@ -1,5 +1,7 @@
 """Measuring a kernel, with the results for a big trace kept in the cache."""
 
+from msgspec.structs import replace
+
 from npu_tui.analysis.bubbles import Bubble, CoreStats, Window, core_stats, trace_stats
 from npu_tui.analysis.kernel import KernelStats, measure_kernel
 from npu_tui.analysis.occupancy import SideLoad, trace_loads
@@ -9,17 +11,20 @@ from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.trace import Trace
 from npu_tui.readers.chrome.arguments import event_arguments
 from npu_tui.readers.traces.cache import remember
+from npu_tui.service.assess.instructions import measure_instructions
 
 __all__ = ["describe_gap", "event_arguments", "measure", "measure_range", "measure_tasks"]
 
 
 def measure(kernel: Kernel, *, monitor: Monitor = UNWATCHED) -> KernelStats:
     """Busy time, bubbles, overlap and occupancy."""
-    trace, monitor = kernel.trace, monitor
-    if trace is None:
-        return measure_kernel(kernel, ())
-    cores = remember(trace, "cores", tuple[CoreStats, ...], lambda: trace_stats(trace, None, monitor))
-    return measure_kernel(kernel, cores)
+    cores: tuple[CoreStats, ...] = ()
+    if trace := kernel.trace:
+        cores = remember(trace, "cores", tuple[CoreStats, ...], lambda: trace_stats(trace, None, monitor))
+    stats = measure_kernel(kernel, cores)
+    if kernel.trace or kernel.instructions:
+        return replace(stats, instructions=measure_instructions(kernel))
+    return stats
 
 
 def measure_tasks(trace: Trace) -> TaskStats | None:

@@ -88,6 +88,18 @@ rules:
       when: [hidden_pct >= 30, hidden_pct < 70, hideable_pct >= 10, kernel_busiest_pct <= 80]
       text: Only {hidden_pct} of the shorter of load and compute is hidden behind the other.
 
+  - id: L1_SCALAR_ROUND_TRIPS
+    title: Calls wait for the scalar unit, one by one
+    sentence: >-
+      Each of {round_trips} {trip_opcode} calls has a flag from the scalar unit and one back, so none can overlap the
+      next. On {trip_core} the scalar unit waits {trip_wait} for them.
+    when: [round_trips >= 32, round_trip_pct >= 10]
+    unless: side_pct < 50
+    severity: moderate
+    ceiling: full overlap
+    show: source
+    advice: [fewer-syncs]
+
   - id: L1_SIDES_TAKE_TURNS
     title: Cube and vector cores wait for each other
     sentence: >-

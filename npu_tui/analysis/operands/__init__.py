@@ -1,0 +1,1 @@
+"""What simulated instructions do: the sizes of copies, repeats, and flags around calls."""
