@@ -1,31 +1,41 @@
 """`python -m benchmarks`: progress goes to stderr, and the results to stdout."""
 
 import shlex
-from collections.abc import Callable, Collection
+from collections.abc import Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 
 import click
 import platformdirs
 
 from benchmarks import explorer
-from benchmarks.inputs import SHAPES, SIZES, Input
-from benchmarks.loading import measure_loading
-from benchmarks.page import to_page
+from benchmarks.inputs import Input
+from benchmarks.loading import Peers, earlier_version, measure_trial
+from benchmarks.page import to_page, write_targets
 from benchmarks.results import Results
-from benchmarks.targets import targets
+from benchmarks.rows import ROWS
+from benchmarks.targets import COMMAND_TARGETS, explorer_targets
 
-_PARTS = (*SHAPES, "first-frame", "keys", "loading-keys")
+_FEW_EVENTS, _EXPLORED, _LOADING = Input("rich", "10k"), Input("rich", "1M"), Input("rich", "10M")
+_EXPLORER_ROWS = {
+    "first-frame": [_EXPLORED],
+    "keys": [_FEW_EVENTS, _EXPLORED],
+    "sorting": [Input("distinct-kernels", "50k")],
+    "large-lanes": [Input("overlapped", "10k"), Input("overlapped", "10M")],
+    "large-loading-keys": [_LOADING],
+}
+_NAMES = (*ROWS, *_EXPLORER_ROWS)
+_EFFORT = explorer.Effort(key_rounds=8, idle_s=5)
+_PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
 
 
-def _among(choices: Collection[str]) -> Callable[[click.Context, click.Parameter, str | None], list[str]]:
-    """Parses a list with commas into those of `choices` that it names, in their order."""
-
-    def parse(context: click.Context, parameter: click.Parameter, text: str | None) -> list[str]:
-        choice = click.Choice(list(choices), case_sensitive=False)
-        named = {choice.convert(word.strip(), parameter, context) for word in text.split(",")} if text else ()
-        return [name for name in choices if name in named]
-
-    return parse
+def _rows(context: click.Context, parameter: click.Parameter, text: str | None) -> list[str]:
+    """Those that a list with commas names, in their order."""
+    patterns = [word.strip() for word in text.split(",")] if text else []
+    for pattern in patterns:
+        if not any(fnmatch(name, pattern) for name in _NAMES):
+            raise click.BadParameter(f"{pattern!r} is not one of {', '.join(_NAMES)}")
+    return [name for name in _NAMES if any(fnmatch(name, pattern) for pattern in patterns)]
 
 
 def _words(context: click.Context, parameter: click.Parameter, text: str) -> list[str]:
@@ -35,11 +45,41 @@ def _words(context: click.Context, parameter: click.Parameter, text: str) -> lis
         raise click.BadParameter(str(error)) from error
 
 
+def _inputs(rows: list[str]) -> Iterator[Input]:
+    for row in rows:
+        yield from _EXPLORER_ROWS.get(row) or [trial.source for trial in ROWS[row]]
+
+
+def _measure_row(results: Results, row: str, folder: Path, peers: Peers) -> None:
+    for trial in ROWS.get(row, ()):
+        measure_trial(results, trial, folder, peers)
+    for source in _EXPLORER_ROWS.get(row, ()):
+        match row:
+            case "first-frame":
+                explorer.measure_first_frame(results, source, folder)
+            case "keys":
+                explorer.measure_keys(results, source, folder, _EFFORT)
+            case "sorting":
+                explorer.measure_sorting(results, source, folder, _EFFORT)
+            case "large-lanes":
+                explorer.measure_open_lanes(results, source, folder, _EFFORT)
+            case "large-loading-keys":
+                explorer.measure_keys_during_load(results, source, folder, _EFFORT)
+    if row == "keys":
+        explorer.measure_ascii_keys(results, _EXPLORED, folder)
+
+
 @click.command()
-@click.option("--runs", type=click.IntRange(1), help="Runs behind each median.  [default: 3]")
-@click.option("--sizes", callback=_among(SIZES), help=f"Some of {','.join(SIZES)}.  [default: all]")
-@click.option("--only", callback=_among(_PARTS), help=f"Some of {', '.join(_PARTS)}, with commas.")
-@click.option("--quick", is_flag=True, help="A check of the benchmark itself: one short run, 10k and 100k.")
+@click.option("--only", default="*", callback=_rows, help=f"Some of {', '.join(_NAMES)}, with commas and *.")
+@click.option("--skip", callback=_rows, help="Rows to leave out, such as 'large-*'.")
+@click.option(
+    "--runs",
+    type=click.IntRange(0),
+    default=3,
+    show_default=True,
+    help="Runs behind each median. 0 only writes the inputs.",
+)
+@click.option("--earlier", metavar="REVISION|FOLDER", help="Another version of npu-tui to run beside this.")
 @click.option(
     "--perfetto",
     default="",
@@ -52,48 +92,49 @@ def _words(context: click.Context, parameter: click.Parameter, text: str) -> lis
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
     default=platformdirs.user_cache_path("npu-tui") / "benchmarks",
     show_default=True,
-    help="Where the big files are kept. All sizes take about 8 GB.",
+    help="Where the inputs are kept. All take about 9 GB, and those that are not large 2 GB.",
 )
+@click.option(
+    "--results",
+    "saved",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Add to the figures in this file, so that the benchmark can run in parts.",
+)
+@click.option("--write", is_flag=True, help="Put the targets' tables into docs/performance.md.")
 def command(
-    runs: int | None, sizes: list[str], only: list[str], quick: bool, perfetto: list[str], folder: Path
+    only: list[str],
+    skip: list[str],
+    runs: int,
+    earlier: str | None,
+    perfetto: list[str],
+    folder: Path,
+    saved: Path | None,
+    write: bool,
 ) -> None:
     """Measure npu-tui against its speed targets, and print the results as Markdown.
 
     Exits with 1 if a measurement fails. A missed target is only reported.
     """
-    runs = runs or (1 if quick else 3)
-    sizes = sizes or (["10k", "100k"] if quick else list(SIZES))
-    parts = only or _PARTS
-    effort = explorer.Effort(key_rounds=2, idle_s=2) if quick else explorer.Effort(key_rounds=8, idle_s=5)
-    middle = "1M" if sizes[-1] == "10M" else sizes[-1]
-    explored, loading = Input("rich", middle), Input("rich", sizes[-1])
-    loaded = [Input(shape, size) for shape in ("rich", "compact") for size in sizes]
-    loaded += dict.fromkeys(
-        Input(name, "100" if quick else size) for name, shape in SHAPES.items() for size in shape.sizes
-    )
-
-    results = Results()
+    rows, results = [row for row in only if row not in skip], Results()
+    targets = {
+        "Commands": COMMAND_TARGETS,
+        "The explorer": list(explorer_targets(str(_EXPLORED), str(_LOADING))),
+    }
     try:
-        for _ in range(runs):
-            for source in loaded:
-                if source.shape in parts:
-                    measure_loading(results, source, folder, perfetto)
-            if "first-frame" in parts:
-                explorer.measure_first_frame(results, explored, folder)
-            if "keys" in parts:
-                for source in dict.fromkeys((Input("rich", "10k"), explored)):
-                    explorer.measure_keys(results, source, folder, effort)
-                explorer.measure_ascii_keys(results, explored, folder)
-                for size in dict.fromkeys(("10k", loading.size)):
-                    explorer.measure_open_lanes(results, Input("overlapped", size), folder, effort)
-                explorer.measure_sorting(
-                    results, Input("distinct-kernels", "5k" if quick else "50k"), folder, effort
-                )
-            if "loading-keys" in parts:
-                explorer.measure_keys_during_load(results, loading, folder, effort)
+        peers = Peers(perfetto, earlier_version(earlier, folder) if earlier else None)
+        if saved and saved.exists():
+            results.add_saved(saved)
+        for source in _inputs(rows):
+            source.write(folder)
+        for row in rows * runs:
+            _measure_row(results, row, folder, peers)
+            if saved:
+                results.save(saved)
+        if write:
+            write_targets(_PAGE, results, targets)
     except OSError as error:
         raise click.ClickException(str(error)) from error
-    click.echo(to_page(results, targets(str(explored), str(loading)), runs), nl=False)
+    click.echo(to_page(results, targets), nl=False)
     raise SystemExit(1 if results.failures else 0)
 
 

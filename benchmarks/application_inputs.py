@@ -2,19 +2,26 @@
 
 import csv
 import json
+import tempfile
+import zipfile
 from collections.abc import Iterator
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
 from sample_data.big import write_op_summary
+from sample_data.decode import DECODE_TOKENS, step_tasks, write_tasks
+from sample_data.samples import NOTICE
 
 Event = dict[str, Any]
+
+CHANGED_TABLE = "op_summary_20260105110000.csv"
 
 _PYTHON, _CANN, _DEVICE, _OVERLAP = 4100, 4198655, 4198816, 4199360
 _PROCESSES = {_PYTHON: "Python", _CANN: "CANN", _DEVICE: "Ascend Hardware", _OVERLAP: "Overlap Analysis"}
 _MAIN_THREAD, _LAUNCH_THREAD, _STREAM = 4100, 4187, 2
 _BYTES_PER_TASK = 5850
+_BYTES_PER_RANK = 6_000_000
 _KERNELS = 500
 _TASKS_PER_STEP = 5000
 _LAYERS = 32
@@ -35,11 +42,36 @@ _CANN_CALLS = (
 )
 
 
-def write_torch_profile(root: Path, size_bytes: int) -> None:
+def write_two_tables(path: Path, rows: int, kernels: int) -> None:
+    """Beside the table is `CHANGED_TABLE`: the same kernels, with other times."""
+    write_op_summary(path, rows, kernels)
+    write_op_summary(path.with_name(CHANGED_TABLE), rows, kernels, seed=1)
+
+
+def write_steps(root: Path, tasks: int) -> None:
+    """A server's decode steps with no markers, each layer with a chain that is not fused."""
+    write_tasks(root, islice(cycle(step_tasks(DECODE_TOKENS, _LAYERS)), tasks))
+
+
+def write_ranks(root: Path, ranks: int) -> None:
+    for rank in range(ranks):
+        write_torch_profile(root / f"rank{rank}_ascend_pt", _BYTES_PER_RANK, rank)
+
+
+def write_zipped_profile(path: Path, size_bytes: int) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        write_torch_profile(Path(folder), size_bytes)
+        Path(folder, "SYNTHETIC").write_text(NOTICE, encoding="utf-8")
+        for file in Path(folder).rglob("*"):
+            archive.write(file, "synthetic_ascend_pt" / file.relative_to(folder))
+
+
+def write_torch_profile(root: Path, size_bytes: int, rank: int = 0) -> None:
     """A rank's folder whose trace_view.json has about that size, with its kernel_details.csv."""
     table = root / "ASCEND_PROFILER_OUTPUT" / "kernel_details.csv"
-    write_op_summary(table, max(_KERNELS, size_bytes // _BYTES_PER_TASK), _KERNELS)
-    (root / "profiler_info_0.json").write_text('{"rank_id": 0}', encoding="ascii")
+    write_op_summary(table, max(_KERNELS, size_bytes // _BYTES_PER_TASK), _KERNELS, seed=rank)
+    (root / f"profiler_info_{rank}.json").write_text(json.dumps({"rank_id": rank}), encoding="ascii")
     with table.open(encoding="ascii") as rows, table.with_name("trace_view.json").open("w") as trace:
         events, opening = _events(csv.DictReader(rows)), "["
         while batch := list(islice(events, 10_000)):

@@ -8,39 +8,38 @@ from typing import NamedTuple
 
 import click
 
-from benchmarks.application_inputs import write_torch_profile
-from benchmarks.kernel_inputs import copy_sample, write_launches, write_unrolled
+from benchmarks import application_inputs, kernel_inputs
 from benchmarks.overlap_input import write_overlapped
+from benchmarks.sweep import write_project
 from sample_data.big import write_compact, write_op_summary, write_rich
 from sample_data.samples import NOTICE
 
-SIZES = {"10k": 10**4, "100k": 10**5, "1M": 10**6, "10M": 10**7}
 _OP_SUMMARY = "op_summary_20260105100000.csv"
-_JSON_PEERS = ("json.load", "pysimdjson", "Perfetto")
 
 
 class Shape(NamedTuple):
     name: str
     """Of its file or folder."""
     write: Callable[[Path, int], None]
-    baselines: tuple[str, ...] = ()
-    """The programs that it is measured beside: keys of `loading.BASELINES`, or Perfetto."""
-    sizes: tuple[str, ...] = ()
-    """Those that its targets are stated for. Without any, the command line chooses."""
 
 
 SHAPES = {
-    "rich": Shape("trace.json", write_rich, _JSON_PEERS),
-    "compact": Shape("PipeTrace.json", write_compact, _JSON_PEERS),
+    "rich": Shape("trace.json", write_rich),
+    "compact": Shape("PipeTrace.json", write_compact),
     "overlapped": Shape("trace.json", write_overlapped),
+    "unrolled": Shape("trace.json", kernel_inputs.write_unrolled),
+    "launches": Shape("OPPROF_20260105100000_SYNTHETICLAUNCHS", kernel_inputs.write_launches),
+    "sample": Shape("add-single-buffer", kernel_inputs.copy_sample),
+    "sources": Shape("project", kernel_inputs.write_source_tree),
+    "settings": Shape("project", write_project),
     "distinct-kernels": Shape(_OP_SUMMARY, partial(write_op_summary, kernels=50_000)),
-    "op_summary": Shape(_OP_SUMMARY, partial(write_op_summary, kernels=500), ("polars",), ("500k",)),
-    "many-kernels": Shape(_OP_SUMMARY, partial(write_op_summary, kernels=20_000), ("polars",), ("50k",)),
-    # Its size is that of trace_view.json, in bytes.
-    "torch": Shape("synthetic_ascend_pt", write_torch_profile, ("json.load",), ("150M", "1500M")),
-    "unrolled": Shape("trace.json", write_unrolled, _JSON_PEERS, ("1M",)),
-    "launches": Shape("OPPROF_20260105100000_SYNTHETICLAUNCHS", write_launches, ("csv",), ("500", "5k")),
-    "sample": Shape("add-single-buffer", copy_sample, ("imports",), ("1",)),
+    "op_summary": Shape(_OP_SUMMARY, partial(write_op_summary, kernels=500)),
+    "many-kernels": Shape(_OP_SUMMARY, partial(application_inputs.write_two_tables, kernels=20_000)),
+    "steps": Shape("synthetic_ascend_pt", application_inputs.write_steps),
+    "ranks": Shape("job", application_inputs.write_ranks),
+    # Their size is that of trace_view.json, in bytes.
+    "torch": Shape("synthetic_ascend_pt", application_inputs.write_torch_profile),
+    "zipped-torch": Shape("synthetic_ascend_pt.zip", application_inputs.write_zipped_profile),
 }
 
 
@@ -52,8 +51,8 @@ class Input(NamedTuple):
     def __str__(self) -> str:
         return f"{self.size} {self.shape}"
 
-    def prepare(self, folder: Path) -> Path:
-        """Its path. It is whole, and has just been read, so that no run waits for the disk."""
+    def write(self, folder: Path) -> Path:
+        """Its path. One that is there is whole, and is kept."""
         shape = SHAPES[self.shape]
         path = folder / f"{self.shape}-{self.size}" / shape.name
         if not path.exists():
@@ -65,6 +64,11 @@ class Input(NamedTuple):
             if not marker.exists():
                 marker.write_text(NOTICE, encoding="utf-8")
             unfinished.replace(path)
+        return path
+
+    def prepare(self, folder: Path) -> Path:
+        """Its path. It has just been read, so that no run waits for the disk."""
+        path = self.write(folder)
         for file in filter(Path.is_file, (path, *path.rglob("*"))):
             with file.open("rb") as stream:
                 while stream.read(1 << 20):

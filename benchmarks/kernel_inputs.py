@@ -7,12 +7,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from npu_tui.model.chips import parse_soc
-from npu_tui.model.host import sample_paths
+from npu_tui.model.host import sample_paths, shipped_folder
 from sample_data.board import write_msopprof
 from sample_data.chrome import write_trace
 from sample_data.pipeline import Machine
 from sample_data.runs import simulate, stream
 from sample_data.simulator import merged_records
+
+CAPTURE, SOURCES = "capture", "src"
+"""The folders of a source tree's input."""
 
 _CORES = 8
 _EVENTS_PER_TILE = 29
@@ -20,6 +23,7 @@ _COPIES_OF_THE_LOOP = 118
 """Of 17 instructions each, which makes 2,000 addresses."""
 _ADDRESS = '"pc_addr":"0x'
 _KERNELS = 10
+_FILES_PER_FOLDER = 20
 _DIFFERENT_LAUNCHES = 7
 
 
@@ -45,6 +49,16 @@ def _unrolled(records: Iterable[str]) -> Iterator[str]:
 def copy_sample(root: Path, count: int) -> None:
     """It is so small that nearly all its time is that of starting."""
     shutil.copytree(sample_paths()[0], root)
+
+
+def write_source_tree(root: Path, files: int) -> None:
+    """A launch of one kernel, and that many kernel files, of which one is its own."""
+    write_launches(root / CAPTURE, 1)
+    source = (shipped_folder("sample_data") / "add_custom.cpp").read_text(encoding="utf-8")
+    for number in range(files):
+        path = root / SOURCES / f"ops{number // _FILES_PER_FOLDER}" / f"add_{number}.cpp"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(source.replace("add_custom", f"add_{number}"), encoding="utf-8")
 
 
 def write_launches(root: Path, launches: int) -> None:

@@ -21,6 +21,8 @@ class MeasurementError(Exception):
 
 class Cost(NamedTuple):
     wall_s: float
+    processor_s: float
+    """With that of the children that it waited for."""
     peak_mb: float
     """In millions of bytes."""
 
@@ -60,8 +62,17 @@ def fresh_home(folder: Path) -> Iterator[dict[str, str]]:
         yield {**os.environ, **places}
 
 
-def measure_command(command: Sequence[str], environment: Mapping[str, str] | None = None) -> Cost:
-    """The peak is the larger of the kernel's figure for one process and the sampled sum over all."""
+def measure_command(
+    command: Sequence[str],
+    environment: Mapping[str, str] | None = None,
+    *,
+    folder: Path | None = None,
+    also_fine: int = 0,
+) -> Cost:
+    """The peak is the larger of the kernel's figure for one process and the sampled sum over all.
+
+    `also_fine` is an exit status that is no failure.
+    """
     samples, finished = [0], threading.Event()
 
     def watch(session: Session) -> None:
@@ -74,6 +85,7 @@ def measure_command(command: Sequence[str], environment: Mapping[str, str] | Non
             process = subprocess.Popen(
                 command,
                 env=environment,
+                cwd=folder,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=errors,
@@ -90,11 +102,11 @@ def measure_command(command: Sequence[str], environment: Mapping[str, str] | Non
             finished.set()
             session.kill()
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        if process.returncode not in (0, also_fine):
             errors.seek(0)
             last_line = errors.read().strip().rpartition("\n")[2]
             raise MeasurementError(f"exit {process.returncode}: {last_line}")
     # A child starts with its parent's high-water mark, so only a higher one is the child's own.
     if usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
         samples.append(usage.ru_maxrss * 1024)
-    return Cost(wall_s, max(samples) / 1e6)
+    return Cost(wall_s, usage.ru_utime + usage.ru_stime, max(samples) / 1e6)

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 import click
+import msgspec
 
 from benchmarks.processes import MeasurementError
 
@@ -25,6 +27,13 @@ class Results:
 
     def add(self, subject: object, measure: str, unit: str, value: float) -> None:
         self.samples[Key(str(subject), measure, unit)].append(value)
+
+    def save(self, path: Path) -> None:
+        path.write_bytes(msgspec.json.encode(list(self.samples.items())))
+
+    def add_saved(self, path: Path) -> None:
+        for key, values in msgspec.json.decode(path.read_bytes(), type=list[tuple[Key, list[float]]]):
+            self.samples[key] += values
 
     def median(self, key: Key) -> float | None:
         values = self.samples.get(key)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from benchmarks.explorer import OPENINGS
 from benchmarks.results import Key, Results
+from benchmarks.rows import AS_JSON, CACHED, COLD, EARLIER
 from npu_tui.model.units import figure
 
+NOT_MEASURED = "not measured"
 _BOUNDS = {"at most": operator.le, "under": operator.lt, "at least": operator.ge}
 
 
@@ -23,7 +25,7 @@ class Target(NamedTuple):
         wanted = f"{self.bound} {self.limit:g}{'x' if self.over else ' ' + self.key.unit}"
         value, base = results.median(self.key), results.median(self.over) if self.over else 1
         if value is None or base is None:
-            return self.title, wanted, "", "not measured"
+            return self.title, wanted, "", NOT_MEASURED
         measured = f"{figure(value)} {self.key.unit}"
         if self.over:
             measured = f"{figure(value / base)}x ({measured} / {figure(base)} {self.over.unit})"
@@ -31,52 +33,69 @@ class Target(NamedTuple):
         return self.title, wanted, measured, "met" if is_met else "MISSED"
 
 
-def _loading_targets() -> Iterator[Target]:
-    for report in ("cold report", "cold JSON report"):
-        for source, peer, factor in (
-            ("1M rich", "json.load", 3),
-            ("1M rich", "Perfetto", 3),
-            ("1M compact", "Perfetto", 2),
-        ):
-            title = f"{source}, {report}: speed against {peer}"
-            yield Target(title, "at least", factor, Key(source, peer, "s"), Key(source, report, "s"))
-        yield Target(f"1M rich, {report}: memory", "at most", 250, Key("1M rich", report, "MB"))
-    for shape in ("rich", "compact"):
-        source = f"10M {shape}"
-        cold, cached = Key(source, "cold report", "s"), Key(source, "cached report", "s")
-        yield Target(f"{source}: time against 1M", "at most", 12, cold, cold._replace(subject=f"1M {shape}"))
-        yield Target(f"{source}: memory", "at most", 1200, cold._replace(unit="MB"))
-        yield Target(f"{source}: cached time against cold", "at most", 0.1, cached, cold)
+def _time(source: str, program: str = COLD) -> Key:
+    return Key(source, program, "s")
 
 
-def _kernel_targets() -> Iterator[Target]:
-    trace = Key("1M unrolled", "cold report", "s")
-    yield Target(
-        "1M unrolled: speed against json.load", "at least", 6, trace._replace(measure="json.load"), trace
-    )
-    for source, baseline, factor in (("500 launches", "csv", 4), ("1 sample", "imports", 2.5)):
-        report = Key(source, "cold report", "s")
-        title = f"{source}: time against {baseline}"
-        yield Target(title, "at most", factor, report, report._replace(measure=baseline))
-    for source, most_mb in (("1M unrolled", 150), ("5k launches", 300)):
-        yield Target(f"{source}: memory", "at most", most_mb, Key(source, "cold report", "MB"))
+def _faster(source: str, peer: str, factor: float, program: str = COLD) -> Target:
+    title = f"{source}, {program}: speed against {peer}"
+    return Target(title, "at least", factor, _time(source, peer), _time(source, program))
 
 
-def _application_targets() -> Iterator[Target]:
-    for source, factor in (("500k op_summary", 3), ("50k many-kernels", 8)):
-        report = Key(source, "cold report", "s")
-        yield Target(
-            f"{source}: time against polars", "at most", factor, report, report._replace(measure="polars")
-        )
-    trace = Key("150M torch", "cold report", "s")
-    yield Target(
-        "150M torch: speed against json.load", "at least", 1.5, trace._replace(measure="json.load"), trace
-    )
-    for source, most_mb in (("500k op_summary", 400), ("150M torch", 150), ("1500M torch", 1500)):
-        yield Target(f"{source}: memory", "at most", most_mb, Key(source, "cold report", "MB"))
+def _longer(source: str, baseline: str, factor: float, program: str = COLD) -> Target:
+    title = f"{source}, {program}: time against {baseline}"
+    return Target(title, "at most", factor, _time(source, program), _time(source, baseline))
 
 
-def _explorer_targets(source: str, loading: str) -> Iterator[Target]:
+def _growth(source: str, smaller: str, factor: float, program: str = COLD, unit: str = "s") -> Target:
+    what = "memory" if unit == "MB" else "time"
+    title = f"{source}, {program}: {what} against {smaller}"
+    return Target(title, "at most", factor, Key(source, program, unit), Key(smaller, program, unit))
+
+
+def _memory(source: str, most_mb: float, program: str = COLD) -> Target:
+    return Target(f"{source}, {program}: memory", "at most", most_mb, Key(source, program, "MB"))
+
+
+COMMAND_TARGETS = (
+    _longer("1 sample", "imports", 2.5),
+    _faster("1M rich", "json.load", 3),
+    _faster("1M rich", "json.load", 3, AS_JSON),
+    _memory("1M rich", 250),
+    _memory("1M rich", 250, AS_JSON),
+    _faster("1M unrolled", "json.load", 6),
+    _memory("1M unrolled", 150),
+    _growth("10M rich", "1M rich", 12),
+    _growth("10M compact", "1M compact", 12),
+    _memory("10M rich", 1200),
+    _memory("10M compact", 1200),
+    _longer("10M rich", COLD, 0.1, CACHED),
+    _longer("10M compact", COLD, 0.1, CACHED),
+    _longer("500 launches", "csv", 4),
+    _memory("5k launches", 300),
+    _faster("170M torch", "json.load", 5),
+    _memory("170M torch", 170),
+    _growth("1700M torch", "170M torch", 10),
+    _growth("1700M torch", "170M torch", 10, unit="MB"),
+    _longer("170M zipped-torch", COLD, 1, CACHED),
+    _longer("500k op_summary", "polars", 3),
+    _memory("500k op_summary", 400),
+    _longer("50k many-kernels", "polars", 8),
+    _longer("50k many-kernels", COLD, 4, "compare"),
+    _longer("50k many-kernels", COLD, 5, AS_JSON),
+    _longer("50k many-kernels", COLD, 3, "--fail-on"),
+    _growth("1M steps", "100k steps", 12),
+    _growth("64 ranks", "8 ranks", 8),
+    _longer("2k sources", "without --source", 2, "with --source"),
+    _growth("600 settings", "30 settings", 22, "sweep", "s of CPU"),
+    *(_longer(source, EARLIER, 1) for source in ("1 sample", "1M unrolled", "170M torch", "500k op_summary")),
+    _faster("1M rich", "Perfetto", 3),
+    *(_faster(source, "Perfetto", 2) for source in ("1M compact", "1M unrolled", "170M torch")),
+)
+
+
+def explorer_targets(source: str, loading: str) -> Iterator[Target]:
+    """`source` names the input of the keys, and `loading` that of the keys during a load."""
     frame, paint = Key(source, "first frame", "s"), Key(source, "key to paint, p95", "ms")
     empty, small = frame._replace(subject="empty Textual app"), paint._replace(subject="10k rich")
     yield Target(f"{source}: first frame against an empty Textual app", "at most", 2, frame, empty)
@@ -99,13 +118,3 @@ def _explorer_targets(source: str, loading: str) -> Iterator[Target]:
         ("under", 1, Key(source, "idle CPU", "%")),
     ):
         yield Target(f"{key.subject}: {key.measure}", bound, limit, key)
-
-
-def targets(explored: str, loading: str) -> list[Target]:
-    """`explored` names the input of the keys, and `loading` that of the keys during a load."""
-    return [
-        *_loading_targets(),
-        *_kernel_targets(),
-        *_application_targets(),
-        *_explorer_targets(explored, loading),
-    ]

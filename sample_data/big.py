@@ -111,8 +111,8 @@ def _launch(operator: _Operator, tokens: int, variant: int) -> tuple[str, int, s
     return f"aclnn{name}_{name}AiCore_{name},{name},dynamic,{task_type}", duration_ns, ",".join(tail)
 
 
-def _op_summary_rows(rows: int, kernels: int) -> Iterator[str]:
-    draw, now_ns, launch = random.Random(0).random, _EPOCH_NS, cache(_launch)
+def _op_summary_rows(rows: int, kernels: int, seed: int) -> Iterator[str]:
+    draw, now_ns, launch = random.Random(seed).random, _EPOCH_NS, cache(_launch)
     for task in range(rows):
         batch, operator = divmod(task % kernels, len(_LAYER))
         head, duration_ns, tail = launch(_LAYER[operator], _FEWEST_TOKENS + batch, int(draw() * _VARIANTS))
@@ -123,7 +123,7 @@ def _op_summary_rows(rows: int, kernels: int) -> Iterator[str]:
         now_ns += duration_ns
 
 
-def write_op_summary(path: Path, rows: int, kernels: int = 256) -> None:
+def write_op_summary(path: Path, rows: int, kernels: int = 256, seed: int = 0) -> None:
     """An application's profile: a layer of eight operators, run at as many batch sizes as give `kernels`.
 
     Its counters are fixed shares, not the pipe model's.
@@ -131,4 +131,4 @@ def write_op_summary(path: Path, rows: int, kernels: int = 256) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", encoding="ascii") as file:
         file.write(_OP_SUMMARY_HEADER + "\n")
-        file.writelines(_op_summary_rows(rows, kernels))
+        file.writelines(_op_summary_rows(rows, kernels, seed))

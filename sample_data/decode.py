@@ -5,7 +5,7 @@ from memory, and SwiGLU is written by hand. One prefill comes first, and then de
 """
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -103,15 +103,21 @@ def _counters(duration_us: float, *, on_cube: bool) -> dict[str, object]:
     }
 
 
-def write_tasks(root: Path, tasks: list[Task]) -> None:
-    rows, time_us = [], 0
+def _rows(tasks: Iterable[Task]) -> Iterator[dict[str, object]]:
+    time_us = 0
     for task in tasks:
-        rows.append(_row(task, time_us + task.gap_us))
+        yield _row(task, time_us + task.gap_us)
         time_us += round(task.gap_us + task.duration_us)
+
+
+def write_tasks(root: Path, tasks: Iterable[Task]) -> None:
+    rows = _rows(tasks)
+    first = next(rows)
     root.mkdir(parents=True, exist_ok=True)
     with (root / "kernel_details.csv").open("w", newline="", encoding="ascii") as file:
-        table = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        table = csv.DictWriter(file, list(first), lineterminator="\n")
         table.writeheader()
+        table.writerow(first)
         table.writerows(rows)
 
 

@@ -9,9 +9,12 @@ from click.testing import CliRunner
 from benchmarks import explorer
 from benchmarks.__main__ import command
 from benchmarks.inputs import Input
-from benchmarks.processes import MeasurementError, measure_command
+from benchmarks.loading import PROGRAMS
+from benchmarks.page import write_targets
+from benchmarks.processes import MeasurementError, fresh_home, measure_command
 from benchmarks.results import Key, Results
-from benchmarks.targets import targets
+from benchmarks.rows import ROWS
+from benchmarks.targets import COMMAND_TARGETS
 
 SMALL = Input("rich", "10k")
 
@@ -75,7 +78,7 @@ def test_targets_are_judged_on_medians_and_never_without_figures():
         results.add("1M rich", "cold report", "s", seconds)
     results.add("1M rich", "json.load", "s", 7)
     results.add("1M rich", "cold report", "MB", 251)
-    rows = {row[0]: row[1:] for row in (target.judge(results) for target in targets("1M rich", "10M rich"))}
+    rows = {row[0]: row[1:] for row in (target.judge(results) for target in COMMAND_TARGETS)}
     assert rows["1M rich, cold report: speed against json.load"] == (
         "at least 3x",
         "3.50x (7.00 s / 2.00 s)",
@@ -115,7 +118,48 @@ def test_only_keys_that_the_load_outlasts_count_as_pressed_during_it(tmp_path, m
     assert results.median(Key("10k rich", "keys pressed during a load", "keys")) == 2
 
 
-def test_an_unknown_size_is_a_usage_error():
-    outcome = CliRunner().invoke(command, ["--sizes", "10k,3M"])
+def test_an_unknown_row_is_a_usage_error():
+    outcome = CliRunner().invoke(command, ["--only", "large-*,trace"])
     assert outcome.exit_code == 2
-    assert "'3M' is not one of" in outcome.output
+    assert "'trace' is not one of" in outcome.output
+
+
+def test_each_target_has_a_row_that_measures_it():
+    measured = set()
+    for trials in ROWS.values():
+        for source, programs in trials:
+            assert set(programs) <= set(PROGRAMS)
+            measured |= {(str(source), program) for program in programs}
+    for target in COMMAND_TARGETS:
+        assert {target.key[:2], (target.over or target.key)[:2]} <= measured
+
+
+def test_parts_add_up_in_one_file_and_the_earlier_version_is_the_one_that_runs(tmp_path):
+    earlier, saved = tmp_path / "old" / "npu_tui", tmp_path / "results.json"
+    earlier.mkdir(parents=True)
+    (earlier / "__init__.py").touch()
+    (earlier / "__main__.py").write_text("raise SystemExit('the old one')")
+    options = ["--only", "sample", "--runs", "1", "--folder", tmp_path, "--results", saved]
+    assert CliRunner().invoke(command, options).exit_code == 0
+    outcome = CliRunner().invoke(command, [*options, "--earlier", earlier.parent])
+    assert "the old one" in outcome.output
+    results = Results()
+    results.add_saved(saved)
+    assert len(results.samples[Key("1 sample", "cold report", "s")]) == 2
+
+
+def test_the_sweep_of_the_benchmark_saves_a_run_for_each_setting(tmp_path):
+    with fresh_home(tmp_path) as environment:
+        measure_command(PROGRAMS["sweep"](Input("settings", "3").write(tmp_path)), environment)
+        assert len(list(tmp_path.rglob("run.json"))) >= 3
+
+
+def test_only_the_tables_of_the_page_are_written_again(tmp_path):
+    page, results = tmp_path / "performance.md", Results()
+    page.write_text("Method\n<!-- make bench -->\nold\n<!-- make bench -->\nWhy\n")
+    results.add("1M rich", "cold report", "MB", 120)
+    write_targets(page, results, {"Commands": COMMAND_TARGETS})
+    lines = page.read_text().splitlines()
+    assert (lines[0], lines[-1]) == ("Method", "Why")
+    assert "old" not in lines
+    assert "| 1M rich, cold report: memory | at most 250 MB | 120 MB | met |" in lines
