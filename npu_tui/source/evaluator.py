@@ -8,6 +8,7 @@ from npu_tui.source.evidence import WrittenIn
 from npu_tui.source.syntax import NOTHING, UNPARSED, Syntax
 from npu_tui.source.values import (
     ALTERNATES,
+    DEFAULT,
     ELEMENT,
     ELEMENT_BYTES,
     GATHERED,
@@ -22,7 +23,7 @@ from npu_tui.source.values import (
     named,
     whole_number,
 )
-from npu_tui.source.vocabulary import LIBRARIES
+from npu_tui.source.vocabulary import CORE_COUNT, LIBRARIES
 from npu_tui.source.walk import Handler, Walk
 
 _MOST_BUFFERS = 4
@@ -90,7 +91,7 @@ class Evaluator(Walk):
         found = None
         if members and members.holder(name):
             found = self.lookup(name, members)
-            if not found.unset:
+            if not found.unset and DEFAULT not in found.sources:
                 return found
         if node.kind == "scoped" and not members and owner.name not in LIBRARIES:
             return self.lookup(name, self.globals)
@@ -98,7 +99,8 @@ class Evaluator(Walk):
             return self.tiling[field]
         if found is not None:
             return replace(found, unset=False)
-        return Value(name=name, origins=owner.origins, sources=owner.sources | {name})
+        is_count = bool(CORE_COUNT.fullmatch(name))
+        return Value(name=name, origins=owner.origins, sources=owner.sources | {name}, within_cores=is_count)
 
     def _index(self, node: Syntax, scope: Scope) -> Value:
         owner, *indexes = [self.value(part, scope) for part in node.parts]
@@ -123,7 +125,8 @@ class Evaluator(Walk):
             return replace(owner, shape=tuple(shape), sources=owner.sources - {GATHERED})
         if owner.name == "list":
             return Value(origins=owner.origins, sources=sources)
-        return replace(owner, numbers=(), sources=sources | {index.name for index in indexes}, unset=False)
+        is_count = any(CORE_COUNT.fullmatch(index.name) for index in indexes)
+        return replace(owner, numbers=(), sources=sources, unset=False, within_cores=is_count)
 
     def _is_one_element(self, node: Syntax, owner: Value) -> bool:
         """An index gives a region of an Ascend C tensor, and of a buffer that is passed to TileLang."""

@@ -33,6 +33,7 @@ _GENERATED = frozenset(
         "build",
         "build_out",
         "kernel_meta",
+        "cceprint",
         "CMakeFiles",
         "__pycache__",
         "node_modules",

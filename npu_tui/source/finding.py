@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from npu_tui.model.kernel_names import parse_name
-from npu_tui.source.cpp.text import without_comments
+from npu_tui.source.cpp.text import with_kernels_spelled_out, without_comments
 from npu_tui.source.evidence import SoughtKernel, WrittenIn
 from npu_tui.source.files import BUILD_FILES, CPP_SUFFIXES, SourceFiles
 from npu_tui.source.names import TRITON_NAME_CHARACTERS, folded
@@ -72,7 +72,7 @@ def _dead_spans(code: str) -> Iterator[range]:
 
 
 def _cpp_entries(path: str, text: str) -> list[KernelEntry]:
-    code = without_comments(text)
+    code = with_kernels_spelled_out(without_comments(text))
     found = [(match.start(1), match[1]) for match in _ENTRY.finditer(code) if match[1] != ADAPTER]
     if not path.endswith((".h", ".hpp")):
         found += [(match.start(), ADAPTER) for match in _ADAPTED.finditer(code)]
@@ -114,8 +114,10 @@ def _may_define(path: str, files: SourceFiles, words: Sequence[bytes]) -> bool:
     data = files.data(path) if path.endswith((*CPP_SUFFIXES, ".py")) else None
     if not data or not any(sign in data for sign in (_PYTHON_SIGNS if path.endswith(".py") else _CPP_SIGNS)):
         return False
-    plain = data.lower().replace(b"_", b"") if words else b""
-    return not words or any(word in plain for word in words)
+    if not words or (b"##" in data and b"#define" in data):
+        return True
+    plain = data.lower().replace(b"_", b"")
+    return any(word in plain for word in words)
 
 
 def wanted_names(sought: SoughtKernel) -> list[str]:

@@ -1,6 +1,5 @@
 """Follows calls into the user's functions and classes, and notes the calls to the library."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
@@ -9,14 +8,13 @@ from msgspec.structs import replace
 from npu_tui.source.evaluator import Evaluator
 from npu_tui.source.evidence import WrittenIn
 from npu_tui.source.library import library_call, typed
-from npu_tui.source.syntax import NOTHING, Syntax
+from npu_tui.source.syntax import NOTHING, UNPARSED, Syntax
 from npu_tui.source.templates import best_classes, bind_templates
-from npu_tui.source.values import UNKNOWN, Scope, Value, derived, either, named
+from npu_tui.source.values import DEFAULT, UNKNOWN, Scope, Value, derived, either, named
 from npu_tui.source.vocabulary import role_of
 
 MOST_DEPTH = 16
 _MOST_OVERLOADS = 3
-_THREADS = re.compile(r"__simt_(vf|callee)__")
 
 
 class Interpreter(Evaluator):
@@ -54,6 +52,9 @@ class Interpreter(Evaluator):
         kind = self.value(node.parts[0], scope)
         if node.kind == "declare" and len(node.parts) > 1:
             value = self.value(node.parts[1], scope)
+            if scope.is_object and node.parts[0] is not NOTHING and "const" not in node.head:
+                # A field's first value says nothing of what is copied into it, as tiling data is.
+                return typed(Value(sources=frozenset([DEFAULT])), kind, node)
             if value.items and value.name != "list" and node.parts[0] is NOTHING:
                 self.note(
                     "declare", value.name, node, templates=value.items, subject=Value(variable=node.name)
@@ -66,7 +67,7 @@ class Interpreter(Evaluator):
         if len(arguments) == 1 and node.parts[0].kind == "symbol":
             return named(arguments[0], node.name, node)
         if node.parts[0].kind != "symbol":
-            value = replace(value, members=Scope(), shape=tuple(arguments))
+            value = replace(value, members=Scope(is_object=True), shape=tuple(arguments))
             self.note(
                 "declare", kind.name, node, arguments=tuple(arguments), templates=kind.items, subject=value
             )
@@ -92,7 +93,10 @@ class Interpreter(Evaluator):
             return None
         node, templates = chosen[0]
         members = Scope(templates, is_object=True)
-        members.define(node.body().parts if node.body else ())
+        parts = node.body().parts if node.body else ()
+        if UNPARSED in parts:
+            self.lose_track()
+        members.define(parts)
         members.define(self.methods.get(node.name, ()))
         members.values["this"] = Value(name=node.name, members=members)
         self._running.append(node)
@@ -189,7 +193,7 @@ class Interpreter(Evaluator):
             scope.values[parameter.name] = self._parameter(parameter, given, at, scope)
             scope.set_under[parameter.name] = self.branches
         outer = self.returned, self.in_threads
-        self.returned, self.in_threads = [], self.in_threads or bool(_THREADS.search(node.head))
+        self.returned, self.in_threads = [], self.in_threads or _runs_in_threads(node)
         self._running.append(node)
         self.value(node.body(), scope)
         self._running.pop()
@@ -214,6 +218,10 @@ class Interpreter(Evaluator):
         if kind.definitions and given.members is None and not given.definitions:
             given = replace(given, members=self.members_of(kind))
         return typed(given, kind, parameter)
+
+
+def _runs_in_threads(function: Syntax) -> bool:
+    return "__simt_" in function.head or "threadIdx" in function.text
 
 
 def _takes(function: Syntax, count: int) -> bool:

@@ -19,9 +19,8 @@ from npu_tui.source.values import (
     calculate,
     derived,
     named,
-    whole_number,
 )
-from npu_tui.source.vocabulary import ARITHMETIC, LIBRARIES, TRANSPARENT, role_of
+from npu_tui.source.vocabulary import ARITHMETIC, CORE_COUNT, LIBRARIES, TRANSPARENT, role_of
 
 _SPACES: dict[str, Space] = {
     "GlobalTensor": "global",
@@ -30,6 +29,8 @@ _SPACES: dict[str, Space] = {
     "Buffer": "global",
 }
 _POINTER = re.compile(r"__(gm|ubuf|cbuf|ca|cb|cc)__|GM_ADDR")
+_FILLS_AN_ARGUMENT = re.compile(r"GetCoreMem|^(acl)?rtGet|^aclGet|scanf")
+_REDUCES = re.compile(r"^(arg)?(max|min)$|^sum|reduce|^[A-Z]")
 _DOES_THE_WORK = re.compile(r"(?i).*(process|compute|run|impl|invoke|exec|kernel(?!_task)).*")
 
 
@@ -61,24 +62,30 @@ def library_call(
     name = target.name
     if (plain := _plain_result(walk, name, subject, arguments, callee)) is not None:
         return plain
-    if name.startswith("set_") and len(arguments) == 1:
-        walk.set_tiling(name[4:], named(arguments[0], name[4:], node))
     role = role_of(walk.written_in, name, arguments)
     if callee.space:
         role, subject = "element", callee
     elif walk.written_in == "tilelang" and subject.name == "tile" and role == "other":
         role = "vector"
-    elif role == "other" and walk.written_in == "ascendc" and _hides_work(name, subject, arguments):
-        walk.lose_track()
+    elif role == "other" and walk.written_in == "ascendc":
+        _note_effects(walk, node, name, arguments, scope)
+        if callee.members is not None or _hides_work(name, subject, arguments):
+            walk.lose_track()
     walk.note(
         role, name, node, arguments=tuple(arguments), options=options, templates=callee.items, subject=subject
     )
 
     result = derived([*arguments, *options.values(), subject]).with_sources([name])
+    if CORE_COUNT.fullmatch(name) or (
+        name == "get" and arguments and CORE_COUNT.fullmatch(arguments[0].name)
+    ):
+        return replace(result, within_cores=True)
     if name == "SetGlobalBuffer" and (owner := scope.owner(subject.variable)):
         owner.values[subject.variable] = subject.with_sources(result.sources)
     if role == "element":
         return Value(sources=result.sources | {ELEMENT})
+    if walk.written_in == "triton":
+        return _triton_tile(result, role, name, subject, arguments, options)
     return _shaped(result, role, name, callee, subject, arguments, options)
 
 
@@ -90,6 +97,8 @@ def _plain_result(
         return arguments[0] if arguments else replace(subject, element_bytes=None)
     if name.startswith("get_") and name[4:] in walk.tiling:
         return callee
+    if name == "CalcTschBlockDim" and arguments:
+        return arguments[0] if arguments[0].within_cores else derived(arguments)
     if len(arguments) == 2 and folded(name) in ARITHMETIC:
         is_data = any(each.space or "load" in each.sources for each in arguments)
         return None if is_data else calculate(ARITHMETIC[folded(name)], *arguments)
@@ -98,6 +107,19 @@ def _plain_result(
     if name == "next_power_of_2" and arguments and (number := arguments[0].number):
         return replace(arguments[0], numbers=(1 << (number - 1).bit_length(),))
     return None
+
+
+def _note_effects(walk: Evaluator, call: Syntax, name: str, arguments: Sequence[Value], scope: Scope) -> None:
+    """`set_length(n)` fills in the tiling, and `GetCoreMemSize(UB, size)` its own last argument."""
+    if name.startswith("set_") and len(arguments) == 1:
+        walk.set_tiling(name[4:], named(arguments[0], name[4:], call))
+    last = call.parts[-1]
+    if not walk.on_host or len(call.parts) < 2 or last.kind != "name" or not _FILLS_AN_ARGUMENT.search(name):
+        return
+    if (owner := scope.owner(last.name)) and owner is not walk.globals:
+        is_count = any(CORE_COUNT.fullmatch(part.name) for part in call.parts[:-1])
+        answer = Value(sources=frozenset([name]), within_cores=is_count)
+        walk.bind(owner, last.name, named(answer, last.name, call))
 
 
 def _hides_work(name: str, subject: Value, arguments: Sequence[Value]) -> bool:
@@ -128,6 +150,22 @@ def _shaped(
         return replace(
             result, name=name, space=space, shape=tuple(shape), element_bytes=ELEMENT_BYTES.get(kind.name)
         )
+    if name.endswith("Params"):
+        return replace(result, name=name, shape=tuple(arguments))
+    if name == "Kernel":
+        blocks = Value(sources=frozenset(["Kernel"]))
+        return replace(result, items=(blocks, Value(sources=frozenset(["vid"]))), origins=())
+    return result
+
+
+def _triton_tile(
+    result: Value,
+    role: Role,
+    name: str,
+    subject: Value,
+    arguments: Sequence[Value],
+    options: Mapping[str, Value],
+) -> Value:
     if name == "arange" and len(arguments) == 2:
         return replace(result, shape=(calculate("-", arguments[1], arguments[0]),))
     if name == "make_block_ptr":
@@ -136,17 +174,13 @@ def _shaped(
     if name == "to":
         kept = result.sources - {"int64", "int32"}
         return replace(result, shape=subject.shape, sources=kept.union(*(each.sources for each in arguments)))
-    if name in ("load", "advance", "where", "exp", "abs") and arguments:
+    if name in ("zeros", "full") and arguments:
+        return replace(result, shape=arguments[0].items)
+    if arguments and (name in ("load", "advance") or (role == "vector" and not _REDUCES.search(name))):
         # What was loaded no longer has the type or the layout of its address.
         sources = (
             result.sources - {"int64", "int32", "arange", GATHERED} if name == "load" else result.sources
         )
         return replace(result, shape=arguments[0].shape, sources=sources)
-    if name.endswith("Params"):
-        return replace(result, name=name, shape=tuple(arguments))
-    if name == "Kernel":
-        blocks = Value(sources=frozenset(["Kernel"]))
-        return replace(result, items=(blocks, Value(sources=frozenset(["vid"]))), origins=())
-    if name == "len" and arguments and arguments[0].name == "list":
-        return whole_number(len(arguments[0].items))
+
     return result

@@ -140,8 +140,9 @@ def _with_numbers(node: Syntax, values: Iterable[Value]) -> SourcePlace:
     words = set(re.findall(r"\w+", place.text))
     for value in values:
         for origin in value.origins:
-            if origin.name in words and origin.node.line != node.line:
-                known.setdefault(origin.name, origin.numbers)
+            is_quoted = origin.name in words and origin.node.line != node.line
+            if is_quoted and known.setdefault(origin.name, origin.numbers) != origin.numbers:
+                known[origin.name] = ()
     numbers = [f"{name} = {_shown(each)}" for name, each in known.items() if 0 < len(each) <= 3]
     return replace(place, numbers=tuple(numbers[:3]))
 

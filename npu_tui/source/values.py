@@ -17,6 +17,7 @@ VARIES = "@varies"
 ALTERNATES = "@alternates"
 ELEMENT = "@element"
 GATHERED = "@gathered"
+DEFAULT = "@default"
 
 ELEMENT_BYTES = {
     **dict.fromkeys(("int8_t", "uint8_t", "int8", "uint8", "char", "bool"), 1),
@@ -82,6 +83,8 @@ class Value(Struct, frozen=True, eq=False, kw_only=True):
     """The functions or classes that it names."""
     members: "Scope | None" = None
     unset: bool = False
+    within_cores: bool = False
+    """Whether it is the platform's number of cores, or is held below that."""
 
     @property
     def number(self) -> int | None:
@@ -98,6 +101,11 @@ class Value(Struct, frozen=True, eq=False, kw_only=True):
 
     def below(self, limit: int) -> bool:
         return bool(self.numbers) and self.numbers[-1] < limit
+
+    def changed(self, marks: Iterable[str]) -> "Value":
+        """What is left of it once a loop may have changed it."""
+        origins = tuple(replace(origin, numbers=()) for origin in self.origins[:1]) + self.origins[1:]
+        return replace(self, numbers=(), unset=False, origins=origins).with_sources(marks)
 
     def with_sources(self, sources: Iterable[str]) -> "Value":
         return replace(self, sources=self.sources.union(sources))
@@ -154,8 +162,15 @@ def _possible(numbers: Iterable[int]) -> tuple[int, ...]:
     return tuple(distinct)
 
 
+def _stays_within_cores(symbol: str, left: Value, right: Value) -> bool:
+    if symbol == "*":
+        # A cube core has two vector cores.
+        return (left.within_cores and right.below(3)) or (right.within_cores and left.below(3))
+    return (symbol in ("min", "//") and left.within_cores) or (symbol == "min" and right.within_cores)
+
+
 def calculate(symbol: str, left: Value, right: Value) -> Value:
-    result = derived((left, right))
+    result = replace(derived((left, right)), within_cores=_stays_within_cores(symbol, left, right))
     if symbol == "and" and False in (left.truth, right.truth):
         return replace(result, numbers=(0,))
     if symbol == "or" and left.truth:
@@ -197,6 +212,7 @@ def either(first: Value, second: Value) -> Value:
         first,
         numbers=_possible(first.numbers + second.numbers) if first.numbers and second.numbers else (),
         capped=first.capped or second.capped,
+        within_cores=first.within_cores and second.within_cores,
         name=first.name if first.name == second.name else "",
         items=tuple(map(either, first.items, second.items)) if same_length else (),
         origins=both.origins,

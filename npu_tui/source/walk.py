@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from msgspec.structs import replace
-
 from npu_tui.source.evidence import WrittenIn
 from npu_tui.source.outline import KernelStep, Role, SourceLoop
 from npu_tui.source.syntax import Syntax
@@ -134,7 +132,7 @@ class Walk:
             if owner := scope.owner(name):
                 before = self.lookup(name, scope)
                 if not before.unset:
-                    owner.values[name] = replace(before, numbers=(), sources=before.sources | turning)
+                    owner.values[name] = before.changed(turning)
         outer, self.loops = self.loops, (*self.loops, loop)
         self.value(node.parts[1], scope)
         self.loops, self.left_under = outer, None
@@ -172,7 +170,7 @@ class Walk:
             return value
         if owner.is_object:
             marks = [VARIES, *(loop.mark for loop in self.loops)]
-            value = replace(value, numbers=(), unset=False).with_sources(marks)
+            value = value.changed(marks)
         if name in self.toggled and VARIES in value.sources:
             value = value.with_sources([ALTERNATES])
         return value

@@ -7,7 +7,7 @@ from functools import cache
 from msgspec import Struct
 
 from npu_tui.source.cpp.lowering import CppLowering, expression, macro_function
-from npu_tui.source.cpp.text import blank, is_qualifier, without_comments
+from npu_tui.source.cpp.text import blank, is_qualifier, with_kernels_spelled_out, without_comments
 from npu_tui.source.interpreter import Interpreter
 from npu_tui.source.syntax import NOTHING, Syntax
 from npu_tui.source.values import Scope
@@ -40,7 +40,7 @@ class Preprocessor:
         self._depth = 0
 
     def read(self, path: str, text: str) -> CppLowering:
-        code = without_comments(text)
+        code = with_kernels_spelled_out(without_comments(text))
         pieces: list[str] = []
         doubts: dict[int, int] = {}
         stack: list[_Conditional] = []

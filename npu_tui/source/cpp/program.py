@@ -191,7 +191,11 @@ class CppProgram:
             elif not built[index].name:
                 built[index] = Value(name=argument)
         bind_templates(self.walk, kernel.parts[0].parts, built, scope)
-        self.walk.run(kernel, scope, given, {}, at)
+        arguments = [*given, *[UNKNOWN] * (len(kernel.parts[1].parts) - len(given))]
+        for index, parameter in enumerate(kernel.parts[1].parts):
+            if "*" in parameter.head:
+                arguments[index] = Value(space="global", variable=parameter.name)
+        self.walk.run(kernel, scope, arguments, {}, at)
 
     def _notice_launch(self, call: Syntax, scope: Scope) -> bool:
         if not self.walk.on_host or (parts := _launch_parts(call)) is None:

@@ -1,6 +1,7 @@
 """Blanks what a C++ parser should not see. Every character keeps its position."""
 
 import re
+from functools import partial
 
 _COMMENT_OR_STRING = re.compile(
     r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*"?|\'(?:[^\'\\\n]|\\.)\'', re.DOTALL
@@ -11,6 +12,8 @@ _QUALIFIER = re.compile(
     r"|\b[A-Z]+_(?:GLOBAL|HOST_DEVICE|DEVICE|INLINE)\b(?=\s+[\w~])|(?<=operator\(\))\s*<[\w:\s]+>"
 )
 _BARE_CONDITION = re.compile(r"\bif\s+(ASC(?:END)?_IS_\w+)")
+_FUNCTION_MACRO = re.compile(r"^#[ \t]*define[ \t]+(\w+)\(([\w, ]*)\)((?:.*\\\n){0,100}.*)", re.MULTILINE)
+_MOST_EXPANSIONS = 32
 _NOT_NEWLINE = re.compile(r"[^\n]")
 
 
@@ -30,6 +33,25 @@ def as_standard_cpp(code: str, qualifiers: frozenset[str]) -> bytes:
     code = _BARE_CONDITION.sub(lambda match: "if(side)" + blank(match[0])[8:], code)
     code = re.sub(r"<<<([^;<]{0,300}(?:<[^;<>]{0,60}>[^;<]{0,300})?)>>>", r"(  \1  )", code)
     return code.encode("ascii", "replace")
+
+
+def with_kernels_spelled_out(code: str) -> str:
+    """Expands macros that define a kernel for each type, on the line that uses them."""
+    if "__global__" not in code:
+        return code
+    for name, parameters, body in _FUNCTION_MACRO.findall(code):
+        if "__global__" in body:
+            expand = partial(_expansion, re.findall(r"\w+", parameters), body.replace("\\\n", " "))
+            code = re.sub(
+                rf"^[ \t]*{name}\(([^()\n]*)\)", expand, code, count=_MOST_EXPANSIONS, flags=re.MULTILINE
+            )
+    return code
+
+
+def _expansion(parameters: list[str], body: str, use: re.Match[str]) -> str:
+    given = dict(zip(parameters, use[1].split(","), strict=False))
+    pasted = re.sub(r"\w+", lambda word: given.get(word[0], word[0]).strip(), body)
+    return "".join(piece.strip() for piece in pasted.split("##"))
 
 
 def is_qualifier(body: str) -> bool:

@@ -25,7 +25,7 @@ def on_data(kernel: Outline, operators: str = "") -> list[KernelStep]:
     steps = [step for step in steps if any(_PER_THREAD & value.sources for value in step.arguments)]
     if kernel.written_in == "tilelang":
         return [step for step in steps if step.loops and step.loops[-1].kind == "Parallel"]
-    return [step for step in steps if step.in_threads]
+    return [step for step in steps if step.in_threads and (operators or ELEMENT in step.argument(0).sources)]
 
 
 def _vector_work(kernel: Outline) -> list[KernelStep]:
@@ -43,6 +43,8 @@ def division_by_one_number(kernel: Outline) -> Places:
     divisions = on_data(kernel, "//|%|/")
     varying = _PER_THREAD | {"load"}
     fixed = [step for step in divisions if not varying & step.argument(1).sources]
+    if kernel.written_in == "triton":
+        fixed = [step for step in fixed if step.argument(0).shape]
     return places_of(step for step in fixed if not _is_power_of_two(step.argument(1).number))
 
 
@@ -87,6 +89,13 @@ def sums_of_products(kernel: Outline) -> Places:
 def matmul_messages(kernel: Outline) -> Places:
     calls = kernel.hottest("matmul-api")
     return places_of([step for step in calls if step.name == "REGIST_MATMUL_OBJ"] + calls)
+
+
+def matmul_settings(kernel: Outline) -> Places:
+    """The Matmul API copies and buffers by itself, as its tiling and its configuration say."""
+    tiling = kernel.anywhere(r"SetFixSplit|set_(base|step|depth|db)\w+|Get(MM|MDL|Normal)Config|GetTiling")
+    objects = kernel.hottest("declare", named=r"Matmul(Impl)?")
+    return places_of(tiling[:2] + objects) if kernel.hottest("matmul-api") else []
 
 
 def cube_alone(kernel: Outline) -> Places:
@@ -179,6 +188,11 @@ PATTERNS = (
         ascendc=f"\n#define ASCENDC_CUBE_ONLY\n{_MATMUL}",
     ),
     place("fewer-cube-messages", matmul_messages, ascendc=_MATMUL),
+    place(
+        "larger-tiles larger-copies double-buffer preload unit-flag l0-reuse block-order",
+        matmul_settings,
+        ascendc=_MATMUL,
+    ),
     cue(
         "stage-in-ub",
         threads_on_global_memory,

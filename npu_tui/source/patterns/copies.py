@@ -158,11 +158,17 @@ def stores(kernel: Outline) -> Places:
 
 
 def same_load_again(kernel: Outline) -> Places:
-    repeated = []
+    repeated, written = [], {global_side(store, kernel).variable for store in kernel.hottest("store")} - {""}
     for load in kernel.looped("load"):
         source, loop = global_side(load, kernel), load.loops[-1]
         is_fixed = loop.mark not in load.guards and not any(loop.mark in each.sources for each in load.values)
-        if is_fixed and loop.trips.number != 1 and loop.kind and (source.space or source.shape):
+        if (
+            is_fixed
+            and source.variable not in written
+            and loop.trips.number != 1
+            and loop.kind
+            and (source.space or source.shape)
+        ):
             repeated.append(load)
     return places_of(repeated)
 

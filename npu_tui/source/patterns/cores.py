@@ -1,5 +1,6 @@
 """Patterns of how the work is spread over the cores."""
 
+from npu_tui.model.chips import FAMILIES
 from npu_tui.model.language import marked
 from npu_tui.source.evidence import SourcePlace
 from npu_tui.source.outline import KernelStep, Outline, origin_place, with_name
@@ -9,27 +10,23 @@ from npu_tui.source.values import Value
 from npu_tui.source.vocabulary import CORE_COUNT, CORE_INDEX
 
 Places = list[SourcePlace]
-_FEWEST_CORES = 20
-"""The cube cores of the smallest A2. It stands in where the chip is unknown."""
+
 _MOST_CORES = 72
+_SUB_BLOCK = frozenset(("vid", "GetSubBlockIdx", "get_subblockid", "sub_vec_id"))
 
 
 def _fewest_cores(kernel: Outline) -> int:
-    chip, side = kernel.sought.chip, "cube" if kernel.hottest("cube", "matmul-api") else "vector"
-    if chip is None:
-        return _FEWEST_CORES
-    return chip.fewest_cores("vector" if side == "vector" and kernel.written_in != "tilelang" else "cube")
+    """In blocks, which are cube cores unless the kernel runs on vector cores alone."""
+    in_pairs = kernel.written_in == "tilelang" or with_name(kernel.steps, "GetTaskRation|GetSubBlock.*")
+    chip = kernel.sought.chip or FAMILIES["a2"]
+    return chip.fewest_cores("cube" if in_pairs or kernel.hottest("cube", "matmul-api") else "vector")
 
 
-def _asks_the_platform(blocks: Value) -> bool:
-    return any(CORE_COUNT.fullmatch(name) for name in blocks.sources)
-
-
-def _starts_every_core(launch: KernelStep) -> bool:
+def _starts_every_core(launch: KernelStep, kernel: Outline) -> bool:
     blocks = launch.argument(0)
     if blocks.numbers:
-        return blocks.at_least(_FEWEST_CORES) and blocks.below(_MOST_CORES + 1)
-    return _asks_the_platform(blocks) or any(CORE_COUNT.fullmatch(each.name) for each in blocks.origins[:1])
+        return blocks.at_least(_fewest_cores(kernel)) and blocks.below(_MOST_CORES + 1)
+    return blocks.within_cores or any(CORE_COUNT.fullmatch(each.name) for each in blocks.origins[:1])
 
 
 def _launch_lines(launches: list[KernelStep], kernel: Outline) -> Places:
@@ -37,7 +34,8 @@ def _launch_lines(launches: list[KernelStep], kernel: Outline) -> Places:
     found = []
     for launch in launches:
         blocks = launch.argument(0)
-        given = [origin_place(origin) for origin in (launch.subject.origins or blocks.origins)[:1]]
+        nearest = (launch.subject.origins or blocks.origins)[:1]
+        given = [origin_place(each) for each in nearest if not each.node.text.endswith(".shape")]
         if kernel.written_in == "ascendc":
             found += settings_of([blocks])[:1] if blocks.numbers else []
             found += [*given, launch.place]
@@ -68,7 +66,8 @@ def block_count(kernel: Outline) -> Places:
 def work_per_core(kernel: Outline) -> Places:
     """With every core started, only smaller tiles or another split give the idle ones work."""
     launches = kernel.launches
-    if launches and all(map(_starts_every_core, launches)) and (tiles := _shared_tiles(kernel)):
+    all_started = all(_starts_every_core(launch, kernel) for launch in launches)
+    if launches and all_started and (tiles := _shared_tiles(kernel)):
         return tiles + _shares(kernel)[:1]
     sizes = tile_settings(launch.argument(0) for launch in launches)
     return _launch_lines(launches, kernel)[:2] + sizes[:1] + _shares(kernel)[:1] + _shared_tiles(kernel)
@@ -86,7 +85,7 @@ def split(kernel: Outline) -> Places:
 
 def few_blocks(kernel: Outline) -> Places:
     launches, cores = kernel.launches, _fewest_cores(kernel)
-    is_few = all(launch.argument(0).below(min(cores, _FEWEST_CORES)) for launch in launches)
+    is_few = all(launch.argument(0).below(cores) for launch in launches)
     return _launch_lines(launches, kernel) if is_few else []
 
 
@@ -97,15 +96,8 @@ def block_per_tile(kernel: Outline) -> Places:
 
 def persistent(kernel: Outline) -> Places:
     """The count is the platform's, or the smaller of that and the number of tiles."""
-    for launch in kernel.launches:
-        blocks = launch.argument(0)
-        formulas = [
-            part for each in (launch.node, *(o.node for o in blocks.origins)) for part in each.descendants()
-        ]
-        grows = any(part.kind == "binary" and part.name in ("*", "+", "<<") for part in formulas)
-        if not _asks_the_platform(blocks) or (grows and not any(part.name == "min" for part in formulas)):
-            return []
-    return places_of(kernel.launches) if kernel.looped("load") else []
+    is_held = all(launch.argument(0).within_cores for launch in kernel.launches)
+    return places_of(kernel.launches) if is_held and kernel.looped("load") else []
 
 
 def reductions(kernel: Outline) -> Places:
@@ -116,8 +108,7 @@ def reductions(kernel: Outline) -> Places:
 
 
 def _uses_second_core(kernel: Outline) -> bool:
-    signs = {"vid", "GetSubBlockIdx", "get_subblockid", "sub_vec_id"}
-    used = any(signs & (value.sources | step.guards) for step in kernel.steps for value in step.values)
+    used = any(_SUB_BLOCK & (value.sources | step.guards) for step in kernel.steps for value in step.values)
     bound = any("bind_sub_block" in loop.options for step in kernel.steps for loop in step.loops)
     return used or bound or any(value.number == 2 for value, _ in kernel.option("threads"))
 
@@ -136,9 +127,10 @@ def one_vector_core(kernel: Outline) -> Places:
 
 def both_vector_cores(kernel: Outline) -> Places:
     """A core's number in a condition alone may just switch the second core off."""
-    signs = {"vid", "GetSubBlockIdx", "get_subblockid", "sub_vec_id"}
     shared = [
-        step for step in kernel.hottest("store") if any(signs & value.sources for value in step.arguments)
+        step
+        for step in kernel.hottest("store")
+        if any(_SUB_BLOCK & value.sources for value in step.arguments)
     ]
     is_everywhere = all(
         any(store.branches[:1] == each.branches[:1] for store in shared) for each in kernel.launches

@@ -4,7 +4,7 @@ from npu_tui.model.language import marked
 from npu_tui.source.evidence import SourcePlace
 from npu_tui.source.outline import KernelStep, Outline, with_name
 from npu_tui.source.patterns.row import cue, in_place, place
-from npu_tui.source.patterns.sizes import hot, local_side, places_of, settings_of
+from npu_tui.source.patterns.sizes import global_side, hot, local_side, places_of, settings_of
 from npu_tui.source.values import ALTERNATES, VARIES, Value
 
 Places = list[SourcePlace]
@@ -54,13 +54,21 @@ def buffers_alternate(kernel: Outline) -> Places:
     return []
 
 
+def _compiler_adds_buffers(kernel: Outline, loads: list[KernelStep]) -> bool:
+    """TileLang's MLIR back end does so unasked."""
+    is_mlir = any(target.name == "npuir" for target, _ in kernel.option("target"))
+    return is_mlir or any(loop.kind == "Pipelined" for load in loads for loop in load.loops)
+
+
 def one_address(kernel: Outline) -> Places:
     loads = _hot_loads(kernel)
+    if kernel.written_in == "tilelang" and _compiler_adds_buffers(kernel, loads):
+        return []
     moving = {VARIES, "AllocTensor", "DeQue"}
     if any(moving & local_side(load, kernel).sources or VARIES in load.guards for load in loads):
         return []
     # An unrolled loop loads into several buffers from one tensor.
-    targets = {(load.argument(1).variable, local_side(load, kernel).variable) for load in loads}
+    targets = {(global_side(load, kernel).variable, local_side(load, kernel).variable) for load in loads}
     is_unrolled = len(targets) > len({source for source, _ in targets})
     return [] if is_unrolled else [load.loop_place for load in loads[:1]] + places_of(loads)
 
@@ -190,7 +198,8 @@ def unit_flag_set(kernel: Outline) -> Places:
 
 
 def unit_flag_zero(kernel: Outline) -> Places:
-    return settings_of(flag for flag in map(_unit_flag, kernel.hottest("cube")) if flag.number == 0)
+    flags = [_unit_flag(step) for step in kernel.hottest("cube")]
+    return settings_of(flags) if all(flag.number == 0 for flag in flags) else []
 
 
 def unit_flag_option(kernel: Outline) -> Places:
@@ -215,6 +224,7 @@ PATTERNS = (
         "double-buffer",
         one_address,
         marked("Every turn of the loop loads into the same buffer."),
+        tilelang="for j in T.serial(n): T.copy(A[j, 0], a)",
         ascendc=f"{_LOOP} DataCopy(a, gm[i], 256);",
     ),
     cue(
