@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from npu_tui.render.drawing.glyphs import TO_ASCII
 from npu_tui.ui.internals.screen import screen_lines
-from npu_tui.ui.timeline import widget
+from npu_tui.ui.timeline import layout, widget
 from tests.ui.driving import SMALL, exploring
 from tests.ui.traces import SERIAL, write_trace
 
@@ -21,6 +21,12 @@ HANDED_OVER = [
     ("VECTOR", "WAIT_FLAG", 499, 1),
     ("VECTOR", "VADD", 500, 500),
 ]
+
+
+@pytest.fixture(autouse=True)
+def thin_bars(monkeypatch):
+    """These tests read a row from one line. test_first_screen.py has the thick bars."""
+    monkeypatch.setattr(layout, "_THICKEST", 1)
 
 
 def find(user, text):

@@ -27,14 +27,14 @@ async def test_zoom_goes_down_to_a_cycle_and_back_to_the_whole(serial):
         assert user.timeline.step == 1 / 8
 
 
-async def test_b_hops_through_the_bubbles_largest_first(serial):
+async def test_b_hops_through_the_bubbles_between_tiles_before_the_start_and_the_end(serial):
     async with exploring(serial) as user:
         visited = []
         for key in "bbbB":
             await user.press(key)
             visited.append(user.timeline.bubble)
-        assert visited == [(0, 300), (800, 1000), (400, 500), (800, 1000)]
-        await user.sees("bubble of 200 cycles at cycle 800, while MTE3 runs")
+        assert visited == [(400, 500), (0, 300), (800, 1000), (0, 300)]
+        await user.sees("bubble of 300 cycles at cycle 0, while MTE2 runs")
 
 
 async def test_an_event_hidden_under_another_is_reached(tmp_path):
@@ -94,7 +94,7 @@ async def test_the_mouse_selects_drags_and_folds(serial):
     async with exploring(serial) as user:
         widget, state = user.explorer.timeline.timeline, user.timeline
         left = widget.size.width - 1 - state.width
-        vector_row = 2 + 2 * 2
+        vector_row = 2 + state.line_of[2] + state.thickness - 1
         await user.pilot.click(widget, (left + state.width * 65 // 100, vector_row))
         await user.settle()
         assert state.trace.name_of(state.event) == "VMUL"

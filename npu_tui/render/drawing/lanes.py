@@ -118,6 +118,18 @@ def is_solid(glyphs: Glyphs) -> NDArray[np.bool_]:
     return (glyphs == FULL) | (glyphs == EVENT_EDGE)
 
 
+def thickened(glyphs: Glyphs, lines: int) -> Glyphs:
+    """One row of glyphs over several lines. Heights grow with it, and what is no bar stays on the first."""
+    block = np.full((lines, len(glyphs)), BLANK, np.uint32)
+    block[0] = glyphs
+    block[1:, is_work(glyphs)] = glyphs[is_work(glyphs)]
+    is_height = np.isin(glyphs, _LOWER[1:-1])
+    eighths = lines * (glyphs[is_height].astype(np.intp) - int(_LOWER[1]) + 1)
+    below = 8 * np.arange(lines)[::-1, None]
+    block[:, is_height] = _LOWER[np.clip(eighths - below, 0, 8)]
+    return block
+
+
 def dense_glyphs(busy: NDArray[np.float64]) -> Glyphs:
     """Several lanes on each line, as half blocks or dots. `busy` is by line, lane and half of a cell.
 

@@ -34,6 +34,11 @@ def _tabs_width(titles: dict[View, str]) -> int:
     return sum(cell_len(title) + 2 for title in titles.values()) + 1
 
 
+def _tight(view: View, title: str) -> str:
+    """A key that is a letter would read as part of the word."""
+    return f" {tr(title)}" if view.KEY.isalpha() else tr(title)
+
+
 def _titles_that_fit(showing: Showing, width: int) -> dict[View, str]:
     """Titles lose their counts first, then the space after their key, and then some get a shorter word.
 
@@ -43,8 +48,8 @@ def _titles_that_fit(showing: Showing, width: int) -> dict[View, str]:
     for titles in (
         {view: f" {view.title}" for view in views},
         {view: f" {tr(view.TITLE)}" for view in views},
-        {view: tr(view.TITLE) for view in views},
-        {view: tr(_SHORT_TITLES.get(view.ID, view.TITLE)) for view in views},
+        {view: _tight(view, view.TITLE) for view in views},
+        {view: _tight(view, _SHORT_TITLES.get(view.ID, view.TITLE)) for view in views},
     ):
         if _tabs_width(titles) <= width:
             return titles

@@ -72,6 +72,9 @@ class Details(Canvas):
     note: str | None = None
     """Shown instead of the insight's sentence, while a chain is followed."""
 
+    caution = ""
+    """Shown with the hints."""
+
     def draw(self, width: int, height: int) -> Iterator[Strip]:
         state, palette = self.state, self.palette
         if state is None:
@@ -81,6 +84,9 @@ class Details(Canvas):
             yield self.strip(styled((" ", *legend), palette))
             height -= 1
         if not state.is_touched:
+            if self.caution:
+                yield self.strip(Text(f" {self.caution}", palette["moderate"]))
+                height -= 1
             hints = list(_hints(state))[-max(1, height) :]
             yield from (self.strip(Text(f" {hint}", palette["muted"])) for hint in hints)
             return

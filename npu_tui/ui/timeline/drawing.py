@@ -8,7 +8,7 @@ from npu_tui.model.units import ticks
 from npu_tui.render.drawing import lanes
 from npu_tui.render.drawing.lanes import Glyphs, TimeCells
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.ui.timeline.cells import CURSOR, FILLED, IN_RANGE, INKS, MARKED, SELECTED, SHADED, Cells
+from npu_tui.ui.timeline.cells import CURSOR, FILLED, IN_RANGE, INKS, MARKED, SELECTED, SHADED, TEXT, Cells
 from npu_tui.ui.timeline.connectors import draw_connectors, overlay
 from npu_tui.ui.timeline.gutter import heading, line_title
 from npu_tui.ui.timeline.pictures import Pictures
@@ -16,6 +16,16 @@ from npu_tui.ui.timeline.state import TimelineState
 from npu_tui.ui.timeline.track import Row
 
 HEADER_ROWS = 2
+
+
+def _thicken(lines: list[Cells], gutter: int) -> None:
+    """Carries the bars of the first line on to the others. A name stays on the first."""
+    glyphs, looks = lines[0].glyphs[gutter:], lines[0].looks[gutter:]
+    is_name = looks & TEXT > 0
+    block = lanes.thickened(np.where(is_name, lanes.FULL, glyphs).astype(np.uint32), len(lines))
+    glyphs[~is_name] = block[0, ~is_name]
+    for line, bars in zip(lines[1:], block[1:], strict=True):
+        line.glyphs[gutter:], line.looks[gutter:] = bars, looks & ~np.uint16(TEXT | FILLED)
 
 
 class TimelineDrawing:
@@ -92,6 +102,8 @@ class TimelineDrawing:
                 line.glyphs[gutter:], line.looks[gutter:] = pictures[rows]
                 if self._is_shaded(number, rows[0]):
                     line.looks[gutter:] |= SHADED
+                if rows[0].lane and state.thickness > 1:
+                    _thicken(lines[number - shown.start :][: state.thickness], gutter)
 
     def _title(self, number: int, gutter: int) -> Cells:
         state, line = self._state, self._state.lines[number]
@@ -133,9 +145,11 @@ class TimelineDrawing:
         for event, row, mark in ((state.marked, marked_row, MARKED), (state.event, state.at, SELECTED)):
             if event is not None and row is not None and state.line_of[row] in shown:
                 start, end = state.extent_of(event)
-                body.looks[
-                    state.line_of[row] - shown.start, self._columns(*self._inner(start - shift, end - shift))
-                ] |= mark
+                top = state.line_of[row] - shown.start
+                height = state.thickness if state.rows[row].lane else 1
+                body.looks[top : top + height, self._columns(*self._inner(start - shift, end - shift))] |= (
+                    mark
+                )
         if state.is_touched:
             column = Cells(body.glyphs[:, state.cursor_column], body.looks[:, state.cursor_column])
             # Among connectors, a long cursor would look like one of them.

@@ -35,10 +35,6 @@ def counter_words(counter: CounterTrack, value: float) -> str:
     return f"{value:.0f}" if value.is_integer() else figure(value)
 
 
-def _core_name(row: Row) -> str:
-    return f"{row.track.title} {row.core.name}".strip()
-
-
 def _title(name: str, role: str, note: str, gutter: int, is_bold: bool) -> Cells:
     title = Cells.blank(gutter)
     room = max(0, gutter - 2 - (len(note) + 1 if note else 0))
@@ -63,18 +59,21 @@ def line_title(state: TimelineState, line: range, gutter: int) -> Cells:
     row = state.row if is_current and state.is_touched else state.rows[line[0]]
     role = lane_role(row.shown_lane)
     if state.is_dense:
-        name = row.lane.name if row.lane else _core_name(row)
+        name = row.lane.name if row.lane else row.core_title
         return _title(name, role, f"+{len(line) - 1}" if len(line) > 1 else "", gutter, is_current)
     if row.lane is None:
-        return _title(f"▸ {_core_name(row)}", "text", "", gutter, is_current)
+        return _title(f"▸ {row.core_title}", "text", "", gutter, is_current)
     name = "┊" if row.depths.start else row.lane.name
-    return _title(f"  {name}", role, _lane_note(row), gutter, is_current)
+    note = _lane_note(row)
+    if row.lane.role == "pipe" and cell_len(f"   {name} {note} ") > gutter:
+        note = note.rpartition(" ")[2]
+    return _title(f"  {name}", role, note, gutter, is_current)
 
 
 def heading(row: Row, width: int) -> Cells:
     """An unfolded core has the whole line."""
     line = Cells.blank(width)
-    column = line.write(1, f"▾ {_core_name(row)}", INKS["text"] | BOLD)
+    column = line.write(1, f"▾ {row.core_title}", INKS["text"] | BOLD)
     if stats := row.track.stats.get(row.core.name):
         summary = tr("{time}, {idle}", time=ticks(row.track.trace, stats.span), idle=bubble_title(stats))
         line.write(column + 2, summary, INKS["muted"])

@@ -11,6 +11,7 @@ from npu_tui.ui.timeline.track import Row, Track
 
 _ROWS_KEPT_FOR_A_PIPE, _ROWS_KEPT_FOR_A_STACK = 3, 8
 _DOTS_PER_LINE = 4
+_THICKEST = 5
 
 
 def _interleaved(tracks: Sequence[Track], first_cores: Sequence[Core]) -> list[tuple[Track, Core]]:
@@ -50,6 +51,8 @@ class Layout:
         """The rows on each line: one, none between lanes, or several in the dense overview."""
         self.line_of: list[int] = []
         self.rows_per_line = 1
+        self.thickness = 1
+        """How many lines a row's bars take. All but the first are listed as lines without a row."""
         self.listings = 0
         """How often the rows have been listed."""
         self._cores = _interleaved(tracks, first_cores)
@@ -101,14 +104,26 @@ class Layout:
         heights = self._heights(closed)
         blocks = [list(self._open(row, heights.get(row.lane, 1) if row.lane else 1)) for row in closed]
         is_spaced = sum(map(len, blocks)) + len(blocks) <= self.height
+        self.thickness = self._thickness(blocks)
         rows: list[Row] = []
         lines: list[range] = []
         for block in blocks:
-            lines += [range(at, at + 1) for at in range(len(rows), len(rows) + len(block))]
-            rows += block
+            for row in block:
+                rows.append(row)
+                lines.append(range(len(rows) - 1, len(rows)))
+                if row.lane:
+                    lines += [range(len(rows), len(rows))] * (self.thickness - 1)
             if is_spaced:
                 lines.append(range(len(rows), len(rows)))
         return rows, lines
+
+    def _thickness(self, blocks: Sequence[Sequence[Row]]) -> int:
+        """A few lanes on a tall screen get thicker bars, so that most of it is not empty."""
+        used = sum(map(len, blocks)) + len(blocks)
+        lane_rows = sum(len(block) for block in blocks if block[0].lane)
+        if not lane_rows or 2 * used > self.height:
+            return 1
+        return min(_THICKEST, 1 + (self.height - used) // lane_rows)
 
     def _heights(self, closed: Sequence[Row]) -> dict[Lane, int]:
         """A scalar unit's many short instructions get only the rows that the others leave, and no more
@@ -142,6 +157,7 @@ class Layout:
 
     def _dense_rows(self) -> tuple[list[Row], list[range]]:
         """A row for each core of pipes and for each lane of tasks, and as many on a line as it takes."""
+        self.thickness = 1
         rows, counters = [], []
         for track, core in sorted(self._cores, key=lambda each: (each[0].title, each[1].side or "")):
             if core.lanes[0] in track.counters:

@@ -175,8 +175,9 @@ class TimelineState(Layout):
         self._view(self.first, self.last - self.first)
 
     def fit_work(self) -> None:
-        """An application's trace begins and ends with the profiler's own marks, often far from any work."""
-        busy = [lane.busy for _, lane in self.trace.lanes() if len(lane.busy)]
+        """An application's trace begins and ends with the host's set-up, often far from the device's work."""
+        working = [lane for _, lane in self.trace.lanes() if len(lane.busy)]
+        busy = [lane.busy for lane in working if lane.role == "task"] or [lane.busy for lane in working]
         if busy:
             start, end = min(int(each.start[0]) for each in busy), max(int(each.end[-1]) for each in busy)
             if end - start < self.length / 2:

@@ -4,7 +4,9 @@ from textual.app import ComposeResult
 
 from npu_tui.analysis.throughput import sampled_paths
 from npu_tui.model.language import marked, tr
+from npu_tui.render.document.blocks import Block
 from npu_tui.render.floor.report import floor_section
+from npu_tui.render.memory.report import memory_section
 from npu_tui.render.memory.view import memory_view
 from npu_tui.service.assess.memory import KernelMemory, kernel_memory
 from npu_tui.ui.session import Subject
@@ -26,6 +28,12 @@ class MemoryView(View):
         has_floor = subject.assessment and subject.assessment.stats.floor
         is_sampled = subject.kernel and sampled_paths(subject.kernel)
         return bool(has_floor or is_sampled or (counters and counters.sections - {"PipeUtilization"}))
+
+    def report_blocks(self) -> list[Block | None]:
+        if (judged := self.subject.assessment) is None:
+            return super().report_blocks()
+        memory = kernel_memory(judged.stats.kernel)
+        return [floor_section(judged.stats, memory), memory_section(memory)]
 
     def fill(self) -> None:
         self._show(None)

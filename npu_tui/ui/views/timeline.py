@@ -37,6 +37,7 @@ _NO_STREAMS = marked(
     "These files give no start times, so there is no timeline. Open the kernel_details.csv, op_summary, "
     "trace_view.json or database of this run."
 )
+_MISMATCH = marked("This trace and the measured time disagree. ! says more.")
 _WHAT_IF_HINT = marked(
     "A pipe, an opcode or file:line, and how many times as fast: MTE2=2 VADD=1.5 add.cpp:41=4"
 )
@@ -94,6 +95,8 @@ class TimelineView(Inspector):
             self.details.state, self._matches = self.state, None
             self.details.remove_class("sourced")
         self.trace = trace
+        judged = self.subject.assessment
+        self.details.caution = tr(_MISMATCH) if judged and judged.stats.trace_mismatch else ""
         self.details.set_class(self._has_causes, "explains")
         self.on_timeline_moved()
 
@@ -107,7 +110,8 @@ class TimelineView(Inspector):
         else:
             track = Track(trace, cores, tasks=self.subject.tasks)
         core, evidence = first_core(trace, stats), self.evidence
-        if evidence and evidence.core in cores:
+        # Among cores that are alike the first will do, and the list then starts at its top.
+        if evidence and evidence.core in cores and (evidence.view == "cores" or evidence.side != core.side):
             core = trace.core_named(evidence.core)
         state = TimelineState([track], [core], self.app.settings.other_lanes)
         if is_streams:
