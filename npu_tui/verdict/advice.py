@@ -40,6 +40,7 @@ class Lever(Struct, forbid_unknown_fields=True):
     title: str
     text: str
     check: str
+    titles: dict[Language, str] = {}
     caller: bool = False
     soc: tuple[Family, ...] = ()
     written_in: tuple[Language | Literal["unknown"], ...] = ()
@@ -49,6 +50,11 @@ class Lever(Struct, forbid_unknown_fields=True):
     numbers: tuple[Remark, ...] = ()
     api: dict[Language, str] = {}
     tips: dict[str, str] = {}
+
+    def title_in(self, written_in: Language | None) -> str:
+        if written_in in self.titles:
+            return tr(self.titles[written_in])
+        return tr(self.title)
 
     def is_on(self, family: Family | None) -> bool:
         return not self.soc or family in self.soc
@@ -115,7 +121,7 @@ def advise(
         lever = levers()[name]
         unsaid = [each for each in dict.fromkeys((*first, *_sentences(lever, facts))) if each not in said]
         said.update(unsaid)
-        advice.append(Advice(name, tr(lever.title), in_sequence(unsaid), tr(lever.check)))
+        advice.append(Advice(name, lever.title_in(facts.written_in), in_sequence(unsaid), tr(lever.check)))
     return tuple(advice)
 
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from npu_tui.verdict.advice import advise, remedy_of
+from npu_tui.verdict.advice import advise, levers, remedy_of
 from npu_tui.verdict.causes import Cause, Counts, Tally
 from npu_tui.verdict.gather import Evidence
 from npu_tui.verdict.hits import Hit, add_tile, focus_of, named_levers
-from npu_tui.verdict.ranking import Candidate, Ranking, rank_edits
+from npu_tui.verdict.ranking import Candidate, Hint, Ranking, rank_edits
 from npu_tui.verdict.result import Advice, Done, Edit, Helped
 
 _EDITS_LISTED = 6
@@ -17,6 +17,8 @@ _NAMED_CHANCE = 0.5
 """Of the first lever that a rule names. Each further one has this much of the one before."""
 _LEAST_NAMED_SHARE = 0.1
 """For a rule with no ceiling."""
+_PAYS_FROM = 0.05
+"""The source is pointed at only for an edit whose causes take this share of the time."""
 _LEADING_CHANCE = 1000
 """More than any clue makes of a chance, so that the leading finding's own first lever is the first edit."""
 
@@ -28,7 +30,7 @@ class EditList(Struct, frozen=True):
 
 
 def list_edits(
-    hits: Sequence[Hit], causes: Sequence[Cause], ranking: Ranking, evidence: Evidence
+    hits: Sequence[Hit], causes: Sequence[Cause], ranking: Ranking, evidence: Evidence, *, at_limit: bool
 ) -> EditList:
     """`hits` lead the findings, in their order. `ranking` is that of `causes` alone."""
     owners = {cause: owner for cause in causes if (owner := _owner(cause, hits))}
@@ -40,11 +42,16 @@ def list_edits(
     candidates = [each for each in ranking.candidates if each.cause in owners and each.lever not in futile]
     worded: dict[Candidate, Advice] = {}
 
+    def hints_on(candidate: Candidate) -> list[Hint]:
+        if at_limit or sum(cause.share for cause in candidate.gains) < _PAYS_FROM:
+            return []
+        return _hints_on(candidate.lever, evidence.hints)
+
     def advice_of(candidate: Candidate) -> Advice:
         if candidate not in worded:
             owner = owners[candidate.cause]
             opening = focus_of(owner) if not worded else None
-            worded[candidate] = _word(candidate, opening, evidence)
+            worded[candidate] = _word(candidate, opening, hints_on(candidate), evidence)
         return worded[candidate]
 
     listed = candidates[:_EDITS_LISTED]
@@ -52,10 +59,26 @@ def list_edits(
     for each in listed:
         # A rule that names the lever itself has the ceiling that holds for it.
         cause = next((cause for cause in named if cause in each.gains), each.cause)
-        edits.append(_edit(each, advice_of(each), owners[cause], evidence))
+        edits.append(_edit(each, advice_of(each), owners[cause], hints_on(each), evidence))
     advice = {hit: tuple(map(advice_of, _for_finding(hit, candidates))) for hit in hits}
-    done = tuple(each for each, cause in ranking.done.items() if cause in owners)
-    return EditList(tuple(edits), done, advice)
+    in_place = [each for each, cause in ranking.done.items() if cause in owners]
+    return EditList(tuple(edits), (*_marked(evidence), *in_place), advice)
+
+
+def _marked(evidence: Evidence) -> list[Done]:
+    """All of them, asked for or not, so that each can be unmarked."""
+    written_in = evidence.sides[0].written_in
+    marks = [hint for hint in evidence.hints if hint.marked]
+    return [
+        Done(each.lever, each.reason, levers()[each.lever].title_in(written_in), each.marked)
+        for each in marks
+    ]
+
+
+def _hints_on(lever: str, hints: Sequence[Hint]) -> list[Hint]:
+    """The lever's own, and then those of its other spellings."""
+    open_hints = [hint for hint in hints if not hint.done and remedy_of(hint.lever) == remedy_of(lever)]
+    return sorted(open_hints, key=lambda hint: hint.lever != lever)
 
 
 def _owner(cause: Cause, hits: Sequence[Hit]) -> Hit | None:
@@ -81,15 +104,16 @@ def _for_finding(hit: Hit, candidates: Sequence[Candidate]) -> list[Candidate]:
     return sorted(helping, key=lambda each: not is_its(each.cause))[:_EDITS_OF_A_FINDING]
 
 
-def _word(candidate: Candidate, opening: str | None, evidence: Evidence) -> Advice:
+def _word(candidate: Candidate, opening: str | None, hints: Sequence[Hint], evidence: Evidence) -> Advice:
     lever, facts = candidate.lever, candidate.cause.facts
     add_tile([lever], facts, evidence)
-    hinted = [hint.reason for hint in evidence.hints if remedy_of(hint.lever) == remedy_of(lever)]
+    hinted = [hint.reason for hint in hints if hint.reason][:1]
     return advise([lever], facts, [opening, *hinted], candidate.reasons)[0]
 
 
-def _edit(candidate: Candidate, advice: Advice, owner: Hit, evidence: Evidence) -> Edit:
-    hints = [hint for hint in evidence.hints if remedy_of(hint.lever) == remedy_of(advice.lever)]
+def _edit(
+    candidate: Candidate, advice: Advice, owner: Hit, hints: Sequence[Hint], evidence: Evidence
+) -> Edit:
     return Edit(
         lever=advice.lever,
         title=advice.title,
@@ -97,7 +121,7 @@ def _edit(candidate: Candidate, advice: Advice, owner: Hit, evidence: Evidence) 
         check=advice.check,
         rule_id=owner.rule.id,
         helped=_helped(candidate, evidence.counts),
-        places=tuple(place for hint in hints for place in hint.places),
+        places=next((hint.places for hint in hints if hint.places), ()),
     )
 
 

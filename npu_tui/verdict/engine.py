@@ -62,7 +62,7 @@ def judge(rules: Rules, evidence: Evidence, chip: Chip | None = None) -> Verdict
     if scope == "run":
         edits = EditList((), (), {hit: advise(named_levers(hit), hit.facts) for hit in ranked})
     else:
-        edits = list_edits(ranked, causes, ranking, evidence)
+        edits = list_edits(ranked, causes, ranking, evidence, at_limit=outcome == "NEAR_LIMIT")
     findings = {hit: finding_of(hit, evidence, leaders[hit], edits.advice[hit]) for hit in ranked}
     obstacle = evidence.obstacle if outcome == "INSUFFICIENT_DATA" else None
     return Verdict(

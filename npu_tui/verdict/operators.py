@@ -22,16 +22,16 @@ _LONGEST_NAME = 200
 
 
 def add_operator_facts(facts: Facts, kernel: Kernel) -> None:
-    name = kernel.name[:_LONGEST_NAME] if kernel.named else ""
-    operator = (kernel.operator or "")[:_LONGEST_NAME]
     facts.operators = family_of(kernel)
     facts.put("launches", **{f"is_{family}": facts.operators == family for family in _FLAGGED})
-    facts.put("launches", library=not kernel.own and _is_librarys(kernel, name, operator))
+    facts.put("launches", library=is_librarys(kernel))
 
 
-def _is_librarys(kernel: Kernel, name: str, operator: str) -> bool:
+def is_librarys(kernel: Kernel) -> bool:
     """No capture says who wrote a kernel, so this goes by how the library's are named."""
-    if "custom" in f"{name} {operator}".lower():
+    name = kernel.name[:_LONGEST_NAME] if kernel.named else ""
+    operator = (kernel.operator or "")[:_LONGEST_NAME]
+    if kernel.own or "custom" in f"{name} {operator}".lower():
         return False
     if kernel.node_names:
         return True

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from npu_tui.verdict.advice import levers, remedy_of
 from npu_tui.verdict.causes import Cause
 from npu_tui.verdict.clues import Clue, clues_in
-from npu_tui.verdict.result import Done, EditPlace
+from npu_tui.verdict.result import Done, EditPlace, Mark
 from npu_tui.verdict.wording import fill
 
 _TOLD_FROM = 0.5
@@ -27,6 +27,8 @@ class Hint(Struct, frozen=True):
     places: tuple[EditPlace, ...] = ()
     done: bool = False
     """It is in place or was tried, so it is left out."""
+    marked: Mark | None = None
+    """The user says so. That holds for the lever's other spellings too."""
 
 
 class Candidate(Struct, eq=False):
@@ -51,6 +53,7 @@ class Ranking(Struct, frozen=True):
     candidates: list[Candidate]
     """The most promising first."""
     done: dict[Done, Cause]
+    """Those that a cause asks for and that are in place."""
 
 
 class Weights(Struct, frozen=True):
@@ -62,7 +65,8 @@ class Weights(Struct, frozen=True):
 
 def rank_edits(causes: Sequence[Cause], hints: Sequence[Hint] = ()) -> Ranking:
     found = {facts: clues_in(facts) for facts in {cause.facts for cause in causes}}
-    marked_done = {hint.lever: hint.reason for hint in hints if hint.done}
+    in_place = {hint.lever: hint.reason for hint in hints if hint.done}
+    marked = {remedy_of(hint.lever) for hint in hints if hint.marked}
     candidates: dict[str, Candidate] = defaultdict(Candidate)
     done: dict[str, tuple[Done, Cause]] = {}
     for cause in causes:
@@ -71,11 +75,14 @@ def rank_edits(causes: Sequence[Cause], hints: Sequence[Hint] = ()) -> Ranking:
             # A rule that names levers of its own has chosen them already.
             if cause.part and not levers()[name].is_open(cause.facts):
                 continue
-            reason = marked_done.get(name) if name in marked_done else _done_by_counters(name, cause)
-            if reason is not None:
-                done.setdefault(name, (Done(name, reason), cause))
-                continue
             remedy = remedy_of(name)
+            if remedy in marked:
+                continue
+            reason = in_place.get(name, _done_by_counters(name, cause))
+            if reason is not None:
+                title = levers()[name].title_in(cause.facts.written_in)
+                done.setdefault(name, (Done(name, reason, title), cause))
+                continue
             candidate = candidates[remedy]
             candidate.spellings[cause] = name
             candidate.gains[cause] = cause.share * chance

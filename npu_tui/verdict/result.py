@@ -11,6 +11,7 @@ Severity = Literal["light", "moderate", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("light", "moderate", "critical")
 Confidence = Literal["low", "medium", "high"]
 Language = Literal["ascendc", "triton", "tilelang"]
+Mark = Literal["done", "tried"]
 Part = Literal[
     "floor",
     "busiest-pipe",
@@ -88,6 +89,8 @@ class Location(Struct, frozen=True):
     edge: str | None = None
     topic: str | None = None
     """The part of the whole model's view."""
+    file: str | None = None
+    line: int | None = None
 
 
 class Advice(Struct, frozen=True):
@@ -107,6 +110,9 @@ class EditPlace(Struct, frozen=True):
     line: int
     """From 1."""
     text: str
+    """The code there. It was read, not measured."""
+    numbers: tuple[str, ...] = ()
+    """What the names in `text` were worked out to be: `ROWS = 8192`."""
 
 
 class Helped(Struct, frozen=True):
@@ -130,6 +136,9 @@ class Done(Struct, frozen=True):
 
     lever: str
     reason: str
+    title: str = ""
+    marked: Mark | None = None
+    """What the user marked it as."""
 
 
 class Finding(Struct, frozen=True, kw_only=True):

@@ -21,11 +21,18 @@ even-split:
 more-blocks:
   title: Use more cores
   text: >-
-    Launch as many blocks as the chip has cores, and split along another axis if the first is too short.
+    Launch as many blocks as the chip has cores, and give each a tile: make the tiles smaller, or split another axis.
   check: The number of working cores rises, and each one's time falls.
   done:
     - when: cores_used_pct >= 100
       text: "All {working_cores} cores work already."
+  api:
+    ascendc: >-
+      `GetCoreNumAiv` and `GetCoreNumAic` give the counts.
+    triton: >-
+      Make the grid `num_vectorcore` long, or `num_aicore` with `tl.dot`.
+    tilelang: >-
+      Raise the count in `T.Kernel`.
   numbers:
     - text: "Cores at work: {working_cores} of {core_count}."
   tips:
@@ -45,6 +52,10 @@ split-vector-cores:
   unless: {any: [mixed == 0, sides == 1, cube_side == 1]}
   api:
     ascendc: The task type `KERNEL_TYPE_MIX_AIC_1_2` starts both, and `GetSubBlockIdx` tells them apart.
+    triton: >-
+      Loop over the halves with `extension.parallel` and `bind_sub_block=True`, from `triton.language.extra.cann`.
+    tilelang: >-
+      Split the rows by `vid`, or give `T.Kernel` `threads=2`.
 
 block-per-core:
   title: Launch one block per core
@@ -52,6 +63,12 @@ block-per-core:
     Launch as many blocks as the chip has cores, and loop over equal shares of the tiles inside the kernel.
   check: The blocks per core come to 1, and the task gets shorter.
   unless: {any: [waves <= 1, block_dim == 1]}
+  api:
+    triton: >-
+      Make the grid `num_vectorcore` long, or `num_aicore` with `tl.dot`. If the programs are independent,
+      `TRITON_ALL_BLOCKS_PARALLEL=1` adds the loop for you.
+    tilelang: >-
+      Give `T.Kernel` the number of cores, and loop with `T.Persistent`.
   numbers:
     - text: Now {block_dim} blocks run on {core_count} cores.
   tips:
@@ -62,6 +79,11 @@ fewer-blocks:
   text: Each core adds launch time. Launch so few blocks that a core gets at least a few KiB.
   check: The time outside the cores falls.
   unless: {any: [block_dim == 1, task_duration_us > 100]}
+  api:
+    triton: >-
+      Shorten the grid.
+    tilelang: >-
+      Lower the count in `T.Kernel`.
   numbers:
     - text: Now {block_dim} blocks share {needed_bytes}.
 
@@ -86,8 +108,11 @@ local-rank:
 
 more-rounds:
   title: Cut the work into more rounds
-  text: Raise `tileCnt`, so that more of the shorter part runs beside the longer. Each round must still fill the cores.
+  text: With more rounds, more of the shorter part runs beside the longer. Each round must still fill the cores.
   check: The fused time comes closer to the longer of the two parts.
+  api:
+    ascendc: >-
+      Raise `tileCnt`.
 
 round-sizes:
   title: Mix long and short rounds

@@ -1,6 +1,7 @@
 # The changes that rules can advise, by id. Names in backticks are code.
 #
 #   title, text  what to do
+#   titles       by language, where `title` would be foreign to it
 #   check        which number should move afterwards
 #   caller       true if it is open to someone who only calls a library's kernel
 #   soc          the chip families that have it; all, if left out
@@ -16,6 +17,7 @@
 
 double-buffer:
   title: Give each queue two buffers
+  titles: {triton: &overlap Load the next tile while this one is computed, tilelang: *overlap}
   text: >-
     Load the next tile into a second buffer while this one is computed. Tiles must then fit in half the room, and a
     core needs several of them.
@@ -27,6 +29,12 @@ double-buffer:
     ascendc: >-
       Call `InitBuffer(queue, 2, bytes)` for the input and output queues. With raw buffers, alternate between two,
       each with its own event id.
+    triton: >-
+      Loop over tiles inside the kernel, and leave room in UB for two: `multibuffer` does nothing otherwise. It is on
+      by default, except on Ascend 950, where you pass `multibuffer=True`. `num_stages` has no effect here.
+    tilelang: >-
+      Write the loop over tiles as `T.Pipelined(n, num_stages=2)`, and never inside another one. The MLIR back end
+      does it by itself while `npuir.enable_auto_multi_buffer` is on.
   numbers:
     - text: Load and compute overlap by {hidden_pct} now.
     - when: [traced == 0, worker_sum_pct <= 105]
@@ -46,6 +54,11 @@ preload:
   text: Issue the copy of tile n + 1 before the wait for tile n, and the first copy before the rest of the set-up.
   check: The main pipe's bubbles during MTE2 shrink.
   same_as: double-buffer
+  api:
+    triton: >-
+      The compiler does this for a loop over tiles, with `multibuffer=True`.
+    tilelang: >-
+      `T.Pipelined` with `num_stages=2` does this. Do not nest it.
   tips:
     matmul: *ping_pong
 
@@ -58,6 +71,11 @@ fewer-syncs:
   api:
     ascendc: >-
       Replace `PipeBarrier<PIPE_ALL>` with a flag between those two pipes.
+    triton: >-
+      Remove `tl.debug_barrier`. Give a masked `tl.load` `care_padding=False` if the masked elements are never used:
+      they are then undefined. It is ignored where `other` is given.
+    tilelang: >-
+      Replace `T.barrier_all` with `T.set_flag` and `T.wait_flag`, or let `TL_ASCEND_AUTO_SYNC` place the waits.
   tips:
     mc2: &isolate >-
       Time compute and communication alone first, and give them with --compute-only and --comm-only. Waiting for
@@ -71,6 +89,15 @@ overlap-sides:
     vector cores finish this one. Use both vector cores of each cube core.
   check: The busiest pipe's share rises on both sides.
   unless: sides == 1
+  api:
+    ascendc: >-
+      Give each slot its own `CrossCoreSetFlag`.
+    triton: >-
+      Launch with `set_workspace_multibuffer=4`, which needs `limit_auto_multi_buffer_only_for_local_buffer=False`.
+      Then try `enable_hivm_auto_cv_balance`, `tile_mix_vector_loop` and `tile_mix_cube_loop`.
+    tilelang: >-
+      Put both sides in one `T.Pipelined` loop, with `TL_ASCEND_AUTO_CV_COMBINE` and `TL_ASCEND_AUTO_CV_SYNC` on. Do
+      not nest it.
   tips:
     attention: Synchronise per stage, so that the softmax of one block runs beside the matmul of the next.
 
@@ -82,6 +109,8 @@ unit-flag:
   api:
     ascendc: >-
       Set `unitFlag` on `Mmad` and `Fixpipe`.
+    triton: >-
+      Launch with `unit_flag=True`.
   unless: &no_cube {any: [cube_side == 0, [cube_pct == 0, mte1_pct == 0]]}
 
 # Loads and stores
@@ -97,6 +126,10 @@ larger-copies:
   api:
     ascendc: >-
       Give one `DataCopy` a block count and strides.
+    triton: >-
+      Raise the `tl.constexpr` block size, or take several rows in one `tl.load`.
+    tilelang: >-
+      Give `T.copy` a larger buffer, with several rows.
   numbers:
     - when: copy_bytes >= 2048
       text: A copy moves {copy_bytes} on average now.
@@ -123,6 +156,11 @@ larger-tiles:
   text: Size tiles to fill the buffer, so that each instruction, flag and loop turn covers more data.
   check: The instruction counts fall, and the time of SCALAR and of the copies with them.
   same_as: larger-copies
+  api:
+    triton: >-
+      Raise the `tl.constexpr` block sizes, or give a program several rows. `triton.autotune` can try them.
+    tilelang: >-
+      Enlarge the shapes of the `T.alloc_*` buffers, and `T.copy` with them.
   numbers:
     - when: [cube_side == 1, mte2_pct > 50]
       text: A deeper tile makes each load larger, and a wider one loads each operand fewer times.
@@ -141,6 +179,11 @@ align-copies:
   done:
     - when: row_aligned == 1
       text: "The rows are aligned already."
+  api:
+    triton: >-
+      Make a block's last axis a multiple of 32 B, and of 512 B with `tl.dot`.
+    tilelang: >-
+      Choose the last side of the buffers of `T.copy` to match.
   numbers:
     - &padded_row
       when: row_aligned == 0
@@ -193,6 +236,11 @@ block-order:
   text: Give cores that run at the same time neighbouring tiles, for example in a serpentine order.
   check: The L2 hit rate rises, and the cores' times come closer.
   unless: working_cores == 1
+  api:
+    triton: >-
+      Group the program ids, as `tl.swizzle2d` does.
+    tilelang: >-
+      Use `T.use_swizzle`.
 
 fewer-bytes:
   title: Load fewer bytes
@@ -373,6 +421,9 @@ hoist-scalar:
     Work out offsets, divisions and branches on the host or before the loop. Make shapes compile-time constants, and
     treat the tail outside the main loop.
   check: The SCALAR share falls.
+  api:
+    triton: >-
+      Declare sizes and strides as `tl.constexpr`.
   tips:
     matmul: Give the Matmul API a constant tiling, and let one `IterateAll` cover many tiles.
     broadcast: Merge neighbouring axes on the host. An axis outside the tile needs only an offset.
@@ -398,12 +449,19 @@ no-element-access:
 avoid-scalar-lowering:
   title: Rewrite what the compiler made scalar
   text: >-
-    An operation that the vector unit lacks becomes a loop over elements. Look for 64-bit or integer comparisons, shifts,
-    division and modulo, index ranges over two axes, and masks on scattered loads. Write them with 32-bit or float vectors.
+    An operation that the vector unit lacks becomes a loop over elements. On A2 and A3, look for int64 arithmetic,
+    integer remainders and comparisons, shifts by a tensor, cumulative sums along the last axis, and scattered loads.
   check: The SCALAR share falls and the VECTOR share rises.
   same_as: no-element-access
   written_in: [triton, tilelang]
   unless: cube_side == 1
+  api:
+    triton: >-
+      Convert with `.to(tl.int32)` or `.to(tl.float32)` where the values fit, and keep each `tl.load` contiguous along
+      an axis. A comparison that only masks a load or a store normally costs nothing.
+    tilelang: >-
+      A buffer that is indexed in a serial loop is read by element, as is one in a `T.Parallel` loop that cannot be
+      vectorised. `T.tile.*` calls are vector code.
 
 lighter-start:
   title: Make the kernel's start lighter
@@ -422,5 +480,10 @@ smaller-code:
 
 find-stall:
   title: Find the lines that stall
-  text: Open Source, built with `-g`, and look at what the instructions with the most samples wait for.
+  text: Open Source, and look at what the instructions with the most samples wait for.
   check: That reason's share of the samples falls.
+  api:
+    ascendc: >-
+      Build with `-g` to get the lines.
+    triton: >-
+      Set `TRITON_DISABLE_LINE_INFO=0` and `TRITON_ALWAYS_COMPILE=1` to get the lines.
