@@ -1,52 +1,115 @@
 """Judges kernels on demand, each once: a profile can hold 50,000, of which few are looked at."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from npu_tui.analysis.run import model_span_us
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.model.project import project_of
 from npu_tui.service.assess.kernel import Assessment, Rules, assess, checked_facts
-from npu_tui.verdict.languages import checked_language
+from npu_tui.service.assess.kernel_source import KernelSource, SourceFinder
+from npu_tui.service.assess.marks import read_marks, write_marks
+from npu_tui.verdict.languages import checked_language, language_by_recipe
 from npu_tui.verdict.packs import built_in_rules
-from npu_tui.verdict.result import Language
+from npu_tui.verdict.result import Language, Mark
+from npu_tui.verdict.source_hints import source_hints
+
+if TYPE_CHECKING:
+    from npu_tui.workspace.record import SavedRun
 
 
 class Assessor:
+    """Beside the capture, it goes by the kernel's source and by the edits that the user has marked.
+
+    `runs` are the saved runs that captures may be of. `source` is a file or a folder.
+    """
+
     def __init__(
         self,
         facts: Mapping[str, float] | None = None,
         rules: Rules | None = None,
         written_in: Language | None = None,
+        *,
+        source: str | os.PathLike[str] | None = None,
+        runs: Sequence[SavedRun] = (),
     ) -> None:
         self.written_in = checked_language(written_in)
         self.rules = rules or built_in_rules()
         self.facts = checked_facts(facts or {}, self.rules)
+        self._finder, self._runs = SourceFinder(source), runs
         self._judged: dict[Kernel, Assessment] = {}
         self._libraries: dict[Kernel, dict[str, float]] = {}
-        self._spans_us: dict[Capture, float | None] = {}
+        self._span_us, self._marks = cache(model_span_us), cache(read_marks)
+        self._run_of, self._project_of = cache(self._find_run), cache(self._find_project)
 
     def set_library(self, kernel: Kernel, is_librarys: bool) -> None:
         """Overrules what the kernel's name suggests."""
         self._libraries[kernel] = {"library": is_librarys}
         self._judged.pop(kernel, None)
 
-    def assess(
-        self,
-        capture: Capture,
-        kernel: Kernel,
-        *,
-        monitor: Monitor = UNWATCHED,
-    ) -> Assessment:
+    def set_source(self, source: str | None) -> None:
+        self._finder, self._judged = SourceFinder(source), {}
+
+    def mark(self, capture: Capture, kernel: Kernel, changes: Mapping[str, Mark | None]) -> None:
+        """Remembers edits by their levers, for the kernel's project. None takes a mark away."""
+        write_marks(self._project_of(capture), kernel, changes)
+        self._marks.cache_clear()
+        self._judged = {}
+
+    def assess(self, capture: Capture, kernel: Kernel, *, monitor: Monitor = UNWATCHED) -> Assessment:
         """In a model, severity follows what the whole run can gain."""
-        if capture not in self._spans_us:
-            self._spans_us[capture] = model_span_us(capture)
-        if kernel not in self._judged:
-            self._judged[kernel] = assess(
-                kernel,
-                facts=self.facts | self._libraries.get(kernel, {}),
-                rules=self.rules,
-                step_us=self._spans_us[capture],
-                written_in=self.written_in,
-                monitor=monitor,
-            )
-        return self._judged[kernel]
+        if (judged := self._judged.get(kernel)) is None:
+            judged = self._judged[kernel] = self._assess(capture, kernel, monitor)
+        return judged
+
+    def _assess(self, capture: Capture, kernel: Kernel, monitor: Monitor) -> Assessment:
+        run = self._run_of(capture)
+        source = self._finder.find(capture, kernel, run)
+        hints = self._marks(self._project_of(capture)).hints(kernel)
+        facts = self.facts | self._libraries.get(kernel, {})
+        if source and source.is_read:
+            hints += source_hints(source.reading, source.mask)
+            facts = {"library": False, **facts}
+        judged = assess(
+            kernel,
+            facts=facts,
+            rules=self.rules,
+            step_us=self._span_us(capture),
+            written_in=self.written_in or _language(kernel, source, run),
+            hints=hints,
+            monitor=monitor,
+        )
+        return replace(judged, source=source)
+
+    def _find_run(self, capture: Capture) -> SavedRun | None:
+        if not self._runs:
+            return None
+        from npu_tui.workspace.store import data_root
+
+        path = Path(os.path.realpath(capture.path))
+        return next((run for run in self._runs if path.is_relative_to(os.path.realpath(data_root(run)))), None)
+
+    def _find_project(self, capture: Capture) -> str:
+        run = self._run_of(capture)
+        if run is None or run.packed_on:
+            return project_of()
+        from npu_tui.service.runs.projects import project_of_run
+
+        return project_of_run(run) or project_of()
+
+
+def _language(kernel: Kernel, source: KernelSource | None, run: SavedRun | None) -> Language | None:
+    """An application launches a library's kernels too, of which its recipe says nothing."""
+    if source and source.reading.written_in:
+        return source.reading.written_in
+    if run and run.recipe and not is_librarys(kernel):
+        return language_by_recipe(run.recipe)
+    return None

@@ -1,0 +1,175 @@
+"""Where a kernel's source is looked for, and what was found."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from npu_tui.analysis.memory import memory_use
+from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.language import tr
+from npu_tui.model.project import project_of
+from npu_tui.model.recipe import Recipe
+from npu_tui.source.evidence import SoughtKernel, SourceReading
+from npu_tui.source.files import SourceFiles
+from npu_tui.verdict.operators import is_librarys
+
+if TYPE_CHECKING:
+    from npu_tui.workspace.record import SavedRun
+
+_DEFINE = re.compile(r"(?<![\w-])-D ?(\w+)(?:=([^\s;&|'\"]+))?")
+
+
+class KernelSource:
+    """What came of looking for one kernel's source."""
+
+    def __init__(
+        self, reading: SourceReading, files: SourceFiles, recipe: Recipe | None, *, as_built: bool
+    ) -> None:
+        self.reading, self.files, self._recipe = reading, files, recipe
+        self.as_built = as_built
+        """The text was stored with the run or the capture. Otherwise it may be newer than they are."""
+
+    @property
+    def is_read(self) -> bool:
+        return self.reading.status == "read"
+
+    def mask(self, text: str) -> str:
+        from npu_tui.model.secrets import Secrets
+
+        return Secrets([self._recipe]).mask(text)
+
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        """Of the files that were read, without their secrets."""
+        return {path: self.mask(self.files.text(path) or "") for path in self.reading.files}
+
+
+def sought_kernel(kernel: Kernel, recipe: Recipe | None) -> SoughtKernel:
+    defined = _DEFINE.findall(recipe.build or "") if recipe else []
+    return SoughtKernel(
+        name=kernel.name if kernel.named else None,
+        operator=kernel.operator,
+        library=is_librarys(kernel),
+        chip=kernel.chip,
+        macros={name: value or "1" for name, value in defined},
+        load_bytes=_load_bytes(kernel),
+    )
+
+
+def _load_bytes(kernel: Kernel) -> float | None:
+    has_traffic = kernel.counters is not None and kernel.counters.sections != {"PipeUtilization"}
+    memory = memory_use(kernel) if has_traffic else None
+    sizes = [side.copy_bytes.get("MTE2", 0) for side in memory.sides] if memory else []
+    return max(sizes, default=0) or None
+
+
+def recipe_places(recipe: Recipe) -> list[SourceFiles]:
+    """Its own choice, or else its folder and then its project. A home folder is nobody's project."""
+    if recipe.kernel_source:
+        paths = [recipe.kernel_source]
+    else:
+        paths = list(dict.fromkeys((os.path.realpath(recipe.folder or os.curdir), project_of(recipe.folder))))
+    too_wide = (os.path.realpath(os.path.expanduser("~")), os.sep)
+    found = [path for path in paths if os.path.exists(path)]
+    return [SourceFiles.on_disk(Path(path), chosen=path not in too_wide) for path in found]
+
+
+def read_first(places: Sequence[SourceFiles], sought: SoughtKernel) -> tuple[SourceReading, SourceFiles]:
+    """From the first place that has the kernel, or else the last."""
+    from npu_tui.source.reading import read_kernel
+
+    for files in places:
+        reading = read_kernel(files, sought)
+        if reading.status != "no-match":
+            break
+    return reading, files
+
+
+class SourceFinder:
+    """Looks in the source as it was built, in the place that the user gave, or in the project."""
+
+    def __init__(self, given: str | os.PathLike[str] | None = None) -> None:
+        self._given = None if given is None else SourceFiles.on_disk(Path(os.path.expanduser(given)))
+        self._nearby: dict[tuple[str | None, str | None], list[SourceFiles]] = {}
+        self._found: dict[object, KernelSource | None] = {}
+
+    def find(self, capture: Capture, kernel: Kernel, run: SavedRun | None) -> KernelSource | None:
+        """None if there was no place that should have it."""
+        if not kernel.runs_on_cores or (self._given is None and is_librarys(kernel) and not _has_choice(run)):
+            return None
+        sought = sought_kernel(kernel, run.recipe if run else None)
+        # A model launches one kernel on many shapes.
+        key = (capture, sought.name, sought.operator, sought.library, sought.load_bytes)
+        if key not in self._found:
+            self._found[key] = self._find(capture, kernel, run, sought)
+        return self._found[key]
+
+    def _find(
+        self, capture: Capture, kernel: Kernel, run: SavedRun | None, sought: SoughtKernel
+    ) -> KernelSource | None:
+        recipe = run.recipe if run else None
+        for files in _as_built(kernel, run):
+            built = KernelSource(*read_first([files], sought), recipe, as_built=True)
+            if built.is_read and self._is_wanted(built):
+                return built
+        places = [self._given] if self._given else self._places_near(capture, recipe)
+        if not places:
+            return None
+        found = KernelSource(*read_first(places, sought), recipe, as_built=False)
+        if found.reading.status == "no-match" and not found.files.chosen:
+            return None
+        if run and self._given is None and (changed := _changed_since(run, found.reading.files)):
+            message = tr("{file} has changed since this run, so it was not used.", file=changed)
+            found.reading = SourceReading(status="no-match", message=message, written_in=found.reading.written_in)
+        return found
+
+    def _is_wanted(self, built: KernelSource) -> bool:
+        """A place that the user gives overrules it, unless that is where it came from."""
+        if self._given is None:
+            return True
+        return Path(built.reading.files[0]).is_relative_to(os.path.realpath(self._given.root))
+
+    def _places_near(self, capture: Capture, recipe: Recipe | None) -> list[SourceFiles]:
+        key = (recipe.folder, recipe.kernel_source) if recipe else (None, None)
+        if key not in self._nearby:
+            self._nearby[key] = recipe_places(recipe) if recipe else _unchosen(os.curdir)
+        # A sample has its source beside it.
+        beside = _unchosen(capture.path) if capture.synthetic else []
+        return [*beside, *self._nearby[key]]
+
+
+def _has_choice(run: SavedRun | None) -> bool:
+    return bool(run and run.recipe and run.recipe.kernel_source)
+
+
+def _unchosen(folder: str) -> list[SourceFiles]:
+    with suppress(FileNotFoundError):  # The working folder was deleted.
+        if os.path.isdir(folder):
+            return [SourceFiles.on_disk(Path(folder), chosen=False)]
+    return []
+
+
+def _as_built(kernel: Kernel, run: SavedRun | None) -> Iterator[SourceFiles]:
+    if run:
+        from npu_tui.service.runs.saved_code import run_source
+
+        stored = run_source(run)
+        if stored.files:
+            yield SourceFiles.stored(stored.files, stored.roots.get(kernel.name, ""))
+    if kernel.sources:
+        yield SourceFiles.stored(kernel.sources)
+
+
+def _changed_since(run: SavedRun, paths: Sequence[str]) -> str | None:
+    """The name of the first file that has."""
+    for path in paths:
+        with suppress(OSError):
+            if os.path.getmtime(path) > run.saved.timestamp():
+                return os.path.basename(path)
+    return None
