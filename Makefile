@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # CANN's images export a PYTHONPATH whose packages would shadow the virtual environment's.
 unexport PYTHONPATH
 
-.PHONY: demo test lint bench score schemas translations samples screenshot wheelhouse clean
+.PHONY: demo test lint bench score score-source schemas translations samples screenshot wheelhouse clean
 
 demo: $(VENV)/.run
 	$(BIN)/npu-tui --demo
@@ -26,6 +26,10 @@ bench: $(VENV)/.bench
 # MEASURED names folders of tuning steps that were measured on hardware. ARGS=--write renews the counts; see docs/score.md.
 score: $(VENV)/.run
 	$(BIN)/python -m benchmarks.score $(MEASURED) $(ARGS)
+
+# CASES pairs captures with their kernels' source, and REPOS holds that source; see docs/source.md.
+score-source: $(VENV)/.run
+	$(BIN)/python -m benchmarks.source_cases $(CASES) $(REPOS)
 
 schemas: $(VENV)/.run
 	for name in $$($(BIN)/npu-tui schema); do $(BIN)/npu-tui schema $$name > docs/schemas/$$name.json; done

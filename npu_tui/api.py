@@ -31,7 +31,7 @@ from npu_tui.service.report.build import build_report
 from npu_tui.service.runs.captures import open_captures as _open_captures
 from npu_tui.service.runs.captures import open_described
 from npu_tui.service.runs.saved_runs import import_run as _import_run
-from npu_tui.verdict.result import Finding, Language, Verdict
+from npu_tui.verdict.result import Finding, Language, Mark, Verdict
 from npu_tui.verdict.rules import Rules
 
 __all__ = [
@@ -92,6 +92,8 @@ def report(
     facts: Mapping[str, float] | None = None,
     rules: Rules | None = None,
     written_in: Language | None = None,
+    source: str | os.PathLike[str] | None = None,
+    marks: Mapping[str, Mark | None] = {},
     what_if: Sequence[str] = (),
     use_cache: bool = True,
     progress: Progress | None = None,
@@ -119,6 +121,9 @@ def report(
         facts=facts,
         rules=rules,
         written_in=written_in,
+        source=source,
+        paths=paths,
+        marks=marks,
         changes=changes,
         every_kernel=True,
         monitor=monitor,

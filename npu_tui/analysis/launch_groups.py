@@ -7,13 +7,14 @@ from msgspec import Struct
 
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.counters import Values
+from npu_tui.model.kernel_names import demangled
 
 
 def short_label(kernel: Kernel) -> str:
     """`aclnnMatmul_MatMulV3Common_MatMulV3#2` is `aclnnMatmul…MatMulV3#2`: its call and its type."""
     call, *rest = kernel.name.split("_")
     if not call.startswith("aclnn") or len(rest) < 2 or rest[-1] != kernel.operator:
-        return kernel.label
+        return demangled(kernel.name) + kernel.label.removeprefix(kernel.name)
     ordinal = kernel.label.removeprefix(kernel.name)
     return call + ordinal if call.endswith(rest[-1]) else f"{call}…{rest[-1]}{ordinal}"
 
@@ -34,7 +35,7 @@ class LaunchGroup(Struct, frozen=True, eq=False):
 
     @property
     def short_label(self) -> str:
-        return self.label if self.is_folded else short_label(self.members[0])
+        return demangled(self.label) if self.is_folded else short_label(self.members[0])
 
     @property
     def launches(self) -> int:

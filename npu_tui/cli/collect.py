@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 
 @click.command("collect", context_settings=CONTEXT_SETTINGS)
 @recipe_options
+@click.option(
+    "--source",
+    "kernel_source",
+    metavar="FILE|FOLDER",
+    type=click.Path(exists=True, readable=False),
+    help="The kernel's source, which the run keeps. By default, it is looked for in the project.",
+)
 @click.option("--label", metavar="NAME", help="A name for the saved run.")
 @click.option(
     "--isolate/--no-isolate",

@@ -52,6 +52,7 @@ def command(
         op=judging["op"],
         context=judging["context"],
         written_in=judging["written_in"],
+        source=judging["source"],
         step=judging["step"],
         facts=judging["facts"],
         packs=tuple(judging["packs"]),

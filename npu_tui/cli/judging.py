@@ -40,6 +40,12 @@ _OPTIONS = (
         help="The mean context length of paged attention, for its floor.",
     ),
     click.option(
+        "--source",
+        metavar="FILE|FOLDER",
+        type=click.Path(exists=True, readable=False),
+        help="The kernel's source, to put each edit on its line.",
+    ),
+    click.option(
         "--written-in",
         type=click.Choice(["ascendc", "triton", "tilelang"], case_sensitive=False),
         help="The kernel's language, for edits in its own terms.",

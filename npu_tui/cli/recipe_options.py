@@ -115,8 +115,10 @@ def recipe_from(choices: Mapping[str, Any]) -> Recipe:
     given = dict(choices)
     given["command"] = given.pop("application")
     given["metrics"] = tuple(name for names in given["metrics"] for name in names.split(","))
-    # In a recipe these two are relative to the working folder; on a command line, to the current one.
-    given |= {name: os.path.abspath(given[name]) for name in ("cases", "script") if given[name]}
+    # In a recipe these are relative to the working folder; on a command line, to the current one.
+    given |= {
+        name: os.path.abspath(given[name]) for name in ("cases", "script", "kernel_source") if given.get(name)
+    }
     recipe = _last_recipe(given) if given.pop("again") else Recipe(command=())
     variables = given.pop("variables")
     if malformed := [variable for variable in variables if "=" not in variable]:

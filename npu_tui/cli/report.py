@@ -12,6 +12,7 @@ from npu_tui.model.language import tr, trn
 
 if TYPE_CHECKING:
     from npu_tui.service.report.build import Report
+    from npu_tui.verdict.result import Mark
 
 
 @click.command("report")
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
     multiple=True,
     help="Predict the time with a pipe, an opcode or a file:line this many times as fast, as in MTE2=2.",
 )
+@click.option("--done", metavar="LEVER", multiple=True, help="Mark this edit as done, and leave it out.")
+@click.option("--tried", metavar="LEVER", multiple=True, help="Mark this edit as tried, and leave it out.")
+@click.option("--unmark", metavar="LEVER", multiple=True, help="Offer this edit again.")
 @click.option("--compute-only", metavar="PATH", help="For an MC2 kernel: the run of its compute alone.")
 @click.option("--comm-only", metavar="PATH", help="For an MC2 kernel: the run of its communication alone.")
 @click.option(
@@ -48,6 +52,10 @@ def command(
     step: int | None = None,
     context: int | None = None,
     written_in: Any = None,
+    source: str | None = None,
+    done: Sequence[str] = (),
+    tried: Sequence[str] = (),
+    unmark: Sequence[str] = (),
     what_if: Sequence[str] = (),
     compute_only: str | None = None,
     comm_only: str | None = None,
@@ -66,6 +74,9 @@ def command(
     if brief and output == "html":
         raise click.UsageError(tr("--brief is written as text, md or json"))
     rules, changes = load_rules(packs), [parse_change(change) for change in what_if]
+    marks: dict[str, Mark | None] = dict.fromkeys(unmark)
+    marks.update(dict.fromkeys(tried, "tried"))
+    marks.update(dict.fromkeys(done, "done"))
     with progress_line() as monitor:
         captures = open_described(
             paths,
@@ -86,6 +97,9 @@ def command(
             facts=facts,
             rules=rules,
             written_in=written_in,
+            source=source,
+            paths=paths,
+            marks=marks,
             changes=changes,
             every_path=output != "text",
             monitor=monitor,
@@ -98,6 +112,7 @@ def command(
             "--op": op,
             "--context": context,
             "--written-in": written_in,
+            "--source": source,
         }
         options = [f"{flag}={value}" for flag, value in given.items() if value is not None]
         _write_brief(report, paths, options, output, ascii_only=ascii_only)

@@ -58,3 +58,5 @@ class Recipe(Struct, frozen=True, kw_only=True):
     """For MC²: also collect the communication alone, and the compute alone."""
     diff: bool = True
     """Keep the uncommitted edit with the run."""
+    kernel_source: str | None = None
+    """The file or folder with the kernel's source. By default, the project."""

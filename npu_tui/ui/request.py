@@ -14,6 +14,7 @@ class Request:
     op: str | None = None
     context: int | None = None
     written_in: Language | None = None
+    source: str | None = None
     step: int | None = None
     typed_tensors: dict[tuple[str, str], tuple[str, str | None]] = field(default_factory=dict)
     """Tensors and operator types that were typed in the explorer, by capture's path and kernel's label."""

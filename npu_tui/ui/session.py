@@ -61,7 +61,7 @@ class Session:
         self.request, self.whole, self._assessor = (
             request,
             whole,
-            Assessor(request.facts, rules, request.written_in),
+            Assessor(request.facts, rules, request.written_in, source=request.source, paths=request.paths),
         )
         self.captures = select_step(_with_typed_tensors(request, whole), request.step)
         self.steps = sorted({step for capture in whole for step in step_numbers(capture)})

@@ -19,6 +19,8 @@ _LEAST_NAMED_SHARE = 0.1
 """For a rule with no ceiling."""
 _PAYS_FROM = 0.05
 """The source is pointed at only for an edit whose causes take this share of the time."""
+_LITTLE_LEFT_PCT = 80
+"""From this share of the floor with a cold L2 on, a line is pointed at only if the source shows a fault."""
 _LEADING_CHANCE = 1000
 """More than any clue makes of a chance, so that the leading finding's own first lever is the first edit."""
 
@@ -45,7 +47,10 @@ def list_edits(
     def hints_on(candidate: Candidate) -> list[Hint]:
         if at_limit or sum(cause.share for cause in candidate.gains) < _PAYS_FROM:
             return []
-        return _hints_on(candidate.lever, evidence.hints)
+        hints = _hints_on(candidate.lever, evidence.hints)
+        if candidate.cause.facts.values.get("cold_floor_pct", 0) >= _LITTLE_LEFT_PCT:
+            return [hint for hint in hints if hint.factor > 1]
+        return hints
 
     def advice_of(candidate: Candidate) -> Advice:
         if candidate not in worded:

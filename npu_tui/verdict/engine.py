@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from npu_tui.model.chips import Chip
 from npu_tui.model.language import tr
@@ -96,7 +97,14 @@ def _judge_all(rules: list[Rule], statuses: _Statuses, evidence: Evidence, chip:
 
 
 def _causes(evidence: Evidence, statuses: _Statuses) -> list[Cause]:
-    return causes_of(evidence.budget, evidence.sides, evidence.counts, sorted(statuses.explained))
+    causes = causes_of(evidence.budget, evidence.sides, evidence.counts, sorted(statuses.explained))
+    if evidence.budget is not None:
+        return causes
+    # Without a budget, only a finding's ceiling tells how large its cause is.
+    worth: dict[Part | None, float] = {}
+    for hit in statuses.hits.values():
+        worth |= dict.fromkeys(hit.explains, hit.worth)
+    return [replace(cause, share=max(cause.share, worth.get(cause.part, 0))) for cause in causes]
 
 
 def _judge_fallbacks(rules: list[Rule], statuses: _Statuses, evidence: Evidence, ranking: Ranking) -> None:

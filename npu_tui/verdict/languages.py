@@ -23,12 +23,8 @@ _TOOLS: dict[Language, re.Pattern[str]] = {
 _LINE_INFORMATION: dict[Language | None, str] = {
     "ascendc": marked("For source lines, build the kernel with -g."),
     "triton": marked("For source lines, run with TRITON_DISABLE_LINE_INFO=0 and TRITON_ALWAYS_COMPILE=1."),
-    "tilelang": marked(
-        "TileLang gives no source lines. get_kernel_source() shows the generated code."
-    ),
-    None: marked(
-        "For source lines, Ascend C needs -g, and Triton needs TRITON_DISABLE_LINE_INFO=0."
-    ),
+    "tilelang": marked("TileLang gives no source lines. get_kernel_source() shows the generated code."),
+    None: marked("For source lines, Ascend C needs -g, and Triton needs TRITON_DISABLE_LINE_INFO=0."),
 }
 _LONGEST_NAME = 200
 

@@ -20,6 +20,7 @@ def _texts() -> Iterator[str | None]:
             yield from (note.title, note.text)
     for lever in levers().values():
         yield from (lever.title, lever.text, lever.check, *lever.api.values(), *lever.tips.values())
+        yield from lever.titles.values()
         yield from (remark.text for remark in (*lever.numbers, *lever.done))
     yield from (clue.text for clue in clues())
     yield from (fact.label for fact in FACTS.values())

@@ -108,8 +108,10 @@ def weigh(cause: Cause, found: Sequence[tuple[Clue, float]], hints: Sequence[Hin
             weights.factors[remedy_of(name)] *= factor**strength
             if factor > 1 and strength >= _TOLD_FROM:
                 weights.reasons[remedy_of(name)].append(clue.text)
-    for hint in hints:
-        weights.factors[remedy_of(hint.lever)] *= hint.factor
+    # One cue may stand under several spellings of a remedy, and counts once.
+    hinted = {remedy_of(hint.lever): hint.factor for hint in hints if hint.factor != 1}
+    for remedy, factor in hinted.items():
+        weights.factors[remedy] *= factor
     return weights
 
 

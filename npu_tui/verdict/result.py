@@ -210,6 +210,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
     """Over all of a kernel's findings, the most promising first. A run has none."""
     done: tuple[Done, ...] = ()
     written_in: Language | None = None
+    source_note: str | None = None
+    """Which source was read, or why none was. None if there was no place that should have it."""
     is_librarys: bool = False
     """The kernel is taken for a library's, so its edits are for the caller."""
     watches: tuple[Watch, ...] = ()

@@ -4,28 +4,30 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from npu_tui.model.language import in_sequence, tr
+from npu_tui.model.text import printable
 from npu_tui.source.evidence import LeverEvidence, SourcePlace, SourceReading
+from npu_tui.verdict.advice import levers
 from npu_tui.verdict.ranking import Hint
 from npu_tui.verdict.result import EditPlace
 
 _CUE_FACTOR = 3
-"""As much as a strong clue in the capture. It is judgement: no measured steps with their source are counted."""
+"""As much as a strong clue in the capture. It is judgement, and was not fitted to measured steps."""
 
 Mask = Callable[[str], str]
 
 
 def place_name(place: EditPlace | SourcePlace) -> str:
-    return f"{PurePosixPath(place.file).name}:{place.line}"
+    return f"{printable(PurePosixPath(place.file).name)}:{place.line}"
 
 
 def source_hints(reading: SourceReading, mask: Mask) -> list[Hint]:
     """`mask` hides the secrets in a line of code."""
-    return [_hint(lever, evidence, mask) for lever, evidence in reading.levers.items()]
+    return [_hint(name, evidence, mask) for name, evidence in reading.levers.items() if name in levers()]
 
 
 def _hint(lever: str, evidence: LeverEvidence, mask: Mask) -> Hint:
     if proof := evidence.in_place:
-        read = tr("Read in {place}: `{code}`.", place=place_name(proof.place), code=mask(proof.place.text))
+        read = tr("It was read at {place}.", place=place_name(proof.place))
         return Hint(lever, reason=in_sequence((proof.reason, read)), done=True)
     places = tuple(_masked(place, mask) for place in evidence.places)
     if evidence.cue:
@@ -34,4 +36,4 @@ def _hint(lever: str, evidence: LeverEvidence, mask: Mask) -> Hint:
 
 
 def _masked(place: SourcePlace, mask: Mask) -> EditPlace:
-    return EditPlace(place.file, place.line, mask(place.text), tuple(map(mask, place.numbers)))
+    return EditPlace(printable(place.file), place.line, mask(place.text), tuple(map(mask, place.numbers)))

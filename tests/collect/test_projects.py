@@ -130,7 +130,7 @@ def test_a_run_keeps_the_source_from_before_its_build(stand_ins, two):
     collected = collect(
         Recipe(command=(stand_ins.app,), check="echo later > add.cpp"), source_files=["add.cpp"]
     )
-    assert run_source(collected.run) == {str(source): "as built"}
+    assert run_source(collected.run).files == {str(source): "as built"}
 
 
 def test_a_failed_application_fails_the_command_and_keeps_its_run(stand_ins, two, run):

@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 
-from npu_tui.model.language import tr
+from npu_tui.model.language import in_sequence, tr
 from npu_tui.render.document.blocks import Block, Fields, Paragraph, Span, Words
-from npu_tui.verdict.result import Advice, Edit, Verdict
+from npu_tui.verdict.result import Advice, Done, Edit, EditPlace, Verdict
+from npu_tui.verdict.source_hints import place_name
+
+_PLACES_LISTED = 2
+Row = tuple[Span, Words]
 
 
 def _helped_words(advice: Advice) -> str:
@@ -16,29 +20,55 @@ def _helped_words(advice: Advice) -> str:
     )
 
 
+def with_code(text: str, role: str = "text") -> list[Span]:
+    """Code stands in backticks."""
+    return [Span(part, "task" if index % 2 else role) for index, part in enumerate(text.split("`"))]
+
+
+def place_words(place: EditPlace) -> Words:
+    numbers = f"  ({', '.join(place.numbers)})" if place.numbers else ""
+    return Span(place_name(place) + "  ", "accent"), Span(place.text, "task"), Span(numbers, "muted")
+
+
+def done_words(done: Done) -> Words:
+    return tr("{clause}.", clause=done.title) + " ", *with_code(done.reason, "muted")
+
+
 def edit_words(advice: Advice, *, with_check: bool = True) -> Words:
-    parts = advice.text.split("`")
-    text = [Span(part, "task" if index % 2 else "text") for index, part in enumerate(parts)]
+    text = with_code(advice.text)
     check = " " + tr("Afterwards: {check}", check=advice.check) if with_check else ""
     title = Span(tr("{clause}.", clause=advice.title) + " ", bold=True)
     return title, *text, Span(check + _helped_words(advice), "muted")
 
 
-def numbered(number: int, words: Words) -> tuple[Span, Words]:
-    return Span(f"{number}.", "accent"), words
+def edit_rows(number: int, advice: Advice, words: Words, most_places: int | None = None) -> list[Row]:
+    """`words` say the edit, and its places follow."""
+    places = advice.places[:most_places] if isinstance(advice, Edit) else ()
+    return [
+        (Span(f"{number}.", "accent"), words),
+        *((Span(" >", "muted"), place_words(each)) for each in places),
+    ]
 
 
 def edit_list(edits: Sequence[Advice], in_full: int | None = None) -> Fields:
     """Past `in_full` edits, only their titles."""
-    rows = [numbered(number, edit_words(each)) for number, each in enumerate(edits[:in_full], 1)]
-    if others := [each.title for each in edits[len(rows) :]]:
+    rows, explained = [], edits[:in_full]
+    for number, each in enumerate(explained, 1):
+        rows += edit_rows(number, each, edit_words(each), _PLACES_LISTED)
+    if others := [each.title for each in edits[len(explained) :]]:
         rows.append((Span("+", "muted"), Span("; ".join(others), "muted")))
     return Fields(rows)
 
 
-def library_note(verdict: Verdict, remedy: str) -> Block | None:
-    """`remedy` says how to tell that the kernel is the user's."""
-    if not (verdict.is_librarys and verdict.edits):
-        return None
-    said = tr("By its name this is a library's kernel, so the edits are for its caller.")
-    return Paragraph(Span(f"{said} {remedy}", "muted"))
+def edits_note(verdict: Verdict, *, with_keys: bool) -> Block:
+    """Whom the edits are for, and which source was read. It names the explorer's keys, or else options."""
+    said = [verdict.source_note]
+    if verdict.is_librarys and verdict.edits:
+        said.append(tr("By its name this is a library's kernel, so the edits are for its caller."))
+        said.append(
+            tr("If it is yours, press U.") if with_keys else tr("If it is yours, give --set library=0.")
+        )
+    elif verdict.edits and verdict.source_note is None and verdict.outcome != "NEAR_LIMIT":
+        said.append(tr("No source of this kernel was found."))
+        said.append(tr("Press C to name it.") if with_keys else tr("Name it with --source."))
+    return Paragraph(Span(in_sequence(said), "muted"))

@@ -15,8 +15,8 @@ from npu_tui.render.document.blocks import Block, Bullets, Fields, Paragraph, Se
 from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel.budget import budget_picture, budget_title, is_worth_drawing
-from npu_tui.render.kernel.edits import edit_list, library_note
-from npu_tui.verdict.result import Confidence, Finding, Outcome, Severity, Verdict
+from npu_tui.render.kernel.edits import done_words, edit_list, edits_note
+from npu_tui.verdict.result import Advice, Confidence, Done, Finding, Outcome, Severity, Verdict
 
 Detail = Literal["try", "where", "measured", "source", "ceiling", "step", "note", "unsure", "rule"]
 REASONS: tuple[Detail, ...] = ("measured", "source", "ceiling", "step", "note", "unsure", "rule")
@@ -202,22 +202,23 @@ def verdict_sections(verdict: Verdict) -> list[Block]:
     sections: list[Block] = [Section(title, [Paragraph(said), *findings])]
     if verdict.budget and is_worth_drawing(verdict.budget):
         sections.append(Section(budget_title(verdict.budget), [budget_picture(verdict.budget)]))
-    if verdict.edits:
+    if verdict.edits or verdict.done or verdict.source_note:
         changes = [
             edit_list(verdict.edits, _ADVISED_IN_FULL),
-            library_note(verdict, tr("If it is yours, give --set library=0.")),
-            Paragraph(Span(verdict.findings[0].doubt or "", "muted")),
+            Fields([(tr("Left out"), done_words(each)) for each in verdict.done]),
+            edits_note(verdict, with_keys=False),
+            *(Paragraph(Span(each.doubt or "", "muted")) for each in verdict.findings[:1]),
         ]
         sections.append(Section(tr("What to change"), changes))
     return sections
 
 
 def working_blocks(verdict: Verdict) -> list[Block]:
-    """Rule ids, thresholds and formulas, the edits that are left out, and what was not judged."""
-    done = [(each.reason, Span(f"  {each.lever}", "muted")) for each in verdict.done]
+    """Rule ids, thresholds and formulas, the levers' ids, and what was not judged."""
+    levers: list[Advice | Done] = [*verdict.edits, *verdict.done]
     return [
         *(Section(each.title, [Fields(finding_details(each, REASONS))]) for each in verdict.findings),
-        Section(tr("Already in place"), [Bullets(done)]),
+        Section(tr("Levers"), [Bullets([(each.title, Span(f"  {each.lever}", "muted")) for each in levers])]),
         Section(tr("Close to a threshold"), [Bullets([each.note for each in verdict.watches])]),
         Section(tr("Not judged"), [skipped_list(verdict)]),
     ]

@@ -3,6 +3,9 @@
 from typing import TypedDict
 
 from npu_tui.model.pipes import Side
+from npu_tui.model.text import printable
+from npu_tui.service.assess.kernel_source import KernelSource
+from npu_tui.source.evidence import SourceStatus
 from npu_tui.verdict.result import (
     Advice,
     Budget,
@@ -23,6 +26,13 @@ from npu_tui.verdict.result import (
 class BudgetPartJson(TypedDict):
     cause: Part
     us: float
+
+
+class SourceJson(TypedDict):
+    status: SourceStatus
+    note: str | None
+    as_built: bool
+    files: list[str]
 
 
 class FindingJson(TypedDict):
@@ -95,6 +105,13 @@ def _finding_json(finding: Finding) -> FindingJson:
         "collect": list(finding.collect),
         "related": list(finding.related),
     }
+
+
+def source_json(source: KernelSource | None) -> SourceJson | None:
+    if source is None:
+        return None
+    files = list(map(printable, source.reading.files))
+    return {"status": source.reading.status, "note": source.note, "as_built": source.as_built, "files": files}
 
 
 def budget_json(budget: Budget | None) -> list[BudgetPartJson]:

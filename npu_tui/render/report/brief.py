@@ -17,7 +17,7 @@ from npu_tui.service.assess.fixes import Fix
 from npu_tui.service.assess.source import heaviest_lines
 from npu_tui.service.report.build import KernelReport, Report
 from npu_tui.service.report.next_step import NextStep, leading_kernels, leading_run
-from npu_tui.verdict.result import Advice, Confidence, Finding, Outcome, Severity, Verdict
+from npu_tui.verdict.result import Advice, Confidence, Edit, EditPlace, Finding, Outcome, Severity, Verdict
 
 MOST_BYTES = 8000
 _JSON_BYTES = MOST_BYTES - 400
@@ -48,8 +48,21 @@ class BriefFixJson(BriefFindingJson):
     replace_with: str | None
 
 
+class BriefPlaceJson(TypedDict):
+    file: str
+    line: int
+    text: str
+    numbers: list[str]
+
+
 class BriefEditJson(BriefAdviceJson):
     rule_id: str
+    places: list[BriefPlaceJson]
+
+
+class BriefDoneJson(TypedDict):
+    lever: str
+    reason: str
 
 
 class BriefVerdictJson(TypedDict):
@@ -58,6 +71,8 @@ class BriefVerdictJson(TypedDict):
     reason: str | None
     findings: list[BriefFindingJson]
     edits: list[BriefEditJson]
+    done: list[BriefDoneJson]
+    source_note: str | None
 
 
 class BriefFloorJson(TypedDict):
@@ -150,6 +165,7 @@ _ROOMS = (
     _Room(1, 1, 1, 120),
 )
 _EDITS_NAMED = 3
+_PATH_BYTES = 300
 
 
 def report_brief(report: Report, step: NextStep) -> ReportBriefJson:
@@ -258,10 +274,31 @@ def _verdict(verdict: Verdict, findings: Sequence[Finding], room: _Room) -> Brie
         "headline": room.name(verdict.headline),
         "reason": room.text(verdict.reason),
         "findings": [_finding(finding, finding_room) for finding in findings],
-        "edits": [
-            {**_advice(edit, room, is_explained=index < room.explained), "rule_id": room.name(edit.rule_id)}
-            for index, edit in enumerate(edits)
+        "edits": [_edit(edit, room, is_explained=index < room.explained) for index, edit in enumerate(edits)],
+        "done": [
+            {"lever": each.lever, "reason": room.name(each.reason)}
+            for each in verdict.done[: room.entries]
+            if findings
         ],
+        "source_note": room.text(verdict.source_note) if findings else None,
+    }
+
+
+def _edit(edit: Edit, room: _Room, *, is_explained: bool) -> BriefEditJson:
+    places = edit.places[: room.entries if is_explained else 1]
+    return {
+        **_advice(edit, room, is_explained=is_explained),
+        "rule_id": room.name(edit.rule_id),
+        "places": [_place(place, room) for place in places],
+    }
+
+
+def _place(place: EditPlace, room: _Room) -> BriefPlaceJson:
+    return {
+        "file": clipped(place.file, max(room.sentence, _PATH_BYTES)),
+        "line": place.line,
+        "text": room.name(place.text),
+        "numbers": [room.name(each) for each in place.numbers[: room.entries]],
     }
 
 

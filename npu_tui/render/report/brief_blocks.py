@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from npu_tui.model.kernel_names import demangled
 from npu_tui.model.language import in_sequence, marked, tr, trn
 from npu_tui.model.units import in_unit, microseconds, percent, times
 from npu_tui.render.application.fixes import whole_gain
@@ -31,7 +32,7 @@ def brief_blocks(brief: ReportBriefJson) -> list[Block]:
         )
     if run := brief["run"]:
         blocks.append(Section(run["capture"], [*_run(run)]))
-    blocks += [Section(kernel["label"], [*_kernel(kernel)]) for kernel in brief["kernels"]]
+    blocks += [Section(_title(kernel["label"]), [*_kernel(kernel)]) for kernel in brief["kernels"]]
     if more := brief["kernel_count"] - len(brief["kernels"]):
         blocks.append(
             Paragraph(trn("{count} more kernel is not shown.", "{count} more kernels are not shown.", more))
@@ -45,6 +46,11 @@ def brief_blocks(brief: ReportBriefJson) -> list[Block]:
         Paragraph(brief["next_reason"]),
         Code(brief["next"]),
     ]
+
+
+def _title(label: str) -> str:
+    name, sign, ordinal = label.partition("#")
+    return demangled(name) + sign + ordinal
 
 
 def _run(run: BriefRunJson) -> Iterator[Block]:
@@ -108,7 +114,19 @@ def _verdict(verdict: BriefVerdictJson) -> Iterator[Block]:
         ceiling = finding["ceiling"]
         gain = tr("It can gain up to {gain}.", gain=times(ceiling)) if ceiling else ""
         yield _finding(finding | {"advice": []} if verdict["edits"] else finding, gain)
-    yield Section(tr("What to change"), [_edits(verdict["edits"])])
+    yield Section(tr("What to change"), list(_changes(verdict)))
+
+
+def _changes(verdict: BriefVerdictJson) -> Iterator[Block]:
+    rows = []
+    for edit in verdict["edits"]:
+        rows.append((edit["lever"], ": ".join(filter(None, (edit["title"], edit["text"])))))
+        for place in edit["places"]:
+            quoted = (f"{place['file']}:{place['line']}", place["text"], ", ".join(place["numbers"]))
+            rows.append((edit["lever"], "  ".join(filter(None, quoted))))
+    rows += [(tr("Left out"), f"{each['lever']}: {each['reason']}") for each in verdict["done"]]
+    yield Fields(rows)
+    yield Paragraph(verdict["source_note"] or "")
 
 
 def _edits(edits: Iterable[BriefAdviceJson]) -> Bullets:
@@ -116,7 +134,7 @@ def _edits(edits: Iterable[BriefAdviceJson]) -> Bullets:
 
 
 def _finding(finding: BriefFindingJson, gain: str, kernel: str | None = None) -> Section:
-    title = ": ".join(filter(None, (kernel, finding["title"])))
+    title = ": ".join(filter(None, (kernel and _title(kernel), finding["title"])))
     doubt = tr("The evidence is weak.") if finding["confidence"] == "low" else None
     said = in_sequence((finding["sentence"], gain, doubt))
     return Section(

@@ -3,6 +3,7 @@
 from typing import Literal, TypedDict
 
 from npu_tui.analysis.occupancy import SideLoad
+from npu_tui.analysis.operands.summary import CopyTotal
 from npu_tui.model.capture import Capture, Mode, Tensor, Timing
 from npu_tui.model.pipes import Side
 from npu_tui.model.text import printable
@@ -12,7 +13,14 @@ from npu_tui.render.dependencies.json import PathJson, WhatIfJson, path_json, wh
 from npu_tui.render.floor.isolation import IsolationJson, isolation_json
 from npu_tui.render.floor.report import FloorJson, NoFloorJson, floor_json, no_floor_json
 from npu_tui.render.kernel.figures import spread_pct
-from npu_tui.render.kernel.verdict_json import BudgetPartJson, VerdictJson, budget_json, verdict_json
+from npu_tui.render.kernel.verdict_json import (
+    BudgetPartJson,
+    SourceJson,
+    VerdictJson,
+    budget_json,
+    source_json,
+    verdict_json,
+)
 from npu_tui.render.memory.json import MemoryJson, memory_json
 from npu_tui.render.report.trace_json import TraceJson, trace_json
 from npu_tui.service.assess.application import RunAssessment
@@ -70,6 +78,8 @@ class KernelJson(TypedDict):
     what_if: WhatIfJson | None
     what_if_bounds: WhatIfJson | None
     written_in: Language | None
+    source: SourceJson | None
+    copies: list[CopyTotal]
     budget: list[BudgetPartJson]
     verdict: VerdictJson
 
@@ -159,6 +169,8 @@ def _kernel(report: KernelReport) -> KernelJson:
         "what_if": None if is_bounded else predicted,
         "what_if_bounds": predicted if is_bounded else None,
         "written_in": report.assessment.verdict.written_in,
+        "source": source_json(report.assessment.source),
+        "copies": stats.instructions.copies,
         "budget": budget_json(report.assessment.verdict.budget),
         "verdict": verdict_json(report.assessment.verdict),
     }

@@ -14,10 +14,13 @@ from npu_tui.analysis.run import model_span_us
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.project import project_of
-from npu_tui.service.assess.kernel import Assessment, Rules, assess, checked_facts
+from npu_tui.service.assess.kernel import Assessment, Rules, assess_measured, checked_facts
 from npu_tui.service.assess.kernel_source import KernelSource, SourceFinder
 from npu_tui.service.assess.marks import read_marks, write_marks
+from npu_tui.service.assess.measure import measure
+from npu_tui.service.runs.names import saved_run_named
 from npu_tui.verdict.languages import checked_language, language_by_recipe
+from npu_tui.verdict.operators import is_librarys
 from npu_tui.verdict.packs import built_in_rules
 from npu_tui.verdict.result import Language, Mark
 from npu_tui.verdict.source_hints import source_hints
@@ -29,7 +32,7 @@ if TYPE_CHECKING:
 class Assessor:
     """Beside the capture, it goes by the kernel's source and by the edits that the user has marked.
 
-    `runs` are the saved runs that captures may be of. `source` is a file or a folder.
+    `paths` are what the captures were opened by, which may be saved runs. `source` is a file or a folder.
     """
 
     def __init__(
@@ -39,12 +42,13 @@ class Assessor:
         written_in: Language | None = None,
         *,
         source: str | os.PathLike[str] | None = None,
-        runs: Sequence[SavedRun] = (),
+        paths: Sequence[str | os.PathLike[str]] = (),
     ) -> None:
         self.written_in = checked_language(written_in)
         self.rules = rules or built_in_rules()
         self.facts = checked_facts(facts or {}, self.rules)
-        self._finder, self._runs = SourceFinder(source), runs
+        self._finder = SourceFinder(source)
+        self._runs = [run for run in map(saved_run_named, paths) if run]
         self._judged: dict[Kernel, Assessment] = {}
         self._libraries: dict[Kernel, dict[str, float]] = {}
         self._span_us, self._marks = cache(model_span_us), cache(read_marks)
@@ -71,23 +75,25 @@ class Assessor:
         return judged
 
     def _assess(self, capture: Capture, kernel: Kernel, monitor: Monitor) -> Assessment:
-        run = self._run_of(capture)
-        source = self._finder.find(capture, kernel, run)
+        run, stats = self._run_of(capture), measure(kernel, monitor=monitor)
+        source = self._finder.find(capture, stats, run)
         hints = self._marks(self._project_of(capture)).hints(kernel)
         facts = self.facts | self._libraries.get(kernel, {})
         if source and source.is_read:
             hints += source_hints(source.reading, source.mask)
             facts = {"library": False, **facts}
-        judged = assess(
-            kernel,
-            facts=facts,
-            rules=self.rules,
+        judged = assess_measured(
+            stats,
+            facts,
+            self.rules,
             step_us=self._span_us(capture),
             written_in=self.written_in or _language(kernel, source, run),
             hints=hints,
             monitor=monitor,
         )
-        return replace(judged, source=source)
+        if source is None:
+            return judged
+        return Assessment(judged.stats, replace(judged.verdict, source_note=source.note), source)
 
     def _find_run(self, capture: Capture) -> SavedRun | None:
         if not self._runs:
@@ -95,7 +101,9 @@ class Assessor:
         from npu_tui.workspace.store import data_root
 
         path = Path(os.path.realpath(capture.path))
-        return next((run for run in self._runs if path.is_relative_to(os.path.realpath(data_root(run)))), None)
+        return next(
+            (run for run in self._runs if path.is_relative_to(os.path.realpath(data_root(run)))), None
+        )
 
     def _find_project(self, capture: Capture) -> str:
         run = self._run_of(capture)

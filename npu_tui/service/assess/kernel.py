@@ -16,6 +16,7 @@ from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.trace import Trace
 from npu_tui.service.assess.dependencies import Speedup, critical_path, what_if
+from npu_tui.service.assess.kernel_source import KernelSource
 from npu_tui.service.assess.measure import measure
 from npu_tui.verdict.engine import judge
 from npu_tui.verdict.gather import kernel_evidence
@@ -38,6 +39,7 @@ _FREE = 1e6
 class Assessment(Struct, frozen=True, eq=False):
     stats: KernelStats
     verdict: Verdict
+    source: KernelSource | None = None
 
 
 def load_rules(paths: Sequence[str | Path] = ()) -> Rules:
@@ -52,23 +54,37 @@ def assess(
     rules: Rules | None = None,
     step_us: float | None = None,
     written_in: Language | None = None,
-    hints: Sequence[Hint] = (),
     monitor: Monitor = UNWATCHED,
 ) -> Assessment:
     """Measures and judges a kernel. `facts` add to those of the capture or override them.
 
     `step_us` is the time of the model's run that holds all of the kernel's launches. With it, severity
-    follows what the whole run can gain. `hints` are evidence on levers from outside the capture.
+    follows what the whole run can gain.
     """
     rules = rules or built_in_rules()
-    given = checked_facts(facts or {}, rules)
+    given, written_in = checked_facts(facts or {}, rules), checked_language(written_in)
     stats = measure(kernel, monitor=monitor)
+    return assess_measured(stats, given, rules, step_us=step_us, written_in=written_in, monitor=monitor)
+
+
+def assess_measured(
+    stats: KernelStats,
+    given: Mapping[str, float],
+    rules: Rules,
+    *,
+    step_us: float | None = None,
+    written_in: Language | None = None,
+    hints: Sequence[Hint] = (),
+    monitor: Monitor = UNWATCHED,
+) -> Assessment:
+    """`hints` are evidence on levers from outside the capture."""
+    kernel = stats.kernel
     columns = {name: column for name, column in rules.declared.items() if column}
     trace, path, replay = kernel.trace, None, None
     if trace and trace.dependencies and (not trace.has_pipes or len(trace.events) <= _REPLAYED_EVENTS):
         path = critical_path(trace, monitor=monitor)
         replay = partial(_speedup_without, trace, monitor)
-    language = checked_language(written_in) or language_by_name(kernel)
+    language = written_in or language_by_name(kernel)
     evidence = kernel_evidence(
         stats, given, columns, path=path, replay=replay, step_us=step_us, written_in=language, hints=hints
     )

@@ -10,18 +10,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.memory import memory_use
 from npu_tui.model.capture import Capture, Kernel
-from npu_tui.model.language import tr
+from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.project import project_of
 from npu_tui.model.recipe import Recipe
+from npu_tui.model.text import printable
 from npu_tui.source.evidence import SoughtKernel, SourceReading
 from npu_tui.source.files import SourceFiles
 from npu_tui.verdict.operators import is_librarys
+from npu_tui.verdict.source_hints import place_name
 
 if TYPE_CHECKING:
     from npu_tui.workspace.record import SavedRun
 
+_FILES_NAMED = 4
 _DEFINE = re.compile(r"(?<![\w-])-D ?(\w+)(?:=([^\s;&|'\"]+))?")
 
 
@@ -39,6 +43,27 @@ class KernelSource:
     def is_read(self) -> bool:
         return self.reading.status == "read"
 
+    @property
+    def note(self) -> str | None:
+        """Which files were read, or why none were."""
+        if not self.is_read:
+            return self.reading.message
+        own, *others = self.reading.files
+        # Its folder tells a kernel's file from its copies.
+        names = ["/".join(own.split("/")[-2:]), *map(os.path.basename, others)]
+        files = ", ".join(names[:_FILES_NAMED])
+        if more := len(names[_FILES_NAMED:]):
+            files = tr("{files} and {count} more", files=files, count=more)
+        if self.as_built:
+            said = [
+                tr("Lines are read, not measured, from the source as it was built: {files}.", files=files)
+            ]
+        else:
+            said = [tr("Lines are read, not measured, from the source as it is now: {files}.", files=files)]
+        if macros := [f"{self.mask(each.text)} ({place_name(each)})" for each in self.reading.variant]:
+            said.append(tr("That assumes {macros}.", macros=", ".join(macros[:_FILES_NAMED])))
+        return printable(in_sequence((*said, self.reading.message)))
+
     def mask(self, text: str) -> str:
         from npu_tui.model.secrets import Secrets
 
@@ -50,7 +75,7 @@ class KernelSource:
         return {path: self.mask(self.files.text(path) or "") for path in self.reading.files}
 
 
-def sought_kernel(kernel: Kernel, recipe: Recipe | None) -> SoughtKernel:
+def sought_kernel(kernel: Kernel, recipe: Recipe | None, load_bytes: float | None = None) -> SoughtKernel:
     defined = _DEFINE.findall(recipe.build or "") if recipe else []
     return SoughtKernel(
         name=kernel.name if kernel.named else None,
@@ -58,11 +83,15 @@ def sought_kernel(kernel: Kernel, recipe: Recipe | None) -> SoughtKernel:
         library=is_librarys(kernel),
         chip=kernel.chip,
         macros={name: value or "1" for name, value in defined},
-        load_bytes=_load_bytes(kernel),
+        load_bytes=load_bytes,
     )
 
 
-def _load_bytes(kernel: Kernel) -> float | None:
+def _load_bytes(stats: KernelStats) -> float | None:
+    """From the instructions, or else the counters' mean."""
+    if decoded := stats.instructions.bulk_bytes("MTE2"):
+        return decoded
+    kernel = stats.kernel
     has_traffic = kernel.counters is not None and kernel.counters.sections != {"PipeUtilization"}
     memory = memory_use(kernel) if has_traffic else None
     sizes = [side.copy_bytes.get("MTE2", 0) for side in memory.sides] if memory else []
@@ -72,7 +101,7 @@ def _load_bytes(kernel: Kernel) -> float | None:
 def recipe_places(recipe: Recipe) -> list[SourceFiles]:
     """Its own choice, or else its folder and then its project. A home folder is nobody's project."""
     if recipe.kernel_source:
-        paths = [recipe.kernel_source]
+        paths = [os.path.realpath(os.path.join(recipe.folder or os.curdir, recipe.kernel_source))]
     else:
         paths = list(dict.fromkeys((os.path.realpath(recipe.folder or os.curdir), project_of(recipe.folder))))
     too_wide = (os.path.realpath(os.path.expanduser("~")), os.sep)
@@ -99,11 +128,12 @@ class SourceFinder:
         self._nearby: dict[tuple[str | None, str | None], list[SourceFiles]] = {}
         self._found: dict[object, KernelSource | None] = {}
 
-    def find(self, capture: Capture, kernel: Kernel, run: SavedRun | None) -> KernelSource | None:
+    def find(self, capture: Capture, stats: KernelStats, run: SavedRun | None) -> KernelSource | None:
         """None if there was no place that should have it."""
+        kernel = stats.kernel
         if not kernel.runs_on_cores or (self._given is None and is_librarys(kernel) and not _has_choice(run)):
             return None
-        sought = sought_kernel(kernel, run.recipe if run else None)
+        sought = sought_kernel(kernel, run.recipe if run else None, _load_bytes(stats))
         # A model launches one kernel on many shapes.
         key = (capture, sought.name, sought.operator, sought.library, sought.load_bytes)
         if key not in self._found:
@@ -126,7 +156,9 @@ class SourceFinder:
             return None
         if run and self._given is None and (changed := _changed_since(run, found.reading.files)):
             message = tr("{file} has changed since this run, so it was not used.", file=changed)
-            found.reading = SourceReading(status="no-match", message=message, written_in=found.reading.written_in)
+            found.reading = SourceReading(
+                status="no-match", message=message, written_in=found.reading.written_in
+            )
         return found
 
     def _is_wanted(self, built: KernelSource) -> bool:

@@ -28,7 +28,9 @@ class EditMarks(Struct):
         """A lever that this version lacks is passed over."""
         own = self.kernels.get(lasting_name(kernel), {}) if self.kernels else {}
         known = {lever: mark for lever, mark in own.items() if lever in levers()}
-        return [Hint(lever, reason=tr(_REASONS[mark]), done=True, marked=mark) for lever, mark in known.items()]
+        return [
+            Hint(lever, reason=tr(_REASONS[mark]), done=True, marked=mark) for lever, mark in known.items()
+        ]
 
 
 _MARKS = StateFile("edits.json", EditMarks)
@@ -52,7 +54,9 @@ def read_marks(project: str) -> EditMarks:
 def write_marks(project: str, kernel: Kernel, changes: Mapping[str, Mark | None]) -> None:
     """By lever. None takes its mark away."""
     for lever in changes.keys() - levers().keys():
-        raise UsageError(with_suggestion(tr("unknown lever {name}", name=repr(lever)), lever, sorted(levers())))
+        raise UsageError(
+            with_suggestion(tr("unknown lever {name}", name=repr(lever)), lever, sorted(levers()))
+        )
     name = lasting_name(kernel)
 
     def changed(marks: EditMarks) -> EditMarks:

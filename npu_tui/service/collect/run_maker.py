@@ -4,6 +4,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime, timezone
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -167,7 +168,7 @@ class RunMaker(Struct):
             conditions=measured_with | conditions,
             log=self.session.log.path,
             origin=origin,
-            beside=self.code.files,
+            beside=partial(self.code.files_to_keep, recipe),
         )
         warnings = profiled.warnings
         if run.saved < began:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import islice
@@ -19,10 +20,11 @@ from npu_tui.model.warnings import CaptureWarning, distinct
 from npu_tui.service.assess.assessor import Assessor
 from npu_tui.service.assess.dependencies import CriticalPath, Speedup, WhatIf, critical_path, what_if
 from npu_tui.service.assess.kernel import Assessment, Rules
+from npu_tui.service.assess.marks import lasting_name
 from npu_tui.service.assess.measure import measure_tasks
 from npu_tui.service.assess.memory import KernelMemory, kernel_memory
 from npu_tui.service.runs.captures import select_kernels
-from npu_tui.verdict.result import SEVERITIES, Language, Severity
+from npu_tui.verdict.result import SEVERITIES, Language, Mark, Severity
 
 if TYPE_CHECKING:
     from npu_tui.service.assess.application import JobAssessment, RunAssessment
@@ -110,6 +112,9 @@ def build_report(
     facts: Mapping[str, float] | None = None,
     rules: Rules | None = None,
     written_in: Language | None = None,
+    source: str | os.PathLike[str] | None = None,
+    paths: Sequence[str | os.PathLike[str]] = (),
+    marks: Mapping[str, Mark | None] = {},
     changes: Sequence[Speedup] = (),
     every_path: bool = True,
     every_kernel: bool = False,
@@ -118,13 +123,16 @@ def build_report(
     """Without `every_path`, a big trace's critical path is found only if `changes` need it.
 
     The kernels that a readable report shows are judged here, and all with `every_kernel`. The others are
-    judged when they are read.
+    judged when they are read. `paths` are what the captures were opened by. `marks` are remembered first.
     """
-    assessor, selected = Assessor(facts, rules, written_in), kernel is not None
+    assessor = Assessor(facts, rules, written_in, source=source, paths=paths)
+    selected = kernel is not None
     reports = [
         KernelReport(capture, each, assessor, every_path=every_path or bool(changes))
         for capture, each in select_kernels(captures, kernel)
     ]
+    if marks:
+        assessor.mark(*_one_kernel(reports), marks)
     if changes:
         _predict(reports, changes, monitor)
     by_capture: dict[Capture, list[KernelReport]] = {capture: [] for capture in captures}
@@ -142,6 +150,12 @@ def build_report(
         monitor.step(tr("Judging"), index / len(needed))
         each.prepare(monitor)
     return Report(tuple(captures), runs, job, tuple(reports), shown, selected)
+
+
+def _one_kernel(reports: Sequence[KernelReport]) -> tuple[Capture, Kernel]:
+    if len({lasting_name(each.kernel) for each in reports}) != 1:
+        raise UsageError(tr("an edit is marked for one kernel: choose it with --kernel"))
+    return reports[0].capture, reports[0].kernel
 
 
 def _assess_runs(

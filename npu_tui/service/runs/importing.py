@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timezone
 from itertools import count
 from os import PathLike
@@ -49,14 +49,14 @@ def import_run(
     conditions: Mapping[str, str] | None = None,
     origin: RunOrigin | None = None,
     log: Path | None = None,
-    beside: Mapping[str, bytes] = {},
+    beside: Callable[[Sequence[Capture]], Mapping[str, bytes]] | None = None,
     monitor: Monitor = UNWATCHED,
 ) -> SavedRun:
     """Saves the captures under `path` as one run. Data that is already saved gains what is given here.
 
     A key of `conditions` is a name, such as `shape`, or `CASE/shape` for the capture in sub-folder CASE.
     A label that names other data is a UsageError, or with `number_label` gets a number. With `name_by_path`,
-    the folder's name is the default. `beside` holds files to keep beside the record, by name.
+    the folder's name is the default. `beside` gives files to keep beside the record, by name.
     """
     from npu_tui.service.runs.tensors import describe_kernels
 
@@ -103,9 +103,10 @@ def import_run(
         draft = replace(draft, summary=summary_of(described(captures, draft, root), root, monitor))
     # A link into another run would break when that one is deleted.
     in_a_run = root.resolve().is_relative_to(store.run_folder("").resolve())
+    kept = dict(beside(captures)) if beside else {}
     if log and log.is_file():
-        beside = {**beside, store.LOG: log.read_bytes()}
-    return store.save_run(draft, listed, link=link and not in_a_run, beside=beside, monitor=monitor)
+        kept[store.LOG] = log.read_bytes()
+    return store.save_run(draft, listed, link=link and not in_a_run, beside=kept, monitor=monitor)
 
 
 def _import_pack(

@@ -104,9 +104,9 @@ def _for_a_colleague(run: SavedRun, notes: list[str]) -> SavedRun:
 def _code_and_log(run: SavedRun, secrets: Secrets) -> Iterator[tuple[str, bytes]]:
     if checkout := run_checkout(run):
         yield store.EDIT, _masked_text(checkout.patch, secrets)
-    if source := run_source(run):
-        texts = {path: secrets.mask(text) for path, text in source.items()}
-        yield store.SOURCE, document_bytes(StoredSource(texts))
+    if (source := run_source(run)).files:
+        texts = {path: secrets.mask(text) for path, text in source.files.items()}
+        yield store.SOURCE, document_bytes(StoredSource(texts, source.roots))
     log = store.folder_of(run) / store.LOG
     if log.is_file():
         yield store.LOG, _masked_text(log.read_bytes(), secrets)

@@ -18,14 +18,16 @@ class StoredSource(Struct, frozen=True):
 
     files: dict[str, str] = {}
     """The text of each file, by the path that it had."""
+    roots: dict[str, str] = {}
+    """By the name of a kernel, the file or folder in which it was found."""
 
 
-def run_source(run: SavedRun) -> dict[str, str]:
-    """The `source_files` that `collect` was given, as they were before the build. They are not masked."""
+def run_source(run: SavedRun) -> StoredSource:
+    """As it was before the build. It is not masked."""
     try:
-        return read_document(store.folder_of(run) / store.SOURCE, StoredSource).files
+        return read_document(store.folder_of(run) / store.SOURCE, StoredSource)
     except InputError:
-        return {}
+        return StoredSource()
 
 
 def run_checkout(run: SavedRun) -> Checkout | None:

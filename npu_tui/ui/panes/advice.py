@@ -6,7 +6,7 @@ from npu_tui.model.capture import Kernel
 from npu_tui.model.language import tr
 from npu_tui.render.document.blocks import Block, Paragraph, Section, Span
 from npu_tui.render.document.terminal import to_terminal
-from npu_tui.render.kernel.edits import edit_list, library_note
+from npu_tui.render.kernel.edits import edit_list, edits_note
 from npu_tui.render.kernel.verdict import advice_blocks, finding_view, working_blocks
 from npu_tui.ui.widgets.dialogs import Reader
 from npu_tui.verdict.result import Finding, Verdict
@@ -20,7 +20,7 @@ def advice_screen(kernel: Kernel | None, finding: Finding, verdict: Verdict | No
     )
     changes: list[Block | None] = [*advice_blocks(finding)]
     if verdict and verdict.edits:
-        changes = [edit_list(verdict.edits), library_note(verdict, tr("If it is yours, press U."))]
+        changes = [edit_list(verdict.edits), edits_note(verdict, with_keys=True)]
     blocks = [
         Section(Span(tr("What to change"), "accent"), changes),
         Section(Span(tr("Then"), "accent"), [Paragraph(then), Paragraph(finding.doubt or "")]),

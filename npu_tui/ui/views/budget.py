@@ -13,7 +13,7 @@ from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel import figures
 from npu_tui.render.kernel.budget import budget_lines, budget_title, is_worth_drawing
-from npu_tui.render.kernel.edits import edit_words, library_note, numbered
+from npu_tui.render.kernel.edits import edit_rows, edit_words, edits_note
 from npu_tui.render.kernel.verdict import finding_view, verdict_sections
 from npu_tui.service.assess.kernel import Assessment
 from npu_tui.ui.panes.contents import Parts, verdict_opening
@@ -74,8 +74,8 @@ def _edits(verdict: Verdict, palette: Palette, width: int) -> Parts:
         if is_roomy and number > 1:
             yield Text()
         words = edit_words(edit, with_check=is_roomy) if is_roomy or number == 1 else edit.title
-        yield Entry(to_terminal([Fields([numbered(number, words)])], palette), edit)
-    yield to_terminal([library_note(verdict, tr("If it is yours, press U."))], palette)
+        yield Entry(to_terminal([Fields(edit_rows(number, edit, words, 1))], palette), edit)
+    yield to_terminal([edits_note(verdict, with_keys=True)], palette)
 
 
 def _page(judged: Assessment, palette: Palette, width: int) -> Parts:
@@ -88,7 +88,7 @@ def _page(judged: Assessment, palette: Palette, width: int) -> Parts:
     yield from floor_lines(judged.stats, palette, width)
     yield from figures.block_lines(figures.shown_loads(judged.stats.loads), palette, width)
     yield from figures.launch_lines(judged.stats.kernel, palette, width)
-    if verdict.edits:
+    if verdict.edits or verdict.source_note:
         yield from _edits(verdict, palette, width)
     for finding in verdict.findings[1:]:
         yield Text()

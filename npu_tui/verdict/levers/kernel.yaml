@@ -70,7 +70,7 @@ fewer-syncs:
   check: The time in which no pipe works falls, and the busiest pipe's share rises.
   api:
     ascendc: >-
-      Replace `PipeBarrier<PIPE_ALL>` with a flag between those two pipes.
+      Replace any `PipeBarrier<PIPE_ALL>` with a flag between those two pipes.
     triton: >-
       Remove `tl.debug_barrier`. Give a masked `tl.load` `care_padding=False` if the masked elements are never used:
       they are then undefined. It is ignored where `other` is given.
@@ -121,6 +121,8 @@ larger-copies:
     Move 16 KiB or more in each copy. Replace a loop over rows with one strided copy, and read contiguous memory.
   check: The copy instructions get fewer, and the bandwidth while busy rises.
   done:
+    - when: [copy_bytes >= 16384, bulk_copy_bytes >= 16384]
+      text: "Copies of {bulk_copy_bytes} or more move most of the bytes already."
     - when: copy_bytes >= 16384
       text: "A copy moves {copy_bytes} on average already."
   api:
@@ -227,7 +229,7 @@ l2-hints:
   api:
     ascendc: >-
       Turn caching off with `SetL2CacheHint` for tensors that are read once.
-  unless: needed_bytes <= l2_bytes
+  unless: {any: [needed_bytes <= l2_bytes, is_elementwise == 1]}
   numbers:
     - text: The tensors are {needed_bytes}, and L2 holds {l2_bytes}.
 
@@ -266,7 +268,7 @@ stay-on-chip:
   title: Keep intermediate results on the chip
   text: Fuse the steps that write a tensor to global memory and read it back, and pass it on in UB, L1 or L0C.
   check: The bytes to and from GM fall.
-  unless: moved_ratio < 1.1
+  unless: {any: [moved_ratio < 1.1, [memory_rate_pct >= 80, needed_bytes > l2_bytes]]}
   tips:
     attention: *resident_q
 
@@ -316,7 +318,7 @@ l0-reuse:
   check: The bytes from L1 to L0 and the MTE1 share fall.
   api:
     ascendc: >-
-      Raise `baseM` and `baseN`.
+      In the Matmul API, raise `baseM` and `baseN`.
   unless: *no_cube
   numbers: [*cube_tile]
 
