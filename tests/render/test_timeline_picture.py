@@ -6,15 +6,14 @@ from markdown_it import MarkdownIt
 from npu_tui.analysis.bubbles import trace_stats
 from npu_tui.render.document.blocks import Bullets, Fields
 from npu_tui.render.document.markdown import to_markdown
-from npu_tui.render.drawing.scene import core_scene
-from npu_tui.render.drawing.timeline_svg import timeline_svg
+from npu_tui.render.drawing.pictures import core_picture
 from npu_tui.service.runs.captures import open_captures
 from tests.ui.traces import write_trace
 
 
 def picture(folder, events):
     trace = open_captures(write_trace(folder, events))[0].kernels[0].trace
-    return timeline_svg(core_scene(trace, trace_stats(trace)[0]))
+    return core_picture(trace, trace_stats(trace)[0]).svg()
 
 
 def texts(svg, tag):
@@ -35,6 +34,16 @@ def test_a_crowd_is_counted_by_stretches_and_its_long_events_keep_their_names(tm
     assert sum(map(int, re.findall(r">(\d+) events? starts? here", svg.replace(",", "")))) == 10_001
     assert "LONG" in texts(svg, "text")
     assert len(svg) < 20_000
+
+
+def test_a_stretch_is_named_for_the_kind_with_the_most_time_not_the_longest_event(tmp_path):
+    events = [("VECTOR", f"small(r0t{at})", 10 * at, 3) for at in range(4000)] + [("VECTOR", "ONE", 4, 5)]
+    assert "ONE" not in picture(tmp_path, events)
+
+
+def test_copies_that_overlap_both_have_their_name(tmp_path):
+    svg = picture(tmp_path, [("MTE2", "FIRST", 0, 900), ("MTE2", "SECOND", 1, 900)])
+    assert {"FIRST", "SECOND"} <= set(texts(svg, "text"))
 
 
 def test_markdown_lists_parse_as_lists():

@@ -5,13 +5,14 @@ from functools import partial
 from rich.cells import cell_len
 from rich.text import Text
 
+from npu_tui.analysis.bubbles import CoreStats
 from npu_tui.model.language import tr
 from npu_tui.model.text import printable
-from npu_tui.model.trace import Lane
+from npu_tui.model.trace import Lane, Trace
 from npu_tui.render.document.blocks import Drawing
 from npu_tui.render.drawing import lanes
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.render.drawing.scene import Scene, SceneRow
+from npu_tui.render.drawing.scene import Scene, SceneRow, core_scene, opened
 from npu_tui.render.drawing.timeline_svg import timeline_svg
 
 _TEXT_ROWS = 12
@@ -20,6 +21,11 @@ _WIDEST_LABEL = 20
 
 def timeline_picture(scene: Scene, text_rows: int = _TEXT_ROWS) -> Drawing:
     return Drawing(partial(_timeline_text, scene, text_rows), partial(timeline_svg, scene))
+
+
+def core_picture(trace: Trace, core: CoreStats) -> Drawing:
+    scene = core_scene(trace, core)
+    return Drawing(partial(_timeline_text, scene, _TEXT_ROWS), lambda: timeline_svg(opened(scene)))
 
 
 def _timeline_text(scene: Scene, most_rows: int, palette: Palette, width: int) -> Text:

@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 from npu_tui.analysis.bubbles import CoreStats, Window
 from npu_tui.analysis.intervals import union
-from npu_tui.analysis.levels import Level
+from npu_tui.analysis.levels import Level, find_levels
 from npu_tui.analysis.tasks import TaskStats
 from npu_tui.model.intervals import Intervals
+from npu_tui.model.progress import UNWATCHED
 from npu_tui.model.trace import CounterTrack, Lane, Trace
 from npu_tui.model.units import percent
 from npu_tui.render.drawing.lanes import TimeCells
+
+_MOST_LEVELS = 4
+_OPENED_UP_TO_EVENTS = 5_000
 
 
 class SceneRow(NamedTuple):
@@ -53,6 +57,21 @@ def core_scene(trace: Trace, core: CoreStats) -> Scene:
         label = f"{pipe:<6} {percent(core.busy_pct(pipe)):>5}"
         rows.append(SceneRow(label, trace, pipes[pipe], bubble_span=span))
     return Scene(rows, core.start, core.span)
+
+
+def opened(scene: Scene) -> Scene:
+    """Overlapping work of a pipe gets several rows, so that one copy's name does not hide another's."""
+    rows = []
+    for row in scene.rows:
+        lane = row.lane
+        levels: Sequence[Level] = ()
+        if lane and lane.name != "SCALAR" and lane.stop - lane.first <= _OPENED_UP_TO_EVENTS:
+            levels = find_levels(row.trace, lane, UNWATCHED).levels
+        last = min(len(levels), _MOST_LEVELS) - 1
+        groups = [*([level] for level in levels[:last]), levels[last:]]
+        rows.append(row._replace(levels=groups[0]))
+        rows += [row._replace(label="", levels=group, has_waits=False) for group in groups[1:]]
+    return scene._replace(rows=rows)
 
 
 def task_scene(trace: Trace, tasks: TaskStats | None) -> Scene:

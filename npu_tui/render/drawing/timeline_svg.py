@@ -1,6 +1,7 @@
 """A timeline as SVG. Events are named where they fit, and on hover. Its size does not grow with the trace."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import groupby
 
 import numpy as np
@@ -9,7 +10,7 @@ from rich.cells import cell_len, set_cell_size
 
 from npu_tui.model.intervals import Intervals
 from npu_tui.model.language import tr, trn
-from npu_tui.model.trace import CounterTrack, Kind, Lane, task_label
+from npu_tui.model.trace import CounterTrack, Kind, Lane, Trace, task_label
 from npu_tui.model.units import ticks
 from npu_tui.render.document.html import colour_of, html_text
 from npu_tui.render.drawing.lanes import counter_heights, coverage, lane_role, moment, ruler_marks
@@ -33,8 +34,8 @@ Events = NDArray[np.intp]
 
 def timeline_svg(scene: Scene) -> str:
     rows = scene.rows[:MOST_ROWS]
-    boxes_per_row = _MOST_BOXES // len(rows)
-    lines = [_ruler(scene), *("".join(_Row(scene, row).shapes(boxes_per_row)) for row in rows)]
+    boxes_per_row, labels = _MOST_BOXES // len(rows), cache(_label_numbers)
+    lines = [_ruler(scene), *("".join(_Row(scene, row, labels).shapes(boxes_per_row)) for row in rows)]
     selection = _selection(scene, len(lines))
     if len(scene.rows) > len(rows):
         lines.append(_text(0, tr("... more lanes in the explorer"), "muted"))
@@ -47,6 +48,11 @@ def timeline_svg(scene: Scene) -> str:
     return (
         f'<svg {size} role="img" aria-label="{html_text(tr("Timeline"))}">{"".join(placed)}{selection}</svg>'
     )
+
+
+def _label_numbers(trace: Trace) -> Events:
+    """By name. Tasks that differ only in their id have one number."""
+    return np.unique(list(map(task_label, trace.names)), return_inverse=True)[1]
 
 
 def _x(scene: Scene, time: float) -> float:
@@ -88,7 +94,8 @@ def _strokes(is_on: NDArray[np.bool_], y: float) -> str:
 
 
 class _Row:
-    def __init__(self, scene: Scene, row: SceneRow) -> None:
+    def __init__(self, scene: Scene, row: SceneRow, labels: Callable[[Trace], Events]) -> None:
+        self._labels = labels
         self._scene, self._row, self._trace = scene, row, row.trace
         self._pixels, self._colours = scene.cells(row, _PIXELS), task_colours(scene.tasks)
 
@@ -201,14 +208,15 @@ class _Row:
         for number, own in enumerate(parts):
             hover, is_own = "", np.arange(_PIXELS) // _STRETCH == number
             if len(own):
-                names = events.name[own]
-                leading = np.bincount(names, events.end[own] - events.start[own] + 1).argmax()
-                role = self._role(lane, int(own[(names == leading).argmax()]))
+                labels = self._labels(self._trace)[events.name[own]]
+                leading = np.bincount(labels, events.end[own] - events.start[own] + 1).argmax()
+                example = int(own[(labels == leading).argmax()])
+                role = self._role(lane, example)
                 hover = trn(
                     "{count} event starts here: {name}",
                     "{count} events start here. Most of their time: {name}",
                     len(own),
-                    name=_cut(self._trace.names[leading], _MOST_CHARACTERS),
+                    name=_cut(task_label(self._trace.name_of(example)), _MOST_CHARACTERS),
                 )
             yield f'<g stroke="{colour_of(role)}" stroke-width="{_BAR}">'
             for shade in range(1, _SHADES + 1):

@@ -21,8 +21,8 @@ from npu_tui.render.document.blocks import (
     Section,
     Span,
 )
-from npu_tui.render.drawing.pictures import timeline_picture
-from npu_tui.render.drawing.scene import core_scene, task_scene
+from npu_tui.render.drawing.pictures import core_picture, timeline_picture
+from npu_tui.render.drawing.scene import task_scene
 from npu_tui.render.floor.isolation import isolation_section
 from npu_tui.render.floor.report import floor_section
 from npu_tui.render.kernel import figures
@@ -116,7 +116,7 @@ def _trace(report: KernelReport, trace: Trace) -> Iterator[Block]:
         yield Section(tr("Timeline"), [timeline_picture(task_scene(trace, report.tasks))])
     else:
         title = tr("Timeline of {core}: {time}", core=core.name, time=ticks(trace, core.span))
-        yield Section(title, [timeline_picture(core_scene(trace, core))])
+        yield Section(title, [core_picture(trace, core)])
         listed = inner_first(core.largest[:_BUBBLES_LISTED])
         largest = [Paragraph(figures.bubble_line(trace, each)) for each in listed]
         title = tr("Bubbles: {summary}", summary=figures.bubble_title(core))
