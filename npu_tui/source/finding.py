@@ -4,6 +4,7 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from msgspec import Struct
 
@@ -18,9 +19,10 @@ ADAPTER = "KernelAdapter"
 """catlass launches every kernel through this function of its own, which the user's file only configures."""
 _CPP_SIGNS = (b"__global__", b"_GLOBAL", b"::DeviceGem")
 _PYTHON_SIGNS = (b"jit", b"prim_func")
-_ENTRY = re.compile(
-    r"(?:__global__|\b[A-Z]+_GLOBAL\b)[^;{}#]{0,300}?\bvoid\s+(?:__\w+__\s+)*(\w+)\s*\([^;{}]{0,6000}\{"
-)
+_ENTRY = re.compile(r"(?:__global__|\b[A-Z]+_GLOBAL\b)[^;{}#]{0,300}?\bvoid\s+(?:__\w+__\s+)*(\w+)\s*\(")
+_BODY = re.compile(r"[^;{}]{0,6000}\{")
+_MOST_ENTRIES = 200
+"""In one file."""
 _ADAPTED = re.compile(r"\b[Dd]evice::DeviceGem\w+\s*<")
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(if|else|elif|endif)([^\n]*)", re.MULTILINE)
 _ANONYMOUS = ("main", "mainkernel", "kernel", "func", "kernelkernel", "funckernel")
@@ -73,7 +75,10 @@ def _dead_spans(code: str) -> Iterator[range]:
 
 def _cpp_entries(path: str, text: str) -> list[KernelEntry]:
     code = with_kernels_spelled_out(without_comments(text))
-    found = [(match.start(1), match[1]) for match in _ENTRY.finditer(code) if match[1] != ADAPTER]
+    heads = islice(_ENTRY.finditer(code), _MOST_ENTRIES)
+    found = [
+        (each.start(1), each[1]) for each in heads if each[1] != ADAPTER and _BODY.match(code, each.end())
+    ]
     if not path.endswith((".h", ".hpp")):
         found += [(match.start(), ADAPTER) for match in _ADAPTED.finditer(code)]
     dead = list(_dead_spans(code))

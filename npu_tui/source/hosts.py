@@ -7,8 +7,10 @@ from npu_tui.source.syntax import Syntax
 from npu_tui.source.walk import Walk
 
 _MOST_ROOTS = 6
+_MOST_CALLS_DEEP = 8
+_MOST_CALLERS = 32
 _UPDATE = re.compile(
-    r"\b(\w+)\s*(?:(\+\+|--)|([-+*/%^&|])=([^;\n]*)|=(?!=)([^;\n]*))|(?:\+\+|--)(?:this->)?(\w+)"
+    r"\b(\w{1,80})\s{0,8}(?:(\+\+|--)|([-+*/%^&|])=([^;\n]{0,200})|=(?!=)([^;\n]{0,200}))|(?:\+\+|--)(?:this->)?(\w+)"
 )
 _GOES_ROUND = re.compile(r"^\s*(1\s*-|!|not\b)|\^\s*1\b|&\s*1\b|%|\?")
 
@@ -17,9 +19,8 @@ def outermost_callers(functions: Sequence[Syntax], names: Iterable[str]) -> list
     """The functions that use one of the names, at once or through others, and that none of those calls."""
     words = {function: set(re.findall(r"\w+", function.text)) for function in functions}
     wanted, reaching = set(names), list[Syntax]()
-    while new := [
-        each for each in functions if each in words and words[each] & wanted and each not in reaching
-    ]:
+    for _ in range(_MOST_CALLS_DEEP):
+        new = [each for each in functions if words[each] & wanted and each not in reaching][:_MOST_CALLERS]
         reaching += new
         wanted = {each.name for each in new}
     roots = [

@@ -10,7 +10,7 @@ from npu_tui.source.evidence import WrittenIn
 from npu_tui.source.library import library_call, typed
 from npu_tui.source.syntax import NOTHING, UNPARSED, Syntax
 from npu_tui.source.templates import best_classes, bind_templates
-from npu_tui.source.values import DEFAULT, UNKNOWN, Scope, Value, derived, either, named
+from npu_tui.source.values import DEFAULT, UNKNOWN, Origin, Scope, Value, derived, either, named
 from npu_tui.source.vocabulary import role_of
 
 MOST_DEPTH = 16
@@ -25,6 +25,8 @@ class Interpreter(Evaluator):
         self.on_launch: Callable[[Syntax, Scope], bool] = lambda node, scope: False
         """Sees each call first, and says whether it was a launch."""
         self.on_function: Callable[[Syntax, Scope], None] = lambda node, scope: None
+        self.hints: dict[str, tuple[Origin, ...]] = {}
+        """Lines that may set a parameter whose value cannot be followed, by its name. They give no number."""
         self._running: list[Syntax] = []
         self.handlers |= {
             "call": self._call,
@@ -214,6 +216,8 @@ class Interpreter(Evaluator):
             given = replace(
                 given, origins=(replace(given.origins[0], alias=parameter.name), *given.origins[1:])
             )
+        if not given.numbers and not given.space and (hints := self.hints.get(parameter.name)):
+            given = replace(given, origins=(*hints, *given.origins))
         kind = self.value(parameter.parts[0], scope)
         if kind.definitions and given.members is None and not given.definitions:
             given = replace(given, members=self.members_of(kind))

@@ -18,6 +18,7 @@ from npu_tui.source.values import (
     Value,
     calculate,
     derived,
+    multiplied,
     named,
 )
 from npu_tui.source.vocabulary import ARITHMETIC, CORE_COUNT, LIBRARIES, TRANSPARENT, role_of
@@ -63,6 +64,7 @@ def library_call(
     if (plain := _plain_result(walk, name, subject, arguments, callee)) is not None:
         return plain
     role = role_of(walk.written_in, name, arguments)
+
     if callee.space:
         role, subject = "element", callee
     elif walk.written_in == "tilelang" and subject.name == "tile" and role == "other":
@@ -72,7 +74,13 @@ def library_call(
         if callee.members is not None or _hides_work(name, subject, arguments):
             walk.lose_track()
     walk.note(
-        role, name, node, arguments=tuple(arguments), options=options, templates=callee.items, subject=subject
+        role,
+        name,
+        node,
+        arguments=(multiplied(arguments),) if name == "Kernel" else tuple(arguments),
+        options=options,
+        templates=callee.items,
+        subject=subject,
     )
 
     result = derived([*arguments, *options.values(), subject]).with_sources([name])

@@ -118,12 +118,19 @@ class Outline:
     @property
     def launches(self) -> list[KernelStep]:
         """Their first argument is the number of blocks."""
-        return [step for step in (*self.host, *self.steps) if step.role == "launch"]
+        every = [step for step in (*self.host, *self.steps) if step.role == "launch"]
+        # A wrapper that nothing calls only passes a count on.
+        return [step for step in every if _has_a_count(step)] or every
 
     def option(self, name: str) -> list[tuple[Value, KernelStep]]:
         """Each use of a keyword of a launch, a configuration or a decorator."""
         steps = [step for step in (*self.host, *self.steps) if name in step.options]
         return [(step.options[name], step) for step in steps]
+
+
+def _has_a_count(launch: KernelStep) -> bool:
+    blocks = launch.argument(0)
+    return bool(blocks.numbers or blocks.origins or blocks.sources)
 
 
 def with_name(steps: Iterable[KernelStep], pattern: str) -> list[KernelStep]:

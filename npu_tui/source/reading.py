@@ -59,12 +59,12 @@ def _read(
 
     written_in = entries[0].written_in
     if written_in == "ascendc":
-        from npu_tui.source.cpp.program import CppProgram
+        from npu_tui.source.cpp.program import CppProgram, walked_cpp
 
-        program: CppProgram | PythonProgram = CppProgram(entries[0], files, sought)
+        program: CppProgram | PythonProgram = walked_cpp(entries[0], files, sought)
     else:
         program = PythonProgram(entries, files)
-    program.run()
+        program.run()
     walk = program.walk
     message = None
     if len(entries) > 1:

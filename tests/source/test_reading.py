@@ -166,3 +166,30 @@ kernel = build(64, 16)
     reading = read({"a.py": text}, "main_kernel")
     assert reading.levers["larger-tiles"].places[0].numbers == ("block = 16",)
     assert first(reading, "more-blocks") == ("a.py", 5, "T.Kernel(rows // block, is_npu=True)")
+
+
+def test_a_kernel_that_the_defaults_switch_off_was_built_otherwise():
+    body = f"\n#ifndef MODE\n#define MODE 0\n#endif\n#if MODE == 1\n{QUEUE % 1}\n#endif\n"
+    reading = read(wrapped("ascendc", body))
+    assert reading.levers["double-buffer"].cue
+    assert reading.variant == ()
+
+
+def test_a_size_from_a_table_of_configurations_is_placed_there():
+    text = 'CONFIG = {"BLOCK": 64}\n@triton.jit\ndef k(p, BLOCK):\n    tl.load(p + tl.arange(0, BLOCK))'
+    assert first(read({"k.py": text}), "larger-tiles") == ("k.py", 1, '"BLOCK": 64')
+
+
+def test_source_that_is_nested_too_deeply_says_so():
+    assert read(wrapped("ascendc", "f(" * 5000 + ")" * 5000 + ";")).status == "unreadable"
+
+
+def test_a_queue_of_scratch_values_needs_no_second_buffer():
+    scratch = f"TQue<VECCALC, 1> tmp; pipe.InitBuffer(tmp, 1, 32); {LOOP} tmp.AllocTensor<half>();"
+    assert read(wrapped("ascendc", scratch + QUEUE % 2)).levers["double-buffer"].in_place
+
+
+def test_a_unit_of_alignment_is_no_tile_size():
+    body = "const int BLOCK_SIZE = 32;\nconst int tile = n / BLOCK_SIZE * BLOCK_SIZE;\n"
+    body += f"{LOOP} DataCopy(a, gm[i], tile);"
+    assert first(read(wrapped("ascendc", body)), "larger-tiles")[2].startswith("tile =")

@@ -17,6 +17,7 @@ _DEFINE = re.compile(r"\s*(\w+)(\([^)]*\))?(.*)", re.DOTALL)
 _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _NEVER_ON_THE_DEVICE = re.compile(r"ASCENDC_CPU_DEBUG|__CCE_KT_TEST__|_WIN32|_MSC_VER")
 _MOST_INCLUDE_DEPTH = 24
+_MOST_NESTED = 64
 
 
 class _Conditional(Struct):
@@ -24,6 +25,7 @@ class _Conditional(Struct):
     """Whether the text of the present branch is kept."""
     taken: bool
     """Whether an earlier branch has been chosen for good."""
+    was_unsure: bool = False
     doubt: int | None = None
     """The line of the present branch, if it may or may not be compiled."""
 
@@ -34,6 +36,8 @@ class Preprocessor:
         self.overridable = set(macros)
         """Those that a build sets, or can."""
         self.tested: set[str] = set()
+        self.any_variant = False
+        """Whether to keep the code of every value that those may have."""
         self._include = include
         self._qualifiers: set[str] = set()
         self.doubtful: set[str] = set()
@@ -67,19 +71,24 @@ class Preprocessor:
 
     def _obey(self, directive: re.Match[str], stack: list[_Conditional], path: str, line: int) -> None:
         word, rest = directive[1], directive[2]
+        if len(stack) > _MOST_NESTED:
+            raise RecursionError
         if word in ("if", "ifdef", "ifndef"):
             stack.append(_Conditional(live=False, taken=not all(each.live for each in stack)))
         if word in ("if", "ifdef", "ifndef", "elif", "else") and stack:
             top = stack[-1]
             truth = False if top.taken else self._truth(directive)
             top.live, top.taken = truth is not False, top.taken or truth is True
-            top.doubt = line if top.live and (truth is None or top.doubt) else None
+            top.was_unsure = top.was_unsure or truth is None
+            top.doubt = line if top.live and top.was_unsure else None
         elif word == "endif" and stack:
             stack.pop()
-        elif not all(each.live for each in stack):
-            return
-        elif word == "define":
-            self._define(rest, path, line, in_doubt=any(each.doubt for each in stack))
+        elif all(each.live for each in stack):
+            self._act(word, rest, path, line, in_doubt=any(each.doubt for each in stack))
+
+    def _act(self, word: str, rest: str, path: str, line: int, *, in_doubt: bool) -> None:
+        if word == "define":
+            self._define(rest, path, line, in_doubt=in_doubt)
         elif word == "undef":
             self.macros.pop(rest.strip(), None)
         elif word == "include" and self._depth < _MOST_INCLUDE_DEPTH:
@@ -115,7 +124,10 @@ class Preprocessor:
             return None if defined is None else defined == (word == "ifdef")
         answers = {True: "1", False: "0", None: "unknown_"}
         rest = _DEFINED.sub(lambda match: answers[self._is_defined(match[1] or match[2])], rest)
-        self.tested.update(re.findall(r"\w+", rest))
+        names = re.findall(r"\w+", rest)
+        self.tested.update(names)
+        if self.any_variant and self.overridable.intersection(names):
+            return None
         scope = Scope()
         scope.pending = self.macros
         return Interpreter("ascendc").value(expression(rest, "", 0), scope).truth

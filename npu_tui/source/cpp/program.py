@@ -28,11 +28,14 @@ _ARCHITECTURES = {"a2": "2201", "a3": "2201", "a5": "3510"}
 """`__NPU_ARCH__`, by the chip's family."""
 _TILING = re.compile(rb"Set(Simd)?(BlockDim|NumBlocks)|TCubeTiling|MatmulTiling|MatmulApiTiling")
 
+_WORK = ("load", "store", "vector", "cube", "matmul-api", "element")
 _Launch = tuple[tuple[Value, ...], Sequence[Value], Syntax]
 
 
 class CppProgram:
-    def __init__(self, entry: KernelEntry, files: SourceFiles, sought: SoughtKernel) -> None:
+    def __init__(
+        self, entry: KernelEntry, files: SourceFiles, sought: SoughtKernel, *, any_variant: bool = False
+    ) -> None:
         self.walk = Interpreter("ascendc")
         self.read: list[str] = []
         self._entry, self._files, self._sought = entry, files, sought
@@ -42,6 +45,7 @@ class CppProgram:
         self._build_files = build_files_of(entry.path, files)
         self._unsure: set[str] = set()
         self._preprocessor = Preprocessor(self._given_macros(), self._include)
+        self._preprocessor.any_variant = any_variant
         self._preprocessor.doubtful |= self._unsure.difference(sought.macros)
 
     def _given_macros(self) -> dict[str, list[Syntax]]:
@@ -62,6 +66,7 @@ class CppProgram:
     def variant(self) -> list[SourcePlace]:
         used = self._preprocessor.tested.union(self.walk.globals.values)
         names = sorted(self._preprocessor.overridable & used)
+        names = [] if self._preprocessor.any_variant else names
         return [node.place for name in names for node in self._preprocessor.macros.get(name, ()) if node.file]
 
     @property
@@ -98,7 +103,7 @@ class CppProgram:
         if not name.endswith(CPP_SUFFIXES) or posixpath.isabs(name):
             return
         for folder in folders_above(by, _FOLDERS_UP):
-            for path in (posixpath.join(folder, name), posixpath.join(folder, "include", name)):
+            for path in (posixpath.join(folder, inner, name) for inner in ("", "include", "common")):
                 if self._files.data(path := posixpath.normpath(path)) is not None:
                     self._load(path)
                     return
@@ -141,6 +146,8 @@ class CppProgram:
         for path in hosts:
             self._load(path)
         walk.globals.pending.update(self._preprocessor.macros)
+        if self._preprocessor.any_variant:
+            walk.globals.values.update(dict.fromkeys(self._preprocessor.overridable, UNKNOWN))
         self.read += [path for path in self._build_files if path not in self.read]
 
         kernels = [each for each in self._functions if each.name == entry.name]
@@ -222,6 +229,16 @@ def _launch_parts(call: Syntax) -> tuple[Syntax, Syntax, Sequence[Syntax]] | Non
     if callee.name == "EXEC_KERNEL_CMD" and len(given) > 1:
         return given[0], given[1], given[2:]
     return None
+
+
+def walked_cpp(entry: KernelEntry, files: SourceFiles, sought: SoughtKernel) -> CppProgram:
+    """If the macros' defaults leave the kernel without work, it was built with others, which are unknown."""
+    program = CppProgram(entry, files, sought)
+    program.run()
+    if program.variant and not any(step.role in _WORK for step in program.walk.steps):
+        program = CppProgram(entry, files, sought, any_variant=True)
+        program.run()
+    return program
 
 
 def _agrees(templates: Sequence[Value], name: KernelName) -> bool:

@@ -5,9 +5,16 @@ from collections import defaultdict
 from npu_tui.model.language import tr
 from npu_tui.source.evidence import LeverEvidence, Sighting, SourcePlace
 from npu_tui.source.outline import Outline
-from npu_tui.source.patterns import compute, copies, cores, overlap, scalar
+from npu_tui.source.patterns import compute, copies, cores, overlap, scalar, waits
 
-PATTERNS = (*overlap.PATTERNS, *copies.PATTERNS, *cores.PATTERNS, *compute.PATTERNS, *scalar.PATTERNS)
+PATTERNS = (
+    *overlap.PATTERNS,
+    *waits.PATTERNS,
+    *copies.PATTERNS,
+    *cores.PATTERNS,
+    *compute.PATTERNS,
+    *scalar.PATTERNS,
+)
 MOST_PLACES = 3
 
 

@@ -121,7 +121,8 @@ def threads_on_global_memory(kernel: Outline) -> Places:
 def staged(kernel: Outline) -> Places:
     starts = kernel.hottest("threads")
     passes_global = any(each.space == "global" for step in starts for each in step.arguments)
-    return places_of(kernel.hottest("load")) if starts and not passes_global else []
+    has_threads = any(step.in_threads for step in kernel.steps)
+    return places_of(kernel.hottest("load")) if starts and has_threads and not passes_global else []
 
 
 def thread_counts(kernel: Outline) -> Places:

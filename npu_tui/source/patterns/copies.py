@@ -29,6 +29,7 @@ LARGE_COPY_BYTES = 16 * KIB
 """From here on a copy reaches the full rate, by the vendor's guide."""
 _BLOCK_BYTES = 32
 _BANK_ROW_BYTES = 512
+_BANK_SET_BYTES = 64 * KIB
 _ON_THE_CUBE = ("A1", "B1", "A2", "B2", "CO1", "C1", "C2")
 
 
@@ -212,13 +213,20 @@ def ub_layout(kernel: Outline) -> Places:
     return shifted + places_of(placed + kernel.hottest("queue", "buffer"))
 
 
+def _is_apart(result: KernelStep | None, operands: list[KernelStep]) -> bool:
+    """A write collides with a read in the same bank."""
+    addresses = [step.argument(1).number for step in (result, *operands) if step]
+    sets = [address // _BANK_SET_BYTES for address in addresses if address is not None]
+    return len(sets) > len(operands) and sets[0] not in sets[1:]
+
+
 def banks_shifted(kernel: Outline) -> Places:
     """Buffers that follow each other lie in other banks by chance, so those do not count."""
     placed = {step.subject.variable: step for step in _placed(kernel)}
     found = []
     for call in hot(kernel.hottest("vector")):
         operands = [placed[each.variable] for each in call.arguments[1:] if each.variable in placed]
-        if len(operands) < 2:
+        if len(operands) < 2 or not _is_apart(placed.get(call.argument(0).variable), operands):
             return []
         for first, second in combinations(operands, 2):
             one, other = first.argument(1).number, second.argument(1).number
@@ -233,7 +241,8 @@ def banks_shifted(kernel: Outline) -> Places:
 _LOOP = "for (int i = 0; i < n; i++)"
 _TILE = f"constexpr int TILE = %d; {_LOOP} DataCopy(a, gm[i * TILE], TILE);"
 _SMALL = {"ascendc": _TILE % 256, "triton": "tl.load(p + i)", "tilelang": "T.copy(A[0, 0], a)"}
-_PLACED = "LocalTensor<half> x(VECCALC, 0, 512); LocalTensor<half> y(VECCALC, 1056, 512); Add(a, x, y, 512);"
+_PLACED = "LocalTensor<half> x(VECCALC, 0, 512); LocalTensor<half> y(VECCALC, 1056, 512);"
+_PLACED += "LocalTensor<half> z(VECCALC, 65536, 512); Add(z, x, y, 512);"
 
 PATTERNS = (
     cue(

@@ -1,5 +1,7 @@
 """Patterns of how the work is spread over the cores."""
 
+import re
+
 from npu_tui.model.chips import FAMILIES
 from npu_tui.model.language import marked
 from npu_tui.source.evidence import SourcePlace
@@ -11,6 +13,8 @@ from npu_tui.source.vocabulary import CORE_COUNT, CORE_INDEX
 
 Places = list[SourcePlace]
 
+_A_SHAPE = re.compile(r"=\s*[\w.]+\.(shape|size|numel|symbolic)\b[^*/]*$")
+"""The size of the problem is not the user's to edit."""
 _MOST_CORES = 72
 _SUB_BLOCK = frozenset(("vid", "GetSubBlockIdx", "get_subblockid", "sub_vec_id"))
 
@@ -35,7 +39,7 @@ def _launch_lines(launches: list[KernelStep], kernel: Outline) -> Places:
     for launch in launches:
         blocks = launch.argument(0)
         nearest = (launch.subject.origins or blocks.origins)[:1]
-        given = [origin_place(each) for each in nearest if not each.node.text.endswith(".shape")]
+        given = [origin_place(each) for each in nearest if not _A_SHAPE.search(each.node.text)]
         if kernel.written_in == "ascendc":
             found += settings_of([blocks])[:1] if blocks.numbers else []
             found += [*given, launch.place]

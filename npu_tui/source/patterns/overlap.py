@@ -1,4 +1,4 @@
-"""Patterns of pipes that work side by side, or wait for each other."""
+"""Patterns of pipes that work side by side."""
 
 from npu_tui.model.language import marked
 from npu_tui.source.evidence import SourcePlace
@@ -11,8 +11,8 @@ Places = list[SourcePlace]
 
 
 def _hot_queues(kernel: Outline) -> list[KernelStep]:
-    """Those that a loop takes tensors from."""
-    taken = {step.subject.variable for step in kernel.looped("take", named="AllocTensor")}
+    """Those that a loop loads into or stores from. One for scratch values needs no second buffer."""
+    taken = {local_side(copy, kernel).variable for copy in kernel.looped("load", "store")}
     return [step for step in kernel.hottest("queue") if step.argument(0).variable in taken]
 
 
@@ -37,7 +37,7 @@ def _hot_loads(kernel: Outline) -> list[KernelStep]:
 def two_buffers(kernel: Outline) -> Places:
     used, loads = _hot_queues(kernel), _hot_loads(kernel)
     queued = all("AllocTensor" in local_side(load, kernel).sources for load in loads)
-    if loads and queued and all(step.argument(1).at_least(2) for step in used):
+    if loads and queued and used and all(step.argument(1).at_least(2) for step in used):
         return _counts_then_calls(used)
     return []
 
@@ -136,50 +136,6 @@ def pipelined(kernel: Outline) -> Places:
 def one_stage(kernel: Outline) -> Places:
     loads = [load for load in _hot_loads(kernel) if _stages(load).below(2)]
     return settings_of(map(_stages, loads)) + [load.loop_place for load in loads]
-
-
-def _stops_all_pipes(barrier: KernelStep) -> bool:
-    if barrier.name.lower().replace("_", "") != "pipebarrier":
-        return True
-    return any(value.name.upper() in ("PIPE_ALL", "ALL") for value in barrier.values)
-
-
-def full_barrier_in_loop(kernel: Outline) -> Places:
-    return places_of(filter(_stops_all_pipes, kernel.looped("barrier")))
-
-
-def scalar_flag_in_loop(kernel: Outline) -> Places:
-    waits = ("V_S", "S_V", "PIPE_S")
-    return places_of(
-        step for step in kernel.looped("flag") if any(each.name in waits for each in step.values)
-    )
-
-
-def waits(kernel: Outline) -> Places:
-    full = filter(_stops_all_pipes, kernel.hottest("barrier"))
-    padded = [
-        step
-        for step in kernel.hottest("load")
-        if "mask" in step.options and "care_padding" not in step.options
-    ]
-    deque = kernel.hottest("take", named="DeQue")
-    looped = sorted(kernel.looped("flag", "barrier", "cross-flag"), key=lambda step: step.role == "barrier")
-    return places_of([*looped[:2], *full, *padded, *deque])
-
-
-def handovers(kernel: Outline) -> Places:
-    results = kernel.hottest("matmul-api", named="Iterate.*|GetTensorC")
-    return places_of(kernel.hottest("cross-flag") or results or kernel.hottest("cube"))
-
-
-def one_slot(kernel: Outline) -> Places:
-    flags = kernel.looped("cross-flag")
-    stores = [step for step in kernel.looped("store") if flags]
-    rotates = any(ALTERNATES in value.sources for step in (*flags, *stores) for value in step.values)
-    is_pipelined = any("num_stages" in loop.options for step in flags for loop in step.loops)
-    moves = any(VARIES in value.sources for step in flags for value in step.values)
-    both_ways = len({value.number for step in flags for value in step.arguments} - {None}) > 1
-    return places_of(flags) if both_ways and not (rotates or moves or is_pipelined) else []
 
 
 def cube_calls(kernel: Outline) -> Places:
@@ -284,42 +240,7 @@ PATTERNS = (
         triton=_TRITON_LOOP,
         tilelang=_PIPELINED % 1,
     ),
-    cue(
-        "fewer-syncs",
-        full_barrier_in_loop,
-        marked("A barrier in the loop stops every pipe."),
-        ascendc=f"{_LOOP} PipeBarrier<PIPE_ALL>();",
-        triton="for j in range(n): tl.debug_barrier()",
-        tilelang="for j in T.serial(n): T.barrier_all()",
-    ),
-    cue(
-        "fewer-syncs",
-        scalar_flag_in_loop,
-        marked("The scalar unit and a pipe wait for each other in the loop."),
-        ascendc=f"{_LOOP} WaitFlag<HardEvent::V_S>(0);",
-    ),
-    place(
-        "fewer-syncs",
-        waits,
-        ascendc=f"{_LOOP} WaitFlag<MTE2_V>(0);",
-        triton="tl.load(p + i, mask=i < n)",
-        tilelang="T.barrier_all()",
-    ),
-    cue(
-        "overlap-sides",
-        one_slot,
-        marked("Each side waits for the other's flag on the same tile."),
-        ascendc=f"{_LOOP} {{ CrossCoreSetFlag<2, PIPE_FIX>(0); CrossCoreWaitFlag(1); }}",
-        tilelang='for j in T.serial(n): T.set_cross_flag("FIX", 0); T.wait_cross_flag(1)',
-    ),
     place("overlap-sides unit-flag double-buffer", launch_options, triton="pass"),
-    place(
-        "overlap-sides",
-        handovers,
-        ascendc="CrossCoreWaitFlag(1);",
-        triton="tl.dot(i, i)",
-        tilelang="T.wait_cross_flag(1)",
-    ),
     cue("unit-flag", unit_flag_zero, marked("`unitFlag` is 0."), ascendc=_MMAD % 0),
     in_place(
         "unit-flag", unit_flag_set, marked("`unitFlag` is set on `Mmad` and `Fixpipe`."), ascendc=_MMAD % 3

@@ -13,8 +13,10 @@ _TILE_NAME = re.compile(
 )
 _NO_TILE_NAME = re.compile(
     r"(?i)total|buf\w*_?(num|cnt|count)|stages|core|block_?(dim|num|idx|id|bytes)|num_?blocks|align|per_?(blk|c0)"
-    r"|offset|addr|idx|last|tail|problem|byte_per"
+    r"|offset|addr|idx|last|tail|problem|byte_per|ub_?(size|bytes)$"
 )
+_ALIGNMENTS = ((32,), (256,), (512,))
+"""In Ascend C, a `BLOCK_SIZE` of so many bytes is the unit that sizes are rounded to."""
 _WIDEST_ELEMENT = 8
 _LARGEST_BUFFER = 256 * KIB
 """No UB or L0C of a known chip is larger."""
@@ -39,6 +41,9 @@ def tile_settings(values: Iterable[Value]) -> list[SourcePlace]:
 
 
 def _sets_a_tile(origin: Origin) -> bool:
+    is_cpp = not origin.node.file.endswith(".py")
+    if is_cpp and origin.name.upper() == "BLOCK_SIZE" and origin.numbers in _ALIGNMENTS:
+        return False
     names = [name for name in (origin.name, origin.alias) if _TILE_NAME.search(name)]
     return any(not _NO_TILE_NAME.search(name) for name in names)
 

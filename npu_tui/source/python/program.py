@@ -2,6 +2,7 @@
 
 import ast
 import posixpath
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
@@ -13,13 +14,25 @@ from npu_tui.source.hosts import note_changing_names, outermost_callers
 from npu_tui.source.interpreter import Interpreter
 from npu_tui.source.python.lowering import PythonLowering, parse_python
 from npu_tui.source.syntax import Syntax, listed
-from npu_tui.source.values import Scope, Value, either, multiplied, named
+from npu_tui.source.values import Origin, Scope, Value, either, multiplied, named
 from npu_tui.source.walk import MOST_NODES
 
 MOST_MODULES = 12
 _MOST_CALLERS = 2
 _MOST_LAUNCHES = 6
 _FOLDERS_UP = 5
+_SETTING = re.compile(r"""["'](\w+)["']: *\d+\b|add_argument\(["']--([\w-]+)["'].{0,200}default=\d+""")
+
+
+def _settings_by_name(path: str, text: str) -> dict[str, tuple[Origin, ...]]:
+    """Numbers in tables of configurations, and the defaults of command-line options."""
+    found: dict[str, tuple[Origin, ...]] = {}
+    for number, line in enumerate(text.split("\n"), 1):
+        for match in _SETTING.finditer(line.partition("#")[0]):
+            name = (match[1] or match[2]).replace("-", "_")
+            node = Syntax("keyword", name, file=path, line=number, text=match[0])
+            found[name] = (*found.get(name, ()), Origin(name, node, (), literal=True))[:2]
+    return found
 
 
 class PythonProgram:
@@ -39,6 +52,7 @@ class PythonProgram:
         walk, entry = self.walk, self._entries[0]
         walk.on_launch, walk.on_function = self._notice_launch, self._notice_function
         note_changing_names(walk, self._files.text(entry.path) or "")
+        walk.hints = _settings_by_name(entry.path, self._files.text(entry.path) or "")
         self._module(entry.path)
         self._run_callers()
         for path in [] if self._launches else self._calling_files():
