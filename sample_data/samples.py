@@ -1,5 +1,6 @@
 """The captures that ship with the program."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -20,9 +21,18 @@ def _add_lines(run: Run, name: str, tiles: int) -> str:
     return f"kernel: {name}\ntensors: {tensor},{tensor}->{tensor}\n"
 
 
+def _write_source(root: Path, name: str, **constants: int) -> None:
+    """The kernel's source beside its capture, with the values that this sample has."""
+    text = Path(__file__).with_name(name).read_text(encoding="utf-8")
+    for constant, value in constants.items():
+        text = re.sub(rf"\b{constant} = \d+", f"{constant} = {value}", text)
+    (root / name).write_bytes(text.encode())
+
+
 def _add(root: Path, buffers: int) -> str:
     run = simulate("add", buffers=buffers, iterations=20, cores=56)
     write_npu_compute(run, root, "add_custom")
+    _write_source(root, "add_custom.cpp", BUFFER_NUM=buffers, TILE=add.tile_elements(run.chip))
     return _add_lines(run, "add_custom", 20 * 56)
 
 
@@ -33,6 +43,7 @@ def _matmul(root: Path, kernel: str, tile: matmul.Tile) -> str:
     run = simulate(kernel, buffers=2, iterations=tiles_each, cores=cores)
     # With all six groups traced, the samples would pass 2 MB.
     write_npu_compute(run, root, "matmul_gelu", groups=3)
+    _write_source(root, "matmul_gelu.cpp", TILE_M=tile.m, TILE_N=tile.n, TILE_K=tile.k)
     return f"kernel: matmul_gelu\ntensors: {m}x{k}:fp16,{k}x{n}:fp16,{n}:fp32->{m}x{n}:fp16\n"
 
 

@@ -85,6 +85,12 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("enter", "choose", "Go to the evidence", "enter evidence"),
         Key("y", "copy", "Copy the finding", "y copy"),
     ),
+    "Advice": (
+        Key("enter", "choose('line')", "Go to the edit's line"),
+        Key("E", "choose('editor')", "Open the edit's line in $EDITOR"),
+        Key("d", "choose('done')", "Mark the edit as done, or unmark it"),
+        Key("t", "choose('tried')", "Mark the edit as tried, or unmark it"),
+    ),
     "Range": (
         Key("enter", "choose", "Highlight the row's events", "enter highlight"),
         Key("i", "group", "Add up by name, by opcode or by source line", "i group"),
@@ -130,6 +136,9 @@ KEYS: dict[str, tuple[Key, ...]] = {
     "Compare": (
         Key("p", "pick", "Pick the saved run to compare against", "p against"),
         Key("escape", "list", "Back to the list of pairs"),
+        Key(
+            "t", "screen.mark_offered", "After NOISE or REVERT: mark the offered edit as tried, or unmark it"
+        ),
         Key("F", "force", "Compare although the conditions differ"),
     ),
     "Results": (
@@ -156,6 +165,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("9", "view('budget')", "View: Budget, with the first edits"),
         Key("K", "view('kernels')", "Pick a kernel"),
         Key("S", "app.tensors", "Type the kernel's shapes, or attention's context length, for its floor"),
+        Key("C", "name_source", "Name the file or folder with the kernel's source"),
         Key("U", "own", "Take the kernel for your own, or for a library's"),
         Key("T", "next_trace", "Next trace of the kernel, where it has several"),
         Key("!", "warnings", "Warnings"),
@@ -195,6 +205,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
 
 _PROMPTING = {
     "app.tensors",
+    "name_source",
     "find",
     "filter",
     "what_if",

@@ -1,7 +1,7 @@
 """What is open, and the kernel that is being looked at. Both are made in a worker."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -21,11 +21,13 @@ from npu_tui.service.assess.application import RunAssessment, assess_runs
 from npu_tui.service.assess.assessor import Assessor
 from npu_tui.service.assess.kernel import Assessment, Rules, load_rules
 from npu_tui.service.assess.measure import measure_tasks
+from npu_tui.service.compare.opening import Origin
 from npu_tui.service.runs import saved_runs
 from npu_tui.service.runs.captures import open_described, select_kernels
 from npu_tui.service.runs.names import saved_run_named
 from npu_tui.service.runs.tensors import describe_kernels
 from npu_tui.ui.request import Request
+from npu_tui.verdict.result import Edit, Mark
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +114,27 @@ class Session:
 
     def set_library(self, kernel: Kernel, is_librarys: bool) -> None:
         self._assessor.set_library(kernel, is_librarys)
+
+    def set_source(self, source: str | None) -> None:
+        self._assessor.set_source(source)
+        self.request = replace(self.request, source=source)
+
+    def mark(self, subject: Subject, lever: str, mark: Mark | None) -> None:
+        if subject.kernel:
+            self._assessor.mark(subject.capture, subject.kernel, {lever: mark})
+
+    def offered_edit(self, origin: Origin, kernel: Kernel) -> Edit | None:
+        """The first edit for a kernel that is compared against. It is one of those open, or a saved run's."""
+        assessor = self._assessor
+        capture = next((capture for capture, each in self.kernels if each is kernel), None)
+        if capture is None:
+            request = self.request
+            paths = [origin.run or origin.path]
+            assessor = Assessor(
+                request.facts, assessor.rules, request.written_in, source=request.source, paths=paths
+            )
+            capture = Capture(path=origin.path, producer="", kernels=(kernel,), synthetic=origin.synthetic)
+        return next(iter(assessor.assess(capture, kernel).verdict.edits), None)
 
     def _list_kernels(self, rank: Capture | None) -> Breakdown[LaunchGroup]:
         """The ranks of a job have the same kernels, so those of one are listed at a time."""

@@ -168,10 +168,10 @@ def finding_view(finding: Finding, palette: Palette, only: Iterable[Detail] = ()
 
 def advice_blocks(finding: Finding, in_full: int | None = None) -> list[Block]:
     """What to change for one finding."""
-    return [Paragraph(Span(_own_step(finding), bold=True)), edit_list(finding.advice, in_full)]
+    return [Paragraph(Span(own_step(finding), bold=True)), edit_list(finding.advice, in_full)]
 
 
-def _own_step(finding: Finding) -> str:
+def own_step(finding: Finding) -> str:
     """A pack's rule can word a first step of its own."""
     titles = [advice.title for advice in finding.advice]
     return finding.first_step if finding.first_step and finding.first_step not in titles else ""
@@ -186,7 +186,7 @@ def _finding_section(finding: Finding, *, with_edits: bool) -> Section:
     if with_edits:
         changes: Block = Section(tr("What to change"), advice_blocks(finding, _ADVISED_IN_FULL))
     else:
-        changes = Paragraph(Span(_own_step(finding), bold=True))
+        changes = Paragraph(Span(own_step(finding), bold=True))
     return Section(title, [Paragraph(_said(finding)), changes])
 
 

@@ -20,6 +20,7 @@ from npu_tui.ui.panes.advice import advice_screen, working_screen
 from npu_tui.ui.panes.column import PaneColumn
 from npu_tui.ui.panes.contents import CoreBubble
 from npu_tui.ui.screens.body import Body
+from npu_tui.ui.screens.edit_actions import EditActions
 from npu_tui.ui.screens.header import Header, Headline, Showing
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.shell import Shell
@@ -66,6 +67,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
             KernelsView(session),
         )
         self.column, self._header, self._headline = PaneColumn(), Header(), Headline()
+        self._edits = EditActions(self)
         self._body = Body(views, self.column)
 
     def compose(self) -> ComposeResult:
@@ -194,6 +196,10 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
                 label=tr("Judging"),
             )
 
+    def turn_to(self, subject: Subject) -> None:
+        self.subject = subject
+        self._present()
+
     def on_kernels_view_picked(self, event: KernelsView.Picked) -> None:
         self._examine(event.capture, event.kernel, event.opens, event.location)
 
@@ -258,13 +264,15 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
         if finding and is_runs:
             self.app.push_screen(advice_screen(None, finding))
         elif verdict and verdict.findings:
-            first = verdict.findings[0]
-            if finding is None or finding is first or self.view is self._budget:
-                self.app.push_screen(advice_screen(self.subject.kernel, first, verdict))
-            else:
-                self.app.push_screen(advice_screen(self.subject.kernel, finding))
+            self._edits.show(None if self.view is self._budget else finding)
         else:
             self.action_working()
+
+    def action_name_source(self) -> None:
+        self._edits.ask_source()
+
+    def action_mark_offered(self) -> None:
+        self._edits.mark_offered(self.compare.comparison)
 
     def action_working(self) -> None:
         run, assessment = self.subject.run, self.subject.assessment
