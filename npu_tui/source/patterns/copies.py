@@ -246,7 +246,7 @@ _PLACED += "LocalTensor<half> z(VECCALC, 65536, 512); Add(z, x, y, 512);"
 
 PATTERNS = (
     cue(
-        "larger-copies align-copies widen-inner-axis",
+        "larger-copies align-copies",
         narrow_rows,
         marked("A row of the tile is shorter than 32 B."),
         tilelang='b = T.alloc_ub((64, 4), "float16"); T.copy(A[0, 0], b)',
@@ -268,7 +268,7 @@ PATTERNS = (
         marked("Tiles of twice the size would not fit in UB."),
         ascendc=f"pipe.InitBuffer(que, 2, 80 * 1024); {_TILE % 40960}",
     ),
-    place("larger-copies widen-inner-axis", copy_sizes, **_SMALL),
+    place("larger-copies", copy_sizes, **_SMALL),
     place("larger-tiles l0-reuse cube-shapes", tiles, **_SMALL),
     place("align-copies stagger-addresses", addresses, **_SMALL),
     cue(

@@ -8,9 +8,7 @@ from npu_tui.source.evidence import SourcePlace
 from npu_tui.source.outline import KernelStep, Outline, origin_place
 from npu_tui.source.values import ELEMENT_BYTES, UNKNOWN, Origin, Value, calculate, multiplied, whole_number
 
-_TILE_NAME = re.compile(
-    r"(?i)tile|block|chunk|base|step|sub|slice|copy|per_?(loop|iter)|ub_?\w|^b[mnkst]$"
-)
+_TILE_NAME = re.compile(r"(?i)tile|block|chunk|base|step|sub|slice|copy|per_?(loop|iter)|ub_?\w|^b[mnkst]$")
 _NO_TILE_NAME = re.compile(
     r"(?i)total|buf\w*_?(num|cnt|count)|stages|core|block_?(dim|num|idx|id|bytes)|num_?blocks|align|per_?(blk|c0)"
     r"|offset|addr|idx|last|tail|problem|byte_per|ub_?(size|bytes)$"
