@@ -12,6 +12,7 @@ from npu_tui.source.values import (
     ELEMENT,
     ELEMENT_BYTES,
     GATHERED,
+    ONE_SLOT,
     UNKNOWN,
     VARIES,
     Scope,
@@ -141,6 +142,8 @@ class Evaluator(Walk):
             return result
         if not self.on_host:
             self.note("arithmetic", node.name, node, arguments=(left, right))
+        if node.name == "%" and right.number == 1 and VARIES in left.sources:
+            return result.with_sources([ONE_SLOT])
         is_round = node.name == "%" and right.at_least(2) and right.below(_MOST_BUFFERS + 1)
         if VARIES in left.sources and (is_round or (node.name == "&" and right.number == 1)):
             return result.with_sources([ALTERNATES])

@@ -101,6 +101,9 @@ def _plain_result(
     walk: Evaluator, name: str, subject: Value, arguments: Sequence[Value], callee: Value
 ) -> Value | None:
     """Of a call that only converts or does arithmetic on numbers."""
+    if name == "reinterpret_cast" and arguments:
+        # An address is no size.
+        return replace(arguments[0], numbers=())
     if name in TRANSPARENT or name in ELEMENT_BYTES:
         return arguments[0] if arguments else replace(subject, element_bytes=None)
     if name.startswith("get_") and name[4:] in walk.tiling:

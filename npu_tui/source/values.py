@@ -15,6 +15,7 @@ Space = Literal["global", "local", ""]
 # Marks in `Value.sources`. No function can have such a name.
 VARIES = "@varies"
 ALTERNATES = "@alternates"
+ONE_SLOT = "@one-slot"
 ELEMENT = "@element"
 GATHERED = "@gathered"
 DEFAULT = "@default"

@@ -86,7 +86,6 @@ TRANSPARENT = frozenset(
     (
         "int",
         "static_cast",
-        "reinterpret_cast",
         "const_cast",
         "constexpr",
         "ReinterpretCast",

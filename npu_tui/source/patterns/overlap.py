@@ -5,7 +5,7 @@ from npu_tui.source.evidence import SourcePlace
 from npu_tui.source.outline import KernelStep, Outline, with_name
 from npu_tui.source.patterns.row import cue, in_place, place
 from npu_tui.source.patterns.sizes import global_side, hot, local_side, places_of, settings_of
-from npu_tui.source.values import ALTERNATES, VARIES, Value
+from npu_tui.source.values import ALTERNATES, ONE_SLOT, VARIES, Value
 
 Places = list[SourcePlace]
 
@@ -52,6 +52,14 @@ def buffers_alternate(kernel: Outline) -> Places:
     if ids_alternate and all(_alternates(load, kernel) for load in loads):
         return places_of(loads)
     return []
+
+
+def one_slot_of_buffers(kernel: Outline) -> Places:
+    """`slot = i % BUFFER_NUM`, where that is 1."""
+    if not any(ONE_SLOT in local_side(load, kernel).sources for load in _hot_loads(kernel)):
+        return []
+    turns = [step for step in kernel.looped("arithmetic", named="%") if step.argument(1).number == 1]
+    return _counts_then_calls(turns)
 
 
 def _compiler_adds_buffers(kernel: Outline, loads: list[KernelStep]) -> bool:
@@ -175,6 +183,12 @@ _PIPELINED = "for j in T.Pipelined(n, num_stages=%d): T.copy(A[j, 0], a)"
 _MMAD = "MmadParams m; m.unitFlag = %d; Mmad(a, a, b, m); FixpipeParams f; f.unitFlag = 3; Fixpipe(gm, a, f);"
 
 PATTERNS = (
+    cue(
+        "double-buffer",
+        one_slot_of_buffers,
+        marked("The loads take turns among buffers, but there is only one."),
+        ascendc=f"const int SLOTS = 1; {_LOOP} DataCopy(a[i % SLOTS * 256], gm[i], 256);",
+    ),
     cue("double-buffer", one_buffer, marked("A queue in the loop has one buffer."), ascendc=_QUEUE % 1),
     cue(
         "double-buffer",
