@@ -6,11 +6,12 @@ from npu_tui.model.capture import Capture, Kernel
 
 
 def leading_kernel(kernels: Iterable[tuple[Capture, Kernel]]) -> tuple[Capture, Kernel] | None:
-    """The one that takes the most time. Of equals, the first."""
+    """The one that takes the most time, and is no harness's. Of equals, the first."""
     return max(kernels, key=lambda each: _importance(each[1]), default=None)
 
 
-def _importance(kernel: Kernel) -> tuple[bool, bool, float, bool]:
+def _importance(kernel: Kernel) -> tuple[bool, bool, bool, float, bool]:
     """Communication is long because it waits, and is not what a kernel engineer looks for."""
     has_figures = bool(kernel.counters or kernel.traces)
-    return kernel.failure is None, kernel.kind != "communication", kernel.total_us or 0, has_figures
+    is_compute = kernel.kind != "communication"
+    return kernel.failure is None, not kernel.is_set_aside, is_compute, kernel.total_us or 0, has_figures

@@ -86,7 +86,7 @@ def split_capture(capture: Capture) -> RunSplit | None:
 
 def is_model(capture: Capture) -> bool:
     """Whether it is a whole model's run, and not a benchmark of a few kernels."""
-    if not capture.is_application:
+    if not capture.is_application or capture.tested:
         return False
     communicates = any(len(device.communication) for device in capture.devices)
     return communicates or not 0 < len(capture.kernels) < _KERNELS_OF_A_MODEL

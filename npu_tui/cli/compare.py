@@ -11,6 +11,7 @@ from npu_tui.model.language import tr, trn
 
 if TYPE_CHECKING:
     from npu_tui.service.compare.comparison import Comparison
+    from npu_tui.service.runs.saved_runs import SavedRun
 
 _COUNT = re.compile("[1-9][0-9]{0,8}")
 
@@ -45,6 +46,9 @@ noise_option = click.option(
     callback=_fraction,
     help="With few launches, a change inside this band is NOISE. Give 2% or 0.02.",
 )
+whole_run_option = click.option(
+    "--whole-run", is_flag=True, help="Count a benchmark's set-up, cache flushes and checks too."
+)
 
 
 def brief_format(output: str) -> str:
@@ -58,6 +62,10 @@ def brief_format(output: str) -> str:
 @click.option(
     "--kernel", metavar="NAME", help="Only this kernel: NAME, NAME#N, or OLD=NEW if it was renamed."
 )
+@click.option(
+    "--reference", is_flag=True, help="Compare a test's kernel with the reference operator that it also runs."
+)
+@whole_run_option
 @noise_option
 @click.option(
     "--min-change",
@@ -83,6 +91,8 @@ def brief_format(output: str) -> str:
 def command(
     runs: tuple[str, ...],
     kernel: str | None,
+    reference: bool,
+    whole_run: bool,
     noise: float | None,
     min_change: float,
     calls: tuple[int, int] | None,
@@ -103,31 +113,33 @@ def command(
     from npu_tui.model.errors import IncomparableError, UsageError
     from npu_tui.service.compare.comparison import assess_pairs
     from npu_tui.service.compare.two_runs import compare
-    from npu_tui.service.runs.saved_runs import baseline, check_baseline
+    from npu_tui.service.compare.reference import compare_with_reference
+    from npu_tui.service.runs.captures import open_captures
 
     if len(runs) > 2:
         raise UsageError(tr("compare takes BASE and NEW, not {number} arguments", number=len(runs)))
-    base = runs[0] if len(runs) == 2 else baseline()
-    if base is None:
-        check_baseline()
-        raise UsageError(
-            tr("there is no baseline: give BASE and NEW, or set one with `npu-tui baseline RUN`")
-        )
+    if reference and (len(runs) > 1 or whole_run):
+        raise UsageError(tr("--reference takes one run, and no --whole-run"))
 
     with progress_line() as monitor:
-        comparison = compare(
-            base,
-            runs[-1],
-            kernel=kernel,
-            noise=noise,
-            min_change=min_change,
-            force=force,
-            soc=soc,
-            calls=calls,
-            one_build=one_build,
-            diff=not no_diff,
-            monitor=monitor,
-        )
+        if reference:
+            captures = open_captures(runs[0], soc=soc, monitor=monitor)
+            comparison = compare_with_reference(captures, kernel=kernel, noise=noise, monitor=monitor)
+        else:
+            comparison = compare(
+                runs[0] if len(runs) == 2 else _baseline(),
+                runs[-1],
+                kernel=kernel,
+                noise=noise,
+                min_change=min_change,
+                force=force,
+                soc=soc,
+                calls=calls,
+                one_build=one_build,
+                whole_run=whole_run,
+                diff=not no_diff,
+                monitor=monitor,
+            )
         if output != "text" and not brief:
             explained = [pair for pair in comparison.pairs if output == "json" or pair.decision != "NOISE"]
             assess_pairs(explained, monitor)
@@ -145,6 +157,16 @@ def command(
                 reason=refused[0].reason,
             )
         )
+
+
+def _baseline() -> SavedRun:
+    from npu_tui.model.errors import UsageError
+    from npu_tui.service.runs.saved_runs import baseline, check_baseline
+
+    if run := baseline():
+        return run
+    check_baseline()
+    raise UsageError(tr("there is no baseline: give BASE and NEW, or set one with `npu-tui baseline RUN`"))
 
 
 def write_comparison(
@@ -172,6 +194,6 @@ def _regression(comparison: Comparison) -> str:
     from npu_tui.render.compare.words import overall_headline
 
     slower = sum(pair.decision == "REVERT" for pair in comparison.pairs)
-    if slower and not comparison.fault:
+    if slower and not comparison.fault and not any(each.steps.groups for each in comparison.totals):
         return trn("{count} kernel became slower", "{count} kernels became slower", slower)
     return f"{comparison.decision}: {overall_headline(comparison)}"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from npu_tui.cli.compare import brief_format, noise_option
+from npu_tui.cli.compare import brief_format, noise_option, whole_run_option
 from npu_tui.model.language import tr
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ FORMATS = ("text", "json", "csv", "md", "html")
 @click.option(
     "--per-launch", is_flag=True, help="Variants with more launches ran for longer, and made more calls."
 )
+@whole_run_option
 @click.option("--history", is_flag=True, help="Take the variants as changes that followed each other.")
 @noise_option
 @click.option("--soc", metavar="SOC", help="The chip: a2, a3, a5, 310p, or a name such as Ascend910B3.")
@@ -39,6 +40,7 @@ def command(
     kernel: str | None,
     reference: str | None,
     per_launch: bool,
+    whole_run: bool,
     history: bool,
     noise: float | None,
     soc: str | None,
@@ -83,7 +85,7 @@ def command(
                     names=first_few(variants),
                 )
             )
-        if record and not any((kernel, reference, per_launch, soc, noise is not None)):
+        if record and not any((kernel, reference, per_launch, whole_run, soc, noise is not None)):
             sweep = sweep_outcome(record)
             results = sweep.results
         else:
@@ -94,6 +96,7 @@ def command(
                 noise=noise,
                 soc=soc,
                 per_launch=per_launch,
+                whole_run=whole_run,
                 monitor=monitor,
             )
     results = replace(results, warnings=found.warnings + results.warnings)

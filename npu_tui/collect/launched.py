@@ -8,7 +8,8 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.analysis.benchmark.find import Benchmark, LaunchRole, benchmark_in, find_benchmark
+from npu_tui.analysis.benchmark.find import Benchmark, benchmark_in, find_benchmark
+from npu_tui.model.application import LaunchRole
 from npu_tui.analysis.benchmark.names import read_name
 from npu_tui.analysis.benchmark.program import Program
 from npu_tui.collect.failure import StepFailed

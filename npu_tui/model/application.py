@@ -12,6 +12,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from npu_tui.model.intervals import Ticks
+from npu_tui.model.language import marked
 from npu_tui.model.trace import Indexes
 
 UNKNOWN = -1
@@ -28,6 +29,27 @@ class TaskClass(IntEnum):
     OTHER = 2
     """Another unit, such as the random number generator."""
     COMMUNICATION = 3
+
+
+class LaunchRole(IntEnum):
+    """What a kernel does in a test program. The numbers are stored."""
+
+    TESTED = 0
+    REFERENCE = 1
+    SET_UP = 2
+    FLUSH = 4
+    AUTOTUNE = 5
+    CHECK = 6
+
+
+ROLE_WORDS = {
+    LaunchRole.TESTED: marked("under test"),
+    LaunchRole.REFERENCE: marked("reference"),
+    LaunchRole.SET_UP: marked("set-up"),
+    LaunchRole.FLUSH: marked("cache flush"),
+    LaunchRole.AUTOTUNE: marked("autotune"),
+    LaunchRole.CHECK: marked("check"),
+}
 
 
 class Launches(Struct, frozen=True, eq=False, kw_only=True):

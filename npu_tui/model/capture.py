@@ -7,11 +7,12 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct, field
 
-from npu_tui.model.application import Application
+from npu_tui.model.application import Application, LaunchRole
 from npu_tui.model.chips import Chip
 from npu_tui.model.counters import Counters, Values
 from npu_tui.model.intervals import NO_INTERVALS, Intervals
 from npu_tui.model.isolation import Isolation
+from npu_tui.model.kernel_names import demangled
 from npu_tui.model.median import median
 from npu_tui.model.tables import Instruction, LineTotal, StallSite, Table
 from npu_tui.model.trace import Trace
@@ -55,6 +56,8 @@ class Kernel(Struct, eq=False, kw_only=True):
     """Where a graph's nodes of one type and shapes were pooled under `name`: their own names."""
     own: bool = False
     """The user built or described it, so it is no library's."""
+    role: LaunchRole | None = None
+    """What it does in a test program. None in a model, and where that is not clear."""
     kind: str | None = None
     """`cube`, `vector`, `mix`, `aicpu`, `communication` or `other`."""
     operator: str | None = None
@@ -115,6 +118,11 @@ class Kernel(Struct, eq=False, kw_only=True):
         return self.name if self.ordinal is None else f"{self.name}#{self.ordinal}"
 
     @property
+    def title(self) -> str:
+        """The label as people read it: demangled."""
+        return demangled(self.name) + self.label.removeprefix(self.name)
+
+    @property
     def duration_us(self) -> float | None:
         """The median over launches; their mean where only the sum is known."""
         if self.summed_us is not None:
@@ -124,6 +132,15 @@ class Kernel(Struct, eq=False, kw_only=True):
     @property
     def total_us(self) -> float | None:
         return float(self.durations_us.sum()) if len(self.durations_us) else self.summed_us
+
+    @property
+    def is_tested(self) -> bool:
+        return self.role == LaunchRole.TESTED
+
+    @property
+    def is_set_aside(self) -> bool:
+        """It belongs to a test's harness, and is not the user's work."""
+        return self.role not in (None, LaunchRole.TESTED)
 
     @property
     def runs_on_cores(self) -> bool:
@@ -182,3 +199,8 @@ class Capture(Struct, eq=False, kw_only=True):
     @property
     def is_application(self) -> bool:
         return bool(self.devices)
+
+    @property
+    def tested(self) -> list[Kernel]:
+        """A benchmark's kernels under test, the one that leads first. A model has none."""
+        return [kernel for kernel in self.kernels if kernel.is_tested]

@@ -130,11 +130,11 @@ def _kept_kernels(capture: Capture, launches: Launches, is_kept: np.ndarray) -> 
     kernels = {}
     for index, rows in rows_by_value(np.where(launches.counted, launches.kernel, UNKNOWN)).items():
         if len(kept := np.flatnonzero(is_kept[rows])):
-            kernels[index] = _some_launches(capture.kernels[index], kept)
+            kernels[index] = some_launches(capture.kernels[index], kept)
     return dict(sorted(kernels.items(), key=lambda each: -(each[1].total_us or 0)))
 
 
-def _some_launches(kernel: Kernel, kept: Ticks) -> Kernel:
+def some_launches(kernel: Kernel, kept: Ticks) -> Kernel:
     counters = kernel.counters
     if counters is not None:
         counters = replace(counters, sides=tuple(_some_rows(side, kept) for side in counters.sides))

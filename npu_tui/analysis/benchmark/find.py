@@ -1,17 +1,13 @@
 """Finds the kernel under test. A program is a benchmark only if a test explains all else that it launches."""
 
-from collections.abc import Sequence
-from enum import IntEnum
-
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
 from npu_tui.analysis.benchmark.autotune import trial_kernels, trial_launches
 from npu_tui.analysis.benchmark.names import Chore
-from npu_tui.analysis.benchmark.program import Pauses, Program
-from npu_tui.analysis.warm_up import warm_up_launches
-from npu_tui.model.application import UNKNOWN, TaskClass
+from npu_tui.analysis.benchmark.program import Pauses, Program, shares_a_shape
+from npu_tui.model.application import UNKNOWN, LaunchRole, TaskClass
 from npu_tui.model.capture import Capture, Kernel
 
 _REPEATED = 3
@@ -30,16 +26,6 @@ _WRAPPER_SHARE = 0.25
 """Of the kernel's time. More than this in every turn of the loop is work, and no preparation."""
 
 
-class LaunchRole(IntEnum):
-    TESTED = 0
-    REFERENCE = 1
-    SET_UP = 2
-    WARM_UP = 3
-    FLUSH = 4
-    AUTOTUNE = 5
-    CHECK = 6
-
-
 _CHORE_ROLES: dict[Chore, LaunchRole] = {
     "flush": LaunchRole.FLUSH,
     "make": LaunchRole.SET_UP,
@@ -55,7 +41,7 @@ class Benchmark(Struct, frozen=True, eq=False):
     is_plain: bool
     """All of `tested` are one function or one library call, so the user need not be asked."""
     roles: dict[Kernel, LaunchRole]
-    """Of every kernel that was launched. None is `WARM_UP`, which only launches are."""
+    """Of every kernel that was launched."""
     trials: dict[Kernel, NDArray[np.bool_]]
     """Of a tested kernel that holds several of autotune's settings: which of its durations are of others."""
 
@@ -72,36 +58,15 @@ class Benchmark(Struct, frozen=True, eq=False):
         return tuple(kernel for kernel, own in self.roles.items() if own == role)
 
 
-def find_benchmark(capture: Capture, chosen: Kernel | None = None) -> Benchmark | None:
-    """None for a model, and wherever it is not clear. A kernel that the user has `chosen` is believed."""
+def find_benchmark(capture: Capture) -> Benchmark | None:
+    """None for a model, and wherever it is not clear."""
     launches = capture.application and capture.application.launches
-    if not launches:
+    if not launches or len(capture.kernels) > _MOST_KERNELS:
         return None
-    if chosen is None and (launches.task_class == TaskClass.COMMUNICATION).any():
+    if (launches.task_class == TaskClass.COMMUNICATION).any():
         return None
-    if chosen is None and len(capture.kernels) > _MOST_KERNELS:
-        return None
-    program = Program(capture.kernels, launches.kernel[launches.counted & (launches.kernel != UNKNOWN)])
-    if chosen is None:
-        return benchmark_in(program)
-    tested = [capture.kernels.index(chosen)]
-    return _benchmark(program, _roles(program, tested, Pauses(program, tested)))
-
-
-def launch_roles(capture: Capture, benchmark: Benchmark) -> NDArray[np.uint8]:
-    """A `LaunchRole` for each row of the capture's `Launches`."""
-    assert capture.application and capture.application.launches
-    launches = capture.application.launches
-    roles = np.full(len(launches), LaunchRole.SET_UP, np.uint8)
-    for index, kernel in enumerate(capture.kernels):
-        is_own = launches.kernel == index
-        role = roles[is_own] = benchmark.roles.get(kernel, LaunchRole.SET_UP)
-        rows = np.flatnonzero(is_own & launches.counted)
-        if kernel in benchmark.trials:
-            roles[rows[benchmark.trials[kernel]]] = LaunchRole.AUTOTUNE
-        elif role in (LaunchRole.TESTED, LaunchRole.REFERENCE) and len(kernel.durations_us):
-            roles[rows[: warm_up_launches(kernel.durations_us)]] = LaunchRole.WARM_UP
-    return roles
+    order = launches.kernel[launches.counted & (launches.kernel != UNKNOWN)]
+    return benchmark_in(Program(capture.kernels, order))
 
 
 def benchmark_in(program: Program) -> Benchmark | None:
@@ -117,6 +82,9 @@ def benchmark_in(program: Program) -> Benchmark | None:
         return None
     for settings in program.by_shape(tested):
         roles |= dict.fromkeys(trial_kernels(program, settings), LaunchRole.AUTOTUNE)
+    for index in tested:
+        if program.kernels[index].role == LaunchRole.AUTOTUNE:
+            roles[index] = LaunchRole.AUTOTUNE  # Split off when the capture was opened.
     return _benchmark(program, roles)
 
 
@@ -195,7 +163,7 @@ def _roles(program: Program, tested: list[int], pauses: Pauses) -> dict[int, Lau
 
 def _role(program: Program, index: int, tested: list[int], pauses: Pauses) -> LaunchRole:
     kernel, name = program.kernels[index], program.names[index]
-    if program.may_flush(index) and not _shares_a_shape(kernel, [program.kernels[each] for each in tested]):
+    if program.may_flush(index) and not shares_a_shape(kernel, [program.kernels[each] for each in tested]):
         return LaunchRole.FLUSH
     if _is_twin(program, index, tested):
         return LaunchRole.REFERENCE
@@ -207,12 +175,6 @@ def _role(program: Program, index: int, tested: list[int], pauses: Pauses) -> La
     if pauses.mostly_beside([index], "check") and pauses.holding([index]) != {0}:
         return LaunchRole.CHECK
     return LaunchRole.SET_UP
-
-
-def _shares_a_shape(kernel: Kernel, others: Sequence[Kernel]) -> bool:
-    """Of its first tensor. It then zeroes or sums the data of the test, and no buffer of the harness."""
-    shapes = {tensor.shape for other in others for tensor in other.tensors if tensor.shape}
-    return any(tensor.shape in shapes for tensor in kernel.tensors[:1])
 
 
 def _is_twin(program: Program, index: int, tested: list[int]) -> bool:

@@ -10,12 +10,18 @@ from npu_tui.model.capture import Kernel
 from npu_tui.model.tensors import tensor_bytes
 from npu_tui.model.trace import Indexes
 
-_SWEEPS_MEMORY = ("ZerosLike", "OnesLike", "Fill", "Fills", "ReduceSum")
+SWEEPS_MEMORY = ("ZerosLike", "OnesLike", "Fill", "Fills", "ReduceSum")
 """Triton's benchmarks empty L2 with one of these, over a buffer of 192 MiB."""
 _FLUSH_BYTES = 64 << 20
 _FLUSH_US = 30
 """No chip moves that many bytes in less."""
 _LOOP_SHARE = 0.25
+
+
+def shares_a_shape(kernel: Kernel, others: Sequence[Kernel]) -> bool:
+    """Of its first tensor. It then zeroes or sums the data of the test, and no buffer of the harness."""
+    first = [tensor.shape for tensor in kernel.tensors[:1] if tensor.shape]
+    return any(tensor.shape in first for other in others for tensor in other.tensors)
 
 
 class Program:
@@ -64,7 +70,7 @@ class Program:
     def may_flush(self, index: int) -> bool:
         """It passes over more memory than a kernel would leave in L2, time after time."""
         kernel = self.kernels[index]
-        if self.names[index].operator not in _SWEEPS_MEMORY or self.counts[index] < 2:
+        if self.names[index].operator not in SWEEPS_MEMORY or self.counts[index] < 2:
             return False
         if largest := max((tensor_bytes(tensor) or 0 for tensor in kernel.tensors), default=0):
             return largest >= _FLUSH_BYTES

@@ -20,7 +20,6 @@ Calls = tuple[float, float]
 _COUNTS_AGREE = 1.1
 """A profiler may lose a few launches, and a benchmark may warm up a little longer."""
 _SET_UP_SHARE = 0.05
-_LONG_LOOP, _MOST_IN_A_LOOP, _MOST_SET_UP = 100, 4, 10
 _ROUNDING = 1e-9
 _WITNESSES = 3
 """So many kernels whose launches grew by one factor show a longer run, and not other code."""
@@ -36,19 +35,6 @@ def counts_every_launch(kernels: Sequence[MeasuredKernel]) -> bool:
 
 def recorded_steps(kernels: Sequence[MeasuredKernel]) -> int:
     return max((each.recording.steps for each in kernels), default=0)
-
-
-def set_up_kernels(kernels: Sequence[MeasuredKernel]) -> list[MeasuredKernel]:
-    """What a benchmark runs once or twice beside its loop, such as to fill the inputs."""
-    found = []
-    for held in grouped(kernels, lambda each: each.recording).values():
-        looped = [each.launches for each in held if each.launches >= _LONG_LOOP]
-        others = [each for each in held if each.launches < _LONG_LOOP]
-        is_benchmark = 0 < len(looped) <= _MOST_IN_A_LOOP and len(others) <= _MOST_SET_UP
-        is_rare = all(each.launches <= 2 and not each.is_communication for each in others)
-        if is_benchmark and is_rare and counts_every_launch(held) and not recorded_steps(held):
-            found += others
-    return found
 
 
 def likely_calls(kernels: Sequence[MeasuredKernel]) -> int:

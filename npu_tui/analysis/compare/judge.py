@@ -12,7 +12,6 @@ from npu_tui.analysis.compare.calls import (
     counts_agree,
     counts_every_launch,
     launches_made,
-    set_up_kernels,
 )
 from npu_tui.analysis.compare.conditions import Condition, check_conditions
 from npu_tui.analysis.compare.decision import (
@@ -27,6 +26,9 @@ from npu_tui.analysis.compare.measured import MeasuredKernel, MeasuredRun, RunFa
 from npu_tui.analysis.compare.pairing import Unpaired, grouped, pair_kernels, unpaired
 from npu_tui.analysis.compare.timing import Times
 from npu_tui.analysis.compare.totals import Totals, judge_totals, with_peers
+from npu_tui.analysis.compare.harness import set_aside
+from npu_tui.analysis.compare.steps import StepChanges, judge_steps
+from npu_tui.model.application import ROLE_WORDS
 from npu_tui.model.errors import IncomparableError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
@@ -61,10 +63,11 @@ class _Judge:
     untimed: list[Unpaired] = field(default_factory=list)
     among: int = 1
     """How many pairs are decided together."""
+    harness: list[Unpaired] = field(default_factory=list)
 
     def run(self) -> Judgement:
-        base, base_left_out = _kernels_to_judge(self.base, "baseline", self.new)
-        new, new_left_out = _kernels_to_judge(self.new, "new", self.base)
+        base = self._without_harness(self.base, "baseline", self.new)
+        new = self._without_harness(self.new, "new", self.base)
         pairing = pair_kernels(base, new)
         self.among = len(pairing.pairs)
 
@@ -79,7 +82,8 @@ class _Judge:
             pairs += sorted(found, key=lambda pair: -_time_at_stake(pair.outcome))
             if total:
                 totals.append(total)
-        left_out = (*self.untimed, *pairing.unpaired, *base_left_out, *new_left_out)
+        earlier = _earlier_attempts(self.base, "baseline") + _earlier_attempts(self.new, "new")
+        left_out = (*self.untimed, *pairing.unpaired, *earlier)
         if not pairs and not any(each.kernels for each in totals):
             raise self._nothing_to_compare(left_out)
         fault = self.new.faults[min(self.new.faults)] if self.new.faults else None
@@ -88,9 +92,15 @@ class _Judge:
             totals=tuple(totals),
             refused=tuple(self.refused),
             unpaired=left_out,
+            set_aside=tuple(self.harness),
             fault=fault,
             decision=overall_decision(pairs, totals, fault),
         )
+
+    def _without_harness(self, run: MeasuredRun, which: Which, other: MeasuredRun) -> list[MeasuredKernel]:
+        roles = set_aside(run.kernels, other.kernels)
+        self.harness += [unpaired(kernel, which, tr(ROLE_WORDS[role])) for kernel, role in roles.items()]
+        return [each for each in run.kernels if each not in roles]
 
     def _case(
         self,
@@ -102,18 +112,23 @@ class _Judge:
         calls = self.criteria.calls
         if calls is None and base:
             calls = count_calls(base, new, matched)
+        steps = StepChanges()
+        # A harness's launches lie inside the steps and the span, so neither is judged beside one.
+        if not self.harness:
+            steps = judge_steps(base, new, self.criteria.noise, self.criteria.min_change)
         pairs, doing = [], tr("Comparing")
         for index, (ours, theirs) in enumerate(matched):
             self.monitor.step(doing, index / len(matched))
-            if pair := self._pair(ours, theirs, case, calls):
+            if pair := self._pair(ours, theirs, case, calls, by_launch=steps.other_mix):
                 pairs.append(pair)
         totals = None
         # If a pair was refused, or has no time, the totals would be wrong too.
         if self.criteria.whole and len(pairs) == len(matched):
-            totals = self._totals(case, _latest(base, self.base), _latest(new, self.new), pairs, calls)
+            base, new = _latest(base, self.base), _latest(new, self.new)
+            totals = self._totals(case, base, new, pairs, calls, steps)
         settled = []
         for pair, outcome in zip(pairs, allow_for_chance([pair.outcome for pair in pairs]), strict=True):
-            span = totals.span if totals and pair.new.is_communication else None
+            span = totals.wall_time if totals and pair.new.is_communication else None
             settled.append(replace(pair, outcome=with_peers(outcome, span)))
         return settled, totals
 
@@ -124,6 +139,7 @@ class _Judge:
         new: Sequence[MeasuredKernel],
         pairs: Sequence[KernelChange],
         calls: Calls | None,
+        steps: StepChanges,
     ) -> Totals | None:
         if not (base and new) or not (pairs or self._are_alike(base, new, case)):
             return None
@@ -135,7 +151,9 @@ class _Judge:
             new,
             missing,
             calls,
+            steps,
             case=case,
+            with_span=not self.harness,
             noise=self.criteria.noise,
             min_change=self.criteria.min_change,
             pairs_only_lost={pair.outcome.decision for pair in pairs} - {"NOISE"} == {"REVERT"},
@@ -158,8 +176,9 @@ class _Judge:
         return not faults
 
     def _pair(
-        self, base: MeasuredKernel, new: MeasuredKernel, case: str, calls: Calls | None
+        self, base: MeasuredKernel, new: MeasuredKernel, case: str, calls: Calls | None, *, by_launch: bool
     ) -> KernelChange | None:
+        """With `by_launch`, how often it was launched says nothing."""
         try:
             ours, theirs = comparable_times(base, new)
         except IncomparableError as error:
@@ -169,7 +188,7 @@ class _Judge:
         if not self._admits(conditions, new, case):
             return None
         missing = 0, 0
-        if calls:
+        if calls and not by_launch:
             made = launches_made(base, new, calls)
             missing = made[0] - base.launches, made[1] - new.launches
             if not counts_agree(made[0] / calls[0], made[1] / calls[1]):
@@ -217,19 +236,12 @@ class NothingToCompareError(IncomparableError):
         self.can_force = can_force
 
 
-def _kernels_to_judge(
-    run: MeasuredRun, which: Which, other: MeasuredRun
-) -> tuple[list[MeasuredKernel], list[Unpaired]]:
-    """And those that are left out. Set-up that both runs have is compared as any kernel is."""
-    shared = {each.name for each in other.kernels}
-    set_up = dict.fromkeys(each for each in set_up_kernels(run.kernels) if each.name not in shared)
+def _earlier_attempts(run: MeasuredRun, which: Which) -> list[Unpaired]:
     left_out = []
     for kernel, later in run.earlier_attempts:
         reason = tr("{earlier} is earlier than {later}", earlier=kernel.recording.name, later=later.name)
         left_out.append(unpaired(kernel, which, reason))
-    for kernel in set_up:
-        left_out.append(unpaired(kernel, which, tr("it ran only once or twice, so it is taken as set-up")))
-    return [each for each in run.kernels if each not in set_up], left_out
+    return left_out
 
 
 def _latest(kernels: Sequence[MeasuredKernel], run: MeasuredRun) -> list[MeasuredKernel]:

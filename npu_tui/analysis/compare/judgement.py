@@ -45,6 +45,8 @@ class Judgement(Struct, frozen=True, eq=False, kw_only=True):
     """For each case that has more to it than its pairs."""
     refused: tuple[Refusal, ...]
     unpaired: tuple[Unpaired, ...]
+    set_aside: tuple[Unpaired, ...]
+    """The kernels of a test's harness. The reason is their role."""
     fault: RunFault | None
     """Of the new run."""
     decision: RunDecision
@@ -61,7 +63,8 @@ class Judgement(Struct, frozen=True, eq=False, kw_only=True):
         """Something became slower or wrong, or may have and cannot be cleared."""
         if self.fault or any(each.may_be_slower for each in self.totals):
             return True
-        return any(pair.outcome.may_be_slower for pair in self.pairs)
+        by_steps = {each.case for each in self.totals if each.is_decided_by_steps}
+        return any(pair.outcome.may_be_slower for pair in self.pairs if pair.case not in by_steps)
 
 
 def overall_decision(
@@ -74,9 +77,11 @@ def overall_decision(
     for case, in_case in grouped(pairs, lambda pair: pair.case).items():
         decisions = {pair.outcome.decision for pair in in_case}
         total = of_case.get(case)
+        if total and total.is_decided_by_steps:
+            decisions = total.step_decisions
         if total and total.may_excuse_losses and "KEEP" not in decisions:
             decisions.discard("REVERT")
-        if total and total.spoils_gains:
+        if total and total.spoils_gains and not total.is_decided_by_steps:
             decisions.discard("KEEP")
         decided |= decisions
     if {"KEEP", "REVERT"} <= decided:

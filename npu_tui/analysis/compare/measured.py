@@ -9,6 +9,9 @@ from msgspec import Struct
 from npu_tui.analysis.application.steps import step_numbers
 from npu_tui.analysis.compare.conditions import RunSetup, Setup, setup_of
 from npu_tui.analysis.compare.timing import Times, Timings, durations_of, in_time, timings_of
+from npu_tui.analysis.application.step_groups import StepGroup, group_steps
+from npu_tui.analysis.floor.attention import is_paged
+from npu_tui.model.application import LaunchRole
 from npu_tui.analysis.run import RunSplit, is_model, split_capture
 from npu_tui.analysis.warm_up import warm_up_launches
 from npu_tui.model.capture import Capture, DeviceTime, Kernel
@@ -31,6 +34,9 @@ class Recording(Struct, frozen=True, eq=False, kw_only=True):
     setup: RunSetup
     is_model: bool
     steps: int
+    step_groups: tuple[StepGroup, ...]
+    """Of a model, without the steps that are set apart."""
+    has_paged_attention: bool
     rank: int | None
     devices: tuple[DeviceTime, ...]
     split: RunSplit | None
@@ -46,6 +52,9 @@ class MeasuredKernel(Struct, frozen=True, eq=False, kw_only=True):
     shapes: str
     operator: str | None
     is_communication: bool
+    role: LaunchRole | None
+    may_be_work: bool
+    """It looks like set-up or a check, but runs in every call, as work that an edit moved would."""
     counts_every_launch: bool
     """A kernel-level profiler takes as many launches as it was asked for, so its counts say nothing."""
     variant: tuple[Hashable, ...]
@@ -68,6 +77,10 @@ class MeasuredKernel(Struct, frozen=True, eq=False, kw_only=True):
     @property
     def case(self) -> str:
         return self.recording.case
+
+    @property
+    def is_set_aside(self) -> bool:
+        return self.role not in (None, LaunchRole.TESTED)
 
     @property
     def repeats(self) -> tuple["MeasuredKernel", ...]:
@@ -130,6 +143,7 @@ class MeasuredRun(Struct, frozen=True, eq=False, kw_only=True):
 
 def recording_of(capture: Capture, case: str, repeat: str, setup: RunSetup) -> Recording:
     rank = capture.application.rank if capture.application else None
+    groups = group_steps(capture) if is_model(capture) else ()
     return Recording(
         path=capture.path,
         name=capture.name,
@@ -138,6 +152,8 @@ def recording_of(capture: Capture, case: str, repeat: str, setup: RunSetup) -> R
         setup=setup,
         is_model=is_model(capture),
         steps=len(step_numbers(capture)),
+        step_groups=tuple(group for group in groups if group.apart is None),
+        has_paged_attention=any(map(is_paged, capture.kernels)),
         rank=rank.id if rank else None,
         devices=capture.devices,
         split=split_capture(capture),
@@ -160,7 +176,7 @@ def pool_launches(kernels: Sequence[Kernel]) -> list[list[Kernel]]:
 
 
 def measure_launches(
-    launches: Sequence[Kernel], recording: Recording, key: int
+    launches: Sequence[Kernel], recording: Recording, key: int, *, may_be_work: bool = False
 ) -> tuple[MeasuredKernel, Kernel]:
     """Also the launch that stands for all: of those with the most data, the nearest to the median."""
     durations_us = durations_of(launches)
@@ -179,6 +195,8 @@ def measure_launches(
         shapes=setup.shapes,
         operator=kernel.operator,
         is_communication=kernel.kind == "communication",
+        role=kernel.role,
+        may_be_work=may_be_work,
         counts_every_launch=kernel.timing == "application profile",
         # With the rank, since the hosts of a cluster number their devices alike.
         variant=(kernel.tensors, kernel.blocks, kernel.vector_blocks, (kernel.device, recording.rank)),

@@ -101,12 +101,17 @@ def judge_span(
     launch_us = sum(each.total_us for each in base.kernels) / launches or base.typical.span_us
     computing = max(base.typical.compute_pct, new.typical.compute_pct) / 100
     of_kernels = computing * known_drift(launch_us, launches // len(base.kernels), unsteady=True)
-    known = max(least_drift, of_kernels) + _WAITING_DRIFTS * (1 - computing)
+    known = span_drift(computing, max(least_drift, of_kernels))
     unsure = base.unsure + new.unsure
     ours, theirs = _per_call(base, calls[0]), _per_call(new, calls[1])
     # Repeats measure the drift anew, and they may all lack the same launches.
     min_change = max(min_change, unsure * (1 + _LEAST_DRIFT))
     return decide(ours, theirs, noise, min_change, known=known + unsure)
+
+
+def span_drift(computing: float, least: float = _LEAST_DRIFT) -> float:
+    """Of a stretch of time in which the device computes for this fraction."""
+    return least + _WAITING_DRIFTS * (1 - computing)
 
 
 def _per_call(span: RunSpan, calls: float) -> Times:

@@ -13,8 +13,8 @@ from npu_tui.model.capture import Kernel
 from npu_tui.model.counters import Values
 from npu_tui.model.trace import Unit
 
-TimeKind = Literal["duration", "core", "span"]
-"""A task's duration; the time of its longest core, by the counters; or the span of its trace."""
+TimeKind = Literal["duration", "core", "span", "step"]
+"""A task's duration; the time of its longest core, by the counters; the span of its trace; or a step."""
 
 _COARSEST_STAMP_MHZ = 50.0
 _STRETCHED = 1.25

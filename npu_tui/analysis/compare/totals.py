@@ -13,6 +13,7 @@ from npu_tui.analysis.compare.decision import STURDY_LAUNCHES, Decision, TimeCha
 from npu_tui.analysis.compare.drift import BAND, FEWEST_LAUNCHES, known_drift
 from npu_tui.analysis.compare.measured import MeasuredKernel
 from npu_tui.analysis.compare.run_span import judge_span, run_span
+from npu_tui.analysis.compare.steps import StepChange, StepChanges
 from npu_tui.analysis.compare.timing import Times
 
 _LEAST_CHANGE = 0.01
@@ -41,6 +42,8 @@ class Totals(Struct, frozen=True, eq=False, kw_only=True):
     """The sum of the compute kernels. None where one pair is all there is."""
     span: TimeChange | None
     """From the first task to the last, with gaps and communication."""
+    steps: StepChanges
+    """Where both runs have steps, these take the place of the span."""
     regrouped: bool
     """Some kernels are only in one run."""
     other_shapes: bool
@@ -50,8 +53,30 @@ class Totals(Struct, frozen=True, eq=False, kw_only=True):
     figures: tuple[FigureChange, ...]
 
     @property
+    def leading_step(self) -> StepChange | None:
+        """The commonest kind of step that changed, or else the commonest."""
+        changed = [each for each in self.steps.groups if each.outcome.decision != "NOISE"]
+        return next(iter(changed or self.steps.groups), None)
+
+    @property
+    def wall_time(self) -> TimeChange | None:
+        """With gaps and communication: of a step, or else of the whole run."""
+        return self.leading_step.outcome if self.leading_step else self.span
+
+    @property
+    def step_decisions(self) -> set[Decision]:
+        return {each.outcome.decision for each in self.steps.groups} - {"NOISE"}
+
+    @property
+    def is_decided_by_steps(self) -> bool:
+        """A user waits for the step, whichever of its kernels gained or lost."""
+        return bool(self.steps.groups) and (self.steps.other_mix or bool(self.step_decisions))
+
+    @property
     def leading(self) -> TimeChange | None:
         """A shorter span has the last word, since kernels that overlap may each take longer."""
+        if self.is_decided_by_steps:
+            return self.wall_time
         for outcome, decision in (
             (self.span, "KEEP"),
             (self.span, "REVERT"),
@@ -60,10 +85,12 @@ class Totals(Struct, frozen=True, eq=False, kw_only=True):
         ):
             if outcome and outcome.decision == decision:
                 return outcome
-        return self.kernels or self.span
+        return self.kernels or self.wall_time
 
     @property
     def decision(self) -> Decision:
+        if self.is_decided_by_steps and self.wall_time:
+            return self.wall_time.decision
         if self.other_shapes or (self.calls is None and self.regrouped):
             return "UNCLEAR"
         return self.leading.decision if self.leading and self.calls else "NOISE"
@@ -71,6 +98,8 @@ class Totals(Struct, frozen=True, eq=False, kw_only=True):
     @property
     def gain_moved(self) -> bool:
         """What some kernels gained, kernels that came have spent."""
+        if self.is_decided_by_steps:
+            return False
         return self.regrouped and self.kernels is not None and self.kernels.speedup < 1 + _LEAST_CHANGE
 
     @property
@@ -85,6 +114,8 @@ class Totals(Struct, frozen=True, eq=False, kw_only=True):
 
     @property
     def may_be_slower(self) -> bool:
+        if self.is_decided_by_steps:
+            return "REVERT" in self.step_decisions
         if self.decision == "UNCLEAR" and self.kernels:
             return self.kernels.decision == "REVERT"
         return self.decision == "REVERT"
@@ -95,8 +126,10 @@ def judge_totals(
     new: Sequence[MeasuredKernel],
     missing: Mapping[MeasuredKernel, int],
     calls: Calls | None,
+    steps: StepChanges,
     *,
     case: str,
+    with_span: bool,
     noise: float | None,
     min_change: float,
     pairs_only_lost: bool,
@@ -117,20 +150,25 @@ def judge_totals(
         took_work_over = bool(went) and kernels.speedup > 1 and pairs_only_lost
         if missing and not (spent_elsewhere or took_work_over):
             return None
-    spans = run_span(base, missing), run_span(new, missing)
+    spans = (run_span(base, missing), run_span(new, missing)) if with_span else (None, None)
     span = None
-    if calls and spans[0] and spans[1]:
+    if calls and spans[0] and spans[1] and not (steps.groups or steps.other_mix):
         span = judge_span(spans[0], spans[1], calls, noise, min_change)
     shared = {each.name for each in base} & {each.name for each in new}
     reshaped_us = sum(each.total_us for each in (*went, *came) if each.name in shared)
+    other_shapes = 2 * reshaped_us > sum(each.total_us for each in (*base, *new))
+    if steps.other_mix:
+        other_shapes = not steps.groups
+    lists_operators = kernels and applications and not steps.other_mix
     return Totals(
         case=case,
         calls=calls,
         kernels=kernels,
         span=span,
+        steps=steps,
         regrouped=bool(went or came),
-        other_shapes=2 * reshaped_us > sum(each.total_us for each in (*base, *new)),
-        operators=_operators(base, new, missing, calls or (1, 1)) if kernels and applications else (),
+        other_shapes=other_shapes,
+        operators=_operators(base, new, missing, calls or (1, 1)) if lists_operators else (),
         figures=explain_runs(*(each.typical if each else None for each in spans)),
     )
 

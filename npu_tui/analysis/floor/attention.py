@@ -12,6 +12,7 @@ from msgspec import Struct
 from npu_tui.analysis.floor.missing import NoFloor
 from npu_tui.analysis.floor.work import CubeWork, Estimate, Workload
 from npu_tui.model.capture import Kernel
+from npu_tui.model.operators import operator_named
 from npu_tui.model.tensors import Shape, SizedTensor, sized_tensors
 
 _MOST_HEADS = 256
@@ -79,6 +80,19 @@ def _call_of(kernel: Kernel) -> _Call | None:
 def has_mask(kernel: Kernel) -> bool:
     call = _call_of(kernel)
     return bool(call and call.mask)
+
+
+def is_paged(kernel: Kernel) -> bool:
+    """Whether it reads a cache, of which the shapes do not say how much. Without shapes, by its type."""
+    name = kernel.operator or kernel.name
+    if operator_named(name).family != "attention":
+        return False
+    work = attention_work(kernel)
+    if isinstance(work, NoFloor):
+        return True
+    if work is not None:
+        return work.bytes_estimate == "context"
+    return bool(re.search("infer|incre|paged|mla", name.lower()))
 
 
 def attention_work(kernel: Kernel) -> Workload | NoFloor | None:

@@ -71,7 +71,16 @@ class StepJson(SplitJson):
     tokens: int | None
 
 
+class SetAsideJson(TypedDict):
+    kernel: str
+    role: str
+    launches: int
+    total_us: float | None
+
+
 class RunJson(SplitJson):
+    benchmark: str | None
+    set_aside: list[SetAsideJson]
     verdict: VerdictJson
     fixes: list[FixJson]
     operators: list[TotalJson]
@@ -111,6 +120,8 @@ def run_json(run: RunAssessment) -> RunJson:
     stats, capture = run.stats, run.stats.capture
     return {
         **_split(run.split),
+        "benchmark": capture.tested[0].label if capture.tested else None,
+        "set_aside": _set_aside(capture),
         "verdict": verdict_json(run.verdict),
         "fixes": [fix_json(fix) for fix in run.fixes],
         "operators": _totals(capture, by_operator_type(capture)),
@@ -125,6 +136,19 @@ def run_json(run: RunAssessment) -> RunJson:
         "utilisation": utilisation_json(stats),
         "chains": [chain_json(chain) for chain in stats.chains],
     }
+
+
+def _set_aside(capture: Capture) -> list[SetAsideJson]:
+    return [
+        {
+            "kernel": kernel.label,
+            "role": kernel.role.name.lower(),
+            "launches": kernel.launches,
+            "total_us": kernel.total_us,
+        }
+        for kernel in capture.kernels
+        if kernel.role is not None and kernel.is_set_aside
+    ]
 
 
 def _steps(stats: RunStats) -> list[StepJson]:

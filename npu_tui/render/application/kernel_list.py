@@ -10,6 +10,7 @@ from npu_tui.analysis.floor.least_time import Floor, kernel_floor
 from npu_tui.analysis.launch_groups import LaunchGroup
 from npu_tui.analysis.launch_lengths import stalled_launches
 from npu_tui.analysis.occupancy import SideLoad, counter_loads
+from npu_tui.model.application import ROLE_WORDS
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import marked, tr
 from npu_tui.model.text import printable
@@ -89,6 +90,16 @@ def _name_heading(groups: Sequence[LaunchGroup]) -> Heading[LaunchGroup]:
     )
 
 
+def _role_heading() -> Heading[LaunchGroup]:
+    def cell(group: LaunchGroup) -> Words:
+        kernel = group.typical
+        if kernel.role is None:
+            return ""
+        return Span(tr(ROLE_WORDS[kernel.role]), "accent" if kernel.is_tested else "muted")
+
+    return Heading(tr("role"), 11, cell, help=tr("what it does in the test; the harness's are set aside"))
+
+
 def _has_pipes(kernel: Kernel) -> bool:
     return bool(kernel.counters or kernel.trace or any(each.code in _FLAGS for each in kernel.warnings))
 
@@ -157,6 +168,7 @@ def kernel_breakdown(
     is_one_capture = len(captures) <= 1
     headings: list[tuple[Heading[LaunchGroup], bool]] = [
         (_name_heading(groups), True),
+        (_role_heading(), any(group.typical.is_set_aside for group in groups[:_SAMPLED])),
         (capture, not is_one_capture),
         (Heading(tr("verdict"), 30, verdict or str), verdict is not None),
         (

@@ -5,7 +5,7 @@ from npu_tui.model.language import in_sequence, tr
 from npu_tui.render.application.breakdown import muted
 from npu_tui.render.application.kernel_list import kernel_breakdown
 from npu_tui.render.document.blocks import Section
-from npu_tui.service.report.build import Report, ShownKernels
+from npu_tui.service.report.build import KernelReport, Report, ShownKernels
 
 
 def kernels_of(report: Report, capture: Capture) -> ShownKernels | None:
@@ -35,10 +35,14 @@ def _notes(shown: ShownKernels) -> list[str]:
     return notes
 
 
+def _headline(report: KernelReport) -> str:
+    return tr("set aside") if report.kernel.is_set_aside else report.assessment.verdict.headline
+
+
 def kernels_section(shown: ShownKernels | None) -> Section | None:
     if shown is None or sum(len(group.members) for group, _ in shown.listed) < 2:
         return None
-    headlines = {group: typical.assessment.verdict.headline for group, typical in shown.listed}
+    headlines = {group: _headline(typical) for group, typical in shown.listed}
     table = kernel_breakdown(list(headlines), headlines.__getitem__)
     return Section(
         tr("Kernels"), [*table.without_bars().blocks(len(headlines)), muted(in_sequence(_notes(shown)))]

@@ -6,6 +6,7 @@ from rich.console import Group
 from npu_tui.analysis.run import is_model
 from npu_tui.model.language import tr
 from npu_tui.model.warnings import distinct
+from npu_tui.render.application.benchmark import report_lines
 from npu_tui.render.application.breakdown import muted
 from npu_tui.render.application.splits import rank_breakdown
 from npu_tui.render.application.steps import answer_lines, steps_words
@@ -22,6 +23,8 @@ _LEAST_IDLE_PCT_EXPLAINED = 1
 
 
 def run_sections(run: RunAssessment) -> list[Block | None]:
+    if run.stats.capture.tested:
+        return [Section(tr("Benchmark"), list(map(Paragraph, report_lines(run.stats.capture))))]
     split = Drawing(lambda palette, width: Group(*split_lines(run.split, palette, min(width, _SPLIT_WIDTH))))
     topics = {name: _topic_section(name, run) for name in TOPICS if _is_reported(name, run)}
     steps = steps_words(run.stats)
@@ -35,7 +38,7 @@ def run_sections(run: RunAssessment) -> list[Block | None]:
 
 
 def _is_reported(topic: str, run: RunAssessment) -> bool:
-    """A benchmark of a few kernels needs no totals, and one kernel no list of fixes."""
+    """A run of a few kernels needs no totals, and one kernel no list of fixes."""
     capture = run.stats.capture
     special = {
         "fixes": is_model(capture) or (len(capture.kernels) > 1 and any(fix.kernel for fix in run.fixes)),

@@ -15,6 +15,7 @@ from npu_tui.model.application import UNKNOWN as NO_KERNEL
 from npu_tui.model.capture import Capture
 from npu_tui.model.language import in_sequence, tr, trn
 from npu_tui.model.units import UNKNOWN, microseconds, percent
+from npu_tui.render.application.benchmark import report_lines
 from npu_tui.render.application.breakdown import Breakdown, Heading, TimeUnit, muted, share_heading
 from npu_tui.render.application.splits import split_headings
 from npu_tui.render.application.words import short_shapes, split_bar
@@ -38,6 +39,8 @@ def steps_words(stats: RunStats) -> str | None:
 
 def answer_lines(stats: RunStats) -> list[Words]:
     """What stands under the run's split."""
+    if stats.capture.tested:
+        return report_lines(stats.capture)
     return [line for line in (_step_line(stats), _utilisation_line(stats)) if line]
 
 

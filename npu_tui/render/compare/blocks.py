@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from npu_tui.analysis.compare.decision import TimeChange
+from npu_tui.analysis.compare.steps import StepChange
 from npu_tui.analysis.compare.totals import OperatorChange, Totals
 from npu_tui.model.language import in_sequence, tr, trn
 from npu_tui.model.units import in_unit, microseconds
@@ -62,6 +63,7 @@ def comparison_blocks(comparison: Comparison, *, complete: bool = False) -> list
     blocks += [
         _edit(comparison.edit, most) if comparison.edit else None,
         _not_compared(comparison, most),
+        _set_aside(comparison, most),
         conditions_section(pairs),
         warnings_section(warning_messages(comparison), most),
     ]
@@ -89,6 +91,8 @@ def decision_callout(comparison: Comparison) -> Callout:
     else:
         mean = words.mean_of_pairs(comparison)
         blocks.append(Paragraph(words.tally(comparison) + (f"; {mean}" if pairs and mean != text else "")))
+    if aside := words.set_aside_sentence(comparison):
+        blocks.append(Paragraph(Span(aside, "muted")))
     if comparison.base.synthetic or comparison.new.synthetic:
         blocks.append(Paragraph(Span(tr(words.SYNTHETIC), "moderate")))
     title = words.pair_title(alone) if alone else ""
@@ -107,7 +111,13 @@ def cautions(comparison: Comparison) -> Iterator[tuple[str, str]]:
         )
         yield text, DECISION_ROLES[best.decision]
     for totals in comparison.totals:
-        if totals.other_shapes:
+        if totals.steps.other_mix and totals.steps.groups:
+            yield tr("The runs hold other kinds of steps too, so only steps that are alike decide."), "moderate"
+        elif totals.steps.other_mix:
+            yield tr("No steps of the two runs have as many tokens, so they do other work."), "moderate"
+        elif totals.is_decided_by_steps:
+            continue
+        elif totals.other_shapes:
             yield (
                 tr("Most kernels have other shapes now, so the two runs may not do the same work."),
                 "moderate",
@@ -122,6 +132,12 @@ def cautions(comparison: Comparison) -> Iterator[tuple[str, str]]:
             )
         elif totals.gain_moved and any(pair.decision == "KEEP" for pair in comparison.pairs):
             yield tr("What some kernels gained, other kernels spent."), "moderate"
+    if any(each.new.recording.has_paged_attention for each in comparison.judgement.pairs):
+        text = tr(
+            "Paged attention with equal shapes is not equal work: it grows with the context. "
+            "Compare runs of the same requests."
+        )
+        yield text, "light"
 
 
 def _pair_callout(pair: Pair) -> Callout:
@@ -154,7 +170,7 @@ def _evidence(pair: Pair) -> list[Block]:
         for each in pair.warnings
         if each.code == "forced"
     ]
-    return [*forced, Shares(bars), Paragraph(words.grounds(outcome))]
+    return [*forced, Shares(bars), Paragraph(words.grounds(outcome)), Paragraph(words.budget_sentence(pair) or "")]
 
 
 def pairs_header() -> tuple[str, ...]:
@@ -216,14 +232,16 @@ def _pairs_section(pairs: Sequence[Pair], most: int | None) -> Section:
 
 
 def _totals(totals: Totals, most: int | None) -> list[Block]:
-    named = ((tr("all compute kernels"), totals.kernels), (tr("first task to last"), totals.span))
-    outcomes = [_outcome_cells(outcome, name) for name, outcome in named if outcome and totals.calls]
+    outcomes = [_outcome_cells(each.outcome, _steps_name(each)) for each in totals.steps.groups]
+    if totals.calls and not totals.steps.other_mix:
+        named = ((tr("all compute kernels"), totals.kernels), (tr("first task to last"), totals.span))
+        outcomes += [_outcome_cells(outcome, name) for name, outcome in named if outcome]
     header = (tr("decision"), tr("one call or step"), *pairs_header()[2:])
     figures = figures_section("", totals.figures).blocks
     operators, more = _first(totals.operators, most and most // 2)
     operators_header = (tr("operator type"), tr("launches"), tr("baseline"), tr("new"), tr("change"))
     sections: list[Block] = [
-        Section(tr("Whole run"), [Rows(header, outcomes, 2, optional=(6, 5)), *figures]),
+        Section(tr("Whole run"), [Rows(header, outcomes, 2, optional=(6, 5)), _steps_note(totals), *figures]),
         Section(
             tr("By operator type, in one call or step")
             if totals.calls
@@ -234,6 +252,24 @@ def _totals(totals: Totals, most: int | None) -> list[Block]:
     if not totals.case:
         return sections
     return [] if totals.decision == "NOISE" else [Section(totals.case, sections)]
+
+
+def _steps_name(change: StepChange) -> str:
+    return tr(
+        "{step} ({base} and {new} of them)",
+        step=words.step_name(change),
+        base=change.base.count,
+        new=change.new.count,
+    )
+
+
+def _steps_note(totals: Totals) -> Paragraph | None:
+    if not totals.steps.groups:
+        return None
+    notes = [tr("A step's time is the median, with its gaps. Of several steps, the first is set apart.")]
+    if any(each.tokens is None for each in totals.steps.groups):
+        notes.append(tr("The token counts are not known, and are taken to be equal."))
+    return Paragraph(Span(in_sequence(notes), "muted"))
 
 
 def operator_cells(change: OperatorChange) -> tuple[Words, ...]:
@@ -273,6 +309,12 @@ def _not_compared(comparison: Comparison, most: int | None) -> Section:
     ]
     shown, more = _first(list(zip(leads, reasons, strict=True)), most)
     return Section(tr("Not compared"), [Fields(shown), more])
+
+
+def _set_aside(comparison: Comparison, most: int | None) -> Section:
+    named = dict.fromkeys((each.reason, words.kernel_title(each.kernel, "", "")) for each in comparison.set_aside)
+    shown, more = _first(list(named), most)
+    return Section(tr("Set aside"), [Fields(shown), more])
 
 
 def warnings_section(messages: Sequence[str], most: int | None) -> Section:

@@ -25,6 +25,7 @@ class BriefPairJson(TypedDict):
     went: list[str]
     came: list[str]
     verdict: str
+    budget: str | None
 
 
 class BriefOperatorJson(TypedDict):
@@ -53,6 +54,8 @@ def comparison_brief(comparison: Comparison) -> ComparisonBriefJson:
     )
     operators = [each for totals in comparison.totals for each in totals.operators if each.change_us]
     notes = [*(text for text, _ in cautions(comparison)), *(each.reason for each in comparison.refused[:1])]
+    if aside := words.set_aside_sentence(comparison):
+        notes.append(aside)
     return {
         "schema": "npu-tui.compare-brief/1",
         "decision": comparison.decision,
@@ -89,6 +92,7 @@ def _pair(pair: Pair) -> BriefPairJson:
         "went": went,
         "came": came,
         "verdict": clipped(pair.new.verdict.headline, 2 * _NAME_BYTES),
+        "budget": words.budget_sentence(pair),
     }
 
 
@@ -115,6 +119,8 @@ def brief_blocks(brief: ComparisonBriefJson) -> list[Block]:
             for lead, rules in ((tr("gone"), pair["went"]), (tr("appeared"), pair["came"]))
             if rules
         ]
+        if pair["budget"]:
+            rows.append((tr("budget"), pair["budget"]))
         rows.append((tr("now"), pair["verdict"]))
     rows += [(tr("operator"), f"{each['name']}: {each['change_us']:+.1f} us") for each in brief["operators"]]
     rows += [(tr("warning"), text) for text in brief["warnings"]]

@@ -8,12 +8,14 @@ from npu_tui.analysis.compare.decision import Basis, Decision, TimeChange
 from npu_tui.analysis.compare.judgement import Refusal, RunDecision
 from npu_tui.analysis.compare.pairing import Unpaired
 from npu_tui.analysis.compare.samples import Sample
+from npu_tui.analysis.compare.steps import StepChange
 from npu_tui.analysis.compare.timing import TimeKind
 from npu_tui.analysis.compare.totals import OperatorChange, Totals
 from npu_tui.model.trace import Unit
 from npu_tui.model.warnings import CaptureWarning
+from npu_tui.render.compare.words import overall_headline
 from npu_tui.service.assess.kernel import Assessment
-from npu_tui.service.compare.comparison import Comparison, Pair
+from npu_tui.service.compare.comparison import BudgetChange, Comparison, Pair
 from npu_tui.service.compare.edits import RunDiff
 from npu_tui.service.compare.opening import Origin
 from npu_tui.service.compare.promises import CeilingReached
@@ -64,6 +66,7 @@ class PairJson(TypedDict):
     base: PairSideJson
     new: PairSideJson
     changes: Changes
+    budget: list[BudgetChange]
     findings: FindingChangesJson
     ceiling: CeilingReached | None
     conditions: list[Condition]
@@ -78,12 +81,19 @@ class CallTimeJson(TypedDict):
     drift: float
 
 
+class StepChangeJson(CallTimeJson):
+    tokens: int | None
+    base_steps: int
+    new_steps: int
+
+
 class TotalsJson(TypedDict):
     case: str | None
     decision: Decision
     calls: tuple[float, float] | None
     kernels: CallTimeJson | None
     span: CallTimeJson | None
+    steps: list[StepChangeJson]
     operators: list[OperatorChange]
 
 
@@ -97,6 +107,7 @@ class ComparisonJson(TypedDict):
     schema: Literal["npu-tui.compare/1"]
     decision: RunDecision
     regressed: bool
+    headline: str
     geometric_mean: float
     base: Origin
     new: Origin
@@ -107,6 +118,7 @@ class ComparisonJson(TypedDict):
     totals: list[TotalsJson]
     refused: list[Refusal]
     unpaired: list[Unpaired]
+    set_aside: list[Unpaired]
     run: list[FigureChange]
     warnings: list[CaptureWarning]
 
@@ -116,6 +128,7 @@ def comparison_json(comparison: Comparison) -> ComparisonJson:
         "schema": "npu-tui.compare/1",
         "decision": comparison.decision,
         "regressed": comparison.regressed,
+        "headline": overall_headline(comparison),
         "geometric_mean": comparison.speedup,
         "base": comparison.base,
         "new": comparison.new,
@@ -126,6 +139,7 @@ def comparison_json(comparison: Comparison) -> ComparisonJson:
         "totals": list(map(_totals_json, comparison.totals)),
         "refused": list(comparison.refused),
         "unpaired": list(comparison.unpaired),
+        "set_aside": list(comparison.set_aside),
         "run": list(comparison.run_changes),
         "warnings": list(comparison.warnings),
     }
@@ -162,6 +176,7 @@ def _pair_json(pair: Pair) -> PairJson:
         "base": _run_json(pair.base, outcome.base, by_call=by_call),
         "new": _run_json(pair.new, outcome.new, by_call=by_call),
         "changes": pair.changes,
+        "budget": pair.budget,
         "findings": {
             "went": _rule_ids(findings.went),
             "came": _rule_ids(findings.came),
@@ -200,8 +215,18 @@ def _totals_json(totals: Totals) -> TotalsJson:
         "decision": totals.decision,
         "calls": totals.calls,
         "kernels": _total_json(totals.kernels) if totals.kernels else None,
-        "span": _total_json(totals.span) if totals.span else None,
+        "span": _total_json(totals.wall_time) if totals.wall_time else None,
+        "steps": list(map(_step_json, totals.steps.groups)),
         "operators": list(totals.operators),
+    }
+
+
+def _step_json(change: StepChange) -> StepChangeJson:
+    return {
+        **_total_json(change.outcome),
+        "tokens": change.tokens,
+        "base_steps": change.base.count,
+        "new_steps": change.new.count,
     }
 
 

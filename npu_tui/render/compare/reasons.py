@@ -8,12 +8,14 @@ from npu_tui.analysis.compare.conditions import Condition
 from npu_tui.analysis.compare.pairing import grouped
 from npu_tui.model.language import in_sequence, marked, tr, trn
 from npu_tui.model.text import first_few
-from npu_tui.model.units import percent, times
+from npu_tui.model.units import microseconds, percent, times
 from npu_tui.render.compare.words import change_cells
 from npu_tui.render.document.blocks import Block, Fields, Meter, Rows, Section, Span, Words
+from npu_tui.render.kernel.budget import part_label
 from npu_tui.service.compare.comparison import Pair
 
 _NAMED_LANES = 8
+_LEAST_PART = 0.005
 _SOURCES = {"counters": marked("counters"), "trace": marked("trace")}
 _STATUSES = {
     "failed": (marked("failed"), "critical"),
@@ -29,6 +31,7 @@ def reason_sections(pair: Pair) -> list[Block]:
     cores = " -> ".join(dict.fromkeys(filter(None, changes.bubble_cores)))
     lanes = ((tr("baseline"), changes.lone_lanes.base), (tr("new"), changes.lone_lanes.new))
     return [
+        _budget_section(pair),
         findings_section(pair),
         Section(tr("Pipe time per working core ({source})", source=source), [_pipes(changes.pipes)]),
         figures_section(tr("Cores ({source})", source=source) if source else tr("Cores"), changes.cores),
@@ -39,6 +42,32 @@ def reason_sections(pair: Pair) -> list[Block]:
             [Fields([(side, first_few(names, _NAMED_LANES)) for side, names in lanes if names])],
         ),
     ]
+
+
+def _budget_section(pair: Pair) -> Section:
+    """The largest saving first, each with a bar of its size."""
+    before, after = pair.base.verdict.budget, pair.new.verdict.budget
+    rows: list[tuple[Words | Meter, ...]] = []
+    if pair.budget and before and after:
+        longest_us = max(sum(before.parts_us.values()), sum(after.parts_us.values()))
+        for part in pair.budget:
+            if max(part.base_us, part.new_us) < _LEAST_PART * longest_us:
+                continue
+            labels = dict.fromkeys(
+                part_label(budget, part.cause) for budget in (before, after) if budget.share(part.cause)
+            )
+            times_us = microseconds(part.base_us), microseconds(part.new_us)
+            rows.append((" -> ".join(labels), *times_us, _saving(part.saved_us, longest_us)))
+    return Section(tr("Time budget"), [Rows((tr("part"), tr("baseline"), tr("new"), tr("change")), rows)])
+
+
+def _saving(saved_us: float, whole_us: float) -> Meter:
+    share = abs(saved_us) / whole_us
+    if share < _LEAST_PART:
+        return Meter("", None)
+    if saved_us > 0:
+        return Meter(microseconds(-saved_us), share, "good")
+    return Meter(f"+{microseconds(-saved_us)}", share, "critical")
 
 
 def findings_section(pair: Pair) -> Section:

@@ -6,10 +6,13 @@ from collections.abc import Callable
 from npu_tui.analysis.compare.changes import FigureChange
 from npu_tui.analysis.compare.decision import STURDY_LAUNCHES, TimeChange
 from npu_tui.analysis.compare.samples import Sample
+from npu_tui.analysis.compare.steps import StepChange
+from npu_tui.model.kernel_names import demangled
 from npu_tui.analysis.compare.totals import Totals
 from npu_tui.model.abbreviation import clipped
 from npu_tui.model.language import in_sequence, marked, tr, trn
 from npu_tui.model.units import UNKNOWN, byte_size, figure, in_unit, microseconds, percent, times
+from npu_tui.render.kernel.budget import part_label
 from npu_tui.service.compare.comparison import Comparison, Pair
 from npu_tui.service.compare.opening import Origin
 
@@ -173,12 +176,12 @@ def remedy(outcome: TimeChange) -> str:
 
 
 def pair_title(pair: Pair) -> str:
-    name = " -> ".join(dict.fromkeys((pair.base_kernel.name, pair.new_kernel.name)))
+    name = " -> ".join(dict.fromkeys(demangled(each.name) for each in (pair.base_kernel, pair.new_kernel)))
     return kernel_title(name, pair.case, pair.new_kernel.shapes)
 
 
 def kernel_title(kernel: str, case: str, shapes: str) -> str:
-    return (f"{case}: " if case else "") + kernel + (f" [{clipped(shapes, _NAME_BYTES)}]" if shapes else "")
+    return (f"{case}: " if case else "") + demangled(kernel) + (f" [{clipped(shapes, _NAME_BYTES)}]" if shapes else "")
 
 
 def origin_name(origin: Origin) -> str:
@@ -198,11 +201,37 @@ def totals_headline(totals: Totals) -> str:
     return tr("all kernels together: {change}", change=change)
 
 
+def step_name(change: StepChange) -> str:
+    if change.tokens is None:
+        return tr("a step")
+    return trn("a step of {count} token", "a step of {count} tokens", change.tokens)
+
+
+def step_headline(change: StepChange) -> str:
+    outcome = change.outcome
+    return tr(
+        "{step}: {change} ({base} -> {new})",
+        step=step_name(change),
+        change=headline(outcome),
+        base=microseconds(outcome.base.per_call),
+        new=microseconds(outcome.new.per_call),
+    )
+
+
 def overall_headline(comparison: Comparison) -> str:
     """What had the last word."""
     if comparison.fault:
         return tr("the output is wrong") if comparison.fault.is_check else tr("the new run did not finish")
     totals = comparison.totals[0] if len(comparison.totals) == 1 else None
+    if totals and totals.leading_step:
+        step = step_headline(totals.leading_step)
+        if totals.is_decided_by_steps or comparison.decision == "NOISE":
+            return step
+        return f"{step}; {_kernels_headline(comparison, totals)}"
+    return _kernels_headline(comparison, totals)
+
+
+def _kernels_headline(comparison: Comparison, totals: Totals | None) -> str:
     alone = comparison.lone_pair
     if alone and alone.decision == comparison.decision != "NOISE":
         return headline(alone.outcome)
@@ -235,6 +264,28 @@ def tally(comparison: Comparison) -> str:
     counts = [(decisions.count(decision), decision) for decision in ("KEEP", "REVERT", "UNCLEAR", "NOISE")]
     counts += [(len(comparison.refused), tr("refused")), (len(comparison.unpaired), tr("unpaired"))]
     return ", ".join(f"{count} {what}" for count, what in counts if count)
+
+
+def set_aside_sentence(comparison: Comparison) -> str | None:
+    roles = list(dict.fromkeys(each.reason for each in comparison.set_aside))
+    if not roles:
+        return None
+    return tr("Set aside: {roles}. --whole-run counts them.", roles=", ".join(roles))
+
+
+def budget_sentence(pair: Pair) -> str | None:
+    """The part that explains most of a change that was decided."""
+    parts, before, after = pair.budget, pair.base.verdict.budget, pair.new.verdict.budget
+    if not (parts and before and after):
+        return None
+    if pair.decision == "KEEP" and parts[0].saved_us > 0:
+        sentence, part, budget = marked('The part that shrank most is "{part}": {base} -> {new}.'), parts[0], before
+    elif pair.decision == "REVERT" and parts[-1].saved_us < 0:
+        sentence, part, budget = marked('The part that grew most is "{part}": {base} -> {new}.'), parts[-1], after
+    else:
+        return None
+    label = part_label(budget, part.cause)
+    return tr(sentence, part=label, base=microseconds(part.base_us), new=microseconds(part.new_us))
 
 
 def change_cells(change: FigureChange) -> tuple[str, str, str]:

@@ -26,7 +26,10 @@ class RunAssessment:
 
     @cached_property
     def verdict(self) -> Verdict:
-        """Of a job's many ranks, few are ever shown."""
+        """Of a job's many ranks, few are ever shown. A benchmark's idle time is its harness's."""
+        if tested := self.stats.capture.tested:
+            headline = tr("A test of {kernel}", kernel=tested[0].title)
+            return Verdict(outcome="NO_BOUND_FOUND", headline=headline)
         chip = next((kernel.chip for kernel in self.stats.capture.kernels if kernel.chip), None)
         return judge(self._assessor.rules, run_evidence(self.stats, self._assessor.facts), chip)
 
@@ -37,6 +40,8 @@ class RunAssessment:
     @cached_property
     def fixes(self) -> tuple[Fix, ...]:
         """The most valuable first. The longest kernels are judged when this is first read."""
+        if self.stats.capture.tested:
+            return ()
         return list_fixes(self.stats, self.verdict, self._assessor)
 
 

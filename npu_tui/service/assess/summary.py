@@ -18,7 +18,7 @@ def summarise_captures(captures: Sequence[Capture], monitor: Monitor) -> Summary
     duration_us, span_cycles = _length(leading) if leading else (None, None)
     return Summary(
         kernel=leading.name if leading else None,
-        kernels=len({(kernel.name, kernel.shapes) for kernel in kernels}),
+        kernels=len({(kernel.name, kernel.shapes) for kernel in kernels if not kernel.is_set_aside}),
         captures=len(captures),
         producer=captures[0].producer,
         chip=next((kernel.chip.label for kernel in kernels if kernel.chip), None),

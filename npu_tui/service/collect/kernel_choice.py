@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.analysis.benchmark.find import LaunchRole
+from npu_tui.model.application import ROLE_WORDS, LaunchRole
 from npu_tui.collect.case_files import read_cases
 from npu_tui.collect.commands import recipe_environment
 from npu_tui.collect.failure import StepFailed
@@ -34,15 +34,6 @@ from npu_tui.service.runs import projects
 from npu_tui.service.runs.reading import read_captures
 from npu_tui.workspace.state import StateFile
 
-ROLE_WORDS = {
-    LaunchRole.TESTED: marked("under test"),
-    LaunchRole.REFERENCE: marked("reference"),
-    LaunchRole.SET_UP: marked("set-up"),
-    LaunchRole.WARM_UP: marked("warm-up"),
-    LaunchRole.FLUSH: marked("cache flush"),
-    LaunchRole.AUTOTUNE: marked("autotune"),
-    LaunchRole.CHECK: marked("check"),
-}
 _LINES_LOGGED = 12
 _NAMES_SAID = 3
 

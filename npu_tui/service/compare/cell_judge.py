@@ -54,7 +54,9 @@ class CellJudge:
 def _read(judgement: Judgement) -> CellComparison:
     totals = judgement.totals[0] if judgement.totals else None
     outcomes = [pair.outcome for pair in judgement.pairs]
-    if totals and totals.leading and (totals.kernels or totals.decision != "NOISE"):
+    if totals and totals.leading and totals.is_decided_by_steps:
+        outcomes = [totals.leading]
+    elif totals and totals.leading and (totals.kernels or totals.decision != "NOISE"):
         outcomes.append(totals.leading)
     answer = CellComparison(decision=judgement.decision, drift=fmean(each.drift for each in outcomes))
     if totals and totals.other_shapes:

@@ -10,11 +10,11 @@ from npu_tui.analysis.compare.calls import (
     counts_every_launch,
     likely_calls,
     recorded_steps,
-    set_up_kernels,
 )
 from npu_tui.analysis.compare.measured import MeasuredKernel, MeasuredRun
 from npu_tui.analysis.compare.pairing import grouped
 from npu_tui.analysis.compare.samples import Sample
+from npu_tui.analysis.compare.steps import AlikeSteps, alike_steps
 from npu_tui.analysis.compare.timing import Times
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.leading import leading_kernel
@@ -41,7 +41,11 @@ class Timed(Struct, frozen=True, eq=False, kw_only=True):
     """As far as this run alone shows."""
     calls_guessed: bool
     """Every launch was recorded, and nothing marks where a call ends."""
-    has_set_up: bool
+    in_each_call: dict[str, list[Times]]
+    """By name: what looks like set-up, and counts only if some variant does without it."""
+    has_harness: bool
+    steps: tuple[AlikeSteps, ...]
+    """Of a model. The commonest kind first."""
     kernel: str
     throttled: bool
     """It ran below its rated clock."""
@@ -60,7 +64,7 @@ class Timed(Struct, frozen=True, eq=False, kw_only=True):
 _DOUBTS: tuple[tuple[str, Callable[[Timed, Sample], bool], str], ...] = (
     (
         "calls_assumed",
-        lambda timed, sample: sample.times.launches < timed.calls,
+        lambda timed, sample: sample.times.launches < timed.calls and sample.times.kind != "step",
         marked(
             "{variants} launched more kernels than another variant, and the files do not mark the calls. "
             "The times assume as many calls in each. If it only ran for longer, use --per-launch."
@@ -68,8 +72,11 @@ _DOUBTS: tuple[tuple[str, Callable[[Timed, Sample], bool], str], ...] = (
     ),
     (
         "set_up_left_out",
-        lambda timed, sample: timed.has_set_up,
-        marked("{variants} ran other kernels once or twice. They are taken as set-up, and left out."),
+        lambda timed, sample: timed.has_harness,
+        marked(
+            "The harness of {variants} is set aside: set-up, cache flushes, autotune, checks and the "
+            "reference. --whole-run counts it."
+        ),
     ),
     (
         "repeat_set_aside",
@@ -88,7 +95,7 @@ _DOUBTS: tuple[tuple[str, Callable[[Timed, Sample], bool], str], ...] = (
     ),
     (
         "model_summed",
-        lambda timed, sample: sample.times.in_model and len(timed.parts) > 1,
+        lambda timed, sample: sample.times.in_model and len(timed.parts) > 1 and sample.times.kind != "step",
         marked("The time of {variants} is a sum of kernels. The first place counts gaps and overlap too."),
     ),
 )
@@ -125,8 +132,7 @@ def time_cases(run: OpenRun, monitor: Monitor) -> dict[str, Timed | str]:
 
 
 def _timed(run: OpenRun, measured: MeasuredRun, monitor: Monitor) -> Timed | str:
-    set_up = set(set_up_kernels(measured.kernels))
-    kernels = [each for each in measured.kernels if each not in set_up]
+    kernels = [each for each in measured.kernels if not each.is_set_aside]
     if reason := _why_no_sum(kernels):
         return reason
     leading = leading_kernel(run.launches[each.key] for each in kernels)
@@ -134,12 +140,19 @@ def _timed(run: OpenRun, measured: MeasuredRun, monitor: Monitor) -> Timed | str
     capture, kernel = leading
     assessment = assess(kernel, monitor=monitor.silent())
     floor, steps = assessment.stats.floor, recorded_steps(kernels)
+    in_each_call: dict[str, list[Times]] = {}
+    for each in measured.kernels:
+        if each.may_be_work and each.times:
+            in_each_call.setdefault(each.name, []).append(each.times)
+    has_harness = len(kernels) < len(measured.kernels)
     return Timed(
         measured=measured,
         parts=tuple(filter(None, (each.times for each in kernels))),
         calls=steps or likely_calls(kernels),
         calls_guessed=not steps and counts_every_launch(kernels),
-        has_set_up=bool(set_up),
+        in_each_call=in_each_call,
+        has_harness=has_harness,
+        steps=() if has_harness else tuple(alike_steps(kernels)),
         kernel=kernel.name,
         throttled=bool(kernel.clock_mhz and kernel.clock_mhz < _FULL_CLOCK * (kernel.rated_mhz or 0)),
         synthetic=capture.synthetic,

@@ -30,6 +30,15 @@ from npu_tui.service.compare.promises import (
     finding_changes,
     judged,
 )
+from npu_tui.verdict.result import Budget, Part
+
+
+class BudgetChange(Struct, frozen=True):
+    cause: Part
+    base_us: float
+    new_us: float
+    saved_us: float
+    """Below 0 where the part grew."""
 
 
 @dataclass(eq=False)
@@ -91,6 +100,17 @@ class Pair:
     def changes(self) -> Changes:
         return explain(self.base.stats, self.new.stats)
 
+    @property
+    def budget(self) -> list[BudgetChange]:
+        """Each part of either kernel's time budget, the largest saving first."""
+        before, after = self.base.verdict.budget, self.new.verdict.budget
+        if before is None or after is None or not _tell_as_much(before, after):
+            return []
+        return [
+            BudgetChange(cause, before.parts_us.get(cause, 0), after.parts_us.get(cause, 0), saved_us)
+            for cause, saved_us in after.saved_since(before).items()
+        ]
+
     @cached_property
     def _verdicts(self) -> tuple[Judged, Judged]:
         return judged(self.base), judged(self.new)
@@ -110,6 +130,12 @@ class Pair:
         else:
             ours, theirs = _untraced_warnings(self.base_kernel), _untraced_warnings(self.new_kernel)
         return (*pair_doubts(self.change), *warnings_of_both(ours, theirs))
+
+
+def _tell_as_much(before: Budget, after: Budget) -> bool:
+    """A part that only one capture can show would seem to have come or gone."""
+    has_floors = {bool(each.share("floor")) for each in (before, after)}
+    return len(has_floors) == 1 and bool(before.pipe) and bool(after.pipe)
 
 
 def _untraced_warnings(kernel: Kernel) -> tuple[CaptureWarning, ...]:
@@ -148,6 +174,10 @@ class Comparison(Struct, frozen=True, eq=False, kw_only=True):
     @property
     def unpaired(self) -> tuple[Unpaired, ...]:
         return self.judgement.unpaired
+
+    @property
+    def set_aside(self) -> tuple[Unpaired, ...]:
+        return self.judgement.set_aside
 
     @property
     def fault(self) -> RunFault | None:

@@ -7,6 +7,7 @@ from os import PathLike
 from msgspec import Struct
 from msgspec.structs import replace
 
+from npu_tui.analysis.benchmark.roles import as_whole_runs, may_be_work
 from npu_tui.analysis.compare.attached import for_case
 from npu_tui.analysis.compare.conditions import RunSetup
 from npu_tui.analysis.compare.measured import (
@@ -110,15 +111,30 @@ def _open_path(path: str, soc: str | None, monitor: Monitor) -> Opened:
     return Opened(captures, path=None if os.path.isfile(path) else path, name=path)
 
 
+def some_kernels(capture: Capture, kernels: Sequence[Kernel]) -> Opened:
+    """As a run of their own. The rest of the capture, and its gaps, are none of theirs."""
+    alone = tuple(replace(kernel, role=None) for kernel in kernels)
+    return Opened((replace(capture, kernels=alone, devices=(), application=None),))
+
+
 def measure_run(
-    repeats: Sequence[Opened], kernel: str | None, drifts: SweptDrifts, *, one_build: bool = False
+    repeats: Sequence[Opened],
+    kernel: str | None,
+    drifts: SweptDrifts,
+    *,
+    one_build: bool = False,
+    whole_run: bool = False,
 ) -> OpenRun:
-    """Of the kernel with this name, or of all. With `one_build`, every capture is a repeat of one case."""
+    """Of the kernel with this name, or of all. With `one_build`, every capture is a repeat of one case.
+
+    With `whole_run`, a benchmark's harness counts as its kernel does.
+    """
     kernels = []
     launches: list[tuple[Capture, Kernel]] = []
     faults: dict[str, RunFault] = {}
     for index, opened in enumerate(repeats):
-        chosen = grouped(select_kernels(opened.captures, kernel or None), lambda each: each[0])
+        captures = as_whole_runs(opened.captures) if whole_run else opened.captures
+        chosen = grouped(select_kernels(captures, kernel or None), lambda each: each[0])
         for capture, held in chosen.items():
             case, repeat = place_of(capture.path, opened.path or "", MADE_BY_PROFILER)
             if one_build:
@@ -126,13 +142,21 @@ def measure_run(
             if fault := _fault(opened, case):
                 faults.setdefault(case, fault)
             recording = recording_of(capture, case, f"{index}/{repeat}", _setup(opened, capture, case))
-            for pool in pool_launches([each for _, each in held]):
-                measured, typical = measure_launches(pool, recording, key=len(launches))
+            for pool in pool_launches(_as_chosen([each for _, each in held])):
+                in_each_call = may_be_work(pool[0], capture)
+                measured, typical = measure_launches(pool, recording, len(launches), may_be_work=in_each_call)
                 kernels.append(measured)
                 launches.append((capture, typical))
     run = repeats[0].run
     pooled = replace(pool_repeats(kernels), faults=faults, drift=drifts.for_run(run) if run else None)
     return OpenRun(tuple(repeats), pooled, launches)
+
+
+def _as_chosen(kernels: list[Kernel]) -> list[Kernel]:
+    """A user who picks only kernels of the harness means them."""
+    if all(kernel.is_set_aside for kernel in kernels):
+        return [replace(kernel, role=None) for kernel in kernels]
+    return kernels
 
 
 def _setup(opened: Opened, capture: Capture, case: str) -> RunSetup:

@@ -183,7 +183,8 @@ def _split_by_shape(entries: Sequence[ResultEntry]) -> list[ResultEntry] | None:
     for entry in entries:
         opened = entry.runs[0]
         assert isinstance(opened, Opened)
-        kernels = {(kernel.name, kernel.shapes) for _, kernel in select_kernels(opened.captures, None)}
+        launched = select_kernels(opened.captures, None)
+        kernels = {(kernel.name, kernel.shapes) for _, kernel in launched if not kernel.is_set_aside}
         if entry.case or entry.values or len(kernels) != 1:
             return None
         name, shapes = kernels.pop()

@@ -33,26 +33,29 @@ def build_results(
     noise: float | None = None,
     soc: str | None = None,
     per_launch: bool = False,
+    whole_run: bool = False,
     known: Known | None = None,
     monitor: Monitor = UNWATCHED,
 ) -> Results:
-    """A time is that of `kernel`, or the sum over the kernels of a call.
+    """A time is that of `kernel`, a model's step, or the sum over the kernels of a call.
 
     `reference` is a variant; by default the first that has a time. With `per_launch`, a variant with
-    more launches than another only ran for longer.
+    more launches than another only ran for longer. With `whole_run`, a benchmark's harness counts too.
     """
     if known is None:
         known = {}
     rows, drifts = [], SweptDrifts()
     for index, entry in enumerate(entries):
         monitor.step(tr("Reading runs"), index / len(entries))
-        rows.append(_read(entry, entry.kernel or kernel, soc, known, drifts, monitor.silent()))
+        chosen = entry.kernel or kernel
+        rows.append(_read(entry, chosen, soc, known, drifts, monitor.silent(), whole_run=whole_run))
     reference = reference or next((row.variant for row in rows if row.timed), None)
     judge = CellJudge(noise, per_launch=per_launch, whole=not kernel)
     rankings = []
     warnings: list[CaptureWarning] = []
     for in_case in grouped(rows, lambda row: row.case).values():
-        ranking = CaseRanking(_sampled(in_case, per_launch=per_launch), reference, judge, monitor)
+        sampled = None if kernel else _sampled_by_step(in_case)
+        ranking = CaseRanking(sampled or _sampled(in_case, per_launch=per_launch), reference, judge, monitor)
         timed = [(row.variant, row.timed, row.sample) for row in ranking.rows if row.timed and row.sample]
         warnings += [*ranking.doubts, *case_doubts(timed, per_launch=per_launch)]
         rankings.append(ranking)
@@ -85,6 +88,8 @@ def _read(
     known: Known,
     drifts: SweptDrifts,
     monitor: Monitor,
+    *,
+    whole_run: bool,
 ) -> ResultRow:
     if entry.status != "ok" or not entry.runs:
         return ResultRow(
@@ -94,7 +99,7 @@ def _read(
     if key not in known:
         try:
             known[key] = time_cases(
-                measure_run(open_repeats(entry.runs, soc, monitor), kernel, drifts), monitor
+                measure_run(open_repeats(entry.runs, soc, monitor), kernel, drifts, whole_run=whole_run), monitor
             )
         except (InputError, UsageError) as error:
             known[key] = str(error)
@@ -129,6 +134,17 @@ def _of_case(cases: dict[str, Timed | str] | str, entry: ResultEntry) -> Timed |
     return next(failures, tr("it holds no kernel for this case"))
 
 
+def _sampled_by_step(rows: list[ResultRow]) -> list[ResultRow] | None:
+    """Where all are models with steps: the commonest kind of step that all of them have."""
+    kinds = [{each.tokens: each for each in reversed(row.timed.steps)} for row in rows if row.timed]
+    first = next((row.timed.steps for row in rows if row.timed), ())
+    shared = [each.tokens for each in first if all(each.tokens in kind for kind in kinds)]
+    if not shared:
+        return None
+    samples = (sample_of(kind[shared[0]].times) for kind in kinds)
+    return [replace(row, sample=next(samples)) if row.timed else row for row in rows]
+
+
 def _sampled(rows: list[ResultRow], *, per_launch: bool) -> list[ResultRow]:
     timed = [row.timed for row in rows if row.timed]
     common = common_calls(each.calls for each in timed if each.calls_guessed)
@@ -143,6 +159,9 @@ def _sampled(rows: list[ResultRow], *, per_launch: bool) -> list[ResultRow]:
             )
         calls = common[row.timed.calls] if row.timed.calls_guessed and not per_launch else row.timed.calls
         parts = [with_every_call(part, calls) for part in row.timed.parts]
+        for name, times in row.timed.in_each_call.items():
+            if any(name not in each.in_each_call for each in timed):
+                parts += times
         return replace(row, sample=sample_of(call_times(parts, calls)))
 
     return list(map(sampled, rows))

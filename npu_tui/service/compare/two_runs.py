@@ -32,6 +32,7 @@ def compare(
     soc: str | None = None,
     calls: Calls | None = None,
     one_build: bool = False,
+    whole_run: bool = False,
     best: Comparable | None = None,
     diff: bool = True,
     monitor: Monitor = UNWATCHED,
@@ -40,8 +41,9 @@ def compare(
 
     `kernel` is `NAME`, `NAME#N`, or `OLD=NEW` for one that was renamed. `noise`, a fraction, replaces the
     known drift where launches are few; a change below `min_change` is NOISE however certain. `calls` says how
-    many calls each run made. With `one_build`, all captures of a run are repeats. The new run is also
-    compared with `best`, the best run so far. Raises IncomparableError if nothing can be compared.
+    many calls each run made. With `one_build`, all captures of a run are repeats. With `whole_run`, a
+    benchmark's harness counts too. The new run is also compared with `best`, the best run so far.
+    Raises IncomparableError if nothing can be compared.
     """
     for fraction in (noise or 0, min_change):
         if not 0 <= fraction < 1:
@@ -57,7 +59,7 @@ def compare(
     def measured(which: Which, source: Comparable, name: str) -> OpenRun:
         repeats = open_repeats(source, soc, monitor)
         try:
-            return measure_run(repeats, name, drifts, one_build=one_build)
+            return measure_run(repeats, name, drifts, one_build=one_build, whole_run=whole_run)
         except UsageError as error:
             if which == "baseline":
                 raise UsageError(tr("in the baseline: {error}", error=error)) from error

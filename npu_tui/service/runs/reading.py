@@ -2,6 +2,7 @@
 
 import os
 
+from npu_tui.analysis.benchmark.roles import with_roles
 from npu_tui.analysis.floor.cold import with_cold_weights
 from npu_tui.model.capture import Capture
 from npu_tui.model.chips import parse_soc
@@ -28,4 +29,4 @@ def read_captures(
 ) -> tuple[Capture, ...]:
     """One that cannot be read becomes a warning on the others. Raises `InputError` if there are no others."""
     context = ReadContext(monitor, parse_soc(soc) if soc else None, use_cache)
-    return tuple(map(with_cold_weights, read_path(os.fspath(path), context)))
+    return tuple(with_cold_weights(with_roles(each)) for each in read_path(os.fspath(path), context))

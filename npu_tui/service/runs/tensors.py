@@ -78,7 +78,7 @@ def _described(
     """By the id of the kernel that each replaces."""
     if chosen is None:
         kernels = [kernel for capture in captures for kernel in capture.kernels if not kernel.failure]
-        on_cores = [kernel for kernel in kernels if kernel.runs_on_cores]
+        on_cores = [kernel for kernel in kernels if kernel.runs_on_cores and not kernel.is_set_aside]
         chosen = [kernel for kernel in on_cores if not kernel.tensors] or on_cores
     names = list(dict.fromkeys(kernel.name for kernel in chosen))
     if len(names) > 1:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from msgspec.structs import replace
 from rich.text import Text
 from textual.actions import SkipAction
 from textual.app import ComposeResult
 
+from npu_tui.analysis.benchmark.reference import Reference, reference_of
+from npu_tui.service.compare.reference import compare_with_reference
 from npu_tui.model.abbreviation import shorten_names
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import IncomparableError, NpuTuiError, UsageError
@@ -25,7 +26,7 @@ from npu_tui.render.document.terminal import styled, to_terminal
 from npu_tui.render.runs import summary_cells
 from npu_tui.service.compare.comparison import Comparison, Pair
 from npu_tui.service.compare.lineage import best_before
-from npu_tui.service.compare.opening import Opened
+from npu_tui.service.compare.opening import Opened, some_kernels
 from npu_tui.service.compare.two_runs import compare
 from npu_tui.service.runs import saved_runs
 from npu_tui.ui.keys import bindings
@@ -48,10 +49,6 @@ _NO_BASELINE = marked(
     "There is nothing to compare against yet. o lists the runs, and b there makes one the baseline; "
     "p picks a saved run for now; and b in the kernel list (K) picks one of the open kernels."
 )
-
-
-def _alone(capture: Capture, kernel: Kernel) -> Opened:
-    return Opened((replace(capture, kernels=(kernel,)),))
 
 
 def show_blocks(pane: Pane, blocks: Callable[[], Sequence[Block | None]]) -> None:
@@ -102,13 +99,30 @@ class CompareView(View):
         self._compared: object = None
         self._baseline: saved_runs.SavedRun | None = None
         """As the last comparison found it."""
+        self._wants_reference = False
         self.comparison: Comparison | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self._summary, self._grid, self._pane, self._timeline)
 
     def pin(self, capture: Capture, kernel: Kernel) -> None:
-        self._against = _alone(capture, kernel)
+        self._against, self._wants_reference = some_kernels(capture, [kernel]), False
+
+    @property
+    def _reference(self) -> Reference | None:
+        """With no baseline, a test's kernel is compared with it unasked."""
+        return self.subject.kernel and reference_of(self.subject.capture, self.subject.kernel)
+
+    @property
+    def idle_actions(self) -> tuple[str, ...]:
+        return () if self._reference else ("reference",)
+
+    def action_reference(self) -> None:
+        if self._reference is None:
+            self.app.say(tr("No reference operator was found beside this kernel."))
+            return
+        self._wants_reference = not self._wants_reference
+        self._compare(force=False)
 
     def present(self, subject: Subject) -> None:
         def found(baseline: saved_runs.SavedRun | None) -> None:
@@ -116,7 +130,7 @@ class CompareView(View):
                 self._compare(force=False)
 
         self.subject = subject
-        compared = (self._against, subject if self._is_one_kernel() else None)
+        compared = (self._against, subject if self._is_one_kernel() or self._reference else None)
         if compared != self._compared:
             self._compared = compared
             self._compare(force=False)
@@ -134,7 +148,7 @@ class CompareView(View):
         session, subject, against = self.session, self.subject, self._against
         new = Opened(session.captures, session.saved)
         if isinstance(against, Opened) and subject.kernel:
-            new = _alone(subject.capture, subject.kernel)
+            new = some_kernels(subject.capture, [subject.kernel])
         elif self._is_one_kernel():
             new = Opened((subject.capture,))
 
@@ -142,11 +156,18 @@ class CompareView(View):
             base: str | Opened | saved_runs.SavedRun | None = against
             if base is None:
                 base = self._baseline = saved_runs.baseline()
+            if self._reference and (base is None or self._wants_reference):
+                label = self._reference.tested.label
+                return compare_with_reference([subject.capture], kernel=label, monitor=worker.monitor)
             if base is None:
                 saved_runs.check_baseline()
                 raise UsageError(tr(_NO_BASELINE))
             best = best_before(new.run) if new.run else None
-            return compare(base, new, best=best, force=force, soc=session.request.soc, monitor=worker.monitor)
+            request, monitor = session.request, worker.monitor
+            whole_run = request.whole_run
+            return compare(
+                base, new, best=best, force=force, soc=request.soc, whole_run=whole_run, monitor=monitor
+            )
 
         def failed(error: NpuTuiError) -> None:
             message = printable(str(error))
@@ -221,6 +242,7 @@ class CompareView(View):
             def picked(index: int | None) -> None:
                 if index is not None:
                     self._against = (None, *(run.id for run in listed.runs))[index]
+                    self._wants_reference, self._compared = False, None
                     self.present(self.subject)
 
             choices = [

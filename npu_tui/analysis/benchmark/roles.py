@@ -1,0 +1,96 @@
+"""Gives each kernel of a test program its role, once, when it is opened. All else reads the roles."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from npu_tui.analysis.application.steps import some_launches
+from npu_tui.analysis.benchmark.chores import plain_chores
+from npu_tui.analysis.benchmark.find import find_benchmark
+from npu_tui.analysis.benchmark.names import read_name
+from npu_tui.analysis.benchmark.program import SWEEPS_MEMORY
+from npu_tui.model.application import UNKNOWN, LaunchRole
+from npu_tui.model.capture import Capture, Kernel
+from npu_tui.model.counters import Values
+from npu_tui.model.intervals import Ticks
+from npu_tui.model.trace import Indexes
+
+_NEXT_SETTING = 1.1
+"""Times as slow. Sorted by length, the launches of one setting follow each other more closely."""
+_LAUNCHES_OF_A_SETTING = 3
+
+
+def with_roles(capture: Capture) -> Capture:
+    """A benchmark's kernels under test then come first, and its references next."""
+    benchmark = find_benchmark(capture)
+    if benchmark is None:
+        chores = plain_chores(capture)
+        return replace(capture, kernels=tuple(_marked(capture.kernels, chores))) if chores else capture
+    assert capture.application and capture.application.launches
+    launches = capture.application.launches
+    kernels, kernel_of_row = _marked(capture.kernels, benchmark.roles), launches.kernel.copy()
+    for pooled, is_trial in benchmark.trials.items():
+        index = capture.kernels.index(pooled)
+        rows = np.flatnonzero(launches.counted & (launches.kernel == index))
+        _split_settings(kernels, index, is_trial, kernel_of_row, rows)
+    order = sorted(range(len(kernels)), key=lambda index: _place(kernels[index]))
+    places = np.append(np.argsort(order), UNKNOWN).astype(kernel_of_row.dtype)
+    application = replace(capture.application, launches=replace(launches, kernel=places[kernel_of_row]))
+    return replace(capture, kernels=tuple(kernels[index] for index in order), application=application)
+
+
+def may_be_work(kernel: Kernel, capture: Capture) -> bool:
+    """Whether it is taken for set-up or a check, but could as well be a part of every call."""
+    if kernel.role not in (LaunchRole.SET_UP, LaunchRole.CHECK) or not capture.tested:
+        return False
+    name = read_name(kernel)
+    if name.chore == "check" or (name.chore == "make" and name.operator not in SWEEPS_MEMORY):
+        return False
+    return 2 * kernel.launches > capture.tested[0].launches
+
+
+def as_whole_runs(captures: Iterable[Capture]) -> tuple[Capture, ...]:
+    """With nothing set aside."""
+    return tuple(map(_without_roles, captures))
+
+
+def _without_roles(capture: Capture) -> Capture:
+    if all(kernel.role is None for kernel in capture.kernels):
+        return capture
+    return replace(capture, kernels=tuple(replace(kernel, role=None) for kernel in capture.kernels))
+
+
+def _marked(kernels: Sequence[Kernel], roles: Mapping[Kernel, LaunchRole]) -> list[Kernel]:
+    return [replace(kernel, role=roles.get(kernel)) for kernel in kernels]
+
+
+def _place(kernel: Kernel) -> tuple[bool, bool, float]:
+    return not kernel.is_tested, kernel.role != LaunchRole.REFERENCE, -(kernel.total_us or 0)
+
+
+def _split_settings(
+    kernels: list[Kernel], index: int, is_trial: NDArray[np.bool_], kernel_of_row: Indexes, rows: Ticks
+) -> None:
+    """The kept setting stays at `index`, and each of the others is added as a kernel."""
+    pooled = kernels[index]
+    kernels[index] = replace(some_launches(pooled, np.flatnonzero(~is_trial)), ordinal=pooled.ordinal or 0)
+    trials = np.flatnonzero(is_trial)
+    for setting in _by_length(pooled.durations_us[trials]):
+        ordinal = sum(each.name == pooled.name for each in kernels)
+        kernel_of_row[rows[trials[setting]]] = len(kernels)
+        kernels.append(
+            replace(some_launches(pooled, trials[setting]), ordinal=ordinal, role=LaunchRole.AUTOTUNE)
+        )
+
+
+def _by_length(durations_us: Values) -> list[Ticks]:
+    """The places of those that are about as long. A stray launch goes with its neighbours."""
+    order = np.argsort(durations_us, kind="stable")
+    ordered_us = durations_us[order]
+    cuts = [0]
+    for cut in (np.flatnonzero(ordered_us[1:] > _NEXT_SETTING * ordered_us[:-1]) + 1).tolist():
+        if min(cut - cuts[-1], len(order) - cut) >= _LAUNCHES_OF_A_SETTING:
+            cuts.append(cut)
+    return [np.sort(part) for part in np.split(order, cuts[1:])]
