@@ -112,8 +112,8 @@ def command(
     from npu_tui.cli.output import progress_line, remark
     from npu_tui.model.errors import IncomparableError, UsageError
     from npu_tui.service.compare.comparison import assess_pairs
-    from npu_tui.service.compare.two_runs import compare
     from npu_tui.service.compare.reference import compare_with_reference
+    from npu_tui.service.compare.two_runs import compare
     from npu_tui.service.runs.captures import open_captures
 
     if len(runs) > 2:

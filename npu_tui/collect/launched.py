@@ -9,7 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.analysis.benchmark.find import Benchmark, benchmark_in, find_benchmark
-from npu_tui.model.application import LaunchRole
 from npu_tui.analysis.benchmark.names import read_name
 from npu_tui.analysis.benchmark.program import Program
 from npu_tui.collect.failure import StepFailed
@@ -19,6 +18,7 @@ from npu_tui.collect.outcome import NoKernelMatched
 from npu_tui.collect.plan import make_plan
 from npu_tui.collect.profilers import PROFILERS
 from npu_tui.collect.session import CollectSession
+from npu_tui.model.application import LaunchRole
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import Cancelled, UsageError
 from npu_tui.model.language import tr

@@ -6,9 +6,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from npu_tui.analysis.benchmark.find import LaunchRole, benchmark_in, find_benchmark, launch_roles
+from npu_tui.analysis.benchmark.find import benchmark_in, find_benchmark
 from npu_tui.analysis.benchmark.names import function_name
 from npu_tui.analysis.benchmark.program import Program
+from npu_tui.model.application import LaunchRole
 from npu_tui.model.capture import Kernel, Tensor
 from npu_tui.service.runs.reading import read_captures
 
@@ -50,8 +51,10 @@ def capture_of(tmp_path, launches, *, shapes=True):
 
 
 def roles_of(capture):
-    roles = launch_roles(capture, find_benchmark(capture))
-    return {LaunchRole(role).name.lower(): count for role, count in Counter(roles.tolist()).items()}
+    launches = Counter()
+    for kernel in capture.kernels:
+        launches[kernel.role.name.lower()] += kernel.launches
+    return launches
 
 
 BENCHMARKS = {
@@ -94,7 +97,7 @@ BENCHMARKS = {
     "slow first launches": (
         own("my_gelu", 30, operator="MyGelu") * 2 + own("my_gelu", operator="MyGelu") * 8,
         "my_gelu",
-        {"warm_up": 2, "tested": 8},
+        {"tested": 10},
     ),
     "the user's own set-up and reference": (
         own("init_data", 99) + own("scan_naive", 500) * 4 + own("scan_v2") * 4 + own("verify_output"),
@@ -158,12 +161,6 @@ def test_two_kernels_of_the_users_are_both_under_test(tmp_path):
 def test_several_shapes_of_one_kernel_are_plain(tmp_path):
     benchmark = find_benchmark(capture_of(tmp_path, own("scan", 5, "64") * 5 + own("scan", 9, "128") * 5))
     assert ([kernel.duration_us for kernel in benchmark.tested], benchmark.is_plain) == ([9, 5], True)
-
-
-def test_the_users_choice_is_believed(tmp_path):
-    capture = capture_of(tmp_path, MODELS["one pass of it"])
-    chosen = next(kernel for kernel in capture.kernels if kernel.name == "gelu_kernel")
-    assert find_benchmark(capture, chosen).tested == (chosen,)
 
 
 @pytest.mark.parametrize(

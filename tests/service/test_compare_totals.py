@@ -181,7 +181,7 @@ def test_a_benchmark_s_set_up_is_no_part_of_a_call(tmp_path):
     torch = write(tmp_path / "torch", [("Random", 1500), *[("Mul", 3)] * 100], gap_us=20)
     comparison = compare(ours, torch)
     assert (comparison.decision, comparison.speedup) == ("KEEP", pytest.approx(4 / 3))
-    assert [each.kernel for each in comparison.unpaired] == ["Random"]
+    assert [each.kernel for each in comparison.set_aside] == ["Random"]
     results = build_results(find_entries([ours, torch]).entries)
     assert [row.time_us for row in results.rows] == [4, 3]
     assert [warning.code for warning in results.warnings] == ["set_up_left_out"]

@@ -8,7 +8,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from npu_tui.analysis.compare.measured import MeasuredKernel
-from npu_tui.analysis.compare.pairing import grouped
 from npu_tui.analysis.compare.timing import Times
 from npu_tui.analysis.warm_up import warm_up_launches
 from npu_tui.model.counters import Values

@@ -21,13 +21,13 @@ from npu_tui.analysis.compare.decision import (
     decide,
     with_calls_unknown,
 )
+from npu_tui.analysis.compare.harness import set_aside
 from npu_tui.analysis.compare.judgement import Judgement, KernelChange, Refusal, overall_decision
 from npu_tui.analysis.compare.measured import MeasuredKernel, MeasuredRun, RunFault, Which, comparable_times
 from npu_tui.analysis.compare.pairing import Unpaired, grouped, pair_kernels, unpaired
+from npu_tui.analysis.compare.steps import StepChanges, judge_steps
 from npu_tui.analysis.compare.timing import Times
 from npu_tui.analysis.compare.totals import Totals, judge_totals, with_peers
-from npu_tui.analysis.compare.harness import set_aside
-from npu_tui.analysis.compare.steps import StepChanges, judge_steps
 from npu_tui.model.application import ROLE_WORDS
 from npu_tui.model.errors import IncomparableError
 from npu_tui.model.language import tr

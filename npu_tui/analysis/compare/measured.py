@@ -6,14 +6,14 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
+from npu_tui.analysis.application.step_groups import StepGroup, group_steps
 from npu_tui.analysis.application.steps import step_numbers
 from npu_tui.analysis.compare.conditions import RunSetup, Setup, setup_of
 from npu_tui.analysis.compare.timing import Times, Timings, durations_of, in_time, timings_of
-from npu_tui.analysis.application.step_groups import StepGroup, group_steps
 from npu_tui.analysis.floor.attention import is_paged
-from npu_tui.model.application import LaunchRole
 from npu_tui.analysis.run import RunSplit, is_model, split_capture
 from npu_tui.analysis.warm_up import warm_up_launches
+from npu_tui.model.application import LaunchRole
 from npu_tui.model.capture import Capture, DeviceTime, Kernel
 from npu_tui.model.counters import Values
 from npu_tui.model.errors import IncomparableError

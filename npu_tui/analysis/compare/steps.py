@@ -11,6 +11,7 @@ from npu_tui.analysis.compare.measured import MeasuredKernel, Recording
 from npu_tui.analysis.compare.run_span import span_drift
 from npu_tui.analysis.compare.timing import Times
 
+_TICK_US = 0.02
 _OTHER_MIX = 0.1
 """By so much a group's share of the steps may differ between two runs of one workload."""
 
@@ -92,11 +93,21 @@ def judge_steps(
     changes = []
     for before, after in pairs:
         computing = max(each.typical.compute_us / (each.typical.time_us or 1) for each in (before, after))
-        outcome = decide(before.times, after.times, noise, min_change, known=span_drift(computing))
+        known = span_drift(computing) + _warm_up_share(base, before) + _warm_up_share(new, after)
+        outcome = decide(before.times, after.times, noise, min_change, known=known)
         changes.append(StepChange(before, after, outcome))
     shared = sum(min(before.share, after.share) for before, after in pairs)
     is_unpaired = len(pairs) < max(len(ours), len(theirs))
     return StepChanges(tuple(changes), other_mix=is_unpaired or shared < 1 - _OTHER_MIX)
+
+
+def _warm_up_share(kernels: Sequence[MeasuredKernel], steps: AlikeSteps) -> float:
+    """A run's only step is also its first, and may be longer by this fraction."""
+    own = [each for each in kernels if each.recording is kernels[0].recording]
+    if own[0].recording.steps > 1:
+        return 0
+    warm_up_us = sum(each.warm_up_us for each in own)
+    return warm_up_us / max(steps.typical.time_us - warm_up_us, _TICK_US)
 
 
 def _paired(ours: list[AlikeSteps], theirs: list[AlikeSteps]) -> list[tuple[AlikeSteps, AlikeSteps]]:

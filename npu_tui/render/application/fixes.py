@@ -155,7 +155,7 @@ def _without_chip(run: RunAssessment) -> Paragraph | None:
 def _note(run: RunAssessment) -> str:
     job, rank = run.stats.job, run.stats.rank
     if run.stats.capture.tested:
-        return tr("A test's idle time and harness need no fixing. 9 shows its kernel; H judges the whole run.")
+        return tr("A test's harness needs no fixing. 9 shows its kernel; H judges the whole run.")
     if not run.fixes:
         return tr("No rule has a finding on the run or on its longest kernels.")
     if job and rank in job.slow:

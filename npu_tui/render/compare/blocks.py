@@ -111,33 +111,31 @@ def cautions(comparison: Comparison) -> Iterator[tuple[str, str]]:
         )
         yield text, DECISION_ROLES[best.decision]
     for totals in comparison.totals:
-        if totals.steps.other_mix and totals.steps.groups:
-            yield tr("The runs hold other kinds of steps too, so only steps that are alike decide."), "moderate"
-        elif totals.steps.other_mix:
-            yield tr("No steps of the two runs have as many tokens, so they do other work."), "moderate"
-        elif totals.is_decided_by_steps:
-            continue
-        elif totals.other_shapes:
-            yield (
-                tr("Most kernels have other shapes now, so the two runs may not do the same work."),
-                "moderate",
-            )
-        elif totals.decision == "UNCLEAR":
-            yield (
-                tr(
-                    "Kernels came or went, and the files do not say how many calls each run made. "
-                    "To decide, give --calls BASE,NEW."
-                ),
-                "moderate",
-            )
-        elif totals.gain_moved and any(pair.decision == "KEEP" for pair in comparison.pairs):
-            yield tr("What some kernels gained, other kernels spent."), "moderate"
+        if doubt := _doubt(totals, comparison.pairs):
+            yield doubt, "moderate"
     if any(each.new.recording.has_paged_attention for each in comparison.judgement.pairs):
         text = tr(
             "Paged attention with equal shapes is not equal work: it grows with the context. "
             "Compare runs of the same requests."
         )
         yield text, "light"
+
+
+def _doubt(totals: Totals, pairs: Sequence[Pair]) -> str | None:
+    if totals.steps.other_mix and totals.steps.groups:
+        return tr("The runs have other mixes of steps, so only steps of as many tokens decide.")
+    if totals.steps.other_mix:
+        return tr("No steps of the two runs have as many tokens, so they do other work.")
+    if totals.other_shapes and not totals.is_decided_by_steps:
+        return tr("Most kernels have other shapes now, so the two runs may not do the same work.")
+    if totals.decision == "UNCLEAR":
+        return tr(
+            "Kernels came or went, and the files do not say how many calls each run made. "
+            "To decide, give --calls BASE,NEW."
+        )
+    if totals.gain_moved and any(pair.decision == "KEEP" for pair in pairs):
+        return tr("What some kernels gained, other kernels spent.")
+    return None
 
 
 def _pair_callout(pair: Pair) -> Callout:
@@ -170,7 +168,12 @@ def _evidence(pair: Pair) -> list[Block]:
         for each in pair.warnings
         if each.code == "forced"
     ]
-    return [*forced, Shares(bars), Paragraph(words.grounds(outcome)), Paragraph(words.budget_sentence(pair) or "")]
+    return [
+        *forced,
+        Shares(bars),
+        Paragraph(words.grounds(outcome)),
+        Paragraph(words.budget_sentence(pair) or ""),
+    ]
 
 
 def pairs_header() -> tuple[str, ...]:
@@ -312,7 +315,9 @@ def _not_compared(comparison: Comparison, most: int | None) -> Section:
 
 
 def _set_aside(comparison: Comparison, most: int | None) -> Section:
-    named = dict.fromkeys((each.reason, words.kernel_title(each.kernel, "", "")) for each in comparison.set_aside)
+    named = dict.fromkeys(
+        (each.reason, words.kernel_title(each.kernel, "", "")) for each in comparison.set_aside
+    )
     shown, more = _first(list(named), most)
     return Section(tr("Set aside"), [Fields(shown), more])
 

@@ -7,9 +7,9 @@ from npu_tui.analysis.compare.changes import FigureChange
 from npu_tui.analysis.compare.decision import STURDY_LAUNCHES, TimeChange
 from npu_tui.analysis.compare.samples import Sample
 from npu_tui.analysis.compare.steps import StepChange
-from npu_tui.model.kernel_names import demangled
 from npu_tui.analysis.compare.totals import Totals
 from npu_tui.model.abbreviation import clipped
+from npu_tui.model.kernel_names import demangled
 from npu_tui.model.language import in_sequence, marked, tr, trn
 from npu_tui.model.units import UNKNOWN, byte_size, figure, in_unit, microseconds, percent, times
 from npu_tui.render.kernel.budget import part_label
@@ -181,7 +181,10 @@ def pair_title(pair: Pair) -> str:
 
 
 def kernel_title(kernel: str, case: str, shapes: str) -> str:
-    return (f"{case}: " if case else "") + demangled(kernel) + (f" [{clipped(shapes, _NAME_BYTES)}]" if shapes else "")
+    title = demangled(kernel)
+    if case:
+        title = f"{case}: {title}"
+    return f"{title} [{clipped(shapes, _NAME_BYTES)}]" if shapes else title
 
 
 def origin_name(origin: Origin) -> str:
@@ -279,9 +282,17 @@ def budget_sentence(pair: Pair) -> str | None:
     if not (parts and before and after):
         return None
     if pair.decision == "KEEP" and parts[0].saved_us > 0:
-        sentence, part, budget = marked('The part that shrank most is "{part}": {base} -> {new}.'), parts[0], before
+        sentence, part, budget = (
+            marked('The part that shrank most is "{part}": {base} -> {new}.'),
+            parts[0],
+            before,
+        )
     elif pair.decision == "REVERT" and parts[-1].saved_us < 0:
-        sentence, part, budget = marked('The part that grew most is "{part}": {base} -> {new}.'), parts[-1], after
+        sentence, part, budget = (
+            marked('The part that grew most is "{part}": {base} -> {new}.'),
+            parts[-1],
+            after,
+        )
     else:
         return None
     label = part_label(budget, part.cause)

@@ -11,7 +11,6 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.model.application import ROLE_WORDS, LaunchRole
 from npu_tui.collect.case_files import read_cases
 from npu_tui.collect.commands import recipe_environment
 from npu_tui.collect.failure import StepFailed
@@ -21,8 +20,9 @@ from npu_tui.collect.plan import make_plan, must_find_kernel
 from npu_tui.collect.profilers import PROFILERS, find_profiler
 from npu_tui.collect.profilers.op_flags import SKIP_FLAG
 from npu_tui.collect.session import CollectSession
+from npu_tui.model.application import ROLE_WORDS
 from npu_tui.model.errors import CollectionError, InputError
-from npu_tui.model.language import marked, tr, trn
+from npu_tui.model.language import tr, trn
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.secrets import Secrets

@@ -99,7 +99,8 @@ def _read(
     if key not in known:
         try:
             known[key] = time_cases(
-                measure_run(open_repeats(entry.runs, soc, monitor), kernel, drifts, whole_run=whole_run), monitor
+                measure_run(open_repeats(entry.runs, soc, monitor), kernel, drifts, whole_run=whole_run),
+                monitor,
             )
         except (InputError, UsageError) as error:
             known[key] = str(error)

@@ -7,7 +7,6 @@ from textual.actions import SkipAction
 from textual.app import ComposeResult
 
 from npu_tui.analysis.benchmark.reference import Reference, reference_of
-from npu_tui.service.compare.reference import compare_with_reference
 from npu_tui.model.abbreviation import shorten_names
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import IncomparableError, NpuTuiError, UsageError
@@ -27,6 +26,7 @@ from npu_tui.render.runs import summary_cells
 from npu_tui.service.compare.comparison import Comparison, Pair
 from npu_tui.service.compare.lineage import best_before
 from npu_tui.service.compare.opening import Opened, some_kernels
+from npu_tui.service.compare.reference import compare_with_reference
 from npu_tui.service.compare.two_runs import compare
 from npu_tui.service.runs import saved_runs
 from npu_tui.ui.keys import bindings
@@ -111,7 +111,8 @@ class CompareView(View):
     @property
     def _reference(self) -> Reference | None:
         """With no baseline, a test's kernel is compared with it unasked."""
-        return self.subject.kernel and reference_of(self.subject.capture, self.subject.kernel)
+        kernel = self.subject.kernel
+        return reference_of(self.subject.capture, kernel) if kernel else None
 
     @property
     def idle_actions(self) -> tuple[str, ...]:
@@ -163,11 +164,7 @@ class CompareView(View):
                 saved_runs.check_baseline()
                 raise UsageError(tr(_NO_BASELINE))
             best = best_before(new.run) if new.run else None
-            request, monitor = session.request, worker.monitor
-            whole_run = request.whole_run
-            return compare(
-                base, new, best=best, force=force, soc=request.soc, whole_run=whole_run, monitor=monitor
-            )
+            return compare(base, new, best=best, force=force, soc=session.request.soc, monitor=worker.monitor)
 
         def failed(error: NpuTuiError) -> None:
             message = printable(str(error))

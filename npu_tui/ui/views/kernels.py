@@ -13,10 +13,10 @@ from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.units import percent
 from npu_tui.render.application.benchmark import explorer_lines, tested_line
-from npu_tui.render.document.terminal import styled
 from npu_tui.render.application.breakdown import Breakdown
 from npu_tui.render.application.kernel_list import floor_of
 from npu_tui.render.application.words import short_shapes, split_lines
+from npu_tui.render.document.terminal import styled
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.floor.gauge import rate_words
 from npu_tui.ui.keys import bindings
