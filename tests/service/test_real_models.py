@@ -100,7 +100,7 @@ def test_a_loop_of_short_kernels_waits_for_python(corpus):
     run = run_at(next((corpus / "torchnpu__as-strided-traces").rglob("trace_pipe_utilization.json")))
     assert (run["gaps"]["count"], run["gaps"]["python_late_us"]) == (19, approx(1528.66, abs=0.02))
     assert totals(run["callers"], 2) == [("aten::contiguous", 20, 258.49)]
-    assert run["verdict"]["headline"] == "The device waits for the host"
+    assert (run["benchmark"], run["verdict"]["findings"]) == ("aclnnInplaceCopy_SliceAiCore_Slice", [])
 
 
 def test_casts_on_the_ai_cpu_and_small_kernels_are_listed(corpus):

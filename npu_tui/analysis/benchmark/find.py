@@ -10,7 +10,7 @@ from npu_tui.analysis.benchmark.program import Pauses, Program, shares_a_shape
 from npu_tui.model.application import UNKNOWN, LaunchRole, TaskClass
 from npu_tui.model.capture import Capture, Kernel
 
-_REPEATED = 3
+REPEATED = 3
 """A kernel that is timed is launched at least this often."""
 _MOST_KERNELS = 400
 _MOST_CALLS = 40
@@ -65,6 +65,8 @@ def find_benchmark(capture: Capture) -> Benchmark | None:
         return None
     if (launches.task_class == TaskClass.COMMUNICATION).any():
         return None
+    if any(kernel.node_names for kernel in capture.kernels):
+        return None
     order = launches.kernel[launches.counted & (launches.kernel != UNKNOWN)]
     return benchmark_in(Program(capture.kernels, order))
 
@@ -113,7 +115,7 @@ def _candidates(program: Program) -> list[int]:
     if len(program.by_call(custom)) == 1:
         return custom
     if len(program.by_call(work)) > 1:
-        work = [index for index in work if program.counts[index] >= _REPEATED]
+        work = [index for index in work if program.counts[index] >= REPEATED]
     elif not work:
         work = _tested_chores(program)
     calls = program.by_call(work)
@@ -125,7 +127,7 @@ def _most_repeated(program: Program, kernels: list[int]) -> list[int]:
     """Beside a kernel that is timed, one that runs once or twice only prepares or checks."""
     calls = program.by_call(kernels)
     most = max(map(program.count, calls.values()))
-    least = min(_REPEATED, most / _REPEATED)
+    least = min(REPEATED, most / REPEATED)
     return [index for index in kernels if program.count(calls[program.names[index].call]) >= least]
 
 
@@ -147,7 +149,7 @@ def _run_like_layers(program: Program, tested: list[int]) -> bool:
     if any(program.alternate(program.by_shape(kernels)) for kernels in by_name.values()):
         return True
     calls = program.by_call(tested)
-    if len(calls) > _MOST_STAGES and any(program.count(each) < _REPEATED for each in calls.values()):
+    if len(calls) > _MOST_STAGES and any(program.count(each) < REPEATED for each in calls.values()):
         return True
     are_own = all(program.names[index].author == "user" for index in tested)
     return program.alternate(calls.values()) and not (are_own and len(calls) <= _MOST_STAGES)
@@ -169,7 +171,7 @@ def _role(program: Program, index: int, tested: list[int], pauses: Pauses) -> La
         return LaunchRole.REFERENCE
     if name.chore:
         return _CHORE_ROLES[name.chore]
-    is_timed_apart = program.counts[index] >= _REPEATED * len(pauses.holding([index]))
+    is_timed_apart = program.counts[index] >= REPEATED * len(pauses.holding([index]))
     if name.layer or is_timed_apart:
         return LaunchRole.REFERENCE
     if pauses.mostly_beside([index], "check") and pauses.holding([index]) != {0}:
@@ -190,7 +192,7 @@ def _is_twin(program: Program, index: int, tested: list[int]) -> bool:
 
 def _is_explained(program: Program, tested: list[int], pauses: Pauses, roles: dict[int, LaunchRole]) -> bool:
     others = [i for i in program.with_chore(None) if roles[i] not in (LaunchRole.TESTED, LaunchRole.FLUSH)]
-    is_timed = max(program.counts[index] for index in tested) >= _REPEATED
+    is_timed = max(program.counts[index] for index in tested) >= REPEATED
     is_a_test = is_timed or bool(program.with_chore("check"))
     calls = program.by_call(others)
     is_own = program.names[tested[0]].author != "library"

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from npu_tui.analysis.application.steps import some_launches
 from npu_tui.analysis.benchmark.chores import plain_chores
-from npu_tui.analysis.benchmark.find import find_benchmark
+from npu_tui.analysis.benchmark.find import REPEATED, Benchmark, find_benchmark
 from npu_tui.analysis.benchmark.names import read_name
 from npu_tui.analysis.benchmark.program import SWEEPS_MEMORY
 from npu_tui.model.application import UNKNOWN, LaunchRole
@@ -25,7 +25,7 @@ _LAUNCHES_OF_A_SETTING = 3
 def with_roles(capture: Capture) -> Capture:
     """A benchmark's kernels under test then come first, and its references next."""
     benchmark = find_benchmark(capture)
-    if benchmark is None:
+    if benchmark is None or not _looks_like_a_test(capture, benchmark):
         chores = plain_chores(capture)
         return replace(capture, kernels=tuple(_marked(capture.kernels, chores))) if chores else capture
     assert capture.application and capture.application.launches
@@ -39,6 +39,17 @@ def with_roles(capture: Capture) -> Capture:
     places = np.append(np.argsort(order), UNKNOWN).astype(kernel_of_row.dtype)
     application = replace(capture.application, launches=replace(launches, kernel=places[kernel_of_row]))
     return replace(capture, kernels=tuple(kernels[index] for index in order), application=application)
+
+
+def _looks_like_a_test(capture: Capture, benchmark: Benchmark) -> bool:
+    """A library's operator that is neither timed nor given data may be a few tasks out of a model."""
+    if any(len(device.unrecorded) for device in capture.devices):
+        return False
+    if benchmark.kernel.launches >= REPEATED or read_name(benchmark.kernel).author == "user":
+        return True
+    if sum(kernel.launches for kernel in capture.kernels) == 1:
+        return True
+    return any(read_name(kernel).chore in ("make", "check", "flush") for kernel in capture.kernels)
 
 
 def may_be_work(kernel: Kernel, capture: Capture) -> bool:

@@ -11,6 +11,7 @@ from npu_tui.analysis.application.ranks import JobRanks, compare_jobs
 from npu_tui.analysis.application.stats import RunStats, measure_run
 from npu_tui.model.capture import Capture
 from npu_tui.model.language import tr
+from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.service.assess.assessor import Assessor
 from npu_tui.service.assess.fixes import Fix, list_fixes, rules_on
 from npu_tui.verdict.application_evidence import job_evidence, run_evidence
@@ -28,8 +29,9 @@ class RunAssessment:
     def verdict(self) -> Verdict:
         """Of a job's many ranks, few are ever shown. A benchmark's idle time is its harness's."""
         if tested := self.stats.capture.tested:
-            headline = tr("A test of {kernel}", kernel=tested[0].title)
-            return Verdict(outcome="NO_BOUND_FOUND", headline=headline)
+            own = self._assessor.assess(self.stats.capture, tested[0]).verdict
+            headline = tr("{kernel}: {headline}", kernel=tested[0].title, headline=own.headline)
+            return Verdict(outcome=own.outcome, headline=headline, reason=own.reason)
         chip = next((kernel.chip for kernel in self.stats.capture.kernels if kernel.chip), None)
         return judge(self._assessor.rules, run_evidence(self.stats, self._assessor.facts), chip)
 
@@ -67,12 +69,13 @@ def assess_run(
 
 
 def assess_runs(
-    captures: Sequence[Capture], assessor: Assessor
+    captures: Sequence[Capture], assessor: Assessor, monitor: Monitor = UNWATCHED
 ) -> tuple[tuple[RunAssessment | None, ...], JobAssessment | None]:
     """One for each capture, and one for all of them if they are the ranks of one job."""
     jobs = compare_jobs(captures)
     runs = []
-    for capture in captures:
+    for index, capture in enumerate(captures):
+        monitor.step(tr("Judging"), index / len(captures))
         own_job = next((job for job in jobs if job.row_of(capture)), None)
         stats = measure_run(capture, own_job, assessor.rules.chains)
         runs.append(RunAssessment(stats, assessor) if stats else None)

@@ -2,7 +2,6 @@
 
 import os
 
-from npu_tui.analysis.benchmark.roles import with_roles
 from npu_tui.analysis.floor.cold import with_cold_weights
 from npu_tui.model.capture import Capture
 from npu_tui.model.chips import parse_soc
@@ -29,4 +28,13 @@ def read_captures(
 ) -> tuple[Capture, ...]:
     """One that cannot be read becomes a warning on the others. Raises `InputError` if there are no others."""
     context = ReadContext(monitor, parse_soc(soc) if soc else None, use_cache)
-    return tuple(with_cold_weights(with_roles(each)) for each in read_path(os.fspath(path), context))
+    return tuple(with_cold_weights(_with_roles(each)) for each in read_path(os.fspath(path), context))
+
+
+def _with_roles(capture: Capture) -> Capture:
+    """A profile of one kernel has no harness, and opens sooner without the code that finds one."""
+    if not capture.is_application and len({kernel.name for kernel in capture.kernels}) < 2:
+        return capture
+    from npu_tui.analysis.benchmark.roles import with_roles
+
+    return with_roles(capture)
