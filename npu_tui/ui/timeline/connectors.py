@@ -13,7 +13,7 @@ from npu_tui.ui.timeline.state import TimelineState
 
 _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
 _JOINTS = np.array(list(map(ord, " │││─╯╮┤─╰╭├─┴┬┼")), np.uint32)
-"""By the sides of the cell that a line leaves through."""
+"""By the arms of the cell that a line leaves through."""
 _CELLS_PER_HOP = 3
 """A path that changes lanes more often than this would hide the work. Its highlight alone shows it."""
 
@@ -49,8 +49,8 @@ def draw_connectors(state: TimelineState, picture: Cells, top: int) -> None:
         return
     height, width = picture.glyphs.shape
     # With a margin, which takes the ends that are out of view.
-    sides, ends = np.zeros((2, height + 2, width + 2), np.uint32)
-    is_major = np.zeros(sides.shape, bool)
+    arms, ends = np.zeros((2, height + 2, width + 2), np.uint32)
+    is_major = np.zeros(arms.shape, bool)
     for link in sorted(links, key=lambda link: not link.is_minor):
         source, target = state.place_of_event(link.source), state.place_of_event(link.target)
         if source is None or target is None:
@@ -61,15 +61,15 @@ def draw_connectors(state: TimelineState, picture: Cells, top: int) -> None:
         if x0 > width or (y0, x0) == (y1, x1):
             continue
         low, high = sorted((y0, y1))
-        sides[low:high, x0] |= _DOWN
-        sides[low + 1 : high + 1, x0] |= _UP
-        sides[y1, x0:x1] |= _RIGHT
-        sides[y1, x0 + 1 : x1 + 1] |= _LEFT
+        arms[low:high, x0] |= _DOWN
+        arms[low + 1 : high + 1, x0] |= _UP
+        arms[y1, x0:x1] |= _RIGHT
+        arms[y1, x0 + 1 : x1 + 1] |= _LEFT
         upright = "▼" if y1 > y0 else "▲"
         ends[y0, x0], ends[y1, x1] = ord("●"), ord("▶" if arrival > x0 else upright)
         if not link.is_minor:
             is_major[low : high + 1, x0] = is_major[y1, x0 : x1 + 1] = True
-    glyphs = np.where(ends > 0, ends, _JOINTS[sides])[1:-1, 1:-1]
+    glyphs = np.where(ends > 0, ends, _JOINTS[arms])[1:-1, 1:-1]
     is_drawn = glyphs != lanes.BLANK
     picture.looks[is_drawn & ~is_major[1:-1, 1:-1]] |= MINOR
     overlay(picture, is_drawn, glyphs, LINK)

@@ -7,20 +7,15 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from npu_tui.analysis.application.gaps import IdleGaps
-from npu_tui.analysis.bubbles import Bubble, Window, inner_first
+from npu_tui.analysis.bubbles import Bubble, Window
 from npu_tui.analysis.levels import LaneLevels, find_levels
-from npu_tui.analysis.search import next_event
-from npu_tui.analysis.tasks import task_gaps
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
-from npu_tui.model.units import ticks
-from npu_tui.render.application.words import gap_line
 from npu_tui.render.document.blocks import Block
-from npu_tui.render.kernel.figures import bubble_words
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.settings import save_settings
 from npu_tui.ui.timeline.drawing import HEADER_ROWS, TimelineDrawing
+from npu_tui.ui.timeline.gap_walk import GapWalk
 from npu_tui.ui.timeline.gutter import gutter_width
 from npu_tui.ui.timeline.state import TimelineState
 from npu_tui.ui.timeline.still import still_blocks
@@ -43,6 +38,7 @@ class Timeline(Canvas, can_focus=True):
         pass
 
     state: TimelineState
+    _gaps: GapWalk
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -50,15 +46,13 @@ class Timeline(Canvas, can_focus=True):
         self._top = self._gutter = 0
         self._laid_out_for: int | None = None
         self._fills = False
-        self._hop: tuple[str, int] | None = None
-        """The core, and the rank of the bubble that was last hopped to."""
         self._pressed_at: int | None = None
 
     def show(self, state: TimelineState, *, fill: bool = True) -> None:
         """`fill` unfolds as many cores as there is room for."""
         self.app.threads.drop(self)
         self.state, self._drawing, self._fills = state, TimelineDrawing(state), fill
-        self._top, self._laid_out_for, self._hop = 0, None, None
+        self._top, self._laid_out_for, self._gaps = 0, None, GapWalk(state)
         self.repaint()
 
     @property
@@ -169,71 +163,17 @@ class Timeline(Canvas, can_focus=True):
             )
         self.changed()
 
-    def _next_rank(self, among: str, count: int, step: int) -> int:
-        last = self._hop[1] if self._hop and self._hop[0] == among else min(0, -step)
-        self._hop = (among, (last + step) % count)
-        return self._hop[1]
-
     def action_bubble(self, step: int) -> None:
-        track, core = self.state.row.track, self.state.row.core
-        stats = track.stats.get(core.name)
-        if track.gaps:
-            self._show_idle(track.gaps, self._next_rank("", len(track.gaps), step))
-        elif stats and stats.largest:
-            rank = self._next_rank(core.name, len(stats.largest), step)
-            bubble = inner_first(stats.largest)[rank]
-            self.show_bubble(core.name, bubble)
-            described = {"time": ticks(track.trace, bubble.length), "cause": bubble_words(bubble)}
-            place = {"number": rank + 1, "count": f"{stats.bubble_count:,}"}
-            self.app.say(tr("Bubble {number} of {count}: {time}, {cause}", **place, **described))
-        elif track.tasks:
-            self._show_task_gap(step)
-        else:
-            self.app.say(tr("No bubbles are known here: those are gaps of CUBE or VECTOR, or of a device."))
-
-    def _show_task_gap(self, step: int) -> None:
-        """Selects the task that ends the gap, so that what it waited for is drawn."""
-        state, core = self.state, self.state.row.core
-        if not (idle := task_gaps(state.trace, core)):
-            self.app.say(tr("{cores}: no gap between tasks. j and k go to other cores.", cores=core.name))
-            return
-        rank = self._next_rank(core.name, len(idle), step)
-        start, end = idle[rank]
-        state.show_gap(core, state.lane, start, end)
-        for lane in core.lanes:
-            task = next_event(state.trace, lane, end)
-            if lane.role == "task" and task is not None and state.extent_of(task)[0] == end:
-                state.select(task)
-                break
-        described = tr("no task on {cores} for {time}", cores=core.name, time=ticks(state.trace, end - start))
-        place = {"number": f"{rank + 1:,}", "count": f"{len(idle):,}"}
-        self.app.say(tr("Gap {number} of {count}: {described}", described=described, **place))
-        self.changed()
-
-    def _show_idle(self, gaps: IdleGaps, rank: int) -> None:
-        """On the stream of the task that ends the gap."""
-        state, gap, application = self.state, gaps.gap(rank), gaps.capture.application
-        task = int(application.launches.event[gap.launch]) if application and application.launches else -1
-        core, lane = state.trace.lane_of(task) if task >= 0 else (state.row.core, state.lane)
-        state.show_gap(core, lane, gap.start, gap.end)
-        state.idle, self._hop = gap, ("", rank)
-        place = {"number": f"{rank + 1:,}", "count": f"{len(gaps):,}"}
-        self.app.say(tr("Gap {number} of {count}: {described}", described=gap_line(gap), **place))
+        self.app.say(self._gaps.step(step))
         self.changed()
 
     def show_window(self, window: Window) -> None:
-        """With its cause, if it is one of the device's gaps."""
-        gaps = self.state.row.track.gaps
-        if gaps and len(ranks := ((gaps.start == window[0]) & (gaps.end == window[1])).nonzero()[0]):
-            self._show_idle(gaps, int(ranks[0]))
-        else:
-            self.state.fit(*window)
-            self.changed()
+        if said := self._gaps.show_window(window):
+            self.app.say(said)
+        self.changed()
 
     def show_bubble(self, core_name: str, bubble: Bubble) -> None:
-        track = self.state.row.track
-        core = track.trace.core_named(core_name)
-        self.state.show_gap(core, track.lead_lane(core), bubble.start, bubble.end)
+        self._gaps.show_bubble(core_name, bubble)
         self.changed()
 
     def action_fit(self) -> None:
