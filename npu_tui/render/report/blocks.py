@@ -74,7 +74,7 @@ def _capture(
     yield kernels_section(kernels)
     for each in kernels.detailed if kernels else ():
         title = (
-            tr("{kernel} (synthetic)", kernel=each.kernel.label) if capture.synthetic else each.kernel.label
+            tr("{kernel} (synthetic)", kernel=each.kernel.title) if capture.synthetic else each.kernel.title
         )
         working = _working(each.assessment.verdict) if details else None
         yield Section(title, [*_kernel(each), working], chapter=True)

@@ -95,7 +95,7 @@ class PaneColumn(Vertical, Flat):
         if (judged := subject.assessment) is None:
             self.verdict.fill()
             return
-        named = tr("Verdict on {kernel}", kernel=shortened(judged.stats.kernel.label, _NAME_WIDTH))
+        named = tr("Verdict on {kernel}", kernel=shortened(judged.stats.kernel.title, _NAME_WIDTH))
         shown = with_gauge(judged.stats, contents.verdict_contents(judged.verdict))
         self.verdict.fill(tr("Verdict"), shown, named if subject.run else "")
 

@@ -82,7 +82,7 @@ class Header(Canvas):
         room = width - warnings.cell_len
         kernel = None if showing.view.is_of_whole_run else subject.kernel
         facts = kernel_facts(subject.capture, kernel)
-        name = kernel.label if kernel else printable(subject.capture.name)
+        name = kernel.title if kernel else printable(subject.capture.name)
         line.append(
             shortened(name, max(16, room - line.cell_len - cell_len("   ".join(facts[:3])) - 3)), "bold"
         )
