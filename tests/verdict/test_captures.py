@@ -123,9 +123,10 @@ def test_ten_times_the_cores_gain_at_most_ten_times(corpus):
 
 
 def test_the_opcode_that_holds_the_critical_path_is_named(corpus):
-    finding = assess(only_kernel(corpus / "camodel__hgemv-dump2trace")).verdict.findings[0]
+    verdict = assess(only_kernel(corpus / "camodel__hgemv-dump2trace")).verdict
+    finding = verdict.findings[0]
     assert "holds 66% of the critical path" in finding.focus
-    assert finding.advice[0].text.startswith(finding.focus)
+    assert verdict.edits[0].text.startswith(finding.focus)
 
 
 def test_the_row_major_gemv_gets_the_range_that_its_counters_allow(corpus):

@@ -59,6 +59,9 @@ rules:
         text: >-
           Near the bottom of that range larger copies help, and near the top only fewer bytes do. Give --tensors and
           --op to see how many bytes memory must deliver.
+      - when: [copy_bytes >= 16384, bulk_copy_bytes >= 65536, reloaded_pct < 2]
+        text: Copies of {bulk_copy_bytes} move most of the bytes, and a core loads next to nothing twice.
+        futile: [larger-copies, larger-tiles]
       - &unknown_copies
         when: library == 0
         unless: {any: [mte2_copy_bytes > 0, memory_rate_pct >= 80, gm_peak_pct > 80]}
