@@ -34,6 +34,11 @@ def _scalar(opcode: str, cycles: int, *statements: str) -> Instruction:
     return Instruction("SCALAR", opcode, cycles, detail=detail, stack=_stack(*statements))
 
 
+def _one_burst(size: int) -> int:
+    """A copy's XM register: bursts from bit 4, and their length in blocks of 32 B from bit 16."""
+    return 1 << 4 | size // 32 << 16
+
+
 def _copy_in(slot: int, size: int) -> list[Instruction]:
     caller = "CopyIn(x,"
     loads = [
@@ -42,7 +47,7 @@ def _copy_in(slot: int, size: int) -> list[Instruction]:
             "MOV_OUT_TO_UB",
             50 + size / 68,
             traffic=(("GM>UB", size),),
-            detail=f"Src:OUT,Dst:UB,XN:X1={{address}},nBurst:1,lenBurst:{size // 32},",
+            detail=f"Src:OUT,Dst:UB,XN:X1={{address}},XM:X3={_one_burst(size):#x},",
             stack=_stack(statement, caller, header=_COPY),
         )
         for statement in ("DataCopy(x,", "DataCopy(y,")
@@ -71,7 +76,7 @@ def _compute(slot: int, elements: int) -> list[Instruction]:
             opcode,
             58 + repeats,
             traffic=(("UB>VECTOR", read * elements), ("VECTOR>UB", written * elements)),
-            detail=f"dtype:F32,repeat:{repeats},",
+            detail=f"XT:X4={repeats << 56:#x},Dtype:F32,",
             stack=_stack(statement, caller, header=header),
         )
         for opcode, statement, header, read, written in steps
@@ -94,7 +99,7 @@ def _copy_out(slot: int, size: int) -> list[Instruction]:
             "MOV_UB_TO_OUT",
             60 + size / 64,
             traffic=(("UB>GM", size),),
-            detail=f"Src:UB,Dst:OUT,XN:X2={{address}},nBurst:1,lenBurst:{size // 32},",
+            detail=f"Src:UB,Dst:OUT,XN:X2={{address}},XM:X3={_one_burst(size):#x},",
             stack=_stack("DataCopy(zGm", caller, header=_COPY),
         ),
         set_flag(free, _stack("SetFlag<HardEvent::MTE3_MTE2>(slot)", caller, header=_SYNC)),

@@ -42,13 +42,13 @@ def _head(instruction: Instruction) -> str:
 
 def _with_heads(events: Iterable[Event]) -> Iterator[tuple[Event, str]]:
     heads: dict[Instruction, str] = {}
-    calls: Counter[int] = Counter()
+    calls: Counter[str] = Counter()
     for event in events:
         instruction = event.instruction
         head = heads.get(instruction) or heads.setdefault(instruction, _head(instruction))
         if "{" in instruction.detail:
-            head = head.replace("{address}", hex(_FIRST_ADDRESS + _ADDRESS_STEP * calls[instruction.pc]))
-            calls[instruction.pc] += 1
+            head = head.replace("{address}", hex(_FIRST_ADDRESS + _ADDRESS_STEP * calls[instruction.opcode]))
+            calls[instruction.opcode] += 1
         yield event, head
 
 

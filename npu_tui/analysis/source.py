@@ -29,6 +29,13 @@ _FRAME = re.compile(r"(.*?):([0-9]{1,9})(?::[0-9]+)?")
 _TableTime = Callable[[Sequence[Instruction | LineTotal]], float | None]
 
 
+def split_frame(frame: str) -> tuple[str, int | None]:
+    """The path and the line of `file:line`."""
+    if match := _FRAME.fullmatch(frame):
+        return match[1], int(match[2])
+    return frame, None
+
+
 class LineRow(Struct, frozen=True, kw_only=True):
     """Times are in the profile's unit, and are summed over its cores."""
 
@@ -47,11 +54,11 @@ class LineRow(Struct, frozen=True, kw_only=True):
 
     @property
     def path(self) -> str:
-        return match[1] if (match := _FRAME.fullmatch(self.frame)) else self.frame
+        return split_frame(self.frame)[0]
 
     @property
     def line(self) -> int | None:
-        return int(match[2]) if (match := _FRAME.fullmatch(self.frame)) else None
+        return split_frame(self.frame)[1]
 
 
 class InstructionRow(Struct, frozen=True, kw_only=True):

@@ -28,7 +28,7 @@ def editor_command(file: Path, line: int) -> list[str]:
 
 def edit(app: Shell, excerpt: Excerpt | None) -> None:
     if excerpt is None:
-        app.say(tr("This has no source line. A kernel must be built with -g."), "moderate")
+        app.say(tr("This has no source line. The Source view, 4, says how to get them."), "moderate")
     elif excerpt.file is None:
         app.say(tr("{file} is not here. Run npu-tui in its folder.", file=excerpt.name), "moderate")
     else:

@@ -38,7 +38,8 @@ def test_a_tail_at_the_same_address_keeps_its_own_size(tmp_path):
 
 
 def test_a_large_trace_is_sampled_and_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr(sampling, "_MOST_EVENTS", 5)
+    monkeypatch.setattr(sampling, "_ALL_EVENTS", 5)
+    monkeypatch.setattr(sampling, "_SAMPLED_EVENTS", 5)
     kernel = opened(write_trace(tmp_path / "trace.json", [load(turn, 8) for turn in range(50)]))
     instructions = measure(kernel).instructions
     assert [(each.calls, each.bytes, each.estimated) for each in instructions.copies] == [(50, 256, True)]

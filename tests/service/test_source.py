@@ -85,7 +85,7 @@ def test_text_comes_from_the_capture_before_the_disk(traced, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     (tmp_path / "k.cpp").write_bytes(b"\x0c\r\n  on disk \x1b[2J\r\n")
     view = source_view(traced)
-    assert [row.text for row in view.profile.lines] == ["on disk ?[2J", ""]
+    assert [row.text for row in view.profile.lines] == ["on disk ?[2J", None]
     assert any("from disk" in note for note in view.notes)
     packed = source_view(replace(traced, sources={"/build/k.cpp": "one\ntwo"}))
     assert [row.text for row in packed.profile.lines] == ["two", None]

@@ -5,6 +5,8 @@ import pytest
 
 from npu_tui.model.capture import Capture, DeviceTime
 from npu_tui.model.intervals import Intervals
+from npu_tui.model.tables import Instruction
+from npu_tui.model.trace import Kind
 from npu_tui.service.assess.application import assess_run
 from npu_tui.service.assess.kernel import load_rules
 from tests.verdict.kernels import (
@@ -47,6 +49,16 @@ def tail(slowest_us, others_us=100):
 
 def overlapped(hidden_us):
     return traced(MTE2=[(0, 40)], VECTOR=[(40 - hidden_us, 80 - hidden_us)])
+
+
+def between_flags(calls, wait_us):
+    out, back = "PIPE:SCALAR,TRIGGERPIPE:VEC,FLAGID:0", "PIPE:VEC,TRIGGERPIPE:SCALAR,FLAGID:0"
+    table = (
+        Instruction("core0.veccore0", "0x0", "SET_FLAG", "SCALAR", Kind.SYNC, calls, None, 1, out),
+        Instruction("core0.veccore0", "0x4", "VADD", "VECTOR", Kind.WORK, calls, None, 100),
+        Instruction("core0.veccore0", "0x8", "WAIT_FLAG", "SCALAR", Kind.WAIT, calls, None, wait_us, back),
+    )
+    return kernel(rows(VECTOR=60), instructions=table)
 
 
 PIPES = {
@@ -107,6 +119,8 @@ CASES = [
     ),
     ("L1_CUBE_UNUSED", judged(lambda pct: matmul(5000, CUBE=pct)), 0, 1),
     ("L1_SMALL_PIECES", lambda size: verdict_of(kernel(rows(MTE2=60)), copy_bytes=size), 1023, 1024),
+    ("L1_SCALAR_ROUND_TRIPS", judged(lambda calls: between_flags(calls, 50)), 32, 31),
+    ("L1_SCALAR_ROUND_TRIPS", judged(lambda us: between_flags(32, us)), 10, 9.9),
     ("L2_DEPENDENCY_CHAIN", given("chain_pct"), 70, 69.5),
     ("L2_CLOCK_THROTTLED", judged(lambda mhz: kernel(rows(), clock_mhz=mhz, rated_mhz=1800)), 1710, 1711),
     ("L0_ICACHE_MISS", judged(lambda rate: kernel(rows(metrics={"icache_miss_rate": rate}))), 0.151, 0.149),

@@ -124,12 +124,17 @@ def _from_core(trace: Trace, core: Core, pipes: set[str | None]) -> Iterator[Rou
     return _round_trips(core.name, totals, trace.unit, trace.in_unit(core_span(core)))
 
 
-def trace_round_trips(trace: Trace) -> list[RoundTrips]:
+def pipes_with_round_trips(trace: Trace) -> set[str | None]:
+    """Those that both wait for the scalar unit and signal it."""
     flags = trace.dependencies.flags
     signalled = {flag.target for flag in flags if flag.source == "SCALAR"}
-    pipes = signalled & {flag.source for flag in flags if flag.target == "SCALAR"}
+    return signalled & {flag.source for flag in flags if flag.target == "SCALAR"}
+
+
+def trace_round_trips(trace: Trace) -> list[RoundTrips]:
+    pipes = pipes_with_round_trips(trace)
     found: list[RoundTrips] = []
-    for core in trace.cores if pipes else ():
+    for core in trace.cores:
         found += _from_core(trace, core, pipes)
     return found
 

@@ -11,8 +11,9 @@ EventNumbers = NDArray[np.intp]
 DetailReader = Callable[[Trace, list[int]], dict[int, str]]
 """Gives the `detail` of each of these events that it can read."""
 
-_MOST_EVENTS = 5000
-_MOST_BYTES = 24 << 20
+_ALL_EVENTS, _ALL_BYTES = 10_000, 24 << 20
+"""Within both, every event is read."""
+_SAMPLED_EVENTS, _SAMPLED_BYTES = 1000, 8 << 20
 
 
 def _spread(values: EventNumbers, count: int) -> EventNumbers:
@@ -25,12 +26,14 @@ def _spread(values: EventNumbers, count: int) -> EventNumbers:
 def _sample(trace: Trace, chunks: Chunks, events: EventNumbers, site: EventNumbers) -> EventNumbers:
     """The first call of each site, and then others as far as the limits allow."""
     chunk = np.searchsorted(chunks.table[:, 0], trace.events.serial[events], "right") - 1
-    most_chunks = max(1, _MOST_BYTES // int(chunks.table[:, 3].max()))
+    if len(events) <= _ALL_EVENTS and chunks.table[np.unique(chunk), 3].sum() <= _ALL_BYTES:
+        return events
+    most_chunks = max(1, _SAMPLED_BYTES // int(chunks.table[:, 3].max()))
     firsts = np.unique(site, return_index=True)[1]
     needed = _spread(np.unique(chunk[firsts]), most_chunks)
     further = _spread(np.setdiff1d(chunk, needed), most_chunks - len(needed))
     in_reach = np.isin(chunk, np.concatenate([needed, further]))
-    chosen = np.union1d(firsts[in_reach[firsts]], _spread(np.flatnonzero(in_reach), _MOST_EVENTS))
+    chosen = np.union1d(firsts[in_reach[firsts]], _spread(np.flatnonzero(in_reach), _SAMPLED_EVENTS))
     return events[chosen]
 
 

@@ -2,7 +2,13 @@
 
 from collections import defaultdict
 
-from npu_tui.analysis.operands.round_trips import RoundTrips, table_round_trips, trace_round_trips
+from npu_tui.analysis.operands.layouts import is_copy
+from npu_tui.analysis.operands.round_trips import (
+    RoundTrips,
+    pipes_with_round_trips,
+    table_round_trips,
+    trace_round_trips,
+)
 from npu_tui.analysis.operands.sites import (
     Call,
     CallSite,
@@ -40,12 +46,12 @@ def _flag(row: Instruction) -> Flag | None:
 def measure_instructions(kernel: Kernel) -> InstructionStats:
     trace = kernel.trace if kernel.trace and kernel.trace.has_pipes else None
     round_trips = table_round_trips(kernel, _flag)
-    if trace and trace.dependencies:
+    if trace and pipes_with_round_trips(trace):
         round_trips += remember(trace, "round-trips", list[RoundTrips], lambda: trace_round_trips(trace))
     if not has_known_layout(kernel):
         return InstructionStats((), tuple(round_trips))
     traced: list[CallSite] = []
-    if trace:
+    if trace and any(map(is_copy, trace.names)):
         traced = remember(trace, "copies", list[CallSite], lambda: trace_sites(trace, _details))
     return InstructionStats(tuple(kernel_sites(kernel, traced)), tuple(round_trips))
 

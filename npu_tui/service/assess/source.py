@@ -1,24 +1,26 @@
 """What the source view shows of a kernel."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.analysis.dependencies.path import CriticalPath
-from npu_tui.analysis.source import LineRow, SourceProfile, table_profile, trace_profile
+from npu_tui.analysis.source import LineRow, SourceProfile, split_frame, table_profile, trace_profile
+from npu_tui.analysis.stalls import StalledLine, stalled_lines
 from npu_tui.model.capture import Kernel
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import natural_key, printable
-from npu_tui.service.assess.excerpt import find_source, read_source
+from npu_tui.service.assess.listed_files import ListedFile, listed_files
+from npu_tui.verdict.languages import line_information
+from npu_tui.verdict.result import Language
 
-SOURCE_FILES = 200
 _LINE_CHARACTERS = 400
 
 
-class KernelSource(Struct, frozen=True):
+class SourceTimes(Struct, frozen=True):
     profile: SourceProfile
     cores: tuple[str, ...]
     """Every core that `source_view` can be asked for."""
@@ -26,16 +28,23 @@ class KernelSource(Struct, frozen=True):
     """What the figures mean, and what they leave out."""
     missing: str | None
     """Why there are no lines, and how to get them. There may still be instructions."""
+    files: list[ListedFile]
+    stalls: list[StalledLine]
 
 
 def source_view(
     kernel: Kernel,
     *,
     core: str | None = None,
+    read: Mapping[str, str] | None = None,
+    written_in: Language | None = None,
     monitor: Monitor = UNWATCHED,
-) -> KernelSource:
-    """Time by source line and by instruction, on one core or summed over all."""
-    monitor, trace = monitor, kernel.trace
+) -> SourceTimes:
+    """Time by source line and by instruction, on one core or summed over all.
+
+    `read` has the text of the files that were found as the kernel's source.
+    """
+    trace = kernel.trace
     traced = [each.name for each in trace.cores] if trace and len(trace.pcs) + len(trace.codes) > 2 else []
     tabled = {row.core for row in kernel.instructions} | {row.core for row in kernel.lines}
     cores = tuple(sorted(tabled.union(traced), key=natural_key))
@@ -51,12 +60,15 @@ def source_view(
     else:
         profile = table_profile(kernel, core)
 
-    texts, from_disk = _source_texts(kernel, [row.path for row in profile.lines], monitor)
+    stalls = stalled_lines(kernel)
+    paths = [row.path for row in profile.lines] + [split_frame(each.place)[0] for each in stalls]
+    files = listed_files(read or {}, paths, kernel.sources, monitor)
+    texts = {file.captured_path: file.lines for file in files}
     lines = tuple(replace(row, text=_line_text(texts.get(row.path, []), row.line)) for row in profile.lines)
     profile = replace(profile, lines=lines)
-    return KernelSource(
-        profile, cores, tuple(_notes(profile, from_disk)), None if lines else _missing(profile)
-    )
+    notes = tuple(_notes(profile, any(file.from_disk for file in files)))
+    missing = None if lines or stalls else _missing(profile, written_in)
+    return SourceTimes(profile, cores, notes, missing, files, stalls)
 
 
 def heaviest_lines(kernel: Kernel, path: CriticalPath | None) -> list[tuple[LineRow, float | None]]:
@@ -70,13 +82,11 @@ def heaviest_lines(kernel: Kernel, path: CriticalPath | None) -> list[tuple[Line
     return [(row, 100 * (row.busy or 0) / profile.span if profile.span else None) for row in rows]
 
 
-def _missing(profile: SourceProfile) -> str:
-    absent = tr("No line information.") if profile.instructions else tr("No instructions or source lines.")
-    remedy = tr(
-        "Build the kernel with -g, then profile it with `msprof op simulator`, "
-        "or on the device with `msprof op --aic-metrics=Source`."
-    )
-    return f"{absent} {remedy}"
+def _missing(profile: SourceProfile, written_in: Language | None) -> str:
+    if profile.instructions or written_in == "tilelang":
+        return line_information(written_in)
+    collect = tr("Times by line need `msprof op simulator`, or `msprof op --aic-metrics=Source`.")
+    return f"{collect} {line_information(written_in)}"
 
 
 def _notes(profile: SourceProfile, from_disk: bool) -> Iterator[str]:
@@ -98,24 +108,10 @@ def _notes(profile: SourceProfile, from_disk: bool) -> Iterator[str]:
     if from_disk:
         yield tr("Text is read from disk, and may have changed since the build.")
     if profile.lines and all(row.text is None for row in profile.lines):
-        yield tr("No source file was found: run npu-tui in the kernel's source folder.")
+        yield tr("No source was found. Press C to give its path.")
 
 
 def _line_text(lines: list[str], number: int | None) -> str | None:
     if number is None or not 0 < number <= len(lines):
         return None
     return printable(lines[number - 1].strip()[:_LINE_CHARACTERS])
-
-
-def _source_texts(kernel: Kernel, paths: list[str], monitor: Monitor) -> tuple[dict[str, list[str]], bool]:
-    """The lines of each file that can be found, and whether any came from disk."""
-    texts, from_disk = {}, False
-    for path in list(dict.fromkeys(paths))[:SOURCE_FILES]:
-        monitor.step(tr("Reading sources"))
-        text = kernel.sources.get(path)
-        if text is None and (file := find_source(path)):
-            text, from_disk = read_source(file), True
-        if text is not None:
-            # A compiler counts only newlines; `splitlines` would also break at a form feed.
-            texts[path] = text.split("\n")
-    return texts, from_disk

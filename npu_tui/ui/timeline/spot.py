@@ -17,8 +17,10 @@ from npu_tui.model.units import ticks
 from npu_tui.render.application.words import gap_line
 from npu_tui.render.drawing.lanes import moment
 from npu_tui.render.kernel.figures import bubble_words
+from npu_tui.render.operands import call_fields
 from npu_tui.service.assess.dependencies import WaitChain, explain, explain_bubble
 from npu_tui.service.assess.excerpt import Excerpt, find_excerpt
+from npu_tui.service.assess.instructions import decode_event
 from npu_tui.service.assess.measure import describe_gap, event_arguments
 from npu_tui.ui.session import Subject
 from npu_tui.ui.timeline.state import TimelineState
@@ -72,12 +74,21 @@ def look_into(spot: Spot, subject: Subject, monitor: Monitor) -> Insight:
         arguments = {} if event is None else event_arguments(trace, event)
     except InputError as error:
         arguments = {tr("arguments"): tr("The file cannot be read again ({reason}).", reason=error.reason)}
+    arguments = _decoded(spot, subject) | arguments
     chain = chain_behind(spot, subject, monitor)
     links = [Link(step.cause, step.waiting) for step in chain.steps[:_STEPS_DRAWN]] if chain else []
     if event is not None and not trace.has_pipes:
         links += task_links(trace, event)
     bubble = spot.gap and describe_gap(trace, spot.core, spot.gap)
     return Insight(arguments, bubble, chain, links, _excerpt(spot, subject, chain))
+
+
+def _decoded(spot: Spot, subject: Subject) -> dict[str, str]:
+    trace, event = spot.trace, spot.event
+    if event is None or subject.kernel is None:
+        return {}
+    time = trace.in_unit(float(trace.events.end[event] - trace.events.start[event]))
+    return call_fields(decode_event(subject.kernel, trace, event), time, trace.unit)
 
 
 def _application(spot: Spot, subject: Subject) -> Application | None:

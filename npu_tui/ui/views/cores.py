@@ -8,6 +8,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from npu_tui.analysis.occupancy import SideLoad
+from npu_tui.analysis.operands.core_totals import core_totals
 from npu_tui.model.capture import Kernel
 from npu_tui.model.language import in_sequence, marked, tr
 from npu_tui.model.pipes import PIPES
@@ -16,6 +17,7 @@ from npu_tui.render.drawing.glyphs import slim_bar
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel.figures import launch_lines, load_title
 from npu_tui.ui.session import Session, Subject
+from npu_tui.ui.views.core_tables import tabled_cores_listing
 from npu_tui.ui.views.view import GoTo, View
 from npu_tui.ui.widgets.grid import Grid
 from npu_tui.ui.widgets.listing import Cell, Column, Listing
@@ -172,6 +174,13 @@ def _shown(subject: Subject) -> list[SideLoad]:
     return [load for load in loads if load.source == loads[0].source]
 
 
+def _has_only_tables(kernel: Kernel | None) -> bool:
+    """Whether cores that work are in no trace and no counters."""
+    if kernel is None or kernel.counters or not kernel.instructions:
+        return False
+    return bool(kernel.untraced_cores) or kernel.trace is None
+
+
 class CoresView(View):
     ID = "cores"
     TITLE, KEY, HAS_PANES = marked("Cores"), "2", True
@@ -186,11 +195,16 @@ class CoresView(View):
 
     @classmethod
     def has_data(cls, subject: Subject) -> bool:
-        return bool(_shown(subject))
+        return bool(_shown(subject)) or _has_only_tables(subject.kernel)
 
     def fill(self) -> None:
         subject = self.subject
         kernel, loads = subject.kernel, _shown(subject)
+        if kernel and _has_only_tables(kernel):
+            self._rows = None
+            self._banner.show_message(tr("From the simulator's tables, since working cores have no trace."))
+            self._grid.show(tabled_cores_listing(core_totals(kernel)))
+            return
 
         def banner(palette: Palette, width: int) -> Iterator[RenderableType]:
             yield from launch_lines(kernel, palette, width) if kernel else ()
