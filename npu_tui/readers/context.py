@@ -12,10 +12,12 @@ class ReadContext:
     chip: Chip | None = None
     """The user's `--soc`, which overrides what the files suggest."""
     use_cache: bool = True
+    archive: str = ""
+    """The stamp of the archive that the files were unpacked from."""
     chunk_bytes: int = 256 << 10
     """Small enough for a chunk's decoded events to stay in the processor's cache."""
     bytes_per_process: int = 40 << 20
-    """A process can cost a third of a second to start, so each must get at least this much."""
+    """A new interpreter can cost a third of a second to start, so each must get at least this much."""
 
     def with_monitor(self, monitor: Monitor) -> "ReadContext":
         return replace(self, monitor=monitor)

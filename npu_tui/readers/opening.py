@@ -88,8 +88,7 @@ def _read_archive(found: Found, context: ReadContext) -> tuple[Capture, ...]:
         inside += f"/{names[0]}"
     discovery = discover(inside, context.monitor)
     discovery = discovery._replace(warnings=unpacked.warnings + discovery.warnings)
-    # The cache knows a file by its place on disk, which is another one next time.
-    return _read_all(inside, discovery, replace(context, use_cache=False), unpacked.shown)
+    return _read_all(inside, discovery, replace(context, archive=unpacked.stamp), unpacked.shown)
 
 
 def _read_found(found: Found, context: ReadContext, shown: Shown) -> tuple[Capture, ...]:

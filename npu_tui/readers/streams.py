@@ -59,6 +59,13 @@ def open_bytes(file: DataFile) -> Iterator[io.BufferedIOBase]:
         raise InputError(file.path, error.strerror or str(error)) from None
 
 
+def file_stamp(path: str) -> str:
+    """It changes when the file does: ctime catches a rewrite that restored the size and mtime."""
+    status = os.stat(path)
+    times = (status.st_mtime_ns, status.st_ctime_ns)
+    return ascii((os.path.abspath(path), status.st_ino, status.st_size, times))
+
+
 def likely_unpacked_bytes(files: Iterable[DataFile]) -> int:
     """A guess from names and sizes, for deciding what is worth the trouble."""
     return sum(file.size * (_GZIP_GAIN if file.name.endswith(".gz") else 1) for file in files)

@@ -151,7 +151,7 @@ def _ends_in_a_layer(launches: Launches, rows: Ticks) -> bool:
     """Its last tasks are all of kernels that layers launch, with no output head or sampler among them."""
     kernels = launches.kernel[rows]
     in_layers = kernels[(launches.layer[rows] != UNKNOWN) & ~launches.is_backward[rows]]
-    return bool(np.isin(kernels[-_LAST_TASKS:], in_layers).all())
+    return set(kernels[-_LAST_TASKS:].tolist()).issubset(in_layers.tolist())
 
 
 def _usual_tokens(launches: Launches, rows: Ticks, tokens: Ticks) -> int | None:

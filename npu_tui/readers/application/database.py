@@ -4,9 +4,11 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from npu_tui.model.application import UNKNOWN, StepSums
 from npu_tui.model.chips import find_chip
@@ -17,15 +19,18 @@ from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.tables import Table
 from npu_tui.readers.application.collectives import CallSummary, CallTimes, CollectiveSummary, LinkUse
 from npu_tui.readers.application.database_tables import Integers, ProfileTables, picked
-from npu_tui.readers.application.database_timeline import task_infos
+from npu_tui.readers.application.database_timeline import database_timeline, task_infos
 from npu_tui.readers.application.hardware import StatedHardware, clock_during
 from npu_tui.readers.application.summaries import step_sums
 from npu_tui.readers.application.tasks import TaskHead, Tasks, plausible_tasks
+from npu_tui.readers.application.timeline import RunEvents
 from npu_tui.readers.application.times import NS_PER_US
 from npu_tui.readers.chrome.columns import Interner
+from npu_tui.readers.context import ReadContext
 from npu_tui.readers.tables.counter_columns import Columns, counter_names
 from npu_tui.readers.tables.database import open_database
 from npu_tui.readers.tables.sheets import number, plausible, text_table
+from npu_tui.readers.traces import cache
 from npu_tui.readers.warning_log import WarningLog
 
 _TENSORS = [f"{way}{what}" for way in ("input", "output") for what in ("Shapes", "DataTypes", "Formats")]
@@ -43,6 +48,18 @@ def open_tables(file: DataFile, monitor: Monitor) -> Iterator[ProfileTables]:
     except InputError:
         monitor.check()
         raise
+
+
+def cached_timeline(tables: ProfileTables, context: ReadContext, log: WarningLog) -> RunEvents:
+    files, read = [tables.file], partial(database_timeline, tables)
+    timeline, key = cache.read_through(files, context, log, "timeline", RunEvents, read)
+    return replace(timeline, trace=cache.attached(timeline.trace, key, files))
+
+
+def cached_tasks(tables: ProfileTables, context: ReadContext, log: WarningLog) -> Tasks | None:
+    read = partial(database_tasks, tables)
+    tasks, _ = cache.read_through([tables.file], context, log, "tasks", Tasks | None, read)
+    return None if tasks is None else tasks.writable()
 
 
 def database_tasks(tables: ProfileTables, log: WarningLog) -> Tasks | None:

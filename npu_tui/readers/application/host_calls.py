@@ -77,12 +77,13 @@ def _holders(events: NDArray[np.intp], start: Ticks, end: Ticks, times: Ticks, o
     first, stop = np.searchsorted(times, start), np.searchsorted(times, end + _ROUNDING)
     order = np.flatnonzero(stop > first)
     order = order[np.argsort((end - start)[order] * (1 if outermost else -1), kind="stable")]
-    found = np.full(len(times), UNKNOWN, np.int32)
-    for event, low, high in zip(
-        events[order].tolist(), first[order].tolist(), stop[order].tolist(), strict=True
-    ):
-        found[low:high] = event
-    return found
+    first, stop, winner = first[order], stop[order], np.full(len(times), UNKNOWN)
+    holds_one = stop - first == 1
+    for rank in np.flatnonzero(~holds_one).tolist():
+        winner[first[rank] : stop[rank]] = rank
+    # Most hold only their own task's time, and need no loop.
+    np.maximum.at(winner, first[holds_one], np.flatnonzero(holds_one))
+    return np.append(events[order], UNKNOWN)[winner].astype(np.int32)
 
 
 @lru_cache(4096)

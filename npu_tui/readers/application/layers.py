@@ -127,8 +127,9 @@ def _holds_rare_work(tasks: TaskSequence, marks: Places) -> NDArray[np.bool_]:
     if len(np.unique(tasks.types[marks])) > 1:
         return np.zeros(stretches, bool)
     stretch = np.repeat(np.arange(stretches), np.diff(marks))
-    pairs = np.unique(tasks.types[marks[0] : marks[-1]].astype(np.int64) * stretches + stretch)
-    types, stretch = np.divmod(pairs, stretches)
+    # `np.unique` hashes, which is many times slower than sorting where most values differ.
+    pairs = np.sort(tasks.types[marks[0] : marks[-1]].astype(np.int64) * stretches + stretch)
+    types, stretch = np.divmod(pairs[np.diff(pairs, prepend=-1) != 0], stretches)
     is_rare = np.bincount(types)[types] <= _RARE * stretches
     holds: NDArray[np.bool_] = np.bincount(stretch[is_rare], minlength=stretches) >= _LEAST_RARE_TYPES
     # Leading dense layers are rare too, but steps are evenly spaced, and one alone shows no rhythm.

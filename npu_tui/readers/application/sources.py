@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any
 
 from npu_tui.model.application import StepSums
@@ -47,12 +48,15 @@ class Sources:
 
 def read_sources(members: Sequence[Member], context: ReadContext, log: WarningLog) -> Sources:
     sources = Sources()
-    # The timeline comes first: its processes can be forked only before polars starts its threads.
+    table_log = WarningLog()
+    # The table is read while other processes decode a big timeline. They must be forked before polars
+    # starts its threads.
+    table_once = cache(partial(_read_table, sources, members, context, table_log))
     for files in _exports(files_of(members, Role.TIMELINE), log):
-        sources.timeline = sources.timeline or log.attempt(read_timeline, files, context, log)
-    for files in _exports(files_of(members, Role.TASKS), log):
-        if sources.table is None and (table := log.attempt(read_tasks, files, context.monitor, log)):
-            sources.table, sources.table_files = table, files
+        sources.timeline = sources.timeline or log.attempt(read_timeline, files, context, log, table_once)
+    table_once()
+    log.extend(table_log.warnings)
+    log.errors += table_log.errors
     _read_companions(sources, members, log)
     databases = _own_first(files_of(members, Role.DATABASE))
     for file in databases[:1]:
@@ -70,6 +74,12 @@ def read_sources(members: Sequence[Member], context: ReadContext, log: WarningLo
     return sources
 
 
+def _read_table(sources: Sources, members: Sequence[Member], context: ReadContext, log: WarningLog) -> None:
+    for files in _exports(files_of(members, Role.TASKS), log):
+        if sources.table is None and (table := log.attempt(read_tasks, files, context.monitor, log)):
+            sources.table, sources.table_files = table, files
+
+
 def _read_companions(sources: Sources, members: Sequence[Member], log: WarningLog) -> None:
     for file in files_of(members, Role.JOB_METADATA)[:1] + files_of(members, Role.PROFILER_INFO)[:1]:
         sources.facts |= log.attempt(read_json, file, dict[str, Any]) or {}
@@ -83,16 +93,16 @@ def _read_companions(sources: Sources, members: Sequence[Member], log: WarningLo
 
 def _read_database(sources: Sources, file: DataFile, context: ReadContext, log: WarningLog) -> None:
     """What the text export lacks."""
-    from npu_tui.readers.application import database, database_timeline
+    from npu_tui.readers.application import database
 
     with database.open_tables(file, context.monitor) as tables:
         sources.hardware = sources.hardware.completed(database.database_hardware(tables))
         sources.facts = database.database_facts(tables) | sources.facts
-        if sources.table is None and (table := database.database_tasks(tables, log)):
+        if sources.table is None and (table := database.cached_tasks(tables, context, log)):
             sources.table = table
             sources.raw_tables.append(database.database_table(file))
         if sources.timeline is None:
-            sources.timeline = database_timeline.database_timeline(tables, log)
+            sources.timeline = database.cached_timeline(tables, context, log)
 
 
 def _warn_of_older_export(newest: DataFile, log: WarningLog) -> None:

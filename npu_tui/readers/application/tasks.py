@@ -85,6 +85,15 @@ class Tasks:
         start = (self.start_ns - origin_ns) * PS_PER_NS
         return start, start + self.length
 
+    def writable(self) -> Tasks:
+        """With its own copy of what readers change in place. The cache's arrays are read-only."""
+        return replace(
+            self,
+            role=self.role.copy(),
+            numbers={name: values.copy() for name, values in self.numbers.items()},
+            counters={name: values.copy() for name, values in self.counters.items()},
+        )
+
     def take(self, rows: NDArray[np.intp]) -> Tasks:
         """The counters move to the result, so that they are in memory only once."""
         if np.array_equal(rows, np.arange(len(self))):
@@ -177,8 +186,9 @@ def _is_transfer(tasks: Tasks) -> Mask:
 
 def device_indexes(tasks: Tasks) -> tuple[list[int | None], Indexes]:
     """The devices' numbers, and each task's place among them."""
-    numbers, index = np.unique(tasks.identifier("device"), return_inverse=True)
+    device = tasks.identifier("device")
+    numbers = np.unique(device)
     known: list[int | None] = [number for number in numbers.tolist() if number != UNKNOWN]
     if len(known) <= 1:  # Rows that name no device belong to the only one.
         return known or [None], np.zeros(len(tasks), np.int32)
-    return [None] * (len(numbers) - len(known)) + known, index.astype(np.int32)
+    return [None] * (len(numbers) - len(known)) + known, np.searchsorted(numbers, device).astype(np.int32)

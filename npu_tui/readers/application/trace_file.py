@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from npu_tui.model.files import DataFile
 from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.text import printable
 from npu_tui.model.trace import PS_PER_US, Indexes
-from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.application import trace_chunks
 from npu_tui.readers.application.hardware import clock_during
 from npu_tui.readers.application.step_markers import STEP_RANGE, step_markers
@@ -39,8 +39,6 @@ from npu_tui.readers.dialects.dialect import DialectTrack
 from npu_tui.readers.traces import cache
 from npu_tui.readers.warning_log import WarningLog
 
-_Stored = tuple[RunEvents, tuple[CaptureWarning, ...]]
-
 _BUILDER = f"{trace_chunks.__name__}:{trace_chunks.TimelineBuilder.__name__}"
 _HOST_ROLES = {"cpu_op": EventRole.OPERATOR, "python_function": EventRole.FRAME}
 _STEP_LANE = re.compile(r"(?i)step[ _]?trace")
@@ -50,29 +48,20 @@ _DEVICE_BITS = 31
 """msprof keeps a device's number in the lowest bits of a pid."""
 
 
-def read_timeline(files: Sequence[DataFile], context: ReadContext, log: WarningLog) -> RunEvents:
-    """The slices of one trace. Raises if none has events."""
-    key = cache.key_for(files) if context.use_cache else None
-    name = f"{key}-application"
-    stored: _Stored | None = cache.load(name, _Stored) if key else None
-    if stored is None:
-        own = WarningLog()
-        timeline = _decode(files, context, own)
-        stored = timeline, own.warnings
-        # A file that was still being written while it was read must not be remembered.
-        if key and key == cache.key_for(files):
-            context.monitor.step(tr("Caching"))
-            stored = replace(timeline, trace=replace(timeline.trace, cache_key=name)), own.warnings
-            cache.store(name, stored)
-            # Mapped columns take no memory of their own, and a job may have many ranks of this size.
-            stored = cache.load(name, _Stored) or stored
-    log.extend(stored[1])
-    return stored[0]
+def read_timeline(
+    files: Sequence[DataFile], context: ReadContext, log: WarningLog, meanwhile: Callable[[], object]
+) -> RunEvents:
+    """The slices of one trace. Raises if none has events. `meanwhile` is that of `decode_files`."""
+    read = partial(_decode, files, context, meanwhile)
+    timeline, key = cache.read_through(files, context, log, "timeline", RunEvents, read)
+    return replace(timeline, trace=cache.attached(timeline.trace, key, files))
 
 
-def _decode(files: Sequence[DataFile], context: ReadContext, log: WarningLog) -> RunEvents:
+def _decode(
+    files: Sequence[DataFile], context: ReadContext, meanwhile: Callable[[], object], log: WarningLog
+) -> RunEvents:
     decoded: list[tuple[DataFile, list[Part]]] = []
-    for file, parts in zip(files, decode_files(files, context, _BUILDER), strict=True):
+    for file, parts in zip(files, decode_files(files, context, _BUILDER, meanwhile), strict=True):
         if isinstance(parts, InputError):
             log.skip(parts)
         else:

@@ -23,6 +23,7 @@ from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.archives.entries import DAMAGE, ArchiveEntry, is_text, list_entries
 from npu_tui.readers.archives.names import SUFFIX
+from npu_tui.readers.streams import file_stamp
 from npu_tui.readers.warning_log import WarningLog
 
 _PREFIX = "npu-tui-unpacked-"
@@ -35,6 +36,8 @@ IsWanted = Callable[[str], bool]
 
 class Unpacked(NamedTuple):
     archive: str
+    stamp: str
+    """Of the archive, from before it was read."""
     folder: str
     warnings: tuple[CaptureWarning, ...]
 
@@ -49,10 +52,10 @@ _unpacked: dict[tuple[object, ...], Unpacked] = {}
 def unpack(path: str, is_wanted: IsWanted, monitor: Monitor) -> Unpacked:
     """An archive that has not changed is unpacked once."""
     try:
-        status = os.stat(path)
-        key = (path, status.st_ino, status.st_size, status.st_ctime_ns, language())
+        stamp = file_stamp(path)
+        key = (path, stamp, language())
         if key not in _unpacked or not os.path.isdir(_unpacked[key].folder):
-            _unpacked[key] = _unpack(DataFile(path, path, 0, status.st_size), is_wanted, monitor)
+            _unpacked[key] = _unpack(DataFile.on_disk(path), stamp, is_wanted, monitor)
     except OSError as error:
         reason = tr(
             "cannot be unpacked in {folder}: {reason} (TMPDIR names another folder)",
@@ -63,7 +66,7 @@ def unpack(path: str, is_wanted: IsWanted, monitor: Monitor) -> Unpacked:
     return _unpacked[key]
 
 
-def _unpack(archive: DataFile, is_wanted: IsWanted, monitor: Monitor) -> Unpacked:
+def _unpack(archive: DataFile, stamp: str, is_wanted: IsWanted, monitor: Monitor) -> Unpacked:
     scratch, log = _scratch_folder(), WarningLog()
     # Discovery may take the folder two levels above a launch for its root. That is still ours.
     folder = scratch / "archive" / (SUFFIX.sub("", archive.name).strip(".") or "archive")
@@ -73,7 +76,7 @@ def _unpack(archive: DataFile, is_wanted: IsWanted, monitor: Monitor) -> Unpacke
     except BaseException:
         shutil.rmtree(scratch, ignore_errors=True)
         raise
-    return Unpacked(archive.path, str(folder), log.warnings)
+    return Unpacked(archive.path, stamp, str(folder), log.warnings)
 
 
 def _write_entries(

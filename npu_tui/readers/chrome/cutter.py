@@ -152,10 +152,10 @@ class Cutter(Generic[T]):
     def _guess(self) -> tuple[int, T | None]:
         """If it succeeds, a `]` has replaced the separator after the events."""
         buffer, first, window = self._buffer, self._first, max(self._first, self._stop - _GUESS_WINDOW)
-        end = buffer.rfind(b"},{", first, self._stop) + 1
-        if end < window:
-            tail = list(BOUNDARY.finditer(buffer, window, self._stop))
-            end = tail[-1].start() + 1 if tail else end
+        end = buffer.rfind(b"},{", window, self._stop) + 1
+        if not end and (tail := list(BOUNDARY.finditer(buffer, window, self._stop))):
+            end = tail[-1].start() + 1
+        end = end or buffer.rfind(b"},{", first, self._stop) + 1
         if not end:
             return 0, None
         separator = buffer[end]

@@ -1,6 +1,7 @@
 """Reads Chrome trace files, through the cache."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from npu_tui.model.errors import InputError
@@ -16,7 +17,7 @@ from npu_tui.readers.context import ReadContext
 from npu_tui.readers.dialects import BY_NAME, choose_dialect
 from npu_tui.readers.dialects.dialect import Dialect, Survey
 from npu_tui.readers.traces import cache
-from npu_tui.readers.warning_log import unreadable
+from npu_tui.readers.warning_log import WarningLog, unreadable
 
 
 class Traces(NamedTuple):
@@ -28,25 +29,22 @@ class Traces(NamedTuple):
 
 def read_traces(files: Sequence[DataFile], context: ReadContext) -> Traces:
     """Files that share a time axis, such as the cores or shards of one run. Raises if none has events."""
-    key = cache.key_for(files) if context.use_cache else None
-    if key is not None and (stored := cache.load_traces(key)):
-        return Traces(BY_NAME[stored[0][0].dialect], *stored)
-    read = _decode(files, context)
-    # A file that was still being written while it was read must not be remembered under either key.
-    if key is not None and key == cache.key_for(files):
-        context.monitor.step(tr("Caching"))
-        return read._replace(traces=cache.store_traces(key, read.traces, read.warnings))
-    return read
+    log = WarningLog()
+    traces, key = cache.read_through(
+        files, context, log, "traces", tuple[Trace, ...], partial(_decode, files, context)
+    )
+    own = (cache.attached(trace, key and f"{key}-{index}", files) for index, trace in enumerate(traces))
+    return Traces(BY_NAME[traces[0].dialect], tuple(own), log.warnings)
 
 
-def _decode(files: Sequence[DataFile], context: ReadContext) -> Traces:
-    decoded, warnings, errors = [], [], []
+def _decode(files: Sequence[DataFile], context: ReadContext, log: WarningLog) -> tuple[Trace, ...]:
+    decoded, errors = [], []
     for file, parts in zip(files, decode_files(files, context), strict=True):
         if isinstance(parts, InputError):
             errors.append(parts)
         else:
             decoded.append((file, parts))
-            warnings += ending_warnings(file, parts)
+            log.extend(ending_warnings(file, parts))
     if not decoded:
         raise errors[0]
     context.monitor.step(tr("Sorting events"))
@@ -54,12 +52,12 @@ def _decode(files: Sequence[DataFile], context: ReadContext) -> Traces:
     dialect = choose_dialect(_survey(raw))
     context.monitor.check()
     traces, dropped = build_traces(raw, dialect)
-    warnings += [*map(unreadable, errors), *dropped]
+    log.extend([*map(unreadable, errors), *dropped])
     if not traces:
-        raise InputError(
-            files[0].path, in_sequence([tr("the trace holds no events."), *(w.message for w in warnings)])
-        )
-    return Traces(dialect, tuple(traces), (*warnings, *(each.translated() for each in dialect.caveats)))
+        reasons = [tr("the trace holds no events."), *(each.message for each in log.warnings)]
+        raise InputError(files[0].path, in_sequence(reasons))
+    log.extend(each.translated() for each in dialect.caveats)
+    return tuple(traces)
 
 
 def _survey(raw: RawEvents) -> Survey:

@@ -13,12 +13,21 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from npu_tui.model.host import capped_environment
+from npu_tui.model.host import capped_environment, usable_cores
 from npu_tui.model.progress import Monitor
 
 MOST_TASKS = 256
 """A task is one byte in a pipe."""
 _POLL_S = 0.05
+_FORKS_PER_INTERPRETER = 4
+"""A fork starts at once, so it pays with that much less work."""
+
+
+def worth_starting(work_bytes: int, bytes_per_process: int) -> int:
+    """How many processes should share the work, this one included."""
+    if _has_one_thread():
+        work_bytes *= _FORKS_PER_INTERPRETER
+    return max(1, min(work_bytes // bytes_per_process, usable_cores()))
 
 
 def task_pipe(stack: ExitStack, count: int) -> int:

@@ -15,7 +15,6 @@ from typing import NamedTuple, TypeVar
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
-from npu_tui.model.host import usable_cores
 from npu_tui.model.language import tr
 from npu_tui.readers.chrome import processes
 from npu_tui.readers.chrome.columns import Part
@@ -53,9 +52,13 @@ def decode_files(
     files: Sequence[DataFile],
     context: ReadContext,
     builder: str = "npu_tui.readers.chrome.columns:PartBuilder",
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> list[list[Part] | InputError]:
-    """For each file, its events in order, or why it cannot be read."""
-    count = max(1, min(likely_unpacked_bytes(files) // context.bytes_per_process, usable_cores()))
+    """For each file, its events in order, or why it cannot be read.
+
+    If other processes help, this one does `meanwhile` first. Otherwise that is not called.
+    """
+    count = processes.worth_starting(likely_unpacked_bytes(files), context.bytes_per_process)
     stored_bytes = sum(file.size for file in files)
     plans, left = [], stored_bytes
     for file in files:
@@ -72,7 +75,9 @@ def decode_files(
         context.monitor.step(tr("Reading {file}", file=files[0].name), min(1.0, read_bytes / stored_bytes))
 
     with ExitStack() as stack:
-        ahead = _read_ahead(stack, ranges, count, context, report) if count > 1 else lambda wanted: None
+        ahead: Callable[[Range], Part | None] = dict[Range, Part]().get
+        if count > 1:
+            ahead = _read_ahead(stack, ranges, count, context, report, meanwhile)
         return [
             _or_error(partial(_chain, plan, ahead, context, report)) if isinstance(plan, list) else plan
             for plan in plans
@@ -104,7 +109,12 @@ def _plan(file: DataFile, later_bytes: int, count: int, context: ReadContext, bu
 
 
 def _read_ahead(
-    stack: ExitStack, ranges: list[Range], count: int, context: ReadContext, report: Report
+    stack: ExitStack,
+    ranges: list[Range],
+    count: int,
+    context: ReadContext,
+    report: Report,
+    meanwhile: Callable[[], object],
 ) -> Callable[[Range], Part | None]:
     """Decodes `ranges` on `count` processes. What it returns hands out each part once, if there is one."""
     tasks = processes.task_pipe(stack, len(ranges))
@@ -113,6 +123,7 @@ def _read_ahead(
     for file, start, stop, _ in ranges:
         command += [os.path.abspath(file.disk), *map(str, (file.offset, file.size, start, stop or 0))]
     others = [other for _ in range(1, count) if (other := processes.start(stack, work, command, tasks))]
+    meanwhile()
     decoded, task_of = work(report), {each: task for task, each in enumerate(ranges)}
 
     def part_of(wanted: Range) -> Part | None:

@@ -1,4 +1,4 @@
-"""Big traces, kept as memory-mapped columns in the user's cache folder.
+"""Big traces and databases, kept as memory-mapped columns in the user's cache folder.
 
 An entry is one file: the arrays, then a msgpack index of everything else, then a footer. It appears by a
 rename, so it is whole or absent. The key covers the source files and the program's own code. Whatever goes
@@ -23,13 +23,14 @@ from msgspec.structs import replace
 
 from npu_tui.model.disk import replacing
 from npu_tui.model.files import DataFile
-from npu_tui.model.language import language
+from npu_tui.model.language import language, tr
 from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.readers.streams import likely_unpacked_bytes
+from npu_tui.readers.context import ReadContext
+from npu_tui.readers.streams import file_stamp, likely_unpacked_bytes
+from npu_tui.readers.warning_log import WarningLog
 
 T = TypeVar("T")
-Stored = tuple[tuple[Trace, ...], tuple[CaptureWarning, ...]]
 
 SMALLEST_CACHED_BYTES = 32 << 20
 BUDGET_BYTES = 4 << 30
@@ -54,8 +55,11 @@ def _code_version() -> int:
     return zlib.crc32(b"".join(path.read_bytes() for path in sources))
 
 
-def key_for(files: Sequence[DataFile]) -> str | None:
-    """None for traces that are quicker to read than to cache, or that cannot be examined."""
+def key_for(files: Sequence[DataFile], archive: str = "") -> str | None:
+    """None for files that are quicker to read than to cache, or that cannot be examined.
+
+    Those of an `archive` are known by its stamp, since they are unpacked to another place each time.
+    """
     if likely_unpacked_bytes(files) < SMALLEST_CACHED_BYTES:
         return None
     import hashlib
@@ -64,13 +68,11 @@ def key_for(files: Sequence[DataFile]) -> str | None:
     digest = hashlib.sha256(f"{_code_version()} {language()}".encode())
     try:
         for file in files:
+            digest.update(
+                ascii((file.path, file.offset, file.size, archive or file_stamp(file.disk))).encode()
+            )
+            # Samples catch a rewrite within one tick of a coarse clock.
             with open(file.disk, "rb") as stream:
-                status = os.fstat(stream.fileno())
-                # ctime catches a rewrite that restored the size and mtime; samples catch coarse clocks.
-                times = (status.st_mtime_ns, status.st_ctime_ns)
-                digest.update(
-                    ascii((file, os.path.abspath(file.disk), status.st_ino, status.st_size, times)).encode()
-                )
                 for at in (0, file.size // 2, max(0, file.size - _SAMPLE_BYTES)):
                     digest.update(os.pread(stream.fileno(), _SAMPLE_BYTES, file.offset + at))
     except OSError:
@@ -78,17 +80,43 @@ def key_for(files: Sequence[DataFile]) -> str | None:
     return digest.hexdigest()[:32]
 
 
-def load_traces(key: str) -> Stored | None:
-    return load(key, Stored)
+def read_through(
+    files: Sequence[DataFile],
+    context: ReadContext,
+    log: WarningLog,
+    name: str,
+    shape: Any,
+    read: Callable[[WarningLog], T],
+) -> tuple[T, str | None]:
+    """What `read` makes of the files, which is of type `shape`, and its key if it is cached.
+
+    The arrays of a cached result are read-only. Pass its traces through `attached`.
+    """
+    key = key_for(files, context.archive) if context.use_cache else None
+    entry, entry_shape = f"{key}-{name}", tuple[shape, tuple[CaptureWarning, ...]]
+    stored = load(entry, entry_shape) if key else None
+    if stored is None:
+        own = WarningLog()
+        stored = read(own), own.warnings
+        # A file that was still being written while it was read must not be remembered under either key.
+        if key and key != key_for(files, context.archive):
+            key = None
+        if key:
+            context.monitor.step(tr("Caching"))
+            store(entry, stored)
+            # Mapped columns take no memory of their own, and a job may have many ranks of this size.
+            stored = load(entry, entry_shape) or stored
+    log.extend(stored[1])
+    return stored[0], entry if key else None
 
 
-def store_traces(
-    key: str, traces: tuple[Trace, ...], warnings: tuple[CaptureWarning, ...]
-) -> tuple[Trace, ...]:
-    """Returns the traces with their cache keys."""
-    keyed = tuple(replace(trace, cache_key=f"{key}-{index}") for index, trace in enumerate(traces))
-    store(key, (keyed, warnings))
-    return keyed
+def attached(trace: Trace, key: str | None, files: Sequence[DataFile]) -> Trace:
+    """With the key that `remember` needs, and pointing to where its files are on disk now."""
+    if trace.chunks:
+        current = {(file.path, file.offset): file for file in files}
+        own = tuple(current[file.path, file.offset] for file in trace.chunks.files)
+        trace = replace(trace, chunks=replace(trace.chunks, files=own))
+    return replace(trace, cache_key=key)
 
 
 def remember(trace: Trace, name: str, shape: Any, compute: Callable[[], T]) -> T:
