@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from npu_tui.analysis.bubbles import CoreStats
 from npu_tui.model.capture import Kernel
 from npu_tui.model.counters import SideCounters, Values
+from npu_tui.model.median import median
 from npu_tui.model.pipes import PIPES, SIDES, Side
 from npu_tui.model.trace import Trace
 
@@ -49,17 +50,11 @@ class SideLoad(Struct, frozen=True, eq=False, kw_only=True):
         known = self.time[np.isfinite(self.time)]
         if not len(known):
             return 0.0
-        return _median(known) if self.rows_are == "launches" else float(known.max())
+        return median(known) if self.rows_are == "launches" else float(known.max())
 
     def pool(self, values: Values) -> float | None:
         """A per-row ratio as one figure, weighted like `busy_pct`."""
         return _pool(values, self.time, self.working, self.rows_are == "launches")
-
-
-def _median(values: Values) -> float:
-    """Several times quicker than numpy's on the few launches that most kernels have."""
-    ordered = np.sort(values)
-    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 def _pool(values: Values, time: Values, working: NDArray[np.bool_], by_median: bool) -> float | None:
@@ -67,7 +62,7 @@ def _pool(values: Values, time: Values, working: NDArray[np.bool_], by_median: b
     if not known.any():
         return None
     if by_median:
-        return _median(values[known])
+        return median(values[known])
     weights = time[known]
     return float(np.average(values[known], weights=weights if (weights > 0).all() else None))
 
@@ -106,7 +101,7 @@ def _is_timed(side: SideCounters) -> bool:
     return bool((side.time_us > 0).any())
 
 
-def counter_loads(kernel: Kernel) -> tuple[SideLoad, ...]:
+def counter_loads(kernel: Kernel, pipes: Sequence[str] = PIPES) -> tuple[SideLoad, ...]:
     """None from counters that cannot be trusted: a bar would lend them weight."""
     counters = kernel.counters
     if counters is None or counters.distrust:
@@ -127,7 +122,7 @@ def counter_loads(kernel: Kernel) -> tuple[SideLoad, ...]:
             side.labels,
             time,
             "us" if timed else "cycles",
-            side.share,
+            {pipe: side.share[pipe] for pipe in pipes if pipe in side.share},
             duration,
         )
         for side, time in zip(counters.sides, times, strict=True)

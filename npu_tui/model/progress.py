@@ -28,6 +28,12 @@ class Monitor:
         """For a part of some work whose caller reports the progress. It can still be cancelled."""
         return Monitor(cancel=self.cancel)
 
+    def part(self, index: int, count: int) -> "Monitor":
+        """For one of `count` like parts of some work. Its fractions become those of the whole."""
+        if count == 1:
+            return self
+        return Monitor(lambda stage, done: self.step(stage, (index + (done or 0)) / count), self.cancel)
+
     def check(self) -> None:
         if self.is_cancelled:
             raise Cancelled

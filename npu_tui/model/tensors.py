@@ -71,6 +71,7 @@ class SizedTensor(Struct, frozen=True):
         return self.dtype.short in ("int32", "int64")
 
 
+@lru_cache(maxsize=256)
 def data_type(name: str) -> DataType | None:
     return _BY_NAME.get(name.lower().removeprefix("dt_").removeprefix("torch.").removesuffix("_t"))
 

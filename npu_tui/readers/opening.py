@@ -51,11 +51,12 @@ def _read_rank(table: str, name: str, context: ReadContext) -> tuple[Capture, ..
 def _read_all(path: str, discovery: Discovery, context: ReadContext, shown: Shown) -> tuple[Capture, ...]:
     """One capture that cannot be read becomes a warning on the others."""
     log, captures = WarningLog(), list[Capture]()
-    for found in discovery.found:
+    for index, found in enumerate(discovery.found):
+        own = context.with_monitor(context.monitor.part(index, len(discovery.found)))
         if found.format == ARCHIVE:
-            captures += log.attempt(_read_archive, found, context) or ()
+            captures += log.attempt(_read_archive, found, own) or ()
         else:
-            captures += log.attempt(_read_found, found, context, shown) or ()
+            captures += log.attempt(_read_found, found, own, shown) or ()
     for raw in discovery.unexported:
         log.skip(not_exported(raw, shown(raw)), "not_exported")
     if not captures:

@@ -1,14 +1,21 @@
 """Whatever state the cache is in, the result is that of reading the file."""
 
 import os
+import shutil
 
 import pytest
 
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import use_language
+from npu_tui.readers.application import database
+from npu_tui.readers.archives import unpacking
 from npu_tui.readers.chrome import load as traces
 from npu_tui.readers.traces import cache
+from npu_tui.render.report.json import report_json
 from npu_tui.service.assess.measure import event_arguments, measure
+from npu_tui.service.report.build import build_report
+from npu_tui.service.runs.reading import read_captures
+from tests.readers.model_run import write_database
 from tests.readers.opening import kernel_at, write
 from tests.readers.traces import LOAD_THEN_ADD, Span, envelope, simulator
 
@@ -91,3 +98,30 @@ def test_a_cached_warning_is_never_in_another_runs_language(tmp_path, monkeypatc
     english = cache.key_for(files)
     use_language("zh")
     assert cache.key_for(files) not in (None, english)
+
+
+def test_an_archives_trace_is_decoded_once_and_read_in_its_new_place(path, tmp_path_factory, monkeypatch):
+    archive = shutil.make_archive(str(tmp_path_factory.mktemp("sent") / "packed"), "zip", path.parent)
+    expected = result(archive)
+    for unpacked in unpacking._unpacked.values():
+        shutil.rmtree(unpacked.folder, ignore_errors=True)
+    with monkeypatch.context() as patched:
+        patched.delattr(traces, "decode_files")
+        assert result(archive) == expected
+    write(path, CUT_TRACE.replace('"dur":0.4', '"dur":0.3'))
+    shutil.make_archive(archive.removesuffix(".zip"), "zip", path.parent)
+    assert result(archive) == result(archive, use_cache=False) != expected
+
+
+def test_a_database_is_read_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "SMALLEST_CACHED_BYTES", 0)
+    write_database(tmp_path / "x_ascend_pt")
+
+    def report(**options):
+        return report_json(build_report(read_captures(tmp_path, **options)))
+
+    expected = report(use_cache=False)
+    assert report() == expected
+    for reader in ("database_tasks", "database_timeline"):
+        monkeypatch.setattr(database, reader, lambda *_: pytest.fail("it was read again"))
+    assert report() == expected

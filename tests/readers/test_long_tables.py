@@ -76,6 +76,12 @@ def test_times_in_other_spellings_are_exact(text):
     assert nanoseconds(text.encode(), 1)[0] == round(Decimal(text) * 1000)
 
 
+def test_times_of_several_layouts_keep_their_order():
+    texts = ['"1699529622790614"', "", "7.5", '"1699529622790614.25"', "1e3", "8.5", "9999999999999999"]
+    expected = [1699529622790614000, NO_TIME, 7500, 1699529622790614250, 10**6, 8500, NO_TIME]
+    assert nanoseconds("|".join(texts).encode(), len(texts)).tolist() == expected
+
+
 @pytest.mark.parametrize("text", ["", "null", "NaN", "1e999999999", "9999999999999999.000", "1.2.3", "1|2"])
 def test_what_is_no_time_is_missing(text):
     assert nanoseconds(text.encode(), 1).tolist() == [NO_TIME]

@@ -1,5 +1,6 @@
 """Each step as head, layers and tail, in groups that are alike: a prefill is not pooled with a decode."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -168,4 +169,4 @@ def _tokens(kernel: Kernel) -> int:
     output = next((each for each in kernel.tensors if each.role == "output"), None)
     if not is_plain or output is None or "NZ" in output.format or not (sides := dimensions(output.shape)):
         return 0
-    return int(np.prod(sides[:-1]))
+    return math.prod(sides[:-1])

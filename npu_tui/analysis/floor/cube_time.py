@@ -7,7 +7,7 @@ from npu_tui.model.capture import Kernel
 
 def cube_busy_us(kernel: Kernel, measured_us: float | None) -> float | None:
     """On one working core. None without counters, and where the cube did nothing."""
-    for load in counter_loads(kernel):
+    for load in counter_loads(kernel, ["CUBE"]):
         if busy_pct := load.busy_pct.get("CUBE"):
             # A core may run several blocks, so only a launch's row has a core's whole time.
             has_core_time = load.rows_are == "launches" and load.unit == "us"

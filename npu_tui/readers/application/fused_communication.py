@@ -16,10 +16,9 @@ _COLLECTIVE = re.compile(r"(?i)all_?(gather|reduce|to_?all)|reduce_?scatter")
 def mark_fused_communication(work: Tasks) -> None:
     """Gives those tasks the role of a collective."""
     known = {head.name for head in work.heads} | {head.operator for head in work.heads}
+    twins = {name for name in known if _is_twin(name, known)}
     communicates = [
-        exchanges_tokens(head.operator or head.name)
-        or _is_twin(head.name, known)
-        or _is_twin(head.operator, known)
+        exchanges_tokens(head.operator or head.name) or head.name in twins or head.operator in twins
         for head in work.heads
     ]
     is_fused = np.array(communicates, bool)[work.head] & (work.role == TaskRole.KERNEL)

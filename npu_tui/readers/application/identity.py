@@ -52,7 +52,7 @@ def with_types(heads: Sequence[TaskHead]) -> list[TaskHead]:
             stems[name] = match[1]
     nodes = Counter(stems.values())
     types |= {name: stem for name, stem in stems.items() if nodes[stem] >= _LEAST_NODES}
-    return [head._replace(operator=head.operator or types.get(head.name, "")) for head in heads]
+    return [head if head.operator else head._replace(operator=types.get(head.name, "")) for head in heads]
 
 
 def identify(tasks: Tasks) -> Identities:

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,20 +67,23 @@ def _duty(kernel: Kernel, *, names_embeddings: bool) -> Duty:
     if not kernel.runs_on_cores:
         return Duty.OTHER
     operator = kernel.operator or kernel.name
-    sides = dimensions(kernel.tensors[0].shape) if kernel.tensors else None
     if _LOOKUP.fullmatch(operator):
         is_embedding = _is_named_embedding(kernel) if names_embeddings else _reads_a_vocabulary(kernel)
         return Duty.EMBEDDING if is_embedding else Duty.OTHER
-    plain = operator.lower().replace("_", "")
-    duty = next((duty for duty, pattern in _DUTIES if pattern.search(plain)), None)
-    if duty is None:
-        return _duty_of_family(operator, plain)
-    if duty == Duty.SAMPLER and sides and sides[-1] < _LEAST_VOCABULARY:
-        return Duty.OTHER
+    duty = _duty_of_type(operator)
+    if duty == Duty.SAMPLER and kernel.tensors:
+        sides = dimensions(kernel.tensors[0].shape)
+        if sides and sides[-1] < _LEAST_VOCABULARY:
+            return Duty.OTHER
     return duty
 
 
-def _duty_of_family(operator: str, plain: str) -> Duty:
+@lru_cache(4096)
+def _duty_of_type(operator: str) -> Duty:
+    plain = operator.lower().replace("_", "")
+    for duty, pattern in _DUTIES:
+        if pattern.search(plain):
+            return duty
     family = operator_named(operator).family
     if family == "attention" or _LINEAR_ATTENTION.search(plain):
         return Duty.ATTENTION_GRADIENT if _GRADIENT.search(plain) else Duty.ATTENTION

@@ -1,6 +1,6 @@
 """The counters of a table of tasks, normalised once. A kernel's are then slices of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from msgspec.structs import replace
@@ -143,18 +143,38 @@ def _run_warnings(hardware: Hardware, sides: list[SideCounters]) -> list[Capture
     return warnings
 
 
-def _slice(side: SideCounters, rows: slice, kept: Mask | None = None) -> SideCounters:
+class _Rows(Mapping[str, Values]):
+    """Some rows of each column, cut when they are read: of thousands of kernels, few are ever looked at."""
+
+    __slots__ = ("_columns", "_kept", "_rows")
+
+    def __init__(self, columns: Mapping[str, Values], rows: slice, kept: Mask | None) -> None:
+        self._columns, self._rows, self._kept = columns, rows, kept
+
+    def __getitem__(self, name: str) -> Values:
+        return _cut(self._columns[name], self._rows, self._kept)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+
+def _cut(values: Values, rows: slice, kept: Mask | None) -> Values:
     """Launches that are not `kept` keep their row, with every value missing."""
+    return values[rows] if kept is None else np.where(kept, values[rows], np.nan)
 
-    def part(columns: Mapping[str, Values]) -> Columns:
-        if kept is None:
-            return {name: values[rows] for name, values in columns.items()}
-        return {name: np.where(kept, values[rows], np.nan) for name, values in columns.items()}
 
+def _slice(side: SideCounters, rows: slice, kept: Mask | None = None) -> SideCounters:
     return replace(
         side,
-        share=part(side.share),
-        traffic=part(side.traffic),
-        metrics=part(side.metrics),
-        **part({"time_us": side.time_us, "cycles": side.cycles}),
+        share=_Rows(side.share, rows, kept),
+        traffic=_Rows(side.traffic, rows, kept),
+        metrics=_Rows(side.metrics, rows, kept),
+        time_us=_cut(side.time_us, rows, kept),
+        cycles=_cut(side.cycles, rows, kept),
     )

@@ -1,0 +1,17 @@
+from threading import Event
+
+import pytest
+
+from npu_tui.model.errors import Cancelled
+from npu_tui.model.progress import Monitor
+
+
+def test_a_parts_progress_is_that_of_the_whole_and_it_can_be_cancelled():
+    seen, cancel = [], Event()
+    third_of_four = Monitor(lambda *step: seen.append(step), cancel).part(2, 4)
+    third_of_four.step("Sorting")
+    third_of_four.step("Reading", 0.5)
+    assert seen == [("Sorting", 0.5), ("Reading", 0.625)]
+    cancel.set()
+    with pytest.raises(Cancelled):
+        third_of_four.check()
