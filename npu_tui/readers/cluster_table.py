@@ -15,7 +15,7 @@ from npu_tui.model.files import DataFile
 from npu_tui.model.intervals import NO_INTERVALS
 from npu_tui.model.language import tr
 from npu_tui.model.tables import Table
-from npu_tui.readers.application.headers import is_step_totals
+from npu_tui.readers.application.headers import CLUSTER_RANK, is_step_totals
 from npu_tui.readers.application.summaries import (
     StepRow,
     step_rows,
@@ -95,7 +95,8 @@ def read_cluster_table(root: str, members: Sequence[Member], context: ReadContex
 def _read_text(file: DataFile, log: WarningLog) -> tuple[list[_Row], tuple[Table, ...]]:
     sheet = read_sheet(file, is_step_totals)
     log.extend(sheet.warnings)
-    return list(map(_Row, sheet.texts("type"), sheet.texts("index"), step_rows(sheet))), (sheet.table(),)
+    ranks = sheet.texts(sheet.first_of(*CLUSTER_RANK))
+    return list(map(_Row, sheet.texts("type"), ranks, step_rows(sheet))), (sheet.table(),)
 
 
 def _read_database(file: DataFile) -> tuple[list[_Row], tuple[Table, ...]]:

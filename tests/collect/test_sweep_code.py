@@ -51,21 +51,57 @@ def test_a_header_that_the_build_writes_is_no_edit(stand_ins, project):
     (project / "made.h").write_text("from an earlier build")
     words = (*MARKED, "--build", f"echo {{US}} > made.h; {HANGS_AT_200}", "--", stand_ins.app)
     process = start(*words)
-    wait_until(lambda: (project / "builds").exists() and len(lines(project / "builds")) == 2, 60)
+    wait_until(lambda: (project / "builds").exists() and "US=200" in lines(project / "builds"), 60)
     process.send_signal(signal.SIGINT)
     finish(process, 130)
     (project / "go").touch()
     assert "Going on after 1 trial" in finish(start(*words))[1]
 
 
-@pytest.mark.parametrize(("name", "status", "trials"), [("add.cpp", 4, 1), ("plots.py", 0, 3)])
+@pytest.mark.parametrize(
+    ("name", "status", "trials"),
+    [("add.cpp", 4, 1), ("grids.py", 4, 1), ("Makefile", 4, 1), ("plots.py", 0, 3)],
+)
 def test_an_edit_of_the_kernel_during_a_sweep_stops_it(stand_ins, project, name, status, trials):
+    (project / "bench.py").write_text("import grids")
     (project / name).write_text("old")
     _, process = stuck_in_the_second_build(stand_ins, project)
     (project / name).write_text("new")
     (project / "go").touch()
     assert len(finish(process, status)[0]["rows"]) == len(saved_runs.list_runs().runs) == trials
     assert (project / "tiling.h").read_bytes() == SOURCE
+
+
+def test_the_first_trial_is_made_again_after_an_edit_and_the_file_stays_watched(stand_ins, project):
+    (project / "add.h").write_text("old")
+    edit = "[ -e saved ] || echo new > add.h; touch saved; [ {US} != 300 ] || echo newer >> add.h"
+    result = sweep(*MARKED, "--build", f"cat add.h >> builds; {edit}", "--", stand_ins.app, status=4)
+    assert lines(project / "builds")[:3] == ["old", "new", "new"]
+    assert list(by_variant(result, "repeats")) == ["US=100", "US=200"]
+    assert len(saved_runs.list_runs().runs) == 2
+
+
+@pytest.mark.parametrize(
+    "build",
+    ["grep -q {US} made.h || echo {US} > made.h", "date +%N > made.h"],
+    ids=["only-when-it-differs", "with-the-time"],
+)
+def test_a_generated_header_does_not_stop_a_sweep(stand_ins, project, build):
+    (project / "made.h").write_text("100\n")
+    result = sweep(*MARKED, "--build", build, "--", stand_ins.app)
+    assert list(by_variant(result, "repeats").values()) == [1, 1, 1]
+    assert len(saved_runs.list_runs().runs) == 3
+
+
+@pytest.mark.parametrize(("slow_trial", "best"), [(1, "US=50"), (3, "US=40")], ids=["cold", "disturbed"])
+def test_a_setting_whose_only_trial_was_slow_is_measured_again(stand_ins, project, slow_trial, best):
+    values = "50,500,510,520,200,210,220" if slow_trial == 1 else "200,210,40,220,230"
+    profiler = stand_ins.bin / "msprof"
+    slow = f'case "$*" in *trial-{slow_trial}/*) export STAND_IN_US=600;; esac\nexec {{}}'
+    head, _, program = profiler.read_text().rpartition("exec ")
+    profiler.write_text(head + slow.format(program))
+    words = ("--vary", f"US={values}", "--source", "tiling.h", *TIMED, "--confirm", "1", "--kernel", "*")
+    assert sweep(*words, "--", stand_ins.app)["winner"] == best
 
 
 def test_a_trial_is_made_again_if_an_editor_wrote_the_original_back(stand_ins, project):

@@ -105,6 +105,10 @@ def test_markers_give_their_names_and_values():
         "template <typename T, int TILE = §> struct Add; // tunable",
         "static constexpr std::size_t TILE = §; /* rows */ // tunable",
         "TILE := § # tunable",
+        "TILE = §  # rows  # tunable",
+        "int TILE = §; // was TILE = 8 // tunable",
+        "\ufeff#define TILE § // rows // tunable",
+        "TILE = tl.constexpr(§)  # tunable",
     ],
 )
 @pytest.mark.parametrize("value", ["1", "(4 > 2 ? 8 : 1)", "1 << 4", "Shape<1, Shape<2, 3>>", "f(1, ',')"])
@@ -112,6 +116,16 @@ def test_a_value_is_replaced_and_the_rest_of_its_line_stays(line, value):
     source = line.replace("§", value).encode()
     assert find_markers(source)["TILE"].value == value
     assert with_values(source, {"TILE": "64"}).decode() == line.replace("§", "64")
+
+
+def test_a_value_in_braces_is_replaced():
+    edited = with_values(b"constexpr uint32_t TILE{128}; // tunable", {"TILE": "64"})
+    assert edited == b"constexpr uint32_t TILE{64}; // tunable"
+
+
+@pytest.mark.parametrize("code", ["int TILE = max(1,", "int TILE = 4 *", "int TILE = ROWS = 4;"])
+def test_a_value_that_cannot_be_replaced_alone_is_no_marker(code):
+    assert "TILE" not in find_markers(f"{code} // tunable".encode())
 
 
 def test_several_values_of_one_line_change_together():

@@ -11,6 +11,7 @@ DURATION = ("task_duration(us)", "duration(us)", "task_time(us)")
 MINDSPORE_NAME = ("full_kernel_name", "full_op_name")
 MINDSPORE_MEAN_MS = ("task_duration", "execution_time")
 STEP_SPLIT = ("computing", "communication(not_overlapped)", "free")
+CLUSTER_RANK = ("index", "rank", "rank_id")
 
 
 def is_task_table(names: set[str]) -> bool:
@@ -32,6 +33,10 @@ def is_operator_totals(names: set[str]) -> bool:
 
 def is_step_totals(names: set[str]) -> bool:
     return {"step", *STEP_SPLIT} <= names
+
+
+def is_cluster_steps(names: set[str]) -> bool:
+    return is_step_totals(names) and bool(names & {"type", *CLUSTER_RANK})
 
 
 def is_profile_database(file: DataFile, head: bytes) -> bool:

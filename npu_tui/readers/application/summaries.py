@@ -97,7 +97,23 @@ def _refuse_grouped(sheet: Sheet, column: str, is_too_small: NDArray[np.bool_]) 
 def read_step_totals(file: DataFile, log: WarningLog) -> StepSums:
     sheet = read_sheet(file, is_step_totals)
     log.extend(sheet.warnings)
-    return step_sums(step_rows(sheet), file, log)
+    rows = step_rows(sheet)
+    steps = step_sums(rows, file, log)
+    _check_one_device(sheet, rows, file, log)
+    return steps
+
+
+def _check_one_device(sheet: Sheet, rows: list[StepRow], file: DataFile, log: WarningLog) -> None:
+    by_step: dict[tuple[float | None, str], set[float | None]] = {}
+    for device, (step, compute, *_) in zip(sheet.texts("device_id"), rows, strict=True):
+        if number(compute) is not None:
+            by_step.setdefault((number(step), device), set()).add(number(compute))
+    if any(len(times) > 1 for times in by_step.values()):
+        raise InputError(file.path, tr("has several rows for one step, and no Index column with their ranks"))
+    devices = {device for _, device in by_step if number(device) is not None}
+    if len(devices) > 1:
+        message = tr("The step times are the mean of {count} devices.", count=len(devices))
+        log.warn("devices_averaged", message)
 
 
 def step_rows(sheet: Sheet) -> list[StepRow]:

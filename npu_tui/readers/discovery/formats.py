@@ -106,9 +106,7 @@ FORMATS = (
             FileKind(
                 Role.CLUSTER_STEPS,
                 begins=_database(_later("cluster_table:is_cluster_database")),
-                header=lambda names: (
-                    {"type", "step", "computing", "communication(not_overlapped)", "free"} <= names
-                ),
+                header=_later("application.headers:is_cluster_steps"),
             ),
         ),
     ),

@@ -10,7 +10,7 @@ from npu_tui.model import limits
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr, trn
 from npu_tui.model.progress import Monitor
-from npu_tui.readers.discovery.roles import Member
+from npu_tui.readers.discovery.roles import Member, Role
 from npu_tui.readers.discovery.sniffing import (
     WORKBOOK,
     WORTH_SNIFFING,
@@ -38,6 +38,8 @@ def classify(files: Iterable[DataFile], monitor: Monitor, *, given: bool = False
         if not given and WORKBOOK.search(file.name) and os.path.exists(WORKBOOK.sub(".csv", file.path)):
             continue
         role = role_by_name(file.path)
+        if role == Role.STEP_TOTALS and role_by_content(file) == Role.CLUSTER_STEPS:
+            role = Role.CLUSTER_STEPS
         if role is not None and (role not in named_in or named_in[role].group):
             result.named.append(Member(role, file))
             continue

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from npu_tui.collect.code_files import named_files
+from npu_tui.collect.code_files import is_kernel, read_code
 from npu_tui.collect.code_state import CodeWatch, read_code_state
 from npu_tui.collect.host import Host
 from npu_tui.collect.sweep.markers import with_values
@@ -25,9 +25,10 @@ from npu_tui.service.collect.kernel_choice import KernelUnclear, with_kernel_of
 from npu_tui.service.collect.measured_code import hold_code
 from npu_tui.service.collect.planning import settle
 from npu_tui.service.collect.run import CollectionFailed, collect
+from npu_tui.service.collect.sweep.confirming import LEADERS, unconfirmed
 from npu_tui.service.collect.sweep.outcome import sweep_results, trials_by_variant
 from npu_tui.service.collect.sweep.plan import SweepPlan, anchored_order, record_for, stopped_sweep
-from npu_tui.service.compare.results import Known, ResultRow, Results, Standing
+from npu_tui.service.compare.results import Known
 from npu_tui.service.runs import saved_runs
 from npu_tui.workspace import sweeps, unsaved
 from npu_tui.workspace.record import LABEL_CHARACTERS
@@ -35,9 +36,6 @@ from npu_tui.workspace.sweeps import SweepRecord
 from npu_tui.workspace.unsaved import CollectionFolder
 
 KIND = "sweep"
-_LEADERS = 3
-_MOST_LEADERS = 6
-"""With those that tie for the first place."""
 _NUMBER_CHARACTERS = 12
 _ATTEMPTS = 3
 
@@ -134,31 +132,32 @@ class _Sweeper:
         """The first recipe that worked: of a setting (True), and of the reference. It names the kernel."""
         self.failed_builds: dict[object, CollectFailure] = {}
         self.known: Known = {}
+        self.earlier_trials = len(record.trials)
         self.began, self.made = time.monotonic(), 0
         recipe = plan.recipe_for(plan.start)
         earlier = sweeps.code_state(record.id) if record.trials else None
         if earlier and (edited := earlier.edited()):  # While it waited for the project.
             raise _edited(edited)
-        self.code = CodeWatch(earlier or read_code_state(recipe, plan.order.source), named_files(recipe))
+        self.code = CodeWatch(earlier or read_code_state(recipe, plan.order.source), recipe, plan.source)
 
     def run(self) -> None:
         sweeps.write_code_state(self.record.id, self.code.state)
         try:
             self._screen_and_confirm()
         finally:
-            self.code.accept_generated()
+            self.code.accept(self.code.state.generated or [])
             with suppress(InputError):  # Then the sweep starts afresh, which is safe.
                 sweeps.write_code_state(self.record.id, self.code.state)
 
     def _screen_and_confirm(self) -> None:
         tried = trials_by_variant(self.record)
         screening = [setting for setting in self._by_build() if not tried[setting_name(setting)]]
-        to_confirm = self.plan.order.confirm * min(len(tried), _LEADERS + 1)
+        to_confirm = self.plan.order.confirm * min(len(tried), LEADERS + 1)
         for index, setting in enumerate(screening):
             self._try(setting, left=len(screening) - index + to_confirm)
         # A leader that only had luck falls back, and then the next one is measured again.
-        while unconfirmed := self._unconfirmed():
-            leaders = sorted(unconfirmed, key=lambda each: self.plan.build_key(each[0]) != self.built)
+        while waiting := self._unconfirmed():
+            leaders = sorted(waiting, key=lambda each: self.plan.build_key(each[0]) != self.built)
             for index, (setting, _) in enumerate(leaders):
                 self._try(setting, left=sum(needed for _, needed in leaders) - index)
         sweeps.write_sweep(replace(self.record, finished=True))
@@ -174,12 +173,7 @@ class _Sweeper:
             yield {}
 
     def _unconfirmed(self) -> list[tuple[Setting, int]]:
-        """Each with the number of trials that it still needs."""
-        results, trials = sweep_results(self.record, self.known), trials_by_variant(self.record)
-        timed = {row.variant for row in results.rows if row.status == "ok"}
-        wanted = {*_leaders(results), setting_name(self.plan.start), setting_name({})} & timed
-        needed = {variant: 1 + self.plan.order.confirm - len(trials[variant]) for variant in wanted}
-        return [(each[0].values, needed[name]) for name, each in trials.items() if needed.get(name, 0) > 0]
+        return unconfirmed(self.record, sweep_results(self.record, self.known), self.earlier_trials)
 
     def _try(self, setting: Setting, *, left: int) -> None:
         if self.background.cancel.is_set():
@@ -188,30 +182,61 @@ class _Sweeper:
         key = self.plan.build_key(setting)
         if key in self.failed_builds:
             trial = Trial(setting, failure=self.failed_builds[key])
+        elif self.code.state.generated is None:
+            trial = self._measure_first(setting)
         else:
-            trial = self._measure(setting, key)
+            trial = self._measure_later(setting)
         self.made += 1
         self.record = replace(self.record, trials=(*self.record.trials, trial))
         sweeps.write_sweep(self.record)
 
-    def _measure(self, setting: Setting, key: object) -> Trial:
+    def _measure_first(self, setting: Setting) -> Trial:
+        """It is made again until the code holds still. That is the code which all trials must measure."""
+        for attempt in range(1, _ATTEMPTS + 1):
+            trial, written = self._measure(setting), self.code.written()
+            changed = self.code.changed(written)
+            self.code.accept(written)
+            # A header with the time of the build never holds still. A kernel that does not is being edited.
+            has_kernel = any(is_kernel(read_code(path)) for path in changed)
+            if not changed or (attempt == _ATTEMPTS and not has_kernel):
+                if trial.run:
+                    self.code.add_generated(written if attempt > 1 else [])
+                return trial
+            self._forget(trial)
+        raise _edited(changed)
+
+    def _measure_later(self, setting: Setting) -> Trial:
+        """A generated file gets its content back with the first setting. An edited one does not."""
+        trial = self._measure(setting)
+        changed = self.code.changed(self.code.written())
+        if not changed:
+            return trial
+        self._forget(trial)
+        first = next((each.values for each in self.record.trials if each.run), self.plan.start)
+        self._forget(self._measure(first))
+        if edited := self.code.changed({*changed, *self.code.written()}):
+            raise _edited(sorted(edited))
+        self.code.add_generated(changed)
+        return self._measure_later(setting)
+
+    def _measure(self, setting: Setting) -> Trial:
         """A trial that may have measured other code than its setting's is never kept."""
         source, content = self.plan.order.source, with_values(self.plan.source, setting)
         for _ in range(_ATTEMPTS):
             if self.write_source:
                 self.write_source(content)
-            trial = self._collect(setting, key)
-            if edited := self.code.edited_in_trial(was_measured=bool(trial.run)):
-                self._discard(trial.run)
-                raise _edited(edited)
+            trial = self._collect(setting, self.plan.build_key(setting))
             if not source or read_source(Path(source)) == content:
                 return trial
             # An editor that saves writes the original back, and the trial is made again. After any other
             # edit, the next write ends the sweep.
-            self._discard(trial.run)
-            self.built = None
-            self.failed_builds.pop(key, None)
+            self._forget(trial)
         raise _edited([source or ""])
+
+    def _forget(self, trial: Trial) -> None:
+        self._discard(trial.run)
+        self.built = None
+        self.failed_builds.pop(self.plan.build_key(trial.values), None)
 
     def _discard(self, run_id: str | None) -> None:
         """A simulator gives the same data again, so an earlier trial may share the run."""
@@ -270,13 +295,3 @@ class _Sweeper:
             self.built = key
         self.measured.setdefault(bool(setting), collected.run.recipe)
         return Trial(setting, collected.run.id)
-
-
-def _leaders(results: Results) -> Iterator[str]:
-    """Of each case, and over all cases."""
-    rankings: list[Sequence[Standing | ResultRow]] = [results.standings, *map(results.ranked, results.cases)]
-    for ranking in rankings:
-        places = [(each.variant, each.place) for each in ranking if each.variant != setting_name({})]
-        for index, (variant, place) in enumerate(places[:_MOST_LEADERS]):
-            if index < _LEADERS or place == 1:
-                yield variant
