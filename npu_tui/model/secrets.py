@@ -15,7 +15,7 @@ from npu_tui.model.recipe import Recipe
 MASK = "***"
 
 _SURE_NAME = re.compile(
-    r"pass(word|wd|phrase)|secret|credential|authorization|cookie|webhook|_pwd$|(^|_)dsn$"
+    r"pass(word|wd|phrase)|secret|credential|authorization|cookie|webhook|_pwd$|(^|_)dsn$|密码|密钥|口令"
     r"|(api|access|private|auth|app|account|license|ssh|encryption|signing|master)_?keys?(_|$)"
     r"|(api|access|auth|bearer|refresh|session|security|bot|hf|hub|git[a-z]*)_?token(_?\d*$|_value)"
 )
@@ -26,6 +26,7 @@ _NAME_OF_THE_FIELD = re.compile(
 )
 _HINT = re.compile(
     r"pass|pwd|secret|cred|auth|cookie|webhook|dsn|key|token|bearer|://|(?<![a-z])(pat|[as]k)\b"
+    r"|密码|密钥|口令"
 )
 """Text without one of these holds no secret name. It spares nearly all text the slower patterns."""
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[-.]+")
@@ -39,7 +40,7 @@ _SHORTEST_KNOWN = 6
 
 _NAME = r"(?<![\w.-])(?P<name>[\w.-]{1,100})"
 _VALUE = (
-    r"""(?:[bru]?(?P<quote>\"\"\"|'''|\\?["'])(?P<quoted>(?:\\.|[^\\\n])*?)(?:(?P=quote)|$)"""
+    r"""(?:[bfru]{0,2}(?P<quote>\"\"\"|'''|\\?["'])(?P<quoted>(?:\\.|[^\\\n])*?)(?:(?P=quote)|$)"""
     r"""|(?P<bare>[^\s"'\\;,&=]+(?:[;,&=]+[^\s"'\\;,&=]+){0,20}=*(?<!\))))"""
 )
 _BEFORE_VALUES = (
@@ -47,10 +48,19 @@ _BEFORE_VALUES = (
     r"(?<![\w-])(?P<name>--?[\w-]{1,100})[ \t]+(?!-)",
     rf"(?:\#[ \t]*define[ \t]+|\b(?i:set)\(|\bENV[ \t]+){_NAME}[ \t]+",
     rf"""(?:env|default|environ\.get)\(["']{_NAME}["'],[ \t]*""",
+    r"""["'](?P<name>--[\w-]{1,100})["'],\s*(?=["'][^-])""",
 )
 # The value is matched apart, since it may hold the next name: `--env=API_KEY=...`.
 _NAMED = tuple(re.compile(before) for before in _BEFORE_VALUES)
 _NAMED_VALUE = re.compile(_VALUE, re.MULTILINE)
+_STRING = re.compile(r"""(["'])((?:\\.|(?!\1)[^\\\n])+)\1""")
+_STRINGS_IN_BRACKETS = re.compile(
+    _NAME
+    + r"""(?:\[\d*\]|["'])?(?:(?:[ \t]*:[^=\n]{1,40})?[ \t]*[=:][ \t]*[\w:]{0,20}[({]|[ \t]*[=:][ \t]*\[|[({])"""
+    r"""(?P<strings>(?:[-+\s,]{0,200}[bfru]{0,2}(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')){1,100})"""
+    r"[-+\s,]{0,200}[])}]"
+)
+"""A list, a constructor, or a value that goes on in the next lines, also of a diff."""
 _SELF_EVIDENT = re.compile(
     r"://[^\s/:@]*:(?P<password>[^\s/]+)@"
     r"|(?:\bBearer|(?i:authorization)\W{1,4}(?:Basic|[Tt]oken))[ \t]+(?P<token>[\w.+/=~-]+)"
@@ -104,6 +114,10 @@ def _spans(text: str) -> Iterator[Span]:
             value = _NAMED_VALUE.match(text, named.end())
             if value and _is_secret_in_text(named, value):
                 yield value.span("quoted" if value["quoted"] else "bare")
+    for named in _STRINGS_IN_BRACKETS.finditer(text):
+        name = named["name"].rpartition(".")[2]
+        if _secrecy(name) == "sure" or (_secrecy(name) == "likely" and name.isupper()):
+            yield from (string.span(2) for string in _STRING.finditer(text, *named.span("strings")))
     for match in _SELF_EVIDENT.finditer(text):
         yield match.span(match.lastgroup or 0)
 
@@ -112,6 +126,8 @@ def _named_words(words: Sequence[str]) -> Iterator[str]:
     """The values of `--token VALUE` and `--token=VALUE`, which may hold spaces."""
     for before, word in zip(("", *words), words, strict=False):
         name, _, value = word.partition("=")
+        if before == "-c":  # A shell's whole command line.
+            continue
         if re.fullmatch(r"[\w.-]+", name) and is_secret(name, value):
             yield value
         elif re.fullmatch(r"--?[\w-]+", before) and not word.startswith("-") and is_secret(before, word):
@@ -135,7 +151,8 @@ class Secrets:
         parts, position = [], 0
         for start, end in sorted(_spans(text)):
             if start >= position:
-                parts += [text[position:start], MASK]
+                # The lines of a source file keep their numbers.
+                parts += [text[position:start], MASK, "\n" * text.count("\n", start, end)]
             position = max(position, end)
         return "".join((*parts, text[position:]))
 

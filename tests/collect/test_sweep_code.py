@@ -73,7 +73,7 @@ def test_an_edit_of_the_kernel_during_a_sweep_stops_it(stand_ins, project, name,
 
 
 def test_the_first_trial_is_made_again_after_an_edit_and_the_file_stays_watched(stand_ins, project):
-    (project / "add.h").write_text("old")
+    (project / "add.h").write_text("old\n")
     edit = "[ -e saved ] || echo new > add.h; touch saved; [ {US} != 300 ] || echo newer >> add.h"
     result = sweep(*MARKED, "--build", f"cat add.h >> builds; {edit}", "--", stand_ins.app, status=4)
     assert lines(project / "builds")[:3] == ["old", "new", "new"]

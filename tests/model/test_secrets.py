@@ -3,7 +3,7 @@
 import pytest
 
 from npu_tui.model.recipe import Recipe
-from npu_tui.model.secrets import Secrets, masked, masked_recipe, unmasked_recipe
+from npu_tui.model.secrets import Secrets, masked, masked_recipe, masked_words, unmasked_recipe
 
 RECIPE = Recipe(
     command=("./run", "--token", "two words", "--max-tokens", "64", "--db-password=p w", "--api-key", "k"),
@@ -35,6 +35,14 @@ RECIPE = Recipe(
         "set(DEPLOY_TOKEN §)",
         '{"password": "§", "size": 8}',
         "password: §",
+        'self.secret_key = f"§"',
+        '+PASSWORD = (\n+    "§"\n+)',
+        'API_KEYS = ["§", "§"]',
+        'static const std::string kPassword{"§"};',
+        'std::string secret("§");',
+        'auto apiKey = std::string("§");',
+        "['./run', '--hf-token', '§', '--size', '8']",
+        '密码 = "§"',
         "PGPASSWORD := §",
         "git clone https://me:§@example.org/a.git",
         "curl -H 'Authorization: Bearer §'",
@@ -59,6 +67,7 @@ def test_a_value_is_masked_by_its_name(line, value):
         "constexpr int TILING_KEY = 10001;",
         "TILING_KEY=abc --max-tokens 64 --num-token=8 --tokenizer llama",
         "PASS: test_add",
+        'sorted(rows, key=itemgetter("name")); add_argument("--token", "-t")',
         'eos_token = "</s>"',
         "int sk = shape.sk; PWD=/home/me",
         "[INFO] check: PASS, 12 tokens: 3 ms per token: 0.25",
@@ -68,6 +77,10 @@ def test_a_value_is_masked_by_its_name(line, value):
 )
 def test_the_words_of_a_kernel_stay(line):
     assert masked(line) == line
+
+
+def test_a_shell_command_keeps_its_other_words():
+    assert masked_words(["bash", "-c", "TOKEN=abc123 make -j"])[2] == "TOKEN=*** make -j"
 
 
 def test_a_known_value_is_masked_wherever_it_stands():

@@ -140,3 +140,23 @@ def test_a_real_cluster_table(shared):
     (job,) = jobs_at(shared / "runs/cluster-8-ranks")
     spans_us = [row.split.span_us for row in job.rows]
     assert (len(spans_us), round(sum(spans_us) / 8), round(max(spans_us))) == (8, 1_713_736, 1_754_646)
+
+
+@pytest.mark.parametrize("name", [TABLE, "step_trace_time.csv"])
+@pytest.mark.parametrize("columns", ["Type,Index", "Index", "Rank ID"])
+def test_a_cluster_table_is_known_by_its_column_of_ranks(tmp_path, name, columns):
+    text = cluster_table({0: 50, 1: 90}).replace("Type,Index", columns)
+    if "Type" not in columns:
+        text = text.replace(",rank,", ",").replace(",stage,", ",")
+    write(tmp_path / name, text)
+    (job,) = jobs_at(tmp_path)
+    assert [(row.rank, row.split.compute_us) for row in job.rows] == [(0, 50), (1, 90)]
+
+
+def test_rows_of_several_devices_are_never_averaged_silently(tmp_path):
+    header = "Step,Computing,Communication(Not Overlapped),Free"
+    write(tmp_path / "step_trace_time.csv", f"{header}\n4,50,45,5\n4,90,5,5\n")
+    with pytest.raises(InputError, match="several rows for one step"):
+        open_captures(tmp_path)
+    write(tmp_path / "step_trace_time.csv", f"{header},Device_id\n4,50,45,5,0\n4,90,5,5,1\n")
+    assert "devices_averaged" in codes(*open_captures(tmp_path))

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -54,6 +55,23 @@ async def test_found_captures_are_summarised_imported_together_and_managed(sampl
         await user.press("d", "y")
         assert [run.label for run in saved_runs.list_runs().runs] == ["try-1"]
         assert (empty_folder / "add-single-buffer" / "PipeTrace.json").exists()
+
+
+async def test_a_sweep_is_one_row_that_opens_its_results_and_deletes_its_trials(empty_folder):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "workspace-v2", saved_runs.workspace_folder())
+    runs = saved_runs.list_runs().runs
+    others = [run for run in runs if not run.sweep]
+    async with exploring() as user:
+        places = user.app.screen.places
+        assert [place.run for place in places if place.run] == others
+        row = [place.kind for place in places].index("sweep")
+        assert "A sweep of 3 settings" in places[row].remark
+        await user.press(*["down"] * row, "enter")
+        assert "tile=64" in user.screen and "tile=256" in user.screen
+        await user.press("o")
+        row = [place.kind for place in user.app.screen.places].index("sweep")
+        await user.press(*["down"] * row, "d", "y")
+        assert list(saved_runs.list_runs().runs) == others
 
 
 async def test_a_bad_path_gets_its_reason_and_the_screen_stays(empty_folder):

@@ -57,7 +57,13 @@ def _run_doubts(kernel: MeasuredKernel, sample: Sample, missing: int) -> Iterato
             expected=kernel.launches + missing,
         )
         yield CaptureWarning("launches_missing", message, missing)
-    if sample.disturbed:
+    if sample.disturbed and sample.disturbed[0] < sample.median:
+        message = tr(
+            "1 repeat took {time}, far less than the others, and is set aside.",
+            time=in_unit(sample.disturbed[0], times.unit),
+        )
+        yield CaptureWarning("repeat_set_aside", message)
+    elif sample.disturbed:
         message = trn(
             "{count} repeat took {longest}, far longer than the others, and is set aside.",
             "{count} repeats took up to {longest}, far longer than the others, and are set aside.",

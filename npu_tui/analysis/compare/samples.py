@@ -17,6 +17,7 @@ from npu_tui.model.median import median
 STALL_US = 50
 """Real runs of short kernels hold lone launches that are 20 us late."""
 
+_AGAINST_A_FAST_ONE = 3
 _DISTURBED_DEVIATIONS = 6
 _DISTURBED_EXCESS = {1: 0.25, 2: 0.1}
 """By the number of repeats that are left. The fewer they are, the less they say of the usual spread."""
@@ -75,7 +76,7 @@ def sample_of(times: Times) -> Sample:
     medians = [median(values) for values in steady]
     disturbed = disturbed_repeats(medians, times.launches)
     if disturbed:
-        kept = [index for index, each in enumerate(medians) if each < disturbed[0]]
+        kept = [index for index, each in enumerate(medians) if each not in disturbed]
         times = replace(times, repeats=tuple(times.repeats[index] for index in kept))
         steady = [steady[index] for index in kept]
         medians = [medians[index] for index in kept]
@@ -92,10 +93,23 @@ def sample_of(times: Times) -> Sample:
 
 
 def disturbed_repeats(medians: Sequence[float], launches: int) -> tuple[float, ...]:
-    """The few that are far slower than the rest, in order. A cold or busy device never makes one fast."""
+    """In order: the few that are far slower than the rest, or else one that is far faster."""
     if len(medians) < 2:
         return ()
     ordered = sorted(medians)
+    return _slow_repeats(ordered, launches) or _fast_repeat(ordered, launches)
+
+
+def _fast_repeat(ordered: Sequence[float], launches: int) -> tuple[float, ...]:
+    """A cold or busy device never makes one fast, so more must agree against it than against a slow one."""
+    fastest, *others = ordered
+    if len(others) < _AGAINST_A_FAST_ONE:
+        return ()
+    usual = max(_slowest_usual(others, launches) / others[0], 1 + _DISTURBED_EXCESS[1])
+    return (fastest,) if fastest * usual < others[0] else ()
+
+
+def _slow_repeats(ordered: Sequence[float], launches: int) -> tuple[float, ...]:
     most = max((len(ordered) - 1) // 2, 1)
     for left in range(len(ordered) - most, len(ordered)):
         if ordered[left] > _slowest_usual(ordered[:left], launches):

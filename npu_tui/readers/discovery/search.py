@@ -39,7 +39,7 @@ def classify(files: Iterable[DataFile], monitor: Monitor, *, given: bool = False
             continue
         role = role_by_name(file.path)
         if role == Role.STEP_TOTALS and role_by_content(file) == Role.CLUSTER_STEPS:
-            role = Role.CLUSTER_STEPS
+            role = None  # A cluster's table, under the name of one rank's.
         if role is not None and (role not in named_in or named_in[role].group):
             result.named.append(Member(role, file))
             continue

@@ -70,7 +70,7 @@ def collect(
 
     `folder` holds the log and the profiler's output, and is the caller's to remove. `build=False` skips the
     recipe's build. A run of a `sweep` keeps its `values`, and its recipe is not remembered as the last one.
-    The run keeps the kernel's `source_files` as they are before the build.
+    The run keeps the kernel's source, and any `source_files`, as they are before the build.
 
     It waits while another collection builds in the project. With a build, it waits for any other there.
     """
@@ -84,7 +84,7 @@ def collect(
                 [recipe.folder or ""], session.stage, monitor, alone=build and bool(recipe.build)
             )
             session.project_locks = stack.enter_context(held)
-        code = read_measured_code(recipe, source_files)
+        code = read_measured_code(recipe, source_files, in_sweep=sweep is not None)
         maker = RunMaker(session, folder, code, restart, sweep, dict(values or {}))
         session.time_suffices = sweep is not None
         session.start_clock(recipe.time_limit_s)

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 from rich.console import RenderableType
@@ -34,6 +35,7 @@ _EMPTY = marked(
     "No saved runs, and no captures under this folder.\n\n"
     "p types a path, D opens the synthetic samples, and r collects a run."
 )
+_ONE_TRIAL = marked("That is for one run. `npu-tui runs --trials` lists those of a sweep.")
 
 
 class OpenScreen(Screen[None], inherit_bindings=False):
@@ -145,6 +147,8 @@ class OpenScreen(Screen[None], inherit_bindings=False):
                     else []
                 )
                 where = "  ".join((*conditions, place.run.source if place.run else place.path))
+                if place.sweep:
+                    where = tr("enter opens its results")
                 if place.left:
                     is_running = place.left.state == "running"
                     where = (
@@ -187,7 +191,9 @@ class OpenScreen(Screen[None], inherit_bindings=False):
 
     def _saved_run(self) -> saved_runs.SavedRun | None:
         run = self._current.run if self._current else None
-        if run is None:
+        if self._current and self._current.sweep:
+            self.app.say(tr(_ONE_TRIAL), "moderate")
+        elif run is None:
             self.app.say(tr("That is for saved runs: i imports this one."), "moderate")
         return run
 
@@ -202,7 +208,16 @@ class OpenScreen(Screen[None], inherit_bindings=False):
         if left and left.state == "running":
             self._collection.follow(lambda: left)
         elif chosen := self._chosen:
-            self._open_paths(*(place.path for place in chosen))
+            self._open(chosen)
+
+    def _open(self, places: list[Place]) -> None:
+        sweep = next((place.sweep for place in places if place.sweep), None)
+        if sweep is None:
+            self._open_paths(*(place.path for place in places))
+        elif len(places) == 1:
+            self._open_paths(sweep.runs[-1].id, resume_at=(None, "results"))
+        else:
+            self.app.say(tr("A sweep opens alone."), "moderate")
 
     def action_close(self) -> None:
         if self._can_close:
@@ -258,7 +273,10 @@ class OpenScreen(Screen[None], inherit_bindings=False):
             saved_runs.set_baseline(None if place.is_baseline else run)
             return run
 
-        if place := self._current:
+        place = self._current
+        if place and place.sweep:
+            self.app.say(tr(_ONE_TRIAL), "moderate")
+        elif place:
             said = (
                 marked("{name} is no longer the baseline.")
                 if place.is_baseline
@@ -299,18 +317,20 @@ class OpenScreen(Screen[None], inherit_bindings=False):
     def action_delete(self) -> None:
         def delete(worker: Worker) -> None:
             for place in doomed:
-                if place.run:
-                    saved_runs.delete_run(place.run)
-                elif place.left:
+                if place.left:
                     unfinished.delete_unsaved(place.left)
+            for run in runs.values():
+                saved_runs.delete_run(run)
 
-        doomed = [place for place in self._chosen if place.run or place.left]
+        doomed = [place for place in self._chosen if place.runs or place.left]
+        runs = {run.id: run for run in chain.from_iterable(place.runs for place in doomed)}
+        count = len(runs) + sum(place.left is not None for place in doomed)
         if not doomed:
             self.app.say(tr("Only saved runs can be deleted; a capture itself is never touched."), "moderate")
             return
         names = first_few([place.name for place in doomed], 8)
         question = tr("Delete {names}? The saved copy cannot be brought back.", names=names)
-        confirm = Confirm(trn("Delete {count} run", "Delete {count} runs", len(doomed)), question)
+        confirm = Confirm(trn("Delete {count} run", "Delete {count} runs", count), question)
         self.app.push_screen(confirm, lambda yes: self._change(delete, marked("Deleted.")) if yes else None)
 
 

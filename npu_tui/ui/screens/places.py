@@ -13,9 +13,10 @@ from npu_tui.model.errors import Cancelled, NpuTuiError
 from npu_tui.model.found import Found
 from npu_tui.model.language import in_sequence, marked, tr
 from npu_tui.model.text import printable
-from npu_tui.render.runs import FAILURES, STATES, summary_cells, unsaved_remark
+from npu_tui.render.runs import FAILURES, STATES, summary_cells, sweep_remark, unsaved_remark
 from npu_tui.service.collect import unfinished
 from npu_tui.service.runs import saved_runs
+from npu_tui.service.runs.listing import SweepRow, with_sweeps_folded
 from npu_tui.service.runs.reading import find_captures
 from npu_tui.ui.widgets.listing import Cell, Column, Listing
 from npu_tui.ui.workers import Worker
@@ -25,6 +26,7 @@ _SUMMARISED_UP_TO_BYTES = 32 << 20
 _MOST_SUMMARISED = 200
 _KINDS = {
     "saved": (marked("saved"), "muted"),
+    "sweep": (marked("sweep"), "accent"),
     "recent": (marked("recent"), "muted"),
     "found": (marked("found"), "muted"),
     "damaged": (marked("damaged"), "critical"),
@@ -35,8 +37,8 @@ _AGES = ((86400, marked("{count} d")), (3600, marked("{count} h")), (60, marked(
 @dataclass(eq=False)
 class Place:
     path: str
-    """What opens it: a path, or a saved run's id."""
-    kind: Literal["saved", "unsaved", "recent", "found", "damaged"]
+    """What opens it: a path, or a saved run's id. A sweep's id only names its row."""
+    kind: Literal["saved", "sweep", "unsaved", "recent", "found", "damaged"]
     time: float
     run: saved_runs.SavedRun | None = None
     summary: saved_runs.Summary | None = None
@@ -44,15 +46,29 @@ class Place:
     """Shown where the headline would be."""
     is_baseline: bool = False
     left: CollectionFolder | None = None
+    sweep: SweepRow | None = None
 
     @property
     def name(self) -> str:
         if self.run:
             return self.run.name
+        if self.sweep:
+            return printable(self.sweep.name)
         if self.left:
             return printable(self.left.title or self.left.id)
         inside = os.path.relpath(self.path)
         return printable(self.path if inside.startswith("..") else inside)
+
+    @property
+    def kernel(self) -> str:
+        summary = self.sweep.runs[0].summary if self.sweep else self.summary
+        return summary_cells(summary)[0] if summary else ""
+
+    @property
+    def runs(self) -> list[saved_runs.SavedRun]:
+        if self.sweep:
+            return self.sweep.runs
+        return [self.run] if self.run else []
 
     @property
     def badge(self) -> tuple[str, str]:
@@ -64,14 +80,18 @@ class Place:
 
 def saved_places() -> list[Place]:
     listed, baseline = saved_runs.list_runs(), saved_runs.baseline()
-    saved = [
-        Place(run.id, "saved", run.saved.timestamp(), run, run.summary, is_baseline=run == baseline)
-        for run in listed.runs
-    ]
+    baseline_id = baseline.id if baseline else None
+    saved = [_saved_place(row, baseline_id) for row in with_sweeps_folded(listed.runs, baseline_id)]
     damaged = [
         Place(str(each.folder), "damaged", 0, remark=printable(each.reason)) for each in listed.unreadable
     ]
     return [*saved, *filter(None, map(_unsaved_place, unfinished.list_unsaved())), *damaged]
+
+
+def _saved_place(row: saved_runs.SavedRun | SweepRow, baseline_id: str | None) -> Place:
+    if isinstance(row, SweepRow):
+        return Place(row.id, "sweep", row.runs[0].saved.timestamp(), remark=sweep_remark(row), sweep=row)
+    return Place(row.id, "saved", row.saved.timestamp(), row, row.summary, is_baseline=row.id == baseline_id)
 
 
 def _unsaved_place(left: CollectionFolder) -> Place | None:
@@ -141,7 +161,7 @@ def _age(moment: float) -> str:
 
 def listing_of(places: Sequence[Place], selected: set[str], empty: str) -> Listing:
     names = [place.name for place in places]
-    kernels = [summary_cells(place.summary)[0] if place.summary else "" for place in places]
+    kernels = [place.kernel for place in places]
 
     def name(cell: Cell) -> Text:
         place, text = places[cell.row], Text()
@@ -150,7 +170,8 @@ def listing_of(places: Sequence[Place], selected: set[str], empty: str) -> Listi
         if place.run and place.run.starred:
             text.append("* ", cell.palette["moderate"])
         return text.append(
-            shorten_names(names, cell.width - text.cell_len)[cell.row], "bold" if place.run else ""
+            shorten_names(names, cell.width - text.cell_len)[cell.row],
+            "bold" if place.run or place.sweep else "",
         )
 
     def kind(cell: Cell) -> Text:
