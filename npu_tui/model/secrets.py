@@ -55,8 +55,7 @@ _NAMED = tuple(re.compile(before) for before in _BEFORE_VALUES)
 _NAMED_VALUE = re.compile(_VALUE, re.MULTILINE)
 _STRING = re.compile(r"""(["'])((?:\\.|(?!\1)[^\\\n])+)\1""")
 _STRINGS_IN_BRACKETS = re.compile(
-    _NAME
-    + r"""(?:\[\d*\]|["'])?"""
+    _NAME + r"""(?:\[\d*\]|["'])?"""
     r"""(?:(?:[ \t]*:[^=\n]{1,40})?[ \t]*[=:][ \t]*[\w:]{0,20}[({]|[ \t]*[=:][ \t]*\[|[({])"""
     r"""(?P<strings>(?:[-+\s,]{0,200}[bfru]{0,2}(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')){1,100})"""
     r"[-+\s,]{0,200}[])}]"

@@ -20,6 +20,9 @@ from npu_tui.verdict.obstacles import Obstacle
 
 _ONLY_WIDEN_RULES = {"hideable_comm_pct", "known_wait_pct", "host_late_pct", "queued_pct", "step_idle_pct"}
 """The rules that test these can be judged without them."""
+_SLIGHT_IDLE_PCT = 15
+"""Up to here the device is kept busy, however much of its idle time came after the last task."""
+_IDLE_TAIL = marked("this table counts the time after the last task as idle too; open the whole folder")
 _MOSTLY_UNRECORDED_PCT = 30
 _UNRECORDED = marked(
     "for {share} of the run a graph replays, and its kernels were not recorded; profile it without the graph"
@@ -48,6 +51,8 @@ def run_evidence(stats: RunStats, given: Mapping[str, float]) -> Evidence:
     if split.unrecorded_pct > _MOSTLY_UNRECORDED_PCT:
         need = Need(_UNRECORDED, values={"share": percent(split.unrecorded_pct)})
         obstacle = Obstacle(marked("The kernels of a graph were not recorded"), need)
+    elif facts.values.get("idle_has_tail") and split.idle_pct > _SLIGHT_IDLE_PCT:
+        obstacle = Obstacle(marked("The device may often be idle"), Need(_IDLE_TAIL))
     return Evidence((facts,), obstacle=obstacle)
 
 

@@ -160,3 +160,12 @@ def test_rows_of_several_devices_are_never_averaged_silently(tmp_path):
         open_captures(tmp_path)
     write(tmp_path / "step_trace_time.csv", f"{header},Device_id\n4,50,45,5,0\n4,90,5,5,1\n")
     assert "devices_averaged" in codes(*open_captures(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("row", "outcome"),
+    [(",60,0,40", "INSUFFICIENT_DATA"), ("3,60,0,40", "NEEDS_OPTIMIZATION"), (",98,0,2", "NO_BOUND_FOUND")],
+)
+def test_idle_time_that_may_lie_after_the_run_gives_no_firm_outcome(tmp_path, run, row, outcome):
+    write(tmp_path / "step_trace_time.csv", f"Step,Computing,Communication(Not Overlapped),Free\n{row}\n")
+    assert outcome in run("report", str(tmp_path), "--brief")[1]

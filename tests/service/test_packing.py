@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -13,10 +14,13 @@ from npu_tui.service.collect.run import collect
 from npu_tui.service.runs import packing, saved_runs
 from npu_tui.service.runs.names import PACKED_RECORD, saved_run_named
 from npu_tui.service.runs.packing import pack_run
+from npu_tui.service.runs.saved_code import run_source
 from tests.collect.test_edits import commit
 from tests.workspace.tiny import write_profile
 
 TENSORS = "8x4:fp16->8x4:fp16"
+STORED = Path(__file__).parents[1] / "fixtures" / "pack-v2.zip"
+KERNEL = "__global__ __aicore__ void add_custom() { int tile = 128; }\n"
 
 
 @pytest.fixture(autouse=True)
@@ -63,6 +67,27 @@ def test_it_imports_whole_and_its_recipe_never_runs(colleague, run):
     assert "no last recipe" in run("collect", "--again")[2]
     with pytest.raises(UsageError, match="no application"):
         collect(saved.recipe)
+
+
+def test_a_stored_pack_opens_whole(run):
+    packed = saved_run_named(STORED)
+    assert (packed.tensors, packed.notes, packed.failure.kind) == (TENSORS, ("Try 256 next",), "check")
+    assert (packed.recipe.command, packed.conditions["dtype"]) == (("", "--token", "***"), "fp16")
+    assert list(run_source(packed).values()) == [KERNEL]
+    assert "+" + KERNEL.strip() in run("runs", "show", str(STORED))[1]
+    assert [kernel.duration_us for kernel in saved_runs.open_run(packed)[0].kernels] == [20]
+
+
+@pytest.mark.parametrize("is_unzipped", [False, True])
+def test_a_pack_keeps_its_failed_check_in_a_folder_and_when_unzipped(run, tmp_path, is_unzipped):
+    (tmp_path / "inbox").mkdir()
+    if is_unzipped:
+        shutil.unpack_archive(STORED, "inbox/fast")
+    else:
+        shutil.copy(STORED, "inbox/fast.zip")
+    write_profile(tmp_path / "inbox/slow")
+    rows = json.loads(run("results", "inbox", "--format", "json")[1])["rows"]
+    assert [row["status"] for row in rows] == ["check_failed", "ok"]
 
 
 def rewritten(entries):

@@ -1,11 +1,11 @@
 import shutil
-from pathlib import Path
 
 import pytest
 
 from npu_tui.model.recipe import Recipe
 from npu_tui.service.collect.run import CollectionFailed, collect
 from npu_tui.service.runs import saved_runs
+from tests.collect.test_sweep import TIMED, sweep
 from tests.ui.driving import SMALL, exploring
 from tests.workspace.tiny import write_profile
 
@@ -57,8 +57,9 @@ async def test_found_captures_are_summarised_imported_together_and_managed(sampl
         assert (empty_folder / "add-single-buffer" / "PipeTrace.json").exists()
 
 
-async def test_a_sweep_is_one_row_that_opens_its_results_and_deletes_its_trials(empty_folder):
-    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "workspace-v2", saved_runs.workspace_folder())
+async def test_a_sweep_is_one_row_that_opens_its_results_and_deletes_its_trials(empty_folder, stand_ins):
+    collect(Recipe(command=(stand_ins.app,), kernel="*"))
+    sweep("--vary", "US=64,128,256", *TIMED, "--kernel", "*", "--confirm", "0", "--", stand_ins.app)
     runs = saved_runs.list_runs().runs
     others = [run for run in runs if not run.sweep]
     async with exploring() as user:
@@ -67,7 +68,7 @@ async def test_a_sweep_is_one_row_that_opens_its_results_and_deletes_its_trials(
         row = [place.kind for place in places].index("sweep")
         assert "A sweep of 3 settings" in places[row].remark
         await user.press(*["down"] * row, "enter")
-        assert "tile=64" in user.screen and "tile=256" in user.screen
+        assert "US=64" in user.screen and "US=256" in user.screen
         await user.press("o")
         row = [place.kind for place in user.app.screen.places].index("sweep")
         await user.press(*["down"] * row, "d", "y")

@@ -17,7 +17,7 @@ from npu_tui.readers.archives.names import SUFFIX
 from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
 from npu_tui.readers.harness_times import MANIFEST, SNAPSHOT, HarnessTime, find_harness_times
 from npu_tui.service.compare.opening import Openable, Opened, open_repeats
-from npu_tui.service.runs.names import is_path
+from npu_tui.service.runs.names import is_path, with_packs_apart
 from npu_tui.service.runs.saved_runs import list_runs
 
 _OF_THE_SOURCE = (
@@ -45,7 +45,7 @@ class Pieces(Struct, frozen=True):
 
 def open_pieces(sources: Sequence[Openable], soc: str | None, monitor: Monitor) -> Pieces:
     """Among `runs/*` may be notes, or a run that failed. A name that is mistyped is still an error."""
-    sources = _with_sweeps_expanded(sources)
+    sources = _expanded(sources)
     opened: list[tuple[Opened, list[HarnessTime]]] = []
     errors = []
     for index, source in enumerate(sources):
@@ -78,14 +78,16 @@ def open_pieces(sources: Sequence[Openable], soc: str | None, monitor: Monitor) 
     return Pieces(pieces, is_tree, list(dict.fromkeys(warnings)))
 
 
-def _with_sweeps_expanded(sources: Sequence[Openable]) -> list[Openable]:
-    """A sweep's id stands for its runs."""
+def _expanded(sources: Sequence[Openable]) -> list[Openable]:
+    """A sweep's id stands for its runs, and a folder of packed runs for those."""
     names = {each for each in sources if isinstance(each, str) and not is_path(each)}
     swept = grouped(reversed(list_runs().runs), lambda run: run.sweep) if names else {}
     expanded: list[Openable] = []
     for source in sources:
         if isinstance(source, str) and source in names and source in swept:
             expanded += swept[source]
+        elif isinstance(source, str):
+            expanded += with_packs_apart(source)
         else:
             expanded.append(source)
     return expanded

@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from npu_tui.model.text import natural_key
 from npu_tui.readers.archives.names import ZIP_MAGICS, on_disk
 
 if TYPE_CHECKING:
@@ -22,13 +23,24 @@ def is_path(name: str | os.PathLike[str]) -> bool:
 
 
 def is_pack(name: str | os.PathLike[str]) -> bool:
-    """Whether it is a file that `runs pack` wrote. Its first entry says so, whatever the file is called."""
+    """Whether it is a file that `runs pack` wrote, under any name, or the folder that it was unzipped to."""
     with suppress(OSError, ValueError):
+        if os.path.isfile(os.path.join(name, PACKED_RECORD)):
+            return True
         if os.path.isfile(name):
             with open(name, "rb") as file:
                 head = file.read(_ENTRY_NAME_OFFSET + len(PACKED_RECORD))
             return head.startswith(ZIP_MAGICS) and head.endswith(PACKED_RECORD.encode())
     return False
+
+
+def with_packs_apart(name: str) -> list[str]:
+    """A folder with packed runs stands for its entries. As plain archives they would lose their records."""
+    with suppress(OSError, ValueError):
+        entries = [os.path.join(name, each) for each in os.listdir(name) if not each.startswith(".")]
+        if any(map(is_pack, entries)):
+            return sorted(entries, key=natural_key)
+    return [name]
 
 
 def saved_run_named(name: str | os.PathLike[str]) -> SavedRun | None:

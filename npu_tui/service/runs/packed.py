@@ -36,17 +36,15 @@ def without_commands(recipe: Recipe) -> Recipe:
 
 
 def open_pack(path: str | os.PathLike[str]) -> SavedRun:
-    """A run whose id is the file's path. It is not saved, and its files go when this process ends."""
+    """A run whose id is the file's path. It is not saved."""
     status = os.stat(path)
     return _unpacked(os.path.abspath(path), status.st_size, status.st_mtime_ns)
 
 
 @lru_cache
 def _unpacked(path: str, size: int, modified_ns: int) -> SavedRun:
-    folder = Path(tempfile.mkdtemp(prefix="npu-tui-packed-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
     try:
-        _write_entries(path, folder)
+        folder = Path(path) if os.path.isdir(path) else _unzipped(path)
         run = store.read_record(folder / PACKED_RECORD)
     except InputError as error:
         raise InputError(path, error.reason) from None
@@ -78,8 +76,10 @@ def _unpacked(path: str, size: int, modified_ns: int) -> SavedRun:
     )
 
 
-def _write_entries(path: str, folder: Path) -> None:
-    """Within the limits of any archive."""
+def _unzipped(path: str) -> Path:
+    """Into a folder that goes when this process ends, and within the limits of any archive."""
+    folder = Path(tempfile.mkdtemp(prefix="npu-tui-packed-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
     for entry in list_entries(DataFile.on_disk(path), UNWATCHED):
         name = PurePosixPath(entry.name)
         if name.is_absolute() or ".." in name.parts or entry.open is None:
@@ -88,3 +88,4 @@ def _write_entries(path: str, folder: Path) -> None:
         with (folder / name).open("wb") as copy:
             if source := entry.open():
                 shutil.copyfileobj(source, copy)
+    return folder
