@@ -88,6 +88,8 @@ class Session:
 
     def _first_kernel(self) -> tuple[Capture, Kernel | None]:
         chosen = select_kernels(self.captures, self.request.kernel)
+        if chosen and self.request.on_first_kernel:
+            return chosen[0]
         if self.has_model and self.leading_run:
             if self.request.kernel is None:
                 return self.leading_run, None

@@ -53,6 +53,8 @@ def read_marks(project: str) -> EditMarks:
 
 def write_marks(project: str, kernel: Kernel, changes: Mapping[str, Mark | None]) -> None:
     """By lever. None takes its mark away."""
+    for mark in {*changes.values()} - {None, *_REASONS}:
+        raise UsageError(tr("an edit is marked as done or tried, not as {mark}", mark=repr(mark)))
     for lever in changes.keys() - levers().keys():
         raise UsageError(
             with_suggestion(tr("unknown lever {name}", name=repr(lever)), lever, sorted(levers()))
