@@ -54,6 +54,7 @@ def command(
         written_in=judging["written_in"],
         source=judging["source"],
         step=judging["step"],
+        whole_run=judging["whole_run"],
         facts=judging["facts"],
         packs=tuple(judging["packs"]),
         use_cache=not judging["no_cache"],

@@ -26,6 +26,7 @@ _OPTIONS = (
         "--kernel", metavar="NAME[#N]", help="Only this kernel; #N picks one of several of that name."
     ),
     click.option("--step", type=int, metavar="N", help="Only this step of a whole model's profile."),
+    click.option("--whole-run", is_flag=True, help="Judge a benchmark as a whole, with its harness."),
     click.option("--soc", metavar="SOC", help="The chip: a2, a3, a5, 310p, or a name such as Ascend910B3."),
     click.option(
         "--tensors",

@@ -50,6 +50,7 @@ def command(
     no_cache: bool,
     ascii_only: bool,
     step: int | None = None,
+    whole_run: bool = False,
     context: int | None = None,
     written_in: Any = None,
     source: str | None = None,
@@ -82,6 +83,7 @@ def command(
             paths,
             kernel=kernel,
             step=step,
+            whole_run=whole_run,
             tensors=tensors,
             op=op,
             context=context,
@@ -115,6 +117,8 @@ def command(
             "--source": source,
         }
         options = [f"{flag}={value}" for flag, value in given.items() if value is not None]
+        if whole_run:
+            options.append("--whole-run")
         _write_brief(report, paths, options, output, ascii_only=ascii_only)
     else:
         _write_in_full(report, output, details=details, ascii_only=ascii_only)

@@ -7,7 +7,7 @@ import click
 
 OUTPUTS = {
     "report": "report.json:ReportJson",
-    "report-brief": "report.brief:ReportBriefJson",
+    "report-brief": "report.brief_keys:ReportBriefJson",
     "compare": "compare.json:ComparisonJson",
     "compare-brief": "compare.brief:ComparisonBriefJson",
     "results": "results.json:ResultsJson",

@@ -9,6 +9,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
 
+from npu_tui.model.kernel_names import demangled
 from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.recipe import CollectFailure, FailureKind
 from npu_tui.model.text import printable
@@ -38,7 +39,10 @@ FAILURES: dict[FailureKind, str] = {
 
 def summary_cells(summary: Summary) -> tuple[str, str, str, str]:
     """Kernel, chip, duration and headline, safe to show."""
-    kernel, headline = printable(summary.kernel or UNKNOWN), printable(tr(summary.headline or UNKNOWN))
+    kernel, headline = (
+        printable(demangled(summary.kernel or UNKNOWN)),
+        printable(tr(summary.headline or UNKNOWN)),
+    )
     if summary.kernels > 1:
         kernel += f" +{summary.kernels - 1}"
     if summary.captures > 1:
@@ -54,7 +58,11 @@ def summary_cells(summary: Summary) -> tuple[str, str, str, str]:
 def run_facts(run: SavedRun) -> str:
     """`add_custom, Ascend910B3, 32.1 us`."""
     summary = run.summary
-    facts = [summary.kernel, summary.chip, microseconds(summary.duration_us) if summary.duration_us else None]
+    facts = [
+        summary.kernel and demangled(summary.kernel),
+        summary.chip,
+        microseconds(summary.duration_us) if summary.duration_us else None,
+    ]
     if summary.captures > 1:
         facts.append(tr("the longest of {count} captures", count=summary.captures))
     if run.repeats > 1:

@@ -16,6 +16,8 @@ class Request:
     written_in: Language | None = None
     source: str | None = None
     step: int | None = None
+    whole_run: bool = False
+    """A benchmark's harness is not set aside."""
     typed_tensors: dict[tuple[str, str], tuple[str, str | None]] = field(default_factory=dict)
     """Tensors and operator types that were typed in the explorer, by capture's path and kernel's label."""
     facts: dict[str, float] = field(default_factory=dict)

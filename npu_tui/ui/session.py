@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from npu_tui.analysis.application.steps import select_step, step_numbers
+from npu_tui.analysis.benchmark.roles import as_whole_runs
 from npu_tui.analysis.launch_groups import LaunchGroup, group_launches
 from npu_tui.analysis.leading import leading_kernel
 from npu_tui.analysis.run import is_model
@@ -65,12 +66,13 @@ class Session:
             whole,
             Assessor(request.facts, rules, request.written_in, source=request.source, paths=request.paths),
         )
-        self.captures = select_step(_with_typed_tensors(request, whole), request.step)
+        shown = as_whole_runs(whole) if request.whole_run else whole
+        self.captures = select_step(_with_typed_tensors(request, shown), request.step)
         self.steps = sorted({step for capture in whole for step in step_numbers(capture)})
         self.saved = saved_run_named(request.paths[0]) if len(request.paths) == 1 else None
         """The saved run that is open, if it is one."""
         self.kernels = select_kernels(self.captures, None)
-        assessed, job = assess_runs(self.captures, self._assessor)
+        assessed, job = assess_runs(self.captures, self._assessor, monitor)
         self._runs = dict(zip(self.captures, assessed, strict=True))
         self._ranks: set[Capture] = set()
         for stage in (job, *job.others) if job else ():
@@ -81,6 +83,9 @@ class Session:
         is_one_run = len(self.captures) == max(len(self._ranks), 1)
         self.has_model = is_one_run and (job is not None or is_model(self.captures[0]))
         """Whether one model's run is all that is open. Runs to compare are better seen as a list."""
+        self.is_benchmark = len(whole) == 1 and bool(whole[0].tested)
+        """Whether one test program is all that is open, be its harness set aside or not."""
+        self.has_model = self.has_model or (self.is_benchmark and request.whole_run)
         self._listed, self._topics = cache(self._list_kernels), cache(_topics)
         self.listed_count = 0
         """Of the rows in the latest subject's list of kernels."""

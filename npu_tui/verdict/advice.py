@@ -21,6 +21,7 @@ _CALLERS_FIRST: dict[str | None, tuple[str, ...]] = {
     "conversion": ("avoid-copy",),
     "attention": ("less-work",),
 }
+_FEW_CORES_PCT = 50
 _CALLERS_LAST = ("fuse-operators", "narrower-type")
 _LACKED_APIS: dict[Family | None, tuple[str, ...]] = {
     "310b": ("Brcb", "SyncAll", "Broadcast", "SetL2CacheHint"),
@@ -100,6 +101,8 @@ def callers_first(facts: Facts) -> tuple[str, ...]:
     """What the caller of this kind of library kernel tries before all else."""
     if facts.values.get("streams_weights"):
         return ("quantise-weights", "larger-batch")
+    if facts.operators == "attention" and facts.values.get("cores_used_pct", 100) < _FEW_CORES_PCT:
+        return ("larger-calls",)
     return _CALLERS_FIRST.get(facts.operators, ())
 
 

@@ -25,6 +25,8 @@ def add_operator_facts(facts: Facts, kernel: Kernel) -> None:
     facts.operators = family_of(kernel)
     facts.put("launches", **{f"is_{family}": facts.operators == family for family in _FLAGGED})
     facts.put("launches", library=is_librarys(kernel))
+    is_nz = any(tensor.role == "input" and tensor.format == "FRACTAL_NZ" for tensor in kernel.tensors[1:])
+    facts.put("shapes", weights_nz=is_nz and facts.operators == "matmul")
 
 
 def is_librarys(kernel: Kernel) -> bool:

@@ -17,7 +17,10 @@ Mask = Callable[[str], str]
 
 
 def place_name(place: EditPlace | SourcePlace) -> str:
-    return f"{printable(PurePosixPath(place.file).name)}:{place.line}"
+    """An operator's tiling in `op_host` has the same file name as its kernel."""
+    path = PurePosixPath(place.file)
+    folder = "op_host/" if path.parent.name == "op_host" else ""
+    return printable(f"{folder}{path.name}:{place.line}")
 
 
 def source_hints(reading: SourceReading, mask: Mask) -> list[Hint]:

@@ -129,6 +129,7 @@ FACTS: dict[str, Fact] = {
     "compute_floor": Fact("the cube sets the floor", "count", "kernel", _SHAPES),
     "memory_floor": Fact("memory sets the floor", "count", "kernel", _SHAPES),
     "streams_weights": Fact("reading the weights sets the floor", "count", "kernel", _SHAPES),
+    "weights_nz": Fact("the weight has the NZ format", "count", "kernel", _SHAPES),
     "masked": Fact("attention has a mask", "count", "kernel", _SHAPES),
     "needed_bytes": Fact("bytes that the shapes need", "bytes", "kernel", _SHAPES),
     "input_bytes": Fact("inputs", "bytes", "kernel", _SHAPES),

@@ -49,11 +49,10 @@ def test_an_edit_that_is_in_place_is_left_out_with_its_line(capture, tmp_path):
 
 def test_a_cue_moves_its_edit_up(capture, tmp_path):
     write_capture(capture, busy="0.1,0.05,0.9,0.05")
-    assert levers(judged(capture))[0] == "larger-copies"
-    write_capture(capture, busy="0.25,0.05,0.65,0.05")
-    plain = levers(judged(capture))
-    cued = levers(judged(capture, source=write_kernel(tmp_path / "scale.cpp", tile=8192)))
-    assert cued.index("double-buffer") < plain.index("double-buffer")
+    source = write_kernel(tmp_path / "scale.cpp", buffers="UNKNOWN", tile="UNKNOWN")
+    assert levers(judged(capture, source=source))[0] == "larger-copies"
+    write_kernel(source, buffers=1, tile="UNKNOWN")
+    assert levers(judged(capture, source=source))[0] == "double-buffer"
 
 
 def test_a_pattern_that_costs_no_time_says_nothing(capture, tmp_path):

@@ -1,144 +1,39 @@
-"""A report in at most 8 KB, for a script or a coding agent. Keys are named as in the full report."""
+"""A report in at most 8 KB, for a script or a coding agent."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypedDict
+from typing import NamedTuple
 
-from npu_tui.analysis.floor.least_time import Bound
 from npu_tui.model.abbreviation import clipped
 from npu_tui.model.warnings import distinct
-from npu_tui.render.application.step_json import UtilisationJson, utilisation_json
+from npu_tui.render.application.step_json import utilisation_json
 from npu_tui.render.application.steps import answer_lines
 from npu_tui.render.document.blocks import plain
 from npu_tui.render.document.json import to_json
 from npu_tui.render.kernel.identity import traced_time
-from npu_tui.render.kernel.verdict_json import BudgetPartJson, budget_json
+from npu_tui.render.kernel.verdict_json import budget_json
+from npu_tui.render.report.brief_keys import (
+    BriefAdviceJson,
+    BriefEditJson,
+    BriefFindingJson,
+    BriefFixJson,
+    BriefFloorJson,
+    BriefKernelJson,
+    BriefPlaceJson,
+    BriefRanksJson,
+    BriefRunJson,
+    BriefVerdictJson,
+    ReportBriefJson,
+)
 from npu_tui.service.assess.application import RunAssessment
 from npu_tui.service.assess.fixes import Fix
 from npu_tui.service.assess.source import heaviest_lines
 from npu_tui.service.report.build import KernelReport, Report
 from npu_tui.service.report.next_step import NextStep, leading_kernels, leading_run
-from npu_tui.verdict.result import Advice, Confidence, Edit, EditPlace, Finding, Outcome, Severity, Verdict
+from npu_tui.verdict.result import Advice, Edit, EditPlace, Finding, Verdict
 
 MOST_BYTES = 8000
 _JSON_BYTES = MOST_BYTES - 400
 """The rest is for the margins of the text form."""
-
-
-class BriefAdviceJson(TypedDict):
-    lever: str
-    title: str
-    text: str | None
-
-
-class BriefFindingJson(TypedDict):
-    rule_id: str
-    title: str
-    sentence: str
-    severity: Severity
-    confidence: Confidence
-    ceiling: float | None
-    advice: list[BriefAdviceJson]
-    doubt: str | None
-
-
-class BriefFixJson(BriefFindingJson):
-    kernel: str | None
-    saves_us: float | None
-    gain: float | None
-    replace_with: str | None
-
-
-class BriefPlaceJson(TypedDict):
-    file: str
-    line: int
-    text: str
-    numbers: list[str]
-
-
-class BriefEditJson(BriefAdviceJson):
-    rule_id: str
-    places: list[BriefPlaceJson]
-
-
-class BriefDoneJson(TypedDict):
-    lever: str
-    reason: str
-
-
-class BriefVerdictJson(TypedDict):
-    verdict: Outcome
-    headline: str
-    reason: str | None
-    findings: list[BriefFindingJson]
-    edits: list[BriefEditJson]
-    done: list[BriefDoneJson]
-    source_note: str | None
-
-
-class BriefFloorJson(TypedDict):
-    us: float
-    bound: Bound
-    reached_pct: float | None
-
-
-class BriefLineJson(TypedDict):
-    line: str
-    share_pct: float | None
-    text: str | None
-
-
-class BriefTracedJson(TypedDict):
-    time: float
-    unit: str
-
-
-class BriefKernelJson(TypedDict):
-    label: str
-    duration_us: float | None
-    traced: BriefTracedJson | None
-    launches: int
-    floor: BriefFloorJson | None
-    no_floor: str | None
-    budget: list[BudgetPartJson]
-    verdict: BriefVerdictJson
-    lines: list[BriefLineJson]
-
-
-class BriefRunJson(TypedDict):
-    capture: str
-    span_us: float
-    compute_pct: float
-    communication_pct: float
-    idle_pct: float
-    summary: list[str]
-    """The typical step and the use of the chip, in words."""
-    utilisation: UtilisationJson | None
-    verdict: BriefVerdictJson
-    fixes: list[BriefFixJson]
-
-
-class BriefRanksJson(TypedDict):
-    count: int
-    waited_for: list[int]
-    verdict: BriefVerdictJson
-
-
-class BriefWarningJson(TypedDict):
-    code: str
-    message: str
-
-
-class ReportBriefJson(TypedDict):
-    schema: Literal["npu-tui.report-brief/1"]
-    synthetic: bool
-    ranks: BriefRanksJson | None
-    run: BriefRunJson | None
-    kernels: list[BriefKernelJson]
-    kernel_count: int
-    warnings: list[BriefWarningJson]
-    warning_count: int
-    next: str
-    next_reason: str
 
 
 class _Room(NamedTuple):
@@ -188,7 +83,9 @@ def _brief(report: Report, step: NextStep, room: _Room) -> ReportBriefJson:
         "ranks": _ranks(report, room),
         "run": _run(run, room) if run else None,
         # In a model, the fixes have the findings.
-        "kernels": [_kernel(each, room, with_findings=run is None) for each in kernels],
+        "kernels": [
+            _kernel(each, room, with_findings=run is None or each.kernel.is_tested) for each in kernels
+        ],
         "kernel_count": len(report.kernels),
         "warnings": [
             {"code": room.name(each.code), "message": clipped(each.message, room.sentence // 2)}
@@ -215,8 +112,10 @@ def _ranks(report: Report, room: _Room) -> BriefRanksJson | None:
 
 
 def _run(run: RunAssessment, room: _Room) -> BriefRunJson:
+    tested = run.stats.capture.tested
     return {
         "capture": room.name(run.stats.capture.title),
+        "benchmark": room.name(tested[0].label) if tested else None,
         "span_us": round(run.split.span_us, 3),
         "compute_pct": round(run.split.compute_pct, 3),
         "communication_pct": round(run.split.communication_pct, 3),
@@ -240,6 +139,8 @@ def _fix(fix: Fix, room: _Room) -> BriefFixJson:
 
 def _kernel(report: KernelReport, room: _Room, *, with_findings: bool) -> BriefKernelJson:
     stats, verdict = report.assessment.stats, report.assessment.verdict
+    # A model's fixes have no places.
+    with_findings = with_findings or any(edit.places for edit in verdict.edits)
     floor: BriefFloorJson | None = None
     if stats.floor:
         reached = _rounded(stats.floor.reached_pct)

@@ -9,7 +9,7 @@ from npu_tui.render.application.fixes import whole_gain
 from npu_tui.render.document.blocks import Block, Bullets, Code, Fields, Paragraph, Section, Span
 from npu_tui.render.floor.report import BOUND_NAMES
 from npu_tui.render.kernel.verdict import severity_words
-from npu_tui.render.report.brief import (
+from npu_tui.render.report.brief_keys import (
     BriefAdviceJson,
     BriefFindingJson,
     BriefFixJson,
@@ -54,6 +54,9 @@ def _title(label: str) -> str:
 
 
 def _run(run: BriefRunJson) -> Iterator[Block]:
+    if run["benchmark"]:
+        yield from map(Paragraph, run["summary"])
+        return
     split = marked("{span}: {compute} compute, {idle} idle.")
     if run["communication_pct"]:
         split = marked("{span}: {compute} compute, {communication} communication, {idle} idle.")

@@ -14,6 +14,8 @@ from npu_tui.verdict.ranking import Hint
 from npu_tui.verdict.result import Mark
 from npu_tui.workspace.state import StateFile
 
+DID_NOT_HELP = ("NOISE", "REVERT")
+"""After these decisions, the edit that was offered counts as tried."""
 _REASONS: dict[Mark, str] = {
     "done": marked("You marked it as done."),
     "tried": marked("You marked it as tried."),

@@ -99,7 +99,8 @@ class Report(Struct, frozen=True):
 
     def count_findings(self, at_least: Severity) -> int:
         """Of all the kernels, shown or not, and of the runs unless some kernels were selected."""
-        verdicts = [each.assessment.verdict for each in self.kernels]
+        kernels = [each for each in self.kernels if self.selected or not each.kernel.is_set_aside]
+        verdicts = [each.assessment.verdict for each in kernels]
         verdicts += [run.verdict for run in self.runs if run and not self.selected]
         counted = SEVERITIES[SEVERITIES.index(at_least) :]
         return sum(finding.severity in counted for verdict in verdicts for finding in verdict.findings)
@@ -132,13 +133,14 @@ def build_report(
         for capture, each in select_kernels(captures, kernel)
     ]
     if marks:
-        assessor.mark(*_one_kernel(reports), marks)
+        meant = [each for each in reports if not each.kernel.is_set_aside]
+        assessor.mark(*_one_kernel(meant or reports), marks)
     if changes:
         _predict(reports, changes, monitor)
     by_capture: dict[Capture, list[KernelReport]] = {capture: [] for capture in captures}
     for each in reports:
         by_capture[each.capture].append(each)
-    runs, job = _assess_runs(captures, assessor)
+    runs, job = _assess_runs(captures, assessor, monitor)
     # Of a job, one rank is shown in full.
     unshown = job.unshown if job else set()
     shown = tuple(
@@ -159,14 +161,14 @@ def _one_kernel(reports: Sequence[KernelReport]) -> tuple[Capture, Kernel]:
 
 
 def _assess_runs(
-    captures: Sequence[Capture], assessor: Assessor
+    captures: Sequence[Capture], assessor: Assessor, monitor: Monitor
 ) -> tuple[tuple[RunAssessment | None, ...], JobAssessment | None]:
     """A report on kernels alone starts sooner without the code for whole applications."""
     if not any(capture.is_application or capture.application for capture in captures):
         return (None,) * len(captures), None
     from npu_tui.service.assess.application import assess_runs
 
-    return assess_runs(captures, assessor)
+    return assess_runs(captures, assessor, monitor)
 
 
 def _predict(reports: Sequence[KernelReport], changes: Sequence[Speedup], monitor: Monitor) -> None:
@@ -201,6 +203,7 @@ def _shown(reports: Sequence[KernelReport], run: RunAssessment | None, *, select
 
 def _kernels_to_explain(groups: Sequence[LaunchGroup], run: RunAssessment | None) -> list[Kernel]:
     """Those that lead the fix list, and then those with something to judge."""
+    groups = [group for group in groups if not group.typical.is_set_aside] or groups
     first = [group.typical for group in groups[:_DETAILED]]
     if len(groups) <= _DETAILED:
         return first

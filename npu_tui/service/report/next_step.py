@@ -12,6 +12,9 @@ from npu_tui.service.report.build import KernelReport, Report
 from npu_tui.service.runs import saved_runs
 from npu_tui.service.runs.names import saved_run_named
 
+_LEAST_GAIN = 1.01
+"""Of a whole run. A kernel that can give less is not the next step."""
+
 
 class NextStep(Struct, frozen=True):
     reason: str
@@ -30,7 +33,8 @@ def leading_kernels(report: Report) -> list[KernelReport]:
     """In a model, those of its first fixes. Otherwise those that the full report explains."""
     if run := leading_run(report):
         by_kernel = {each.kernel: each for each in report.kernels}
-        to_fix = [by_kernel[fix.kernel] for fix in run.fixes if fix.kernel and fix.kernel in by_kernel]
+        worthwhile = [fix for fix in run.fixes if fix.gain is None or fix.gain >= _LEAST_GAIN]
+        to_fix = [by_kernel[fix.kernel] for fix in worthwhile if fix.kernel and fix.kernel in by_kernel]
         if to_fix or is_model(run.stats.capture):
             return to_fix
     return [each for shown in report.shown for each in shown.detailed]
@@ -38,8 +42,8 @@ def leading_kernels(report: Report) -> list[KernelReport]:
 
 def next_step(report: Report, paths: Sequence[str], options: Sequence[str]) -> NextStep:
     """`options` are those of the command that must hold for the next one too."""
-    kernels = leading_kernels(report)
-    if run := leading_run(report):
+    kernels, run = leading_kernels(report), leading_run(report)
+    if run and not run.stats.capture.tested:
         path = paths[0] if len(report.captures) == 1 else run.stats.capture.path
         if kernels:
             command = short_command("report", path, *options, "--kernel", kernels[0].kernel.label, "--brief")

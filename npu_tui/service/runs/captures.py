@@ -43,6 +43,7 @@ def open_described(
     *,
     kernel: str | None = None,
     step: int | None = None,
+    whole_run: bool = False,
     tensors: str | None = None,
     op: str | None = None,
     context: int | None = None,
@@ -58,6 +59,10 @@ def open_described(
     """
     opener = partial(open_captures, soc=soc, use_cache=use_cache, monitor=monitor)
     captures = tuple(each for path in paths for each in opener(path))
+    if whole_run:
+        from npu_tui.analysis.benchmark.roles import as_whole_runs
+
+        captures = as_whole_runs(captures)
     if step is not None:
         from npu_tui.analysis.application.steps import select_step
 

@@ -83,8 +83,8 @@ def _plain_offers(saved: Recipe | None, subject: Subject | None, host: Host) -> 
     if not (kernel and subject and is_in_a_model(kernel, subject.capture)) or whole.isolate or whole.cases:
         return [FormOffer(whole, recipe_texts(whole), tr("ctrl+o turns to a single collection."))]
     alone, notes = kernel_alone(kernel, subject.capture, whole)
-    invitation = tr("ctrl+o turns to {kernel} alone.", kernel=kernel.label)
-    notes.insert(0, tr("This profiles {kernel} alone.", kernel=kernel.label))
+    invitation = tr("ctrl+o turns to {kernel} alone.", kernel=kernel.title)
+    notes.insert(0, tr("This profiles {kernel} alone.", kernel=kernel.title))
     return [
         FormOffer(alone, recipe_texts(alone), invitation, tuple(notes)),
         FormOffer(whole, recipe_texts(whole), tr("ctrl+o turns to the whole application.")),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.language import marked, tr
 from npu_tui.service.assess.excerpt import find_excerpt
+from npu_tui.service.assess.marks import DID_NOT_HELP
 from npu_tui.service.compare.comparison import Comparison, Pair
 from npu_tui.ui import editor
 from npu_tui.ui.panes.advice import EditChoice, EditsDialog
@@ -26,7 +27,6 @@ _SAID: dict[Mark | None, str] = {
     "tried": marked("Marked as tried: {edit}."),
     None: marked("Offered again: {edit}."),
 }
-_FAILED_DECISIONS = ("NOISE", "REVERT")
 
 
 class EditActions:
@@ -129,7 +129,7 @@ class EditActions:
         """One of the kernel in view, if none of its cases got faster."""
         kernel = self._explorer.subject.kernel
         own = [pair for pair in comparison.pairs if kernel and pair.new_kernel.name == kernel.name]
-        if own and all(pair.decision in _FAILED_DECISIONS for pair in own):
+        if own and all(pair.decision in DID_NOT_HELP for pair in own):
             return own[0]
         return None
 

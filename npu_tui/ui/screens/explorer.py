@@ -82,7 +82,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
 
     def on_mount(self) -> None:
         request, session = self.session.request, self.session
-        lists = len(session.kernels) != 1
+        lists = len(session.kernels) != 1 and not session.is_benchmark
         if request.resume_at:
             self.action_view(request.resume_at[1])
         elif request.compare_with:
@@ -112,9 +112,10 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
         self.action_leave_pane()
 
     def _present(self) -> None:
+        has_run = self.subject.run is not None and not self.subject.capture.tested
         self.column.present(
             self.subject,
-            with_run=self.subject.run is not None and self.view.HAS_PANES and self.view.ID != "cores",
+            with_run=has_run and self.view.HAS_PANES and self.view.ID != "cores",
         )
         self.view.present(self.subject)
         self._place_panes()

@@ -8,8 +8,9 @@ from textual.app import ComposeResult
 
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.language import marked, tr
+from npu_tui.render.application.benchmark import explorer_lines
 from npu_tui.render.document.blocks import Block, Drawing, Fields, Section
-from npu_tui.render.document.terminal import to_terminal
+from npu_tui.render.document.terminal import styled, to_terminal
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel import figures
 from npu_tui.render.kernel.budget import budget_lines, budget_title, is_worth_drawing
@@ -128,6 +129,12 @@ class BudgetView(View):
 
     def fill(self) -> None:
         if judged := self.subject.assessment:
-            self.pane.show(lambda palette, width: _page(judged, palette, width))
+            about_test = explorer_lines(self.subject.capture, self.subject.kernel)
+
+            def page(palette: Palette, width: int) -> Parts:
+                yield from (styled(line, palette) for line in about_test)
+                yield from _page(judged, palette, width)
+
+            self.pane.show(page)
         else:
             self.pane.show_message(tr("No kernel ran."))

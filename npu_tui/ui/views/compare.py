@@ -23,6 +23,7 @@ from npu_tui.render.compare.words import pair_title
 from npu_tui.render.document.blocks import Block
 from npu_tui.render.document.terminal import styled, to_terminal
 from npu_tui.render.runs import summary_cells
+from npu_tui.service.assess.marks import DID_NOT_HELP
 from npu_tui.service.compare.comparison import Comparison, Pair
 from npu_tui.service.compare.lineage import best_before
 from npu_tui.service.compare.opening import Opened, some_kernels
@@ -116,7 +117,10 @@ class CompareView(View):
 
     @property
     def idle_actions(self) -> tuple[str, ...]:
-        return () if self._reference else ("reference",)
+        idle = [] if self._reference else ["reference"]
+        if self.comparison is None or self.comparison.decision not in DID_NOT_HELP:
+            idle.append("screen.mark_offered")
+        return tuple(idle)
 
     def action_reference(self) -> None:
         if self._reference is None:
@@ -164,7 +168,15 @@ class CompareView(View):
                 saved_runs.check_baseline()
                 raise UsageError(tr(_NO_BASELINE))
             best = best_before(new.run) if new.run else None
-            return compare(base, new, best=best, force=force, soc=session.request.soc, monitor=worker.monitor)
+            return compare(
+                base,
+                new,
+                best=best,
+                force=force,
+                soc=session.request.soc,
+                whole_run=session.request.whole_run,
+                monitor=worker.monitor,
+            )
 
         def failed(error: NpuTuiError) -> None:
             message = printable(str(error))

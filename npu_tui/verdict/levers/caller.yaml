@@ -61,6 +61,9 @@ change-layout:
   check: The time falls, and no Transpose or TransData runs before it.
   caller: true
   unless: {any: [library == 0, is_elementwise == 1, is_conversion == 1]}
+  done:
+    - when: weights_nz == 1
+      text: The weight is in the NZ format already.
   tips:
     matmul: Try the weight transposed, and for inference convert it to the NZ format once.
     attention: Try another input layout, such as BNSD instead of SBH.
