@@ -18,8 +18,8 @@ class Key(NamedTuple):
 
 
 FOOTER_ORDER = (
-    "?", "w/s", "enter", "p", "i", "b", "tab", "e", "[", "[/]", "r", "E", "V", "o", "P", "/", "M", "t", "s",
-    "c", "D", "a/d", "v", "m", "space",
+    "?", "w/s", "enter", "p", "n", "i", "b", "tab", "e", "[", "[/]", "r", "E", "V", "o", "P", "/", "M",
+    "t", "s", "c", "D", "a/d", "v", "m", "space",
 )  # fmt: skip
 """Where the footer has no room for every key, those that are not here go first, and then the last."""
 
@@ -124,7 +124,10 @@ KEYS: dict[str, tuple[Key, ...]] = {
     ),
     "Kernels": (Key("b", "pin", "Compare against this kernel instead of the baseline", "b compare against"),),
     "Source": (
-        Key("i", "switch", "By line, or by instruction", "i lines/instructions"),
+        Key("n", "next_place(1)", "Next edit, and then the lines with the most time", "n next"),
+        Key("N", "next_place(-1)", "Previous edit or line"),
+        Key("i", "switch", "The file, its lines by time, or the instructions", "i file/tables"),
+        Key("f", "file", "Pick a file", "f file"),
         Key("c", "core", "One core, or all", "c core"),
         Key("E", "edit", "Open the row's line in $EDITOR", "E edit"),
     ),
@@ -137,7 +140,10 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("p", "pick", "Pick the saved run to compare against", "p against"),
         Key("escape", "list", "Back to the list of pairs"),
         Key(
-            "t", "screen.mark_offered", "After NOISE or REVERT: mark the offered edit as tried, or unmark it"
+            "t",
+            "screen.mark_offered",
+            "After NOISE or REVERT: mark the offered edit as tried, or unmark it",
+            "t edit was tried",
         ),
         Key("F", "force", "Compare although the conditions differ"),
     ),

@@ -44,7 +44,7 @@ async def test_enter_on_a_serial_finding_zooms_to_the_worst_bubble(samples):
 
 async def test_enter_on_a_source_line_shows_its_events(samples):
     async with exploring(samples / "simulator-add") as user:
-        await user.press("4", "/")
+        await user.press("4", "i", "/")
         await user.type("yGm", "enter", "enter")
         trace = user.timeline.trace
         assert "add_custom.cpp:47" in trace.codes[trace.events.code[user.timeline.event]]

@@ -167,6 +167,7 @@ def instruction_table(profile: SourceProfile, path: CriticalPath | None, decoded
     rows = profile.instructions
     busy, heat, wait, calls = _time_columns(rows, profile)
     operands = _OperandColumns(profile, decoded).columns()
+    waits = [wait] if any(row.wait is not None for row in rows) else []
     each_call, of_copies = operands[:1], operands[1:]
     columns = [
         Column(
@@ -178,7 +179,7 @@ def instruction_table(profile: SourceProfile, path: CriticalPath | None, decoded
         *_path_columns(path, lambda path, row: path.by_pc.get(rows[row].pc or 0, 0)),
         calls,
         *each_call,
-        wait,
+        *waits,
         *of_copies,
         Column(tr("address"), 11, lambda cell: rows[cell.row].address),
         _place(lambda row: rows[row].frame),
