@@ -26,6 +26,8 @@ class RunSplit(Struct, frozen=True):
     """Communication with no compute beside it."""
     idle_pct: float
     devices: int = 1
+    is_summed: bool = False
+    """The span is only the sum of the tasks' durations, so idle time is not known."""
 
     @property
     def unrecorded_pct(self) -> float:

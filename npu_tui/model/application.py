@@ -80,6 +80,8 @@ class Launches(Struct, frozen=True, eq=False, kw_only=True):
     """Whether that pass is a backward one."""
     event: Indexes
     """Into `Capture.streams.events`."""
+    waiting: Ticks | None = None
+    """For how long a task that computes first waits for other ranks. None where none does."""
 
     def __len__(self) -> int:
         return len(self.duration)

@@ -84,6 +84,8 @@ class Kernel(Struct, eq=False, kw_only=True):
     """One per launch, in order; empty where the files give none."""
     summed_us: float | None = None
     """The time of all launches, from a summary table that does not list them."""
+    shortest_us: float | None = None
+    """Of those launches, where that table gives it."""
     timing: Timing | None = None
     """Where the durations come from."""
     gaps_us: Values = field(default_factory=lambda: np.zeros(0))

@@ -28,6 +28,7 @@ CubeUse = Literal["matmul", "grouped", "projections", "attention", "convolution"
 """`projections` passes each row through several weights. `uncounted`: the shapes do not show the work."""
 
 _LONGEST_NAME = 200
+_FUSED_EXPERTS = r"dispatch(ffn|gmm)combine"
 _TRAINS = re.compile(r"Grad(?![a-z])|Backprop|Backward|Adam|SGD|DropOut|Dropout|Addcdiv")
 
 
@@ -50,7 +51,7 @@ OPERATORS = (
     Operator(_node("cast"), "elementwise", converts=True),
     Operator(_node("transdata(rnn)?|transposed?"), "conversion", converts=True),
     # Communication. Where the shapes are one rank's, the product is of all ranks' parts.
-    Operator(r"dispatch(ffn|gmm)combine|dispatchlayout", reads="unknown"),
+    Operator(rf"{_FUSED_EXPERTS}|dispatchlayout", reads="unknown"),
     Operator(
         r"moedistribute|moe(ep)?(dispatch|combine)|notifydispatch|distributebarrier",
         "experts_exchange",
@@ -123,6 +124,11 @@ def is_mc2(kernel: Kernel) -> bool:
 def exchanges_tokens(name: str) -> bool:
     """Whether it sends tokens to their experts' ranks, or back: a collective that runs on the AI cores."""
     return operator_named(name).family == "experts_exchange"
+
+
+def holds_exchange(name: str) -> bool:
+    """Whether it does that and the experts' matmuls in one task."""
+    return bool(re.search(_FUSED_EXPERTS, name[:_LONGEST_NAME].lower().replace("_", "")))
 
 
 def trains(kernels: Iterable[Kernel]) -> bool:

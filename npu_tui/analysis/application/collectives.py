@@ -9,7 +9,7 @@ from msgspec import Struct
 from npu_tui.analysis.run import RunSplit
 from npu_tui.model.application import UNKNOWN, Collective
 from npu_tui.model.capture import Capture
-from npu_tui.model.operators import exchanges_tokens
+from npu_tui.model.operators import exchanges_tokens, holds_exchange
 from npu_tui.model.trace import PS_PER_US
 
 CallKey = tuple[int | None, str, int]
@@ -127,6 +127,8 @@ def split_communication(
     for call, like, exposed_us in zip(calls, likes, _exposed_us(capture, calls, split), strict=True):
         wait_us = _wait_us(call, (shortest_us or {}).get(call_key(call)))
         guess_us = 0.0 if like is None else call.duration_us - quickest[like]
+        if holds_exchange(call.kind):
+            guess_us = call.duration_us  # Only its waiting is listed as a collective.
         measured.append(CollectiveCall(call, exposed_us, wait_us, guess_us if wait_us is None else wait_us))
     return CommunicationSplit(tuple(sorted(measured, key=lambda each: -each.call.duration_us)))
 

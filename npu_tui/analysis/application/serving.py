@@ -11,7 +11,7 @@ from npu_tui.analysis.floor.cold import step_floor_us
 from npu_tui.analysis.floor.least_time import Floor
 from npu_tui.model.application import UNKNOWN
 from npu_tui.model.capture import Capture, Kernel
-from npu_tui.model.operators import exchanges_tokens, trains
+from npu_tui.model.operators import exchanges_tokens, holds_exchange, trains
 
 _NARROWEST_BITS = 4
 
@@ -80,9 +80,8 @@ def weights_floor_us(capture: Capture, step: int) -> float | None:
 
 
 def expert_exchange(communication: CommunicationSplit | None) -> ExpertExchange | None:
-    calls = (
-        [each for each in communication.calls if exchanges_tokens(each.call.kind)] if communication else []
-    )
+    every = communication.calls if communication else ()
+    calls = [each for each in every if exchanges_tokens(each.call.kind) or holds_exchange(each.call.kind)]
     if not calls:
         return None
     firsts = [each for each in calls if each.call.sequence == 0 and "dispatch" in each.call.kind.lower()]

@@ -9,6 +9,7 @@ from npu_tui.analysis.application.collectives import CommunicationSplit, split_c
 from npu_tui.analysis.application.gaps import IdleGaps, find_gaps
 from npu_tui.analysis.application.host_waits import HostWait, longest_host_wait
 from npu_tui.analysis.application.layers import TypicalLayer, typical_layer
+from npu_tui.analysis.application.operator_sums import split_sums, summed_communication
 from npu_tui.analysis.application.ranks import JobRanks, RankRow
 from npu_tui.analysis.application.serving import WeightStream, streaming_kernels, weight_stream
 from npu_tui.analysis.application.step_groups import StepGroup, group_steps
@@ -20,6 +21,9 @@ from npu_tui.analysis.floor.least_time import Floor
 from npu_tui.analysis.run import RunSplit, split_capture
 from npu_tui.model.capture import Capture
 from npu_tui.model.operators import trains
+
+_LONG_FIRST_STEP = 1.2
+"""Times a typical step."""
 
 
 class RunStats(Struct, frozen=True, eq=False, kw_only=True):
@@ -45,6 +49,8 @@ class RunStats(Struct, frozen=True, eq=False, kw_only=True):
     rank: RankRow | None
     summed_compute_us: float
     """The sum of the kernels' durations. Those that run side by side count in full."""
+    first_apart: bool = False
+    """`utilisation` is of the steps after the first."""
 
     @property
     def steps_inferred(self) -> bool:
@@ -56,15 +62,29 @@ class RunStats(Struct, frozen=True, eq=False, kw_only=True):
         """It runs a model of layers, and does not train it."""
         return self.layer is not None and not trains(self.capture.kernels)
 
+    @property
+    def later_steps(self) -> list[int]:
+        """Where a served model's first step is unlike a typical one: all the others."""
+        first = next((group.typical for group in self.step_groups if group.apart == "first"), None)
+        if first is None or not self.serves:
+            return []
+        usual = self.step_groups[0].typical
+        if first.tokens == usual.tokens and first.time_us <= _LONG_FIRST_STEP * usual.time_us:
+            return []
+        return [each.step for each in self.steps if each.step != first.step]
+
 
 def measure_run(
     capture: Capture, job: JobRanks | None = None, patterns: Sequence[Pattern] = ()
 ) -> RunStats | None:
     """None for a capture of kernels alone. `patterns` are the user's own chains."""
-    if (split := split_capture(capture)) is None:
+    if (split := split_capture(capture) or split_sums(capture.kernels)) is None:
         return None
     rank = job.row_of(capture) if job else None
-    if job and rank and not job.shared_steps:
+    communication: CommunicationSplit | None
+    if split.is_summed:
+        communication = summed_communication(capture.kernels)
+    elif job and rank and not job.shared_steps:
         communication = rank.communication
     else:
         communication = split_communication(capture, split, job.shortest_us if job else None)

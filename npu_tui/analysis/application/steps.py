@@ -34,7 +34,7 @@ def split_steps(capture: Capture) -> tuple[StepSplit, ...]:
     splits = {number: split_totals([totals]) for number, totals in application.steps.items()}
     if (launches := application.launches) is not None and launches.start is not None:
         splits = {
-            number: split_run(_device_times(capture, launches, rows))
+            number: split_run(device_times(capture, launches, rows))
             for number, rows in rows_by_value(launches.step).items()
         }
     numbered = [StepSplit(number, split) for number, split in splits.items() if number is not None and split]
@@ -72,17 +72,19 @@ def rows_by_value(values: np.ndarray) -> dict[int, Ticks]:
     return {value: rows for value, rows in groups if value != UNKNOWN}
 
 
-def _device_times(capture: Capture, launches: Launches, rows: Ticks) -> tuple[DeviceTime, ...]:
+def device_times(capture: Capture, launches: Launches, rows: Ticks) -> tuple[DeviceTime, ...]:
     if launches.start is None:
         return capture.devices
     start, communicates = launches.start[rows], launches.task_class[rows] == TaskClass.COMMUNICATION
     end = start + launches.duration[rows]
+    waiting = 0 if launches.waiting is None else launches.waiting[rows]
+    computes_from = np.where(communicates, end, start + waiting)
     devices = []
     for index, device in enumerate(capture.devices):
         own = launches.device[rows] == index
-        compute, communication = (
-            Intervals.merged(start[each], end[each]) for each in (own & ~communicates, own & communicates)
-        )
+        computes, sends = own & ~communicates, own & (computes_from > start)
+        compute = Intervals.merged(computes_from[computes], end[computes])
+        communication = Intervals.merged(start[sends], computes_from[sends])
         unrecorded = clip(device.unrecorded, int(start.min()), int(end.max()))
         devices.append(replace(device, compute=compute, communication=communication, unrecorded=unrecorded))
     return tuple(devices)
@@ -114,7 +116,7 @@ def only_steps(capture: Capture, numbers: Sequence[int]) -> Capture:
         host=whole.host and _take(whole.host, rows),
         collectives=tuple(collectives),
     )
-    devices = _device_times(capture, launches, rows)
+    devices = device_times(capture, launches, rows)
     return replace(capture, application=application, kernels=tuple(kernels.values()), devices=devices)
 
 

@@ -66,7 +66,7 @@ def _first_edit(row: FixRow) -> str:
 
 def _rows(run: RunAssessment) -> list[FixRow]:
     """The first fix keeps its row however little it saves. A kernel saves no more than it takes."""
-    span_us = run.split.span_us
+    span_us = run.judged.split.span_us
     rows: list[FixRow] = list(run.fixes[:1])
     small = []
     for fix in run.fixes[1:]:
@@ -84,9 +84,9 @@ def _rows(run: RunAssessment) -> list[FixRow]:
 
 def _saving_heading(run: RunAssessment, rows: Sequence[FixRow]) -> Heading[FixRow]:
     """Where most of the run is steps of one kind, a saving is set against one step."""
-    groups = run.stats.step_groups
-    is_steady = len(groups) > 1 and groups[0].total_us > _STEADY_SHARE * run.split.span_us
-    steps = len(run.stats.steps) if is_steady else 1
+    groups, judged = run.stats.step_groups, run.judged
+    is_steady = len(groups) > 1 and groups[0].total_us > _STEADY_SHARE * judged.split.span_us
+    steps = len(judged.steps) if is_steady else 1
 
     def saves_us(row: FixRow) -> float | None:
         return None if row.saves_us is None else row.saves_us / steps
@@ -153,7 +153,7 @@ def _without_chip(run: RunAssessment) -> Paragraph | None:
 
 
 def _note(run: RunAssessment) -> str:
-    job, rank = run.stats.job, run.stats.rank
+    job, rank = run.judged.job, run.judged.rank
     if run.stats.capture.tested:
         return tr("A test's harness needs no fixing. 9 shows its kernel; H judges the whole run.")
     if not run.fixes:

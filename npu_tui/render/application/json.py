@@ -30,11 +30,11 @@ class SplitJson(TypedDict):
     span_us: float
     compute_pct: float
     communication_pct: float
-    idle_pct: float
+    idle_pct: float | None
     unrecorded_pct: float
     compute_us: float
     communication_us: float
-    idle_us: float
+    idle_us: float | None
     devices: int
 
 
@@ -92,6 +92,7 @@ class RunJson(SplitJson):
     steps: list[StepJson]
     step_groups: list[StepGroupJson]
     layers: LayersJson | None
+    first_step_apart: bool
     utilisation: UtilisationJson | None
     chains: list[ChainJson]
 
@@ -133,6 +134,7 @@ def run_json(run: RunAssessment) -> RunJson:
         "steps": _steps(stats),
         "step_groups": [step_group_json(group) for group in stats.step_groups],
         "layers": layers_json(stats),
+        "first_step_apart": stats.first_apart,
         "utilisation": utilisation_json(stats),
         "chains": [chain_json(chain) for chain in stats.chains],
     }
@@ -201,11 +203,11 @@ def _split(split: RunSplit) -> SplitJson:
         "span_us": split.span_us,
         "compute_pct": split.compute_pct,
         "communication_pct": split.communication_pct,
-        "idle_pct": split.idle_pct,
+        "idle_pct": None if split.is_summed else split.idle_pct,
         "unrecorded_pct": split.unrecorded_pct,
         "compute_us": split.compute_us,
         "communication_us": split.communication_us,
-        "idle_us": split.idle_us,
+        "idle_us": None if split.is_summed else split.idle_us,
         "devices": split.devices,
     }
 

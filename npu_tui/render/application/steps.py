@@ -28,6 +28,8 @@ _BAR_WIDTH = 14
 
 def steps_words(stats: RunStats) -> str | None:
     """Which steps the run holds."""
+    if stats.split.is_summed:
+        return tr("sum of tasks, without idle time")
     if len(stats.steps) == 1:
         words = tr("step {step}", step=stats.steps[0].step)
     elif stats.steps_inferred:
@@ -41,7 +43,7 @@ def answer_lines(stats: RunStats) -> list[Words]:
     """What stands under the run's split."""
     if stats.capture.tested:
         return report_lines(stats.capture)
-    return [line for line in (_step_line(stats), _utilisation_line(stats)) if line]
+    return [line for line in (_step_line(stats), _utilisation_line(stats), _scope_line(stats)) if line]
 
 
 def _step_line(stats: RunStats) -> Words | None:
@@ -80,6 +82,18 @@ def _step_line(stats: RunStats) -> Words | None:
     return lead, " = ", parts
 
 
+def _scope_line(stats: RunStats) -> Words | None:
+    if stats.first_apart:
+        return Span(tr("The peak, the verdict and the fixes leave out the first step."), "muted")
+    if stats.split.is_summed and stats.communication:
+        waiting = tr(
+            "Beyond their shortest launch, dispatch and combine take {time}: probably waiting.",
+            time=microseconds(stats.communication.inferred_wait_us),
+        )
+        return waiting if stats.communication.inferred_wait_us else None
+    return None
+
+
 def _utilisation_line(stats: RunStats) -> Words | None:
     if (use := stats.utilisation) is None or not is_model(stats.capture):
         return None
@@ -88,6 +102,8 @@ def _utilisation_line(stats: RunStats) -> Words | None:
         cube=percent(use.cube_pct),
         memory=percent(use.memory_pct),
     )
+    if not use.memory_pct:
+        peaks = tr("Of the chip's peak: cube {cube}; this much data fits L2", cube=percent(use.cube_pct))
     return peaks, Span(" " + tr("({share} of compute is counted)", share=percent(use.counted_pct)), "muted")
 
 

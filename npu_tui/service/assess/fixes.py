@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from npu_tui.analysis.application.stats import RunStats
 from npu_tui.model.capture import Kernel
+from npu_tui.model.operators import holds_exchange
 from npu_tui.service.assess.assessor import Assessor
 from npu_tui.verdict.application_facts import CHAIN_FACTS
 from npu_tui.verdict.application_serving import chain_evidence
@@ -70,6 +71,8 @@ def _kernel_fixes(stats: RunStats, assessor: Assessor) -> Iterator[Fix]:
         if left_us[index] <= least_us:
             break
         kernel = capture.kernels[index]
+        if holds_exchange(kernel.operator or kernel.name):
+            continue  # Its idle pipes wait for other ranks, which is a finding of the run.
         findings = assessor.assess(capture, kernel).verdict.findings
         if (finding := next((each for each in findings if each.in_fix_list), None)) is None:
             continue

@@ -28,13 +28,14 @@ def read_captures(
 ) -> tuple[Capture, ...]:
     """One that cannot be read becomes a warning on the others. Raises `InputError` if there are no others."""
     context = ReadContext(monitor, parse_soc(soc) if soc else None, use_cache)
-    return tuple(with_cold_weights(_with_roles(each)) for each in read_path(os.fspath(path), context))
+    return tuple(with_cold_weights(_interpreted(each)) for each in read_path(os.fspath(path), context))
 
 
-def _with_roles(capture: Capture) -> Capture:
-    """A profile of one kernel has no harness, and opens sooner without the code that finds one."""
+def _interpreted(capture: Capture) -> Capture:
+    """A profile of one kernel has neither a harness nor peers, and opens sooner without this code."""
     if not capture.is_application and len({kernel.name for kernel in capture.kernels}) < 2:
         return capture
+    from npu_tui.analysis.application.fused_experts import with_fused_waiting
     from npu_tui.analysis.benchmark.roles import with_roles
 
-    return with_roles(capture)
+    return with_roles(with_fused_waiting(capture))
