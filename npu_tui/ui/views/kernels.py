@@ -110,7 +110,7 @@ class KernelsView(View):
                     "{rate}, {share} of the floor", rate=rate_words(floor), share=percent(floor.reached_pct)
                 )
                 figures.append(f"{rate}  ", palette["accent"])
-            yield Text(kernel.label, "bold", no_wrap=True, overflow="ellipsis")
+            yield Text(kernel.title, "bold", no_wrap=True, overflow="ellipsis")
             yield figures.append(short_shapes(kernel))
 
     def on_grid_highlighted(self, event: Grid.Highlighted) -> None:
