@@ -169,6 +169,16 @@ class ExplorerApp(Shell, inherit_bindings=False):
             self.action_open()
         self.reopen()
 
+    def action_whole_run(self) -> None:
+        if self.explorer is None:
+            return
+        session = self.explorer.session
+        if any(kernel.role is not None for capture in session.whole for kernel in capture.kernels):
+            chosen = replace(session.request, whole_run=not session.request.whole_run, resume_at=None)
+            self._load(chosen, whole=session.whole)
+        else:
+            self.say(tr("This is no benchmark, so nothing is set aside."))
+
     def action_tensors(self) -> None:
         from npu_tui.ui.screens.tensors import ask_tensors
 

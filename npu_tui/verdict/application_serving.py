@@ -95,8 +95,9 @@ def _add_experts(facts: Facts, stats: RunStats) -> None:
         "launches",
         expert_wait_pct=share_pct(experts.wait_us, stats.split.span_us),
         expert_comm_pct=share_pct(experts.exposed_us, stats.split.communication_us),
-        first_dispatch_pct=share_pct(experts.first_wait_us, experts.wait_us),
     )
+    if experts.first_wait_us is not None:
+        facts.put("launches", first_dispatch_pct=share_pct(experts.first_wait_us, experts.wait_us))
 
 
 def _add_stall(facts: Facts, stats: RunStats) -> None:

@@ -1,6 +1,6 @@
 """A served model is compared and judged by its typical steps. The models are synthetic."""
 
-from pytest import approx
+from pytest import approx, raises
 
 from npu_tui import api
 from npu_tui.render.compare.blocks import cautions
@@ -32,7 +32,7 @@ def test_the_steps_change_is_the_headline_and_results_agrees(tmp_path):
     base, new = served(tmp_path / "a", [4] * 8, pause_us=900), served(tmp_path / "b", [4] * 8)
     comparison = api.compare(base, new)
     assert comparison.decision == "KEEP"
-    assert overall_headline(comparison) == "a step of 4 tokens: 2.16x faster (1472 us -> 672 us)"
+    assert overall_headline(comparison) == "a step of 4 tokens: 2.19x faster (1472 us -> 672 us)"
     assert any("not equal work" in text for text, _ in cautions(comparison))
     rows = build_results(find_entries([base, new]).entries).rows
     assert [(each.time_us, each.place) for each in rows] == [(WORK_US + 900, 2), (WORK_US + 100, 1)]
@@ -49,7 +49,8 @@ def test_a_slow_first_step_and_more_prefills_decide_nothing(tmp_path):
 
 def test_steps_of_other_token_counts_are_other_work(tmp_path):
     base, new = served(tmp_path / "a", [4] * 6, pause_us=900), served(tmp_path / "b", [8] * 6)
-    assert api.compare(base, new).decision == "UNCLEAR"
+    with raises(api.IncomparableError, match="other shapes"):
+        api.compare(base, new)
 
 
 def test_the_fixes_leave_out_a_first_step_that_is_set_apart(tmp_path):

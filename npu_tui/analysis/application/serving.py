@@ -32,8 +32,11 @@ class ExpertExchange(Struct, frozen=True):
 
     exposed_us: float
     wait_us: float
-    first_wait_us: float
-    """In the first dispatch of each step, which waits for a rank that starts the step late."""
+    first_wait_us: float | None
+    """In the first dispatch of each step, which waits for a rank that starts the step late.
+
+    None where only sums are known.
+    """
 
 
 def streaming_kernels(capture: Capture, floors: Mapping[int, Floor]) -> list[int]:
@@ -85,8 +88,9 @@ def expert_exchange(communication: CommunicationSplit | None) -> ExpertExchange 
     if not calls:
         return None
     firsts = [each for each in calls if each.call.sequence == 0 and "dispatch" in each.call.kind.lower()]
+    is_listed = any(each.call.launch is not None for each in calls)
     return ExpertExchange(
         exposed_us=sum(each.exposed_us for each in calls),
         wait_us=sum(each.exposed(each.likely_wait_us) for each in calls),
-        first_wait_us=sum(each.exposed(each.likely_wait_us) for each in firsts),
+        first_wait_us=sum(each.exposed(each.likely_wait_us) for each in firsts) if is_listed else None,
     )
