@@ -74,9 +74,10 @@ def test_a_call_of_several_operators_loses_its_flush_too(tmp_path):
 
 
 def test_a_report_leads_with_the_kernel_and_has_no_advice_for_a_model(tmp_path):
-    report = api.report(saved(tmp_path / "a", RANDOM + (FLUSH + own("k", 4)) * 12 + CHECK))
+    report = api.report(saved(tmp_path / "a", RANDOM + (FLUSH + own("k", 2)) * 12 + CHECK))
     run = report["run"]
     assert (run["benchmark"], report["kernels"][0]["label"]) == ("k", "k")
+    assert "L2_HOST_DISPATCH_BLOCK" not in str(report["kernels"][0]["verdict"]["findings"])
     assert (run["fixes"], run["verdict"]["findings"]) == ([], [])
     assert [(each["role"], each["launches"]) for each in run["set_aside"]] == [
         ("flush", 12),

@@ -47,6 +47,12 @@ def test_a_slow_first_step_and_more_prefills_decide_nothing(tmp_path):
         assert sorted(each.tokens for each in comparison.totals[0].steps.groups) == [4, 900]
 
 
+def test_no_operator_is_blamed_for_the_first_step(tmp_path):
+    slow_start = {"Cast": lambda number, _: 10 if number else 9000}
+    base, new = served(tmp_path / "a", [4] * 6), served(tmp_path / "b", [4] * 6, times_us=slow_start)
+    assert {each.change_us for each in api.compare(base, new).totals[0].operators} == {0}
+
+
 def test_steps_of_other_token_counts_are_other_work(tmp_path):
     base, new = served(tmp_path / "a", [4] * 6, pause_us=900), served(tmp_path / "b", [8] * 6)
     with raises(api.IncomparableError, match="other shapes"):

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from npu_tui.analysis.application.avoidable import AvoidableWork, find_avoidable
 from npu_tui.analysis.application.collectives import CommunicationSplit, split_communication
+from npu_tui.analysis.application.first_step import steps_after_odd_first
 from npu_tui.analysis.application.gaps import IdleGaps, find_gaps
 from npu_tui.analysis.application.host_waits import HostWait, longest_host_wait
 from npu_tui.analysis.application.layers import TypicalLayer, typical_layer
@@ -21,9 +22,6 @@ from npu_tui.analysis.floor.least_time import Floor
 from npu_tui.analysis.run import RunSplit, split_capture
 from npu_tui.model.capture import Capture
 from npu_tui.model.operators import trains
-
-_LONG_FIRST_STEP = 1.2
-"""Times a typical step."""
 
 
 class RunStats(Struct, frozen=True, eq=False, kw_only=True):
@@ -65,13 +63,7 @@ class RunStats(Struct, frozen=True, eq=False, kw_only=True):
     @property
     def later_steps(self) -> list[int]:
         """Where a served model's first step is unlike a typical one: all the others."""
-        first = next((group.typical for group in self.step_groups if group.apart == "first"), None)
-        if first is None or not self.serves:
-            return []
-        usual = self.step_groups[0].typical
-        if first.tokens == usual.tokens and first.time_us <= _LONG_FIRST_STEP * usual.time_us:
-            return []
-        return [each.step for each in self.steps if each.step != first.step]
+        return steps_after_odd_first(self.step_groups) if self.serves else []
 
 
 def measure_run(

@@ -35,6 +35,9 @@ def with_roles(capture: Capture) -> Capture:
         index = capture.kernels.index(pooled)
         rows = np.flatnonzero(launches.counted & (launches.kernel == index))
         _split_settings(kernels, index, is_trial, kernel_of_row, rows)
+    if any(kernel.is_set_aside for kernel in kernels):
+        # The harness decides when a kernel is launched, so the gaps say nothing of the user's work.
+        kernels = [replace(kernel, gaps_us=np.zeros(0)) for kernel in kernels]
     order = sorted(range(len(kernels)), key=lambda index: _place(kernels[index]))
     places = np.append(np.argsort(order), UNKNOWN).astype(kernel_of_row.dtype)
     application = replace(capture.application, launches=replace(launches, kernel=places[kernel_of_row]))

@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
+from npu_tui.analysis.application.first_step import steps_after_odd_first
 from npu_tui.analysis.application.step_groups import StepGroup, group_steps
-from npu_tui.analysis.application.steps import step_numbers
+from npu_tui.analysis.application.steps import only_steps, step_numbers
 from npu_tui.analysis.compare.conditions import RunSetup, Setup, setup_of
 from npu_tui.analysis.compare.timing import Times, Timings, durations_of, in_time, timings_of
 from npu_tui.analysis.floor.attention import is_paged
@@ -141,9 +142,18 @@ class MeasuredRun(Struct, frozen=True, eq=False, kw_only=True):
     drift: KnownDrift | None = None
 
 
-def recording_of(capture: Capture, case: str, repeat: str, setup: RunSetup) -> Recording:
-    rank = capture.application.rank if capture.application else None
+def steady_part(capture: Capture) -> tuple[Capture, tuple[StepGroup, ...]]:
+    """A model without a first step that is unlike the others, and its steps that are not set apart."""
     groups = group_steps(capture) if is_model(capture) else ()
+    if later := steps_after_odd_first(groups):
+        capture = only_steps(capture, later)
+    return capture, tuple(group for group in groups if group.apart is None)
+
+
+def recording_of(
+    capture: Capture, step_groups: tuple[StepGroup, ...], case: str, repeat: str, setup: RunSetup
+) -> Recording:
+    rank = capture.application.rank if capture.application else None
     return Recording(
         path=capture.path,
         name=capture.name,
@@ -152,7 +162,7 @@ def recording_of(capture: Capture, case: str, repeat: str, setup: RunSetup) -> R
         setup=setup,
         is_model=is_model(capture),
         steps=len(step_numbers(capture)),
-        step_groups=tuple(group for group in groups if group.apart is None),
+        step_groups=step_groups,
         has_paged_attention=any(map(is_paged, capture.kernels)),
         rank=rank.id if rank else None,
         devices=capture.devices,

@@ -1,9 +1,7 @@
 """The kernels that a readable report lists."""
 
 from npu_tui.model.capture import Capture
-from npu_tui.model.language import in_sequence, tr
-from npu_tui.render.application.breakdown import muted
-from npu_tui.render.application.kernel_list import kernel_breakdown
+from npu_tui.model.language import in_sequence, tr, trn
 from npu_tui.render.document.blocks import Section
 from npu_tui.service.report.build import KernelReport, Report, ShownKernels
 
@@ -27,9 +25,10 @@ def _notes(shown: ShownKernels) -> list[str]:
         )
     if shown.count > len(shown.detailed):
         notes.append(
-            tr(
+            trn(
+                "{count} follows in full. --kernel NAME gives any other, and --format json gives all.",
                 "{count} follow in full. --kernel NAME gives any other, and --format json gives all.",
-                count=len(shown.detailed),
+                len(shown.detailed),
             )
         )
     return notes
@@ -42,6 +41,10 @@ def _headline(report: KernelReport) -> str:
 def kernels_section(shown: ShownKernels | None) -> Section | None:
     if shown is None or sum(len(group.members) for group, _ in shown.listed) < 2:
         return None
+    # A report on one kernel starts sooner without these.
+    from npu_tui.render.application.breakdown import muted
+    from npu_tui.render.application.kernel_list import kernel_breakdown
+
     headlines = {group: _headline(typical) for group, typical in shown.listed}
     table = kernel_breakdown(list(headlines), headlines.__getitem__)
     return Section(

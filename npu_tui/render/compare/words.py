@@ -273,7 +273,7 @@ def set_aside_sentence(comparison: Comparison) -> str | None:
     roles = list(dict.fromkeys(each.reason for each in comparison.set_aside))
     if not roles:
         return None
-    return tr("Set aside: {roles}. --whole-run counts them.", roles=", ".join(roles))
+    return tr("Set aside: {roles}. --whole-run counts all launches.", roles=", ".join(roles))
 
 
 def budget_sentence(pair: Pair) -> str | None:

@@ -16,6 +16,7 @@ from npu_tui.analysis.compare.measured import (
     measure_launches,
     pool_launches,
     recording_of,
+    steady_part,
 )
 from npu_tui.analysis.compare.pairing import grouped, place_of
 from npu_tui.analysis.compare.repeats import pool_repeats
@@ -134,14 +135,17 @@ def measure_run(
     faults: dict[str, RunFault] = {}
     for index, opened in enumerate(repeats):
         captures = as_whole_runs(opened.captures) if whole_run else opened.captures
-        chosen = grouped(select_kernels(captures, kernel or None), lambda each: each[0])
+        steps = dict(map(steady_part, captures))
+        chosen = grouped(select_kernels(list(steps), kernel or None), lambda each: each[0])
         for capture, held in chosen.items():
             case, repeat = place_of(capture.path, opened.path or "", MADE_BY_PROFILER)
             if one_build:
                 case, repeat = "", capture.path
             if fault := _fault(opened, case):
                 faults.setdefault(case, fault)
-            recording = recording_of(capture, case, f"{index}/{repeat}", _setup(opened, capture, case))
+            recording = recording_of(
+                capture, steps[capture], case, f"{index}/{repeat}", _setup(opened, capture, case)
+            )
             for pool in pool_launches(_as_chosen([each for _, each in held])):
                 in_each_call = may_be_work(pool[0], capture)
                 measured, typical = measure_launches(pool, recording, len(launches), may_be_work=in_each_call)
