@@ -45,6 +45,7 @@ def read_operator_totals(file: DataFile, chip: Chip | None, log: WarningLog) -> 
         sheet.texts(sheet.first_of("core_type", "task_type")),
         map(number, sheet.texts("device_id")),
         *_counts_and_sums(sheet),
+        sheet.numbers(("min_time(us)",)).get("min_time(us)", np.full(len(sheet), np.nan)).tolist(),
         strict=True,
     )
     kernels = [
@@ -57,9 +58,10 @@ def read_operator_totals(file: DataFile, chip: Chip | None, log: WarningLog) -> 
             device=None if device is None else int(device),
             launches=int(count),
             summed_us=total_us,
+            shortest_us=shortest_us if shortest_us >= 0 else None,
             timing="application profile",
         )
-        for name, core, device, count, total_us in rows
+        for name, core, device, count, total_us, shortest_us in rows
         if name.lower() not in _NO_OPERATOR and 1 <= count < 2**53 and total_us >= 0
     ]
     if not kernels:
