@@ -34,7 +34,7 @@ def sweep(root: Path) -> None:
     from npu_tui.model.sweep import SweepOrder
     from npu_tui.service.collect.background import Background
     from npu_tui.service.collect.sweep import outcome, plan, run
-    from npu_tui.workspace import sweeps, unsaved
+    from npu_tui.workspace import collection_folders, sweeps
 
     noise = random.Random(1)
 
@@ -48,7 +48,7 @@ def sweep(root: Path) -> None:
         return Ended(0, None)
 
     def in_this_process(work: Callable[[Any, Background], None], argument: object, **_: object) -> None:
-        work(argument, Background(unsaved.make_folder()))
+        work(argument, Background(collection_folders.make_folder()))
 
     os.chdir(root)
     os.environ["PATH"] = f"{root}:/usr/bin:/bin"

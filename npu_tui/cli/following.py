@@ -11,8 +11,8 @@ from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import printable
 from npu_tui.service.collect.background import follow_collection, mark_seen, stop_collection
+from npu_tui.workspace.collection_folders import CollectionFolder, tie
 from npu_tui.workspace.sweeps import journals_folder
-from npu_tui.workspace.unsaved import CollectionFolder, tie
 
 
 def echo_log(line: str) -> None:

@@ -20,7 +20,7 @@ from npu_tui.model.progress import Monitor
 
 if TYPE_CHECKING:
     from npu_tui.model.sweep import SweepOrder
-    from npu_tui.workspace.unsaved import CollectionFolder
+    from npu_tui.workspace.collection_folders import CollectionFolder
 
 _BAR_CELLS = 20
 

@@ -64,10 +64,10 @@ def known_tensors(kernel: Kernel) -> str | None:
 
 def _as_matrix(tensor: Tensor) -> Tensor:
     """A recipe has no formats. NZ keeps a matrix as columns of fractals: [N1, M1, M0, N0]."""
-    sides = dimensions(tensor.shape) or ()
-    if "NZ" not in tensor.format or len(sides) < 4:
+    sizes = dimensions(tensor.shape) or ()
+    if "NZ" not in tensor.format or len(sizes) < 4:
         return tensor
-    *batch, n1, m1, m0, n0 = sides
+    *batch, n1, m1, m0, n0 = sizes
     return replace(tensor, shape="x".join(map(str, (*batch, m1 * m0, n1 * n0))))
 
 

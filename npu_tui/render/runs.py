@@ -18,7 +18,7 @@ from npu_tui.render.document.blocks import Fields, Paragraph, Section, Span, Wor
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.service.runs.listing import SweepRow
 from npu_tui.service.runs.saved_runs import RunList, SavedRun, Summary, data_root
-from npu_tui.workspace.unsaved import CollectionFolder, CollectionState
+from npu_tui.workspace.collection_folders import CollectionFolder, CollectionState
 
 STATES: dict[CollectionState, tuple[str, str]] = {
     "running": (marked("running"), "accent"),

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from npu_tui.ui.app import ExplorerApp
     from npu_tui.ui.collection_results import Opening, SweepTable
     from npu_tui.ui.screens.explorer import ExplorerScreen
-    from npu_tui.workspace.unsaved import CollectionFolder
+    from npu_tui.workspace.collection_folders import CollectionFolder
 
 _LINES_KEPT = 1000
 _TICK_S = 0.25
@@ -86,7 +86,7 @@ class Collection:
         def work(watcher: Worker) -> Opening | None:
             from npu_tui.service.collect.background import follow_collection, mark_seen, stop_collection
             from npu_tui.ui.collection_results import opening_of, sweep_table
-            from npu_tui.workspace.unsaved import read_folder
+            from npu_tui.workspace.collection_folders import read_folder
 
             def progress(stage: str, fraction: float | None) -> None:
                 watcher.monitor.step(stage, fraction)
@@ -157,7 +157,7 @@ class Collection:
 def _news() -> CollectionFolder | None:
     """The user's latest collection that is running, or whose end no one has seen."""
     from npu_tui.service.collect.background import mark_seen
-    from npu_tui.workspace.unsaved import read_folders
+    from npu_tui.workspace.collection_folders import read_folders
 
     own = [
         collection

@@ -10,7 +10,7 @@ from npu_tui.service.collect.background import result_of
 from npu_tui.service.collect.sweep import outcome
 from npu_tui.service.collect.sweep import run as sweeping
 from npu_tui.service.compare.results import ResultEntry
-from npu_tui.workspace.unsaved import CollectionFolder
+from npu_tui.workspace.collection_folders import CollectionFolder
 
 _ON_RESULTS = {"resume_at": (None, "results")}
 

@@ -21,8 +21,8 @@ from npu_tui.service.collect.sweep.plan import plan_sweep
 from npu_tui.service.collect.sweep.run import start_sweep, sweep_of
 from npu_tui.service.runs import saved_runs
 from npu_tui.service.runs.captures import open_captures
+from npu_tui.workspace.collection_folders import read_folders
 from npu_tui.workspace.sweeps import journals_folder, list_sweeps
-from npu_tui.workspace.unsaved import read_folders
 from sample_data.stand_in import write_project
 from tests.collect.stand_ins import wait_until
 

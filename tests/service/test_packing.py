@@ -73,7 +73,7 @@ def test_a_stored_pack_opens_whole(run):
     packed = saved_run_named(STORED)
     assert (packed.tensors, packed.notes, packed.failure.kind) == (TENSORS, ("Try 256 next",), "check")
     assert (packed.recipe.command, packed.conditions["dtype"]) == (("", "--token", "***"), "fp16")
-    assert list(run_source(packed).values()) == [KERNEL]
+    assert list(run_source(packed).files.values()) == [KERNEL]
     assert "+" + KERNEL.strip() in run("runs", "show", str(STORED))[1]
     assert [kernel.duration_us for kernel in saved_runs.open_run(packed)[0].kernels] == [20]
 
@@ -85,7 +85,7 @@ def test_a_pack_keeps_its_failed_check_in_a_folder_and_when_unzipped(run, tmp_pa
         shutil.unpack_archive(STORED, "inbox/fast")
     else:
         shutil.copy(STORED, "inbox/fast.zip")
-    write_profile(tmp_path / "inbox/slow")
+    write_profile(tmp_path / "inbox/slow", add_custom=[90])
     rows = json.loads(run("results", "inbox", "--format", "json")[1])["rows"]
     assert [row["status"] for row in rows] == ["check_failed", "ok"]
 

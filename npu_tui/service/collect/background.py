@@ -27,9 +27,14 @@ from npu_tui.model.language import language, tr, use_language
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.text import printable
-from npu_tui.workspace import unsaved
+from npu_tui.workspace import collection_folders
+from npu_tui.workspace.collection_folders import (
+    CollectionEnd,
+    CollectionFolder,
+    CollectionProgress,
+    CollectionRecord,
+)
 from npu_tui.workspace.disk import failures_reported
-from npu_tui.workspace.unsaved import CollectionEnd, CollectionFolder, CollectionProgress, CollectionRecord
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -64,7 +69,10 @@ class Background:
         self.monitor = Monitor(self.progress, self.cancel)
 
     def log(self, line: str) -> None:
-        with suppress(OSError), (self.folder / unsaved.SHOWN_LOG).open("a", encoding="utf-8") as file:
+        with (
+            suppress(OSError),
+            (self.folder / collection_folders.SHOWN_LOG).open("a", encoding="utf-8") as file,
+        ):
             if file.tell() > _LOG_BYTES:
                 file.truncate(0)
             file.write(printable(line) + "\n")
@@ -72,7 +80,7 @@ class Background:
     def progress(self, stage: str, fraction: float | None = None) -> None:
         self.stage = stage
         with suppress(InputError):
-            unsaved.write_part(self.folder, CollectionProgress(stage, fraction))
+            collection_folders.write_part(self.folder, CollectionProgress(stage, fraction))
 
 
 class BackgroundFailed(NpuTuiError):
@@ -97,19 +105,19 @@ def start_in_background(
     With `recipe` and `label`, data that is left behind is imported as the run that it would have been.
     """
     _remove_finished()
-    folder = unsaved.make_folder()
+    folder = collection_folders.make_folder()
     now, host = datetime.now(timezone.utc), socket.gethostname()
     order = pickle.dumps((folder, language(), pickle.dumps((work, argument))))
     with ExitStack() as stack, failures_reported():
-        lock = unsaved.claim(folder, stack)
+        lock = collection_folders.claim(folder, stack)
         assert lock is not None
-        unsaved.write_part(
+        collection_folders.write_part(
             folder,
             CollectionRecord(
                 kind=kind, title=title, started=now, host=host, user=os.getuid(), label=label, recipe=recipe
             ),
         )
-        log = stack.enter_context((folder / unsaved.SHOWN_LOG).open("ab"))
+        log = stack.enter_context((folder / collection_folders.SHOWN_LOG).open("ab"))
         subprocess.run(
             [sys.executable, "-c", _WORKER, *map(os.path.abspath, sys.path)],
             input=order,
@@ -120,16 +128,16 @@ def start_in_background(
             start_new_session=True,
             check=False,
         )
-    return unsaved.read_folder(folder)
+    return collection_folders.read_folder(folder)
 
 
 def _remove_finished() -> None:
     """They hold nothing that their runs lack. A watcher may still be reading the latest."""
-    for collection in unsaved.read_folders():
+    for collection in collection_folders.read_folders():
         with suppress(OSError):
             is_old = time.time() - os.path.getmtime(collection.folder) > _FINISHED_KEPT_S
             if collection.state == "finished" and is_old and collection.data() is None:
-                unsaved.remove_folder(collection.folder)
+                collection_folders.remove_folder(collection.folder)
 
 
 def follow_collection(
@@ -141,7 +149,7 @@ def follow_collection(
     """Passes on its log and progress, and returns it at its end. Cancelling only stops following."""
     log, leave, offset, shown = log or (lambda line: None), monitor.cancel or Event(), 0, None
     while True:
-        collection = unsaved.read_folder(collection.folder)
+        collection = collection_folders.read_folder(collection.folder)
         lines, offset = _new_lines(collection.log, offset)
         if lines:
             for line in collection.mask("\n".join(lines)).split("\n"):
@@ -170,13 +178,13 @@ def _new_lines(path: Path, offset: int) -> tuple[list[str], int]:
 def stop_collection(collection: CollectionFolder, *, give_up: bool = False) -> None:
     """Sets its cancel token, so that it saves what it has. `give_up` ends it without that."""
     with suppress(FileNotFoundError):
-        (collection.folder / unsaved.STOP).write_bytes(b".." if give_up else b".")
+        (collection.folder / collection_folders.STOP).write_bytes(b".." if give_up else b".")
 
 
 def mark_seen(collection: CollectionFolder) -> None:
     """Its end is no longer news."""
     with suppress(OSError):
-        (collection.folder / unsaved.SEEN).touch()
+        (collection.folder / collection_folders.SEEN).touch()
 
 
 def result_of(collection: CollectionFolder, shape: type[T]) -> T:
@@ -220,7 +228,7 @@ def serve() -> None:
         reserve.write_bytes(os.urandom(_RESERVE_BYTES))
     end = _carry_out(task, context)
     reserve.unlink(missing_ok=True)
-    unsaved.write_part(folder, end)
+    collection_folders.write_part(folder, end)
 
 
 def _watch_for_stop(context: Background) -> None:
@@ -229,8 +237,8 @@ def _watch_for_stop(context: Background) -> None:
     while requests < 2:
         time.sleep(_POLL_S)
         with suppress(OSError):
-            requests = os.path.getsize(context.folder / unsaved.STOP)
-        if requests or not os.path.isdir(context.folder) or unsaved.is_abandoned(context.folder):
+            requests = os.path.getsize(context.folder / collection_folders.STOP)
+        if requests or not os.path.isdir(context.folder) or collection_folders.is_abandoned(context.folder):
             context.cancel.set()
     os.kill(os.getpid(), signal.SIGUSR1)
 
@@ -245,7 +253,10 @@ def _carry_out(task: bytes, context: Background) -> CollectionEnd:
         if is_disk_full(error):
             return CollectionEnd(DiskFull.exit_code, str(DiskFull(full_folder([context.folder]))))
         traceback.print_exc()
-        fault, log = f"{type(error).__name__}: {str(error)[:200]}", context.folder / unsaved.SHOWN_LOG
+        fault, log = (
+            f"{type(error).__name__}: {str(error)[:200]}",
+            context.folder / collection_folders.SHOWN_LOG,
+        )
         return CollectionEnd(
             _EXIT_CRASH, tr("npu-tui crashed ({fault}); details are in {log}", fault=fault, log=log)
         )

@@ -25,7 +25,7 @@ from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.units import UNKNOWN, byte_size
-from npu_tui.workspace import unsaved
+from npu_tui.workspace import collection_folders
 from npu_tui.workspace.disk import workspace_folder
 
 Status = Literal["ok", "note", "missing"]
@@ -247,7 +247,9 @@ def _workspace() -> Check:
 
 
 def _workspace_remarks() -> Iterator[Check]:
-    if left := [each for each in unsaved.read_folders() if each.state not in ("running", "finished")]:
+    if left := [
+        each for each in collection_folders.read_folders() if each.state not in ("running", "finished")
+    ]:
         found = trn(
             "{count} failed or stopped collection", "{count} failed or stopped collections", len(left)
         )

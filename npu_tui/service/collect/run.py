@@ -26,7 +26,7 @@ from npu_tui.service.collect.run_maker import Collected, RunMaker, own_folder
 from npu_tui.service.runs import saved_runs
 from npu_tui.service.runs.reading import read_captures
 from npu_tui.workspace import store
-from npu_tui.workspace.unsaved import CollectionFolder
+from npu_tui.workspace.collection_folders import CollectionFolder
 
 __all__ = ["KIND", "Collected", "CollectionFailed", "collect", "start_collection"]
 

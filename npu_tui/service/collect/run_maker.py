@@ -26,7 +26,7 @@ from npu_tui.model.warnings import CaptureWarning
 from npu_tui.service.collect.measured_code import MeasuredCode
 from npu_tui.service.compare.lineage import run_to_compare
 from npu_tui.service.runs import saved_runs
-from npu_tui.workspace import unsaved
+from npu_tui.workspace import collection_folders
 from npu_tui.workspace.disk import failures_reported
 from npu_tui.workspace.record import LABEL_CHARACTERS, IsolationRuns, SavedRun
 
@@ -57,17 +57,19 @@ def own_folder(given: Path | None, name: str | None = None) -> Iterator[Path]:
             given.mkdir(mode=0o700, parents=True, exist_ok=True)
         yield given
         return
-    folder = unsaved.make_folder(name)
+    folder = collection_folders.make_folder(name)
     with ExitStack() as stack:
-        if unsaved.claim(folder, stack) is None:
+        if collection_folders.claim(folder, stack) is None:
             raise CollectionError(tr("Another npu-tui is collecting these cases."))
         try:
             yield folder
         except NpuTuiError as error:
             with suppress(InputError):
-                unsaved.write_part(folder, unsaved.CollectionEnd(error.exit_code, str(error)))
+                collection_folders.write_part(
+                    folder, collection_folders.CollectionEnd(error.exit_code, str(error))
+                )
             raise
-        unsaved.remove_folder(folder)
+        collection_folders.remove_folder(folder)
 
 
 class RunMaker(Struct):

@@ -10,9 +10,9 @@ from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.recipe import CollectFailure
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.service.runs.importing import free_label, import_run
-from npu_tui.workspace import store, unsaved
+from npu_tui.workspace import collection_folders, store
+from npu_tui.workspace.collection_folders import CollectionFolder
 from npu_tui.workspace.record import RunOrigin, SavedRun
-from npu_tui.workspace.unsaved import CollectionFolder
 
 _PARTIAL = marked("The collection did not reach its end, so its data may be partial.")
 
@@ -25,16 +25,16 @@ def list_unsaved() -> list[CollectionFolder]:
             return each.record is not None
         return not (each.state == "finished" and each.is_seen)
 
-    return list(filter(is_listed, unsaved.read_folders()))
+    return list(filter(is_listed, collection_folders.read_folders()))
 
 
 def find_unsaved(name: str) -> CollectionFolder | None:
-    return next((each for each in unsaved.read_folders() if each.id == name), None)
+    return next((each for each in collection_folders.read_folders() if each.id == name), None)
 
 
 def running_collection(name: str | None) -> CollectionFolder:
     """The collection of this id or label. With no name, the only one that is running."""
-    collections = [each for each in unsaved.read_folders() if each.record]
+    collections = [each for each in collection_folders.read_folders() if each.record]
     if name is not None:
         if collection := next(
             (collection for collection in collections if name in (collection.id, collection.title)), None
@@ -76,15 +76,15 @@ def import_unsaved(
         log=log,
         monitor=monitor,
     )
-    unsaved.remove_folder(left.folder)
+    collection_folders.remove_folder(left.folder)
     return run
 
 
 def delete_unsaved(left: CollectionFolder) -> None:
-    unsaved.remove_folder(_ended(left).folder)
+    collection_folders.remove_folder(_ended(left).folder)
 
 
 def _ended(left: CollectionFolder) -> CollectionFolder:
-    if unsaved.read_folder(left.folder).state == "running":
+    if collection_folders.read_folder(left.folder).state == "running":
         raise UsageError(tr("collection {id} is still running: stop it first", id=left.id))
     return left

@@ -27,7 +27,7 @@ from npu_tui.ui.collection import CollectOrder
 from npu_tui.ui.screens.recipe_fields import SWEEP_FIELDS, field_values, recipe_from, recipe_texts
 from npu_tui.ui.session import Subject
 from npu_tui.workspace import sweeps
-from npu_tui.workspace.unsaved import CollectionFolder
+from npu_tui.workspace.collection_folders import CollectionFolder
 
 
 class FormOffer(NamedTuple):

@@ -20,7 +20,7 @@ from npu_tui.service.runs.listing import SweepRow, with_sweeps_folded
 from npu_tui.service.runs.reading import find_captures
 from npu_tui.ui.widgets.listing import Cell, Column, Listing
 from npu_tui.ui.workers import Worker
-from npu_tui.workspace.unsaved import CollectionFolder
+from npu_tui.workspace.collection_folders import CollectionFolder
 
 _SUMMARISED_UP_TO_BYTES = 32 << 20
 _MOST_SUMMARISED = 200

@@ -23,9 +23,9 @@ from npu_tui.model.recipe import Recipe
 from npu_tui.model.sweep import Setting, SweepOrder, Trial
 from npu_tui.model.text import first_few
 from npu_tui.service.runs.saved_runs import list_runs
+from npu_tui.workspace.collection_folders import read_folders
 from npu_tui.workspace.record import checked_label
 from npu_tui.workspace.sweeps import SweepRecord, code_state, journals_folder, list_sweeps
-from npu_tui.workspace.unsaved import read_folders
 
 _MOST_CONFIRMATIONS = 20
 

@@ -30,10 +30,10 @@ from npu_tui.service.collect.sweep.outcome import sweep_results, trials_by_varia
 from npu_tui.service.collect.sweep.plan import SweepPlan, anchored_order, record_for, stopped_sweep
 from npu_tui.service.compare.results import Known
 from npu_tui.service.runs import saved_runs
-from npu_tui.workspace import sweeps, unsaved
+from npu_tui.workspace import collection_folders, sweeps
+from npu_tui.workspace.collection_folders import CollectionFolder
 from npu_tui.workspace.record import LABEL_CHARACTERS
 from npu_tui.workspace.sweeps import SweepRecord
-from npu_tui.workspace.unsaved import CollectionFolder
 
 KIND = "sweep"
 _NUMBER_CHARACTERS = 12
@@ -49,7 +49,7 @@ def sweep_of(collection: CollectionFolder) -> SweepRecord | None:
 def running_sweep(order: SweepOrder) -> CollectionFolder | None:
     """The one that runs this order, as after a dropped connection. It waits for one that is stopping."""
     stopped = stopped_sweep(anchored_order(order))
-    collections = unsaved.read_folders() if stopped else ()
+    collections = collection_folders.read_folders() if stopped else ()
     collection = next(
         (
             collection
@@ -287,7 +287,7 @@ class _Sweeper:
                 self.built = key
             return Trial(setting, failure=failure)
         finally:
-            unsaved.remove_folder(folder)
+            collection_folders.remove_folder(folder)
         if collected.stopped == "cancelled":  # Half a measurement must not be ranked.
             self._discard(collected.run.id)
             raise Cancelled
