@@ -34,27 +34,39 @@ def done_words(done: Done) -> Words:
     return tr("{clause}.", clause=done.title) + " ", *with_code(done.reason, "muted")
 
 
-def edit_words(advice: Advice, *, with_check: bool = True) -> Words:
-    text = with_code(advice.text)
+def _title(advice: Advice) -> Span:
+    return Span(tr("{clause}.", clause=advice.title) + " ", bold=True)
+
+
+def edit_words(advice: Advice, *, with_check: bool = True) -> tuple[Span, ...]:
     check = " " + tr("Afterwards: {check}", check=advice.check) if with_check else ""
-    title = Span(tr("{clause}.", clause=advice.title) + " ", bold=True)
-    return title, *text, Span(check + _helped_words(advice), "muted")
+    return _title(advice), *with_code(advice.text), Span(check + _helped_words(advice), "muted")
 
 
-def edit_rows(number: int, advice: Advice, words: Words, most_places: int | None = None) -> list[Row]:
-    """`words` say the edit, and its places follow."""
+def edit_rows(
+    number: int,
+    advice: Advice,
+    *,
+    with_text: bool = True,
+    with_check: bool = True,
+    most_places: int | None = None,
+) -> list[Row]:
+    """The line comes before the text, so that it is in sight on a small screen."""
+    label = Span(f"{number}.", "accent")
     places = advice.places[:most_places] if isinstance(advice, Edit) else ()
-    return [
-        (Span(f"{number}.", "accent"), words),
-        *((Span(" >", "muted"), place_words(each)) for each in places),
-    ]
+    title, *text = edit_words(advice, with_check=with_check)
+    if not places:
+        return [(label, (title, *text) if with_text else advice.title)]
+    rows: list[Row] = [(label, title if with_text else advice.title)]
+    rows += [(label, place_words(place)) for place in places]
+    return [*rows, (label, tuple(text))] if with_text else rows
 
 
 def edit_list(edits: Sequence[Advice], in_full: int | None = None) -> Fields:
     """Past `in_full` edits, only their titles."""
     rows, explained = [], edits[:in_full]
     for number, each in enumerate(explained, 1):
-        rows += edit_rows(number, each, edit_words(each), _PLACES_LISTED)
+        rows += edit_rows(number, each, most_places=_PLACES_LISTED)
     if others := [each.title for each in edits[len(explained) :]]:
         rows.append((Span("+", "muted"), Span("; ".join(others), "muted")))
     return Fields(rows)

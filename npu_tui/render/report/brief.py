@@ -60,6 +60,7 @@ _ROOMS = (
     _Room(1, 1, 1, 120),
 )
 _EDITS_NAMED = 3
+_PLACES_NAMED = 2
 _PATH_BYTES = 300
 
 
@@ -168,13 +169,14 @@ def _kernel(report: KernelReport, room: _Room, *, with_findings: bool) -> BriefK
 
 def _verdict(verdict: Verdict, findings: Sequence[Finding], room: _Room) -> BriefVerdictJson:
     edits = verdict.edits[:_EDITS_NAMED] if findings else ()
-    # The list of edits has the texts, so the findings repeat one only where there is room.
-    finding_room = room._replace(explained=1 if room is _ROOMS[0] else 0) if edits else room
+    rooms = [room] * len(findings)
+    if edits:  # They have the texts, so only the leading finding repeats one.
+        rooms = [room._replace(explained=int(index == 0)) for index in range(len(findings))]
     return {
         "verdict": verdict.outcome,
         "headline": room.name(verdict.headline),
         "reason": room.text(verdict.reason),
-        "findings": [_finding(finding, finding_room) for finding in findings],
+        "findings": list(map(_finding, findings, rooms)),
         "edits": [_edit(edit, room, is_explained=index < room.explained) for index, edit in enumerate(edits)],
         "done": [
             {"lever": each.lever, "reason": room.name(each.reason)}
@@ -186,7 +188,7 @@ def _verdict(verdict: Verdict, findings: Sequence[Finding], room: _Room) -> Brie
 
 
 def _edit(edit: Edit, room: _Room, *, is_explained: bool) -> BriefEditJson:
-    places = edit.places[: room.entries if is_explained else 1]
+    places = edit.places[: min(room.entries, _PLACES_NAMED) if is_explained else 1]
     return {
         **_advice(edit, room, is_explained=is_explained),
         "rule_id": room.name(edit.rule_id),

@@ -12,7 +12,7 @@ from npu_tui.model.language import tr
 from npu_tui.render.document.blocks import Fields, Paragraph, Section, Span
 from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.render.kernel.edits import done_words, edit_rows, edit_words, edits_note
+from npu_tui.render.kernel.edits import done_words, edit_rows, edits_note
 from npu_tui.render.kernel.verdict import advice_blocks, finding_view, own_step, working_blocks
 from npu_tui.ui.keys import bindings
 from npu_tui.ui.panes.contents import Parts
@@ -55,7 +55,7 @@ class EditsDialog(Dialog[EditChoice]):
         yield Text(tr("What to change"), f"bold {palette['accent']}")
         yield to_terminal([Paragraph(Span(own_step(self._finding), bold=True))], palette)
         for number, edit in enumerate(self._edits, 1):
-            yield Entry(to_terminal([Fields(edit_rows(number, edit, edit_words(edit)))], palette), edit)
+            yield Entry(to_terminal([Fields(edit_rows(number, edit))], palette), edit)
         yield to_terminal([edits_note(self._verdict, with_keys=True)], palette)
         if self._verdict.done:
             yield Text()

@@ -72,7 +72,7 @@ class EditActions:
 
         def then() -> None:
             self._explorer.app.say(tr(_SAID[mark], edit=edit.title), "good")
-            self.show()
+            self._explorer.call_after_refresh(self.show)
 
         self._change(lambda subject: self._explorer.session.mark(subject, edit.lever, mark), then)
 

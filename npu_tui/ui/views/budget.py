@@ -14,7 +14,7 @@ from npu_tui.render.document.terminal import styled, to_terminal
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel import figures
 from npu_tui.render.kernel.budget import budget_lines, budget_title, is_worth_drawing
-from npu_tui.render.kernel.edits import edit_rows, edit_words, edits_note
+from npu_tui.render.kernel.edits import edit_rows, edits_note
 from npu_tui.render.kernel.verdict import finding_view, verdict_sections
 from npu_tui.service.assess.kernel import Assessment
 from npu_tui.ui.panes.contents import Parts, verdict_opening
@@ -74,8 +74,8 @@ def _edits(verdict: Verdict, palette: Palette, width: int) -> Parts:
     for number, edit in enumerate(verdict.edits[: None if is_roomy else _EDITS_SHOWN], 1):
         if is_roomy and number > 1:
             yield Text()
-        words = edit_words(edit, with_check=is_roomy) if is_roomy or number == 1 else edit.title
-        yield Entry(to_terminal([Fields(edit_rows(number, edit, words, 1))], palette), edit)
+        rows = edit_rows(number, edit, with_text=is_roomy or number == 1, with_check=is_roomy, most_places=1)
+        yield Entry(to_terminal([Fields(rows)], palette), edit)
     yield to_terminal([edits_note(verdict, with_keys=True)], palette)
 
 
