@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from npu_tui.analysis.cores import calls_by_core, side_blocks
+from npu_tui.analysis.cores import calls_by_core, side_blocks, simulated_side
 from npu_tui.analysis.floor.least_time import LAUNCH_US
 from npu_tui.analysis.occupancy import WORKING_SHARE, SideLoad
 from npu_tui.model.capture import Kernel
@@ -22,8 +22,6 @@ _BY_LAUNCH = Need(marked("an application profile has no time per core; profile t
 _PARTLY_TRACED = Need(marked("only some cores are traced, and there are no counters"), ("PipeUtilization",))
 _IN_WAVES = Need(marked("blocks outnumber cores, and the files do not say which core ran which block"))
 _CUT_SHORT = Need(marked("the counters have rows for only some of the blocks"))
-_SIDE_MARKS: dict[Side, str] = {"cube": "cubecore", "vector": "veccore"}
-"""In the names that the simulator gives its cores."""
 _ROUNDING_CORES = 0.2
 """The clock is only roughly known, so a little more than a whole number of cores is that number."""
 _REPLAY_TOLERANCE = 1.05
@@ -85,7 +83,7 @@ def _simulated_cores(kernel: Kernel, side: Side) -> tuple[int, int]:
     """How many cores of this side work, and how many have a table."""
     calls = calls_by_core(kernel)
     least = WORKING_SHARE * max(calls.values(), default=0)
-    own = [count for core, count in calls.items() if _SIDE_MARKS[side] in core]
+    own = [count for core, count in calls.items() if simulated_side(core) == side]
     return sum(count > least for count in own), len(own)
 
 

@@ -42,7 +42,7 @@ _NUMBERED_NODE = re.compile(r"[A-Z]\w*((?<![V\d])\d+|V\d\d+)")
 _NAME_LENGTH = re.compile(r"\d+")
 
 
-class KernelName(Struct, frozen=True):
+class NameTraits(Struct, frozen=True):
     author: Author
     operator: str
     """Its type, or the name of its function with no namespace or arguments."""
@@ -57,7 +57,7 @@ class KernelName(Struct, frozen=True):
     def is_named_as_reference(self) -> bool:
         return bool(self.words & _REFERENCE_WORDS)
 
-    def does_the_work_of(self, other: "KernelName") -> bool:
+    def does_the_work_of(self, other: "NameTraits") -> bool:
         """As `SoftmaxV2` does that of `fused_softmax_kernel`."""
         if self.layer:
             return self.layer == other.layer
@@ -92,14 +92,14 @@ def operator_type(kernel: Kernel) -> str:
     return binary[1] if binary else kernel.name
 
 
-def read_name(kernel: Kernel) -> KernelName:
+def read_name(kernel: Kernel) -> NameTraits:
     operator = call = function_name(operator_type(kernel))
     if kernel.name.startswith("aclnn"):
         call = kernel.name.partition("_")[0]
     words = _words(operator) | _words(call)
     author = _author(kernel, words)
     layer = next((layer for layer, names in _LAYERS.items() if names & words), None)
-    return KernelName(author, operator, call, words, _chore(author, operator, words), layer)
+    return NameTraits(author, operator, call, words, _chore(author, operator, words), layer)
 
 
 def _words(name: str) -> frozenset[str]:

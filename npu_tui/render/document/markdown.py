@@ -60,7 +60,9 @@ def _words(words: Words) -> str:
 
 
 def _field(label: str, text: Words) -> str:
-    """A label such as `1.` or `+` marks an item of a list."""
+    """A label such as `1.` or `+` marks an item of a list. A row with no label belongs to the one above."""
+    if not label:
+        return f"   - {_words(text)}"
     if label == "+" or (label.endswith(".") and label[:-1].isdecimal()):
         return f"{label} {_words(text)}"
     return f"- {markdown_text(label)}: {_words(text)}"

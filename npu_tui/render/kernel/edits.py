@@ -58,8 +58,8 @@ def edit_rows(
     if not places:
         return [(label, (title, *text) if with_text else advice.title)]
     rows: list[Row] = [(label, title if with_text else advice.title)]
-    rows += [(label, place_words(place)) for place in places]
-    return [*rows, (label, tuple(text))] if with_text else rows
+    rows += [(Span(""), place_words(place)) for place in places]
+    return [*rows, (Span(""), tuple(text))] if with_text else rows
 
 
 def edit_list(edits: Sequence[Advice], in_full: int | None = None) -> Fields:
