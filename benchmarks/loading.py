@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from importlib.util import find_spec
@@ -101,12 +102,13 @@ def measure_trial(results: Results, trial: Trial, folder: Path, peers: Peers) ->
             command = list(map(str, PROGRAMS[name](path)))
             if name == "Perfetto":
                 command[:0] = peers.perfetto
-            with results.attempt(source, name):
-                # `python -m` takes the package from the working folder.
+            version = peers.earlier if name == EARLIER else _PROJECT
+            with results.attempt(source, name), tempfile.TemporaryDirectory() as empty:
+                # A report looks for a kernel's source in the working folder.
                 cost = measure_command(
                     command,
-                    environment,
-                    folder=peers.earlier if name == EARLIER else _PROJECT,
+                    {**environment, "PYTHONPATH": str(version)},
+                    folder=Path(empty),
                     also_fine=_GATE_TRIPPED if name == "--fail-on" else 0,
                 )
                 results.add(source, name, "s", cost.wall_s)
