@@ -47,18 +47,21 @@ def _unrolled(records: Iterable[str]) -> Iterator[str]:
 
 
 def copy_sample(root: Path, count: int) -> None:
-    """It is so small that nearly all its time is that of starting."""
-    shutil.copytree(sample_paths()[0], root)
+    """It is so small that nearly all its time is that of starting. Its kernel's source is left out."""
+    shutil.copytree(sample_paths()[0], root, ignore=shutil.ignore_patterns("*.cpp"))
 
 
 def write_source_tree(root: Path, files: int) -> None:
     """A launch of one kernel, and that many kernel files, of which one is its own."""
-    write_launches(root / CAPTURE, 1)
+    (root / CAPTURE).mkdir(parents=True)
+    for stem, text in _launch_files(0).items():
+        (root / CAPTURE / f"{stem}.csv").write_text(text, encoding="ascii")
     source = (shipped_folder("sample_data") / "add_custom.cpp").read_text(encoding="utf-8")
     for number in range(files):
-        path = root / SOURCES / f"ops{number // _FILES_PER_FOLDER}" / f"add_{number}.cpp"
+        name = "add_custom" if number == files - 1 else f"op{number}_custom"
+        path = root / SOURCES / f"ops{number // _FILES_PER_FOLDER}" / f"{name}.cpp"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(source.replace("add_custom", f"add_{number}"), encoding="utf-8")
+        path.write_text(source.replace("add_custom", name), encoding="utf-8")
 
 
 def write_launches(root: Path, launches: int) -> None:

@@ -1,13 +1,13 @@
 """What every reader is given."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from npu_tui.model.chips import Chip
 from npu_tui.model.progress import UNWATCHED, Monitor
 
 
-@dataclass(frozen=True)
-class ReadContext:
+class ReadContext(Struct, frozen=True):
     monitor: Monitor = UNWATCHED
     chip: Chip | None = None
     """The user's `--soc`, which overrides what the files suggest."""

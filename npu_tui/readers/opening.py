@@ -3,8 +3,9 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import PurePosixPath
+
+from msgspec.structs import replace
 
 from npu_tui.model.capture import Capture
 from npu_tui.model.errors import InputError

@@ -6,7 +6,6 @@ Everything appears and disappears by a rename, so readers need no lock.
 import json
 import os
 import shutil
-import socket
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -96,7 +95,7 @@ def staging() -> Iterator[Path]:
     with failures_reported(), ExitStack() as stack:
         with locked() as workspace:
             # Some mounts keep locks to one host, so each host clears only its own abandoned folders.
-            area = workspace / "staging" / socket.gethostname()
+            area = workspace / "staging" / os.uname().nodename
             area.mkdir(parents=True, exist_ok=True)
             for folder in area.iterdir():
                 _clear_if_abandoned(folder)

@@ -13,19 +13,24 @@ from npu_tui.render.document.blocks import Drawing
 from npu_tui.render.drawing import lanes
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.drawing.scene import Scene, SceneRow, core_scene, opened
-from npu_tui.render.drawing.timeline_svg import timeline_svg
 
 _TEXT_ROWS = 12
 _WIDEST_LABEL = 20
 
 
 def timeline_picture(scene: Scene, text_rows: int = _TEXT_ROWS) -> Drawing:
-    return Drawing(partial(_timeline_text, scene, text_rows), partial(timeline_svg, scene))
+    return Drawing(partial(_timeline_text, scene, text_rows), partial(_svg, scene))
 
 
 def core_picture(trace: Trace, core: CoreStats) -> Drawing:
     scene = core_scene(trace, core)
-    return Drawing(partial(_timeline_text, scene, _TEXT_ROWS), lambda: timeline_svg(opened(scene)))
+    return Drawing(partial(_timeline_text, scene, _TEXT_ROWS), lambda: _svg(opened(scene)))
+
+
+def _svg(scene: Scene) -> str:
+    from npu_tui.render.drawing.timeline_svg import timeline_svg
+
+    return timeline_svg(scene)
 
 
 def _timeline_text(scene: Scene, most_rows: int, palette: Palette, width: int) -> Text:
