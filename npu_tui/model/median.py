@@ -1,4 +1,4 @@
-"""numpy's own median imports its masked arrays, which takes 10 ms, and is slow on short arrays."""
+"""numpy's own median imports its masked arrays, and is slow on the few launches that most kernels have."""
 
 from typing import Any
 

@@ -130,3 +130,23 @@ def test_a_process_with_threads_is_never_forked():
     thread.start()
     assert not processes._has_one_thread()
     done.set()
+
+
+def test_a_loop_that_one_range_has_learnt_is_numbered_alike_in_the_next(tmp_path, started):
+    def event(at):
+        name = f"late{at // 500}" if at % 500 == 499 else f"op{at % 3}"
+        args = {"code": f"k.cpp:{at % 2}", "pc_addr": hex(at % 5 + at // 900)}
+        return {
+            "ph": "X",
+            "pid": "core0.veccore0",
+            "tid": "VECTOR",
+            "name": name,
+            "ts": at,
+            "dur": 1,
+            "args": args,
+        }
+
+    (trace,) = read(tmp_path, json.dumps([event(at) for at in range(3000)])).traces
+    assert trace.names == ("op0", "op1", "op2", *(f"late{at}" for at in range(6)))
+    found = [(trace.name_of(at), trace.pcs[pc]) for at, pc in enumerate(trace.events.pc)]
+    assert found == [(event(at)["name"], event(at)["args"]["pc_addr"]) for at in range(3000)]

@@ -54,6 +54,9 @@ class TimelineBuilder:
     """A head's hint is the task's type or the operator's call stack. Three columns are added to the usual:
     each event's `connection`, the id of each end of a `flow` to a task, and the `mhz` of each clock event."""
 
+    is_settled = False
+    """Each range gets a builder of its own."""
+
     def __init__(self, path: str) -> None:
         self._path, self._part, self._heads = path, Part(sites=[("", "")], details=[""]), Interner()
         self._rare: dict[str, list[int]] = {"flow": [], "mhz": [], "names": []}

@@ -104,8 +104,14 @@ class PartBuilder:
     def rows(self) -> int:
         return self._part.rows
 
+    @property
+    def is_settled(self) -> bool:
+        """The trace repeats itself, so what has been numbered will serve a later range too."""
+        return self._settled >= _SETTLED_CHUNKS
+
     def finish(self) -> Part:
-        part = self._part
+        """The part so far. The next one begins with its heads, sites and details."""
+        part, self._part = self._part, Part(heads=list(self._part.heads))
         sites = {(code, pc): number for code, pcs in self._sites.items() for pc, number in pcs.items()}
         part.sites, part.details = sorted(sites, key=sites.__getitem__), list(self._details)
         part.columns = dict(part.columns)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from importlib import import_module
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
@@ -141,9 +141,15 @@ def _decode_tasks(
 ) -> dict[int, Part]:
     """A range that fails is left out: read again in its turn, it names the reason."""
     parts: dict[int, Part] = {}
+    settled: dict[DataFile, Any] = {}
     with suppress(InputError):
         for task in processes.take(tasks):
-            parts[task] = _decode_range(ranges[task], chunk_bytes, report, parts.values())
+            wanted = ranges[task]
+            builder = settled.pop(wanted.file, None) or _new_builder(wanted)
+            parts[task] = _decode_range(wanted, builder, chunk_bytes, report, parts.values())
+            # It need not learn a kernel's loop again. A range that was cut at a wrong place ends elsewhere.
+            if builder.is_settled and parts[task].position == wanted.stop:
+                settled[wanted.file] = builder
     return parts
 
 
@@ -154,17 +160,25 @@ def _chain(
     parts: list[Part] = []
     for planned in plan:
         wanted = planned._replace(start=parts[-1].position) if parts else planned
-        parts.append(ahead(wanted) or _decode_range(wanted, context.chunk_bytes, report, parts))
+        part = ahead(wanted) or _decode_range(
+            wanted, _new_builder(wanted), context.chunk_bytes, report, parts
+        )
+        parts.append(part)
         if parts[-1].ending == "closed":
             break
     return parts
 
 
-def _decode_range(wanted: Range, chunk_bytes: int, report: Report, earlier: Collection[Part]) -> Part:
+def _new_builder(wanted: Range) -> Any:
+    module, _, name = wanted.builder.partition(":")
+    return getattr(import_module(module), name)(wanted.file.path)
+
+
+def _decode_range(
+    wanted: Range, builder: Any, chunk_bytes: int, report: Report, earlier: Collection[Part]
+) -> Part:
     """The `earlier` parts count towards the limits."""
     file, start, stop, _ = wanted
-    module, _, name = wanted.builder.partition(":")
-    builder = getattr(import_module(module), name)(file.path)
     earlier_rows = sum(part.rows for part in earlier)
     builder.tracks.update(head[1:3] for part in earlier for head in part.heads)
     with open_bytes(file) as stream:
