@@ -74,6 +74,7 @@ class ExplorerApp(Shell, inherit_bindings=False):
         of_other_captures: dict[str, Any] = {
             "kernel": None,
             "step": None,
+            "whole_run": False,
             "tensors": None,
             "op": None,
             "on_first_kernel": False,

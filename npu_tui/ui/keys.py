@@ -145,6 +145,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
             "After NOISE or REVERT: mark the offered edit as tried, or unmark it",
             "t edit was tried",
         ),
+        Key("R", "reference", "Compare with the reference operator that the test runs", "R reference"),
         Key("F", "force", "Compare although the conditions differ"),
     ),
     "Results": (
@@ -173,6 +174,7 @@ KEYS: dict[str, tuple[Key, ...]] = {
         Key("S", "app.tensors", "Type the kernel's shapes, or attention's context length, for its floor"),
         Key("C", "name_source", "Name the file or folder with the kernel's source"),
         Key("U", "own", "Take the kernel for your own, or for a library's"),
+        Key("H", "app.whole_run", "Count a benchmark's harness too, or set it aside again"),
         Key("T", "next_trace", "Next trace of the kernel, where it has several"),
         Key("!", "warnings", "Warnings"),
         Key("P", "pass_on", "Pass it on: save what is on screen as an HTML or Markdown report", "P save"),

@@ -87,7 +87,8 @@ def test_sums_alone_give_the_experts_share_and_waiting(tmp_path):
     assert (run["fixes"][0]["rule_id"], run["fixes"][0]["saves_us"]) == ("L3_PEER_WAIT", approx(400))
 
 
-def test_the_real_sums_wait_22_5_ms_in_each_of_99_steps(shared):
+def test_the_real_sums_give_the_waiting_in_each_of_99_steps(shared):
     run = api.report(shared / "serving/qwen3-moe-decode-totals")["run"]
     assert run["communication_pct"] == approx(64.3, abs=0.1)
-    assert run["collectives"]["inferred_wait_us"] / 99 == approx(22_500, rel=0.03)
+    dispatch_us, combine_us = 22_483, 989
+    assert run["collectives"]["inferred_wait_us"] / 99 == approx(dispatch_us + combine_us, abs=1)

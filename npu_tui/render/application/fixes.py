@@ -99,6 +99,9 @@ def _saving_heading(run: RunAssessment, rows: Sequence[FixRow]) -> Heading[FixRo
 
 def fix_breakdown(run: RunAssessment) -> Breakdown[FixRow]:
     rows = _rows(run)
+    notes: list[Paragraph | None] = [muted(_note(run))]
+    if not run.stats.capture.tested:
+        notes += [_unjudged(run), _without_chip(run)]
     headings: list[Heading[FixRow]] = [
         Heading(
             tr("what to fix"),
@@ -121,7 +124,7 @@ def fix_breakdown(run: RunAssessment) -> Breakdown[FixRow]:
     return Breakdown(
         rows,
         headings,
-        [muted(_note(run)), _unjudged(run), _without_chip(run)],
+        notes,
         parts=_folded if any(map(_folded, rows)) else None,
         time_us=lambda row: row.saves_us or 0,
     )

@@ -87,7 +87,7 @@ def _scope_line(stats: RunStats) -> Words | None:
         return Span(tr("The peak, the verdict and the fixes leave out the first step."), "muted")
     if stats.split.is_summed and stats.communication:
         waiting = tr(
-            "Beyond their shortest launch, dispatch and combine take {time}: probably waiting.",
+            "Dispatch and combine wait about {time} (beyond their shortest launch).",
             time=microseconds(stats.communication.inferred_wait_us),
         )
         return waiting if stats.communication.inferred_wait_us else None

@@ -12,7 +12,7 @@ from npu_tui.analysis.launch_groups import LaunchGroup
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.units import percent
-from npu_tui.render.application.benchmark import explorer_lines, tested_line
+from npu_tui.render.application.benchmark import set_aside_words, tested_line
 from npu_tui.render.application.breakdown import Breakdown
 from npu_tui.render.application.kernel_list import floor_of
 from npu_tui.render.application.words import short_shapes, split_lines
@@ -89,7 +89,7 @@ class KernelsView(View):
     def _about_capture(self, palette: Palette, width: int) -> Iterator[RenderableType]:
         capture = self.subject.capture
         if capture.tested:
-            for line in (tested_line(capture), *explorer_lines(capture, None)):
+            for line in (tested_line(capture), set_aside_words(capture) or ""):
                 yield Text.assemble(styled(line, palette), no_wrap=True, overflow="ellipsis")
         elif self.subject.run:
             yield from split_lines(self.subject.run.split, palette, width)

@@ -126,6 +126,7 @@ class ResultsView(View):
                 kernel=self._kernel,
                 reference=self._reference,
                 soc=soc,
+                whole_run=self.session.request.whole_run,
                 known=self._known,
                 monitor=worker.monitor,
             )
