@@ -133,7 +133,7 @@ class Kernel(Struct, eq=False, kw_only=True):
 
     @property
     def total_us(self) -> float | None:
-        return float(self.durations_us.sum()) if len(self.durations_us) else self.summed_us
+        return float(np.add.reduce(self.durations_us)) if len(self.durations_us) else self.summed_us
 
     @property
     def is_tested(self) -> bool:
@@ -205,4 +205,6 @@ class Capture(Struct, eq=False, kw_only=True):
     @property
     def tested(self) -> list[Kernel]:
         """A benchmark's kernels under test, the one that leads first. A model has none."""
+        if not self.kernels or self.kernels[0].role is None:
+            return []  # In a benchmark every kernel that ran has a role.
         return [kernel for kernel in self.kernels if kernel.is_tested]

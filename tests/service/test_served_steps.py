@@ -3,7 +3,7 @@
 from pytest import approx, raises
 
 from npu_tui import api
-from npu_tui.render.compare.blocks import cautions
+from npu_tui.render.compare.callouts import cautions
 from npu_tui.render.compare.words import overall_headline
 from npu_tui.service.compare.result_entries import find_entries
 from npu_tui.service.compare.results import build_results
@@ -83,8 +83,14 @@ def test_sums_alone_give_the_experts_share_and_waiting(tmp_path):
         "MoeDistributeDispatch,MIX_AIV,10,600,20,60\nGroupedMatmul,MIX_AIC,10,400,30,40\n"
     )
     run = api.report(write(tmp_path / "op_statistic.csv", table))["run"]
+    assert run["fixes"][0]["lever"] == "balance-experts"
     assert (run["communication_pct"], run["idle_pct"]) == (approx(60), None)
     assert (run["fixes"][0]["rule_id"], run["fixes"][0]["saves_us"]) == ("L3_PEER_WAIT", approx(400))
+
+
+def test_a_real_step_that_is_alone_is_not_taken_for_a_warm_up(shared):
+    comparison = api.compare(shared / "runs/two-ranks-text", shared / "runs/two-ranks-db")
+    assert comparison.totals[0].leading_step.outcome.drift < 0.4
 
 
 def test_the_real_sums_give_the_waiting_in_each_of_99_steps(shared):

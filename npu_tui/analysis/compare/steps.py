@@ -12,6 +12,7 @@ from npu_tui.analysis.compare.run_span import span_drift
 from npu_tui.analysis.compare.timing import Times
 
 _TICK_US = 0.02
+_MOST = 0.75
 _OTHER_MIX = 0.1
 """By so much a group's share of the steps may differ between two runs of one workload."""
 
@@ -102,9 +103,13 @@ def judge_steps(
 
 
 def _warm_up_share(kernels: Sequence[MeasuredKernel], steps: AlikeSteps) -> float:
-    """A run's only step is also its first, and may be longer by this fraction."""
-    own = [each for each in kernels if each.recording is kernels[0].recording]
-    if own[0].recording.steps > 1:
+    """A run's only step is also its first, and may be longer by this fraction.
+
+    In any real step a few kernels start slowly, so it is a warm-up only if most of the work does.
+    """
+    own = [each for each in kernels if each.recording is kernels[0].recording and not each.is_communication]
+    cold_us = sum(each.total_us for each in own if each.warm_up_us)
+    if kernels[0].recording.steps > 1 or cold_us <= _MOST * sum(each.total_us for each in own):
         return 0
     warm_up_us = sum(each.warm_up_us for each in own)
     return warm_up_us / max(steps.typical.time_us - warm_up_us, _TICK_US)

@@ -1,6 +1,6 @@
 """A comparison as a document: the decision, then why, then how far to trust it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 from npu_tui.analysis.compare.decision import TimeChange
@@ -9,19 +9,17 @@ from npu_tui.analysis.compare.totals import OperatorChange, Totals
 from npu_tui.model.language import in_sequence, tr, trn
 from npu_tui.model.units import in_unit, microseconds
 from npu_tui.render.compare import words
+from npu_tui.render.compare.callouts import decision_callout, pair_callout
 from npu_tui.render.compare.reasons import conditions_section, figures_section, reason_sections
 from npu_tui.render.compare.words import DECISION_ROLES
 from npu_tui.render.document.blocks import (
     Block,
     Bullets,
-    Callout,
     Code,
     Fields,
     Paragraph,
     Rows,
     Section,
-    Share,
-    Shares,
     Span,
     Words,
     filled,
@@ -70,110 +68,14 @@ def comparison_blocks(comparison: Comparison, *, complete: bool = False) -> list
     if complete and len(pairs) > 1:
         changed = (pair for pair in pairs if pair.decision != "NOISE")
         blocks += [
-            Section(words.pair_title(pair), [_pair_callout(pair), *reason_sections(pair)]) for pair in changed
+            Section(words.pair_title(pair), [pair_callout(pair), *reason_sections(pair)]) for pair in changed
         ]
     return filled(blocks)
 
 
 def pair_blocks(pair: Pair) -> list[Block]:
     warnings = warnings_section([warning.message for warning in pair.warnings], None)
-    return filled([_pair_callout(pair), *reason_sections(pair), conditions_section([pair]), warnings])
-
-
-def decision_callout(comparison: Comparison) -> Callout:
-    decision, pairs, alone = comparison.decision, comparison.pairs, comparison.lone_pair
-    text = words.overall_headline(comparison)
-    blocks: list[Block | None] = [
-        Paragraph(Span(line, role, bold=True)) for line, role in cautions(comparison)
-    ]
-    if alone:
-        blocks += _evidence(alone)
-    else:
-        mean = words.mean_of_pairs(comparison)
-        blocks.append(Paragraph(words.tally(comparison) + (f"; {mean}" if pairs and mean != text else "")))
-    if aside := words.set_aside_sentence(comparison):
-        blocks.append(Paragraph(Span(aside, "muted")))
-    if comparison.base.synthetic or comparison.new.synthetic:
-        blocks.append(Paragraph(Span(tr(words.SYNTHETIC), "moderate")))
-    title = words.pair_title(alone) if alone else ""
-    return Callout(decision, text, DECISION_ROLES[decision], blocks, title)
-
-
-def cautions(comparison: Comparison) -> Iterator[tuple[str, str]]:
-    """What must be read with the decision, and its colour."""
-    if comparison.fault:
-        yield comparison.fault.reason, "critical"
-    if best := comparison.best:
-        text = tr(
-            "Against the best run so far, {name}: {change}.",
-            name=best.base.name,
-            change=words.overall_headline(best),
-        )
-        yield text, DECISION_ROLES[best.decision]
-    for totals in comparison.totals:
-        if doubt := _doubt(totals, comparison.pairs):
-            yield doubt, "moderate"
-    if any(each.new.recording.has_paged_attention for each in comparison.judgement.pairs):
-        text = tr(
-            "Paged attention with equal shapes is not equal work: it grows with the context. "
-            "Compare runs of the same requests."
-        )
-        yield text, "light"
-
-
-def _doubt(totals: Totals, pairs: Sequence[Pair]) -> str | None:
-    if totals.steps.other_mix and totals.steps.groups:
-        return tr("The runs have other mixes of steps, so only steps of as many tokens decide.")
-    if totals.steps.other_mix:
-        return tr("No steps of the two runs have as many tokens, so they do other work.")
-    if totals.other_shapes and not totals.is_decided_by_steps:
-        return tr("Most kernels have other shapes now, so the two runs may not do the same work.")
-    if totals.decision == "UNCLEAR":
-        return tr(
-            "Kernels came or went, and the files do not say how many calls each run made. "
-            "To decide, give --calls BASE,NEW."
-        )
-    if totals.gain_moved and any(pair.decision == "KEEP" for pair in pairs):
-        return tr("What some kernels gained, other kernels spent.")
-    return None
-
-
-def _pair_callout(pair: Pair) -> Callout:
-    synthetic = Paragraph(Span(tr(words.SYNTHETIC), "moderate")) if pair.synthetic else None
-    role = DECISION_ROLES[pair.decision]
-    return Callout(
-        pair.decision,
-        words.headline(pair.outcome),
-        role,
-        [*_evidence(pair), synthetic],
-        words.pair_title(pair),
-    )
-
-
-def _evidence(pair: Pair) -> list[Block]:
-    outcome = pair.outcome
-    longest = max(outcome.base.per_call, outcome.new.per_call)
-    runs = ((tr("baseline"), outcome.base, "faint"), (tr("new"), outcome.new, DECISION_ROLES[pair.decision]))
-    bars = [
-        Share(
-            f"{name}: {words.launches(sample)}",
-            100 * sample.per_call / longest,
-            role,
-            words.median(outcome, sample),
-        )
-        for name, sample, role in runs
-    ]
-    forced = [
-        Paragraph(Span(each.message, "critical", bold=True))
-        for each in pair.warnings
-        if each.code == "forced"
-    ]
-    return [
-        *forced,
-        Shares(bars),
-        Paragraph(words.grounds(outcome)),
-        Paragraph(words.budget_sentence(pair) or ""),
-    ]
+    return filled([pair_callout(pair), *reason_sections(pair), conditions_section([pair]), warnings])
 
 
 def pairs_header() -> tuple[str, ...]:

@@ -7,7 +7,8 @@ from npu_tui.model.abbreviation import clipped, short_command
 from npu_tui.model.language import tr
 from npu_tui.model.units import in_unit
 from npu_tui.render.compare import words
-from npu_tui.render.compare.blocks import cautions, warning_messages
+from npu_tui.render.compare.blocks import warning_messages
+from npu_tui.render.compare.callouts import cautions
 from npu_tui.render.document.blocks import Block, Code, Fields, Paragraph, Span
 from npu_tui.service.compare.comparison import Comparison, Pair
 

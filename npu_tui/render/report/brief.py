@@ -120,7 +120,7 @@ def _run(run: RunAssessment, room: _Room) -> BriefRunJson:
         "span_us": round(run.split.span_us, 3),
         "compute_pct": round(run.split.compute_pct, 3),
         "communication_pct": round(run.split.communication_pct, 3),
-        "idle_pct": round(run.split.idle_pct, 3),
+        "idle_pct": None if run.split.is_summed else round(run.split.idle_pct, 3),
         "summary": [clipped(plain(line), room.sentence) for line in answer_lines(run.stats)],
         "utilisation": utilisation_json(run.stats),
         "verdict": _verdict(run.verdict, (), room),

@@ -58,7 +58,9 @@ def _run(run: BriefRunJson) -> Iterator[Block]:
         yield from map(Paragraph, run["summary"])
         return
     split = marked("{span}: {compute} compute, {idle} idle.")
-    if run["communication_pct"]:
+    if run["idle_pct"] is None:
+        split = marked("{span} of tasks: {compute} compute, {communication} communication.")
+    elif run["communication_pct"]:
         split = marked("{span}: {compute} compute, {communication} communication, {idle} idle.")
     yield Paragraph(
         tr(

@@ -94,7 +94,7 @@ class BriefRunJson(TypedDict):
     span_us: float
     compute_pct: float
     communication_pct: float
-    idle_pct: float
+    idle_pct: float | None
     summary: list[str]
     """The typical step and the use of the chip, in words."""
     utilisation: UtilisationJson | None

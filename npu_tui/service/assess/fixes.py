@@ -77,6 +77,8 @@ def _kernel_fixes(stats: RunStats, assessor: Assessor) -> Iterator[Fix]:
         if (finding := next((each for each in findings if each.in_fix_list), None)) is None:
             continue
         share = _saved_share(kernel, finding)
+        if share is None and "unexplained" in finding.about:
+            continue  # Neither a cause nor a bound is known.
         if share is None:
             yield Fix(finding, kernel, None, None)
         elif least_us < (saves_us := share * float(left_us[index])) < span_us:

@@ -14,11 +14,11 @@ from npu_tui.model.language import marked, tr
 from npu_tui.model.text import printable
 from npu_tui.render.compare.blocks import (
     comparison_blocks,
-    decision_callout,
     pair_blocks,
     pair_cells,
     pairs_header,
 )
+from npu_tui.render.compare.callouts import decision_callout
 from npu_tui.render.compare.words import pair_title
 from npu_tui.render.document.blocks import Block
 from npu_tui.render.document.terminal import styled, to_terminal

@@ -39,10 +39,12 @@ rules:
         futile: [slow-rank]
       - when: &all_wait [least_wait_pct > 15, slow_ranks == 0, late_rank_pct < 5]
         text: Every rank that is open waits. The late rank is not among them, or it changes from call to call.
-      - when: [expert_comm_pct >= 50, first_dispatch_pct < 50]
+      - when: expert_comm_pct >= 50
+        unless: first_dispatch_pct >= 50
         title: Dispatch and combine wait for other ranks' experts
-        text: The waiting is spread over the layers, which points to uneven experts, or to another rank's host.
         advice: [balance-experts, fuse-exchange]
+      - when: [expert_comm_pct >= 50, first_dispatch_pct < 50]
+        text: The waiting is spread over the layers, which points to uneven experts, or to another rank's host.
       - when: [expert_comm_pct >= 50, first_dispatch_pct >= 50]
         title: The first dispatch of a step waits for a late rank
         text: It holds {first_dispatch_pct} of the waiting, so another rank starts its step later, or its profiler did.
