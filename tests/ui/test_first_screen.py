@@ -1,6 +1,7 @@
 """What is in sight before a key is pressed."""
 
 import json
+import re
 from collections import Counter
 
 import numpy as np
@@ -107,13 +108,15 @@ async def test_b_goes_to_the_gaps_of_a_swimlane_and_no_what_if_is_offered(tmp_pa
 @pytest.mark.parametrize("sample", ["model-two-ranks", "uneven-cores"])
 async def test_no_tab_loses_its_label_at_80_columns(samples, sample, language):
     use_language(language)
-    short = {"Memory": "Mem", "Source": "Src", "Kernels": "kernel"}
     async with exploring(samples / sample, size=SMALL) as user:
         for key in "1257K":
             await user.press(key)
             tabs = user.screen.splitlines()[1]
-            for view in user.explorer._header.showing.views:
-                assert any(
-                    words in tabs for words in (tr(view.TITLE), view.title, short.get(view.TITLE, "?"))
-                )
+            whole = [
+                f"{view.KEY} {title}"
+                for view in user.explorer._header.showing.views
+                for title in (view.title, tr(view.TITLE))
+            ]
+            assert f"{key} " in tabs
+            assert not re.sub("|".join(whole), "", tabs).strip()
             assert "…" not in tabs

@@ -63,15 +63,17 @@ class Breakdown(Generic[Item]):
     """Of all there are, where `items` holds only the first."""
 
     def blocks(self, most: int) -> list[Block | None]:
+        return [*self.notes, self.first_rows(most), self.left_out(most)]
+
+    def first_rows(self, most: int) -> Rows:
         numeric = [place for place, heading in enumerate(self.headings) if heading.number]
-        rows = Rows(
+        return Rows(
             [heading.title for heading in self.headings],
             [[heading.cell(item) for heading in self.headings] for item in self.items[:most]],
             numeric_from=numeric[0],
             text_from=numeric[-1] + 1,
             optional=[place for place, heading in enumerate(self.headings) if heading.optional][::-1],
         )
-        return [*self.notes, rows, self.left_out(most)]
 
     def without_bars(self) -> "Breakdown[Item]":
         """For where the room is needed by text."""

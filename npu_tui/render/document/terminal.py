@@ -40,6 +40,7 @@ _METER_BAR = 8
 _COLUMN_GAP = 2
 _TEXT_COLUMN = 24
 """A column of text may wrap down to this width before an optional column is left out."""
+_LONGEST_NAME = 44
 _DIFF_ROLES = {"+": "good", "-": "critical", "@": "accent"}
 
 
@@ -178,23 +179,36 @@ def _cell(cell: Words | Meter, palette: Palette) -> Text:
     )
 
 
+def _least_width(rows: Rows, column: int, cells: list[Text]) -> int:
+    """Text wraps between words. An optional column does not wrap: it is whole, or left out."""
+    widest = max(cell_len(rows.header[column]), *(cell.cell_len for cell in cells))
+    if rows.is_numeric(column) or column in rows.optional:
+        return widest
+    longest_word = max((cell_len(word) for cell in cells for word in cell.plain.split()), default=0)
+    return min(widest, max(_TEXT_COLUMN, min(longest_word, _LONGEST_NAME)))
+
+
 def _table(rows: Rows, palette: Palette, width: int) -> Table:
     cells = [[_cell(cell, palette) for cell in row] for row in rows.rows]
     needs = {}
-    for column, title in enumerate(rows.header):
-        widest = max(cell_len(title), *(row[column].cell_len for row in cells))
-        needs[column] = _COLUMN_GAP + (widest if rows.is_numeric(column) else min(widest, _TEXT_COLUMN))
+    for column in range(len(rows.header)):
+        needs[column] = _least_width(rows, column, [row[column] for row in cells])
+
+    def fits() -> bool:
+        return sum(needs.values()) + _COLUMN_GAP * (len(needs) - 1) <= width
+
     for column in rows.optional:
-        if sum(needs.values()) - _COLUMN_GAP > width:
+        if not fits():
             del needs[column]
 
     table = Table(box=None, pad_edge=False, header_style=f"not bold {palette['muted']}")
-    for column in needs:
+    for column, need in needs.items():
         head = Text(printable(rows.header[column]))
         if rows.is_numeric(column):
             table.add_column(head, justify="right", no_wrap=True)
         else:
-            table.add_column(head, overflow="fold")
+            is_whole = fits() and all(row[column].cell_len <= need for row in cells)
+            table.add_column(head, overflow="fold", no_wrap=is_whole)
     for row in cells:
         table.add_row(*(row[column] for column in needs))
     return table

@@ -9,7 +9,7 @@ from rich.text import Text
 from textual import events
 from textual.strip import Strip
 
-from npu_tui.model.language import marked, tr, trn
+from npu_tui.model.language import tr, trn
 from npu_tui.model.text import printable
 from npu_tui.render.kernel.identity import kernel_facts, synthetic_badge
 from npu_tui.render.kernel.verdict import gain, headline
@@ -18,8 +18,7 @@ from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.canvas import Canvas
 from npu_tui.ui.widgets.listing import shortened
 
-_KEPT_LONGEST = ("timeline", "compare", "model", "kernels")
-_SHORT_TITLES = {"memory": marked("Mem"), "source": marked("Src")}
+_LEFT_OUT_FIRST = ("results", "tables", "compare", "memory", "cores", "source")
 
 
 @dataclass
@@ -34,30 +33,21 @@ def _tabs_width(titles: dict[View, str]) -> int:
     return sum(cell_len(title) + 2 for title in titles.values()) + 1
 
 
-def _tight(view: View, title: str) -> str:
-    """A key that is a letter would read as part of the word."""
-    return f" {tr(title)}" if view.KEY.isalpha() else tr(title)
-
-
 def _titles_that_fit(showing: Showing, width: int) -> dict[View, str]:
-    """Titles lose their counts first, then the space after their key, and then some get a shorter word.
-
-    Only below 80 columns do some keep just their key, first those with nothing to show.
-    """
-    views = showing.views
-    for titles in (
-        {view: f" {view.title}" for view in views},
-        {view: f" {tr(view.TITLE)}" for view in views},
-        {view: _tight(view, view.TITLE) for view in views},
-        {view: _tight(view, _SHORT_TITLES.get(view.ID, view.TITLE)) for view in views},
-    ):
-        if _tabs_width(titles) <= width:
-            return titles
-    others = [view for view in reversed(showing.views) if view is not showing.view]
-    others.sort(key=lambda view: (view.has_data(showing.subject), view.ID in _KEPT_LONGEST))
-    for view in others:
-        if _tabs_width(titles) > width:
-            titles[view] = ""
+    """Titles lose their counts first. Then whole tabs are left out, first those with nothing to show."""
+    titles = {view: f" {view.title}" for view in showing.views}
+    if _tabs_width(titles) <= width:
+        return titles
+    titles = {view: f" {tr(view.TITLE)}" for view in showing.views}
+    others = [view for view in showing.views if view is not showing.view]
+    if _tabs_width(titles) > width:
+        for view in others:
+            if not view.has_data(showing.subject):
+                del titles[view]
+    by_id = {view.ID: view for view in others}
+    for view_id in (*_LEFT_OUT_FIRST, *by_id):
+        if view_id in by_id and _tabs_width(titles) > width:
+            titles.pop(by_id[view_id], None)
     return titles
 
 
@@ -129,10 +119,11 @@ class Headline(Canvas):
             leading = [finding for finding in verdict.findings[:1] if finding.title == verdict.headline]
             ceiling = gain(leading[0]) if leading else ""
             label = tr("This kernel:") if subject.capture.is_application else tr("Verdict:")
-            yield self.strip(
-                Text.assemble(
-                    (f" {label} ", palette["muted"]),
-                    headline(verdict, palette),
-                    (f"  {ceiling}", palette["accent"]),
-                )
-            )
+            line = Text.assemble((f" {label} ", palette["muted"]), headline(verdict, palette))
+            if ceiling:
+                line.append(f"  {ceiling}", palette["accent"])
+            for edit in verdict.edits[:1]:
+                first_edit = Text.assemble((f"  {tr('Try')} ", palette["muted"]), edit.title)
+                if line.cell_len + first_edit.cell_len < width:
+                    line.append(first_edit)
+            yield self.strip(line)

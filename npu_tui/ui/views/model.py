@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rich.console import Group, RenderableType
+from rich.constrain import Constrain
 from rich.text import Text
 from textual import events
 from textual.actions import SkipAction
@@ -41,11 +42,12 @@ from npu_tui.ui.views.view import GoTo, View
 from npu_tui.ui.widgets.dialogs import Picker
 from npu_tui.ui.widgets.folds import FoldGrid
 from npu_tui.ui.widgets.grid import Grid
-from npu_tui.ui.widgets.pane import Banner, Pane
+from npu_tui.ui.widgets.pane import READABLE_WIDTH, Banner, Pane
 from npu_tui.verdict.result import Location
 
 _SPLIT_LINES = 2
 _ADVISED_IN_REPORT = 3
+_EVIDENCE_TABLES, _EVIDENCE_ROWS = 2, 6
 
 
 class ModelView(View):
@@ -63,7 +65,6 @@ class ModelView(View):
         super().__init__(session)
         self._banner, self._grid, self._about = Banner(), FoldGrid(), Pane(classes="ruled")
         self._answers: list[Words] = []
-        self._about.styles.height, self._about.styles.max_height = "34%", 11
         self._run: RunAssessment | None = None
         self._topics: dict[str, Breakdown[Any]] = {}
         self._topic = "fixes"
@@ -89,6 +90,8 @@ class ModelView(View):
     def _show(self, topic: str) -> None:
         if self._topics:
             self._topic = topic if topic in self._topics else "fixes"
+            self._grid.set_class(self._topic == "fixes", "fits")
+            self._about.set_class(self._topic == "fixes", "fills")
             self._grid.show_breakdown(self._topics[self._topic])
             self._banner.show(self._head)
             self._follow_cursor()
@@ -153,14 +156,29 @@ class ModelView(View):
         if kernel := self._kernel_of(item):
             named = ((kernel.label, palette["task"]), (f"  {short_shapes(kernel)}", palette["muted"]))
             yield Text.assemble(*named, no_wrap=True, overflow="ellipsis")
-        if not isinstance(item, Fix):
-            if breakdown := self._topics.get(self._topic):
-                yield to_terminal([*breakdown.notes, breakdown.left_out(len(breakdown.items))], palette)
-            return
-        if kernel:
-            yield Text(fix_sentence(item), palette["accent"])
-        yield finding_view(item.finding, palette, ("try",))
+        if isinstance(item, Fix):
+            yield from self._describe_fix(item, palette, width)
+        elif breakdown := self._topics.get(self._topic):
+            yield to_terminal([*breakdown.notes, breakdown.left_out(len(breakdown.items))], palette)
+
+    def _describe_fix(self, fix: Fix, palette: Palette, width: int) -> Iterator[RenderableType]:
+        """The finding and its first edit. A tall screen also has room for where the time goes."""
+        if fix.kernel:
+            yield Text(fix_sentence(fix), palette["accent"])
+        said = Group(finding_view(fix.finding, palette), to_terminal(advice_blocks(fix.finding, 1), palette))
+        yield Constrain(said, READABLE_WIDTH)
         yield to_terminal(self._topics["fixes"].notes, palette)
+        if self.screen.has_class("tall"):
+            for topic in self._evidence_topics(fix):
+                table = self._topics[topic]
+                rows = [table.first_rows(_EVIDENCE_ROWS), table.left_out(_EVIDENCE_ROWS)]
+                yield Text()
+                yield to_terminal([Section(tr(TOPICS[topic].title), rows)], palette)
+
+    def _evidence_topics(self, fix: Fix) -> list[str]:
+        own = fix.finding.location and fix.finding.location.topic
+        wanted = dict.fromkeys((own, "types", "ranks"))
+        return [topic for topic in wanted if topic and topic in self._topics][:_EVIDENCE_TABLES]
 
     def _kernel_of(self, item: object) -> Kernel | None:
         if isinstance(item, KernelPart | LayerTask) and item.kernel != UNKNOWN:

@@ -11,6 +11,7 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.actions import SkipAction
+from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
@@ -44,7 +45,7 @@ class Grid(Canvas, can_focus=True):
         self.listing = Listing((), 0)
         self._order: Order | None = None
         """The rows shown, if they are sorted or filtered."""
-        self._at = self._top = self._column = self._left = self._width = 0
+        self._at = self._top = self._column = self._left = self._width = self._fitted_rows = 0
         self._sorted: tuple[int, bool] | None = None
         self._words = self._summary = ""
         self._plain_rows: dict[object, list[Segment]] = {}
@@ -82,6 +83,13 @@ class Grid(Canvas, can_focus=True):
     def repaint(self) -> None:
         self._plain_rows = {}
         super().repaint()
+        if self.has_class("fits") and self._fitted_rows != self.shown:
+            self._fitted_rows = self.shown
+            self.refresh(layout=True)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        """With the class `fits`, it leaves the room that its rows do not need."""
+        return min(max(self.shown, 1) + 1 + self._help_lines, viewport.height)
 
     def go_to(self, row: int) -> None:
         if self._order is not None and row not in self._order:

@@ -20,6 +20,8 @@ from npu_tui.ui.widgets.canvas import Canvas, scrolled
 
 MARGINS = 2
 """A column for the selection's mark, and one for the scroll bar."""
+READABLE_WIDTH = 110
+"""Longer lines of prose are hard to follow."""
 _REPORT_WIDTH = 100
 
 
