@@ -190,8 +190,11 @@ class FoldGrid(Grid):
             breakdown = replace(breakdown, headings=kept)
         listing = FoldListing(breakdown, empty)
         self.show(listing)
-        if listing.count >= _PREPARED_FROM_ROWS:
-            self.app.threads.start(self, "prepare", listing.prepare, lambda done: None)
+        self._prepare()
+
+    def _prepare(self) -> None:
+        if self.listing.count >= _PREPARED_FROM_ROWS:
+            self.app.threads.start(self, "prepare", self.listing.prepare, lambda done: None)
 
     @property
     def item(self) -> Any:
@@ -209,8 +212,15 @@ class FoldGrid(Grid):
             return
         self._sorted = (column, self._sorted == (column, False))
         self.repaint()
+
+        def arrange(done: None) -> None:
+            self._arrange()
+            self._prepare()
+
+        # Two threads would each run at half speed, so the other columns wait.
+        self.app.threads.drop(self, "prepare")
         work = partial(listing.sort_items, column)
-        self.app.threads.start(self, "arrange", work, lambda done: self._arrange(), label=tr("Sorting"))
+        self.app.threads.start(self, "arrange", work, arrange, label=tr("Sorting"))
 
     def action_fold(self) -> None:
         if self.row is not None:
