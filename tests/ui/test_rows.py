@@ -26,7 +26,7 @@ HANDED_OVER = [
 @pytest.fixture(autouse=True)
 def thin_bars(monkeypatch):
     """These tests read a row from one line. test_first_screen.py has the thick bars."""
-    monkeypatch.setattr(layout, "_THICKEST", 1)
+    monkeypatch.setattr(layout.Layout, "_thickness", lambda self, blocks: 1)
 
 
 def find(user, text):

@@ -79,7 +79,6 @@ class PaneColumn(Vertical, Flat):
 
     def present(self, subject: Subject, *, with_run: bool) -> None:
         """`with_run` adds the verdict on a whole application."""
-        with_run = with_run and not subject.capture.tested  # A benchmark's verdict is its kernel's.
         is_new = subject is not self._subject
         if is_new:
             self._subject, self._range = subject, None

@@ -11,7 +11,7 @@ from npu_tui.ui.timeline.track import Row, Track
 
 _ROWS_KEPT_FOR_A_PIPE, _ROWS_KEPT_FOR_A_STACK = 3, 8
 _DOTS_PER_LINE = 4
-_THICKEST = 5
+_THICKEST_PIPE = 5
 
 
 def _interleaved(tracks: Sequence[Track], first_cores: Sequence[Core]) -> list[tuple[Track, Core]]:
@@ -123,7 +123,8 @@ class Layout:
         lane_rows = sum(len(block) for block in blocks if block[0].lane)
         if not lane_rows or 2 * used > self.height:
             return 1
-        return min(_THICKEST, 1 + (self.height - used) // lane_rows)
+        thickest = _THICKEST_PIPE if self.tracks[0].has_pipes else self.height // 2
+        return min(thickest, 1 + (self.height - used) // lane_rows)
 
     def _heights(self, closed: Sequence[Row]) -> dict[Lane, int]:
         """A scalar unit's many short instructions get only the rows that the others leave, and no more
