@@ -32,7 +32,7 @@ STEP = [
 def assert_is_step(capture):
     launches = [(kernel.name, kernel.kind, kernel.durations_us.tolist()) for kernel in capture.kernels]
     assert launches == [("add", "vector", [10, 30]), ("hcom_allReduce", "communication", [25, 10])]
-    assert astuple(split_run(capture.devices)) == (100, 40, 30, 30, 1)
+    assert astuple(split_run(capture.devices)) == (100, 40, 30, 30, 1, False)
     assert capture.kernels[0].gaps_us[1] == 20
 
 
@@ -177,13 +177,13 @@ def test_a_timeline_alone_gives_kernels_and_leaves_control_tasks_out(tmp_path, s
     ]
     capture = capture_at(write(tmp_path / "renamed.json", json.dumps(events)))
     assert [(kernel.name, kernel.launches) for kernel in capture.kernels] == [("add", 2)]
-    assert (astuple(split_run(capture.devices)), codes(capture)) == ((40, 50, 0, 50, 1), ["no_task_table"])
+    assert (astuple(split_run(capture.devices)), codes(capture)) == ((40, 50, 0, 50, 1, False), ["no_task_table"])
 
 
 def test_devices_are_split_over_their_own_spans(tmp_path):
     rows = [task_row("k", start, 10, Device_id=device) for start, device in ((0, 0), (20, 0), (500, 1))]
     capture = capture_at(write(tmp_path / "t.csv", task_table(rows)))
-    assert astuple(split_run(capture.devices)) == (30, 75, 0, 25, 2)
+    assert astuple(split_run(capture.devices)) == (30, 75, 0, 25, 2, False)
 
 
 def test_durations_whose_comma_may_be_a_decimal_mark_are_refused(tmp_path):

@@ -25,7 +25,8 @@ def test_the_decode_sample_says_why_its_step_takes_30_ms(samples):
     assert usual["head_us"] + usual["layers_us"] + usual["tail_us"] == approx(usual["median_us"])
     weights, idle, *_ = run["fixes"]
     assert (weights["lever"], idle["lever"]) == ("quantise-weights", "prepare-ahead")
-    assert weights["saves_us"] == approx(run["operators"][0]["total_us"] / 2)
+    # Of the seven steps, the first is a prefill and is set apart.
+    assert weights["saves_us"] == approx(run["operators"][0]["total_us"] / 2 * 6 / 7)
     assert not [fix for fix in run["fixes"] if "MatMul" in (fix["kernel"] or "")]
     assert [chain["replace_with"] for chain in run["chains"]] == ["torch_npu.npu_swiglu"]
     assert api.report(samples / "model-decode", step=3)["run"]["layers"]["count"] == decode.LAYERS
