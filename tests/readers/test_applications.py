@@ -177,7 +177,10 @@ def test_a_timeline_alone_gives_kernels_and_leaves_control_tasks_out(tmp_path, s
     ]
     capture = capture_at(write(tmp_path / "renamed.json", json.dumps(events)))
     assert [(kernel.name, kernel.launches) for kernel in capture.kernels] == [("add", 2)]
-    assert (astuple(split_run(capture.devices)), codes(capture)) == ((40, 50, 0, 50, 1, False), ["no_task_table"])
+    assert (astuple(split_run(capture.devices)), codes(capture)) == (
+        (40, 50, 0, 50, 1, False),
+        ["no_task_table"],
+    )
 
 
 def test_devices_are_split_over_their_own_spans(tmp_path):
