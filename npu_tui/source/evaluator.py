@@ -22,9 +22,10 @@ from npu_tui.source.values import (
     derived,
     either,
     named,
+    tile_or_tail,
     whole_number,
 )
-from npu_tui.source.vocabulary import CORE_COUNT, LIBRARIES
+from npu_tui.source.vocabulary import CORE_COUNT, LIBRARIES, MATMUL_FIELDS
 from npu_tui.source.walk import Handler, Walk
 
 _MOST_BUFFERS = 4
@@ -160,11 +161,8 @@ class Evaluator(Walk):
         if condition.truth is not None:
             return self.value(node.parts[1 if condition.truth else 2], scope)
         first, second = [self.value(part, scope) for part in node.parts[1:]]
-        result = either(first, second).with_sources(condition.sources)
-        full, rest = (first, second) if first.numbers else (second, first)
-        if not rest.numbers and full.at_least(2) and VARIES in condition.sources:
-            return replace(result, numbers=full.numbers, capped=True)
-        return result
+        choose = tile_or_tail if VARIES in condition.sources else either
+        return choose(first, second).with_sources(condition.sources)
 
     def _list(self, node: Syntax, scope: Scope) -> Value:
         items = [self.value(part, scope) for part in node.parts]
@@ -203,6 +201,8 @@ class Evaluator(Walk):
             if members := self.value(target.parts[0], scope).members:
                 self.bind(members.holder(target.name) or members, target.name, value)
             self.set_tiling(target.name, value)
+            if target.name in MATMUL_FIELDS:
+                self.note("setting", target.name, node, arguments=(value,))
         elif target.kind == "index":
             self.value(replace(target, text=node.text), scope)
 

@@ -24,6 +24,12 @@ class SoughtKernel(Struct, frozen=True, kw_only=True):
     """Those that the build is known to have set. They override the build files."""
     load_bytes: float | None = None
     """The measured size of the loads that move most of the data. It overrides sizes in the source."""
+    blocks: int | None = None
+    uses_cube: bool | None = None
+    pipes_overlap: bool | None = None
+    """None where the counters do not tell."""
+    near_floor: bool = False
+    """It takes little more than the least time that its work needs."""
 
 
 class SourcePlace(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """The files that source is read from: on disk, or stored with a run."""
 
+import io
 import os
 import posixpath
 from collections import deque
@@ -140,7 +141,9 @@ class SourceFiles:
 
     def text(self, path: str) -> str | None:
         data = self.data(path)
-        return None if data is None else data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        if data is None:
+            return None
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace").read()
 
 
 def folders_above(path: str, most: int) -> list[str]:

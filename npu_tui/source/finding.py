@@ -9,17 +9,24 @@ from itertools import islice
 from msgspec import Struct
 
 from npu_tui.model.kernel_names import parse_name
+from npu_tui.model.progress import Monitor
+from npu_tui.model.text import printable
 from npu_tui.source.cpp.text import with_kernels_spelled_out, without_comments
-from npu_tui.source.evidence import SoughtKernel, WrittenIn
+from npu_tui.source.evidence import SoughtKernel, SourcePlace, WrittenIn
 from npu_tui.source.files import BUILD_FILES, CPP_SUFFIXES, SourceFiles
 from npu_tui.source.names import TRITON_NAME_CHARACTERS, folded
-from npu_tui.source.python.lowering import parse_python
 
 ADAPTER = "KernelAdapter"
 """catlass launches every kernel through this function of its own, which the user's file only configures."""
 _CPP_SIGNS = (b"__global__", b"_GLOBAL", b"::DeviceGem")
 _PYTHON_SIGNS = (b"jit", b"prim_func")
-_ENTRY = re.compile(r"(?:__global__|\b[A-Z]+_GLOBAL\b)[^;{}#]{0,300}?\bvoid\s+(?:__\w+__\s+)*(\w+)\s*\(")
+_ENTRY = re.compile(
+    r"(?:__global__|\b[A-Z]+_GLOBAL\b)(?:[^;{}#]|#\s*(?:else|elif|endif)){0,300}?"
+    r"\bvoid\s+(?:__\w+__(?:\([^()]*\))?\s+)*(?!__)(\w+)\s*\("
+)
+_HEAD_BYTES = 600
+"""A kernel's name stands within so many bytes of its sign."""
+_AFFIXES = re.compile(r"^kernel|(custom|kernel)+$")
 _BODY = re.compile(r"[^;{}]{0,6000}\{")
 _MOST_ENTRIES = 200
 """In one file."""
@@ -39,6 +46,14 @@ class KernelEntry(Struct, frozen=True):
     enclosing_lines: tuple[int, ...] = ()
 
     @property
+    def place(self) -> SourcePlace:
+        return SourcePlace(self.path, self.line, printable(self.name))
+
+    @property
+    def short_path(self) -> str:
+        return printable("/".join(self.path.split("/")[-2:]))
+
+    @property
     def is_adapter(self) -> bool:
         return self.name == ADAPTER
 
@@ -56,6 +71,8 @@ def entries_in(path: str, files: SourceFiles) -> list[KernelEntry]:
     text = files.text(path) or ""
     if not path.endswith(".py"):
         return _cpp_entries(path, text)
+    from npu_tui.source.python.lowering import parse_python
+
     tree = parse_python(text)
     return list(_python_entries(path, tree, (), "tilelang" in text)) if tree else []
 
@@ -116,12 +133,21 @@ def _python_entries(
 
 def _may_define(path: str, files: SourceFiles, words: Sequence[bytes]) -> bool:
     """A quick look at the bytes, which spares nearly all files the parser."""
-    data = files.data(path) if path.endswith((*CPP_SUFFIXES, ".py")) else None
-    if not data or not any(sign in data for sign in (_PYTHON_SIGNS if path.endswith(".py") else _CPP_SIGNS)):
+    if not path.endswith((*CPP_SUFFIXES, ".py")) or not (data := files.data(path)):
         return False
-    if not words or (b"##" in data and b"#define" in data):
-        return True
-    plain = data.lower().replace(b"_", b"")
+    is_python = path.endswith(".py")
+    signs = [sign for sign in (_PYTHON_SIGNS if is_python else _CPP_SIGNS) if sign in data]
+    if not signs or not words:
+        return bool(signs)
+    if is_python:
+        heads = re.findall(rb"def[ \t]+\w+", data)
+    elif re.search(rb"\\\r?\n[^\n]*__global__|#define[^\n]*__global__", data):
+        return True  # A macro makes the name.
+    else:
+        heads = list(signs)
+        for sign in signs:
+            heads += [after[:_HEAD_BYTES].partition(b"{")[0] for after in data.split(sign)[1:]]
+    plain = b" ".join(heads).lower().replace(b"_", b"")
     return any(word in plain for word in words)
 
 
@@ -139,18 +165,30 @@ def is_anonymous(sought: SoughtKernel) -> bool:
     return all(folded(name) in _ANONYMOUS for name in wanted_names(sought)[-1:])
 
 
-def named_entries(files: SourceFiles, sought: SoughtKernel) -> list[KernelEntry]:
-    names = wanted_names(sought)
-    words = [(folded(name).removesuffix("kernel") or "kernel").encode() for name in names]
-    if ADAPTER in names:
-        words.append(b"::devicegem")
-    paths = [path for path in files.paths if names and _may_define(path, files, words)]
-    entries = [entry for path in paths for entry in entries_in(path, files)]
-    for name in names:
-        exact = [entry for entry in entries if name in entry.spellings]
-        if found := exact or [entry for entry in entries if folded(name) in map(folded, entry.spellings)]:
+def _stem(name: str) -> str:
+    """`AddCustom` and `add_kernel` are both `add`."""
+    return _AFFIXES.sub("", folded(name)) or folded(name)
+
+
+def named_entries(files: SourceFiles, sought: SoughtKernel, monitor: Monitor) -> list[KernelEntry]:
+    """Those that match the surest name in the strictest way."""
+    # Only where the user chose the place is a name's stem proof enough.
+    is_loose = files.chosen and not sought.library and not is_anonymous(sought)
+    near_misses: list[KernelEntry] = []
+    for name in wanted_names(sought):
+        word = b"::devicegem" if name == ADAPTER else _stem(name).encode()
+        entries = []
+        for path in files.paths:
+            monitor.check()
+            if _may_define(path, files, [word]):
+                entries += entries_in(path, files)
+        if found := [entry for entry in entries if name in entry.spellings]:
             return found
-    return []
+        if found := [entry for entry in entries if folded(name) in map(folded, entry.spellings)]:
+            return found
+        if is_loose and not near_misses:
+            near_misses = [entry for entry in entries if _stem(entry.name) == _stem(name)]
+    return near_misses
 
 
 def first_entries(files: SourceFiles, most: int) -> list[KernelEntry]:

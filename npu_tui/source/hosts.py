@@ -9,9 +9,10 @@ from npu_tui.source.walk import Walk
 _MOST_ROOTS = 6
 _MOST_CALLS_DEEP = 8
 _MOST_CALLERS = 32
-_UPDATE = re.compile(
-    r"\b(\w{1,80})\s{0,8}(?:(\+\+|--)|([-+*/%^&|])=([^;\n]{0,200})|=(?!=)([^;\n]{0,200}))|(?:\+\+|--)(?:this->)?(\w+)"
-)
+_UPDATE = re.compile(r"\b(\w{1,80})\s{0,8}(?:(\+\+|--)|([-+*/%^&|]?)=(?!=)([^;]{0,200}))")
+_STEPPED = re.compile(r"(?:\+\+|--)(?:this->)?(\w+)")
+_OWN_NAMES = re.compile(r"(?:this->|(?<![\w.>]))(\w+)")
+"""Not the fields of other objects."""
 _GOES_ROUND = re.compile(r"^\s*(1\s*-|!|not\b)|\^\s*1\b|&\s*1\b|%|\?")
 
 
@@ -32,15 +33,18 @@ def outermost_callers(functions: Sequence[Syntax], names: Iterable[str]) -> list
 
 
 def note_changing_names(walk: Walk, code: str) -> None:
-    for name, step, symbol, operand, value, stepped in _UPDATE.findall(code):
-        if (
-            stepped
-            or step
-            or symbol
-            or (name in value and re.search(rf"(?<![\w.>]){name}\b|this->{name}\b", value))
-        ):
-            if value.strip() == name:
+    walk.changing.update(_STEPPED.findall(code))
+    for line in code.split("\n"):
+        if "=" not in line and "++" not in line and "--" not in line:
+            continue
+        for name, step, symbol, value in _UPDATE.findall(line):
+            if not (step or symbol or _is_made_from(name, value)):
                 continue
-            walk.changing.add(name or stepped)
-            if symbol == "^" or (value and _GOES_ROUND.search(value)) or (symbol == "%" and operand):
+            walk.changing.add(name)
+            if symbol in ("^", "%") or (not symbol and _GOES_ROUND.search(value)):
                 walk.toggled.add(name)
+
+
+def _is_made_from(name: str, value: str) -> bool:
+    """`this->n = n` only passes a parameter on."""
+    return name in value and value.strip() != name and name in _OWN_NAMES.findall(value)

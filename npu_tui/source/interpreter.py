@@ -1,5 +1,6 @@
 """Follows calls into the user's functions and classes, and notes the calls to the library."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
@@ -10,11 +11,23 @@ from npu_tui.source.evidence import WrittenIn
 from npu_tui.source.library import library_call, typed
 from npu_tui.source.syntax import NOTHING, UNPARSED, Syntax
 from npu_tui.source.templates import best_classes, bind_templates
-from npu_tui.source.values import DEFAULT, UNKNOWN, Origin, Scope, Value, derived, either, named
+from npu_tui.source.values import (
+    DEFAULT,
+    UNKNOWN,
+    Scope,
+    Value,
+    ValueOrigin,
+    derived,
+    either,
+    multiplied,
+    named,
+    passed_as,
+)
 from npu_tui.source.vocabulary import role_of
 
 MOST_DEPTH = 16
 _MOST_OVERLOADS = 3
+_ASKS_FOR_CORES = re.compile(r"(?i)_?(get_?)?(num_?)?(vector|cube|ai[cv]?)?_?cores?(_?(num|count))?")
 
 
 class Interpreter(Evaluator):
@@ -25,7 +38,7 @@ class Interpreter(Evaluator):
         self.on_launch: Callable[[Syntax, Scope], bool] = lambda node, scope: False
         """Sees each call first, and says whether it was a launch."""
         self.on_function: Callable[[Syntax, Scope], None] = lambda node, scope: None
-        self.hints: dict[str, tuple[Origin, ...]] = {}
+        self.hints: dict[str, tuple[ValueOrigin, ...]] = {}
         """Lines that may set a parameter whose value cannot be followed, by its name. They give no number."""
         self._running: list[Syntax] = []
         self.handlers |= {
@@ -53,27 +66,38 @@ class Interpreter(Evaluator):
             return Value(name=node.name, definitions=((node, scope),))
         kind = self.value(node.parts[0], scope)
         if node.kind == "declare" and len(node.parts) > 1:
-            value = self.value(node.parts[1], scope)
-            if scope.is_object and node.parts[0] is not NOTHING and "const" not in node.head:
-                # A field's first value says nothing of what is copied into it, as tiling data is.
-                return typed(Value(sources=frozenset([DEFAULT])), kind, node)
-            if value.items and value.name != "list" and node.parts[0] is NOTHING:
-                self.note(
-                    "declare", value.name, node, templates=value.items, subject=Value(variable=node.name)
-                )
-            return named(typed(value, kind, node), node.name, node)
+            return self._initialised(kind, node, scope)
         arguments, options = self.arguments(node, scope)
         if kind.definitions:
             return self._construct(kind, arguments, options, node)
-        value = replace(derived(arguments), name=kind.name, items=kind.items, variable=node.name)
-        if len(arguments) == 1 and node.parts[0].kind == "symbol":
+        return self._of_library_type(kind, arguments, node)
+
+    def _initialised(self, kind: Value, node: Syntax, scope: Scope) -> Value:
+        """`Type name = value`, or an alias."""
+        value, is_alias = self.value(node.parts[1], scope), node.parts[0] is NOTHING
+        if scope.is_object and not is_alias and "const" not in node.head:
+            # A field's first value says nothing of what is copied into it, as tiling data is.
+            return typed(Value(sources=frozenset([DEFAULT])), kind, node)
+        if is_alias and value.items and value.name != "list":
+            self.note("declare", value.name, node, templates=value.items, subject=Value(variable=node.name))
+        return named(typed(value, kind, node), node.name, node)
+
+    def _of_library_type(self, kind: Value, arguments: Sequence[Value], node: Syntax) -> Value:
+        """`Type name(arguments)`."""
+        is_built_in = node.parts[0].kind == "symbol"
+        if kind.name == "dim3":
+            return named(multiplied(arguments), node.name, node)
+        if is_built_in and len(arguments) == 1:
             return named(arguments[0], node.name, node)
-        if node.parts[0].kind != "symbol":
+        if "__ubuf__" in node.head and "[" in node.text:
+            self.note("buffer", "[]", node)
+        value = replace(derived(arguments), name=kind.name, items=kind.items, variable=node.name)
+        if not is_built_in:
             value = replace(value, members=Scope(is_object=True), shape=tuple(arguments))
             self.note(
                 "declare", kind.name, node, arguments=tuple(arguments), templates=kind.items, subject=value
             )
-        return replace(typed(value, kind, node), unset=node.parts[0].kind == "symbol" and not arguments)
+        return replace(typed(value, kind, node), unset=is_built_in and not arguments)
 
     def _apply(self, node: Syntax, scope: Scope) -> Value:
         template, *arguments = [self.value(part, scope) for part in node.parts]
@@ -146,7 +170,11 @@ class Interpreter(Evaluator):
             return library_call(self, node, inner, callee, subject, arguments, options, scope)
         if callee.definitions[0][0].kind == "class":
             return self._construct(callee, arguments, options, node)
-        return self.call(callee, arguments, options, node, caller=scope)
+        result = self.call(callee, arguments, options, node, caller=scope)
+        if not result.number and not arguments[1:] and _ASKS_FOR_CORES.fullmatch(inner.name):
+            # Such a function falls back to a constant, or to 0, where the platform does not answer.
+            return replace(result, numbers=(), within_cores=True)
+        return result
 
     def call(
         self,
@@ -211,11 +239,8 @@ class Interpreter(Evaluator):
             given = UNKNOWN
         elif given.numbers and not given.origins:
             given = named(given, parameter.name, at)
-        elif given.origins and given.origins[0].name != parameter.name:
-            # The caller's `n` may be the callee's `block_size`, and patterns go by names.
-            given = replace(
-                given, origins=(replace(given.origins[0], alias=parameter.name), *given.origins[1:])
-            )
+        else:
+            given = passed_as(given, parameter.name)
         if not given.numbers and not given.space and (hints := self.hints.get(parameter.name)):
             given = replace(given, origins=(*hints, *given.origins))
         kind = self.value(parameter.parts[0], scope)

@@ -21,7 +21,7 @@ from npu_tui.source.values import (
     multiplied,
     named,
 )
-from npu_tui.source.vocabulary import ARITHMETIC, CORE_COUNT, LIBRARIES, TRANSPARENT, role_of
+from npu_tui.source.vocabulary import ARITHMETIC, CORE_COUNT, LIBRARIES, MATMUL_FIELDS, TRANSPARENT, role_of
 
 _SPACES: dict[str, Space] = {
     "GlobalTensor": "global",
@@ -108,6 +108,8 @@ def _plain_result(
         return arguments[0] if arguments else replace(subject, element_bytes=None)
     if name.startswith("get_") and name[4:] in walk.tiling:
         return callee
+    if name == "dim3" and arguments:
+        return multiplied(arguments)
     if name == "CalcTschBlockDim" and arguments:
         return arguments[0] if arguments[0].within_cores else derived(arguments)
     if len(arguments) == 2 and folded(name) in ARITHMETIC:
@@ -123,7 +125,10 @@ def _plain_result(
 def _note_effects(walk: Evaluator, call: Syntax, name: str, arguments: Sequence[Value], scope: Scope) -> None:
     """`set_length(n)` fills in the tiling, and `GetCoreMemSize(UB, size)` its own last argument."""
     if name.startswith("set_") and len(arguments) == 1:
-        walk.set_tiling(name[4:], named(arguments[0], name[4:], call))
+        field, value = name[4:], named(arguments[0], name[4:], call)
+        walk.set_tiling(field, value)
+        if field in MATMUL_FIELDS:
+            walk.note("setting", field, call, arguments=(value,))
     last = call.parts[-1]
     if not walk.on_host or len(call.parts) < 2 or last.kind != "name" or not _FILLS_AN_ARGUMENT.search(name):
         return

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from npu_tui.source.evidence import SoughtKernel, SourcePlace, WrittenIn
 from npu_tui.source.syntax import Syntax
-from npu_tui.source.values import UNKNOWN, Origin, Value
+from npu_tui.source.values import UNKNOWN, Value, ValueOrigin
 
 Role = Literal[
     "load", "store", "move", "vector", "cast", "cube", "matmul-api", "barrier", "flag", "cross-flag",
@@ -154,7 +154,7 @@ def _with_numbers(node: Syntax, values: Iterable[Value]) -> SourcePlace:
     return replace(place, numbers=tuple(numbers[:3]))
 
 
-def origin_place(origin: Origin) -> SourcePlace:
+def origin_place(origin: ValueOrigin) -> SourcePlace:
     place = origin.node.place
     if not 0 < len(origin.numbers) <= 3 or origin.node.kind == "apply":
         return place

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from npu_tui.model.kernel_names import demangled
 from npu_tui.model.language import in_sequence, tr
+from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import printable
-from npu_tui.source.evidence import SoughtKernel, SourcePlace, SourceReading
+from npu_tui.source.evidence import SoughtKernel, SourceReading
 from npu_tui.source.files import SourceFiles
 from npu_tui.source.finding import KernelEntry, first_entries, is_anonymous, named_entries, without_copies
 
@@ -14,9 +15,9 @@ _NAMED_AT_MOST = 3
 _MOST_VARIANTS = 12
 
 
-def read_kernel(files: SourceFiles, sought: SoughtKernel) -> SourceReading:
+def read_kernel(files: SourceFiles, sought: SoughtKernel, monitor: Monitor = UNWATCHED) -> SourceReading:
     """Finds the kernel and reads it. Bad source is never an error: it gives less evidence."""
-    entries = _candidates(files, sought)
+    entries = _candidates(files, sought, monitor)
     if not entries:
         return SourceReading(status="no-match", message=_nothing_found(files, sought))
     if not _are_one_kernel(entries, files):
@@ -24,20 +25,22 @@ def read_kernel(files: SourceFiles, sought: SoughtKernel) -> SourceReading:
         written_in = languages.pop() if len(languages) == 1 and files.chosen else None
         return SourceReading(status="ambiguous", message=_several_found(entries), written_in=written_in)
     first = entries[0]
-    entry = SourcePlace(first.path, first.line, printable(first.name))
     try:
-        return _read(entries[:_MOST_VARIANTS], entry, files, sought)
+        return _read(entries[:_MOST_VARIANTS], files, sought, monitor)
     except RecursionError:
-        message = tr("{file} is nested too deeply to be read.", file=_short(first.path))
-        return SourceReading(status="unreadable", message=message, written_in=first.written_in, entry=entry)
+        message = tr("{file} is nested too deeply to be read.", file=first.short_path)
+        return SourceReading(
+            status="unreadable", message=message, written_in=first.written_in, entry=first.place
+        )
 
 
-def _candidates(files: SourceFiles, sought: SoughtKernel) -> list[KernelEntry]:
-    anonymous = is_anonymous(sought)
+def _candidates(files: SourceFiles, sought: SoughtKernel, monitor: Monitor) -> list[KernelEntry]:
     if not files.chosen:
-        found = [] if anonymous or sought.library else named_entries(files, sought)
+        if is_anonymous(sought) or sought.library:
+            return []
+        found = named_entries(files, sought, monitor)
         return [] if files.cut_short else found
-    if found := named_entries(files, sought):
+    if found := named_entries(files, sought, monitor):
         return without_copies(found, files)
     if sought.library or not (files.is_one_file or sought.name is None):
         return []
@@ -51,43 +54,24 @@ def _are_one_kernel(entries: Sequence[KernelEntry], files: SourceFiles) -> bool:
 
 
 def _read(
-    entries: Sequence[KernelEntry], entry: SourcePlace, files: SourceFiles, sought: SoughtKernel
+    entries: Sequence[KernelEntry], files: SourceFiles, sought: SoughtKernel, monitor: Monitor
 ) -> SourceReading:
-    from npu_tui.source.outline import Outline
     from npu_tui.source.patterns import lever_evidence
-    from npu_tui.source.python.program import PythonProgram
+    from npu_tui.source.variants import cpp_variant, python_variant
 
-    written_in = entries[0].written_in
-    if written_in == "ascendc":
-        from npu_tui.source.cpp.program import CppProgram, walked_cpp
-
-        program: CppProgram | PythonProgram = walked_cpp(entries[0], files, sought)
+    if entries[0].written_in == "ascendc":
+        variant = cpp_variant(entries[0], files, sought, monitor)
     else:
-        program = PythonProgram(entries, files)
-        program.run()
-    walk = program.walk
-    message = None
-    if len(entries) > 1:
-        message = tr(
-            "{file} defines {count} kernels of this name, and the capture does not say which one ran.",
-            file=_short(entry.file),
-            count=len(entries),
-        )
+        variant = python_variant(entries, files, sought, monitor)
     return SourceReading(
         status="read",
-        message=message,
-        written_in=written_in,
-        entry=entry,
-        files=tuple(program.read),
-        variant=tuple(program.variant),
-        levers=lever_evidence(
-            Outline(written_in, sought, entry, walk.steps, walk.host, walk.whole, program.macros)
-        ),
+        message=variant.doubt,
+        written_in=variant.outline.written_in,
+        entry=variant.outline.entry,
+        files=variant.files,
+        variant=variant.macros,
+        levers=lever_evidence(variant.outline),
     )
-
-
-def _short(path: str) -> str:
-    return printable("/".join(path.split("/")[-2:]))
 
 
 def _nothing_found(files: SourceFiles, sought: SoughtKernel) -> str:
@@ -110,5 +94,5 @@ def _nothing_found(files: SourceFiles, sought: SoughtKernel) -> str:
 
 
 def _several_found(entries: Sequence[KernelEntry]) -> str:
-    places = [f"{_short(each.path)}:{each.line}" for each in entries[:_NAMED_AT_MOST]]
+    places = [f"{each.short_path}:{each.line}" for each in entries[:_NAMED_AT_MOST]]
     return tr("Several kernels could be this one, such as {places}. Name its file.", places=", ".join(places))

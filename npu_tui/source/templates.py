@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from npu_tui.source.evaluator import Evaluator
 from npu_tui.source.syntax import Syntax
-from npu_tui.source.values import UNKNOWN, Scope, Value, named
+from npu_tui.source.values import UNKNOWN, Scope, Value, named, passed_as
 
 
 def bind_templates(
@@ -13,7 +13,7 @@ def bind_templates(
     for index, parameter in enumerate(parameters):
         value = UNKNOWN
         if index < len(given):
-            value = given[index]
+            value = passed_as(given[index], parameter.name)
         elif len(parameter.parts) > 1:
             value = named(walk.value(parameter.parts[1], scope), parameter.name, parameter)
         scope.values[parameter.name] = value

@@ -50,7 +50,7 @@ OPERATORS: dict[str, Callable[[int, int], int]] = {
 }  # fmt: skip
 
 
-class Origin(Struct, frozen=True):
+class ValueOrigin(Struct, frozen=True):
     """A line that gives a name its value."""
 
     name: str
@@ -71,7 +71,7 @@ class Value(Struct, frozen=True, eq=False, kw_only=True):
     """Of its type, of the symbol that it is, or the text of a string."""
     items: tuple["Value", ...] = ()
     """Of a list, or a type's template arguments."""
-    origins: tuple[Origin, ...] = ()
+    origins: tuple[ValueOrigin, ...] = ()
     """The nearest first."""
     sources: frozenset[str] = frozenset()
     """The library calls and the loops that it depends on."""
@@ -226,6 +226,15 @@ def either(first: Value, second: Value) -> Value:
     )
 
 
+def tile_or_tail(first: Value, second: Value) -> Value:
+    """One of the two, by the turn of a loop. A known size beside an unknown one is that of a full tile."""
+    result = either(first, second)
+    full, rest = (first, second) if first.numbers else (second, first)
+    if rest.numbers or rest.unset or not full.at_least(2):
+        return result
+    return replace(result, numbers=full.numbers, capped=True)
+
+
 def _either_object(first: Scope | None, second: Scope | None) -> Scope | None:
     if first is second or first is None or second is None:
         return first if first is second else None
@@ -237,9 +246,16 @@ def _either_object(first: Scope | None, second: Scope | None) -> Scope | None:
     return merged
 
 
+def passed_as(value: Value, parameter: str) -> Value:
+    """The caller's `n` may be the callee's `block_size`, and patterns go by names."""
+    if not value.origins or value.origins[0].name == parameter:
+        return value
+    return replace(value, origins=(replace(value.origins[0], alias=parameter), *value.origins[1:]))
+
+
 def named(value: Value, name: str, node: Syntax) -> Value:
     """Notes that `name` gets the value at `node`."""
     if value.space or value.definitions:
         return value
-    origin = Origin(name, node, () if value.capped else value.numbers, literal=not value.origins)
+    origin = ValueOrigin(name, node, () if value.capped else value.numbers, literal=not value.origins)
     return replace(value, origins=(origin, *value.origins)[:_MOST_ORIGINS])

@@ -13,7 +13,7 @@ _ASCENDC_VECTOR = (
     r"|CompareScalar|(Leaky)?Relu|\w*Gelu\w*|Silu|Swish|SwiGLU|Sigmoid|Tanh?|Sin|Cos|Erfc?|Power|Soft[Mm]ax\w*"
     r"|(Whole|Block|Pair|Repeat)?Reduce\w*|Sum|Mean|Gather\w*|Scatter|Brcb|Broad[Cc]ast|Trans(pose|DataTo5HD)|Copy"
     r"|Shift(Left|Right)|(Fused)?MulAdd\w*|AddRelu|(Mrg)?Sort\w*|TopK|CumSum|(Layer|Rms)Norm|CreateVecIndex"
-    r"|Floor|Ceil|Round|Clamp\w*|ArithProgression"
+    r"|Ascend(Dequant|Quant|AntiQuant)|Floor|Ceil|Round|Clamp\w*|ArithProgression"
     r"|(v|asc_)(add|sub|mul|div|max|min|exp|ln|abs|r?sqrt|rec|relu|axpy|mla|madd|sel|cmp|gather|brcb|reduce)\w*"
     r"|vc[gp]?(add|max|min)|vector_dup"
 )
@@ -94,7 +94,11 @@ TRANSPARENT = frozenset(
     )
 )
 """Calls that give back what they are given."""
-LIBRARIES = frozenset(("AscendC", "std", "MicroAPI", "Simt"))
+MATMUL_FIELDS = frozenset(
+    ("baseM", "baseN", "baseK", "stepM", "stepN", "stepKa", "stepKb", "depthA1", "depthB1", "enUnitFlag")
+)
+"""Of the Matmul API's tiling and configuration."""
+LIBRARIES = frozenset(("AscendC", "std", "MicroAPI", "Reg", "Simt"))
 CORE_COUNT = re.compile(r"(?i).*(core_?num|num_?(vector|ai|cube)_?core|get_?block_?num|num_?programs).*")
 CORE_INDEX = frozenset(("GetBlockIdx", "get_block_idx", "block_idx", "program_id", "Kernel"))
 

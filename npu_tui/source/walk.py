@@ -20,6 +20,7 @@ from npu_tui.source.values import (
     derived,
     either,
     named,
+    tile_or_tail,
     whole_number,
 )
 
@@ -91,7 +92,8 @@ class Walk:
         """Inside a branch, the name may also keep the value that it had."""
         earlier = scope.set_under.get(name, ())
         if name in scope.values and earlier[: len(self.branches)] != self.branches:
-            scope.values[name] = either(scope.values[name], value)
+            choose = tile_or_tail if VARIES in self.guards else either
+            scope.values[name] = choose(scope.values[name], value)
             scope.set_under[name] = tuple(each for each in earlier if each in self.branches)
         else:
             scope.values[name], scope.set_under[name] = value, self.branches

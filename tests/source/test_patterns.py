@@ -1,5 +1,6 @@
 import pytest
 
+from npu_tui.model.chips import FAMILIES
 from npu_tui.source import patterns
 from tests.source.kernels import read, wrapped
 
@@ -12,7 +13,7 @@ def test_each_row_matches_its_example(row, language, monkeypatch):
     texts = wrapped(language, row.examples[language])
     if row.kind == "place":
         monkeypatch.setattr(patterns, "PATTERNS", [row])
-    levers = read(texts).levers
+    levers = read(texts, chip=FAMILIES["a2"], pipes_overlap=row.kind == "in-place").levers
     for lever in row.levers.split():
         found = {"place": levers[lever].places, "cue": levers[lever].cue, "in-place": levers[lever].in_place}
         assert found[row.kind]

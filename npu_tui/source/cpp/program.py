@@ -2,15 +2,17 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
 from npu_tui.model.kernel_names import KernelName, parse_name
+from npu_tui.model.language import tr
+from npu_tui.model.progress import Monitor
 from npu_tui.source.cpp.build_files import build_files_of, build_macros
 from npu_tui.source.cpp.preprocessor import Preprocessor, macro
 from npu_tui.source.evidence import SoughtKernel, SourcePlace
-from npu_tui.source.files import CPP_SUFFIXES, SourceFiles, folders_above, nearest
+from npu_tui.source.files import BUILD_FILES, CPP_SUFFIXES, SourceFiles, folders_above, nearest
 from npu_tui.source.finding import KernelEntry
 from npu_tui.source.hosts import note_changing_names, outermost_callers
 from npu_tui.source.interpreter import Interpreter
@@ -28,14 +30,20 @@ _ARCHITECTURES = {"a2": "2201", "a3": "2201", "a5": "3510"}
 """`__NPU_ARCH__`, by the chip's family."""
 _TILING = re.compile(rb"Set(Simd)?(BlockDim|NumBlocks)|TCubeTiling|MatmulTiling|MatmulApiTiling")
 
-_WORK = ("load", "store", "vector", "cube", "matmul-api", "element")
 _Launch = tuple[tuple[Value, ...], Sequence[Value], Syntax]
 
 
 class CppProgram:
     def __init__(
-        self, entry: KernelEntry, files: SourceFiles, sought: SoughtKernel, *, any_variant: bool = False
+        self,
+        entry: KernelEntry,
+        files: SourceFiles,
+        sought: SoughtKernel,
+        monitor: Monitor,
+        *,
+        any_variant: bool = False,
     ) -> None:
+        self._monitor = monitor
         self.walk = Interpreter("ascendc")
         self.read: list[str] = []
         self._entry, self._files, self._sought = entry, files, sought
@@ -46,6 +54,7 @@ class CppProgram:
         self._unsure: set[str] = set()
         self._preprocessor = Preprocessor(self._given_macros(), self._include)
         self._preprocessor.any_variant = any_variant
+        self._preprocessor.overridable.difference_update(self._known_macros())
         self._preprocessor.doubtful |= self._unsure.difference(sought.macros)
 
     def _given_macros(self) -> dict[str, list[Syntax]]:
@@ -57,17 +66,40 @@ class CppProgram:
                 macros.setdefault(name, []).append(
                     macro(name, value or "", path, line, f"{name}={value or '?'}")
                 )
-        known = dict(self._sought.macros)
-        if self._sought.chip and (architecture := _ARCHITECTURES.get(self._sought.chip.family)):
-            known = {"__NPU_ARCH__": architecture, "NPU_ARCH": architecture, **known}
-        return macros | {name: [macro(name, value, "", 0, "")] for name, value in known.items()}
+        return macros | {
+            name: [macro(name, value, "", 0, "")] for name, value in self._known_macros().items()
+        }
+
+    def _known_macros(self) -> Mapping[str, str]:
+        chip, given = self._sought.chip, self._sought.macros
+        if chip and (architecture := _ARCHITECTURES.get(chip.family)):
+            return {"__NPU_ARCH__": architecture, "NPU_ARCH": architecture, **given}
+        return given
 
     @property
     def variant(self) -> list[SourcePlace]:
+        return [node.place for node in self._assumed_macros()]
+
+    def _assumed_macros(self) -> list[Syntax]:
+        """Those that chose the code, and whose values are only defaults."""
+        if self._preprocessor.any_variant:
+            return []
         used = self._preprocessor.tested.union(self.walk.globals.values)
         names = sorted(self._preprocessor.overridable & used)
-        names = [] if self._preprocessor.any_variant else names
-        return [node.place for name in names for node in self._preprocessor.macros.get(name, ()) if node.file]
+        return [node for name in names for node in self._preprocessor.macros.get(name, ()) if node.file]
+
+    @property
+    def is_disputed(self) -> bool:
+        """Whether a file was given alone, and the build file beside it would choose other code."""
+        folder = posixpath.dirname(self._entry.path)
+        assumed = {node.name: node.text.split()[-1] for node in self._assumed_macros()}
+        for path in (posixpath.join(folder, name) for name in BUILD_FILES):
+            if path in self._build_files:
+                continue
+            for name, value, _ in build_macros(path, self._files.text(path) or ""):
+                if assumed.get(name, value) != value:
+                    return True
+        return False
 
     @property
     def macros(self) -> dict[str, SourcePlace]:
@@ -79,7 +111,7 @@ class CppProgram:
         }
         for kernel in self._functions:
             if kernel.name == self._entry.name:
-                sure.update(dict.fromkeys(re.findall(r"__\w+__", kernel.head), kernel.place))
+                sure.update(_qualifiers(kernel))
         return sure
 
     def _load(self, path: str) -> None:
@@ -88,6 +120,7 @@ class CppProgram:
         if len(self.read) == MOST_INCLUDED_FILES:
             self.walk.whole = False
             return
+        self._monitor.step(tr("Reading the kernel's source"))
         self.read.append(path)
         lowering = self._preprocessor.read(path, text)
         for node in lowering.definitions(lowering.root):
@@ -207,38 +240,40 @@ class CppProgram:
     def _notice_launch(self, call: Syntax, scope: Scope) -> bool:
         if not self.walk.on_host or (parts := _launch_parts(call)) is None:
             return False
-        kernel, blocks, arguments = parts
+        kernel, grid, arguments = parts
         plain = kernel.parts[0] if kernel.kind == "apply" else kernel
-        if plain.name.removeprefix("aclrtlaunch_") == self._entry.name:
-            templates = self.walk.value(kernel, scope).items
-            self._launches.append((templates, [self.walk.value(each, scope) for each in arguments], call))
-            self.walk.note("launch", plain.name, call, arguments=(self.walk.value(blocks, scope),))
+        # It may be launched through a pointer.
+        callee = self.walk.value(kernel, scope)
+        names = [plain.name.removeprefix("aclrtlaunch_"), *(node.name for node, _ in callee.definitions)]
+        if self._entry.name in names:
+            self._launches.append((callee.items, [self.walk.value(each, scope) for each in arguments], call))
+            sizes = tuple(self.walk.value(each, scope) for each in grid)
+            self.walk.note("launch", self._entry.name, call, arguments=sizes)
         return True
 
 
-def _launch_parts(call: Syntax) -> tuple[Syntax, Syntax, Sequence[Syntax]] | None:
-    """The kernel, the number of blocks and the kernel's arguments."""
+def _qualifiers(kernel: Syntax) -> dict[str, SourcePlace]:
+    """Such as `__cube__` and `__mix__(1,2)`, without spaces."""
+    found = {}
+    for match in re.finditer(r"__\w+__(\([\d, ]*\))?", kernel.head):
+        line = kernel.line - kernel.head.count("\n", match.start())
+        found[match[0].replace(" ", "")] = SourcePlace(kernel.file, line, match[0])
+    return found
+
+
+def _launch_parts(call: Syntax) -> tuple[Syntax, Sequence[Syntax], Sequence[Syntax]] | None:
+    """The kernel, the number of blocks (and in SIMT then of threads), and the kernel's arguments."""
     callee, *given = call.parts
     if callee.kind == "call" and len(callee.parts) > 1:
         if callee.name == "<<<":
-            return callee.parts[0], callee.parts[1], given
+            return callee.parts[0], callee.parts[1:3], given
         if callee.parts[0].name == "ACLRT_LAUNCH_KERNEL" and given:
-            return callee.parts[1], given[0], given[2:]
+            return callee.parts[1], given[:1], given[2:]
     if callee.name.startswith("aclrtlaunch_") and given:
-        return callee, given[0], given[2:]
+        return callee, given[:1], given[2:]
     if callee.name == "EXEC_KERNEL_CMD" and len(given) > 1:
-        return given[0], given[1], given[2:]
+        return given[0], given[1:2], given[2:]
     return None
-
-
-def walked_cpp(entry: KernelEntry, files: SourceFiles, sought: SoughtKernel) -> CppProgram:
-    """If the macros' defaults leave the kernel without work, it was built with others, which are unknown."""
-    program = CppProgram(entry, files, sought)
-    program.run()
-    if program.variant and not any(step.role in _WORK for step in program.walk.steps):
-        program = CppProgram(entry, files, sought, any_variant=True)
-        program.run()
-    return program
 
 
 def _agrees(templates: Sequence[Value], name: KernelName) -> bool:

@@ -8,9 +8,12 @@ _COMMENT_OR_STRING = re.compile(
 )
 _QUALIFIER = re.compile(
     r"__(?:launch_bounds|mix|schedmode|attribute|maxnreg)__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
-    r"|\b__[a-z][a-z_0-9]*__\b|\[(?:host, *)?aicore(?:, *host)?\]"
-    r"|\b[A-Z]+_(?:GLOBAL|HOST_DEVICE|DEVICE|INLINE)\b(?=\s+[\w~])|(?<=operator\(\))\s*<[\w:\s]+>"
+    r"|__(?<!\w__)[a-z][a-z_0-9]*__\b|\[(?:host, *)?aicore(?:, *host)?\]"
 )
+_QUALIFIER_MACRO = re.compile(r"\b[A-Z]+_(?:GLOBAL|HOST_DEVICE|DEVICE|INLINE)\b(?=\s+[\w~])")
+_CALL_TEMPLATE = re.compile(r"operator\(\)(\s*<[\w:\s]+>)")
+_ASSERTION = re.compile(r"\bASSERT\((?:[^();]|\([^();]*\)){0,300}\)")
+"""It is empty on the device, so it compiles in the middle of a statement too."""
 _BARE_CONDITION = re.compile(r"\bif\s+(ASC(?:END)?_IS_\w+)")
 _FUNCTION_MACRO = re.compile(r"^#[ \t]*define[ \t]+(\w+)\(([\w, ]*)\)((?:.*\\\n){0,100}.*)", re.MULTILINE)
 _MOST_EXPANSIONS = 32
@@ -25,12 +28,22 @@ def without_comments(text: str) -> str:
     return _COMMENT_OR_STRING.sub(lambda match: blank(match[0]) if match[0][0] == "/" else match[0], text)
 
 
+def _without_qualifiers(code: str) -> str:
+    for qualifier in (_QUALIFIER, _QUALIFIER_MACRO):
+        code = qualifier.sub(lambda match: blank(match[0]), code)
+    return code
+
+
 def as_standard_cpp(code: str, qualifiers: frozenset[str]) -> bytes:
     """A launch `f<<<n>>>(x)` becomes `f(n)(x)`. `qualifiers` are macros that stand for nothing else."""
-    code = _QUALIFIER.sub(lambda match: blank(match[0]), code)
-    if qualifiers:
-        code = re.sub(rf"\b(?:{'|'.join(qualifiers)})\b", lambda match: blank(match[0]), code)
-    code = _BARE_CONDITION.sub(lambda match: "if(side)" + blank(match[0])[8:], code)
+    code = _without_qualifiers(code)
+    code = _CALL_TEMPLATE.sub(lambda match: "operator()" + blank(match[1]), code)
+    if used := sorted(name for name in qualifiers if name in code):
+        code = re.sub(rf"\b(?:{'|'.join(used)})\b", lambda match: blank(match[0]), code)
+    if "ASSERT" in code:
+        code = _ASSERTION.sub(lambda match: blank(match[0]), code)
+    if "_IS_" in code:
+        code = _BARE_CONDITION.sub(lambda match: "if(side)" + blank(match[0])[8:], code)
     code = re.sub(r"<<<([^;<]{0,300}(?:<[^;<>]{0,60}>[^;<]{0,300})?)>>>", r"(  \1  )", code)
     return code.encode("ascii", "replace")
 
@@ -56,5 +69,5 @@ def _expansion(parameters: list[str], body: str, use: re.Match[str]) -> str:
 
 def is_qualifier(body: str) -> bool:
     """Whether a macro stands for qualifiers alone, as `#define DEVICE __aicore__ inline` does."""
-    rest = re.sub(r'\b(inline|static|extern)\b|"C"', "", _QUALIFIER.sub("", body + " x"))
+    rest = re.sub(r'\b(inline|static|extern)\b|"C"', "", _without_qualifiers(body + " x"))
     return bool(body.strip()) and rest.strip() == "x"

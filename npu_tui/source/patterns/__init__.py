@@ -5,17 +5,20 @@ from collections import defaultdict
 from npu_tui.model.language import tr
 from npu_tui.source.evidence import LeverEvidence, Sighting, SourcePlace
 from npu_tui.source.outline import Outline
-from npu_tui.source.patterns import compute, copies, cores, overlap, scalar, waits
+from npu_tui.source.patterns import addresses, compute, copies, cores, matmul, overlap, scalar, waits
 
 PATTERNS = (
+    *matmul.PATTERNS,
     *overlap.PATTERNS,
     *waits.PATTERNS,
     *copies.PATTERNS,
+    *addresses.PATTERNS,
     *cores.PATTERNS,
     *compute.PATTERNS,
     *scalar.PATTERNS,
 )
 MOST_PLACES = 3
+_LIBRARY_FOLDER = "/include/catlass/"
 
 
 def lever_evidence(outline: Outline) -> dict[str, LeverEvidence]:
@@ -45,4 +48,5 @@ def _distinct(places: list[SourcePlace]) -> list[SourcePlace]:
     by_line: dict[tuple[str, int], SourcePlace] = {}
     for place in places:
         by_line.setdefault((place.file, place.line), place)
-    return list(by_line.values())[:MOST_PLACES]
+    own = [place for place in by_line.values() if _LIBRARY_FOLDER not in place.file]
+    return (own or list(by_line.values()))[:MOST_PLACES]

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from npu_tui.model.language import marked
 from npu_tui.source.evidence import SourcePlace
-from npu_tui.source.outline import KernelStep, Outline
+from npu_tui.source.outline import KernelStep, Outline, origin_place
 from npu_tui.source.patterns.row import cue, in_place, place
 from npu_tui.source.patterns.sizes import hot, places_of, settings_of
 from npu_tui.source.values import ELEMENT
@@ -14,6 +14,7 @@ Places = list[SourcePlace]
 _LONG_CHAIN = 16
 _MANY_CASTS = 4
 _SLOW = r"(?i)v?(div|exp2?|ln|log2?|r?sqrt|tanh|erf|pow(er)?|sin|cos)|/"
+_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=", "and", "or")
 _PER_THREAD = frozenset((ELEMENT, "threadIdx"))
 
 
@@ -29,7 +30,7 @@ def on_data(kernel: Outline, operators: str = "") -> list[KernelStep]:
 
 
 def _vector_work(kernel: Outline) -> list[KernelStep]:
-    work = kernel.hottest("vector") + on_data(kernel)
+    work = kernel.hottest("vector") + [step for step in on_data(kernel) if step.name not in _COMPARISONS]
     slow = set(kernel.hottest("vector", "arithmetic", named=_SLOW))
     return sorted(work, key=lambda step: (-step.heat * (2 if step in slow else 1), step.node.line))
 
@@ -86,54 +87,36 @@ def sums_of_products(kernel: Outline) -> Places:
     return places_of(sums or kernel.hottest("vector", named=r"(?i)v?muls?|.*sum"))
 
 
-def matmul_messages(kernel: Outline) -> Places:
-    calls = kernel.hottest("matmul-api")
-    return places_of([step for step in calls if step.name == "REGIST_MATMUL_OBJ"] + calls)
-
-
-def matmul_settings(kernel: Outline) -> Places:
-    """The Matmul API copies and buffers by itself, as its tiling and its configuration say."""
-    tiling = kernel.anywhere(r"SetFixSplit|set_(base|step|depth|db)\w+|Get(MM|MDL|Normal)Config|GetTiling")
-    objects = kernel.hottest("declare", named=r"Matmul(Impl)?")
-    return places_of(tiling[:2] + objects) if kernel.hottest("matmul-api") else []
-
-
-def cube_alone(kernel: Outline) -> Places:
-    has_vector_work = kernel.hottest("vector", "cast")
-    if has_vector_work or not kernel.whole or "ASCENDC_CUBE_ONLY" in kernel.macros:
-        return []
-    return [] if "__cube__" in kernel.macros else matmul_messages(kernel)
-
-
-def cube_only(kernel: Outline) -> Places:
-    defined = kernel.macros.get("ASCENDC_CUBE_ONLY")
-    return [defined] if defined and kernel.hottest("matmul-api") else []
-
-
-def _global_access(kernel: Outline) -> list[KernelStep]:
-    return [step for step in kernel.hottest("element") if step.in_threads and step.subject.space == "global"]
+def _thread_accesses(kernel: Outline, space: str) -> list[KernelStep]:
+    return [step for step in kernel.hottest("element") if step.in_threads and step.subject.space == space]
 
 
 def threads_on_global_memory(kernel: Outline) -> Places:
-    return places_of(_global_access(kernel))
+    return [] if _thread_accesses(kernel, "local") else places_of(_thread_accesses(kernel, "global"))
 
 
 def staged(kernel: Outline) -> Places:
+    """By a copy before the threads start, or by the threads themselves in an array."""
+    if not any(step.in_threads for step in kernel.steps):
+        return []
+    if _thread_accesses(kernel, "local") and (arrays := kernel.hottest("buffer", named=r"\[\]")):
+        return places_of(arrays)
     starts = kernel.hottest("threads")
     passes_global = any(each.space == "global" for step in starts for each in step.arguments)
-    has_threads = any(step.in_threads for step in kernel.steps)
-    return places_of(kernel.hottest("load")) if starts and has_threads and not passes_global else []
+    return places_of(kernel.hottest("load")) if starts and not passes_global else []
 
 
 def thread_counts(kernel: Outline) -> Places:
-    starts = kernel.hottest("threads")
-    return settings_of(step.argument(0) for step in starts)[:1] + places_of(starts)
+    if starts := kernel.hottest("threads"):
+        return settings_of(step.argument(0) for step in starts)[:1] + places_of(starts)
+    launches = kernel.launches if any(step.in_threads for step in kernel.steps) else []
+    counts = [origin_place(origin) for launch in launches for origin in launch.argument(1).origins[:1]]
+    return counts + places_of(launches)
 
 
 _LOOP = "for (int i = 0; i < n; i++)"
 _VECTOR = {"ascendc": "Exp(a, a, n);", "triton": "tl.load(p + i) * 2", "tilelang": "T.tile.exp(a, a)"}
 _THREADS = "asc_vf_call<threads>(dim3(1024), %s, n);"
-_MATMUL = "Matmul<A, B, C> mm; mm.IterateAll(gm);"
 
 PATTERNS = (
     cue(
@@ -175,24 +158,6 @@ PATTERNS = (
         ascendc="Mul(a, a, b, n);",
         triton="tl.sum(i)",
         tilelang="T.reduce_sum(a, a)",
-    ),
-    cue(
-        "fewer-cube-messages",
-        cube_alone,
-        marked("The Matmul API runs alone, without `ASCENDC_CUBE_ONLY`."),
-        ascendc=_MATMUL,
-    ),
-    in_place(
-        "fewer-cube-messages",
-        cube_only,
-        marked("`ASCENDC_CUBE_ONLY` is defined."),
-        ascendc=f"\n#define ASCENDC_CUBE_ONLY\n{_MATMUL}",
-    ),
-    place("fewer-cube-messages", matmul_messages, ascendc=_MATMUL),
-    place(
-        "larger-tiles larger-copies double-buffer preload unit-flag l0-reuse block-order",
-        matmul_settings,
-        ascendc=_MATMUL,
     ),
     cue(
         "stage-in-ub",

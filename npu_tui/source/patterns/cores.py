@@ -8,13 +8,13 @@ from npu_tui.source.evidence import SourcePlace
 from npu_tui.source.outline import KernelStep, Outline, origin_place, with_name
 from npu_tui.source.patterns.row import cue, in_place, place
 from npu_tui.source.patterns.sizes import places_of, settings_of, tile_settings, tile_shapes
-from npu_tui.source.values import Value
+from npu_tui.source.values import VARIES, Value, ValueOrigin
 from npu_tui.source.vocabulary import CORE_COUNT, CORE_INDEX
 
 Places = list[SourcePlace]
 
 _A_SHAPE = re.compile(r"=\s*[\w.]+\.(shape|size|numel|symbolic)\b[^*/]*$")
-"""The size of the problem is not the user's to edit."""
+_COUNT_NAME = re.compile(r"(?i)grid|core|bl(oc)?k|prog|kernel|dim$|ai[cv]")
 _MOST_CORES = 72
 _SUB_BLOCK = frozenset(("vid", "GetSubBlockIdx", "get_subblockid", "sub_vec_id"))
 
@@ -39,13 +39,21 @@ def _launch_lines(launches: list[KernelStep], kernel: Outline) -> Places:
     for launch in launches:
         blocks = launch.argument(0)
         nearest = (launch.subject.origins or blocks.origins)[:1]
-        given = [origin_place(each) for each in nearest if not _A_SHAPE.search(each.node.text)]
-        if kernel.written_in == "ascendc":
-            found += settings_of([blocks])[:1] if blocks.numbers else []
+        given = [origin_place(each) for each in nearest if not _is_the_problem(each)]
+        if kernel.written_in == "ascendc" and blocks.numbers:
+            found += settings_of([blocks])[:1]
+        if kernel.written_in == "ascendc" or "grid" in launch.node.text:
             found += [*given, launch.place]
         else:
-            found += [launch.place, *given] if "grid" not in launch.node.text else [*given, launch.place]
+            found += [launch.place, *given]
     return found
+
+
+def _is_the_problem(origin: ValueOrigin) -> bool:
+    """Its size is not the user's to edit."""
+    if origin.literal and origin.numbers:
+        return not _COUNT_NAME.search(origin.name)
+    return bool(_A_SHAPE.search(origin.node.text))
 
 
 def _shared_tiles(kernel: Outline) -> Places:
@@ -101,13 +109,13 @@ def block_per_tile(kernel: Outline) -> Places:
 def persistent(kernel: Outline) -> Places:
     """The count is the platform's, or the smaller of that and the number of tiles."""
     is_held = all(launch.argument(0).within_cores for launch in kernel.launches)
-    return places_of(kernel.launches) if is_held and kernel.looped("load") else []
+    has_loop = kernel.looped("load") or any(step.in_threads for step in kernel.looped("element"))
+    return places_of(kernel.launches) if is_held and has_loop else []
 
 
 def reductions(kernel: Outline) -> Places:
-    sums = kernel.hottest("vector", named=r"(?i).*(reduce|sum|argm).*|max|min") + kernel.hottest(
-        "cube", "matmul-api"
-    )
+    sums = kernel.hottest("vector", named=r"(?i).*(reduce|sum|argm).*|max|min")
+    sums += kernel.hottest("cube") + kernel.hottest("matmul-api", named="Iterate.*")
     return _launch_lines(kernel.launches, kernel)[:1] + [step.loop_place for step in sums[:2]] if sums else []
 
 
@@ -118,10 +126,16 @@ def _uses_second_core(kernel: Outline) -> bool:
 
 
 def vector_side(kernel: Outline) -> Places:
-    work = kernel.hottest("vector")
-    return places_of(kernel.launches if kernel.written_in == "tilelang" else []) + [
-        s.loop_place for s in work[:2]
-    ]
+    loops = [step.loop_place for step in kernel.hottest("vector")[:2]]
+    return places_of(kernel.launches) + loops if kernel.written_in == "tilelang" else loops
+
+
+def one_to_one(kernel: Outline) -> Places:
+    """The kernel's type gives each cube core one vector core."""
+    types = kernel.hottest("setting", named="KERNEL_TASK_TYPE.*")
+    if qualifier := kernel.macros.get("__mix__(1,1)"):
+        return [qualifier]
+    return places_of(types) if all(step.argument(-1).name.endswith("AIC_1_1") for step in types) else []
 
 
 def one_vector_core(kernel: Outline) -> Places:
@@ -136,10 +150,18 @@ def both_vector_cores(kernel: Outline) -> Places:
         for step in kernel.hottest("store")
         if any(_SUB_BLOCK & value.sources for value in step.arguments)
     ]
-    is_everywhere = all(
-        any(store.branches[:1] == each.branches[:1] for store in shared) for each in kernel.launches
-    )
-    return places_of(shared) if is_everywhere or kernel.written_in != "tilelang" else []
+    if kernel.written_in == "tilelang":
+        variants = {store.branches[:1] for store in shared}
+        return places_of(shared) if all(each.branches[:1] in variants for each in kernel.launches) else []
+    comparisons = kernel.looped("arithmetic", named="==|!=")
+    return places_of(shared + [step for step in comparisons if _deals_out_turns(step)])
+
+
+def _deals_out_turns(comparison: KernelStep) -> bool:
+    """`turn % 2 != GetSubBlockIdx()`."""
+    sources = comparison.argument(0).sources | comparison.argument(1).sources
+    is_constant = any(value.numbers for value in comparison.arguments)
+    return VARIES in sources and bool(_SUB_BLOCK & sources) and not is_constant
 
 
 def entry(kernel: Outline) -> Places:
@@ -193,6 +215,12 @@ PATTERNS = (
         one_vector_core,
         marked("The vector side never uses its core's number."),
         tilelang=_MIXED,
+    ),
+    cue(
+        "split-vector-cores more-blocks",
+        one_to_one,
+        marked("The kernel's type uses only one of the two vector cores."),
+        ascendc="KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_1);",
     ),
     in_place(
         "split-vector-cores",

@@ -2,7 +2,7 @@
 
 from npu_tui.model.language import marked
 from npu_tui.source.evidence import SourcePlace
-from npu_tui.source.outline import KernelStep, Outline, with_name
+from npu_tui.source.outline import KernelStep, Outline
 from npu_tui.source.patterns.row import cue, in_place, place
 from npu_tui.source.patterns.sizes import global_side, hot, local_side, places_of, settings_of
 from npu_tui.source.values import ALTERNATES, ONE_SLOT, VARIES, Value
@@ -62,10 +62,24 @@ def one_slot_of_buffers(kernel: Outline) -> Places:
     return _counts_then_calls(turns)
 
 
+def _is_mlir(kernel: Outline) -> bool:
+    return any(target.name == "npuir" for target, _ in kernel.option("target"))
+
+
 def _compiler_adds_buffers(kernel: Outline, loads: list[KernelStep]) -> bool:
-    """TileLang's MLIR back end does so unasked."""
-    is_mlir = any(target.name == "npuir" for target, _ in kernel.option("target"))
-    return is_mlir or any(loop.kind == "Pipelined" for load in loads for loop in load.loops)
+    return _is_mlir(kernel) or any(loop.kind == "Pipelined" for load in loads for loop in load.loops)
+
+
+def buffered_by_default(kernel: Outline) -> Places:
+    """The compiler gives up where UB has no room, which only the counters show."""
+    chip = kernel.sought.chip
+    if kernel.written_in == "triton":
+        is_on = chip is not None and chip.family in ("a2", "a3") and not kernel.option("multibuffer")
+    else:
+        is_on = _is_mlir(kernel) and not kernel.option("pass_configs") and not kernel.hottest("flag")
+    if not is_on or not kernel.sought.pipes_overlap:
+        return []
+    return [load.loop_place for load in _hot_loads(kernel) if load.loops[-1].trips.number != 1]
 
 
 def one_address(kernel: Outline) -> Places:
@@ -81,29 +95,20 @@ def one_address(kernel: Outline) -> Places:
     return [] if is_unrolled else [load.loop_place for load in loads[:1]] + places_of(loads)
 
 
-def _policies(kernel: Outline) -> list[KernelStep]:
-    """catlass: `using DispatchPolicy = ...`, in the user's file."""
-    declared = [step for step in kernel.anywhere(r"(Mmad|Gem[mv])\w+") if step.role == "declare"]
-    return [
-        step for step in declared if "Policy" in step.subject.variable and step.node.file == kernel.entry.file
-    ]
-
-
-def _all_policies(kernel: Outline, pattern: str) -> Places:
-    policies = _policies(kernel)
-    return places_of(policies) if with_name(policies, pattern) == policies else []
-
-
-def policy(kernel: Outline) -> Places:
-    return places_of(_policies(kernel))
-
-
-def pingpong_policy(kernel: Outline) -> Places:
-    return _all_policies(kernel, r"(?i).*(pingpong|preload).*")
-
-
-def preload_policy(kernel: Outline) -> Places:
-    return _all_policies(kernel, r".*Preload.*")
+def loads_ahead(kernel: Outline) -> Places:
+    """The first tile is loaded before the loop, by the same call, and nothing is computed in between."""
+    loads, before = _hot_loads(kernel), list[KernelStep]()
+    for step in kernel.steps:
+        if step in loads:
+            break
+        if step.role == "load":
+            before.append(step)
+        elif step.role in ("vector", "cube") and before and step.loops == before[-1].loops:
+            before = []
+    for load in loads:
+        if not any(first.node is load.node and len(first.loops) < len(load.loops) for first in before):
+            return []
+    return places_of(loads)
 
 
 def loop_of_loads(kernel: Outline) -> Places:
@@ -177,7 +182,6 @@ def launch_options(kernel: Outline) -> Places:
 
 _LOOP = "for (int i = 0; i < n; i++)"
 _QUEUE = f"pipe.InitBuffer(que, %d, 512); {_LOOP} DataCopy(que.AllocTensor<half>(), gm[i], 256);"
-_POLICY = "using DispatchPolicy = MmadAtlasA2%s<true>;"
 _TRITON_LOOP = "for j in range(n): tl.load(p + j + i)"
 _PIPELINED = "for j in T.Pipelined(n, num_stages=%d): T.copy(A[j, 0], a)"
 _MMAD = "MmadParams m; m.unitFlag = %d; Mmad(a, a, b, m); FixpipeParams f; f.unitFlag = 3; Fixpipe(gm, a, f);"
@@ -219,12 +223,6 @@ PATTERNS = (
     ),
     in_place(
         "double-buffer",
-        pingpong_policy,
-        marked("The dispatch policy alternates between buffers."),
-        ascendc=_POLICY % "Pingpong",
-    ),
-    in_place(
-        "double-buffer",
         buffers_alternate,
         marked("The loads alternate between buffers, each with its own flag."),
         ascendc=f"{_LOOP} {{ WaitFlag<V_MTE2>(i % 2); DataCopy(i % 2 ? a : b, gm[i], 256); }}",
@@ -243,9 +241,18 @@ PATTERNS = (
         tilelang=_PIPELINED % 2,
     ),
     in_place(
-        "preload", preload_policy, marked("The dispatch policy loads ahead."), ascendc=_POLICY % "Preload"
+        "double-buffer",
+        buffered_by_default,
+        marked("The compiler adds buffers to this loop by itself, and the pipes overlap."),
+        triton=_TRITON_LOOP,
+        tilelang='for j in T.serial(n): T.copy(A[j, 0], a) --- tilelang.jit(target="npuir")',
     ),
-    place("double-buffer preload unit-flag", policy, ascendc=_POLICY % "Pingpong"),
+    in_place(
+        "preload",
+        loads_ahead,
+        marked("The next tile is loaded before this one is computed."),
+        ascendc=f"auto load = [&](int i) {{ DataCopy(a, gm[i], 8); }}; load(0); {_LOOP} load(i + 1);",
+    ),
     place("double-buffer", queues, ascendc=_QUEUE % 1),
     place(
         "double-buffer preload",

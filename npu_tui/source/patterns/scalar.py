@@ -41,8 +41,9 @@ def loop_over_elements(kernel: Outline) -> Places:
 
 
 def no_elements(kernel: Outline) -> Places:
+    """Outside the loops, only a parameter is read."""
     work = kernel.hottest("vector", "cube")
-    return places_of(work) if kernel.whole and not kernel.hottest("element") else []
+    return places_of(work) if kernel.whole and not kernel.looped("element") else []
 
 
 def _is_wide(value: Value) -> bool:
@@ -150,7 +151,7 @@ PATTERNS = (
     in_place(
         "no-element-access",
         no_elements,
-        marked("No single element is read or written."),
+        marked("No loop reads or writes single elements."),
         ascendc="Exp(a, a, n);",
     ),
     cue(

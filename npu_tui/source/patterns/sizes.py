@@ -6,18 +6,19 @@ from collections.abc import Iterable, Sequence
 from npu_tui.model.chips import KIB
 from npu_tui.source.evidence import SourcePlace
 from npu_tui.source.outline import KernelStep, Outline, origin_place
-from npu_tui.source.values import ELEMENT_BYTES, UNKNOWN, Origin, Value, calculate, multiplied, whole_number
+from npu_tui.source.values import ELEMENT_BYTES, UNKNOWN, Value, ValueOrigin, multiplied, whole_number
 
 _TILE_NAME = re.compile(r"(?i)tile|block|chunk|base|step|sub|slice|copy|per_?(loop|iter)|ub_?\w|^b[mnkst]$")
 _NO_TILE_NAME = re.compile(
-    r"(?i)total|buf\w*_?(num|cnt|count)|stages|core|block_?(dim|num|idx|id|bytes)|num_?blocks|align|per_?(blk|c0)"
+    r"(?i)total|buf\w*_?(num|cnt|count)|stages|core|(?<!ub_)block_?(dim|num|idx|id|bytes)|num_?blocks|align|per_?(blk|c0)"
     r"|offset|addr|idx|last|tail|problem|byte_per|ub_?(size|bytes)$"
 )
 _ALIGNMENTS = ((32,), (256,), (512,))
 """In Ascend C, a `BLOCK_SIZE` of so many bytes is the unit that sizes are rounded to."""
+BLOCK_BYTES = 32
 _WIDEST_ELEMENT = 8
-_LARGEST_BUFFER = 256 * KIB
-"""No UB or L0C of a known chip is larger."""
+_LARGEST_BUFFERS = {"ub": 256 * KIB, "l0c": 256 * KIB, "l1": 1024 * KIB}
+"""No known chip has more."""
 
 
 def places_of(steps: Iterable[KernelStep]) -> list[SourcePlace]:
@@ -38,7 +39,7 @@ def tile_settings(values: Iterable[Value]) -> list[SourcePlace]:
     return [origin_place(origin) for origin in (sure[:6] + written[:6] + worked_out[::-1][:2])]
 
 
-def _sets_a_tile(origin: Origin) -> bool:
+def _sets_a_tile(origin: ValueOrigin) -> bool:
     is_cpp = not origin.node.file.endswith(".py")
     if is_cpp and origin.name.upper() == "BLOCK_SIZE" and origin.numbers in _ALIGNMENTS:
         return False
@@ -46,7 +47,7 @@ def _sets_a_tile(origin: Origin) -> bool:
     return any(not _NO_TILE_NAME.search(name) for name in names)
 
 
-def _is_formula(origin: Origin) -> bool:
+def _is_formula(origin: ValueOrigin) -> bool:
     return not origin.literal and any(part.kind in ("binary", "choice") for part in origin.node.descendants())
 
 
@@ -79,30 +80,45 @@ def extents(copy: KernelStep, outline: Outline) -> tuple[Value, ...]:
     return (*size.shape[:2], *size.items[:2], *fields) or copy.arguments[2:]
 
 
-def copy_bytes(copy: KernelStep, outline: Outline, *, unknown_element: int) -> Value:
-    sides = local_side(copy, outline), global_side(copy, outline)
-    element = next((side.element_bytes for side in sides if side.element_bytes), unknown_element)
-    if outline.written_in != "ascendc":
-        shape = extents(copy, outline)
-        return multiplied([*shape, whole_number(element)]) if shape else UNKNOWN
-    size = copy.argument(2)
+def field(parameters: Value, name: str, position: int) -> Value:
+    """Of a structure, whether it was set by its name or given in order."""
+    if parameters.members and name in parameters.members.values:
+        return parameters.members.values[name]
+    given = parameters.shape or parameters.items
+    return given[position] if position < len(given) else UNKNOWN
+
+
+def bursts(copy: KernelStep, element_bytes: int) -> tuple[Value, Value]:
+    """In Ascend C: how many contiguous pieces a copy moves, and the bytes of each."""
+    size, element = copy.argument(2), whole_number(element_bytes)
     if copy.name == "DataCopy" and size.numbers and len(copy.arguments) == 3:
-        return calculate("*", size, whole_number(element))
-    if size.name not in ("DataCopyParams", "DataCopyExtParams", "list"):
-        return UNKNOWN
-    given = [*(size.shape or size.items), UNKNOWN, UNKNOWN]
-    fields = size.members.values if size.members else {}
-    unit = whole_number(1 if copy.name == "DataCopyPad" else 32)
-    return multiplied([fields.get("blockCount", given[0]), fields.get("blockLen", given[1]), unit])
+        return whole_number(1), multiplied([size, element])
+    if copy.name.startswith("asc_copy_") and copy.name.endswith("_align") and len(copy.arguments) > 3:
+        return size, copy.argument(3)
+    if size.name == "Nd2NzParams":
+        rows = multiplied([field(size, "ndNum", 0), field(size, "nValue", 1)])
+        return rows, multiplied([field(size, "dValue", 2), element])
+    if size.name in ("DataCopyParams", "DataCopyExtParams", "list"):
+        unit = whole_number(1 if copy.name == "DataCopyPad" else BLOCK_BYTES)
+        return field(size, "blockCount", 0), multiplied([field(size, "blockLen", 1), unit])
+    return UNKNOWN, UNKNOWN
+
+
+def element_bytes(copy: KernelStep, outline: Outline) -> int | None:
+    return local_side(copy, outline).element_bytes or global_side(copy, outline).element_bytes
 
 
 def most_bytes(copy: KernelStep, outline: Outline) -> Value:
-    return copy_bytes(copy, outline, unknown_element=_WIDEST_ELEMENT)
+    element = element_bytes(copy, outline) or _WIDEST_ELEMENT
+    if outline.written_in == "ascendc":
+        return multiplied(bursts(copy, element))
+    shape = extents(copy, outline)
+    return multiplied([*shape, whole_number(element)]) if shape else UNKNOWN
 
 
 def capacity(outline: Outline, buffer: str) -> int:
     chip = outline.sought.chip
-    return int(getattr(chip.buffers, buffer)) if chip and chip.buffers else _LARGEST_BUFFER
+    return int(getattr(chip.buffers, buffer)) if chip and chip.buffers else _LARGEST_BUFFERS[buffer]
 
 
 def tile_shapes(outline: Outline) -> list[KernelStep]:
@@ -114,6 +130,18 @@ def tile_shapes(outline: Outline) -> list[KernelStep]:
 
 
 def operand_bytes(outline: Outline) -> int:
-    """catlass: the narrowest element of `GemmType<half, ...>`, or 1."""
-    kinds = [step.templates[0].name for step in outline.anywhere(r"Gem[mv]Type") if step.templates]
-    return min((ELEMENT_BYTES.get(kind, 1) for kind in kinds), default=1)
+    """The narrowest element of catlass's `GemmType<half, ...>` or of a `MatmulType<GM, ND, half>`, or 1."""
+    kinds = [step.templates[0] for step in outline.anywhere(r"Gem[mv]Type") if step.templates]
+    for matmul in outline.hottest("declare", named=r"Matmul(Impl)?"):
+        kinds += [operand.items[2] for operand in matmul.templates[:2] if len(operand.items) > 2]
+    return min((ELEMENT_BYTES.get(kind.name, 1) for kind in kinds), default=1)
+
+
+def placed_tensors(kernel: Outline) -> list[KernelStep]:
+    """`LocalTensor<half> x(position, address, elements)`."""
+    return [step for step in kernel.hottest("declare", named="LocalTensor") if len(step.arguments) == 3]
+
+
+def least_bytes(tensor: KernelStep) -> int:
+    element = ELEMENT_BYTES.get(tensor.templates[0].name, 1) if tensor.templates else 1
+    return min(tensor.argument(2).numbers, default=0) * element

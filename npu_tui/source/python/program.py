@@ -14,7 +14,7 @@ from npu_tui.source.hosts import note_changing_names, outermost_callers
 from npu_tui.source.interpreter import Interpreter
 from npu_tui.source.python.lowering import PythonLowering, parse_python
 from npu_tui.source.syntax import Syntax, listed
-from npu_tui.source.values import Origin, Scope, Value, either, multiplied, named
+from npu_tui.source.values import Scope, Value, ValueOrigin, either, multiplied, named
 from npu_tui.source.walk import MOST_NODES
 
 MOST_MODULES = 12
@@ -24,14 +24,14 @@ _FOLDERS_UP = 5
 _SETTING = re.compile(r"""["'](\w+)["']: *\d+\b|add_argument\(["']--([\w-]+)["'].{0,200}default=\d+""")
 
 
-def _settings_by_name(path: str, text: str) -> dict[str, tuple[Origin, ...]]:
+def _settings_by_name(path: str, text: str) -> dict[str, tuple[ValueOrigin, ...]]:
     """Numbers in tables of configurations, and the defaults of command-line options."""
-    found: dict[str, tuple[Origin, ...]] = {}
+    found: dict[str, tuple[ValueOrigin, ...]] = {}
     for number, line in enumerate(text.split("\n"), 1):
         for match in _SETTING.finditer(line.partition("#")[0]):
             name = (match[1] or match[2]).replace("-", "_")
             node = Syntax("keyword", name, file=path, line=number, text=match[0])
-            found[name] = (*found.get(name, ()), Origin(name, node, (), literal=True))[:2]
+            found[name] = (*found.get(name, ()), ValueOrigin(name, node, (), literal=True))[:2]
     return found
 
 
