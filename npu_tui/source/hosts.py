@@ -13,7 +13,8 @@ _UPDATE = re.compile(r"\b(\w{1,80})\s{0,8}(?:(\+\+|--)|([-+*/%^&|]?)=(?!=)([^;]{
 _STEPPED = re.compile(r"(?:\+\+|--)(?:this->)?(\w+)")
 _OWN_NAMES = re.compile(r"(?:this->|(?<![\w.>]))(\w+)")
 """Not the fields of other objects."""
-_GOES_ROUND = re.compile(r"^\s*(1\s*-|!|not\b)|\^\s*1\b|&\s*1\b|%|\?")
+_GOES_ROUND = re.compile(r"^\s*(1\s*-|!|not\b)|[\^&]\s*1\b|%|\?\s*\w*[01]\s*:|\?.*:\s*\w*0\s*$")
+"""`1 - id`, `id ^ 1`, `(id + 1) % 2`, `id ? 0 : 1` and `id + 1 < 2 ? id + 1 : 0`."""
 
 
 def outermost_callers(functions: Sequence[Syntax], names: Iterable[str]) -> list[Syntax]:

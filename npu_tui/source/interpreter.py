@@ -89,7 +89,7 @@ class Interpreter(Evaluator):
             return named(multiplied(arguments), node.name, node)
         if is_built_in and len(arguments) == 1:
             return named(arguments[0], node.name, node)
-        if "__ubuf__" in node.head and "[" in node.text:
+        if "__ubuf__" in node.head and re.search(r"\[\w", node.text):
             self.note("buffer", "[]", node)
         value = replace(derived(arguments), name=kind.name, items=kind.items, variable=node.name)
         if not is_built_in:

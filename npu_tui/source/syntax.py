@@ -27,6 +27,7 @@ SyntaxKind = Literal[
     "later",  # an expression that is lowered on demand
     "opaque",  # not understood; its parts still run
     "function",  # list of template parameters, list of parameters, list of decorators
+    "prototype",  # list of template parameters
     "class",  # list of template parameters, list of what it is specialised for, list of bases
     "declare",  # type, then perhaps a value. Also a parameter, with its default
     "construct",  # type, arguments

@@ -19,6 +19,8 @@ from npu_tui.source.python.program import PythonProgram
 if TYPE_CHECKING:
     from npu_tui.source.cpp.program import CppProgram
 
+_MACROS_NAMED = 3
+
 
 class KernelVariant(Struct):
     outline: Outline
@@ -49,13 +51,14 @@ def cpp_variant(
     if not default.macros:
         return default
     # Near the floor, the advice that a wrong guess hides had little to gain.
-    is_unsure = program.is_disputed and not sought.near_floor
+    is_unsure = bool(program.disputed_by) and not sought.near_floor
     if not is_unsure and _could_have_run(default.outline) and not _lacks_its_overlap(default.outline):
         return default
     every = _walked(CppProgram(entry, files, sought, monitor, any_variant=True), entry, sought)
+    every.files += tuple(program.disputed_by)
     every.doubt = tr(
-        "This build may not have used {macros}, so all variants were read.",
-        macros=", ".join(each.text for each in default.macros),
+        "The build may have changed {macros}, so all variants were read.",
+        macros=", ".join(f"`{each.text}`" for each in default.macros[:_MACROS_NAMED]),
     )
     return every
 

@@ -16,11 +16,14 @@ _CUE_FACTOR = 3
 Mask = Callable[[str], str]
 
 
-def place_name(place: EditPlace | SourcePlace) -> str:
+def file_name(file: str) -> str:
     """An operator's tiling in `op_host` has the same file name as its kernel."""
-    path = PurePosixPath(place.file)
-    folder = "op_host/" if path.parent.name == "op_host" else ""
-    return printable(f"{folder}{path.name}:{place.line}")
+    path = PurePosixPath(file)
+    return f"op_host/{path.name}" if path.parent.name == "op_host" else path.name
+
+
+def place_name(place: EditPlace | SourcePlace) -> str:
+    return printable(f"{file_name(place.file)}:{place.line}")
 
 
 def source_hints(reading: SourceReading, mask: Mask) -> list[Hint]:

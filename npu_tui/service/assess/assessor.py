@@ -76,7 +76,7 @@ class Assessor:
 
     def _assess(self, capture: Capture, kernel: Kernel, monitor: Monitor) -> Assessment:
         run, stats = self._run_of(capture), measure(kernel, monitor=monitor)
-        source = self._finder.find(capture, stats, run)
+        source = self._finder.find(capture, stats, run, monitor)
         if source and not source.files.chosen and self.written_in not in (None, source.reading.written_in):
             source = None  # It only has the kernel's name.
         hints = self._marks(self._project_of(capture)).hints(kernel)

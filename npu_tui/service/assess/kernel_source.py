@@ -10,22 +10,30 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.memory import memory_use
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import in_sequence, tr
+from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.project import project_of
 from npu_tui.model.recipe import Recipe
 from npu_tui.model.text import printable
 from npu_tui.source.evidence import SoughtKernel, SourceReading
 from npu_tui.source.files import SourceFiles
 from npu_tui.verdict.operators import is_librarys
-from npu_tui.verdict.source_hints import place_name
+from npu_tui.verdict.source_hints import file_name, place_name
 
 if TYPE_CHECKING:
     from npu_tui.workspace.record import SavedRun
 
 _FILES_NAMED = 4
+_USES_CUBE = {"cube": True, "vector": False}
+"""A `mix` kernel may leave either side idle."""
+_NEAR_FLOOR = 0.8
+_IN_TURNS_PCT = 105
+_WORKING_PCT = 85
 _DEFINE = re.compile(r"(?<![\w-])-D ?(\w+)(?:=([^\s;&|'\"]+))?")
 
 
@@ -50,7 +58,7 @@ class KernelSource:
             return self.reading.message
         own, *others = self.reading.files
         # Its folder tells a kernel's file from its copies.
-        names = ["/".join(own.split("/")[-2:]), *map(os.path.basename, others)]
+        names = ["/".join(own.split("/")[-2:]), *map(file_name, others)]
         files = ", ".join(names[:_FILES_NAMED])
         if more := len(names[_FILES_NAMED:]):
             files = tr("{files} and {count} more", files=files, count=more)
@@ -75,7 +83,7 @@ class KernelSource:
         return {path: self.mask(self.files.text(path) or "") for path in self.reading.files}
 
 
-def sought_kernel(kernel: Kernel, recipe: Recipe | None, load_bytes: float | None = None) -> SoughtKernel:
+def sought_kernel(kernel: Kernel, recipe: Recipe | None) -> SoughtKernel:
     defined = _DEFINE.findall(recipe.build or "") if recipe else []
     return SoughtKernel(
         name=kernel.name if kernel.named else None,
@@ -83,8 +91,30 @@ def sought_kernel(kernel: Kernel, recipe: Recipe | None, load_bytes: float | Non
         library=is_librarys(kernel),
         chip=kernel.chip,
         macros={name: value or "1" for name, value in defined},
-        load_bytes=load_bytes,
     )
+
+
+def _with_measurements(sought: SoughtKernel, stats: KernelStats) -> SoughtKernel:
+    kernel, floor = stats.kernel, stats.floor
+    return replace(
+        sought,
+        load_bytes=_load_bytes(stats),
+        blocks=kernel.blocks,
+        uses_cube=_USES_CUBE.get(kernel.kind or ""),
+        pipes_overlap=_pipes_overlap(stats),
+        near_floor=bool(floor and floor.measured_us and floor.cold_us >= _NEAR_FLOOR * floor.measured_us),
+    )
+
+
+def _pipes_overlap(stats: KernelStats) -> bool | None:
+    sides = stats.active("counters") or stats.active("trace")
+    if len(sides) != 1:
+        return None
+    shares = [pct for pipe, pct in sides[0].busy_pct.items() if pipe != "SCALAR"]
+    if sum(shares) > _IN_TURNS_PCT:
+        return True
+    # The sum of a short kernel, or of one with a single busy pipe, is low in any case.
+    return False if sum(shares) >= _WORKING_PCT and max(shares) < _WORKING_PCT else None
 
 
 def _load_bytes(stats: KernelStats) -> float | None:
@@ -109,12 +139,14 @@ def recipe_places(recipe: Recipe) -> list[SourceFiles]:
     return [SourceFiles.on_disk(Path(path), chosen=path not in too_wide) for path in found]
 
 
-def read_first(places: Sequence[SourceFiles], sought: SoughtKernel) -> tuple[SourceReading, SourceFiles]:
+def read_first(
+    places: Sequence[SourceFiles], sought: SoughtKernel, monitor: Monitor = UNWATCHED
+) -> tuple[SourceReading, SourceFiles]:
     """From the first place that has the kernel, or else the last."""
     from npu_tui.source.reading import read_kernel
 
     for files in places:
-        reading = read_kernel(files, sought)
+        reading = read_kernel(files, sought, monitor)
         if reading.status != "no-match":
             break
     return reading, files
@@ -128,30 +160,41 @@ class SourceFinder:
         self._nearby: dict[tuple[str | None, str | None], list[SourceFiles]] = {}
         self._found: dict[object, KernelSource | None] = {}
 
-    def find(self, capture: Capture, stats: KernelStats, run: SavedRun | None) -> KernelSource | None:
+    def find(
+        self, capture: Capture, stats: KernelStats, run: SavedRun | None, monitor: Monitor
+    ) -> KernelSource | None:
         """None if there was no place that should have it."""
         kernel = stats.kernel
         if not kernel.runs_on_cores or (self._given is None and is_librarys(kernel) and not _has_choice(run)):
             return None
-        sought = sought_kernel(kernel, run.recipe if run else None, _load_bytes(stats))
+        sought = _with_measurements(sought_kernel(kernel, run.recipe if run else None), stats)
         # A model launches one kernel on many shapes.
-        key = (capture, sought.name, sought.operator, sought.library, sought.load_bytes)
+        key = (
+            capture,
+            sought.name,
+            sought.operator,
+            sought.library,
+            sought.load_bytes,
+            sought.blocks,
+            sought.pipes_overlap,
+            sought.near_floor,
+        )
         if key not in self._found:
-            self._found[key] = self._find(capture, kernel, run, sought)
+            self._found[key] = self._find(capture, kernel, run, sought, monitor)
         return self._found[key]
 
     def _find(
-        self, capture: Capture, kernel: Kernel, run: SavedRun | None, sought: SoughtKernel
+        self, capture: Capture, kernel: Kernel, run: SavedRun | None, sought: SoughtKernel, monitor: Monitor
     ) -> KernelSource | None:
         recipe = run.recipe if run else None
         for files in _as_built(kernel, run):
-            built = KernelSource(*read_first([files], sought), recipe, as_built=True)
+            built = KernelSource(*read_first([files], sought, monitor), recipe, as_built=True)
             if built.is_read and self._is_wanted(built):
                 return built
         places = [self._given] if self._given else self._places_near(capture, recipe)
         if not places:
             return None
-        found = KernelSource(*read_first(places, sought), recipe, as_built=False)
+        found = KernelSource(*read_first(places, sought, monitor), recipe, as_built=False)
         if found.reading.status == "no-match" and not found.files.chosen:
             return None
         if run and self._given is None and (changed := _changed_since(run, found.reading.files)):
@@ -183,7 +226,8 @@ def _has_choice(run: SavedRun | None) -> bool:
 def _unchosen(folder: str) -> list[SourceFiles]:
     with suppress(FileNotFoundError):  # The working folder was deleted.
         if os.path.isdir(folder):
-            return [SourceFiles.on_disk(Path(folder), chosen=False)]
+            files = SourceFiles.on_disk(Path(folder), chosen=False)
+            return [files] if files.paths else []
     return []
 
 

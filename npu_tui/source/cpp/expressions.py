@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING
 
 from npu_tui.source.syntax import NOTHING, UNPARSED, Syntax, SyntaxKind, listed
@@ -184,5 +185,5 @@ class CppExpressions:
         declarator = node.child_by_field_name("declarator")
         parameters = self.parameters(declarator.child_by_field_name("parameters") if declarator else None)
         made = self.made("function", node, "", listed(), parameters, listed())
-        made.body = lambda: self.statement(node.child_by_field_name("body"))
+        made.body = cache(lambda: self.statement(node.child_by_field_name("body")))
         return made

@@ -53,6 +53,7 @@ class CppLowering(CppExpressions):
             name = self.field(node, _ALIASES[node.type]).name
             yield self.made("declare", node, name, NOTHING, self.field(node, "type"))
         elif node.type in _DECLARATIONS:
+            yield from self._prototype(node, templates)
             if (kind := node.child_by_field_name("type")) and kind.type in _CLASSES:
                 yield from self._class(kind, listed())
             yield from self._variables(node, in_function=False)
@@ -81,6 +82,12 @@ class CppLowering(CppExpressions):
         made.text, made.head, made.body = self.text(node), self.head(node, target), cache(lowered)
         yield made
 
+    def _prototype(self, node: Node, templates: Syntax | None) -> Iterator[Syntax]:
+        """A function template's defaults stand where it is first declared."""
+        declarator = node.child_by_field_name("declarator")
+        if templates and declarator and declarator.type == "function_declarator":
+            yield Syntax("prototype", self.text(innermost(declarator)), (templates,))
+
     def _initialiser(self, node: Node) -> Syntax:
         member, given = children(node)[0], children(children(node)[-1])
         if len(given) != 1:
@@ -97,8 +104,14 @@ class CppLowering(CppExpressions):
         bases = [self.expression(base) for clause in clauses for base in children(clause)]
         plain = name.parts[0].name if name.kind == "apply" else name.name
         made = self.made("class", node, plain, templates, listed(*pattern), listed(*bases))
-        made.body = cache(lambda: listed(*self.definitions(body), *([UNPARSED] if body.has_error else [])))
+        made.body = cache(lambda: self._members(body))
         yield made
+
+    def _members(self, body: Node) -> Syntax:
+        members = [each for each in self.definitions(body) if each.kind != "prototype"]
+        if body.has_error:
+            members.append(UNPARSED)
+        return listed(*members)
 
     def _variables(self, node: Node, *, in_function: bool) -> Iterator[Syntax]:
         kind = self.field(node, "type")

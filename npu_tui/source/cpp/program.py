@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -10,26 +11,24 @@ from npu_tui.model.kernel_names import KernelName, parse_name
 from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
 from npu_tui.source.cpp.build_files import build_files_of, build_macros
+from npu_tui.source.cpp.host_files import host_files
 from npu_tui.source.cpp.preprocessor import Preprocessor, macro
 from npu_tui.source.evidence import SoughtKernel, SourcePlace
 from npu_tui.source.files import BUILD_FILES, CPP_SUFFIXES, SourceFiles, folders_above, nearest
 from npu_tui.source.finding import KernelEntry
 from npu_tui.source.hosts import note_changing_names, outermost_callers
 from npu_tui.source.interpreter import Interpreter
-from npu_tui.source.names import folded
 from npu_tui.source.syntax import NOTHING, Syntax
 from npu_tui.source.templates import bind_templates
 from npu_tui.source.values import UNKNOWN, Scope, Value, whole_number
 from npu_tui.source.walk import MOST_NODES
 
 MOST_INCLUDED_FILES = 200
-_MOST_HOST_FILES = 4
 _MOST_LAUNCHES = 4
 _FOLDERS_UP = 6
 _ARCHITECTURES = {"a2": "2201", "a3": "2201", "a5": "3510"}
 """`__NPU_ARCH__`, by the chip's family."""
-_TILING = re.compile(rb"Set(Simd)?(BlockDim|NumBlocks)|TCubeTiling|MatmulTiling|MatmulApiTiling")
-
+_SETS_THE_LAUNCH = ("SetBlockDim", "SetNumBlocks", "SetSimdNumBlocks", "SetFixSplit")
 _Launch = tuple[tuple[Value, ...], Sequence[Value], Syntax]
 
 
@@ -46,9 +45,12 @@ class CppProgram:
         self._monitor = monitor
         self.walk = Interpreter("ascendc")
         self.read: list[str] = []
+        self.disputed_by: list[str] = []
+        """Build files beside a file that was given alone, which would choose other code than its defaults."""
         self._entry, self._files, self._sought = entry, files, sought
         self._name = parse_name(sought.name or "")
         self._functions: list[Syntax] = []
+        self._prototypes: dict[str, Syntax] = {}
         self._launches: list[_Launch] = []
         self._build_files = build_files_of(entry.path, files)
         self._unsure: set[str] = set()
@@ -88,18 +90,15 @@ class CppProgram:
         names = sorted(self._preprocessor.overridable & used)
         return [node for name in names for node in self._preprocessor.macros.get(name, ()) if node.file]
 
-    @property
-    def is_disputed(self) -> bool:
-        """Whether a file was given alone, and the build file beside it would choose other code."""
+    def _dispute(self) -> None:
         folder = posixpath.dirname(self._entry.path)
         assumed = {node.name: node.text.split()[-1] for node in self._assumed_macros()}
         for path in (posixpath.join(folder, name) for name in BUILD_FILES):
             if path in self._build_files:
                 continue
-            for name, value, _ in build_macros(path, self._files.text(path) or ""):
-                if assumed.get(name, value) != value:
-                    return True
-        return False
+            given = build_macros(path, self._files.text(path) or "")
+            if any(assumed.get(name, value) != value for name, value, _ in given):
+                self.disputed_by.append(path)
 
     @property
     def macros(self) -> dict[str, SourcePlace]:
@@ -125,6 +124,11 @@ class CppProgram:
         lowering = self._preprocessor.read(path, text)
         for node in lowering.definitions(lowering.root):
             owner, _, node.name = node.name.rpartition("::")
+            if node.kind == "prototype":
+                self._prototypes[node.name] = node.parts[0]
+                continue
+            if node.kind == "function" and node.name in self._prototypes:
+                _add_defaults(node.parts[0], self._prototypes[node.name])
             if owner:
                 self.walk.methods.setdefault(owner, []).append(node)
                 continue
@@ -144,38 +148,12 @@ class CppProgram:
         if len(elsewhere) == 1:
             self._load(elsewhere[0])
 
-    def _host_files(self) -> list[str]:
-        """Those that launch the kernel or set its tiling."""
-        entry, files = self._entry, self._files
-        found = []
-        for folder in folders_above(entry.path, 3):
-            if posixpath.basename(folder) == "op_kernel":
-                beside = files.under(posixpath.join(posixpath.dirname(folder), "op_host"))
-                tilings = [path for path in beside if _TILING.search(files.data(path) or b"")]
-                by_name = [path for path in tilings if folded(entry.name) in folded(posixpath.basename(path))]
-                found += by_name or (tilings if len(tilings) == 1 else [])
-        launchers = [each.name for each in self._functions if "<<<" in each.text and entry.name in each.text]
-        names = "|".join(re.escape(name) for name in (entry.name, *launchers) if name != "main")
-        uses = re.compile(rf"(?<![A-Za-z0-9])({names})\b".encode())
-        home = posixpath.join(folders_above(entry.path, 2)[-1], "")
-        others = [path for path in files.paths if path.startswith(home) and path.endswith(CPP_SUFFIXES)]
-        others = [
-            path
-            for path in others
-            if path not in self.read and b"__global__" not in (files.data(path) or b"")
-        ]
-        if not entry.is_adapter:
-            found += nearest([path for path in others if uses.search(files.data(path) or b"")], entry.path)
-        siblings = [path for path in others if posixpath.dirname(path) == posixpath.dirname(entry.path)]
-        found += [path for path in siblings if "tiling" in posixpath.basename(path).lower()]
-        return list(dict.fromkeys(found))[:_MOST_HOST_FILES]
-
     def run(self) -> None:
         walk, entry = self.walk, self._entry
         self._load(entry.path)
         for path in self.read:
             note_changing_names(walk, self._files.text(path) or "")
-        hosts = self._host_files()
+        hosts = host_files(entry, self._files, self._functions, self.read)
         for path in hosts:
             self._load(path)
         walk.globals.pending.update(self._preprocessor.macros)
@@ -186,14 +164,20 @@ class CppProgram:
         kernels = [each for each in self._functions if each.name == entry.name]
         kernels = [each for each in kernels if each.file == entry.path] or kernels
         self._run_host([each for each in self._functions if each.file in (entry.path, *hosts)], kernels)
+        self._run_device(kernels)
+        self._dispute()
+
+    def _run_device(self, kernels: list[Syntax]) -> None:
+        walk = self.walk
         walk.on_host, walk.nodes_left = False, MOST_NODES
         if self._name.tiling_key is not None:
             walk.tiling["TILING_KEY_IS"] = whole_number(self._name.tiling_key)
         launches = [each for each in self._launches if _agrees(each[0], self._name)]
-        runs = [(kernel, launch) for launch in launches or [((), (), NOTHING)] for kernel in kernels]
-        runs = [
-            (kernel, launch) for kernel, launch in runs if len(launch[1]) == len(kernel.parts[1].parts)
-        ] or runs
+        every = list(product(kernels, launches or [((), (), NOTHING)]))
+        fitting = [
+            (kernel, launch) for kernel, launch in every if len(launch[1]) == len(kernel.parts[1].parts)
+        ]
+        runs = fitting or every
         if not runs or len(runs) > _MOST_LAUNCHES:
             walk.whole = False
         for kernel, launch in runs[:_MOST_LAUNCHES]:
@@ -206,14 +190,7 @@ class CppProgram:
     def _run_host(self, functions: list[Syntax], kernels: list[Syntax]) -> None:
         walk, name = self.walk, self._entry.name
         walk.on_launch = self._notice_launch
-        signs = [
-            name,
-            f"aclrtlaunch_{name}",
-            "SetBlockDim",
-            "SetNumBlocks",
-            "SetSimdNumBlocks",
-            "SetFixSplit",
-        ]
+        signs = [name, f"aclrtlaunch_{name}", *_SETS_THE_LAUNCH]
         if self._entry.is_adapter:
             signs = ["Device", "device"]
         on_host = [each for each in functions if each not in kernels and "__aicore__" not in each.head]
@@ -250,6 +227,12 @@ class CppProgram:
             sizes = tuple(self.walk.value(each, scope) for each in grid)
             self.walk.note("launch", self._entry.name, call, arguments=sizes)
         return True
+
+
+def _add_defaults(parameters: Syntax, declared: Syntax) -> None:
+    if len(parameters.parts) == len(declared.parts):
+        for parameter, first in zip(parameters.parts, declared.parts, strict=True):
+            parameter.parts = max(parameter.parts, first.parts, key=len)
 
 
 def _qualifiers(kernel: Syntax) -> dict[str, SourcePlace]:

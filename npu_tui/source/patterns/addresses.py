@@ -57,9 +57,9 @@ def global_tensors(kernel: Outline) -> Places:
 
 def _bypasses_l2(load: KernelStep, hints: list[KernelStep]) -> bool:
     """By a hint on its tensor or, in the C API, by an argument."""
-    names = [each.name for value in load.arguments for each in (value, *value.origins[:1])]
-    if "CACHE_MODE_DISABLE" in names:
-        return True
+    for value in load.arguments:
+        if "CACHE_MODE_DISABLE" in [value.name, *(origin.name for origin in value.origins[:1])]:
+            return True
     return any(hint.covers(load) and hint.subject.variable == load.argument(1).variable for hint in hints)
 
 

@@ -171,5 +171,5 @@ PATTERNS = (
         marked("The input is copied to UB before the threads read it."),
         ascendc="DataCopy(a, gm, n); " + _THREADS % "a",
     ),
-    place("simt-threads stage-in-ub", thread_counts, ascendc=_THREADS % "p"),
+    place("simt-threads", thread_counts, ascendc=_THREADS % "p"),
 )

@@ -41,7 +41,7 @@ def _lines(kernel: Outline, *names: str) -> Places:
 
 
 def base_tile(kernel: Outline) -> Places:
-    return _lines(kernel, *_BASE_TILE)
+    return _lines(kernel, *_BASE_TILE) or places_of(tile_shapes(kernel))
 
 
 def l1_tile(kernel: Outline) -> Places:
@@ -49,7 +49,9 @@ def l1_tile(kernel: Outline) -> Places:
 
 
 def tile_with_room(kernel: Outline) -> Places:
-    return l1_tile(kernel) if full_results(kernel) else base_tile(kernel) + l1_tile(kernel)
+    if full_results(kernel):
+        return l1_tile(kernel)
+    return base_tile(kernel) + l1_tile(kernel)
 
 
 def one_base_tile_a_load(kernel: Outline) -> Places:
@@ -184,7 +186,7 @@ _POLICY = "using DispatchPolicy = MmadAtlasA2%s<true>;"
 
 PATTERNS = (
     cue(
-        "larger-copies larger-tiles",
+        "larger-copies",
         one_base_tile_a_load,
         marked("Each load brings only one base tile into L1."),
         ascendc=_TILED % (1, 1, 2, 2),
@@ -210,7 +212,7 @@ PATTERNS = (
         marked("Tiles of twice the size would not fit in L1 or L0C."),
         ascendc=_TILED % (16, 16, 32, 32),
     ),
-    place("larger-tiles", tile_with_room, ascendc=_MATMUL + _SPLIT),
+    place("larger-tiles", tile_with_room, ascendc=_TILED % (4, 4, 8, 8)),
     place("l0-reuse cube-shapes fewer-bytes", base_tile, ascendc=_MATMUL + _SPLIT),
     place("larger-copies double-buffer", l1_tile, ascendc=_TILED % (4, 4, 8, 8)),
     cue(
