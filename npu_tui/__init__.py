@@ -1,3 +1,3 @@
 """A terminal explorer for Huawei Ascend NPU profiler output. The Python API is `npu_tui.api`."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
