@@ -6,6 +6,8 @@ from npu_tui.model.language import trn
 from npu_tui.model.trace import Trace
 
 UNKNOWN = "-"
+_TIME_UNITS = ((1e-3, "ns", 0.1), (1, "us", 1e4), (1e3, "ms", 1e7), (1e6, "s", math.inf))
+"""Each in us, with its name and the time from which the next is used."""
 
 
 def figure(value: float | None, digits: int = 3) -> str:
@@ -35,10 +37,13 @@ def times(value: float | None) -> str:
 def microseconds(value: float | None, digits: int = 3) -> str:
     if value is None or not math.isfinite(value):
         return UNKNOWN
-    for scale, unit, below in ((1e-3, "ns", 0.1), (1, "us", 1e4), (1e3, "ms", 1e7)):
-        if 0 < abs(value) < below:
-            return f"{figure(value / scale, digits)} {unit}"
-    return f"{figure(value / 1e6, digits)} s" if value else "0 us"
+    return in_unit_of(value, value, digits) if value else "0 us"
+
+
+def in_unit_of(whole_us: float, part_us: float, digits: int = 3) -> str:
+    """A part of a time, in the unit that the whole is shown in."""
+    scale, unit = next((scale, unit) for scale, unit, below in _TIME_UNITS if abs(whole_us) < below)
+    return f"{figure(part_us / scale, digits)} {unit}"
 
 
 def duration(seconds: float) -> str:

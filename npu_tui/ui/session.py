@@ -146,7 +146,8 @@ class Session:
     def _list_kernels(self, rank: Capture | None) -> Breakdown[LaunchGroup]:
         """The ranks of a job have the same kernels, so those of one are listed at a time."""
         others = self._ranks - {rank}
-        return kernel_breakdown(group_launches(each for each in self.kernels if each[0] not in others))
+        groups = group_launches(each for each in self.kernels if each[0] not in others)
+        return kernel_breakdown(sorted(groups, key=lambda group: group.members[0].is_set_aside))
 
 
 def _topics(run: RunAssessment | None) -> dict[str, Breakdown[Any]]:

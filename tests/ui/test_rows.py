@@ -172,7 +172,7 @@ async def test_an_event_shows_its_source_line_between_its_neighbours(samples, si
 async def test_a_small_screen_names_each_view_and_keeps_the_lanes_when_a_pane_grows(samples):
     async with exploring(samples / "simulator-add", size=SMALL) as user:
         tabs = " ".join(user.screen.splitlines()[1].split())
-        assert tabs == "1 Timeline 2 Cores 3 Memory 4 Source 5 Tables 6 Compare 7 Results K 1 kernel"
+        assert tabs == "1 Timeline 2 Cores 3 Memory 4 Source 5 Tables 6 Compare 7 Results"
         await user.press("b", "tab")
         assert re.findall(r"^.  (\w+) +\d+%", user.screen, re.MULTILINE)[:3] == ["MTE2", "VECTOR", "MTE3"]
         await user.press("escape")

@@ -181,7 +181,7 @@ def kernel_breakdown(
         (_busiest_heading(), any(_has_pipes(group.typical) for group in groups[:_SAMPLED])),
         # Between captures, shapes say more than a share of each one's own time.
         (shapes, lists_shapes and not is_one_capture),
-        (replace(share, width=7, grow=14), repeats or len(groups) > len(captures)),
+        (replace(share, width=7, grow=14), len(groups) > len(captures)),
         (count_heading(tr("launches"), lambda group: group.launches, tr("how often it ran")), repeats),
         (shapes, lists_shapes and is_one_capture),
         (

@@ -1,6 +1,5 @@
 """A whole application's run, and the ranks of a job, as blocks."""
 
-from msgspec.structs import replace
 from rich.console import Group
 
 from npu_tui.analysis.run import is_model
@@ -15,10 +14,8 @@ from npu_tui.render.application.words import split_lines
 from npu_tui.render.document.blocks import Block, Drawing, Paragraph, Section
 from npu_tui.render.kernel.verdict import verdict_sections, warning_list
 from npu_tui.service.assess.application import JobAssessment, RunAssessment
-from npu_tui.verdict.result import Verdict
 
 _SPLIT_WIDTH = 72
-_LEAST_GAIN_EXPLAINED = 1.01
 _LEAST_IDLE_PCT_EXPLAINED = 1
 
 
@@ -32,7 +29,7 @@ def run_sections(run: RunAssessment) -> list[Block | None]:
     return [
         Section(title, [split, *map(Paragraph, answer_lines(run.stats))]),
         topics.pop("fixes", None),
-        *verdict_sections(_without_trifles(run.verdict)),
+        *verdict_sections(run.verdict),
         *topics.values(),
     ]
 
@@ -48,13 +45,6 @@ def _is_reported(topic: str, run: RunAssessment) -> bool:
         "idle": run.split.idle_pct >= _LEAST_IDLE_PCT_EXPLAINED,
     }
     return special.get(topic, is_model(capture))
-
-
-def _without_trifles(verdict: Verdict) -> Verdict:
-    """A finding that gains next to nothing has its row in the fix list, and needs no section too."""
-    first, others = verdict.findings[:1], verdict.findings[1:]
-    kept = [each for each in others if each.ceiling is None or each.ceiling >= _LEAST_GAIN_EXPLAINED]
-    return replace(verdict, findings=(*first, *kept))
 
 
 def _topic_section(name: str, run: RunAssessment) -> Section | None:

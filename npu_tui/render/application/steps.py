@@ -24,6 +24,8 @@ from npu_tui.service.assess.application import RunAssessment
 
 StepRow = StepGroup | StepParts
 _BAR_WIDTH = 14
+_LEAST_COUNTED_PCT = 50
+"""A share of the peak that leaves out most of the compute is not the run's."""
 
 
 def steps_words(stats: RunStats) -> str | None:
@@ -61,6 +63,8 @@ def _step_line(stats: RunStats) -> Words | None:
     lead, layers = Span(f"{name}: {unit.show(step.time_us)}", bold=True), unit.show(step.layers_us)
     if not step.layers:
         return lead
+    if step.passes <= 1 and not step.head_us + step.tail_us:
+        return lead, " = ", trn("{count} layer", "{count} layers", step.layers)
     if step.passes > 1:
         rest = unit.show(step.head_us + step.tail_us)
         parts = tr(
@@ -96,6 +100,8 @@ def _scope_line(stats: RunStats) -> Words | None:
 
 def _utilisation_line(stats: RunStats) -> Words | None:
     if (use := stats.utilisation) is None or not is_model(stats.capture):
+        return None
+    if use.counted_pct < _LEAST_COUNTED_PCT:
         return None
     peaks = tr(
         "Of the chip's peak: cube {cube}, memory {memory}",

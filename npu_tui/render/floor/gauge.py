@@ -3,8 +3,8 @@
 from rich.text import Text
 
 from npu_tui.analysis.floor.least_time import NEAR_LIMIT_PCT, Bound, Floor
-from npu_tui.model.language import marked, tr
-from npu_tui.model.units import UNKNOWN, figure, microseconds, percent
+from npu_tui.model.language import in_sequence, marked, tr
+from npu_tui.model.units import UNKNOWN, figure, microseconds, percent, times
 from npu_tui.render.document.blocks import Meter
 from npu_tui.render.drawing.glyphs import slim_bar
 from npu_tui.render.drawing.palette import Palette
@@ -14,6 +14,12 @@ _OF_THE_LIMIT: dict[Bound, str] = {
     "memory": marked("of memory's limit"),
     "l2": marked("of L2's limit"),
     "launch": marked("of the launch limit"),
+}
+_SETS_THE_FLOOR: dict[Bound, str] = {
+    "compute": marked("The cube sets the floor."),
+    "memory": marked("Memory sets the floor."),
+    "l2": marked("L2 sets the floor."),
+    "launch": marked("The launch sets the floor."),
 }
 _SHORTEST_GAUGE, _LONGEST_GAUGE = 14, 40
 _SHARE_WIDTH = 5
@@ -60,6 +66,18 @@ def floor_cell(floor: Floor | None, palette: Palette, width: int = 11) -> Text:
     for index in range(len(drawn), cells):
         cell.append(*(("┊", palette["good"]) if index == limit else ("·", palette["border"])))
     return cell
+
+
+def floor_sentence(floor: Floor, ceiling: float | None) -> str:
+    """For under a budget, whose first row is the floor. `ceiling` is the speed-up that stands beside it."""
+    said = [tr(_SETS_THE_FLOOR[floor.bound])]
+    if floor.estimated:
+        said.append(tr("It is an estimate."))
+    if ceiling and times(ceiling) == times(floor.most_speedup):
+        said.append(tr("Reaching it gives the {gain}.", gain=times(ceiling)))
+    if floor.tb_per_s is not None:
+        said.append(tr("Now: {rate}.", rate=rate_words(floor)))
+    return in_sequence(said)
 
 
 def gauge_lines(floor: Floor, palette: Palette, width: int) -> list[Text]:

@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.text import Text
 
 from npu_tui.model.language import marked, tr
-from npu_tui.model.units import in_unit, percent
+from npu_tui.model.units import in_unit, in_unit_of, percent
 from npu_tui.render.document.blocks import Drawing
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.verdict.budget import MOST_LAUNCH_US
@@ -34,7 +34,7 @@ _LONGEST_BAR = 60
 
 def part_label(budget: Budget, part: Part) -> str:
     if part == "busiest-pipe" and budget.share("floor"):
-        return tr("{pipe} above it", pipe=budget.pipe)
+        return tr("extra {pipe} time", pipe=budget.pipe)
     if part == "launch" and budget.parts_us.get(part, 0) > MOST_LAUNCH_US:
         return tr("outside the cores")
     return tr(_PARTS[part][0], pipe=budget.pipe)
@@ -51,7 +51,10 @@ def _is_shown(part: BudgetPart) -> bool:
 
 
 def _amount(budget: Budget, part: BudgetPart) -> str:
-    return in_unit(part.share * budget.total, "us") if budget.total and budget.unit == "us" else ""
+    """All in the unit that the title has."""
+    if not budget.total or budget.unit != "us":
+        return ""
+    return in_unit_of(budget.total, part.share * budget.total)
 
 
 def budget_lines(budget: Budget, palette: Palette, width: int) -> Iterator[Text]:

@@ -39,8 +39,15 @@ def _title(advice: Advice) -> Span:
 
 
 def edit_words(advice: Advice, *, with_check: bool = True) -> tuple[Span, ...]:
-    check = " " + tr("Afterwards: {check}", check=advice.check) if with_check else ""
-    return _title(advice), *with_code(advice.text), Span(check + _helped_words(advice), "muted")
+    """The check comes with how often the edit helped."""
+    words = (_title(advice), *with_code(advice.text))
+    if not with_check:
+        return words
+    return *words, Span(" " + check_words(advice), "muted")
+
+
+def check_words(advice: Advice) -> str:
+    return tr("Afterwards: {check}", check=advice.check) + _helped_words(advice)
 
 
 def edit_rows(
@@ -63,10 +70,10 @@ def edit_rows(
 
 
 def edit_list(edits: Sequence[Advice], in_full: int | None = None) -> Fields:
-    """Past `in_full` edits, only their titles."""
+    """With `in_full` it is short: it has no checks, and past that many edits only their titles."""
     rows, explained = [], edits[:in_full]
     for number, each in enumerate(explained, 1):
-        rows += edit_rows(number, each, most_places=_PLACES_LISTED)
+        rows += edit_rows(number, each, with_check=in_full is None, most_places=_PLACES_LISTED)
     if others := [each.title for each in edits[len(explained) :]]:
         rows.append((Span("+", "muted"), Span("; ".join(others), "muted")))
     return Fields(rows)

@@ -23,6 +23,7 @@ from npu_tui.render.drawing.palette import Palette
 
 _TASKS_LISTED = 40
 _LABEL = 9
+_QUARTILES = np.array([0.25, 0.5, 0.75])
 
 
 def bubble_title(core: CoreStats) -> str:
@@ -158,7 +159,10 @@ def task_blocks(trace: Trace, stats: TaskStats) -> list[Block]:
 
 def spread_pct(durations_us: np.ndarray) -> float | None:
     """The interquartile range as a share of the median."""
-    low, median, high = np.percentile(durations_us, (25, 50, 75)) if len(durations_us) > 1 else (0, 0, 0)
+    if (count := len(durations_us)) < 2:
+        return None
+    # As np.percentile, which takes several times as long to start.
+    low, median, high = np.interp(_QUARTILES * (count - 1), np.arange(count), np.sort(durations_us))
     return float(100 * (high - low) / median) if median > 0 else None
 
 
@@ -172,10 +176,11 @@ def _series_line(label: str, times_us: np.ndarray, palette: Palette, width: int)
 
 def block_lines(loads: Iterable[SideLoad], palette: Palette, width: int) -> Iterator[Text]:
     """Each working side's blocks in order, by their time."""
-    for load in loads:
+    timed = [load for load in loads if load.rows_are == "blocks" and load.unit == "us" and not load.idle]
+    for load in timed:
         times_us = load.time[np.isfinite(load.time)]
-        if load.rows_are == "blocks" and load.unit == "us" and not load.idle and len(times_us) > 1:
-            yield _series_line(tr("blocks"), times_us, palette, width)
+        if len(times_us) > 1:
+            yield _series_line(load.side if len(timed) > 1 else tr("blocks"), times_us, palette, width)
 
 
 def launch_lines(kernel: Kernel, palette: Palette, width: int) -> list[Text]:

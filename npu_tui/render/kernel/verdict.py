@@ -15,8 +15,8 @@ from npu_tui.render.document.blocks import Block, Bullets, Fields, Paragraph, Se
 from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel.budget import budget_picture, budget_title, is_worth_drawing
-from npu_tui.render.kernel.edits import done_words, edit_list, edits_note
-from npu_tui.verdict.result import Advice, Confidence, Done, Finding, Outcome, Severity, Verdict
+from npu_tui.render.kernel.edits import check_words, done_words, edit_list, edits_note
+from npu_tui.verdict.result import Confidence, Finding, Outcome, Severity, Verdict
 
 Detail = Literal["try", "where", "measured", "source", "ceiling", "step", "note", "unsure", "rule"]
 REASONS: tuple[Detail, ...] = ("measured", "source", "ceiling", "step", "note", "unsure", "rule")
@@ -49,6 +49,7 @@ _CONFIDENCES: dict[Confidence, str] = {
     "medium": marked("{rules}; medium confidence"),
     "high": marked("{rules}; high confidence"),
 }
+LEAST_GAIN = 1.01
 _ADVISED_IN_FULL = 3
 """A report names the levers after these by their titles only."""
 
@@ -184,10 +185,16 @@ def _finding_section(finding: Finding, *, with_edits: bool) -> Section:
         Span(f"  {gain(finding)}".rstrip(), "accent"),
     )
     if with_edits:
-        changes: Block = Section(tr("What to change"), advice_blocks(finding, _ADVISED_IN_FULL))
+        changes = advice_blocks(finding, in_full=1)
     else:
-        changes = Paragraph(Span(own_step(finding), bold=True))
-    return Section(title, [Paragraph(_said(finding)), changes])
+        changes = [Paragraph(Span(own_step(finding), bold=True))]
+    return Section(title, [Paragraph(_said(finding)), *changes])
+
+
+def leading_findings(verdict: Verdict) -> list[Finding]:
+    """The first, and those that can gain 1% or more. The details have all."""
+    others = [each for each in verdict.findings[1:] if each.ceiling is None or each.ceiling >= LEAST_GAIN]
+    return [*verdict.findings[:1], *others]
 
 
 def verdict_sections(verdict: Verdict) -> list[Block]:
@@ -198,7 +205,7 @@ def verdict_sections(verdict: Verdict) -> list[Block]:
         Span(f"  ({outcome_words(verdict)})", "muted"),
     )
     said = verdict.reason or ("" if verdict.findings else tr("No rule has a finding."))
-    findings = [_finding_section(each, with_edits=not verdict.edits) for each in verdict.findings]
+    findings = [_finding_section(each, with_edits=not verdict.edits) for each in leading_findings(verdict)]
     sections: list[Block] = [Section(title, [Paragraph(said), *findings])]
     if verdict.budget and is_worth_drawing(verdict.budget):
         sections.append(Section(budget_title(verdict.budget), [budget_picture(verdict.budget)]))
@@ -213,12 +220,18 @@ def verdict_sections(verdict: Verdict) -> list[Block]:
     return sections
 
 
+def _finding_working(finding: Finding, *, with_edits: bool) -> Section:
+    edits = edit_list(finding.advice) if with_edits else None
+    return Section(finding.title, [Fields(finding_details(finding, REASONS)), edits])
+
+
 def working_blocks(verdict: Verdict) -> list[Block]:
-    """Rule ids, thresholds and formulas, the levers' ids, and what was not judged."""
-    levers: list[Advice | Done] = [*verdict.edits, *verdict.done]
+    """Rule ids, thresholds and formulas, the levers' ids and checks, and what was not judged."""
+    levers = [(each.title, Span(f"  {each.lever}  {check_words(each)}", "muted")) for each in verdict.edits]
+    levers += [(each.title, Span(f"  {each.lever}", "muted")) for each in verdict.done]
     return [
-        *(Section(each.title, [Fields(finding_details(each, REASONS))]) for each in verdict.findings),
-        Section(tr("Levers"), [Bullets([(each.title, Span(f"  {each.lever}", "muted")) for each in levers])]),
+        *(_finding_working(each, with_edits=not verdict.edits) for each in verdict.findings),
+        Section(tr("Levers"), [Bullets(levers)]),
         Section(tr("Close to a threshold"), [Bullets([each.note for each in verdict.watches])]),
         Section(tr("Not judged"), [skipped_list(verdict)]),
     ]

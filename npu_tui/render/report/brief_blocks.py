@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from npu_tui.model.kernel_names import demangled
 from npu_tui.model.language import in_sequence, marked, tr, trn
-from npu_tui.model.units import in_unit, microseconds, percent, times
+from npu_tui.model.units import in_unit, in_unit_of, microseconds, percent, times
 from npu_tui.render.application.fixes import whole_gain
 from npu_tui.render.document.blocks import Block, Bullets, Code, Fields, Paragraph, Section, Span
 from npu_tui.render.floor.report import BOUND_NAMES
-from npu_tui.render.kernel.verdict import severity_words
+from npu_tui.render.kernel.verdict import LEAST_GAIN, severity_words
 from npu_tui.render.report.brief_keys import (
     BriefAdviceJson,
     BriefFindingJson,
@@ -73,7 +73,8 @@ def _run(run: BriefRunJson) -> Iterator[Block]:
     )
     yield from map(Paragraph, run["summary"])
     yield from _verdict(run["verdict"])
-    yield from map(_fix, run["fixes"])
+    first, others = run["fixes"][:1], run["fixes"][1:]
+    yield from map(_fix, [*first, *(fix for fix in others if (fix["gain"] or LEAST_GAIN) >= LEAST_GAIN)])
 
 
 def _fix(fix: BriefFixJson) -> Section:
@@ -106,7 +107,8 @@ def _kernel(kernel: BriefKernelJson) -> Iterator[Block]:
         share = "" if line["share_pct"] is None else percent(line["share_pct"])
         rows.append((tr("Lines"), "  ".join(filter(None, (share, line["line"], line["text"])))))
     if kernel["budget"]:
-        parts = (f"{part['cause']} {microseconds(part['us'])}" for part in kernel["budget"])
+        total_us = sum(part["us"] for part in kernel["budget"])
+        parts = (f"{part['cause']} {in_unit_of(total_us, part['us'])}" for part in kernel["budget"])
         rows.append((tr("Budget"), ", ".join(parts)))
     yield Fields(rows)
     yield from _verdict(kernel["verdict"])

@@ -12,15 +12,18 @@ from npu_tui.analysis.tasks import TaskStats
 from npu_tui.model.language import tr
 from npu_tui.model.trace import Trace
 from npu_tui.model.units import ticks
+from npu_tui.render.document.blocks import Fields
 from npu_tui.render.document.terminal import styled, to_terminal
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel import figures
 from npu_tui.render.kernel.budget import budget_lines, is_worth_drawing
-from npu_tui.render.kernel.verdict import finding_view, headline, outcome_words
+from npu_tui.render.kernel.edits import edit_rows, edits_note
+from npu_tui.render.kernel.verdict import finding_view, headline, leading_findings, outcome_words
 from npu_tui.ui.widgets.pane import Contents, Entry
 from npu_tui.verdict.result import Verdict
 
 _BUBBLES_LISTED = 4
+_EDITS_SHOWN = 3
 
 Parts = Iterator[RenderableType | Entry | None]
 
@@ -42,7 +45,7 @@ def verdict_opening(verdict: Verdict, palette: Palette) -> Parts:
 def verdict_contents(verdict: Verdict) -> Contents:
     def contents(palette: Palette, width: int) -> Parts:
         yield from verdict_opening(verdict, palette)
-        for index, finding in enumerate(verdict.findings):
+        for index, finding in enumerate(leading_findings(verdict)):
             yield Text() if index else None
             yield Entry(finding_view(finding, palette, ("try",) if index else ("try", "where")), finding)
             if index == 0 and verdict.budget and is_worth_drawing(verdict.budget):
@@ -50,6 +53,16 @@ def verdict_contents(verdict: Verdict) -> Contents:
                 yield from budget_lines(verdict.budget, palette, width)
 
     return contents
+
+
+def first_edits(verdict: Verdict, palette: Palette, *, is_roomy: bool) -> Parts:
+    """With little room only the first has its text. The others and the checks are behind `e`."""
+    yield Text(tr("What to change"), f"bold {palette['accent']}")
+    for number, edit in enumerate(verdict.edits[:_EDITS_SHOWN], 1):
+        rows = edit_rows(number, edit, with_text=is_roomy or number == 1, with_check=False, most_places=1)
+        yield Entry(to_terminal([Fields(rows)], palette), edit)
+        yield Text() if is_roomy else None
+    yield to_terminal([edits_note(verdict, with_keys=True)], palette)
 
 
 def bubble_contents(trace: Trace, core: CoreStats) -> Contents:

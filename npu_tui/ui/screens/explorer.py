@@ -11,6 +11,7 @@ from npu_tui.analysis.range_totals import RangeTotal
 from npu_tui.analysis.search import find_events, find_text
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import tr
+from npu_tui.render.kernel.budget import is_worth_drawing
 from npu_tui.render.kernel.verdict import warnings_view
 from npu_tui.service.runs import saved_runs
 from npu_tui.ui.collection import Collection, CollectionLog
@@ -82,7 +83,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
 
     def on_mount(self) -> None:
         request, session = self.session.request, self.session
-        lists = len(session.kernels) != 1 and not session.is_benchmark
+        lists = session.listed_count != 1 and not session.is_benchmark
         if request.resume_at:
             self.action_view(request.resume_at[1])
         elif request.compare_with:
@@ -91,9 +92,18 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
             self.action_view("model")
         elif lists and request.kernel is None and not (request.on_first_kernel and self.subject.kernel):
             self.action_view("kernels" if session.kernels else "timeline")
+        elif self._has_only_streams():
+            self.action_view("timeline")
         else:
             self.action_view(self._best_view())
         self.call_after_refresh(self._collection.fill_results, self)
+
+    def _has_only_streams(self) -> bool:
+        """With neither pipes nor a floor there is no budget, and the launches and their gaps say most."""
+        judged = self.subject.assessment
+        if judged is None or self.subject.capture.streams is None:
+            return False
+        return not (judged.verdict.budget and is_worth_drawing(judged.verdict.budget))
 
     def _best_view(self) -> str:
         kernel = self.subject.kernel
@@ -120,6 +130,8 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
         self.view.present(self.subject)
         self._place_panes()
         views = list(self._body.views.values())
+        if len(self.session.kernels) <= 1:
+            views = [view for view in views if view is self.view or view.ID != "kernels"]
         if self._best_view() != "budget" and self.view is not self._budget:
             # Beside a timeline the Verdict pane has the budget, and the tabs need the room.
             views.remove(self._budget)

@@ -123,7 +123,7 @@ class Layout:
         lane_rows = sum(len(block) for block in blocks if block[0].lane)
         if not lane_rows or 2 * used > self.height:
             return 1
-        thickest = _THICKEST_PIPE if self.tracks[0].has_pipes else self.height // 2
+        thickest = _THICKEST_PIPE if self.tracks[0].has_pipes else max(_THICKEST_PIPE, self.height // 4)
         return min(thickest, 1 + (self.height - used) // lane_rows)
 
     def _heights(self, closed: Sequence[Row]) -> dict[Lane, int]:

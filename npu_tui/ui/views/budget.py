@@ -9,27 +9,24 @@ from textual.app import ComposeResult
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.model.language import marked, tr
 from npu_tui.render.application.benchmark import explorer_lines
-from npu_tui.render.document.blocks import Block, Drawing, Fields, Section
+from npu_tui.render.document.blocks import Block, Drawing, Section
 from npu_tui.render.document.terminal import styled, to_terminal
 from npu_tui.render.drawing.palette import Palette
+from npu_tui.render.floor.gauge import floor_sentence
 from npu_tui.render.kernel import figures
 from npu_tui.render.kernel.budget import budget_lines, budget_title, is_worth_drawing
-from npu_tui.render.kernel.edits import edit_rows, edits_note
-from npu_tui.render.kernel.verdict import finding_view, verdict_sections
+from npu_tui.render.kernel.verdict import finding_view, leading_findings, verdict_sections
 from npu_tui.service.assess.kernel import Assessment
-from npu_tui.ui.panes.contents import Parts, verdict_opening
+from npu_tui.ui.panes.contents import Parts, first_edits, verdict_opening
 from npu_tui.ui.panes.floor import floor_lines
 from npu_tui.ui.panes.framed import FramedPane
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.views.view import View
-from npu_tui.ui.widgets.pane import Entry
-from npu_tui.verdict.result import Verdict
+from npu_tui.ui.widgets.pane import READABLE_WIDTH, Entry
 
 _TWO_COLUMNS_FROM = 70
 _ROOMY_FROM = 110
 """From this width on every edit has its text. Below it the first has, so that three are in sight."""
-_WIDEST = 150
-_EDITS_SHOWN = 3
 _PIPES_OF_A_SIDE = 2
 _GAP = 3
 
@@ -67,31 +64,29 @@ def _figures(judged: Assessment, palette: Palette, width: int) -> RenderableType
     return table
 
 
-def _edits(verdict: Verdict, palette: Palette, width: int) -> Parts:
-    is_roomy = width >= _ROOMY_FROM
-    yield Text()
-    yield _heading(tr("What to change"), palette)
-    for number, edit in enumerate(verdict.edits[: None if is_roomy else _EDITS_SHOWN], 1):
-        if is_roomy and number > 1:
-            yield Text()
-        rows = edit_rows(number, edit, with_text=is_roomy or number == 1, with_check=is_roomy, most_places=1)
-        yield Entry(to_terminal([Fields(rows)], palette), edit)
-    yield to_terminal([edits_note(verdict, with_keys=True)], palette)
+def _floor(judged: Assessment, palette: Palette, width: int) -> list[Text]:
+    """Where the budget has the floor's row, a gauge would only repeat it."""
+    floor, verdict = judged.stats.floor, judged.verdict
+    if floor is None or verdict.budget is None or not verdict.budget.share("floor"):
+        return floor_lines(judged.stats, palette, width)
+    ceiling = verdict.findings[0].ceiling if verdict.findings else None
+    return [Text(floor_sentence(floor, ceiling), palette["muted"])]
 
 
 def _page(judged: Assessment, palette: Palette, width: int) -> Parts:
-    verdict, width = judged.verdict, min(width, _WIDEST)
+    verdict, findings = judged.verdict, leading_findings(judged.verdict)
     yield from verdict_opening(verdict, palette)
-    for finding in verdict.findings[:1]:
+    for finding in findings[:1]:
         yield Entry(finding_view(finding, palette), finding)
     yield Text()
     yield _figures(judged, palette, width)
-    yield from floor_lines(judged.stats, palette, width)
+    yield from _floor(judged, palette, width)
     yield from figures.block_lines(figures.shown_loads(judged.stats.loads), palette, width)
     yield from figures.launch_lines(judged.stats.kernel, palette, width)
     if verdict.edits or verdict.source_note:
-        yield from _edits(verdict, palette, width)
-    for finding in verdict.findings[1:]:
+        yield Text()
+        yield from first_edits(verdict, palette, is_roomy=width >= _ROOMY_FROM)
+    for finding in findings[1:]:
         yield Text()
         yield Entry(finding_view(finding, palette), finding)
 
@@ -103,6 +98,7 @@ class BudgetView(View):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.pane = FramedPane()
+        self.pane.widest = READABLE_WIDTH
         self.pane.set_classes("fills")
 
     def compose(self) -> ComposeResult:

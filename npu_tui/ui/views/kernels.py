@@ -20,12 +20,15 @@ from npu_tui.render.document.terminal import styled
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.floor.gauge import rate_words
 from npu_tui.ui.keys import bindings
+from npu_tui.ui.panes.contents import Parts, first_edits
 from npu_tui.ui.session import Session
 from npu_tui.ui.views.view import View
 from npu_tui.ui.widgets.folds import FoldGrid
 from npu_tui.ui.widgets.grid import Grid
-from npu_tui.ui.widgets.pane import Banner
+from npu_tui.ui.widgets.pane import Banner, Pane
 from npu_tui.verdict.result import Location
+
+_FEW_ROWS = 24
 
 
 class KernelsView(View):
@@ -56,9 +59,11 @@ class KernelsView(View):
         self.HAS_PANES = not session.has_model
         self._named.display, self._named.can_focus = session.has_model, False
         self._named.styles.height = 2
+        self._edits = Pane(classes="ruled fills")
+        self._edits.can_focus = False
 
     def compose(self) -> ComposeResult:
-        yield from (self._banner, self._grid, self._named)
+        yield from (self._banner, self._grid, self._named, self._edits)
 
     @property
     def title(self) -> str:
@@ -69,12 +74,21 @@ class KernelsView(View):
         if subject.listed is not self._listed:
             self._listed = subject.listed
             empty = tr("The capture lists no kernel that ran on the device.")
+            is_short = self.HAS_PANES and len(subject.listed.items) <= _FEW_ROWS
+            self.set_class(is_short, "few")
+            self._grid.set_class(is_short, "fits")
             self._grid.show_breakdown(subject.listed, empty)
         self._go_to_subject(subject.listed.items)
         if subject.capture is not self._capture:
             self._capture = subject.capture
             self._banner.show(self._about_capture)
         self._named.show(self._about_kernel)
+        self._edits.show(self._first_edits)
+
+    def _first_edits(self, palette: Palette, width: int) -> Parts:
+        """A short list leaves room for them on a tall screen."""
+        if (judged := self.subject.assessment) and judged.verdict.edits:
+            yield from first_edits(judged.verdict, palette, is_roomy=True)
 
     def _go_to_subject(self, groups: Sequence[LaunchGroup]) -> None:
         """With another of its traces in front, the subject's kernel is a copy, so its label is looked for."""
@@ -89,7 +103,7 @@ class KernelsView(View):
     def _about_capture(self, palette: Palette, width: int) -> Iterator[RenderableType]:
         capture = self.subject.capture
         if capture.tested:
-            for line in (tested_line(capture), set_aside_words(capture) or ""):
+            for line in filter(None, (tested_line(capture), set_aside_words(capture))):
                 yield Text.assemble(styled(line, palette), no_wrap=True, overflow="ellipsis")
         elif self.subject.run:
             yield from split_lines(self.subject.run.split, palette, width)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from rich.console import Group, RenderableType
-from rich.constrain import Constrain
 from rich.text import Text
 from textual import events
 from textual.actions import SkipAction
@@ -64,6 +63,7 @@ class ModelView(View):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._banner, self._grid, self._about = Banner(), FoldGrid(), Pane(classes="ruled")
+        self._about.widest = READABLE_WIDTH
         self._answers: list[Words] = []
         self._run: RunAssessment | None = None
         self._topics: dict[str, Breakdown[Any]] = {}
@@ -157,16 +157,16 @@ class ModelView(View):
             named = ((kernel.label, palette["task"]), (f"  {short_shapes(kernel)}", palette["muted"]))
             yield Text.assemble(*named, no_wrap=True, overflow="ellipsis")
         if isinstance(item, Fix):
-            yield from self._describe_fix(item, palette, width)
+            yield from self._describe_fix(item, palette)
         elif breakdown := self._topics.get(self._topic):
             yield to_terminal([*breakdown.notes, breakdown.left_out(len(breakdown.items))], palette)
 
-    def _describe_fix(self, fix: Fix, palette: Palette, width: int) -> Iterator[RenderableType]:
+    def _describe_fix(self, fix: Fix, palette: Palette) -> Iterator[RenderableType]:
         """The finding and its first edit. A tall screen also has room for where the time goes."""
         if fix.kernel:
             yield Text(fix_sentence(fix), palette["accent"])
-        said = Group(finding_view(fix.finding, palette), to_terminal(advice_blocks(fix.finding, 1), palette))
-        yield Constrain(said, READABLE_WIDTH)
+        yield finding_view(fix.finding, palette)
+        yield to_terminal(advice_blocks(fix.finding, in_full=1), palette)
         yield to_terminal(self._topics["fixes"].notes, palette)
         if self.screen.has_class("tall"):
             for topic in self._evidence_topics(fix):

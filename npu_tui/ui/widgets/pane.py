@@ -20,7 +20,7 @@ from npu_tui.ui.widgets.canvas import Canvas, scrolled
 
 MARGINS = 2
 """A column for the selection's mark, and one for the scroll bar."""
-READABLE_WIDTH = 110
+READABLE_WIDTH = 120
 """Longer lines of prose are hard to follow."""
 _REPORT_WIDTH = 100
 
@@ -55,6 +55,8 @@ def _as_drawn(renderable: RenderableType) -> Drawing:
 class Pane(Canvas, can_focus=True):
     SCOPES: tuple[str, ...] = ("Panes",)
     BINDINGS = bindings("Panes")
+    widest: int | None = None
+    """Of its contents, however wide it is."""
 
     @dataclass
     class Chosen(Message):
@@ -107,7 +109,7 @@ class Pane(Canvas, can_focus=True):
         """The lines that it needs at a content width."""
         if self._laid_out_for != (width, self.rich_style):
             self._laid_out_for, self._lines, self._choices = (width, self.rich_style), [], []
-            inner, console = _inner(width), self.app.console
+            inner, console = min(_inner(width), self.widest or width), self.app.console
             options = console.options.update(width=inner, height=None, markup=False, highlight=False)
             for part in (part for part in self._contents(self.palette, inner) if part is not None):
                 first, renderable = len(self._lines), _renderable(part)
