@@ -120,3 +120,36 @@ async def test_no_tab_loses_its_label_at_80_columns(samples, sample, language):
             assert f"{key} " in tabs
             assert not re.sub("|".join(whole), "", tabs).strip()
             assert "…" not in tabs
+
+
+async def test_a_tab_with_nothing_to_show_gives_way_and_its_key_still_works(samples):
+    async with exploring(samples / "model-decode", size=SMALL) as user:
+        assert "Source" not in user.screen.splitlines()[1]
+        await user.press("4")
+        assert "4 Source" in user.screen.splitlines()[1]
+
+
+async def test_the_room_under_a_short_fix_list_has_the_edit_and_where_the_time_goes(samples):
+    async with exploring(samples / "model-decode") as user:
+        assert "1. Quantise the weights. Half the bits" in user.screen
+        assert re.search(r"By operator type\n.*\n +MatMulV2", user.screen)
+        await user.press("j")
+        assert "1. Prepare the next step while this one runs." in user.screen
+        assert "Why the device idles" in user.screen
+
+
+async def test_the_budget_shows_three_edits_and_keeps_their_checks_behind_a_key(samples):
+    async with exploring(samples / "uneven-cores") as user:
+        await user.press("9")
+        assert len(user.explorer.subject.assessment.verdict.edits) > 3
+        assert re.findall(r"^.(\d)\. ", user.screen, re.MULTILINE) == ["1", "2", "3"]
+        assert "Afterwards" not in user.screen
+        await user.press("e")
+        assert "Afterwards" in user.screen
+
+
+async def test_a_short_list_of_kernels_has_the_selected_one_s_edits_below_it(samples):
+    async with exploring(samples / "add-single-buffer", samples / "uneven-cores") as user:
+        for key in "kj":
+            await user.press(key)
+            assert f"1. {user.explorer.subject.assessment.verdict.edits[0].title}" in user.screen

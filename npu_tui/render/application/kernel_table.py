@@ -35,7 +35,10 @@ def _notes(shown: ShownKernels) -> list[str]:
 
 
 def _headline(report: KernelReport) -> str:
-    return tr("set aside") if report.kernel.is_set_aside else report.assessment.verdict.headline
+    """Other columns say that a kernel is set aside, or is a collective."""
+    if report.kernel.is_set_aside or report.kernel.kind == "communication":
+        return ""
+    return report.assessment.verdict.headline
 
 
 def kernels_section(shown: ShownKernels | None) -> Section | None:

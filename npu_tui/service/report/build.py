@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from npu_tui.analysis.launch_groups import LaunchGroup, group_launches
+from npu_tui.analysis.run import is_model
 from npu_tui.analysis.tasks import TaskStats
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import UsageError
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _PATH_UNASKED_UP_TO_EVENTS = 200_000
 _LISTED = 20
 _DETAILED = 3
+_LEAST_SHARE_DETAILED = 0.01
 _DETAILED_WHEN_SELECTED = 20
 
 
@@ -202,11 +204,15 @@ def _shown(reports: Sequence[KernelReport], run: RunAssessment | None, *, select
 
 
 def _kernels_to_explain(groups: Sequence[LaunchGroup], run: RunAssessment | None) -> list[Kernel]:
-    """Those that lead the fix list, and then those with something to judge."""
+    """Those that lead the fix list, and then those with something to judge. In a model, few under 1%."""
     groups = [group for group in groups if not group.typical.is_set_aside] or groups
     first = [group.typical for group in groups[:_DETAILED]]
     if len(groups) <= _DETAILED:
         return first
     to_fix = [fix.kernel for fix in run.fixes if fix.kernel] if run else []
     judged = (group.typical for group in groups if group.typical.counters or group.typical.trace)
-    return list(dict.fromkeys([*to_fix, *islice(judged, _DETAILED)]))[:_DETAILED] or first
+    chosen = list(dict.fromkeys([*to_fix, *islice(judged, _DETAILED)]))[:_DETAILED] or first
+    if run is None or not is_model(run.stats.capture):
+        return chosen
+    least_us = _LEAST_SHARE_DETAILED * run.split.span_us
+    return [kernel for kernel in chosen if (kernel.total_us or 0) >= least_us] or chosen[:1]
