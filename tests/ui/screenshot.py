@@ -18,7 +18,7 @@ from tests.ui.driving import exploring
 PICTURES = {
     "explorer": ("en", ["simulator-add"], (150, 36), ["b"]),
     "explorer-zh": ("zh", ["simulator-add"], (150, 36), ["b"]),
-    "model": ("en", ["model-two-ranks"], (110, 26), []),
+    "model": ("en", ["model-decode"], (110, 30), []),
     "compare": ("en", ["add-single-buffer", "add-double-buffer"], (80, 24), ["K", "b", "j", "6"]),
 }
 
