@@ -128,7 +128,7 @@ def _run_warnings(hardware: Hardware, sides: list[SideCounters]) -> list[Capture
     warnings = []
     if hardware.assumed_mhz:
         message = tr(
-            "The profiler took the clock for {assumed} MHz, but the durations show the {real} MHz of an "
+            "The profiler assumed a clock of {assumed} MHz, but the durations show the {real} MHz of an "
             "Ascend310B4. Core and pipe times are corrected.",
             assumed=f"{hardware.assumed_mhz:.0f}",
             real=f"{hardware.clock_mhz:.0f}",
