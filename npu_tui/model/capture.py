@@ -187,6 +187,8 @@ class Capture(Struct, eq=False, kw_only=True):
     """What the files say of how they were made: `profiler_version`, `cann_version`."""
     synthetic: bool = False
     warnings: tuple[CaptureWarning, ...] = ()
+    run_id: str | None = None
+    """Of the saved or packed run that it was opened from."""
 
     @property
     def name(self) -> str:

@@ -109,11 +109,10 @@ def open_run(
     warnings += tuple(_packers_notes(run))
 
     def read(chip: str | None) -> tuple[Capture, ...]:
-        captures = {
-            capture.path: capture
-            for path in paths
-            for capture in read_captures(path, soc=chip, use_cache=use_cache, monitor=monitor)
-        }
+        captures: dict[str, Capture] = {}
+        for path in paths:
+            found = read_captures(path, soc=chip, use_cache=use_cache, monitor=monitor)
+            captures |= {capture.path: capture for capture in found}
         # Among linked data there may be other captures, which are no part of this run.
         own = [captures[path] for path in paths if run.linked and path in captures]
         return tuple(own or captures.values())
@@ -126,6 +125,7 @@ def open_run(
             capture,
             provenance=run.provenance | capture.provenance,
             warnings=distinct(warnings + capture.warnings),
+            run_id=run.id,
         )
         for capture in described(captures, run, root)
     )
