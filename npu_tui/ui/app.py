@@ -227,5 +227,5 @@ class ExplorerApp(Shell, inherit_bindings=False):
     def action_ask_quit(self) -> None:
         question = tr("Quit npu-tui?")
         if self.collection.is_running:
-            question = tr("The collection runs on, and saves its run. Quit?")
+            question = tr("The collection continues, and saves its run. Quit?")
         self.push_screen(Confirm(tr("Quit"), question, "q"), lambda yes: self.exit() if yes else None)

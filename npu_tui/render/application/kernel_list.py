@@ -161,7 +161,7 @@ def kernel_breakdown(
         tr("shapes"),
         34,
         lambda group: short_shapes(group.members[0]),
-        help=tr("inputs -> outputs; (2) marks two alike"),
+        help=tr("inputs -> outputs; (2) means two equal tensors"),
         grow=30,
     )
     lists_shapes = has_shapes and verdict is None

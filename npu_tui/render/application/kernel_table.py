@@ -14,7 +14,9 @@ def kernels_of(report: Report, capture: Capture) -> ShownKernels | None:
 def _notes(shown: ShownKernels) -> list[str]:
     notes = [tr("A share is of the sum of all tasks' durations.")]
     if any(group.is_folded for group, _ in shown.listed):
-        notes.append(tr("The launch of median length stands for a kernel. --kernel NAME#N gives launch N."))
+        notes.append(
+            tr("For each kernel, the launch of median length is shown. --kernel NAME#N gives launch N.")
+        )
     if shown.count > len(shown.listed):
         notes.append(
             tr(

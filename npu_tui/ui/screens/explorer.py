@@ -99,9 +99,12 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
         self.call_after_refresh(self._collection.fill_results, self)
 
     def _has_only_streams(self) -> bool:
-        """With neither pipes nor a floor there is no budget, and the launches and their gaps say most."""
+        """With neither pipes nor a floor there is no budget, and the launches and their gaps say most.
+
+        Where there are other kernels, they would fill the timeline.
+        """
         judged = self.subject.assessment
-        if judged is None or self.subject.capture.streams is None:
+        if judged is None or self.subject.capture.streams is None or len(self.session.kernels) > 1:
             return False
         return not (judged.verdict.budget and is_worth_drawing(judged.verdict.budget))
 
