@@ -34,7 +34,9 @@ if TYPE_CHECKING:
     help="For MC2: also collect the communication and the compute alone.",
 )
 @click.option("--restart", is_flag=True, help="With --cases: do not resume after the finished cases.")
-@click.option("--detach", is_flag=True, help="Print the collection's id and return. It runs on.")
+@click.option(
+    "--detach", is_flag=True, help="Print the collection's id and return. The collection continues."
+)
 @click.option("--dry-run", is_flag=True, help="Print the commands. Needs no profiler and no NPU.")
 @click.option("--list-metrics", is_flag=True, help="Print what each profiler, or --tool, offers.")
 @click.option("--list-kernels", is_flag=True, help="Print the kernels that APP launches. It is run once.")
@@ -55,7 +57,7 @@ def command(
       npu-tui collect --cases cases.csv -- ./run {shape} {dtype}
 
     Ctrl-C stops the profiler and keeps the data that it has so far. If the connection drops, the collection
-    runs on and saves its run: `npu-tui runs` shows it.
+    continues and saves its run: `npu-tui runs` shows it.
     """
     recipe = recipe_from(choices)
     if list_metrics:

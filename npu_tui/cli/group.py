@@ -84,7 +84,7 @@ def npu_tui() -> None:
 
     PATH is a file, a folder at any level of a capture, or a saved run's id or label.
 
-    Exit status: 0 done, 1 a --fail-on gate tripped, 2 usage, 3 unreadable or incomparable input,
+    Exit status: 0 done, 1 a --fail-on gate failed, 2 usage, 3 unreadable or incomparable input,
     4 collection failed, 70 a fault in npu-tui, 71 out of memory, 74 the disk is full.
     """
 

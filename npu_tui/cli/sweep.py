@@ -54,7 +54,7 @@ def _words(context: click.Context, parameter: click.Parameter, text: str | None)
 )
 @recipe_options
 @click.option("--label", metavar="NAME", help="The runs are called NAME.1, NAME.2 and so on.")
-@click.option("--restart", is_flag=True, help="Do not go on where a stopped sweep was.")
+@click.option("--restart", is_flag=True, help="Do not continue a stopped sweep.")
 @click.option("--dry-run", is_flag=True, help="Print the settings. Needs no profiler and no NPU.")
 @click.option("--format", "output", type=click.Choice(FORMATS), default="text", show_default=True)
 @click.option("--brief", is_flag=True, help="Print at most 8 KB, with the next command to run.")
@@ -66,7 +66,7 @@ def command(restart: bool, dry_run: bool, output: str, brief: bool, ascii_only: 
       npu-tui sweep --vary TILE=1024..8192:x2 -- ./run {TILE}
       npu-tui sweep --vary TILE=64,128 --source tiling.h --build make --check ./verify -- ./run
 
-    Ctrl-C stops it, and the same command goes on from there. It outlives a dropped connection.
+    Ctrl-C stops it, and the same command continues it. A dropped connection does not stop it.
     """
     from npu_tui.cli.compare import brief_format
     from npu_tui.cli.following import attend, give_files_back, stopped_by_a_kill

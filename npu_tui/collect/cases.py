@@ -136,7 +136,7 @@ def _whole_profiled(
     ]
     if resumed:
         message = tr(
-            "{resumed} of {count} cases had been measured before a stop, and not again.",
+            "{resumed} of {count} cases were measured before a stop, and were not measured again.",
             resumed=resumed,
             count=len(finished) + len(failed),
         )

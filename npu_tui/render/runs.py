@@ -167,7 +167,7 @@ def unsaved_section(collections: Sequence[CollectionFolder]) -> Section:
         )
     if states - {"running", "finished"}:
         hints.append(
-            tr("`npu-tui import ID` saves what one left. `npu-tui runs delete ID` or `--unsaved` clears up.")
+            tr("`npu-tui import ID` saves what one left. `npu-tui runs delete ID` or `--unsaved` deletes it.")
         )
     return Section(tr("Collections"), [Fields(rows), *(Paragraph(Span(hint, "muted")) for hint in hints)])
 

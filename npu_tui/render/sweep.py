@@ -89,7 +89,7 @@ def _notes(outcome: SweepOutcome) -> Iterator[str]:
     record, standings = outcome.record, outcome.results.standings
     recipe = record.order.recipe
     if not record.finished:
-        yield tr("The sweep was stopped, so no winner is confirmed. The same command goes on from here.")
+        yield tr("The sweep was stopped, so no winner is confirmed. The same command continues it.")
     settings = [each for each in standings if each.values]
     if len(settings) > 1 and all(each.tied for each in settings):
         yield tr("All settings tie. Check that the build and the program really use the values.")

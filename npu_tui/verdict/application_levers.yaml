@@ -120,14 +120,14 @@ no-jit-compile:
   text: >-
     Call `torch_npu.npu.set_compile_mode(jit_compile=False)` before the model runs, so that prebuilt kernels are used.
     If the call stays, also set `torch.npu.config.allow_internal_format = False`.
-  check: The call leaves the idle time.
+  check: The call is gone from the idle time.
   caller: true
 
 reuse-memory:
   title: Keep device memory between steps
   text: >-
     Do not call `empty_cache()` in the loop. If shapes vary, set `PYTORCH_NPU_ALLOC_CONF=expandable_segments:True`.
-  check: The call leaves the idle time.
+  check: The call is gone from the idle time.
   caller: true
 
 # For someone who serves. The settings are from vllm-ascend's manual of August 2026.
@@ -158,7 +158,7 @@ prepare-ahead:
   title: Prepare the next step while this one runs
   text: >-
     In vllm-ascend, start the server with `--async-scheduling`, and set `enable_cpu_binding`. In your own loop, keep
-    `.item()` and copies to the host out of the way from one step to the next.
+    `.item()` and copies to the host out of the time between two steps.
   check: The step's head gets shorter.
   caller: true
 

@@ -10,7 +10,7 @@
 
 # The size of copies
 - {fact: copy_bytes, from: 8192, to: 512, levers: {larger-copies: 4},
-   text: "A copy moves only {copy_bytes} on average, so its fixed cost outweighs its bytes."}
+   text: "A copy moves only {copy_bytes} on average, so its fixed cost is larger than the time for its bytes."}
 - {fact: bulk_copy_bytes, from: 16384, to: 65536, levers: {larger-tiles: 0.15}}
 - {fact: row_bytes, from: 256, to: 16, levers: {larger-copies: 3},
    text: "The last axis is only {row_bytes}, so work row by row wastes most of each instruction."}

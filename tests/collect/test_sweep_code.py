@@ -55,7 +55,7 @@ def test_a_header_that_the_build_writes_is_no_edit(stand_ins, project):
     process.send_signal(signal.SIGINT)
     finish(process, 130)
     (project / "go").touch()
-    assert "Going on after 1 trial" in finish(start(*words))[1]
+    assert "Continuing after 1 trial" in finish(start(*words))[1]
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,7 @@ def test_hgemv_has_large_copies_and_is_not_told_to_enlarge_them(corpus):
     assert [each.pitch_bytes for each in instructions.copies if each.bytes == 131072] == [4096]
     assert (instructions.mean_bytes("MTE2"), instructions.bulk_bytes("MTE2")) == (524_800 / 8, 131072)
     assert not {"larger-copies", "larger-tiles"} & {edit.lever for edit in verdict.edits}
-    assert not any("look alike" in (finding.doubt or "") for finding in verdict.findings)
+    assert not any("look the same" in (finding.doubt or "") for finding in verdict.findings)
 
 
 @pytest.mark.parametrize(

@@ -136,7 +136,7 @@ def test_the_second_stage_is_named_from_its_summary_tables(shared):
 def test_both_exports_of_a_job_answer_every_question(shared, export):
     report = api.report(shared / "runs" / export)
     assert [row["rank"] for row in report["ranks"]["rows"]] == [0, 1]
-    assert report["ranks"]["verdict"]["headline"] != "No rank holds the others up"
+    assert report["ranks"]["verdict"]["headline"] != "No rank delays the others"
     for run in (capture["run"] for capture in report["captures"]):
         calls, gaps = run["collectives"], run["gaps"]
         assert calls["wait_us"] + calls["transfer_us"] == approx(calls["total_us"])

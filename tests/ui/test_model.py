@@ -60,7 +60,7 @@ async def test_a_step_is_picked_by_a_key(model):
 async def test_enter_on_a_gap_shows_it_on_the_timeline(model):
     async with exploring(model) as user:
         await user.press("[", "[")
-        assert "Most idle time is the host's doing" in user.screen
+        assert "Most idle time is caused by the host" in user.screen
         await user.press("enter")
         assert user.explorer.view.ID == "timeline"
 

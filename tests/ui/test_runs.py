@@ -256,7 +256,7 @@ async def test_a_sweep_from_the_form_fills_results_and_goes_on_after_a_stop(stan
     (empty_folder / "go").touch()
     async with exploring() as user:
         await user.press("r")
-        assert "It goes on where it was" in user.screen
+        assert "It continues where it stopped" in user.screen
         await user.press("enter")
         await user.until(lambda: user.explorer and user.explorer.session.saved.values == {"US": "100"})
         await user.sees("build failed")

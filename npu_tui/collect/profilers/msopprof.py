@@ -116,7 +116,9 @@ SIGNS = (
         marked("Some kernels could not be profiled."),
     ),
     Sign(
-        "The timeout has reached", "profiler_timeout", marked("The profiler's own timeout cut the run short.")
+        "The timeout has reached",
+        "profiler_timeout",
+        marked("The profiler's own timeout stopped the run early."),
     ),
     Sign("is incomplete because", "timeline_incomplete", marked("The timeline lacks instructions.")),
     Sign(

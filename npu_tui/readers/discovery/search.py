@@ -93,8 +93,8 @@ def _warn_of_unsearched(unreadable: int, too_deep: int, log: WarningLog) -> None
         log.warn("folders_unreadable", message, unreadable)
     if too_deep:
         message = trn(
-            "{count} folder deeper than the limit of {limit} went unsearched.",
-            "{count} folders deeper than the limit of {limit} went unsearched.",
+            "{count} folder deeper than the limit of {limit} was not searched.",
+            "{count} folders deeper than the limit of {limit} were not searched.",
             too_deep,
             limit=limits.FOLDER_DEPTH,
         )

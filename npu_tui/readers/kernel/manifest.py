@@ -24,7 +24,7 @@ _NEAR_EMPTY_VECTOR_CYCLES = 1000
 _NEAR_EMPTY = CaptureWarning(
     "near_empty",
     marked(
-        "This kernel did next to nothing: generated inputs of 0 and scalars of 1 can make its loops run zero "
+        "This kernel did almost nothing: generated inputs of 0 and scalars of 1 can make its loops run zero "
         "times. Give it real inputs and collect again."
     ),
 )

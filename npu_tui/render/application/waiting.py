@@ -19,9 +19,9 @@ def _idle_sentence(gaps: IdleGaps) -> str:
     total_us, queued_us = gaps.total_us(), gaps.total_us(GapCause.QUEUED)
     host_us = gaps.total_us(GapCause.PYTHON_LATE) + gaps.total_us(GapCause.LAUNCH_LATE)
     if host_us > total_us / 2:
-        return tr("Most idle time is the host's doing: it had not launched the next task yet.")
+        return tr("Most idle time is caused by the host: it had not launched the next task yet.")
     if queued_us > total_us / 2:
-        return tr("Most idle time is not the host's doing: the next task was already queued.")
+        return tr("Most idle time is not caused by the host: the next task was already queued.")
     if gaps.total_us(GapCause.UNKNOWN) > total_us / 2:
         return tr("The capture does not show why the device idles. That needs the host's trace, at Level1.")
     return tr("No single cause holds most of the idle time.")

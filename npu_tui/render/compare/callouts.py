@@ -60,18 +60,18 @@ def cautions(comparison: Comparison) -> Iterator[tuple[str, str]]:
 
 def _doubt(totals: Totals, pairs: Sequence[Pair]) -> str | None:
     if totals.steps.other_mix and totals.steps.groups:
-        return tr("The runs have other mixes of steps, so only steps of as many tokens decide.")
+        return tr("The runs have other mixes of steps, so only steps with equal token counts decide.")
     if totals.steps.other_mix:
-        return tr("No steps of the two runs have as many tokens, so they do other work.")
+        return tr("No steps of the two runs have equal token counts, so their work differs.")
     if totals.other_shapes and not totals.is_decided_by_steps:
         return tr("Most kernels have other shapes now, so the two runs may not do the same work.")
     if totals.decision == "UNCLEAR":
         return tr(
-            "Kernels came or went, and the files do not say how many calls each run made. "
+            "Kernels were added or removed, and the files do not say how many calls each run made. "
             "To decide, give --calls BASE,NEW."
         )
     if totals.gain_moved and any(pair.decision == "KEEP" for pair in pairs):
-        return tr("What some kernels gained, other kernels spent.")
+        return tr("Other kernels lost the time that some gained.")
     return None
 
 

@@ -100,12 +100,14 @@ def findings_section(pair: Pair) -> Section:
         promise = tr(
             '"{title}" could gain up to {speedup}.', title=ceiling.title, speedup=times(ceiling.speedup)
         )
-        got = tr("This change saved {share} of the time at stake.", share=percent(ceiling.realised_pct))
+        got = tr(
+            "This change saved {share} of what its ceiling allowed.", share=percent(ceiling.realised_pct)
+        )
         if pair.decision != "KEEP":
             got = tr("This change shows no gain.")
         elif ceiling.realised_pct > 100:
             got = tr(
-                "At {speedup} this change is beyond that, so more than this cause changed.",
+                "At {speedup} this change gains more than that, so another cause changed too.",
                 speedup=times(pair.speedup),
             )
         rows.append((Span(tr("ceiling"), "accent"), in_sequence((promise, got))))

@@ -151,7 +151,7 @@ def _meaning(outcome: TimeChange) -> str:
         return tr("A change under {least} is ignored.", least=f"{100 * outcome.min_change:g}%")
     drift = share(outcome.drift)
     if outcome.method == "repeats":
-        return tr("The repeats leave room for {drift} of drift.", drift=drift)
+        return tr("By the repeats, the drift may be {drift}.", drift=drift)
     if outcome.drift_from_sweep:
         return tr("The last sweep measured {drift} of drift for this kernel.", drift=drift)
     if outcome.decision != "NOISE":
@@ -159,7 +159,7 @@ def _meaning(outcome: TimeChange) -> str:
             tr("That is beyond the {drift} by which such runs drift.", drift=drift) if outcome.drift else ""
         )
     if outcome.beyond_drift:
-        return tr("The launches vary by as much.")
+        return tr("The launches vary by that much themselves.")
     return tr("Two runs of unchanged code can differ by {drift}.", drift=drift)
 
 
@@ -198,7 +198,7 @@ def totals_headline(totals: Totals) -> str:
     assert outcome is not None
     change = gain(outcome.speedup)
     if totals.calls is None:
-        return tr("all kernels together: {change}, if the calls are as many", change=change)
+        return tr("all kernels together: {change}, if the number of calls is equal", change=change)
     if outcome is totals.span:
         return tr("the whole run, with its gaps: {change}", change=change)
     return tr("all kernels together: {change}", change=change)

@@ -67,7 +67,7 @@ _DOUBTS: tuple[tuple[str, Callable[[Timed, Sample], bool], str], ...] = (
         lambda timed, sample: sample.times.launches < timed.calls and sample.times.kind != "step",
         marked(
             "{variants} launched more kernels than another variant, and the files do not mark the calls. "
-            "The times assume as many calls in each. If it only ran for longer, use --per-launch."
+            "The times assume the same number of calls in each. If it only ran for longer, use --per-launch."
         ),
     ),
     (

@@ -106,7 +106,7 @@ class CollectForm(Dialog[CollectOrder]):
             offers = form_offers(self._saved, self._subject, host)
             if retry := self._retry:
                 offers.insert(
-                    0, FormOffer(retry.recipe, retry.texts, tr("ctrl+o turns to what was last tried."))
+                    0, FormOffer(retry.recipe, retry.texts, tr("ctrl+o switches to what was last tried."))
                 )
             return host, offers
 

@@ -35,7 +35,7 @@ class FormOffer(NamedTuple):
     """It also gives what the form has no field for."""
     texts: dict[str, str]
     invitation: str
-    """Shown while this is the offer that ctrl+o turns to."""
+    """Shown while this is the offer that ctrl+o switches to."""
     notes: tuple[str, ...] = ()
 
 
@@ -63,8 +63,10 @@ def form_offers(saved: saved_runs.SavedRun | None, subject: Subject | None, host
         "source": order.source or "",
         "reference": shlex.join(order.reference),
     }
-    notes = () if record.finished else (tr("This sweep did not end. It goes on where it was."),)
-    sweep = FormOffer(order.recipe, texts, tr("ctrl+o turns to the sweep {sweep}.", sweep=record.id), notes)
+    notes = () if record.finished else (tr("This sweep did not end. It continues where it stopped."),)
+    sweep = FormOffer(
+        order.recipe, texts, tr("ctrl+o switches to the sweep {sweep}.", sweep=record.id), notes
+    )
     return [sweep, *offers] if not record.finished and (own or subject is None) else [*offers, sweep]
 
 
@@ -81,13 +83,13 @@ def _plain_offers(saved: Recipe | None, subject: Subject | None, host: Host) -> 
     kernel, verdict = (assessment.stats.kernel, assessment.verdict) if assessment else (None, None)
     whole = suggest(kernel, verdict, saved, saved_runs.last_recipe(), host)
     if not (kernel and subject and is_in_a_model(kernel, subject.capture)) or whole.isolate or whole.cases:
-        return [FormOffer(whole, recipe_texts(whole), tr("ctrl+o turns to a single collection."))]
+        return [FormOffer(whole, recipe_texts(whole), tr("ctrl+o switches to a single collection."))]
     alone, notes = kernel_alone(kernel, subject.capture, whole)
-    invitation = tr("ctrl+o turns to {kernel} alone.", kernel=kernel.title)
+    invitation = tr("ctrl+o switches to {kernel} alone.", kernel=kernel.title)
     notes.insert(0, tr("This profiles {kernel} alone.", kernel=kernel.title))
     return [
         FormOffer(alone, recipe_texts(alone), invitation, tuple(notes)),
-        FormOffer(whole, recipe_texts(whole), tr("ctrl+o turns to the whole application.")),
+        FormOffer(whole, recipe_texts(whole), tr("ctrl+o switches to the whole application.")),
     ]
 
 

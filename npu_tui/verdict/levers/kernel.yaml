@@ -155,7 +155,7 @@ larger-copies:
 
 larger-tiles:
   title: Use larger tiles
-  text: Size tiles to fill the buffer, so that each instruction, flag and loop turn covers more data.
+  text: Size tiles to fill the buffer, so that each instruction, flag and iteration covers more data.
   check: The instruction counts fall, and the time of SCALAR and of the copies with them.
   same_as: larger-copies
   api:
@@ -176,7 +176,7 @@ larger-tiles:
 
 align-copies:
   title: Align global addresses to 512 B
-  text: Start each core's share, and each row of a strided copy, on a 512 B boundary. Pad the rows if need be.
+  text: Start each core's share, and each row of a strided copy, on a 512 B boundary. Pad the rows if needed.
   check: The bandwidth while busy rises for the same bytes.
   done:
     - when: row_aligned == 1

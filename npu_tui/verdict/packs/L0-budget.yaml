@@ -40,7 +40,7 @@ rules:
     <<: *of_the_budget
 
   - id: L1_SCALAR_WORK
-    title: Scalar code holds up the other pipes
+    title: Scalar code delays the other pipes
     sentence: SCALAR is busy {scalar_pct} of the time on the {side} cores, partly while no other pipe works.
     when: scalar_pct > 0
     explains: [scalar]
@@ -67,4 +67,4 @@ rules:
     notes:
       - when: measured == 1
         collect: [PipeUtilization]
-        text: Slow copies and slow arithmetic look alike here. The PipeUtilization counters tell them apart.
+        text: Slow copies and slow arithmetic look the same here. The PipeUtilization counters tell them apart.

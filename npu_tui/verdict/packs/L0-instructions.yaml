@@ -13,7 +13,7 @@ rules:
       - when: top_worker_pct > 70
         severity: light
         confidence: low
-        text: Another pipe is kept busy all the same, so the misses may cost nothing.
+        text: Another pipe stays busy, so the misses may cost nothing.
 
   - id: L0_L2_LOW_HIT
     title: Most memory requests miss L2

@@ -60,14 +60,14 @@ rules:
           Near the bottom of that range larger copies help, and near the top only fewer bytes do. Give --tensors and
           --op to see how many bytes memory must deliver.
       - when: [copy_bytes >= 16384, bulk_copy_bytes >= 65536, reloaded_pct < 2]
-        text: Copies of {bulk_copy_bytes} move most of the bytes, and a core loads next to nothing twice.
+        text: Copies of {bulk_copy_bytes} move most of the bytes, and a core loads almost nothing twice.
         futile: [larger-copies, larger-tiles]
       - &unknown_copies
         when: library == 0
         unless: {any: [mte2_copy_bytes > 0, memory_rate_pct >= 80, gm_peak_pct > 80]}
         collect: [Memory]
         text: >-
-          Small copies and repeated loads look alike here. The Memory counters of msprof op tell them apart: they
+          Small copies and repeated loads look the same here. The Memory counters of msprof op tell them apart: they
           give the bytes per copy, and the bytes in all.
       - &cold
         when: cold_floor_pct >= 70
@@ -79,7 +79,7 @@ rules:
       - &steady
         when: [busiest_pct <= 70, steady_pct >= 80]
         confidence: medium
-        text: It runs back to back once started; the rest of the time is the pipeline filling and draining.
+        text: Once started, it runs with no pause; the rest of the time is the pipeline filling and draining.
     watch:
       when: mte2_pct > 50
       unless: *short_side
@@ -146,7 +146,7 @@ rules:
       - when: library == 0
         unless: conflict_pct >= 0
         collect: [ResourceConflictRatio]
-        text: Useful instructions and bank conflicts look alike here. The ResourceConflictRatio counters tell them apart.
+        text: Useful instructions and bank conflicts look the same here. The ResourceConflictRatio counters tell them apart.
       - *crowded
       - *steady
     watch:
@@ -179,7 +179,7 @@ rules:
       - when: library == 0
         unless: {any: [mte3_copy_bytes > 0, memory_rate_pct >= 80]}
         collect: [Memory]
-        text: Small stores and unaligned ones look alike here. The Memory counters of msprof op give the bytes per store.
+        text: Small stores and unaligned ones look the same here. The Memory counters of msprof op give the bytes per store.
       - *cold
       - *crowded
       - *steady
@@ -243,7 +243,7 @@ rules:
     advice: [use-cube]
     notes:
       - when: cube_unused == 1
-        text: The cube is far faster than the other units, so all else comes after it. An empty input looks the same.
+        text: The cube is far faster than the other units, so this edit comes before all others. An empty input looks the same.
         outranks: [busiest-pipe, unexplained, pipes-wait, sides-wait, scalar, block-starts, unused-cores, uneven-cores, launch]
 
   # Small pieces lengthen every pipe at once, so no single pipe bounds what larger ones gain.

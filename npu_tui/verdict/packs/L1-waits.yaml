@@ -119,7 +119,7 @@ rules:
 
   - id: L1_LATENCY_SYNC_SUSPECT
     title: Every pipe is mostly waiting
-    sentence: No pipe is busy more than {kernel_busiest_pct} of the time, so waits and latency set the pace.
+    sentence: No pipe is busy more than {kernel_busiest_pct} of the time, so waits and latency limit it.
     when: kernel_busiest_pct < 50
     severity: by gain
     cause: overlap

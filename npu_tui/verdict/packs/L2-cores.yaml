@@ -21,7 +21,7 @@ rules:
     notes:
       - when: floor_us > 0
         at_limit: true
-        text: The ceiling is what tuning has left. The changes advised here move the floor itself.
+        text: The ceiling is what tuning can still gain. The changes advised here move the floor itself.
       - when: floor_in_doubt == 1
         confidence: medium
         text: "Check this before you stop: {floor_doubt}"
@@ -80,7 +80,7 @@ rules:
     notes:
       - &idle_blocks
         when: idle_blocks > 0
-        text: "Blocks that get next to no work: {idle_blocks} of {block_dim}."
+        text: "Blocks that get almost no work: {idle_blocks} of {block_dim}."
       - &halves
         when: two_cluster_gap_pct > 10
         unless: idle_blocks > 0
@@ -125,7 +125,7 @@ rules:
     notes:
       - when: cores_used_pct > 50
         confidence: medium
-        text: Over half of the cores work already. They may be enough to fill memory, or the tiles may divide no better.
+        text: Over half of the cores work already. They may be enough to fill memory, or the tiles may not divide over more.
       - when: [cores_inferred == 1, simulated == 1]
         confidence: low
         text: The simulator's output has only these cores. With --core-id, it leaves the others out.
@@ -142,9 +142,9 @@ rules:
         confidence: medium
         text: The capture does not name the exact chip. Give it with --soc.
       - when: [idle_blocks > 0, block_dim > 0]
-        text: "Blocks that get next to no work: {idle_blocks} of {block_dim}."
+        text: "Blocks that get almost no work: {idle_blocks} of {block_dim}."
       - when: [idle_blocks > 0, simulated == 1]
-        text: "Cores that are started and get next to no work: {idle_blocks}."
+        text: "Cores that are started and get almost no work: {idle_blocks}."
     watch:
       when: cores_used_pct <= 80
       unless: {any: [*pointless, sides == 2]}
@@ -198,7 +198,7 @@ rules:
     notes:
       - when: [core_time_is_mean == 1, overhead_us > 21]
         title: The average core finishes long before the task
-        text: "{overhead_us} is more than a launch costs. This profile has only the mean core, so uneven cores are the likelier cause."
+        text: "{overhead_us} is more than a launch costs. This profile has only the mean core, so uneven cores are the more likely cause."
         futile: [fuse-launches, fewer-blocks, lighter-start]
       - when: [core_time_is_mean == 0, overhead_us > 21]
         title: "{overhead_pct} of the task passes outside the cores"
@@ -225,11 +225,11 @@ rules:
       # Issuing a task takes the host some tens of microseconds, so a longer kernel can hide it.
       - when: {any: [task_duration_us >= 25, host_dispatch_us > 1000]}
         confidence: low
-        text: The gap comes from the program around the kernel, such as a benchmark that waits for each launch. The kernel is no slower for it.
+        text: The gap comes from the program around the kernel, such as a benchmark that waits for each launch. It does not make the kernel slower.
 
   - id: L2_TINY_KERNEL
     title: Start-up takes much of this short kernel
-    sentence: The task lasts {task_duration_us}, so starting the task and its cores counts for more than any pipe.
+    sentence: The task lasts {task_duration_us}, so starting the task and its cores matters more than any pipe.
     when: [task_duration_us < 10, {any: [task_duration_us < 5, core_time_us < 5]}]
     # Simulations use small shapes on purpose. A bound pipe is a finding of its own, however short the task.
     unless: {any: [simulated == 1, top_worker_pct > 70]}

@@ -13,7 +13,7 @@ rules:
     advice: [local-rank, more-rounds]
 
   - id: L3_MC2_STRONG_COMM
-    title: Communication far outlasts compute
+    title: Communication takes far longer than compute
     sentence: &mc2 Compute alone takes {t_compute_us} and communication alone {t_comm_us}.
     when: r_value < 0.5
     severity: by gain
@@ -24,7 +24,7 @@ rules:
     advice: [local-rank, more-rounds, round-sizes, less-communication]
 
   - id: L3_MC2_COMM_BOUND
-    title: Communication outlasts compute
+    title: Communication takes longer than compute
     sentence: *mc2
     when: [r_value >= 0.5, r_value < 0.9]
     severity: by gain
@@ -44,7 +44,7 @@ rules:
     advice: [equal-rounds, local-rank]
 
   - id: L3_MC2_COMPUTE_BOUND
-    title: Compute outlasts communication
+    title: Compute takes longer than communication
     sentence: *mc2
     when: [r_value > 1.1, r_value <= 2]
     severity: by gain
@@ -55,7 +55,7 @@ rules:
     advice: [local-rank, more-rounds, round-sizes]
 
   - id: L3_MC2_STRONG_COMPUTE
-    title: Compute far outlasts communication
+    title: Compute takes far longer than communication
     sentence: *mc2
     when: r_value > 2
     severity: by gain

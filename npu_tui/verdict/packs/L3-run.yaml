@@ -18,7 +18,7 @@ rules:
     notes:
       - {when: peer_wait_pct >= 35, severity: critical}
       - when: [slow_ranks > 0, is_waited_for == 1]
-        title: This rank holds the others up, and waits for them in turn
+        title: This rank delays the others, and also waits for them
       - when: slow_stage > 0
         advice: [even-stages, more-micro-batches]
       - when: slow_ranks > 0
@@ -31,7 +31,7 @@ rules:
           The saving is the whole job's, with even work and no waiting on any rank, so it differs from this rank's waiting.
           Even work alone gains at most {even_gain}.
       - when: [slow_ranks > 0, is_waited_for == 1]
-        text: The saving is this rank's own waiting. Even work gains at most {even_gain} besides.
+        text: The saving is this rank's own waiting. Even work gains at most {even_gain} more.
       - when: [late_rank_pct > 5, is_waited_for == 0]
         unless: slow_ranks > 0
         title: The device waits for {waited_for}
@@ -154,7 +154,7 @@ rules:
         text: A test program that sets up, waits and checks between launches looks like this too.
       - when: queued_gap_pct > 50
         title: The device idles although its next task is queued
-        text: For {queued_gap_pct} of the idle time the next task was already launched. That is not the host's doing.
+        text: For {queued_gap_pct} of the idle time the next task was already launched. The host is not the cause.
         advice: [fewer-stream-waits, fuse-run]
       - when: unknown_gap_pct > 50
         confidence: medium
@@ -165,7 +165,7 @@ rules:
 
   - id: L3_RANK_IMBALANCE
     scope: any
-    title: One rank holds the others up
+    title: One rank delays the others
     sentence: The slowest rank takes {rank_imbalance} the mean.
     when: rank_imbalance > 1.1
     unless: rank_spread_pct < 5

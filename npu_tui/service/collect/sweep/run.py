@@ -79,7 +79,7 @@ def start_sweep(plan: SweepPlan, *, restart: bool = False) -> tuple[CollectionFo
         )
     if record.trials:
         return collection, trn(
-            "Going on after {count} trial.", "Going on after {count} trials.", len(record.trials)
+            "Continuing after {count} trial.", "Continuing after {count} trials.", len(record.trials)
         )
     return collection, None
 
