@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any, TypeVar
 
-import msgspec
-
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import (
     Cancelled,
@@ -18,7 +16,7 @@ from npu_tui.model.errors import (
 )
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.recipe import Recipe
-from npu_tui.render.document.json import to_json
+from npu_tui.render.document.json import as_plain_data
 from npu_tui.render.report.json import report_json
 from npu_tui.service.assess.application import assess_run
 from npu_tui.service.assess.dependencies import parse_change
@@ -127,7 +125,6 @@ def report(
         paths=paths,
         marks=marks,
         changes=changes,
-        every_kernel=True,
         monitor=monitor,
     )
-    return msgspec.json.decode(to_json(report_json(built), compact=True))
+    return as_plain_data(report_json(built, monitor))

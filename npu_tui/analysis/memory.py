@@ -40,6 +40,7 @@ _MIX = {
     "vec_vf_ratio": "vector SIMD", "simd_vf_ratio": "vector SIMD",
     "vec_simt_vf_ratio": "vector SIMT", "simt_vf_ratio": "vector SIMT",
 }  # fmt: skip
+_MEMORY_METRICS = {"l2_requests", "vec_total_cflt_ratio", *_CONFLICTS, *_MIX}
 
 
 class EdgeUse(Struct, frozen=True, kw_only=True):
@@ -158,8 +159,16 @@ def counts_bytes(kernel: Kernel) -> bool:
     return not (kernel.counters and any(side.traffic_uncertain for side in kernel.counters.sides))
 
 
+def _has_memory_counters(kernel: Kernel) -> bool:
+    """Spares the thousands of kernels of a profile that has pipe counters only."""
+    sides = kernel.counters.sides if kernel.counters else ()
+    return any(side.traffic or not _MEMORY_METRICS.isdisjoint(side.metrics) for side in sides)
+
+
 def memory_use(kernel: Kernel) -> MemoryUse | None:
     """None if no trusted counter tells of traffic, the cache, conflicts or types of instruction."""
+    if not _has_memory_counters(kernel):
+        return None
     sides = working_sides(kernel)
     chip_edges = [use for edge in _CHIP_EDGES if (use := _chip_edge(kernel, sides, edge))]
     core_edges = [use for rows in sides for use in _core_edges(kernel, rows)]

@@ -140,9 +140,8 @@ def command(
                 diff=not no_diff,
                 monitor=monitor,
             )
-        if output != "text" and not brief:
-            explained = [pair for pair in comparison.pairs if output == "json" or pair.decision != "NOISE"]
-            assess_pairs(explained, monitor)
+        if output in ("md", "html") and not brief:
+            assess_pairs([pair for pair in comparison.pairs if pair.decision != "NOISE"], monitor)
     write_comparison(comparison, output, brief=brief, ascii_only=ascii_only)
 
     if fail_on_regression and comparison.regressed:
@@ -172,14 +171,15 @@ def _baseline() -> SavedRun:
 def write_comparison(
     comparison: Comparison, output: str = "text", *, brief: bool = False, ascii_only: bool = False
 ) -> None:
-    from npu_tui.cli.output import write_document, write_json
+    from npu_tui.cli.output import progress_line, write_document, write_json
     from npu_tui.render.compare.blocks import comparison_blocks, comparison_title
     from npu_tui.render.compare.brief import brief_blocks, comparison_brief
     from npu_tui.render.compare.json import comparison_json
 
     title = comparison_title(comparison)
     if output == "json":
-        write_json(comparison_brief(comparison) if brief else comparison_json(comparison))
+        with progress_line(beside_output=True) as monitor:
+            write_json(comparison_brief(comparison) if brief else comparison_json(comparison, monitor))
     elif brief:
         write_document(
             title, brief_blocks(comparison_brief(comparison)), brief_format(output), ascii_only=ascii_only

@@ -54,10 +54,11 @@ def write_document(
         click.echo(page.encode(), nl=False)
 
 
-def write_json(document: object, *, compact: bool = False) -> None:
-    from npu_tui.render.document.json import to_json
+def write_json(document: object) -> None:
+    from npu_tui.render.document.json import json_pieces
 
-    click.echo(to_json(document, compact=compact), nl=False)
+    for piece in json_pieces(document):
+        click.echo(piece, nl=False)
 
 
 def remark(message: str) -> None:
@@ -65,9 +66,12 @@ def remark(message: str) -> None:
 
 
 @contextmanager
-def progress_line() -> Iterator[Monitor]:
-    """One line on stderr that is rewritten and then cleared; nothing if stderr is no terminal."""
-    if not sys.stderr.isatty():
+def progress_line(*, beside_output: bool = False) -> Iterator[Monitor]:
+    """One line on stderr that is rewritten and then cleared; nothing if stderr is no terminal.
+
+    With `beside_output`, stdout is written meanwhile. If that is a terminal too, the line would cut into it.
+    """
+    if not sys.stderr.isatty() or (beside_output and sys.stdout.isatty()):
         yield UNWATCHED
         return
     shown = started = time.monotonic()

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from npu_tui.cli.judging import judging_options
-from npu_tui.model.language import tr, trn
+from npu_tui.model.language import tr
 
 if TYPE_CHECKING:
     from npu_tui.service.report.build import Report
-    from npu_tui.verdict.result import Mark
+    from npu_tui.verdict.result import Mark, Severity
 
 
 @click.command("report")
@@ -66,7 +66,7 @@ def command(
     fail_on: Any = None,
 ) -> None:
     """Print what limits each kernel, with the evidence."""
-    from npu_tui.cli.output import progress_line, remark
+    from npu_tui.cli.output import progress_line
     from npu_tui.service.assess.dependencies import parse_change
     from npu_tui.service.assess.kernel import load_rules
     from npu_tui.service.report.build import build_report
@@ -123,25 +123,28 @@ def command(
     else:
         _write_in_full(report, output, details=details, ascii_only=ascii_only)
 
-    if fail_on and (count := report.count_findings(fail_on)):
-        remark(
-            trn(
-                "npu-tui: {count} finding at or above {severity}",
-                "npu-tui: {count} findings at or above {severity}",
-                count,
-                severity=fail_on,
-            )
-        )
+    if fail_on:
+        _exit_on_finding(report, fail_on)
+
+
+def _exit_on_finding(report: Report, severity: Severity) -> None:
+    from npu_tui.cli.output import progress_line, remark
+
+    with progress_line() as monitor:
+        name = report.first_with_finding(severity, monitor)
+    if name is not None:
+        remark(tr("npu-tui: {name} has a finding at or above {severity}", name=name, severity=severity))
         raise SystemExit(1)
 
 
 def _write_in_full(report: Report, output: str, *, details: bool, ascii_only: bool) -> None:
-    from npu_tui.cli.output import write_document, write_json
+    from npu_tui.cli.output import progress_line, write_document, write_json
 
     if output == "json":
         from npu_tui.render.report.json import report_json
 
-        write_json(report_json(report))
+        with progress_line(beside_output=True) as monitor:
+            write_json(report_json(report, monitor))
     else:
         from npu_tui.render.report.blocks import report_blocks, report_title
 

@@ -13,6 +13,8 @@ _MARKDOWN_SYNTAX = re.compile(
 
 def printable(text: str) -> str:
     """One line with nothing in it that a terminal would act on."""
+    if text.isprintable():
+        return text
     return _UNPRINTABLE.sub(lambda match: " " if match[0].isspace() else "?", text)
 
 

@@ -69,7 +69,10 @@ class Lever(Struct, forbid_unknown_fields=True):
         return not (self.unless and self.unless.holds(facts))
 
     def done_because(self, facts: Facts) -> str | None:
-        return next((remark.text for remark in self.done if remark.when.holds(facts)), None)
+        for remark in self.done:
+            if remark.when.holds(facts):
+                return remark.text
+        return None
 
     def applies(self, facts: Facts) -> bool:
         return self.is_open(facts) and not self.done_because(facts)
@@ -87,6 +90,7 @@ def levers() -> dict[str, Lever]:
     return found
 
 
+@cache
 def remedy_of(name: str) -> str:
     """Levers that are spellings of one remedy have the same."""
     return levers()[name].same_as or name

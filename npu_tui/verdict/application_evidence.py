@@ -60,7 +60,7 @@ def job_evidence(job: JobRanks, given: Mapping[str, float]) -> Evidence:
     facts = given_facts(given)
     facts.put("ranks", run_us=job.span_us)
     _add_ranks(facts, job)
-    return Evidence((facts,))
+    return Evidence((facts,), all_clear=marked("No rank delays the others"))
 
 
 def _add_communication(facts: Facts, stats: RunStats) -> None:

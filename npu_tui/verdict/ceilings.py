@@ -249,9 +249,9 @@ def capped(ceiling: Ceiling | None, evidence: Evidence, facts: Facts) -> Ceiling
     """No edit takes a launch below its floor."""
     if ceiling is None or ceiling.speedup is None:
         return floor_ceiling(evidence, facts) or ceiling
-    cap = _down_to_floor(evidence)
-    if cap and cap.speedup and cap.speedup < ceiling.speedup and ceiling.beside_us is None:
-        return cap
+    most = evidence.floor.most_speedup if evidence.floor else None
+    if most and most < ceiling.speedup and ceiling.beside_us is None:
+        return _down_to_floor(evidence)
     return ceiling
 
 

@@ -56,10 +56,14 @@ class Test(Struct, frozen=True):
         return self.number * facts.values[self.other] if self.other in facts.values else None
 
     def holds(self, facts: Facts) -> bool | None:
-        value, threshold = self.measured(facts), self.threshold(facts)
+        # A verdict asks this hundreds of times, and nearly always of a plain value and a number.
+        value = facts.values.get(self.fact) if self.view == "value" else self.measured(facts)
+        threshold = self.number if self.other is None else self.threshold(facts)
         if value is not None and threshold is not None:
             return _OPERATORS[self.operator](value, threshold)
-        return False if any(name in facts.void for name in self.missing(facts)) else None
+        if facts.void.isdisjoint(self.missing(facts)):
+            return None
+        return False
 
     def tests(self) -> Iterator[Test]:
         yield self
@@ -68,8 +72,12 @@ class Test(Struct, frozen=True):
         yield self
 
     def missing(self, facts: Facts) -> Iterator[str]:
-        names = (self.fact, self.other, "busiest_pct" if self.view == "rank" else None)
-        return (name for name in names if name and name not in facts.values)
+        if self.fact not in facts.values:
+            yield self.fact
+        if self.other and self.other not in facts.values:
+            yield self.other
+        if self.view == "rank" and "busiest_pct" not in facts.values:
+            yield "busiest_pct"
 
 
 class Group(Struct, frozen=True):
@@ -88,7 +96,8 @@ class Group(Struct, frozen=True):
         return result
 
     def tests(self) -> Iterator[Test]:
-        return (test for part in self.parts for test in part.tests())
+        for part in self.parts:
+            yield from part.tests()
 
     def reasons(self, facts: Facts) -> Iterator[Test]:
         """The tests that make it true."""
@@ -100,7 +109,9 @@ class Group(Struct, frozen=True):
 
     def missing(self, facts: Facts) -> Iterator[str]:
         """The facts that keep it unknown."""
-        return (name for part in self.parts if part.holds(facts) is None for name in part.missing(facts))
+        for part in self.parts:
+            if part.holds(facts) is None:
+                yield from part.missing(facts)
 
 
 Condition = Test | Group

@@ -1,6 +1,6 @@
 """The kernel's one list of edits, in words, and each finding's part of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -8,7 +8,7 @@ from npu_tui.verdict.advice import advise, levers, remedy_of
 from npu_tui.verdict.causes import Cause, Counts, Tally
 from npu_tui.verdict.gather import Evidence
 from npu_tui.verdict.hits import Hit, add_tile, focus_of, named_levers
-from npu_tui.verdict.ranking import Candidate, Hint, Ranking, rank_edits
+from npu_tui.verdict.ranking import Candidate, Hint, Ranker
 from npu_tui.verdict.result import Advice, Done, Edit, Helped
 
 _EDITS_LISTED = 6
@@ -31,21 +31,18 @@ class EditList(Struct, frozen=True):
     advice: dict[Hit, tuple[Advice, ...]]
 
 
-def list_edits(
-    hits: Sequence[Hit], causes: Sequence[Cause], ranking: Ranking, evidence: Evidence, *, at_limit: bool
-) -> EditList:
-    """`hits` lead the findings, in their order. `ranking` is that of `causes` alone."""
-    owners = {cause: owner for cause in causes if (owner := _owner(cause, hits))}
+def list_edits(hits: Sequence[Hit], ranker: Ranker, evidence: Evidence, *, at_limit: bool) -> EditList:
+    """`hits` lead the findings, in their order."""
+    owners = {cause: owner for cause in ranker.causes if (owner := _owner(cause, hits))}
     named = {cause: hit for hit in hits if (cause := _named_cause(hit, leads=hit is hits[0]))}
-    if named:
-        ranking = rank_edits([*named, *owners], evidence.hints)
+    ranking = ranker.rank([*named, *owners]) if named else ranker.ranking
     owners |= named
     futile = {lever for hit in hits for note in hit.notes for lever in note.futile}
     candidates = [each for each in ranking.candidates if each.cause in owners and each.lever not in futile]
     worded: dict[Candidate, Advice] = {}
 
     def hints_on(candidate: Candidate) -> list[Hint]:
-        if at_limit or sum(cause.share for cause in candidate.gains) < _PAYS_FROM:
+        if not evidence.hints or at_limit or sum(cause.share for cause in candidate.gains) < _PAYS_FROM:
             return []
         hints = _hints_on(candidate.lever, evidence.hints)
         if candidate.cause.facts.values.get("cold_floor_pct", 0) >= _LITTLE_LEFT_PCT:
@@ -65,7 +62,7 @@ def list_edits(
         # A rule that names the lever itself has the ceiling that holds for it.
         cause = next((cause for cause in named if cause in each.gains), each.cause)
         edits.append(_edit(each, advice_of(each), owners[cause], hints_on(each), evidence))
-    advice = {hit: tuple(map(advice_of, _for_finding(hit, candidates))) for hit in hits}
+    advice = {hit: tuple(map(advice_of, _for_finding(hit, owners, candidates))) for hit in hits}
     in_place = [each for each, cause in ranking.done.items() if cause in owners]
     return EditList(tuple(edits), (*_marked(evidence), *in_place), advice)
 
@@ -99,14 +96,11 @@ def _named_cause(hit: Hit, *, leads: bool) -> Cause | None:
     return Cause(hit.rule.id, None, max(hit.worth, _LEAST_NAMED_SHARE), hit.facts, chances)
 
 
-def _for_finding(hit: Hit, candidates: Sequence[Candidate]) -> list[Candidate]:
+def _for_finding(hit: Hit, causes: Iterable[Cause], candidates: Sequence[Candidate]) -> list[Candidate]:
     """Those that were listed for this finding's causes, and then those that help it too."""
-
-    def is_its(cause: Cause) -> bool:
-        return cause.part in hit.explains or cause.name == hit.rule.id
-
-    helping = [each for each in candidates if any(map(is_its, each.gains))]
-    return sorted(helping, key=lambda each: not is_its(each.cause))[:_EDITS_OF_A_FINDING]
+    its = {cause for cause in causes if cause.part in hit.explains or cause.name == hit.rule.id}
+    helping = [each for each in candidates if not its.isdisjoint(each.gains)]
+    return sorted(helping, key=lambda each: each.cause not in its)[:_EDITS_OF_A_FINDING]
 
 
 def _word(candidate: Candidate, opening: str | None, hints: Sequence[Hint], evidence: Evidence) -> Advice:

@@ -1,7 +1,7 @@
 """What is known of one side of a kernel, and the facts that follow from others."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -49,6 +49,9 @@ class Facts(Struct, eq=False):
 
     def lack(self, need: Need, *names: str) -> None:
         self.needs.update(dict.fromkeys(names, need))
+
+    def lacking(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if name not in self.values and name not in self.void]
 
     def need(self, name: str) -> Need:
         return self.needs.get(name) or (FACTS[name].need if name in FACTS else unset(name))

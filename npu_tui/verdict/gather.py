@@ -15,6 +15,7 @@ from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.analysis.source import user_frame
 from npu_tui.model.capture import Kernel
 from npu_tui.model.language import marked
+from npu_tui.model.median import median
 from npu_tui.model.pipes import SIDES, Side
 from npu_tui.model.trace import Trace
 from npu_tui.verdict.budget import time_budget
@@ -51,6 +52,8 @@ class Evidence(Struct, frozen=True, eq=False):
     budget: Budget | None = None
     counts: Counts = {}
     hints: Sequence[Hint] = ()
+    all_clear: str = marked("The device is kept busy")
+    """The headline where nothing is at fault."""
 
     @property
     def floor(self) -> Floor | None:
@@ -70,7 +73,7 @@ def kernel_evidence(
 ) -> Evidence:
     kernel = stats.kernel
     loads, obstacle = trusted_loads(stats)
-    memory = memory_use(kernel) if _has_memory_counters(kernel) else None
+    memory = memory_use(kernel)
     shared = _kernel_facts(stats, memory, given, obstacle)
     shared.written_in = written_in
     shared.put(
@@ -102,7 +105,17 @@ def kernel_evidence(
     budget = None if runs_elsewhere(kernel) else time_budget(sides, times, stats.floor)
     _add_parts(sides, budget)
     return Evidence(
-        tuple(sides), times, obstacle, stats, memory, replay, step_us, budget, shipped_counts(), hints
+        sides=tuple(sides),
+        times=times,
+        obstacle=obstacle,
+        stats=stats,
+        memory=memory,
+        replay=replay,
+        step_us=step_us,
+        budget=budget,
+        counts=shipped_counts(),
+        hints=hints,
+        all_clear=marked("No single limit stands out"),
     )
 
 
@@ -111,11 +124,6 @@ def _add_parts(sides: Sequence[Facts], budget: Budget | None) -> None:
         shares_pct = {name: 100 * budget.share(*parts) for name, parts in PART_FACTS.items()}
         for facts in sides:
             facts.put("budget", **shares_pct)
-
-
-def _has_memory_counters(kernel: Kernel) -> bool:
-    """Spares the thousands of kernels of a profile that has pipe counters only."""
-    return kernel.counters is not None and kernel.counters.sections != {"PipeUtilization"}
 
 
 def _sides(kernel: Kernel, loads: tuple[SideLoad, ...]) -> dict[Side, SideLoad | None]:
@@ -179,9 +187,9 @@ def _add_launch(facts: Facts, kernel: Kernel) -> None:
         launches=kernel.launches,
         in_application=in_application,
         mixed=kernel.kind == "mix" or bool(kernel.vector_blocks),
-        beside_us=float(np.median(kernel.beside_us)) if len(kernel.beside_us) else 0,
+        beside_us=median(kernel.beside_us) if len(kernel.beside_us) else 0,
         simulated=kernel.mode == "simulator" or kernel.timing == "trace",
-        host_dispatch_us=float(np.median(gaps)) if len(gaps) >= _LEAST_GAPS and kernel.launches > 2 else None,
+        host_dispatch_us=median(gaps) if len(gaps) >= _LEAST_GAPS and kernel.launches > 2 else None,
     )
     facts.put("chip", clock_mhz=kernel.clock_mhz or None, rated_mhz=kernel.rated_mhz or None)
 

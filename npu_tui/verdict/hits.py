@@ -101,7 +101,10 @@ class Hit(Struct, eq=False):
 
     def set_by_notes(self, key: str) -> Any:
         """The first note to set something wins, and the rule has the default."""
-        return next(filter(None, (getattr(part, key) for part in (*self.notes, self.rule))), None)
+        for note in self.notes:
+            if value := getattr(note, key):
+                return value
+        return getattr(self.rule, key)
 
 
 def _ceiling(hit: Hit, evidence: Evidence, facts: Facts) -> Ceiling | None:
@@ -141,8 +144,9 @@ def hit_of(rule: Rule, evidence: Evidence, facts: Facts) -> Hit | None:
     if hit.ceiling is not None:
         worded.values.update(ceiling=hit.gain, sure_ceiling=hit.gain)
         worded.sources.update(dict.fromkeys(AFTERWARDS, "budget"))
-        if (overlap := capped(full_overlap(evidence, facts), evidence, facts)) and overlap.speedup:
-            worded.values["overlap_ceiling"] = overlap.speedup
+        if "overlap_ceiling" in rule.fact_names:
+            overlap = capped(full_overlap(evidence, facts), evidence, facts)
+            worded.put("budget", overlap_ceiling=overlap.speedup if overlap else None)
     if rule.unless and rule.unless.holds(worded):
         return None
     hit.notes = [note for note in rule.notes if applies(note, worded)]
@@ -164,7 +168,7 @@ def finding_of(hit: Hit, evidence: Evidence, related: tuple[str, ...], advice: t
         rule_id=rule.id,
         title=fill(hit.set_by_notes("title") or "", facts) or rule.id,
         sentence=fill(rule.sentence, facts) or as_sentence("; ".join(each.text for each in measured)),
-        severity=_severity(hit, evidence),
+        severity=severity_of(hit, evidence),
         confidence=hit.set_by_notes("confidence"),
         side=facts.side if of_side else None,
         measurements=measured,
@@ -262,15 +266,29 @@ def _likely_gain(hit: Hit) -> float:
     return hit.gain
 
 
-def _severity(hit: Hit, evidence: Evidence) -> Severity:
+def worst_severity(evidence: Evidence) -> Severity:
+    """The most that a rule which goes by the gain can get: no edit saves more than the launches and gaps."""
+    total_us = evidence.stats.kernel.total_us if evidence.stats else None
+    if not evidence.step_us or total_us is None:
+        return SEVERITIES[-1]
+    known = evidence.sides[0].values
+    gaps_us = known.get("host_dispatch_us", 0) * known.get("launches", 1)
+    return SEVERITIES[_step_level(max(total_us, _typical_total_us(evidence) or 0, gaps_us), evidence)]
+
+
+def _step_level(saves_us: float | None, evidence: Evidence) -> int:
+    gain = _step_gain(saves_us, evidence) or 1
+    return sum(gain > band for band in _STEP_BANDS)
+
+
+def severity_of(hit: Hit, evidence: Evidence) -> Severity:
     """By what can be gained, unless the rule sets it. What is not measured well is at most moderate."""
     if (written := hit.set_by_notes("severity")) != "by gain":
         return cast(Severity, written)
     level = sum(_likely_gain(hit) > band for band in _KERNEL_BANDS) if hit.ceiling else 1
     if evidence.step_us:
         saves_us = _saves_us(hit.ceiling, evidence)
-        gain = _step_gain(_typical_total_us(evidence) if saves_us is None else saves_us, evidence) or 1
-        level = sum(gain > band for band in _STEP_BANDS)
+        level = _step_level(_typical_total_us(evidence) if saves_us is None else saves_us, evidence)
     if hit.is_guess or hit.at_limit or hit.rule.fallback or hit.ceiling is None:
         level = min(level, 1)
     return SEVERITIES[level]

@@ -21,9 +21,8 @@ from npu_tui.verdict.advice import levers
 from npu_tui.verdict.conditions import parse_condition
 from npu_tui.verdict.counted import CounterColumn
 from npu_tui.verdict.hits import CEILINGS, ITS_PART, LOCATIONS
-from npu_tui.verdict.rules import Note, Rule, Rules
+from npu_tui.verdict.rules import Note, Rule, Rules, shown_names, tested_facts
 from npu_tui.verdict.vocabulary import AFTERWARDS, FACTS, WORDS, canonical
-from npu_tui.verdict.wording import placeholders
 
 SCHEMA = "npu-tui.rules/1"
 _BUILT_IN = Path(__file__).parent / "packs"
@@ -130,8 +129,7 @@ def _checked(rule: Rule, declared: Collection[str]) -> Rule:
     if not rule.id.strip() or printable(rule.id) != rule.id:
         raise ValueError(tr("an id must be printable, and not empty"))
     facts = {*FACTS, *declared}
-    parts: list[Rule | Note] = [rule, *rule.notes, *filter(None, [rule.watch])]
-    for part in parts:
+    for part in rule.parts:
         _check_part(part, facts)
     rule.requires = tuple(map(canonical, rule.requires))
     _check_names(marked("unknown fact {name}"), rule.requires, facts)
@@ -150,13 +148,8 @@ def _check_part(part: Rule | Note, facts: set[str]) -> None:
     """Checks the names in it, and turns its conditions from what was written into what can be tested."""
     part.when = parse_condition(part.when)
     part.unless = None if part.unless is None else parse_condition(part.unless)
-    tests = [*part.when.tests(), *(part.unless.tests() if part.unless else ())]
-    _check_names(
-        marked("unknown fact {name}"), (name for test in tests for name in (test.fact, test.other)), facts
-    )
-    texts = [part.sentence, part.first_step] if isinstance(part, Rule) else [part.text]
-    named = (name for text in (part.title, *texts) for name in placeholders(text or ""))
-    _check_names(marked("unknown name in braces {name}"), named, facts | set(WORDS))
+    _check_names(marked("unknown fact {name}"), tested_facts(part), facts)
+    _check_names(marked("unknown name in braces {name}"), shown_names(part), facts | set(WORDS))
     _check_names(
         marked("unknown lever {name}"),
         (*part.advice, *(part.futile if isinstance(part, Note) else ())),

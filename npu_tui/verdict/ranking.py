@@ -1,13 +1,15 @@
 """Ranks the edits for a kernel: by the time of the causes that each removes, its chance, and the evidence."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from msgspec import Struct, field
 
-from npu_tui.verdict.advice import levers, remedy_of
+from npu_tui.verdict.advice import Lever, levers, remedy_of
 from npu_tui.verdict.causes import Cause
 from npu_tui.verdict.clues import Clue, clues_in
+from npu_tui.verdict.facts import Facts
 from npu_tui.verdict.result import Done, EditPlace, Mark
 from npu_tui.verdict.wording import fill
 
@@ -34,19 +36,14 @@ class Hint(Struct, frozen=True):
 class Candidate(Struct, eq=False):
     """One remedy, under whichever of its spellings fits the largest cause."""
 
+    cause: Cause
+    """The one on which it gains the most."""
+    lever: str
     gains: dict[Cause, float] = field(default_factory=dict)
     """By cause: its share of the time, times the chance that this remedy removes it."""
     spellings: dict[Cause, str] = field(default_factory=dict)
     reasons: list[str] = field(default_factory=list)
     """The texts of the clues that move it up, not yet filled in."""
-
-    @property
-    def cause(self) -> Cause:
-        return max(self.gains, key=self.gains.__getitem__)
-
-    @property
-    def lever(self) -> str:
-        return self.spellings[self.cause]
 
 
 class Ranking(Struct, frozen=True):
@@ -63,39 +60,77 @@ class Weights(Struct, frozen=True):
     reasons: dict[str, list[str]]
 
 
-def rank_edits(causes: Sequence[Cause], hints: Sequence[Hint] = ()) -> Ranking:
-    found = {facts: clues_in(facts) for facts in {cause.facts for cause in causes}}
-    in_place = {hint.lever: hint.reason for hint in hints if hint.done}
-    marked = {remedy_of(hint.lever) for hint in hints if hint.marked}
-    candidates: dict[str, Candidate] = defaultdict(Candidate)
-    done: dict[str, tuple[Done, Cause]] = {}
-    for cause in causes:
-        weighed = weigh(cause, found[cause.facts], hints)
+class _Offer(Struct, frozen=True):
+    """One lever for one cause."""
+
+    lever: str
+    remedy: str
+    gain: float
+    reasons: Sequence[str]
+
+
+class Ranker:
+    """Ranks when it is asked to. What it has worked out for a cause serves a second ranking too."""
+
+    def __init__(self, causes: Sequence[Cause], hints: Sequence[Hint] = ()) -> None:
+        self.causes, self._hints = causes, hints
+        self._clues: dict[Facts, list[tuple[Clue, float]]] = {}
+        self._offers: dict[Cause, list[_Offer | Done]] = {}
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        """Of its own causes."""
+        return self.rank(self.causes)
+
+    def rank(self, causes: Sequence[Cause]) -> Ranking:
+        candidates: dict[str, Candidate] = {}
+        done: dict[str, tuple[Done, Cause]] = {}
+        for cause in causes:
+            if cause not in self._offers:
+                self._offers[cause] = list(self._offers_for(cause))
+            for offer in self._offers[cause]:
+                if isinstance(offer, Done):
+                    done.setdefault(offer.lever, (offer, cause))
+                    continue
+                if (candidate := candidates.get(offer.remedy)) is None:
+                    candidate = candidates[offer.remedy] = Candidate(cause, offer.lever)
+                candidate.spellings[cause], candidate.gains[cause] = offer.lever, offer.gain
+                candidate.reasons += offer.reasons
+        listed: set[str] = set()
+        for candidate in candidates.values():
+            candidate.cause = max(candidate.gains, key=candidate.gains.__getitem__)
+            candidate.lever = candidate.spellings[candidate.cause]
+            listed.update(candidate.spellings.values())
+        left_out = dict(each for name, each in done.items() if name not in listed)
+        return Ranking(_in_order(list(candidates.values())), left_out)
+
+    def _offers_for(self, cause: Cause) -> Iterator[_Offer | Done]:
+        facts = cause.facts
+        in_place = {hint.lever: hint.reason for hint in self._hints if hint.done}
+        marked = {remedy_of(hint.lever) for hint in self._hints if hint.marked}
+        weights = self._weights(cause)
         for name, chance in cause.chances.items():
+            lever, remedy = levers()[name], remedy_of(name)
             # A rule that names levers of its own has chosen them already.
-            if cause.part and not levers()[name].is_open(cause.facts):
+            if remedy in marked or (cause.part and not lever.is_open(facts)):
                 continue
-            remedy = remedy_of(name)
-            if remedy in marked:
-                continue
-            reason = in_place.get(name, _done_by_counters(name, cause))
-            if reason is not None:
-                title = levers()[name].title_in(cause.facts.written_in)
-                done.setdefault(name, (Done(name, reason, title), cause))
-                continue
-            candidate = candidates[remedy]
-            candidate.spellings[cause] = name
-            candidate.gains[cause] = cause.share * chance
-            if cause.part:
-                candidate.gains[cause] *= weighed.factors.get(remedy, 1)
-                candidate.reasons += weighed.reasons.get(remedy, ())
-    listed = {name for each in candidates.values() for name in each.spellings.values()}
-    left_out = dict(each for name, each in done.items() if name not in listed)
-    return Ranking(_in_order(list(candidates.values())), left_out)
+            reason = in_place.get(name, _done_by_counters(lever, cause))
+            if reason is None:
+                gain = cause.share * chance * weights.factors.get(remedy, 1)
+                yield _Offer(name, remedy, gain, weights.reasons.get(remedy, ()))
+            else:
+                yield Done(name, reason, lever.title_in(facts.written_in))
+
+    def _weights(self, cause: Cause) -> Weights:
+        if not cause.part:
+            return Weights({}, {})
+        if cause.facts not in self._clues:
+            self._clues[cause.facts] = clues_in(cause.facts)
+        return weigh(cause, self._clues[cause.facts], self._hints)
 
 
-def _done_by_counters(name: str, cause: Cause) -> str | None:
-    text = levers()[name].done_because(cause.facts) if cause.part else None
+def _done_by_counters(lever: Lever, cause: Cause) -> str | None:
+    text = lever.done_because(cause.facts) if cause.part else None
     return text and fill(text, cause.facts)
 
 
@@ -127,5 +162,6 @@ def _in_order(candidates: list[Candidate]) -> list[Candidate]:
         before = left.get(cause, 1)
         left[cause] = before * _LEFT_OF_A_CAUSE
         for each in promise:
-            promise[each] -= each.gains.get(cause, 0) * (before - left[cause])
+            if cause in each.gains:
+                promise[each] -= each.gains[cause] * (before - left[cause])
     return ordered

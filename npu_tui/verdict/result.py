@@ -28,6 +28,10 @@ Part = Literal[
 ]
 
 
+def severities_from(least: Severity) -> tuple[Severity, ...]:
+    return SEVERITIES[SEVERITIES.index(least) :]
+
+
 class BudgetPart(Struct, frozen=True):
     cause: Part
     share: float

@@ -1,5 +1,7 @@
 """A rule, and the set of rules that a verdict is made with."""
 
+from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -8,6 +10,7 @@ from npu_tui.analysis.chains.patterns import Pattern
 from npu_tui.model.chips import Family
 from npu_tui.verdict.counted import CounterColumn
 from npu_tui.verdict.result import Confidence, Part, Severity
+from npu_tui.verdict.wording import placeholders
 
 
 class Note(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -34,7 +37,7 @@ class Note(Struct, forbid_unknown_fields=True, kw_only=True):
     """Causes whose findings come after this one, whatever they promise."""
 
 
-class Rule(Struct, forbid_unknown_fields=True, kw_only=True):
+class Rule(Struct, forbid_unknown_fields=True, kw_only=True, dict=True):
     """docs/rules.md describes the keys."""
 
     id: str
@@ -63,6 +66,39 @@ class Rule(Struct, forbid_unknown_fields=True, kw_only=True):
     explains: tuple[Part, ...] = ()
     fallback: bool = False
     in_fix_list: bool = True
+
+    @property
+    def parts(self) -> list["Rule | Note"]:
+        """All that has conditions and texts."""
+        return [self, *self.notes, *filter(None, [self.watch])]
+
+    @cached_property
+    def fact_names(self) -> set[str]:
+        """Those that it tests or shows."""
+        names: set[str] = set()
+        for part in self.parts:
+            names.update(tested_facts(part), shown_names(part))
+        return names
+
+    def can_be(self, severities: Collection[Severity], by_gain: Severity) -> bool:
+        """Whether it or a note sets one of them. `by_gain` is the worst that the gain can give."""
+        own = by_gain if self.severity == "by gain" else self.severity
+        if own in severities:
+            return True
+        return bool(self.notes) and any(note.severity in severities for note in self.notes)
+
+
+def tested_facts(part: Rule | Note) -> Iterator[str]:
+    for test in (*part.when.tests(), *(part.unless.tests() if part.unless else ())):
+        yield test.fact
+        if test.other:
+            yield test.other
+
+
+def shown_names(part: Rule | Note) -> Iterator[str]:
+    texts = [part.sentence, part.first_step] if isinstance(part, Rule) else [part.text]
+    for text in (part.title, *texts):
+        yield from placeholders(text or "")
 
 
 class Rules(Struct, frozen=True, eq=False):

@@ -39,18 +39,32 @@ def _fact(name: str) -> Fact:
 
 def fill(text: str, facts: Facts) -> str:
     """In the user's language, where the catalogue has the text."""
+    template, names = _template(tr(text))
+    return printable(template.format(*[_shown(name, facts) for name in names])).strip()
 
-    def value(match: re.Match[str]) -> str:
-        if match[1] is None:
-            return "{"
-        name = canonical(match[1])
-        if name in facts.values:
-            return _fact(name).show(facts.values[name])
-        if name == "side" and facts.words.get(name) in _SIDES:
-            return tr(_SIDES[facts.words[name]])
-        return facts.words.get(name) or tr(_UNNAMED.get(name, UNKNOWN))
 
-    return printable(_PLACEHOLDER.sub(value, tr(text))).strip()
+@lru_cache(maxsize=1024)
+def _template(text: str) -> tuple[str, tuple[str, ...]]:
+    """The text with `{}` for each placeholder and no other brace that `format` reads, and their names."""
+    pieces, start = [], 0
+    for match in _PLACEHOLDER.finditer(text):
+        pieces.append(_doubled_braces(text[start : match.start()]))
+        pieces.append("{{" if match[1] is None else "{}")
+        start = match.end()
+    return "".join(pieces) + _doubled_braces(text[start:]), placeholders(text)
+
+
+def _doubled_braces(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+def _shown(name: str, facts: Facts) -> str:
+    if name in facts.values:
+        return _fact(name).show(facts.values[name])
+    word = facts.words.get(name)
+    if name == "side" and word in _SIDES:
+        return tr(_SIDES[word])
+    return word or tr(_UNNAMED.get(name, UNKNOWN))
 
 
 def measurements(tests: Iterable[Test], facts: Facts) -> tuple[Measurement, ...]:

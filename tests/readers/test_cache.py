@@ -11,6 +11,7 @@ from npu_tui.readers.application import database
 from npu_tui.readers.archives import unpacking
 from npu_tui.readers.chrome import load as traces
 from npu_tui.readers.traces import cache
+from npu_tui.render.document.json import to_json
 from npu_tui.render.report.json import report_json
 from npu_tui.service.assess.measure import event_arguments, measure
 from npu_tui.service.report.build import build_report
@@ -118,7 +119,7 @@ def test_a_database_is_read_once(tmp_path, monkeypatch):
     write_database(tmp_path / "x_ascend_pt")
 
     def report(**options):
-        return report_json(build_report(read_captures(tmp_path, **options)))
+        return to_json(report_json(build_report(read_captures(tmp_path, **options))))
 
     expected = report(use_cache=False)
     assert report() == expected

@@ -47,6 +47,6 @@ def test_sampled_throughput_gives_bytes_and_rates_and_leaves_the_duration_alone(
     events = [event("core0.veccore0", "MTE2", "MOV_OUT_TO_UB", 1, 3), *throughput_events(samples)]
     events += throughput_events([(ts, 0) for ts, _ in samples], "L1_TO_GM")
     kernel = kernel_at(write_trace(tmp_path / "simulator/trace.json", events))
-    (path,) = memory_json(kernel_memory(kernel))["sampled"]
+    (path,) = memory_json(kernel_memory(kernel)).sampled
     assert (path.path, kernel.duration_us) == ("GM_TO_UB", 3)
     assert (path.bytes, path.active_gbps, path.highest_gbps) == pytest.approx((400 * 2**30 / 1e6, 200, 300))

@@ -125,7 +125,7 @@ def test_compare_names_the_part_of_the_budget_that_went(tmp_path):
         return write(tmp_path / name / "op_summary.csv", task_table(rows))
 
     comparison = api.compare(run("serial", 72), run("overlapped", 44))
-    parts = comparison_json(comparison)["pairs"][0]["budget"]
+    parts = comparison_json(comparison)["pairs"][0].budget
     assert (parts[0].cause, parts[0].saved_us) == ("pipes-wait", approx(28))
     assert sum(part.saved_us for part in parts) == approx(28)
     assert '"pipes wait": 30.0 us -> 2.00 us' in budget_sentence(comparison.pairs[0])

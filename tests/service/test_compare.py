@@ -163,7 +163,7 @@ def test_a_finding_is_credited_only_if_its_cause_moved(still_reported, cores_now
         if still_reported
         else replace(base, findings=(), passed=("idle",))
     )
-    sides = Judged(base), Judged(new, {(None, "cores_used_pct"): cores_now_pct})
+    sides = Judged(base), Judged(new, {None: {"cores_used_pct": cores_now_pct}})
     assert (ceiling_of(*sides, 8) is not None) == credited
     assert bool(finding_changes(*sides).went) == (credited and not still_reported)
 

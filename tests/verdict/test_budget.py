@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from npu_tui import api
 from npu_tui.model.errors import UsageError
 from npu_tui.model.pipes import PIPES
-from npu_tui.service.assess.kernel import assess, assess_measured, load_rules
+from npu_tui.service.assess.kernel import assess, assess_evidence, gather_evidence, load_rules
 from npu_tui.service.assess.measure import measure
 from npu_tui.service.runs.saved_runs import open_run
 from npu_tui.service.runs.tensors import with_tensors
@@ -133,7 +133,8 @@ def test_outside_evidence_moves_places_and_removes_edits():
         Hint("double-buffer", 20, "One buffer.", (place,)),
         Hint("larger-copies", reason="Tried.", done=True),
     ]
-    verdict = assess_measured(measure(subject), {}, load_rules(), hints=hints).verdict
+    stats, rules = measure(subject), load_rules()
+    verdict = assess_evidence(stats, gather_evidence(stats, {}, rules, hints=hints), rules).verdict
     assert (verdict.edits[0].lever, verdict.edits[0].places) == ("double-buffer", (place,))
     assert verdict.edits[0].text.startswith("One buffer.")
     assert [(each.lever, each.reason) for each in verdict.done] == [("larger-copies", "Tried.")]

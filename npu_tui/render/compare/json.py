@@ -1,6 +1,9 @@
 """A comparison as JSON. docs/compare.md lists the keys."""
 
+from collections.abc import Sequence
 from typing import Literal, TypedDict
+
+from msgspec import Struct
 
 from npu_tui.analysis.compare.changes import Changes, FigureChange
 from npu_tui.analysis.compare.conditions import Condition
@@ -11,14 +14,17 @@ from npu_tui.analysis.compare.samples import Sample
 from npu_tui.analysis.compare.steps import StepChange
 from npu_tui.analysis.compare.timing import TimeKind
 from npu_tui.analysis.compare.totals import OperatorChange, Totals
+from npu_tui.model.language import tr
+from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.trace import Unit
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.render.compare.words import overall_headline
+from npu_tui.render.document.json import LazyList, copied
 from npu_tui.service.assess.kernel import Assessment
 from npu_tui.service.compare.comparison import BudgetChange, Comparison, Pair
 from npu_tui.service.compare.edits import RunDiff
 from npu_tui.service.compare.opening import Origin
-from npu_tui.service.compare.promises import CeilingReached
+from npu_tui.service.compare.promises import CeilingReached, FindingChanges
 from npu_tui.verdict.result import Finding, Outcome
 
 
@@ -46,7 +52,7 @@ class FindingChangesJson(TypedDict):
     newly_judged: list[str]
 
 
-class PairJson(TypedDict):
+class PairJson(Struct):
     kernel: str
     case: str | None
     decision: Decision
@@ -114,7 +120,7 @@ class ComparisonJson(TypedDict):
     failure: str | None
     best: BestJson | None
     edit: RunDiff | None
-    pairs: list[PairJson]
+    pairs: Sequence[PairJson]
     totals: list[TotalsJson]
     refused: list[Refusal]
     unpaired: list[Unpaired]
@@ -123,7 +129,14 @@ class ComparisonJson(TypedDict):
     warnings: list[CaptureWarning]
 
 
-def comparison_json(comparison: Comparison) -> ComparisonJson:
+def comparison_json(comparison: Comparison, monitor: Monitor = UNWATCHED) -> ComparisonJson:
+    """The kernels of a pair get their verdicts as its entry is read."""
+    pairs = comparison.pairs
+
+    def pair_at(index: int) -> PairJson:
+        monitor.step(tr("Comparing"), index / len(pairs))
+        return _pair_json(pairs[index].without_advice(monitor.silent()))
+
     return {
         "schema": "npu-tui.compare/1",
         "decision": comparison.decision,
@@ -135,7 +148,7 @@ def comparison_json(comparison: Comparison) -> ComparisonJson:
         "failure": comparison.fault.reason if comparison.fault else None,
         "best": _best_json(comparison.best) if comparison.best else None,
         "edit": comparison.edit,
-        "pairs": list(map(_pair_json, comparison.pairs)),
+        "pairs": LazyList(len(pairs), pair_at),
         "totals": list(map(_totals_json, comparison.totals)),
         "refused": list(comparison.refused),
         "unpaired": list(comparison.unpaired),
@@ -149,46 +162,39 @@ def _best_json(best: Comparison) -> BestJson:
     return {"base": best.base, "decision": best.decision, "geometric_mean": best.speedup}
 
 
+def _pair_json(pair: Pair) -> PairJson:
+    outcome = pair.outcome
+    by_call = outcome.base.times.weight != outcome.new.times.weight
+    return copied(
+        PairJson,
+        outcome,
+        kernel=pair.new_kernel.name,
+        case=pair.case or None,
+        forced=pair.forced,
+        base=_run_json(pair.base, outcome.base, by_call=by_call),
+        new=_run_json(pair.new, outcome.new, by_call=by_call),
+        changes=pair.changes,
+        budget=pair.budget,
+        findings=_findings_json(pair.findings),
+        ceiling=pair.ceiling,
+        conditions=pair.conditions,
+        warnings=pair.warnings,
+    )
+
+
+def _findings_json(changes: FindingChanges) -> FindingChangesJson:
+    return {
+        "went": _rule_ids(changes.went),
+        "came": _rule_ids(changes.came),
+        "stayed": _rule_ids(changes.stayed),
+        "unchanged": _rule_ids(changes.unchanged),
+        "unjudged": _rule_ids(changes.unjudged),
+        "newly_judged": _rule_ids(changes.newly_judged),
+    }
+
+
 def _rule_ids(findings: tuple[Finding, ...]) -> list[str]:
     return [finding.rule_id for finding in findings]
-
-
-def _pair_json(pair: Pair) -> PairJson:
-    outcome, findings = pair.outcome, pair.findings
-    by_call = outcome.base.times.weight != outcome.new.times.weight
-    return {
-        "kernel": pair.new_kernel.name,
-        "case": pair.case or None,
-        "decision": outcome.decision,
-        "basis": outcome.basis,
-        "speedup": outcome.speedup,
-        "total_speedup": outcome.total_speedup,
-        "time_change_pct": outcome.time_change_pct,
-        "method": outcome.method,
-        "interval": outcome.interval,
-        "confidence": outcome.confidence,
-        "drift": outcome.drift,
-        "repeats_needed": outcome.repeats_needed,
-        "noise": outcome.noise,
-        "min_change": outcome.min_change,
-        "unit": outcome.unit,
-        "forced": pair.forced,
-        "base": _run_json(pair.base, outcome.base, by_call=by_call),
-        "new": _run_json(pair.new, outcome.new, by_call=by_call),
-        "changes": pair.changes,
-        "budget": pair.budget,
-        "findings": {
-            "went": _rule_ids(findings.went),
-            "came": _rule_ids(findings.came),
-            "stayed": _rule_ids(findings.stayed),
-            "unchanged": _rule_ids(findings.unchanged),
-            "unjudged": _rule_ids(findings.unjudged),
-            "newly_judged": _rule_ids(findings.newly_judged),
-        },
-        "ceiling": pair.ceiling,
-        "conditions": list(pair.conditions),
-        "warnings": list(pair.warnings),
-    }
 
 
 def _run_json(assessment: Assessment, sample: Sample, *, by_call: bool) -> PairSideJson:

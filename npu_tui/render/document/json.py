@@ -1,16 +1,93 @@
 """Writes any of our JSON documents."""
 
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
 import msgspec
+from msgspec import Struct
+
+_Shape = TypeVar("_Shape", bound=Struct)
+_Entry = TypeVar("_Entry")
+_INDENT = b"  "
+_ENCODER = msgspec.json.Encoder(enc_hook=lambda number: number.item())
 
 
-def to_json(document: object, *, compact: bool = False) -> bytes:
-    """UTF-8 with a last line end. numpy's numbers become plain ones, and NaN becomes null."""
-    encoder = msgspec.json.Encoder(enc_hook=lambda number: number.item())
+class LazyList(Sequence[_Entry]):
+    """A long list at the top of a document. Each entry is built when it is read, and is not kept."""
+
+    def __init__(self, count: int, entry_at: Callable[[int], _Entry]) -> None:
+        self._indices, self._entry_at = range(count), entry_at
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __iter__(self) -> Iterator[_Entry]:
+        return map(self._entry_at, self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return list(map(self._entry_at, self._indices[index]))
+        return self._entry_at(self._indices[index])
+
+
+def copied(shape: type[_Shape], source: object, /, **others: object) -> _Shape:
+    """Each field of `shape` is the attribute of `source` with its name, unless it is among `others`."""
+    fields = {name: getattr(source, name) for name in shape.__struct_fields__ if name not in others}
+    return shape(**fields, **others)
+
+
+def to_json(document: object) -> bytes:
+    """Indented UTF-8 with a last line end. numpy's numbers become plain ones, and NaN becomes null."""
+    return b"".join(json_pieces(document))
+
+
+def json_pieces(document: object) -> Iterator[bytes]:
+    """`to_json` piece by piece, so that a `LazyList` is never whole in memory."""
+    if not isinstance(document, dict) or not document:
+        yield _indented(document, 0) + b"\n"
+        return
+    opening = b"{\n"
+    for key, value in document.items():
+        yield opening + _INDENT + _encoded(key) + b": "
+        if isinstance(value, LazyList):
+            yield from _list_pieces(value)
+        else:
+            yield _indented(value, 1)
+        opening = b",\n"
+    yield b"\n}\n"
+
+
+def as_plain_data(document: Mapping[str, object]) -> dict[str, Any]:
+    """What reading its JSON gives."""
+    plain = {}
+    for key, value in document.items():
+        if isinstance(value, LazyList):
+            plain[key] = [msgspec.json.decode(_encoded(entry)) for entry in value]
+        else:
+            plain[key] = msgspec.json.decode(_encoded(value))
+    return plain
+
+
+def _list_pieces(entries: Sequence[object]) -> Iterator[bytes]:
+    if not entries:
+        yield b"[]"
+        return
+    opening = b"[\n"
+    for entry in entries:
+        yield opening + 2 * _INDENT + _indented(entry, 2)
+        opening = b",\n"
+    yield b"\n" + _INDENT + b"]"
+
+
+def _indented(value: object, depth: int) -> bytes:
+    return msgspec.json.format(_encoded(value), indent=len(_INDENT)).replace(b"\n", b"\n" + depth * _INDENT)
+
+
+def _encoded(value: object) -> bytes:
     try:
-        encoded = encoder.encode(document)
+        return _ENCODER.encode(value)
     except UnicodeEncodeError:
-        encoded = encoder.encode(_escaped(msgspec.to_builtins(document, enc_hook=encoder.enc_hook)))
-    return (encoded if compact else msgspec.json.format(encoded, indent=2)) + b"\n"
+        return _ENCODER.encode(_escaped(msgspec.to_builtins(value, enc_hook=_ENCODER.enc_hook)))
 
 
 def _escaped(value: object) -> object:

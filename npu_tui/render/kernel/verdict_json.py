@@ -2,8 +2,11 @@
 
 from typing import TypedDict
 
+from msgspec import Struct
+
 from npu_tui.model.pipes import Side
 from npu_tui.model.text import printable
+from npu_tui.render.document.json import copied
 from npu_tui.service.assess.kernel_source import KernelSource
 from npu_tui.source.evidence import SourceStatus
 from npu_tui.verdict.result import (
@@ -35,7 +38,7 @@ class SourceJson(TypedDict):
     files: list[str]
 
 
-class FindingJson(TypedDict):
+class FindingJson(Struct):
     rule_id: str
     title: str
     sentence: str
@@ -57,7 +60,7 @@ class FindingJson(TypedDict):
     related: list[str]
 
 
-class VerdictJson(TypedDict):
+class VerdictJson(Struct):
     verdict: Outcome
     headline: str
     reason: str | None
@@ -70,41 +73,13 @@ class VerdictJson(TypedDict):
 
 
 def verdict_json(verdict: Verdict) -> VerdictJson:
-    return {
-        "verdict": verdict.outcome,
-        "headline": verdict.headline,
-        "reason": verdict.reason,
-        "findings": [_finding_json(finding) for finding in verdict.findings],
-        "edits": list(verdict.edits),
-        "done": list(verdict.done),
-        "watches": list(verdict.watches),
-        "skipped": list(verdict.skipped),
-        "passed": list(verdict.passed),
-    }
+    findings = list(map(_finding_json, verdict.findings))
+    return copied(VerdictJson, verdict, verdict=verdict.outcome, findings=findings)
 
 
 def _finding_json(finding: Finding) -> FindingJson:
-    return {
-        "rule_id": finding.rule_id,
-        "title": finding.title,
-        "sentence": finding.sentence,
-        "severity": finding.severity,
-        "confidence": finding.confidence,
-        "side": finding.side,
-        "ceiling": finding.ceiling,
-        "formula": finding.formula,
-        "saves_us": finding.saves_us,
-        "step_gain": finding.step_gain,
-        "evidence": {each.fact: each.value for each in finding.measurements},
-        "measurements": list(finding.measurements),
-        "counter_evidence": list(finding.notes),
-        "first_step": finding.first_step,
-        "levers": list(finding.levers),
-        "advice": list(finding.advice),
-        "doubt": finding.doubt,
-        "collect": list(finding.collect),
-        "related": list(finding.related),
-    }
+    evidence = {each.fact: each.value for each in finding.measurements}
+    return copied(FindingJson, finding, evidence=evidence, counter_evidence=finding.notes)
 
 
 def source_json(source: KernelSource | None) -> SourceJson | None:

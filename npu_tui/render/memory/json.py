@@ -1,16 +1,19 @@
 """`kernels[].memory` of the JSON report. docs/memory.md lists the keys."""
 
-from typing import Literal, TypedDict
+from typing import Literal
+
+from msgspec import Struct
 
 from npu_tui.analysis.memory import EdgeUse, MemoryUse, SideUse
-from npu_tui.analysis.roofline import Roofline, RooflineSource
+from npu_tui.analysis.roofline import RooflineSource
 from npu_tui.analysis.throughput import SampledPath
+from npu_tui.render.document.json import copied
 from npu_tui.service.assess.memory import KernelMemory
 
 _NO_USE = MemoryUse(edges=(), sides=(), gm=None, l2=None, l2_hit_pct=None, l2_read_hit_pct=None)
 
 
-class RooflineJson(TypedDict):
+class RooflineJson(Struct):
     title: str
     bandwidth: float
     peak_ops: float
@@ -24,7 +27,7 @@ class RooflineJson(TypedDict):
     roof_pct: float
 
 
-class MemoryJson(TypedDict):
+class MemoryJson(Struct):
     edges: list[EdgeUse]
     sides: list[SideUse]
     gm: EdgeUse | None
@@ -40,31 +43,12 @@ def memory_json(memory: KernelMemory) -> MemoryJson | None:
     """None if nothing is known."""
     if memory.use is None and not (memory.rooflines.lines or memory.sampled):
         return None
-    use = memory.use or _NO_USE
-    return {
-        "edges": list(use.edges),
-        "sides": list(use.sides),
-        "gm": use.gm,
-        "l2": use.l2,
-        "l2_hit_pct": use.l2_hit_pct,
-        "l2_read_hit_pct": use.l2_read_hit_pct,
-        "roofline_source": memory.rooflines.source,
-        "rooflines": [_roofline(line) for line in memory.rooflines.lines],
-        "sampled": list(memory.sampled),
-    }
-
-
-def _roofline(line: Roofline) -> RooflineJson:
-    return {
-        "title": line.title,
-        "bandwidth": line.bandwidth,
-        "peak_ops": line.peak_ops,
-        "intensity": line.intensity,
-        "ops": line.ops,
-        "peak_certain": line.peak_certain,
-        "ops_are_upper_estimate": line.ops_are_upper_estimate,
-        "ops_are_lower_estimate": False,
-        "bytes_estimated": line.bytes_estimated,
-        "limit": line.limit,
-        "roof_pct": line.roof_pct,
-    }
+    return copied(
+        MemoryJson,
+        memory.use or _NO_USE,
+        roofline_source=memory.rooflines.source,
+        rooflines=[
+            copied(RooflineJson, line, ops_are_lower_estimate=False) for line in memory.rooflines.lines
+        ],
+        sampled=memory.sampled,
+    )

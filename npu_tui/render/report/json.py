@@ -1,15 +1,18 @@
 """`report --format json`. Its keys are a promise: docs/reports.md lists them, and none is ever removed."""
 
+from collections.abc import Sequence
 from typing import Literal, TypedDict
 
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.analysis.operands.summary import CopyTotal
 from npu_tui.model.capture import Capture, Mode, Tensor, Timing
 from npu_tui.model.pipes import Side
+from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.render.application.json import RanksJson, RunJson, ranks_json, run_json
 from npu_tui.render.dependencies.json import PathJson, WhatIfJson, path_json, what_if_json
+from npu_tui.render.document.json import LazyList
 from npu_tui.render.floor.isolation import IsolationJson, isolation_json
 from npu_tui.render.floor.report import FloorJson, NoFloorJson, floor_json, no_floor_json
 from npu_tui.render.kernel.figures import spread_pct
@@ -99,10 +102,11 @@ class ReportJson(TypedDict):
     run: RunJson | None
     ranks: RanksJson | None
     captures: list[CaptureJson]
-    kernels: list[KernelJson]
+    kernels: Sequence[KernelJson]
 
 
-def report_json(report: Report) -> ReportJson:
+def report_json(report: Report, monitor: Monitor = UNWATCHED) -> ReportJson:
+    """Each kernel is judged as its entry is read."""
     captures = [_capture(*each) for each in zip(report.captures, report.runs, strict=True)]
     runs = [capture["run"] for capture in captures if capture["run"]]
     return {
@@ -113,7 +117,7 @@ def report_json(report: Report) -> ReportJson:
         "run": runs[0] if len(runs) == 1 else None,
         "ranks": ranks_json(report.job) if report.job else None,
         "captures": captures,
-        "kernels": [_kernel(each) for each in report.kernels],
+        "kernels": LazyList(len(report.kernels), lambda index: _kernel(report.read_once(index, monitor))),
     }
 
 

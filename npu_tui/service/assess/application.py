@@ -125,5 +125,4 @@ def _without_first_steps(
 
 
 def _judge_job(ranks: JobRanks, assessor: Assessor) -> Verdict:
-    verdict = judge(rules_on(RANK_FACTS, assessor.rules), job_evidence(ranks, assessor.facts))
-    return verdict if verdict.findings else replace(verdict, headline=tr("No rank holds the others up"))
+    return judge(rules_on(RANK_FACTS, assessor.rules), job_evidence(ranks, assessor.facts))

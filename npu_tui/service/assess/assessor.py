@@ -10,19 +10,22 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.run import model_span_us
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.project import project_of
-from npu_tui.service.assess.kernel import Assessment, Rules, assess_measured, checked_facts
+from npu_tui.service.assess.kernel import Assessment, Rules, assess_evidence, checked_facts, gather_evidence
 from npu_tui.service.assess.kernel_source import KernelSource, SourceFinder
 from npu_tui.service.assess.marks import read_marks, write_marks
 from npu_tui.service.assess.measure import measure
 from npu_tui.service.runs.names import saved_run_named
+from npu_tui.verdict.engine import has_finding
+from npu_tui.verdict.gather import Evidence
 from npu_tui.verdict.languages import checked_language, language_by_recipe
 from npu_tui.verdict.operators import is_librarys
 from npu_tui.verdict.packs import built_in_rules
-from npu_tui.verdict.result import Language, Mark
+from npu_tui.verdict.result import Language, Mark, Severity
 from npu_tui.verdict.source_hints import source_hints
 
 if TYPE_CHECKING:
@@ -68,14 +71,30 @@ class Assessor:
         self._marks.cache_clear()
         self._judged = {}
 
-    def assess(self, capture: Capture, kernel: Kernel, *, monitor: Monitor = UNWATCHED) -> Assessment:
-        """In a model, severity follows what the whole run can gain."""
-        if (judged := self._judged.get(kernel)) is None:
-            judged = self._judged[kernel] = self._assess(capture, kernel, monitor)
+    def assess(
+        self, capture: Capture, kernel: Kernel, *, keep: bool = True, monitor: Monitor = UNWATCHED
+    ) -> Assessment:
+        """In a model, severity follows what the whole run can gain. Without `keep`, memory does not grow."""
+        if kernel in self._judged:
+            return self._judged[kernel]
+        stats = measure(kernel, monitor=monitor)
+        evidence, source = self._gather(capture, stats, monitor)
+        judged = assess_evidence(stats, evidence, self.rules)
+        if source:
+            judged = replace(judged, verdict=replace(judged.verdict, source_note=source.note), source=source)
+        if keep:
+            self._judged[kernel] = judged
         return judged
 
-    def _assess(self, capture: Capture, kernel: Kernel, monitor: Monitor) -> Assessment:
-        run, stats = self._run_of(capture), measure(kernel, monitor=monitor)
+    def has_finding(self, capture: Capture, kernel: Kernel, at_least: Severity, monitor: Monitor) -> bool:
+        """What `assess` would tell, with nothing worded or kept."""
+        evidence, _ = self._gather(capture, measure(kernel, monitor=monitor), monitor)
+        return has_finding(self.rules, evidence, kernel.chip, at_least)
+
+    def _gather(
+        self, capture: Capture, stats: KernelStats, monitor: Monitor
+    ) -> tuple[Evidence, KernelSource | None]:
+        run, kernel = self._run_of(capture), stats.kernel
         source = self._finder.find(capture, stats, run, monitor)
         if source and not source.files.chosen and self.written_in not in (None, source.reading.written_in):
             source = None  # It only has the kernel's name.
@@ -84,7 +103,7 @@ class Assessor:
         if source and source.is_read:
             hints += source_hints(source.reading, source.mask)
             facts = {"library": False, **facts}
-        judged = assess_measured(
+        evidence = gather_evidence(
             stats,
             facts,
             self.rules,
@@ -93,9 +112,7 @@ class Assessor:
             hints=hints,
             monitor=monitor,
         )
-        if source is None:
-            return judged
-        return Assessment(judged.stats, replace(judged.verdict, source_note=source.note), source)
+        return evidence, source
 
     def _find_run(self, capture: Capture) -> SavedRun | None:
         if not self._runs:

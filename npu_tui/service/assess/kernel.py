@@ -19,7 +19,8 @@ from npu_tui.service.assess.dependencies import Speedup, critical_path, what_if
 from npu_tui.service.assess.kernel_source import KernelSource
 from npu_tui.service.assess.measure import measure
 from npu_tui.verdict.engine import judge
-from npu_tui.verdict.gather import kernel_evidence
+from npu_tui.verdict.facts import Facts
+from npu_tui.verdict.gather import Evidence, kernel_evidence
 from npu_tui.verdict.languages import checked_language, language_by_name
 from npu_tui.verdict.packs import built_in_rules, read_rules, with_suggestion
 from npu_tui.verdict.ranking import Hint
@@ -40,6 +41,8 @@ class Assessment(Struct, frozen=True, eq=False):
     stats: KernelStats
     verdict: Verdict
     source: KernelSource | None = None
+    facts: tuple[Facts, ...] = ()
+    """What the verdict was drawn from, the longest side first."""
 
 
 def load_rules(paths: Sequence[str | Path] = ()) -> Rules:
@@ -64,10 +67,17 @@ def assess(
     rules = rules or built_in_rules()
     given, written_in = checked_facts(facts or {}, rules), checked_language(written_in)
     stats = measure(kernel, monitor=monitor)
-    return assess_measured(stats, given, rules, step_us=step_us, written_in=written_in, monitor=monitor)
+    evidence = gather_evidence(stats, given, rules, step_us=step_us, written_in=written_in, monitor=monitor)
+    return assess_evidence(stats, evidence, rules)
 
 
-def assess_measured(
+def assess_without_advice(kernel: Kernel, *, monitor: Monitor = UNWATCHED) -> Assessment:
+    """For those who read the findings of thousands of kernels, and no edits."""
+    rules, stats = built_in_rules(), measure(kernel, monitor=monitor)
+    return assess_evidence(stats, gather_evidence(stats, {}, rules, monitor=monitor), rules, advised=False)
+
+
+def gather_evidence(
     stats: KernelStats,
     given: Mapping[str, float],
     rules: Rules,
@@ -76,7 +86,7 @@ def assess_measured(
     written_in: Language | None = None,
     hints: Sequence[Hint] = (),
     monitor: Monitor = UNWATCHED,
-) -> Assessment:
+) -> Evidence:
     """`hints` are evidence on levers from outside the capture."""
     kernel = stats.kernel
     columns = {name: column for name, column in rules.declared.items() if column}
@@ -85,13 +95,18 @@ def assess_measured(
         path = critical_path(trace, monitor=monitor)
         replay = partial(_speedup_without, trace, monitor)
     language = written_in or language_by_name(kernel)
-    evidence = kernel_evidence(
+    return kernel_evidence(
         stats, given, columns, path=path, replay=replay, step_us=step_us, written_in=language, hints=hints
     )
-    verdict = judge(rules, evidence, kernel.chip)
-    if mixed := mixed_lengths(kernel):
+
+
+def assess_evidence(
+    stats: KernelStats, evidence: Evidence, rules: Rules, *, advised: bool = True
+) -> Assessment:
+    verdict = judge(rules, evidence, stats.kernel.chip, advised=advised)
+    if mixed := mixed_lengths(stats.kernel):
         stats = replace(stats, warnings=(*stats.warnings, mixed))
-    return Assessment(stats, verdict)
+    return Assessment(stats, verdict, facts=evidence.sides)
 
 
 def _speedup_without(trace: Trace, monitor: Monitor, pipes: Collection[str]) -> float | None:

@@ -19,7 +19,7 @@ from npu_tui.model.capture import Kernel
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.service.assess.kernel import Assessment, assess
+from npu_tui.service.assess.kernel import Assessment, assess, assess_without_advice
 from npu_tui.service.compare.edits import RunDiff
 from npu_tui.service.compare.opening import Origin
 from npu_tui.service.compare.promises import (
@@ -54,6 +54,14 @@ class Pair:
             base, new = (assess(each, monitor=monitor) for each in (self.base_kernel, self.new_kernel))
             self._assessments = base, new
         return self._assessments
+
+    def without_advice(self, monitor: Monitor) -> "Pair":
+        """A copy with findings and no edits, to read once. This one keeps nothing of it."""
+        if self._assessments is not None:
+            return self
+        base = assess_without_advice(self.base_kernel, monitor=monitor)
+        new = assess_without_advice(self.new_kernel, monitor=monitor)
+        return Pair(self.change, self.base_kernel, self.new_kernel, (base, new))
 
     @property
     def base(self) -> Assessment:
@@ -106,8 +114,9 @@ class Pair:
         before, after = self.base.verdict.budget, self.new.verdict.budget
         if before is None or after is None or not _tell_as_much(before, after):
             return []
+        base_us, new_us = before.parts_us, after.parts_us
         return [
-            BudgetChange(cause, before.parts_us.get(cause, 0), after.parts_us.get(cause, 0), saved_us)
+            BudgetChange(cause, base_us.get(cause, 0), new_us.get(cause, 0), saved_us)
             for cause, saved_us in after.saved_since(before).items()
         ]
 

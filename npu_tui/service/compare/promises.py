@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from npu_tui.service.assess.kernel import Assessment
 from npu_tui.verdict.facts import Facts
-from npu_tui.verdict.gather import kernel_evidence
 from npu_tui.verdict.packs import built_in_rules
 from npu_tui.verdict.result import Finding, Verdict
 
@@ -21,15 +20,15 @@ class Judged(Struct, frozen=True):
     """A verdict, and the facts that it was drawn from."""
 
     verdict: Verdict
-    facts: dict[tuple[str | None, str], float] = {}
+    facts: dict[str | None, dict[str, float]] = {}
     """By side and name. The side None has those of the longest."""
 
     def repeats_cause_of(self, finding: Finding) -> bool:
         """Whether all that made another kernel's finding fire, times aside, is the same here."""
         causes = [each for each in finding.measurements if not each.fact.endswith("_us")]
+        ours = self.facts.get(finding.side, {})
         return bool(causes) and all(
-            math.isclose(self.facts.get((finding.side, each.fact), math.nan), each.value, rel_tol=_SAME_FACT)
-            for each in causes
+            math.isclose(ours.get(each.fact, math.nan), each.value, rel_tol=_SAME_FACT) for each in causes
         )
 
 
@@ -72,10 +71,9 @@ def _absent(ours: Verdict, theirs: Verdict) -> tuple[tuple[Finding, ...], tuple[
 
 
 def judged(assessment: Assessment) -> Judged:
-    sides = kernel_evidence(assessment.stats, {}, {}).sides
+    sides = assessment.facts
     by_side: dict[str | None, Facts] = {None: sides[0], **{each.side: each for each in sides}}
-    facts = {(side, name): value for side, each in by_side.items() for name, value in each.values.items()}
-    return Judged(assessment.verdict, facts)
+    return Judged(assessment.verdict, {side: each.values for side, each in by_side.items()})
 
 
 def finding_changes(base: Judged, new: Judged) -> FindingChanges:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -25,7 +26,7 @@ from npu_tui.service.assess.marks import lasting_name
 from npu_tui.service.assess.measure import measure_tasks
 from npu_tui.service.assess.memory import KernelMemory, kernel_memory
 from npu_tui.service.runs.captures import select_kernels
-from npu_tui.verdict.result import SEVERITIES, Language, Mark, Severity
+from npu_tui.verdict.result import Language, Mark, Severity, severities_from
 
 if TYPE_CHECKING:
     from npu_tui.service.assess.application import JobAssessment, RunAssessment
@@ -45,7 +46,7 @@ class KernelReport:
         self._assessor, self._every_path = assessor, every_path
         self.what_if: WhatIf | None = None
 
-    @property
+    @cached_property
     def assessment(self) -> Assessment:
         return self._assessor.assess(self.capture, self.kernel)
 
@@ -61,10 +62,15 @@ class KernelReport:
     def path(self) -> CriticalPath | None:
         return self._find_path(UNWATCHED)
 
-    def prepare(self, monitor: Monitor) -> None:
+    def prepare(self, monitor: Monitor, *, keep: bool = True) -> None:
         """Does the slow parts at once, where they can show progress and be cancelled."""
-        self._assessor.assess(self.capture, self.kernel, monitor=monitor.silent())
+        self.assessment = self._assessor.assess(
+            self.capture, self.kernel, keep=keep, monitor=monitor.silent()
+        )
         self.path = self._find_path(monitor)
+
+    def has_finding(self, at_least: Severity, monitor: Monitor) -> bool:
+        return self._assessor.has_finding(self.capture, self.kernel, at_least, monitor)
 
     def _find_path(self, monitor: Monitor) -> CriticalPath | None:
         trace = self.kernel.trace
@@ -99,13 +105,25 @@ class Report(Struct, frozen=True):
     def warnings(self) -> tuple[CaptureWarning, ...]:
         return distinct(warning for capture in self.captures for warning in capture.warnings)
 
-    def count_findings(self, at_least: Severity) -> int:
-        """Of all the kernels, shown or not, and of the runs unless some kernels were selected."""
+    def read_once(self, index: int, monitor: Monitor) -> KernelReport:
+        """One of `kernels`, for those who go through all. Nothing that is worked out for it stays here."""
+        monitor.step(tr("Judging"), index / len(self.kernels))
+        report = copy(self.kernels[index])
+        report.prepare(monitor.silent(), keep=False)
+        return report
+
+    def first_with_finding(self, at_least: Severity, monitor: Monitor = UNWATCHED) -> str | None:
+        """A run's path or a kernel's label. All kernels count, shown or not. Runs do if none was selected."""
+        for capture, run in zip(self.captures, self.runs, strict=True):
+            findings = run.verdict.findings if run and not self.selected else ()
+            if any(each.severity in severities_from(at_least) for each in findings):
+                return capture.path
         kernels = [each for each in self.kernels if self.selected or not each.kernel.is_set_aside]
-        verdicts = [each.assessment.verdict for each in kernels]
-        verdicts += [run.verdict for run in self.runs if run and not self.selected]
-        counted = SEVERITIES[SEVERITIES.index(at_least) :]
-        return sum(finding.severity in counted for verdict in verdicts for finding in verdict.findings)
+        for index, each in enumerate(kernels):
+            monitor.step(tr("Judging"), index / len(kernels))
+            if each.has_finding(at_least, monitor.silent()):
+                return each.kernel.label
+        return None
 
 
 def build_report(
@@ -120,13 +138,12 @@ def build_report(
     marks: Mapping[str, Mark | None] = {},
     changes: Sequence[Speedup] = (),
     every_path: bool = True,
-    every_kernel: bool = False,
     monitor: Monitor = UNWATCHED,
 ) -> Report:
     """Without `every_path`, a big trace's critical path is found only if `changes` need it.
 
-    The kernels that a readable report shows are judged here, and all with `every_kernel`. The others are
-    judged when they are read. `paths` are what the captures were opened by. `marks` are remembered first.
+    The kernels that a readable report shows are judged here, and the others when they are read.
+    `paths` are what the captures were opened by. `marks` are remembered first.
     """
     assessor = Assessor(facts, rules, written_in, source=source, paths=paths)
     selected = kernel is not None
@@ -149,7 +166,7 @@ def build_report(
         _shown([] if capture in unshown and not selected else by_capture[capture], run, selected=selected)
         for capture, run in zip(captures, runs, strict=True)
     )
-    needed = reports if every_kernel else [each for part in shown for each in part.detailed]
+    needed = [each for part in shown for each in part.detailed]
     for index, each in enumerate(needed):
         monitor.step(tr("Judging"), index / len(needed))
         each.prepare(monitor)
