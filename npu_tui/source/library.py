@@ -183,7 +183,8 @@ def _triton_tile(
     options: Mapping[str, Value],
 ) -> Value:
     if name == "arange" and len(arguments) == 2:
-        return replace(result, shape=(calculate("-", arguments[1], arguments[0]),))
+        start, end = arguments
+        return replace(result, shape=(end if start.number == 0 else calculate("-", end, start),))
     if name == "make_block_ptr":
         block = options.get("block_shape", arguments[4] if len(arguments) > 4 else result)
         return replace(result, shape=block.items)

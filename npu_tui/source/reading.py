@@ -85,12 +85,20 @@ def _nothing_found(files: SourceFiles, sought: SoughtKernel) -> str:
         sentences.append(tr("It looks like one of the library's operators."))
     elif files.is_one_file and files.data(files.root) is None:
         sentences.append(tr("Only C++ and Python files of up to 1 MiB are read."))
+    elif files.is_one_file and _is_broken_python(files.root, files):
+        sentences.append(tr("The file has a syntax error, or needs a newer Python."))
     if files.cut_short:
         limits = {"count": f"{files.limits.files:,}", "size": files.limits.total_bytes >> 20}
         sentences.append(
             tr("The search stops at {count} files or {size} MiB. Name a smaller folder.", **limits)
         )
     return in_sequence(sentences)
+
+
+def _is_broken_python(path: str, files: SourceFiles) -> bool:
+    from npu_tui.source.python.lowering import parse_python
+
+    return path.endswith(".py") and parse_python(files.text(path) or "") is None
 
 
 def _several_found(entries: Sequence[KernelEntry]) -> str:

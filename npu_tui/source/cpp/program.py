@@ -231,8 +231,10 @@ class CppProgram:
 
 def _add_defaults(parameters: Syntax, declared: Syntax) -> None:
     if len(parameters.parts) == len(declared.parts):
-        for parameter, first in zip(parameters.parts, declared.parts, strict=True):
-            parameter.parts = max(parameter.parts, first.parts, key=len)
+        pairs = zip(parameters.parts, declared.parts, strict=True)
+        parameters.parts = tuple(
+            replace(first, name=own.name) if first.parts[1:] else own for own, first in pairs
+        )
 
 
 def _qualifiers(kernel: Syntax) -> dict[str, SourcePlace]:

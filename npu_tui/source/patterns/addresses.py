@@ -5,12 +5,13 @@ from itertools import combinations
 from npu_tui.model.chips import KIB
 from npu_tui.model.language import marked
 from npu_tui.source.evidence import SourcePlace
-from npu_tui.source.outline import KernelStep, Outline, origin_place, with_name
+from npu_tui.source.outline import KernelStep, Outline, SourceLoop, origin_place, with_name
 from npu_tui.source.patterns.row import cue, in_place, place
 from npu_tui.source.patterns.sizes import global_side, hot, least_bytes, placed_tensors, places_of
 from npu_tui.source.vocabulary import CORE_INDEX
 
 Places = list[SourcePlace]
+_MOST_LOADS = 32
 _BANK_ROW_BYTES = 512
 _BANK_SET_BYTES = 64 * KIB
 _ON_THE_CUBE = ("A1", "B1", "A2", "B2", "CO1", "C1", "C2")
@@ -34,20 +35,26 @@ def stores(kernel: Outline) -> Places:
     return places_of(kernel.hottest("matmul-api", named="GetTensorC|IterateAll") + kernel.hottest("store"))
 
 
+def _repeats_in(loop: SourceLoop, load: KernelStep, kernel: Outline) -> bool:
+    source = global_side(load, kernel)
+    if not loop.kind or loop.trips.number == 1 or not (source.space or source.shape):
+        return False
+    if loop.mark in load.guards or any(loop.mark in value.sources for value in load.values):
+        return False
+    written = {global_side(store, kernel).variable for store in kernel.hottest("store")}
+    return not source.variable or source.variable not in written
+
+
 def same_load_again(kernel: Outline) -> Places:
-    repeated, written = [], {global_side(store, kernel).variable for store in kernel.hottest("store")} - {""}
-    for load in kernel.looped("load"):
-        source, loop = global_side(load, kernel), load.loops[-1]
-        is_fixed = loop.mark not in load.guards and not any(loop.mark in each.sources for each in load.values)
-        if (
-            is_fixed
-            and source.variable not in written
-            and loop.trips.number != 1
-            and loop.kind
-            and (source.space or source.shape)
-        ):
-            repeated.append(load)
-    return places_of(repeated)
+    return places_of(
+        load for load in kernel.looped("load")[:_MOST_LOADS] if _repeats_in(load.loops[-1], load, kernel)
+    )
+
+
+def same_load_in_outer_loop(kernel: Outline) -> Places:
+    """Such as weights. They may be too large to keep, so this is no cue."""
+    loads = kernel.looped("load")[:_MOST_LOADS]
+    return places_of(load for load in loads if any(_repeats_in(loop, load, kernel) for loop in load.loops))
 
 
 def global_tensors(kernel: Outline) -> Places:
@@ -168,6 +175,13 @@ PATTERNS = (
         ascendc="int row = GetBlockIdx() / n;",
         triton="row = tl.program_id(0) // n",
         tilelang="row = cid // n",
+    ),
+    place(
+        "fewer-bytes",
+        same_load_in_outer_loop,
+        ascendc=f"for (int j = 0; j < n; j++) {_LOOP} DataCopy(a, gm[i], 256);",
+        triton="for k in range(n):\n  for j in range(n): tl.load(p + j + i)",
+        tilelang="for k in T.serial(n):\n  for j in T.serial(n): T.copy(A[j, 0], a)",
     ),
     place("fewer-bytes l2-bypass l2-hints block-order", loads, **_SMALL),
     place(

@@ -60,6 +60,15 @@ def long_chain(kernel: Outline) -> Places:
     return places_of(longest[:1] + longest[len(longest) // 2 :][:1] + longest[-1:])
 
 
+def in_registers(kernel: Outline) -> Places:
+    work = hot(kernel.hottest("vector"))
+    return places_of(work) if all(step.subject.name in ("Reg", "MicroAPI") for step in work) else []
+
+
+def long_chain_in_ub(kernel: Outline) -> Places:
+    return [] if in_registers(kernel) else long_chain(kernel)
+
+
 def filled_for_one_call(kernel: Outline) -> Places:
     """`Duplicate` and then `Mul` is `Muls`."""
     calls = [step for step in kernel.steps if step.role == "vector" and step.loops]
@@ -134,11 +143,23 @@ PATTERNS = (
         ascendc=f"{_LOOP} {{ Duplicate(b, 2, n); Mul(a, a, b, n); }}",
     ),
     cue(
-        "fewer-vector-ops registers",
+        "fewer-vector-ops",
         long_chain,
         marked("Each tile goes through a long chain of vector calls."),
         ascendc="Add(a, a, b, n); " * _LONG_CHAIN,
         tilelang="T.vadd(a, a, a); " * _LONG_CHAIN,
+    ),
+    cue(
+        "registers",
+        long_chain_in_ub,
+        marked("Each tile goes through a long chain of vector calls."),
+        ascendc="Add(a, a, b, n); " * _LONG_CHAIN,
+    ),
+    in_place(
+        "registers",
+        in_registers,
+        marked("The vector work is done in registers."),
+        ascendc="Reg::Add(x, x, y, mask);",
     ),
     place("fewer-vector-ops registers bank-conflicts", vector_work, **_VECTOR),
     cue(

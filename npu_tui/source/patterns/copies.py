@@ -52,7 +52,7 @@ def short_copy(kernel: Outline) -> Places:
         # Beside a large load, a small one is a scale or a bias.
         loads = []
     deepest = max((len(load.loops) for load in kernel.hottest("load")), default=0)
-    stores = [step for step in kernel.looped("store") if len(step.loops) > deepest]
+    stores = [step for step in kernel.looped("store") if len(step.loops) >= deepest]
     short = loads + [store for store in stores if most_bytes(store, kernel).below(KIB)]
     if kernel.written_in == "ascendc":
         short = [copy for copy in short if copy.loops]

@@ -8,13 +8,15 @@ from npu_tui.source.evidence import SourcePlace
 from npu_tui.source.outline import KernelStep, Outline, origin_place, with_name
 from npu_tui.source.patterns.row import cue, in_place, place
 from npu_tui.source.patterns.sizes import places_of, settings_of, tile_settings, tile_shapes
-from npu_tui.source.values import VARIES, Value, ValueOrigin
+from npu_tui.source.values import Value, ValueOrigin
 from npu_tui.source.vocabulary import CORE_COUNT, CORE_INDEX
 
 Places = list[SourcePlace]
 
 _A_SHAPE = re.compile(r"=\s*[\w.]+\.(shape|size|numel|symbolic)\b[^*/]*$")
 _COUNT_NAME = re.compile(r"(?i)grid|core|bl(oc)?k|prog|kernel|dim$|ai[cv]")
+_BLOCK_COUNT_NAME = re.compile(r"(?i)block_?dim|num_?blocks|core_?num|num_?cores")
+_ADJUSTS = re.compile(r"--|\+\+|[-+]=")
 _MOST_CORES = 72
 _SUB_BLOCK = frozenset(("vid", "GetSubBlockIdx", "get_subblockid", "sub_vec_id"))
 
@@ -37,16 +39,25 @@ def _launch_lines(launches: list[KernelStep], kernel: Outline) -> Places:
     """A count that is a constant is changed where it is set, and any other where it is worked out."""
     found = []
     for launch in launches:
-        blocks = launch.argument(0)
-        nearest = (launch.subject.origins or blocks.origins)[:1]
+        origins = launch.subject.origins or launch.argument(0).origins
+        nearest = [each for each in origins if not _ADJUSTS.search(each.node.text)][:1]
         given = [origin_place(each) for each in nearest if not _is_the_problem(each)]
-        if kernel.written_in == "ascendc" and blocks.numbers:
-            found += settings_of([blocks])[:1]
-        if kernel.written_in == "ascendc" or "grid" in launch.node.text:
+        if kernel.written_in == "ascendc":
+            found += [*_count_settings(launch.argument(0), kernel.sought.blocks)[:1], *given, launch.place]
+        elif "grid" in launch.node.text:
             found += [*given, launch.place]
         else:
             found += [launch.place, *given]
     return found
+
+
+def _count_settings(blocks: Value, measured: int | None) -> Places:
+    """Of a count that is unknown, a default such as `blockDim = 20` may still be the thing to change."""
+    if blocks.numbers:
+        return settings_of([blocks])
+    defaults = [each for each in blocks.origins if each.literal and min(each.numbers, default=0) > 1]
+    defaults = [each for each in defaults if measured is None or measured in each.numbers]
+    return [origin_place(each) for each in defaults if _BLOCK_COUNT_NAME.search(each.name)]
 
 
 def _is_the_problem(origin: ValueOrigin) -> bool:
@@ -159,9 +170,9 @@ def both_vector_cores(kernel: Outline) -> Places:
 
 def _deals_out_turns(comparison: KernelStep) -> bool:
     """`turn % 2 != GetSubBlockIdx()`."""
-    sources = comparison.argument(0).sources | comparison.argument(1).sources
-    is_constant = any(value.numbers for value in comparison.arguments)
-    return VARIES in sources and bool(_SUB_BLOCK & sources) and not is_constant
+    if any(value.numbers for value in comparison.arguments):
+        return False
+    return any(_SUB_BLOCK & value.sources for value in comparison.arguments)
 
 
 def entry(kernel: Outline) -> Places:

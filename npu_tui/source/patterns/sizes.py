@@ -48,7 +48,9 @@ def _sets_a_tile(origin: ValueOrigin) -> bool:
 
 
 def _is_formula(origin: ValueOrigin) -> bool:
-    return not origin.literal and any(part.kind in ("binary", "choice") for part in origin.node.descendants())
+    """Such as `ub_size / 3` or `min(128, n)`."""
+    kinds = {part.kind for part in origin.node.descendants()}
+    return not origin.literal and bool(kinds & {"binary", "choice", "number"})
 
 
 def hot(steps: Sequence[KernelStep]) -> list[KernelStep]:
