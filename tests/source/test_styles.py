@@ -46,6 +46,7 @@ def test_a_tail_after_the_loop_and_a_first_tile_that_is_computed_are_no_preload(
     load = "auto load = [&](int i) { DataCopy(a, gm[i], 8); };"
     assert "preload" not in in_place(f"{load} {LOOP} load(i); load(n);")
     assert "preload" not in in_place(f"{load} load(0); Exp(b, a, n); {LOOP} load(i);")
+    assert "preload" not in in_place(f"{load} if (n) load(0); else {LOOP} load(i);")
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,10 @@ def one_address(kernel: Outline) -> Places:
     return [] if is_unrolled else [load.loop_place for load in loads[:1]] + places_of(loads)
 
 
+def _is_prologue(first: KernelStep, load: KernelStep) -> bool:
+    return first.node is load.node and first.loops == load.loops[:-1] and first.covers(load)
+
+
 def loads_ahead(kernel: Outline) -> Places:
     """The first tile is loaded before the loop, by the same call, and nothing is computed in between."""
     loads, before = _hot_loads(kernel), list[KernelStep]()
@@ -106,7 +110,7 @@ def loads_ahead(kernel: Outline) -> Places:
         elif step.role in ("vector", "cube") and before and step.loops == before[-1].loops:
             before = []
     for load in loads:
-        if not any(first.node is load.node and len(first.loops) < len(load.loops) for first in before):
+        if not any(_is_prologue(first, load) for first in before):
             return []
     return places_of(loads)
 
