@@ -25,6 +25,7 @@ class SoughtKernel(Struct, frozen=True, kw_only=True):
     load_bytes: float | None = None
     """The measured size of the loads that move most of the data. It overrides sizes in the source."""
     blocks: int | None = None
+    uses_both_vector_cores: bool = False
     uses_cube: bool | None = None
     pipes_overlap: bool | None = None
     """None where the counters do not tell."""

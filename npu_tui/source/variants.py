@@ -91,6 +91,8 @@ def _could_have_run(kernel: Outline) -> bool:
     has_cube = bool(kernel.hottest("cube", "matmul-api"))
     if kernel.written_in == "tilelang" and sought.uses_cube not in (None, has_cube):
         return False
+    if sought.uses_both_vector_cores and "__mix__(1,1)" in kernel.macros:
+        return False
     counts = [launch.argument(0) for launch in kernel.launches]
     if sought.blocks is None or not counts:
         return True

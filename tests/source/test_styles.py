@@ -82,6 +82,8 @@ def test_a_head_that_macros_choose_and_a_name_without_its_suffix():
     reading = read({"a.cpp": text, "b.cpp": "__global__ void gate_up() {}"}, "Gate")
     assert reading.entry.line == 6
     assert reading.levers["split-vector-cores"].cue.place.line == 2
+    measured = read({"a.cpp": text}, "Gate", uses_both_vector_cores=True)
+    assert "split-vector-cores" not in measured.levers
 
 
 def test_threads_that_fill_an_array_have_staged_their_data():

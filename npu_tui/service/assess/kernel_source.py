@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -100,6 +101,7 @@ def _with_measurements(sought: SoughtKernel, stats: KernelStats) -> SoughtKernel
         sought,
         load_bytes=_load_bytes(stats),
         blocks=kernel.blocks,
+        uses_both_vector_cores=(kernel.vector_blocks or 0) > (kernel.blocks or math.inf),
         uses_cube=_USES_CUBE.get(kernel.kind or ""),
         pipes_overlap=_pipes_overlap(stats),
         near_floor=bool(floor and floor.measured_us and floor.cold_us >= _NEAR_FLOOR * floor.measured_us),

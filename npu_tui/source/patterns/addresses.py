@@ -150,7 +150,7 @@ PATTERNS = (
     cue(
         "fewer-bytes",
         same_load_again,
-        marked("Every turn of the loop loads the same data."),
+        marked("Every iteration of the loop loads the same data."),
         ascendc=f"{_LOOP} DataCopy(a, gm, 256);",
         triton="for j in range(n): tl.load(p + i)",
         tilelang="for j in T.serial(n): T.copy(A[0, 0], a)",

@@ -143,6 +143,8 @@ def vector_side(kernel: Outline) -> Places:
 
 def one_to_one(kernel: Outline) -> Places:
     """The kernel's type gives each cube core one vector core."""
+    if kernel.sought.uses_both_vector_cores:
+        return []
     types = kernel.hottest("setting", named="KERNEL_TASK_TYPE.*")
     if qualifier := kernel.macros.get("__mix__(1,1)"):
         return [qualifier]

@@ -201,7 +201,7 @@ PATTERNS = (
     cue(
         "double-buffer",
         one_address,
-        marked("Every turn of the loop loads into the same buffer."),
+        marked("Every iteration of the loop loads into the same buffer."),
         tilelang="for j in T.serial(n): T.copy(A[j, 0], a)",
         ascendc=f"{_LOOP} DataCopy(a, gm[i], 256);",
     ),
