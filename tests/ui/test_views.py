@@ -87,12 +87,12 @@ async def test_tables_sort_filter_and_explain(samples):
         assert "1/40" in user.screen
 
 
-async def test_an_application_opens_on_its_kernels_under_the_split(tmp_path):
+async def test_an_application_lists_its_kernels_under_the_split(tmp_path):
     (tmp_path / "op_summary.csv").write_text(OP_SUMMARY)
     async with exploring(tmp_path / "op_summary.csv") as user:
         assert "compute 55%" in user.screen
         assert "exposed communication 30%" in user.screen
-        await user.press("s")
+        await user.press("K", "s")
         assert user.explorer.subject.kernel.name == "ant"
         await user.press("j", "enter")
         assert "8x64 FLOAT ND" in user.screen

@@ -1,6 +1,7 @@
 """The table of kernels, for the explorer and the reports. The launches of one kernel fold into one row."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -90,6 +91,20 @@ def _name_heading(groups: Sequence[LaunchGroup]) -> Heading[LaunchGroup]:
     )
 
 
+def _capture_heading(captures: Collection[Capture]) -> Heading[LaunchGroup]:
+    """The words that all names start with are left out, so that what tells them apart is in sight."""
+    common = os.path.commonprefix([capture.title for capture in captures])  # noqa: RUF071 (names, not paths)
+    skipped = max(map(common.rfind, "_/-")) + 1
+    mark = "…" if skipped else ""
+    return Heading(
+        tr("capture"),
+        17,
+        lambda group: mark + printable(group.capture.title[skipped:]),
+        grow=14,
+        search=lambda group: group.capture.title,
+    )
+
+
 def _role_heading() -> Heading[LaunchGroup]:
     def cell(group: LaunchGroup) -> Words:
         kernel = group.typical
@@ -149,9 +164,6 @@ def kernel_breakdown(
     is_summed = all(group.members[0].summed_us is not None for group in groups)
     typical = tr("mean") if is_summed and groups else tr("median")
     has_shapes = any(group.members[0].tensors for group in groups)
-    capture: Heading[LaunchGroup] = Heading(
-        tr("capture"), 17, lambda group: printable(group.capture.title), grow=14
-    )
     share: Heading[LaunchGroup] = share_heading(
         tr("share"),
         lambda group: _share_pct(group, capture_us(group.capture)),
@@ -169,7 +181,7 @@ def kernel_breakdown(
     headings: list[tuple[Heading[LaunchGroup], bool]] = [
         (_name_heading(groups), True),
         (_role_heading(), any(group.typical.is_set_aside for group in groups[:_SAMPLED])),
-        (capture, not is_one_capture),
+        (_capture_heading(captures), not is_one_capture),
         (Heading(tr("verdict"), 30, verdict or str), verdict is not None),
         (
             TimeUnit(group.median_us for group in groups).heading(

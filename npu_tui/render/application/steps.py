@@ -24,6 +24,7 @@ from npu_tui.service.assess.application import RunAssessment
 
 StepRow = StepGroup | StepParts
 _BAR_WIDTH = 14
+_ALL_COUNTED_PCT = 99.5
 _LEAST_COUNTED_PCT = 50
 """A share of the peak that leaves out most of the compute is not the run's."""
 
@@ -110,6 +111,8 @@ def _utilisation_line(stats: RunStats) -> Words | None:
     )
     if not use.memory_pct:
         peaks = tr("Of the chip's peak: cube {cube}; this much data fits L2", cube=percent(use.cube_pct))
+    if use.counted_pct >= _ALL_COUNTED_PCT:
+        return peaks
     return peaks, Span(" " + tr("({share} of compute is counted)", share=percent(use.counted_pct)), "muted")
 
 

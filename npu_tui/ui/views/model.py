@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec.structs import replace
 from rich.console import Group, RenderableType
 from rich.text import Text
 from textual import events
@@ -46,7 +47,7 @@ from npu_tui.verdict.result import Location
 
 _SPLIT_LINES = 2
 _ADVISED_IN_REPORT = 3
-_EVIDENCE_TABLES, _EVIDENCE_ROWS = 2, 6
+_EVIDENCE_TABLES, _EVIDENCE_ROWS = 2, 8
 
 
 class ModelView(View):
@@ -163,9 +164,8 @@ class ModelView(View):
 
     def _describe_fix(self, fix: Fix, palette: Palette) -> Iterator[RenderableType]:
         """The finding and its first edit. A tall screen also has room for where the time goes."""
-        if fix.kernel:
-            yield Text(fix_sentence(fix), palette["accent"])
-        yield finding_view(fix.finding, palette)
+        # As in the list, the gain is the whole run's, not the kernel's own.
+        yield finding_view(replace(fix.finding, ceiling=fix.gain), palette)
         yield to_terminal(advice_blocks(fix.finding, in_full=1), palette)
         yield to_terminal(self._topics["fixes"].notes, palette)
         if self.screen.has_class("tall"):
