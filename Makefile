@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # CANN's images export a PYTHONPATH whose packages would shadow the virtual environment's.
 unexport PYTHONPATH
 
-.PHONY: demo test lint bench score score-source schemas translations samples screenshot wheelhouse clean
+.PHONY: demo test lint bench score score-source schemas manual translations samples screenshot wheelhouse clean
 
 demo: $(VENV)/.run
 	$(BIN)/npu-tui --demo
@@ -33,6 +33,9 @@ score-source: $(VENV)/.run
 
 schemas: $(VENV)/.run
 	for name in $$($(BIN)/npu-tui schema); do $(BIN)/npu-tui schema $$name > docs/schemas/$$name.json; done
+
+manual: $(VENV)/.run
+	$(BIN)/python -m manual
 
 translations: $(VENV)/.test
 	$(BIN)/python -m translations

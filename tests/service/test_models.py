@@ -263,7 +263,7 @@ def test_even_ranks_wait_for_none(tmp_path):
     write_rank(tmp_path, reduce_after(200), 0)
     write_rank(tmp_path, reduce_after(205), 1)
     ranks = api.report(tmp_path)["ranks"]
-    assert (ranks["waited_for"], ranks["verdict"]["headline"]) == ([], "No rank holds the others up")
+    assert (ranks["waited_for"], ranks["verdict"]["headline"]) == ([], "No rank delays the others")
 
 
 @pytest.mark.parametrize(("rank", "later_us", "step"), [(0, 0, 1), (1, 3600e6, 1), (1, 0, 2)])

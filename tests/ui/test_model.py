@@ -101,6 +101,7 @@ async def test_launches_of_one_kernel_are_one_row_that_unfolds(samples, tmp_path
     for launch in range(3):
         shutil.copytree(source, tmp_path / source.name / "add_ragged" / str(launch))
     async with exploring(tmp_path, size=SMALL) as user:
+        await user.press("K")
         assert "add_ragged#2" not in user.screen
         await user.press("space", "G", "enter")
         assert user.explorer.subject.kernel.label == "add_ragged#2"

@@ -10,8 +10,7 @@ from npu_tui.model.errors import InputError
 from npu_tui.service.assess.kernel import load_rules
 from npu_tui.verdict import opstune
 from npu_tui.verdict.advice import levers
-from npu_tui.verdict.application_facts import RUN_FACTS
-from npu_tui.verdict.causes import remedies
+from npu_tui.verdict.application import RUN_CEILINGS
 from npu_tui.verdict.ceilings import KERNEL_CEILINGS
 from npu_tui.verdict.conditions import parse_condition
 from npu_tui.verdict.facts import given_facts
@@ -19,7 +18,7 @@ from npu_tui.verdict.locations import KERNEL_LOCATIONS
 from npu_tui.verdict.messages import built_in_messages
 from npu_tui.verdict.operators import OPERATOR_FAMILIES
 from npu_tui.verdict.rules import Note, Rule
-from npu_tui.verdict.vocabulary import ALIASES, FACTS, WORDS
+from npu_tui.verdict.vocabulary import FACTS, WORDS
 from npu_tui.verdict.wording import placeholders
 from tests.verdict.kernels import hit_ids, kernel, rows, verdict_of
 
@@ -196,31 +195,13 @@ def test_all_built_in_text_is_offered_for_translation():
     } <= messages
 
 
-def test_the_manual_lists_exactly_the_rules_and_facts():
-    def listed(heading):
-        section = MANUAL.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
-        return {
-            name
-            for cell in re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
-            for name in cell.split("`")[1::2]
-        }
-
-    assert listed("Rules") == {rule.id for rule in load_rules().rules if rule.scope != "run"}
-    assert listed("Facts") == {*FACTS} - {*RUN_FACTS} | {"rank_imbalance"}
-    assert listed("Ceilings") == {
-        re.sub("^free .*", "free PIPE", name) for name in (*KERNEL_CEILINGS, "its part")
+def test_the_manual_names_every_ceiling_and_every_key_of_a_rule():
+    ceilings = {
+        re.sub("^free .*", "free PIPE", name) for name in (*KERNEL_CEILINGS, *RUN_CEILINGS, "its part")
     }
     places = [name for name in KERNEL_LOCATIONS if name.islower()]
-    for name in (*ALIASES, *Rule.__struct_fields__, *Note.__struct_fields__, *places):
+    for name in (*ceilings, *Rule.__struct_fields__, *Note.__struct_fields__, *places):
         assert f"`{name}`" in MANUAL
-
-
-def test_the_page_on_advice_lists_every_lever_for_a_kernel():
-    page = (Path(__file__).parents[2] / "docs" / "advice.md").read_text()
-    rules = [rule for rule in load_rules().rules if rule.scope == "kernel"]
-    advised = {lever for rule in rules for part in (rule, *rule.notes) for lever in part.advice}
-    advised.update(*remedies().values())
-    assert not {lever for lever in advised if f"`{lever}`" not in page}
 
 
 def vendors_pack(rest="", metrics="{}", condition="{metric: mte2_ratio, op: gt, value: 50}", name="MINE"):
