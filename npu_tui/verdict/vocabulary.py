@@ -1,4 +1,4 @@
-"""The facts that rules can test. docs/rules.md says what each one means."""
+"""The facts that rules can test. `make manual` lists them in docs/lists.md."""
 
 from npu_tui.model.language import marked
 from npu_tui.verdict.application_facts import RUN_FACTS, RUN_WORDS

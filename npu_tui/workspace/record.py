@@ -1,4 +1,4 @@
-"""What is kept about a saved run. docs/runs.md describes the stored form."""
+"""What is kept about a saved run: `run.json` is a `SavedRun`, with the `version` of its format."""
 
 from datetime import datetime
 from pathlib import Path

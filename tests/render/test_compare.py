@@ -67,7 +67,7 @@ def test_every_format_says_that_one_launch_is_weak_and_the_data_synthetic(buffer
         ([1000] * 10, [1010] * 10, {"min_change": 0.02}, "A change under 2% is ignored"),
         ([100] * 10, [101] * 10, {}, "can differ by 1.5%. To decide, collect both runs with --repeat 5."),
         ([100], [101], {}, "can differ by 5.0%. To decide, collect both runs with --repeat 5, and with 10"),
-        ([80, 120, 130], [90, 100, 125], {}, "The launches vary by as much"),
+        ([80, 120, 130], [90, 100, 125], {}, "The launches vary by that much"),
     ],
 )
 def test_the_grounds_of_a_decision_are_said(base, new, options, words):

@@ -1,4 +1,4 @@
-"""The critical path and what-if as JSON, in the unit of the trace. docs/dependencies.md lists the keys."""
+"""The critical path and what-if as JSON, in the unit of the trace."""
 
 from typing import Literal, TypedDict
 

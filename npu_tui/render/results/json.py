@@ -1,4 +1,4 @@
-"""Results as JSON and CSV. docs/results.md lists the keys."""
+"""Results as JSON and CSV. docs/results.md explains the main keys."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""`tiles --format json` and `csv`. docs/tiles.md lists the keys."""
+"""`tiles --format json` and `csv`. docs/tiles.md explains the main keys."""
 
 import csv
 import io
