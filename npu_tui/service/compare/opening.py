@@ -28,7 +28,8 @@ from npu_tui.model.secrets import masked_recipe
 from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
 from npu_tui.service.compare.swept_drift import SweptDrifts
 from npu_tui.service.runs.captures import open_captures, select_kernels
-from npu_tui.service.runs.names import saved_run_named
+from npu_tui.service.runs.names import run_of, saved_run_named
+from npu_tui.service.runs.packed import path_in_pack
 from npu_tui.service.runs.saved_runs import SavedRun, data_root, open_run
 
 
@@ -141,11 +142,11 @@ def measure_run(
             case, repeat = place_of(capture.path, opened.path or "", MADE_BY_PROFILER)
             if one_build:
                 case, repeat = "", capture.path
-            if fault := _fault(opened, case):
+            own, own_case = _own_record(opened, capture, case)
+            if fault := _fault(own, own_case):
                 faults.setdefault(case, fault)
-            recording = recording_of(
-                capture, steps[capture], case, f"{index}/{repeat}", _setup(opened, capture, case)
-            )
+            setup = _setup(own, capture, own_case)
+            recording = recording_of(capture, steps[capture], case, f"{index}/{repeat}", setup)
             for pool in pool_launches(_as_chosen([each for _, each in held])):
                 in_each_call = may_be_work(pool[0], capture)
                 measured, typical = measure_launches(pool, recording, len(launches), may_be_work=in_each_call)
@@ -154,6 +155,16 @@ def measure_run(
     run = repeats[0].run
     pooled = replace(pool_repeats(kernels), faults=faults, drift=drifts.for_run(run) if run else None)
     return OpenRun(tuple(repeats), pooled, launches)
+
+
+def _own_record(opened: Opened, capture: Capture, case: str) -> tuple[Opened, str]:
+    """A run among other captures, such as a pack in a folder, keeps its record and its own cases."""
+    if opened.run or (run := run_of(capture)) is None:
+        return opened, case
+    root = str(data_root(run))
+    if run.unpacked_in and not capture.path.startswith(run.unpacked_in):
+        root = path_in_pack(run.id, root)
+    return replace(opened, run=run), place_of(capture.path, root, MADE_BY_PROFILER)[0]
 
 
 def _as_chosen(kernels: list[Kernel]) -> list[Kernel]:

@@ -15,6 +15,7 @@ from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.sweep import setting_name
 from npu_tui.model.text import first_few, natural_key
 from npu_tui.model.warnings import CaptureWarning
+from npu_tui.service.assess.assessor import Assessor
 from npu_tui.service.compare.comparison import Comparison
 from npu_tui.service.compare.folder_levels import Folder, level_of_cases
 from npu_tui.service.compare.name_patterns import NamePattern
@@ -56,6 +57,8 @@ def compare_entries(
     *,
     kernel: str | None = None,
     soc: str | None = None,
+    whole_run: bool = False,
+    assessor: Assessor | None = None,
     monitor: Monitor = UNWATCHED,
 ) -> Comparison:
     """Two cells of a table, each with its repeats and its own case alone."""
@@ -72,7 +75,7 @@ def compare_entries(
 
     old_name, new_name = base.kernel or kernel or "", new.kernel or kernel or ""
     kernels = f"{old_name}={new_name}" if old_name or new_name else None
-    return compare(repeats(base), repeats(new), kernel=kernels, monitor=monitor)
+    return compare(repeats(base), repeats(new), kernel=kernels, whole_run=whole_run, assessor=assessor, monitor=monitor)
 
 
 def _by_folder(pieces: Sequence[Piece], *, is_tree: bool) -> tuple[ResultEntry, ...]:

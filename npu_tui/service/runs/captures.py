@@ -2,8 +2,10 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+
+from msgspec.structs import replace
 
 from npu_tui.analysis.launch_groups import short_label
 from npu_tui.model.capture import Capture, Kernel
@@ -11,7 +13,7 @@ from npu_tui.model.errors import InputError, UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import first_few
-from npu_tui.service.runs.names import is_path, saved_run_named
+from npu_tui.service.runs.names import is_path, pack_holding, saved_run_named
 from npu_tui.service.runs.reading import read_captures
 from npu_tui.service.runs.tensors import describe_kernels
 
@@ -35,7 +37,28 @@ def open_captures(
         return with_saved_halves(run, captures)
     if not is_path(path):
         raise InputError(path, tr("no such file or folder, and no saved run has this id or label"))
-    return read_captures(path, soc=soc, use_cache=use_cache, monitor=monitor)
+    captures = read_captures(path, soc=soc, use_cache=use_cache, monitor=monitor)
+    return _with_records_of_packs(
+        captures, path, partial(open_captures, soc=soc, use_cache=use_cache, monitor=monitor)
+    )
+
+
+def _with_records_of_packs(
+    captures: Sequence[Capture], root: str | os.PathLike[str], opener: Callable[[str], Sequence[Capture]]
+) -> tuple[Capture, ...]:
+    """A packed run that a search comes upon is opened as that run, with its tensors, check and notes."""
+    opened: list[Capture] = []
+    packs = set()
+    for capture in captures:
+        pack = pack_holding(capture.path, root)
+        if pack is None:
+            opened.append(capture)
+        elif pack not in packs:
+            from npu_tui.service.runs.packed import path_in_pack
+
+            packs.add(pack)
+            opened += [replace(each, path=path_in_pack(pack, each.path)) for each in opener(pack)]
+    return tuple(opened)
 
 
 def open_described(

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
+from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.text import natural_key
 from npu_tui.readers.archives.names import ZIP_MAGICS, on_disk
 
 if TYPE_CHECKING:
+    from npu_tui.model.capture import Capture
     from npu_tui.workspace.record import SavedRun
 
 PACKED_RECORD = "npu-tui-packed-run"
@@ -41,6 +44,29 @@ def with_packs_apart(name: str) -> list[str]:
         if any(map(is_pack, entries)):
             return sorted(entries, key=natural_key)
     return [name]
+
+
+def pack_holding(capture_path: str, root: str | os.PathLike[str]) -> str | None:
+    """The packed run below the folder `root` that a capture was found in."""
+    top = PurePath(os.path.abspath(root))
+    for place in PurePath(os.path.abspath(capture_path)).parents:
+        if top in place.parents and is_pack(place):
+            return str(place)
+    return None
+
+
+def run_of(capture: Capture) -> SavedRun | None:
+    """None for a capture that is no run's, or if the run was deleted since."""
+    if capture.run_id is None:
+        return None
+    from npu_tui.service.runs.packed import open_pack
+    from npu_tui.workspace.store import read_run
+
+    with suppress(NpuTuiError, OSError):
+        if os.path.isabs(capture.run_id):
+            return open_pack(capture.run_id)
+        return read_run(capture.run_id)
+    return None
 
 
 def saved_run_named(name: str | os.PathLike[str]) -> SavedRun | None:

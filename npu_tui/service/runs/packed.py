@@ -41,6 +41,11 @@ def open_pack(path: str | os.PathLike[str]) -> SavedRun:
     return _unpacked(os.path.abspath(path), status.st_size, status.st_mtime_ns)
 
 
+def path_in_pack(pack: str, unpacked: str | os.PathLike[str]) -> str:
+    """What a search of the pack's folder calls the file or folder that was unpacked."""
+    return os.path.join(pack, os.path.relpath(unpacked, open_pack(pack).unpacked_in))
+
+
 @lru_cache
 def _unpacked(path: str, size: int, modified_ns: int) -> SavedRun:
     try:

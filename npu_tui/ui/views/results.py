@@ -234,6 +234,8 @@ class ResultsView(View):
                 new.entry,
                 kernel=self._kernel,
                 soc=self.session.request.soc,
+                whole_run=self.session.request.whole_run,
+                assessor=self.session.assessor,
                 monitor=worker.monitor,
             )
 
