@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -85,7 +86,8 @@ def _measure(captures: Sequence[Capture], like: Kernel) -> IsolatedRun:
     stated = [_stated_rank(*key) for key in by_rank]
     numbers = [number for number, count in Counter(stated).items() if number is not None and count == 1]
     ranks = numbers if len(numbers) == len(stated) else range(len(stated))
-    loads = [load for kernels in by_rank.values() for kernel in kernels for load in _trusted_loads(kernel)]
+    of_all_ranks = chain.from_iterable(by_rank.values())
+    loads = list(chain.from_iterable(map(_trusted_loads, of_all_ranks)))
     return IsolatedRun(
         like.name,
         dict(sorted(zip(ranks, map(_mean_us, by_rank.values()), strict=True))),
@@ -100,12 +102,10 @@ def _stated_rank(capture: Capture, device: int | None) -> int | None:
 
 def _mean_us(kernels: Sequence[Kernel]) -> float:
     """A summary table has only a kernel's mean, which then stands for its launches."""
-    launches = [
-        float(us)
-        for kernel in kernels
-        for us in (kernel.durations_us if len(kernel.durations_us) else [kernel.duration_us or 0])
-        if us > 0
-    ]
+    recorded_us: list[float] = []
+    for kernel in kernels:
+        recorded_us += kernel.durations_us.tolist() or [kernel.duration_us or 0.0]
+    launches = [us for us in recorded_us if us > 0]
     warm = launches[WARM_UP_LAUNCHES:] or launches
     return sum(warm) / len(warm)
 

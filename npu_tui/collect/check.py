@@ -28,12 +28,9 @@ def matches(name: str, wanted: str) -> bool:
 
 def data_of(kernel: Kernel) -> set[Data]:
     sides = kernel.counters.sides if kernel.counters else ()
-    columns = (
-        values
-        for side in sides
-        for group in (side.share, side.traffic, side.metrics)
-        for values in group.values()
-    )
+    columns = []
+    for side in sides:
+        columns += [*side.share.values(), *side.traffic.values(), *side.metrics.values()]
     has: dict[Data, bool] = {
         "counters": any(np.isfinite(values).any() for values in columns),
         "timeline": any(len(trace.events) for trace in kernel.traces),

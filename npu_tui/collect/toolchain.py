@@ -67,8 +67,12 @@ def inspect(user: Mapping[str, str], monitor: Monitor = UNWATCHED) -> Host:
 
 
 def _profiler_on_path(user: Mapping[str, str]) -> str | None:
-    names = (program[0] for one in PROFILERS.values() if not one.find_script for program in one.programs)
-    return next(filter(None, (shutil.which(name, path=user.get("PATH")) for name in names)), None)
+    installed = [profiler for profiler in PROFILERS.values() if not profiler.find_script]
+    for profiler in installed:
+        for program in profiler.programs:
+            if found := shutil.which(program[0], path=user.get("PATH")):
+                return found
+    return None
 
 
 def _cann_environment(

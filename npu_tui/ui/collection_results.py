@@ -40,13 +40,14 @@ def sweep_table(collection: CollectionFolder) -> SweepTable | None:
         return None
     entries, against = outcome.sweep_entries(record), outcome.baseline_variant(record)
     timed = [entry for entry in entries if entry.runs]
+    progress = None
+    if collection.state == "running":
+        progress = (collection.progress.fraction or 0, collection.progress.stage)
     return SweepTable(
         record.id,
         entries,
         against if any(entry.variant == against for entry in timed) else None,
-        (collection.progress.fraction or 0, collection.progress.stage)
-        if collection.state == "running"
-        else None,
+        progress,
         Opening(timed[0].target, _ON_RESULTS) if timed else None,
     )
 

@@ -115,7 +115,14 @@ def _attached(name: str) -> Reading:
 
 def _either(recorded: Reading, name: str) -> tuple[Reading, ...]:
     """For a condition that captures and people spell alike."""
-    return (lambda s: value if (value := recorded(s)) is not None else s.run.attached.get(name),)
+
+    def reading(setup: Setup) -> object:
+        value = recorded(setup)
+        if value is None:
+            return setup.run.attached.get(name)
+        return value
+
+    return (reading,)
 
 
 def _listed(values: tuple[str, ...]) -> str | None:
@@ -137,7 +144,9 @@ def _megahertz(value: float | None) -> str | None:
 def _arguments(setup: Setup) -> str | None:
     """A batch's recipe has only the template, which is the same whatever its rows held."""
     recipe = setup.run.recipe
-    return (shlex.join(recipe.command[1:]) or "none") if recipe and not recipe.cases else None
+    if recipe is None or recipe.cases:
+        return None
+    return shlex.join(recipe.command[1:]) or "none"
 
 
 _SHAPE = _Check(marked("shape"), (lambda s: s.shapes or None, _attached("shape")))
@@ -177,11 +186,12 @@ def _spelling(value: str) -> str:
     return "".join(value.lower().split())
 
 
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
+
+
 def _judge(check: _Check, base: Setup, new: Setup) -> Condition:
-    values = [
-        [None if (value := reading(setup)) is None else str(value) for setup in (base, new)]
-        for reading in check.readings
-    ]
+    values = [(_text(reading(base)), _text(reading(new))) for reading in check.readings]
     known = [(ours, theirs) for ours, theirs in values if ours is not None and theirs is not None]
     for ours, theirs in known:
         if _spelling(ours) != _spelling(theirs):
@@ -202,9 +212,15 @@ def chip_status(base: Chip | None, new: Chip | None) -> Status:
         # Ascend950PR may be Ascend950PR_9589; Ascend910B2 is not Ascend910B2C.
         vague = longer.startswith(shorter) and not (base.cube_cores and new.cube_cores)
         return "unknown" if vague else "differs"
-    # Files do not tell A2 from A3, and a family alone does not say that the core counts agree.
-    families = [{"a2", "a3"} if (c.family, c.name) == ("a2", None) else {c.family} for c in (base, new)]
-    return "unknown" if families[0] & families[1] else "differs"
+    # A family alone does not say that the core counts agree.
+    return "unknown" if _possible_families(base) & _possible_families(new) else "differs"
+
+
+def _possible_families(chip: Chip) -> set[str]:
+    """Files do not tell A2 from A3."""
+    if chip.family == "a2" and chip.name is None:
+        return {"a2", "a3"}
+    return {chip.family}
 
 
 def _chip(base: Setup, new: Setup) -> Condition:

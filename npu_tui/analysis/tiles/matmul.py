@@ -58,12 +58,10 @@ def _usual(matmul: Matmul) -> list[Sides]:
     def within(sizes: Sequence[int], side: int) -> list[int]:
         return sorted({rounded_up(min(size, side), step) for size in sizes})
 
-    depths = [
-        (k, k0)
-        for k in within(_USUAL_DEPTHS, matmul.k)
-        for k0 in within((step, *_USUAL_L0_DEPTHS) if k % 32 else _USUAL_L0_DEPTHS, k)
-        if k % k0 == 0
-    ]
+    depths = []
+    for k in within(_USUAL_DEPTHS, matmul.k):
+        l0_depths = (step, *_USUAL_L0_DEPTHS) if k % 32 else _USUAL_L0_DEPTHS
+        depths += [(k, k0) for k0 in within(l0_depths, k) if k % k0 == 0]
     sides = product(within(_USUAL_SIDES, matmul.m), within(_USUAL_SIDES, matmul.n))
     return [Sides(m, n, k, k0) for m, n in sides for k, k0 in depths]
 

@@ -37,11 +37,10 @@ class VectorTiler:
 
     def tilings(self, buffer_counts: Sequence[int] = (2, 1), tiles: Sequence[Patch] = ()) -> Tilings:
         """First come those with the most buffers, then the largest. `tiles` replace the usual ones."""
-        tilings = [
-            self._tiling(tile, buffers)
-            for buffers in buffer_counts
-            for tile in tiles or dict.fromkeys(self._usual(buffers))
-        ]
+        tilings = []
+        for buffers in buffer_counts:
+            sizes = tiles or dict.fromkeys(self._usual(buffers))
+            tilings += [self._tiling(tile, buffers) for tile in sizes]
         if len(buffer_counts) > 1 and not tiles and self._fits(self._share, 1):
             # Where one tile holds a core's whole share, cutting it only makes the copies smaller.
             tilings.sort(key=lambda tiling: tiling.loops > 1)

@@ -114,7 +114,10 @@ def _runs(request: ProfileRequest) -> list[ProfilerRun]:
         "--launch-count": within("launches", recipe.launches, 1, 5000),
         "--msprof-timeout": min(math.ceil(recipe.time_limit_s or _LONGEST_TIMEOUT), _LONGEST_TIMEOUT),
     }
-    argv = [word for flag, value in flags.items() if value is not None for word in (flag, str(value))]
+    argv = []
+    for flag, value in flags.items():
+        if value is not None:
+            argv += [flag, str(value)]
     # Older versions of the script would copy a missing msopprof into the CANN installation.
     argv.append("--no-auto-msopprof")
     argv += [word for name in _chosen_kernels(recipe) for word in ("--func", name)]

@@ -88,14 +88,11 @@ class CollectiveSummary(Struct, frozen=True):
 
 def read_communication(file: DataFile) -> CollectiveSummary:
     steps = read_json(file, dict[str, dict[str, dict[str, CallSummary]]])
-    return CollectiveSummary.of(
-        [
-            (name, step, summary)
-            for step, kinds in steps.items()
-            for calls in kinds.values()
-            for name, summary in calls.items()
-        ]
-    )
+    rows = []
+    for step, kinds in steps.items():
+        for calls in kinds.values():
+            rows += [(name, step, summary) for name, summary in calls.items()]
+    return CollectiveSummary.of(rows)
 
 
 def collectives_of(

@@ -112,14 +112,11 @@ def _warn_of_unopened(archives: list[Found], log: WarningLog) -> None:
 
 def _unexported(groups: dict[tuple[str, str], list[Member]], found: list[Found]) -> tuple[str, ...]:
     """The `PROF_*` folders that hold what msprof writes while it collects, and no capture."""
-    raw = {
-        os.path.dirname(layout.own_folder(member))
-        for (_, root), members in groups.items()
-        for member in members
-        if member.role in _BESIDE_RAW_DATA
-        and layout.own_folder(member) != root
-        and not any(_within(each.path, root) for each in found)
-    }
+    raw: set[str] = set()
+    for (_, root), members in groups.items():
+        folders = {layout.own_folder(each) for each in members if each.role in _BESIDE_RAW_DATA} - {root}
+        if folders and not any(_within(each.path, root) for each in found):
+            raw.update(map(os.path.dirname, folders))
     return tuple(sorted(raw))
 
 

@@ -103,12 +103,9 @@ def _records(file: DataFile, log: WarningLog) -> list[dict[str, Any]]:
 
 
 def _record_table(file: DataFile, records: list[dict[str, Any]]) -> Table:
-    rows = [
-        (each.get("category"), key, value)
-        for each in records
-        for key, value in each.items()
-        if key != "category"
-    ]
+    rows = []
+    for record in records:
+        rows += [(record.get("category"), key, value) for key, value in record.items() if key != "category"]
     return text_table(file.name, ("category", "name", "value"), rows)
 
 

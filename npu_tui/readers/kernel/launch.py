@@ -65,7 +65,8 @@ class LaunchFiles:
         for file in files_of(members, Role.SUMMARY):
             if summary := log.attempt(read_summary, file, log):
                 self.basics, self._is_npu_compute = self.basics.filled_from(summary.basics), True
-                totals += [BlockRows.of(None, summary.totals)] if summary.totals else []
+                if summary.totals:
+                    totals.append(BlockRows.of(None, summary.totals))
                 summaries.append(summary.table)
         for file in files_of(members, Role.VISUALIZE)[:1]:
             if visualized := log.attempt(read_visualize_data, file, log):
@@ -86,7 +87,8 @@ class LaunchFiles:
         for file in files_of(members, Role.LINES):
             if lines := log.attempt(read_lines, file, log):
                 self._lines += lines[0]
-                self.tables += [lines[1]] if lines[0] else []
+                if lines[0]:
+                    self.tables.append(lines[1])
         if files_of(members, Role.SUMMARY_DB):
             from npu_tui.readers.kernel.pc_samples import read_pc_samples
 
@@ -97,9 +99,13 @@ class LaunchFiles:
     def _read_traces(self, members: Sequence[Member]) -> list[Trace]:
         """The merged trace, the cores' own and the one in the bin repeat each other: the first will do."""
         whole = files_of(members, Role.TRACE)
-        traces = [trace for file in whole for trace in self._traces_in([file], labelled=len(whole) > 1)]
-        traces = traces or self._traces_in(files_of(members, Role.CORE_TRACE))
-        traces = traces or self._traces_in([self._visualized.trace] if self._visualized.trace else [])
+        traces = []
+        for file in whole:
+            traces += self._traces_in([file], labelled=len(whole) > 1)
+        if not traces:
+            traces = self._traces_in(files_of(members, Role.CORE_TRACE))
+        if not traces and self._visualized.trace:
+            traces = self._traces_in([self._visualized.trace])
         for file in files_of(members, Role.OTHER_TRACE):
             traces += self._traces_in([file], labelled=True)
         if self._is_measured:
@@ -253,9 +259,9 @@ class LaunchFiles:
         has_code = self._instructions or self._lines or self._stall_sites or self._visualized.has_code
         if counters or self.traces or has_code or (self.basics.duration_us and not self._has_rows):
             return None
-        failure = (
-            tr("its counter files cannot be read") if self.log.errors else tr("the profiler wrote only NA")
-        )
+        failure = tr("the profiler wrote only NA")
+        if self.log.errors:
+            failure = tr("its counter files cannot be read")
         self.log.warn("collection_failed", tr("The collection failed: {reason}.", reason=failure))
         return failure
 
@@ -282,4 +288,6 @@ def _counted_clock(counters: Counters | None) -> float | None:
         return None
     rates = np.concatenate([divide(side.cycles, side.time_us) for side in counters.sides])
     rates = rates[(rates > 0) & (rates < 1e5)]
-    return float(round(median(rates))) or None if len(rates) else None
+    if not len(rates):
+        return None
+    return float(round(median(rates))) or None

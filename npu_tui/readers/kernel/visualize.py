@@ -150,12 +150,11 @@ class _Code(Struct, rename="pascal"):
 
 def _code(payload: DataFile, result: Visualized) -> None:
     code = read_json(payload, _Code)
-    result.lines += [
-        LineTotal(core, printable(f"{file.source}:{line.line}"), calls, cycles, None)
-        for file in code.files or ()
-        for line in file.lines or ()
-        for core, calls, cycles in line.by_core(code.cores)
-    ]
+    for file in code.files or ():
+        for line in file.lines or ():
+            place = printable(f"{file.source}:{line.line}")
+            for core, calls, cycles in line.by_core(code.cores):
+                result.lines.append(LineTotal(core, place, calls, cycles, None))
     for each in code.instructions or ():
         opcode, _, detail = printable(each.source).strip().partition(" ")
         pipe, kind = pipe_named(each.pipe) or printable(each.pipe), instruction_kind(opcode)

@@ -94,11 +94,9 @@ class _Program(NamedTuple):
 def read_swimlane_records(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
     log = WarningLog()
     program = _read_program(members, log)
-    kernels = [
-        kernel
-        for file in files_of(members, Role.SWIMLANE_RECORDS)
-        for kernel in log.attempt(_read_runs, file, program, context) or ()
-    ]
+    kernels: list[Kernel] = []
+    for file in files_of(members, Role.SWIMLANE_RECORDS):
+        kernels += log.attempt(_read_runs, file, program, context) or ()
     if not kernels:
         raise log.errors[-1]
     return Capture(path=root, producer=PYPTO.producer, kernels=numbered(kernels), warnings=log.warnings)

@@ -40,12 +40,11 @@ class _Interval(NamedTuple):
 
 def read_stamps(root: str, members: Sequence[Member], context: ReadContext) -> Capture:
     log = WarningLog()
-    intervals = [
-        interval
-        for role, file in members
-        for run in log.attempt(table_runs if role == Role.STAMP_TABLE else log_runs, file, log) or ()
-        for interval in _intervals(run)
-    ]
+    intervals = []
+    for role, file in members:
+        read_runs = table_runs if role == Role.STAMP_TABLE else log_runs
+        for run in log.attempt(read_runs, file, log) or ():
+            intervals += list(_intervals(run))
     if backwards := sum(interval.length < 0 for interval in intervals):
         message = trn(
             "Left out: {count} interval in which the counter goes back.",

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from npu_tui.analysis.compare.decision import TimeChange
+from npu_tui.analysis.compare.judgement import Refusal
+from npu_tui.analysis.compare.pairing import Unpaired
 from npu_tui.analysis.compare.steps import StepChange
 from npu_tui.analysis.compare.totals import OperatorChange, Totals
 from npu_tui.model.language import in_sequence, tr, trn
@@ -145,14 +147,12 @@ def _totals(totals: Totals, most: int | None) -> list[Block]:
     figures = figures_section("", totals.figures).blocks
     operators, more = _first(totals.operators, most and most // 2)
     operators_header = (tr("operator type"), tr("launches"), tr("baseline"), tr("new"), tr("change"))
+    operators_title = tr("By operator type, in the whole run")
+    if totals.calls:
+        operators_title = tr("By operator type, in one call or step")
     sections: list[Block] = [
         Section(tr("Whole run"), [Rows(header, outcomes, 2, optional=(6, 5)), _steps_note(totals), *figures]),
-        Section(
-            tr("By operator type, in one call or step")
-            if totals.calls
-            else tr("By operator type, in the whole run"),
-            [Rows(operators_header, list(map(operator_cells, operators))), more],
-        ),
+        Section(operators_title, [Rows(operators_header, list(map(operator_cells, operators))), more]),
     ]
     if not totals.case:
         return sections
@@ -201,18 +201,12 @@ def _edit(edit: RunDiff, most: int | None) -> Section:
 
 
 def _not_compared(comparison: Comparison, most: int | None) -> Section:
-    leads = [Span(tr("refused"), "critical")] * len(comparison.refused) + [
-        Span(tr(each.side), "muted") for each in comparison.unpaired
-    ]
-    reasons = [
-        f"{words.kernel_title(each.kernel, each.case, each.shapes)}: {each.reason}"
-        for each in comparison.refused
-    ]
-    reasons += [
-        f"{words.kernel_title(each.kernel, each.case, each.shapes)}: {each.reason}"
-        for each in comparison.unpaired
-    ]
-    shown, more = _first(list(zip(leads, reasons, strict=True)), most)
+    def why(left_out: Refusal | Unpaired) -> str:
+        return f"{words.kernel_title(left_out.kernel, left_out.case, left_out.shapes)}: {left_out.reason}"
+
+    rows = [(Span(tr("refused"), "critical"), why(each)) for each in comparison.refused]
+    rows += [(Span(tr(each.side), "muted"), why(each)) for each in comparison.unpaired]
+    shown, more = _first(rows, most)
     return Section(tr("Not compared"), [Fields(shown), more])
 
 
@@ -250,11 +244,9 @@ def warning_messages(comparison: Comparison) -> list[str]:
     def scoped(message: str, pairs: list[Pair]) -> str:
         if len(pairs) == len(comparison.pairs):
             return message
-        scope = (
-            words.pair_title(pairs[0])
-            if len(pairs) == 1
-            else trn("{count} pair", "{count} pairs", len(pairs))
-        )
+        scope = trn("{count} pair", "{count} pairs", len(pairs))
+        if len(pairs) == 1:
+            scope = words.pair_title(pairs[0])
         return f"{message} ({scope})"
 
     return [*(each.message for each in comparison.warnings), *(scoped(*each) for each in about.items())]

@@ -25,8 +25,9 @@ def moved(use: EdgeUse) -> str:
 def rate(gbps: float | None, unit: str = " GB/s") -> str:
     if gbps is None:
         return UNKNOWN
-    digits = "<0.1" if 0 < gbps < 0.1 else figure(gbps, 2 if gbps < 1 else 3)
-    return digits + unit
+    if 0 < gbps < 0.1:
+        return "<0.1" + unit
+    return figure(gbps, 2 if gbps < 1 else 3) + unit
 
 
 def of_peak(share_pct: float | None, *, certain: bool) -> str:

@@ -109,15 +109,15 @@ def _facts(use: MemoryUse) -> Iterator[Section]:
         tr("L2 cache"), [Shares([Share(label, pct, "task") for label, pct in hits if pct is not None])]
     )
 
-    copies = [
-        (f"{side.side} {pipe}", byte_size(size))
-        for side in use.sides
-        for pipe, size in side.copy_bytes.items()
-    ]
+    copies = []
+    for side in use.sides:
+        copies += [(f"{side.side} {pipe}", byte_size(size)) for pipe, size in side.copy_bytes.items()]
     yield Section(tr("Mean copy size"), [Fields(copies)])
 
     # The first word of a kind's id is its unit.
-    mix = [(kind, pct) for side in use.sides for kind, pct in side.mix_pct.items() if pct]
+    mix = []
+    for side in use.sides:
+        mix += [(kind, pct) for kind, pct in side.mix_pct.items() if pct]
     shares = [Share(kind, pct, kind.partition(" ")[0].upper()) for kind, pct in mix]
     yield Section(tr("Instructions, % of time"), [Shares(shares)])
     yield Section(tr("Conflicts, % of time"), [Shares(list(_conflicts(use)))])

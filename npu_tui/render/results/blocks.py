@@ -172,9 +172,7 @@ def _history_row(step: HistoryStep, *, is_best: bool) -> tuple[Words, ...]:
     gained = times(step.speedup) if step.speedup else ""
     if step.promise is None:
         return name, words.time(step.row), decision, gained, "", ""
-    finding = (
-        step.promise.title
-        if step.promise.addressed
-        else tr("{finding} (its cause stays)", finding=step.promise.title)
-    )
+    finding = step.promise.title
+    if not step.promise.addressed:
+        finding = tr("{finding} (its cause stays)", finding=finding)
     return name, words.time(step.row), decision, gained, times(step.promise.ceiling), finding

@@ -136,12 +136,13 @@ def _leaders(results: Results) -> list[str]:
     for case in results.cases:
         if (best := results.ranked(case)[0]).place:
             won.setdefault(None if best.tied else best.variant, []).append(case)
-    return [
-        tr("{variant} is fastest in: {cases}.", variant=variant, cases=first_few(cases, 8))
-        if variant
-        else tr("A tie for first in: {cases}.", cases=first_few(cases, 8))
-        for variant, cases in list(won.items())[:4]
-    ]
+    said = []
+    for variant, cases in list(won.items())[:4]:
+        if variant:
+            said.append(tr("{variant} is fastest in: {cases}.", variant=variant, cases=first_few(cases, 8)))
+        else:
+            said.append(tr("A tie for first in: {cases}.", cases=first_few(cases, 8)))
+    return said
 
 
 def provenance(results: Results) -> list[str]:

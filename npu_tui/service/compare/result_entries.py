@@ -75,7 +75,9 @@ def compare_entries(
 
     old_name, new_name = base.kernel or kernel or "", new.kernel or kernel or ""
     kernels = f"{old_name}={new_name}" if old_name or new_name else None
-    return compare(repeats(base), repeats(new), kernel=kernels, whole_run=whole_run, assessor=assessor, monitor=monitor)
+    return compare(
+        repeats(base), repeats(new), kernel=kernels, whole_run=whole_run, assessor=assessor, monitor=monitor
+    )
 
 
 def _by_folder(pieces: Sequence[Piece], *, is_tree: bool) -> tuple[ResultEntry, ...]:

@@ -66,13 +66,11 @@ class _Writer:
     def times_ns(self, rows: slice | Indexes) -> tuple[Ticks, Ticks]:
         """Perfetto keeps whole nanoseconds, and its own rounding of lengths would make events overlap."""
         events, per_us = self.trace.events, self.timeline.ticks_per_us or 0
-        start, end = (
-            (ticks + 500) // 1000
-            if self.trace.unit == "us"
-            else np.rint(ticks * (1000 / per_us)).astype(np.int64)
-            for ticks in (events.start[rows] - self.origin, events.end[rows] - self.origin)
-        )
-        return start, end
+        start, end = events.start[rows] - self.origin, events.end[rows] - self.origin
+        if self.trace.unit == "us":
+            return (start + 500) // 1000, (end + 500) // 1000
+        ns_per_tick = 1000 / per_us
+        return np.rint(start * ns_per_tick).astype(np.int64), np.rint(end * ns_per_tick).astype(np.int64)
 
     def lay_out(self) -> Iterator[dict[str, Any]]:
         """Gives each event its process and thread, and yields the events that name and order those."""

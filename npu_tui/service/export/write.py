@@ -82,14 +82,13 @@ def export(
             free_target(target, force)  # It may have appeared meanwhile.
     except OSError as error:
         raise InputError(out, tr("cannot be written: {reason}", reason=error.strerror or error)) from None
-    return Exported(
-        str(out),
-        format,
-        what,
-        rows,
-        any(capture.synthetic for capture, _ in sources),
-        distinct(warning for pair in sources for each in pair if each for warning in each.warnings),
-    )
+    warnings: list[CaptureWarning] = []
+    for capture, source_kernel in sources:
+        warnings += capture.warnings
+        if source_kernel:
+            warnings += source_kernel.warnings
+    synthetic = any(capture.synthetic for capture, _ in sources)
+    return Exported(str(out), format, what, rows, synthetic, distinct(warnings))
 
 
 def _check_options(format: str, what: str, trace: str | None, clock_mhz: float | None) -> None:
@@ -152,11 +151,10 @@ def _timelines(
 ) -> list[ExportedTrace]:
     """The streams of the `whole` captures, and the traces of the kernels."""
     found = [ExportedTrace(capture, None, capture.streams, clock_mhz) for capture in whole if capture.streams]
-    found += [
-        ExportedTrace(capture, kernel, trace, clock_mhz or trace.clock_mhz or _clock_of(kernel))
-        for capture, kernel in kernels
-        for trace in kernel.traces
-    ]
+    for capture, kernel in kernels:
+        for trace in kernel.traces:
+            trace_mhz = clock_mhz or trace.clock_mhz or _clock_of(kernel)
+            found.append(ExportedTrace(capture, kernel, trace, trace_mhz))
     if not found and any(capture.streams for capture, _ in kernels):
         raise UsageError(tr("an application's streams hold all its kernels: leave out --kernel"))
     if not found:

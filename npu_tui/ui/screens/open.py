@@ -18,12 +18,11 @@ from npu_tui.model.host import sample_paths
 from npu_tui.model.language import marked, tr, trn
 from npu_tui.model.text import first_few, printable
 from npu_tui.render.drawing.palette import Palette
-from npu_tui.render.runs import summary_cells
 from npu_tui.service.collect import unfinished
 from npu_tui.service.runs import saved_runs
 from npu_tui.ui.collection import Collection, CollectionLog
 from npu_tui.ui.keys import bindings
-from npu_tui.ui.screens.places import Place, find_places, listing_of, saved_places
+from npu_tui.ui.screens.places import Place, detail_line, find_places, listing_of, saved_places, summary_line
 from npu_tui.ui.shell import Shell
 from npu_tui.ui.widgets.dialogs import LABEL_HINT, Confirm, Prompt
 from npu_tui.ui.widgets.footer import Footer
@@ -113,9 +112,10 @@ class OpenScreen(Screen[None], inherit_bindings=False):
     @property
     def _chosen(self) -> list[Place]:
         """Those that are selected, else the one under the cursor."""
-        return [place for place in self.places if place.path in self._selected] or list(
-            filter(None, [self._current])
-        )
+        selected = [place for place in self.places if place.path in self._selected]
+        if not selected and self._current:
+            return [self._current]
+        return selected
 
     def _list(self, go_to: str | None = None) -> None:
         # Rows arrive while the user looks. The cursor stays on its row, unless it never left the top.
@@ -127,8 +127,9 @@ class OpenScreen(Screen[None], inherit_bindings=False):
         )
         # A filter could hide the run that was just made.
         self._grid.show(listing, keep=go_to is None or (current is not None and current.path == go_to))
-        for row in (row for row, place in enumerate(self.places) if place.path == wanted):
-            self._grid.go_to(row)
+        for row, place in enumerate(self.places):
+            if place.path == wanted:
+                self._grid.go_to(row)
         self._describe()
 
     def _describe(self) -> None:
@@ -136,27 +137,8 @@ class OpenScreen(Screen[None], inherit_bindings=False):
 
         def about(palette: Palette, width: int) -> Iterator[RenderableType]:
             if place is not None:
-                yield Text(
-                    "   ".join(summary_cells(place.summary)) if place.summary else place.remark,
-                    no_wrap=True,
-                    overflow="ellipsis",
-                )
-                conditions = (
-                    [f"{name}={value}" for name, value in (place.run.values | place.run.conditions).items()]
-                    if place.run
-                    else []
-                )
-                where = "  ".join((*conditions, place.run.source if place.run else place.path))
-                if place.sweep:
-                    where = tr("enter opens its results")
-                if place.left:
-                    is_running = place.left.state == "running"
-                    where = (
-                        tr("enter follows it")
-                        if is_running
-                        else tr("enter opens its data, i saves it, d deletes it")
-                    )
-                yield Text(printable(where), palette["muted"], no_wrap=True, overflow="ellipsis")
+                yield Text(summary_line(place), no_wrap=True, overflow="ellipsis")
+                yield Text(printable(detail_line(place)), palette["muted"], no_wrap=True, overflow="ellipsis")
 
         self._about.show(about)
         self._grid.repaint()
@@ -249,21 +231,19 @@ class OpenScreen(Screen[None], inherit_bindings=False):
 
     def _import(self, places: list[Place]) -> None:
         def save(worker: Worker, label: str) -> saved_runs.SavedRun:
-            if len(places) == 1 or not label:
-                return [_save(worker, place, label or None) for place in places][-1]
-            return [_save(worker, place, f"{label}-{number}") for number, place in enumerate(places, 1)][-1]
+            for number, place in enumerate(places, 1):
+                if label and len(places) > 1:
+                    run = _save(worker, place, f"{label}-{number}")
+                else:
+                    run = _save(worker, place, label or None)
+            return run
 
-        title = (
-            tr("Import as")
-            if len(places) == 1
-            else tr("Import {count} runs, numbered after", count=len(places))
-        )
+        title = tr("Import as")
+        if len(places) > 1:
+            title = tr("Import {count} runs, numbered after", count=len(places))
+        hint = tr("A label, which commands take in place of a path. By default, the folder's name.")
         self._ask(
-            Prompt(
-                title,
-                "",
-                tr("A label, which commands take in place of a path. By default, the folder's name."),
-            ),
+            Prompt(title, "", hint),
             lambda label: self._change(lambda worker: save(worker, label), marked("Saved as {name}.")),
         )
 
@@ -277,11 +257,9 @@ class OpenScreen(Screen[None], inherit_bindings=False):
         if place and place.sweep:
             self.app.say(tr(_ONE_TRIAL), "moderate")
         elif place:
-            said = (
-                marked("{name} is no longer the baseline.")
-                if place.is_baseline
-                else marked("{name} is the baseline: open another run, and 6 compares them.")
-            )
+            said = marked("{name} is the baseline: open another run, and 6 compares them.")
+            if place.is_baseline:
+                said = marked("{name} is no longer the baseline.")
             self._change(lambda worker: choose(worker, place), said)
 
     def action_rename(self) -> None:

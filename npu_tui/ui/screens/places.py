@@ -159,6 +159,26 @@ def _age(moment: float) -> str:
     return tr("now") if moment else ""
 
 
+def summary_line(place: Place) -> str:
+    if place.summary is None:
+        return place.remark
+    return "   ".join(summary_cells(place.summary))
+
+
+def detail_line(place: Place) -> str:
+    """What can be done with it, or else its conditions and where it is."""
+    if place.left and place.left.state == "running":
+        return tr("enter follows it")
+    if place.left:
+        return tr("enter opens its data, i saves it, d deletes it")
+    if place.sweep:
+        return tr("enter opens its results")
+    if place.run is None:
+        return place.path
+    conditions = [f"{name}={value}" for name, value in (place.run.values | place.run.conditions).items()]
+    return "  ".join((*conditions, place.run.source))
+
+
 def listing_of(places: Sequence[Place], selected: set[str], empty: str) -> Listing:
     names = [place.name for place in places]
     kernels = [place.kernel for place in places]

@@ -109,11 +109,10 @@ class TimelineDrawing:
         state, line = self._state, self._state.lines[number]
         if state.at in line or line not in self._titles:
             row = state.rows[line[0]]
-            title = (
-                heading(row, gutter + state.width)
-                if self._is_heading(row)
-                else line_title(state, line, gutter)
-            )
+            if self._is_heading(row):
+                title = heading(row, gutter + state.width)
+            else:
+                title = line_title(state, line, gutter)
             if state.at in line:
                 return title
             self._titles[line] = title

@@ -118,9 +118,9 @@ class Pictures:
         skip = -(-state.rows_per_line // _MOST_LANES_ON_A_LINE)
         shown = [row.shown_lane for line in lines for row in line[::skip]]
         per_line = -(-state.rows_per_line // skip)
-        places = [
-            per_line * number + at for number, line in enumerate(lines) for at in range(len(line[::skip]))
-        ]
+        places: list[int] = []
+        for number, line in enumerate(lines):
+            places += range(per_line * number, per_line * number + len(line[::skip]))
         halves = TimeCells.across(state.start + track.shift, state.step / 2, 2 * state.width)
         busy = np.full((len(lines) * per_line, 2 * state.width), np.nan)
         light = state.spotlight.on_lane if state.spotlight else lambda lane: lane.busy

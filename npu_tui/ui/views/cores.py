@@ -43,9 +43,11 @@ def _why_no_rows(kernel: Kernel) -> str:
 
 
 def _notes(subject: Subject, loads: Sequence[SideLoad]) -> Iterator[str]:
-    for load in (load for load in loads if load.rows_are == "blocks"):
-        cores = load_title(load)
-        yield tr("{cores}: idle.", cores=cores) if load.idle else tr("{clause}.", clause=cores)
+    for load in loads:
+        if load.rows_are == "blocks" and load.idle:
+            yield tr("{cores}: idle.", cores=load_title(load))
+        elif load.rows_are == "blocks":
+            yield tr("{clause}.", clause=load_title(load))
     if subject.trace is None:
         yield tr("No timeline: --aic-metrics=PipeTimeline (A5) or the simulator gives one.")
     elif subject.trace.sampled and loads and loads[0].source == "trace":
@@ -119,9 +121,14 @@ class _Rows:
 
     def _label_column(self) -> Column:
         first = self.loads[0]
-        title = tr("core") if first.source == "trace" else tr("block")
+        if first.rows_are == "launches":
+            title = tr("launch")
+        elif first.source == "trace":
+            title = tr("core")
+        else:
+            title = tr("block")
         return Column(
-            tr("launch") if first.rows_are == "launches" else title,
+            title,
             max(len(self.label(int(row) - 1)) for row in self._firsts[1:]),
             lambda cell: self.label(cell.row),
             self.label,
@@ -207,19 +214,26 @@ class CoresView(View):
             return
 
         def banner(palette: Palette, width: int) -> Iterator[RenderableType]:
-            yield from launch_lines(kernel, palette, width) if kernel else ()
+            if kernel:
+                yield from launch_lines(kernel, palette, width)
             if notes := in_sequence(_notes(subject, loads)):
                 yield Text(notes, palette["muted"])
 
         self._banner.show(banner)
-        self._rows = _Rows(loads, kernel) if kernel else None
-        self._grid.show(self._rows.listing() if self._rows else Listing((), 0, tr("No kernel ran.")))
+        if kernel:
+            self._rows = _Rows(loads, kernel)
+            self._grid.show(self._rows.listing())
+        else:
+            self._rows = None
+            self._grid.show(Listing((), 0, tr("No kernel ran.")))
         if self.evidence and self.evidence.core:
             self.locate(self.evidence)
 
     def locate(self, location: Location) -> None:
+        if self._rows is None:
+            return
         first = 0
-        for load in self._rows.loads if self._rows else ():
+        for load in self._rows.loads:
             if location.core in load.labels:
                 self._grid.go_to(first + load.labels.index(location.core))
             elif location.core is None and load.side == location.side:

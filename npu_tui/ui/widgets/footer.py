@@ -34,11 +34,10 @@ class Footer(Canvas):
 
     def _status_changed(self, _: object = None) -> None:
         # An idle explorer must not wake up.
-        (
-            self._ticker.resume
-            if any(worker.label for worker in self.app.threads.running)
-            else self._ticker.pause
-        )()
+        if any(worker.label for worker in self.app.threads.running):
+            self._ticker.resume()
+        else:
+            self._ticker.pause()
         self.repaint()
 
     def draw(self, width: int, height: int) -> Iterator[Strip]:
