@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
+from npu_tui.analysis.compare.decision import MIN_CHANGE
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import (
     Cancelled,
@@ -19,11 +19,13 @@ from npu_tui.model.recipe import Recipe
 from npu_tui.render.document.json import as_plain_data
 from npu_tui.render.report.json import report_json
 from npu_tui.service.assess.application import assess_run
+from npu_tui.service.assess.assessor import Assessor
 from npu_tui.service.assess.dependencies import parse_change
-from npu_tui.service.assess.kernel import assess as _assess
-from npu_tui.service.assess.kernel import load_rules
+from npu_tui.service.assess.kernel import Assessment, load_rules
 from npu_tui.service.collect.run import collect as _collect
+from npu_tui.service.collect.run_maker import Collected
 from npu_tui.service.compare.comparison import Comparison
+from npu_tui.service.compare.opening import Comparable
 from npu_tui.service.compare.two_runs import compare as _compare
 from npu_tui.service.report.build import build_report
 from npu_tui.service.runs.captures import open_captures as _open_captures
@@ -31,6 +33,7 @@ from npu_tui.service.runs.captures import open_described
 from npu_tui.service.runs.saved_runs import import_run as _import_run
 from npu_tui.verdict.result import Finding, Language, Mark, Verdict
 from npu_tui.verdict.rules import Rules
+from npu_tui.workspace.record import SavedRun
 
 __all__ = [
     "Cancelled",
@@ -55,26 +58,88 @@ __all__ = [
     "report",
 ]
 
-_Result = TypeVar("_Result")
+
+def open_captures(
+    path: str | os.PathLike[str],
+    *,
+    soc: str | None = None,
+    use_cache: bool = True,
+    progress: Progress | None = None,
+    cancel: CancelToken | None = None,
+) -> tuple[Capture, ...]:
+    """Every capture at `path`: a file, a folder, or a saved run's id or label."""
+    return _open_captures(path, soc=soc, use_cache=use_cache, monitor=Monitor(progress, cancel))
 
 
-def _watched(function: Callable[..., _Result]) -> Callable[..., _Result]:
-    """The API takes `progress` and `cancel`, where the package passes one monitor."""
+def assess(
+    kernel: Kernel,
+    *,
+    capture: Capture | None = None,
+    facts: Mapping[str, float] | None = None,
+    rules: Rules | None = None,
+    written_in: Language | None = None,
+    source: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+    cancel: CancelToken | None = None,
+) -> Assessment:
+    """The verdict on a kernel. With its `capture` it is the report's, which knows the run around it."""
+    capture = capture or Capture(path="", producer="", kernels=(kernel,))
+    assessor = Assessor(facts, rules, written_in, source=source)
+    return assessor.assess(capture, kernel, monitor=Monitor(progress, cancel))
 
-    @wraps(function)
-    def call(
-        *arguments: Any, progress: Progress | None = None, cancel: CancelToken | None = None, **options: Any
-    ) -> _Result:
-        return function(*arguments, monitor=Monitor(progress, cancel), **options)
 
-    return call
+def compare(
+    base: Comparable,
+    new: Comparable,
+    *,
+    kernel: str | None = None,
+    noise: float | None = None,
+    min_change: float = MIN_CHANGE,
+    force: bool = False,
+    soc: str | None = None,
+    calls: tuple[float, float] | None = None,
+    whole_run: bool = False,
+    progress: Progress | None = None,
+    cancel: CancelToken | None = None,
+) -> Comparison:
+    """Whether a change helped. Each run is a path, a saved run or open captures."""
+    return _compare(
+        base,
+        new,
+        kernel=kernel,
+        noise=noise,
+        min_change=min_change,
+        force=force,
+        soc=soc,
+        calls=calls,
+        whole_run=whole_run,
+        monitor=Monitor(progress, cancel),
+    )
 
 
-assess = _watched(_assess)
-collect = _watched(_collect)
-compare = _watched(_compare)
-import_run = _watched(_import_run)
-open_captures = _watched(_open_captures)
+def import_run(
+    path: str | os.PathLike[str],
+    *,
+    label: str | None = None,
+    link: bool = False,
+    conditions: Mapping[str, str] | None = None,
+    progress: Progress | None = None,
+    cancel: CancelToken | None = None,
+) -> SavedRun:
+    """Saves the captures at `path` as a run. With `link`, they are not copied."""
+    return _import_run(path, label=label, link=link, conditions=conditions, monitor=Monitor(progress, cancel))
+
+
+def collect(
+    recipe: Recipe,
+    *,
+    label: str | None = None,
+    log: Callable[[str], None] | None = None,
+    progress: Progress | None = None,
+    cancel: CancelToken | None = None,
+) -> Collected:
+    """Builds and profiles as the recipe says, and saves the run. `log` is called with each line."""
+    return _collect(recipe, label=label, log=log, monitor=Monitor(progress, cancel))
 
 
 def report(
@@ -122,7 +187,6 @@ def report(
         rules=rules,
         written_in=written_in,
         source=source,
-        paths=paths,
         marks=marks,
         changes=changes,
         monitor=monitor,

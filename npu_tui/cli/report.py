@@ -100,7 +100,6 @@ def command(
             rules=rules,
             written_in=written_in,
             source=source,
-            paths=paths,
             marks=marks,
             changes=changes,
             every_path=output != "text",

@@ -22,13 +22,12 @@ from npu_tui.service.assess.application import RunAssessment, assess_runs
 from npu_tui.service.assess.assessor import Assessor
 from npu_tui.service.assess.kernel import Assessment, Rules, load_rules
 from npu_tui.service.assess.measure import measure_tasks
-from npu_tui.service.compare.opening import Origin
 from npu_tui.service.runs import saved_runs
 from npu_tui.service.runs.captures import open_described, select_kernels
 from npu_tui.service.runs.names import saved_run_named
 from npu_tui.service.runs.tensors import describe_kernels
 from npu_tui.ui.request import Request
-from npu_tui.verdict.result import Edit, Mark
+from npu_tui.verdict.result import Mark
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,18 +60,15 @@ class Subject:
 
 class Session:
     def __init__(self, request: Request, whole: tuple[Capture, ...], rules: Rules, monitor: Monitor) -> None:
-        self.request, self.whole, self._assessor = (
-            request,
-            whole,
-            Assessor(request.facts, rules, request.written_in, source=request.source, paths=request.paths),
-        )
+        self.request, self.whole = request, whole
+        self.assessor = Assessor(request.facts, rules, request.written_in, source=request.source)
         shown = as_whole_runs(whole) if request.whole_run else whole
         self.captures = select_step(_with_typed_tensors(request, shown), request.step)
         self.steps = sorted({step for capture in whole for step in step_numbers(capture)})
         self.saved = saved_run_named(request.paths[0]) if len(request.paths) == 1 else None
         """The saved run that is open, if it is one."""
         self.kernels = select_kernels(self.captures, None)
-        assessed, job = assess_runs(self.captures, self._assessor, monitor)
+        assessed, job = assess_runs(self.captures, self.assessor, monitor)
         self._runs = dict(zip(self.captures, assessed, strict=True))
         self._ranks: set[Capture] = set()
         for stage in (job, *job.others) if job else ():
@@ -113,35 +109,22 @@ class Session:
         run = self._runs[capture]
         if kernel is None and (leading := leading_kernel(select_kernels([capture], None))):
             kernel = next((fix.kernel for fix in run.fixes if fix.kernel), leading[1]) if run else leading[1]
-        assessment = self._assessor.assess(capture, kernel, monitor=monitor) if kernel else None
+        assessment = self.assessor.assess(capture, kernel, monitor=monitor) if kernel else None
         tasks = measure_tasks(kernel.trace) if kernel and kernel.trace else None
         listed = self._listed(capture if capture in self._ranks else self.leading_run)
         self.listed_count = len(listed.items)
         return Subject(capture, assessment, tasks, run, listed, self._topics(run))
 
     def set_library(self, kernel: Kernel, is_librarys: bool) -> None:
-        self._assessor.set_library(kernel, is_librarys)
+        self.assessor.set_library(kernel, is_librarys)
 
     def set_source(self, source: str | None) -> None:
-        self._assessor.set_source(source)
+        self.assessor.set_source(source)
         self.request = replace(self.request, source=source)
 
     def mark(self, subject: Subject, lever: str, mark: Mark | None) -> None:
         if subject.kernel:
-            self._assessor.mark(subject.capture, subject.kernel, {lever: mark})
-
-    def offered_edit(self, origin: Origin, kernel: Kernel) -> Edit | None:
-        """The first edit for a kernel that is compared against. It is one of those open, or a saved run's."""
-        assessor = self._assessor
-        capture = next((capture for capture, each in self.kernels if each is kernel), None)
-        if capture is None:
-            request = self.request
-            paths = [origin.run or origin.path]
-            assessor = Assessor(
-                request.facts, assessor.rules, request.written_in, source=request.source, paths=paths
-            )
-            capture = Capture(path=origin.path, producer="", kernels=(kernel,), synthetic=origin.synthetic)
-        return next(iter(assessor.assess(capture, kernel).verdict.edits), None)
+            self.assessor.mark(subject.capture, subject.kernel, {lever: mark})
 
     def _list_kernels(self, rank: Capture | None) -> Breakdown[LaunchGroup]:
         """The ranks of a job have the same kernels, so those of one are listed at a time."""

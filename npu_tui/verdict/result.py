@@ -222,3 +222,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
     skipped: tuple[Skipped, ...] = ()
     passed: tuple[str, ...] = ()
     """Rules that were judged and did not fire."""
+
+    def edits_for(self, finding: Finding) -> tuple[Advice, ...]:
+        """Its advice. What is in the list of edits comes from there, with its lines."""
+        listed: dict[str, Advice] = {edit.lever: edit for edit in self.edits}
+        return tuple(listed.get(advice.lever, advice) for advice in finding.advice)

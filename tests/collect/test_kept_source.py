@@ -22,7 +22,7 @@ def project(tmp_path, monkeypatch):
 
 def assessed(run, **options):
     (capture,) = api.open_captures(run.id)
-    return Assessor(paths=[run.id], **options).assess(capture, capture.kernels[0])
+    return Assessor(**options).assess(capture, capture.kernels[0])
 
 
 def test_a_run_is_judged_on_its_source_from_before_the_build(stand_ins, project):

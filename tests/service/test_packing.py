@@ -90,6 +90,26 @@ def test_a_pack_keeps_its_failed_check_in_a_folder_and_when_unzipped(run, tmp_pa
     assert [row["status"] for row in rows] == ["check_failed", "ok"]
 
 
+@pytest.mark.parametrize(
+    ("place", "is_unzipped"), [("inbox", False), ("inbox", True), ("inbox/monday", True)]
+)
+def test_report_and_compare_keep_the_record_of_a_pack_in_a_folder(run, tmp_path, is_unzipped, place):
+    (tmp_path / place).mkdir(parents=True)
+    if is_unzipped:
+        shutil.unpack_archive(STORED, f"{place}/fast")
+    else:
+        shutil.copy(STORED, f"{place}/fast.zip")
+    report = run("report", "inbox")[1]
+    assert "8x4" in report and "Try 256 next" in report
+
+    def outcome(new):
+        compared = json.loads(run("compare", STORED, new, "--format", "json", "--force")[1])
+        return compared["decision"], compared["failure"], compared["pairs"][0]["conditions"]
+
+    assert outcome("inbox") == outcome(STORED)
+    assert outcome("inbox")[0] == "REVERT"
+
+
 def rewritten(entries):
     with zipfile.ZipFile("run.zip") as packed:
         contents = {name: packed.read(name) for name in packed.namelist()}

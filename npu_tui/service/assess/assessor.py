@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -19,7 +18,7 @@ from npu_tui.service.assess.kernel import Assessment, Rules, assess_evidence, ch
 from npu_tui.service.assess.kernel_source import KernelSource, SourceFinder
 from npu_tui.service.assess.marks import read_marks, write_marks
 from npu_tui.service.assess.measure import measure
-from npu_tui.service.runs.names import saved_run_named
+from npu_tui.service.runs.names import run_with_id
 from npu_tui.verdict.engine import has_finding
 from npu_tui.verdict.gather import Evidence
 from npu_tui.verdict.languages import checked_language, language_by_recipe
@@ -35,7 +34,7 @@ if TYPE_CHECKING:
 class Assessor:
     """Beside the capture, it goes by the kernel's source and by the edits that the user has marked.
 
-    `paths` are what the captures were opened by, which may be saved runs. `source` is a file or a folder.
+    `source` is a file or a folder.
     """
 
     def __init__(
@@ -45,17 +44,15 @@ class Assessor:
         written_in: Language | None = None,
         *,
         source: str | os.PathLike[str] | None = None,
-        paths: Sequence[str | os.PathLike[str]] = (),
     ) -> None:
         self.written_in = checked_language(written_in)
         self.rules = rules or built_in_rules()
         self.facts = checked_facts(facts or {}, self.rules)
         self._finder = SourceFinder(source)
-        self._runs = [run for run in map(saved_run_named, paths) if run]
         self._judged: dict[Kernel, Assessment] = {}
         self._libraries: dict[Kernel, dict[str, float]] = {}
         self._span_us, self._marks = cache(model_span_us), cache(read_marks)
-        self._run_of, self._project_of = cache(self._find_run), cache(self._find_project)
+        self._run_of, self._project_of = cache(run_with_id), cache(self._find_project)
 
     def set_library(self, kernel: Kernel, is_librarys: bool) -> None:
         """Overrules what the kernel's name suggests."""
@@ -86,6 +83,12 @@ class Assessor:
             self._judged[kernel] = judged
         return judged
 
+    def assess_without_advice(self, capture: Capture, kernel: Kernel, monitor: Monitor) -> Assessment:
+        """For those who read the findings of thousands of kernels, and no edits. Nothing is kept."""
+        stats = measure(kernel, monitor=monitor)
+        evidence, _ = self._gather(capture, stats, monitor)
+        return assess_evidence(stats, evidence, self.rules, advised=False)
+
     def has_finding(self, capture: Capture, kernel: Kernel, at_least: Severity, monitor: Monitor) -> bool:
         """What `assess` would tell, with nothing worded or kept."""
         evidence, _ = self._gather(capture, measure(kernel, monitor=monitor), monitor)
@@ -94,7 +97,7 @@ class Assessor:
     def _gather(
         self, capture: Capture, stats: KernelStats, monitor: Monitor
     ) -> tuple[Evidence, KernelSource | None]:
-        run, kernel = self._run_of(capture), stats.kernel
+        run, kernel = self._run_of(capture.run_id), stats.kernel
         source = self._finder.find(capture, stats, run, monitor)
         if source and not source.files.chosen and self.written_in not in (None, source.reading.written_in):
             source = None  # It only has the kernel's name.
@@ -114,18 +117,8 @@ class Assessor:
         )
         return evidence, source
 
-    def _find_run(self, capture: Capture) -> SavedRun | None:
-        if not self._runs:
-            return None
-        from npu_tui.workspace.store import data_root
-
-        path = Path(os.path.realpath(capture.path))
-        return next(
-            (run for run in self._runs if path.is_relative_to(os.path.realpath(data_root(run)))), None
-        )
-
     def _find_project(self, capture: Capture) -> str:
-        run = self._run_of(capture)
+        run = self._run_of(capture.run_id)
         if run is None or run.packed_on:
             return project_of()
         from npu_tui.service.runs.projects import project_of_run

@@ -73,9 +73,10 @@ def _kernel_fixes(stats: RunStats, assessor: Assessor) -> Iterator[Fix]:
         kernel = capture.kernels[index]
         if holds_exchange(kernel.operator or kernel.name):
             continue  # Its idle pipes wait for other ranks, which is a finding of the run.
-        findings = assessor.assess(capture, kernel).verdict.findings
-        if (finding := next((each for each in findings if each.in_fix_list), None)) is None:
+        verdict = assessor.assess(capture, kernel).verdict
+        if (finding := next((each for each in verdict.findings if each.in_fix_list), None)) is None:
             continue
+        finding = replace(finding, advice=verdict.edits_for(finding))
         share = _saved_share(kernel, finding)
         if share is None and "unexplained" in finding.about:
             continue  # Neither a cause nor a bound is known.

@@ -71,12 +71,6 @@ def assess(
     return assess_evidence(stats, evidence, rules)
 
 
-def assess_without_advice(kernel: Kernel, *, monitor: Monitor = UNWATCHED) -> Assessment:
-    """For those who read the findings of thousands of kernels, and no edits."""
-    rules, stats = built_in_rules(), measure(kernel, monitor=monitor)
-    return assess_evidence(stats, gather_evidence(stats, {}, rules, monitor=monitor), rules, advised=False)
-
-
 def gather_evidence(
     stats: KernelStats,
     given: Mapping[str, float],

@@ -1,7 +1,7 @@
 """What a comparison concludes, and why. A kernel gets its verdict only when someone asks for it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from msgspec import Struct
@@ -15,11 +15,12 @@ from npu_tui.analysis.compare.measured import RunFault
 from npu_tui.analysis.compare.pairing import Unpaired
 from npu_tui.analysis.compare.totals import Totals
 from npu_tui.analysis.launch_lengths import mixed_lengths
-from npu_tui.model.capture import Kernel
+from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.service.assess.kernel import Assessment, assess, assess_without_advice
+from npu_tui.service.assess.assessor import Assessor
+from npu_tui.service.assess.kernel import Assessment
 from npu_tui.service.compare.edits import RunDiff
 from npu_tui.service.compare.opening import Origin
 from npu_tui.service.compare.promises import (
@@ -44,14 +45,16 @@ class BudgetChange(Struct, frozen=True):
 @dataclass(eq=False)
 class Pair:
     change: KernelChange
-    base_kernel: Kernel
-    new_kernel: Kernel
+    base_launch: tuple[Capture, Kernel]
+    new_launch: tuple[Capture, Kernel]
     """Where launches were pooled, these are the launches nearest to the median."""
+    _assessor: Assessor
     _assessments: tuple[Assessment, Assessment] | None = None
 
     def assessed(self, monitor: Monitor = UNWATCHED) -> tuple[Assessment, Assessment]:
         if self._assessments is None:
-            base, new = (assess(each, monitor=monitor) for each in (self.base_kernel, self.new_kernel))
+            base = self._assessor.assess(*self.base_launch, keep=False, monitor=monitor)
+            new = self._assessor.assess(*self.new_launch, keep=False, monitor=monitor)
             self._assessments = base, new
         return self._assessments
 
@@ -59,9 +62,17 @@ class Pair:
         """A copy with findings and no edits, to read once. This one keeps nothing of it."""
         if self._assessments is not None:
             return self
-        base = assess_without_advice(self.base_kernel, monitor=monitor)
-        new = assess_without_advice(self.new_kernel, monitor=monitor)
-        return Pair(self.change, self.base_kernel, self.new_kernel, (base, new))
+        base = self._assessor.assess_without_advice(*self.base_launch, monitor)
+        new = self._assessor.assess_without_advice(*self.new_launch, monitor)
+        return replace(self, _assessments=(base, new))
+
+    @property
+    def base_kernel(self) -> Kernel:
+        return self.base_launch[1]
+
+    @property
+    def new_kernel(self) -> Kernel:
+        return self.new_launch[1]
 
     @property
     def base(self) -> Assessment:

@@ -28,7 +28,7 @@ from npu_tui.model.secrets import masked_recipe
 from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
 from npu_tui.service.compare.swept_drift import SweptDrifts
 from npu_tui.service.runs.captures import open_captures, select_kernels
-from npu_tui.service.runs.names import run_of, saved_run_named
+from npu_tui.service.runs.names import run_with_id, saved_run_named
 from npu_tui.service.runs.packed import path_in_pack
 from npu_tui.service.runs.saved_runs import SavedRun, data_root, open_run
 
@@ -159,7 +159,7 @@ def measure_run(
 
 def _own_record(opened: Opened, capture: Capture, case: str) -> tuple[Opened, str]:
     """A run among other captures, such as a pack in a folder, keeps its record and its own cases."""
-    if opened.run or (run := run_of(capture)) is None:
+    if opened.run or (run := run_with_id(capture.run_id)) is None:
         return opened, case
     root = str(data_root(run))
     if run.unpacked_in and not capture.path.startswith(run.unpacked_in):

@@ -13,6 +13,7 @@ from npu_tui.model.errors import IncomparableError, InputError, UsageError
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.warnings import CaptureWarning
+from npu_tui.service.assess.assessor import Assessor
 from npu_tui.service.compare.comparison import Comparison, Pair, assess_pairs
 from npu_tui.service.compare.edits import diff_between
 from npu_tui.service.compare.opening import Comparable, Opened, OpenRun, measure_run, open_repeats
@@ -35,6 +36,7 @@ def compare(
     whole_run: bool = False,
     best: Comparable | None = None,
     diff: bool = True,
+    assessor: Assessor | None = None,
     monitor: Monitor = UNWATCHED,
 ) -> Comparison:
     """Each run is a path, a saved run or its id or label, open captures, or a list of repeats of one build.
@@ -43,7 +45,7 @@ def compare(
     known drift where launches are few; a change below `min_change` is NOISE however certain. `calls` says how
     many calls each run made. With `one_build`, all captures of a run are repeats. With `whole_run`, a
     benchmark's harness counts too. The new run is also compared with `best`, the best run so far.
-    Raises IncomparableError if nothing can be compared.
+    `assessor` gives the kernels their verdicts. Raises IncomparableError if nothing can be compared.
     """
     for fraction in (noise or 0, min_change):
         if not 0 <= fraction < 1:
@@ -54,7 +56,7 @@ def compare(
             raise UsageError(message)
     old_name, _, new_name = (kernel or "").partition("=")
     criteria = Criteria(noise=noise, min_change=min_change, force=force, calls=calls, whole=not kernel)
-    drifts = SweptDrifts()
+    drifts, assessor = SweptDrifts(), assessor or Assessor()
 
     def measured(which: Which, source: Comparable, name: str) -> OpenRun:
         repeats = open_repeats(source, soc, monitor)
@@ -66,7 +68,7 @@ def compare(
             raise UsageError(tr("in the new run: {error}", error=error)) from error
 
     ours, theirs = measured("baseline", base, old_name), measured("new", new, new_name or old_name)
-    comparison = _compared(ours, theirs, criteria, monitor)
+    comparison = _compared(ours, theirs, criteria, assessor, monitor)
     assess_pairs([pair for pair in comparison.pairs if pair.has_trace], monitor)
     before, after = ours.repeats[0].run, theirs.repeats[0].run
     if diff and before and after:
@@ -76,15 +78,17 @@ def compare(
         with suppress(IncomparableError, InputError, UsageError):
             record = measured("baseline", best, new_name or old_name)
             if record.origin.path != ours.origin.path:
-                against_best = _compared(record, theirs, replace(criteria, calls=None), monitor)
+                against_best = _compared(record, theirs, replace(criteria, calls=None), assessor, monitor)
                 return replace(comparison, best=against_best)
     return comparison
 
 
-def _compared(base: OpenRun, new: OpenRun, criteria: Criteria, monitor: Monitor) -> Comparison:
+def _compared(
+    base: OpenRun, new: OpenRun, criteria: Criteria, assessor: Assessor, monitor: Monitor
+) -> Comparison:
     judgement = judge_runs(base.measured, new.measured, criteria, monitor)
     pairs = [
-        Pair(change, base.launches[change.base.key][1], new.launches[change.new.key][1])
+        Pair(change, base.launches[change.base.key], new.launches[change.new.key], assessor)
         for change in judgement.pairs
     ]
     return Comparison(

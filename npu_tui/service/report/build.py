@@ -134,7 +134,6 @@ def build_report(
     rules: Rules | None = None,
     written_in: Language | None = None,
     source: str | os.PathLike[str] | None = None,
-    paths: Sequence[str | os.PathLike[str]] = (),
     marks: Mapping[str, Mark | None] = {},
     changes: Sequence[Speedup] = (),
     every_path: bool = True,
@@ -143,9 +142,9 @@ def build_report(
     """Without `every_path`, a big trace's critical path is found only if `changes` need it.
 
     The kernels that a readable report shows are judged here, and the others when they are read.
-    `paths` are what the captures were opened by. `marks` are remembered first.
+    `marks` are remembered first.
     """
-    assessor = Assessor(facts, rules, written_in, source=source, paths=paths)
+    assessor = Assessor(facts, rules, written_in, source=source)
     selected = kernel is not None
     reports = [
         KernelReport(capture, each, assessor, every_path=every_path or bool(changes))

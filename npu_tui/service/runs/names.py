@@ -12,7 +12,6 @@ from npu_tui.model.text import natural_key
 from npu_tui.readers.archives.names import ZIP_MAGICS, on_disk
 
 if TYPE_CHECKING:
-    from npu_tui.model.capture import Capture
     from npu_tui.workspace.record import SavedRun
 
 PACKED_RECORD = "npu-tui-packed-run"
@@ -55,17 +54,17 @@ def pack_holding(capture_path: str, root: str | os.PathLike[str]) -> str | None:
     return None
 
 
-def run_of(capture: Capture) -> SavedRun | None:
-    """None for a capture that is no run's, or if the run was deleted since."""
-    if capture.run_id is None:
+def run_with_id(run_id: str | None) -> SavedRun | None:
+    """For a capture's `run_id`. None if it has none, or the run was deleted since."""
+    if run_id is None:
         return None
     from npu_tui.service.runs.packed import open_pack
     from npu_tui.workspace.store import read_run
 
     with suppress(NpuTuiError, OSError):
-        if os.path.isabs(capture.run_id):
-            return open_pack(capture.run_id)
-        return read_run(capture.run_id)
+        if os.path.isabs(run_id):
+            return open_pack(run_id)
+        return read_run(run_id)
     return None
 
 

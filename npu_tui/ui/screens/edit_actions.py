@@ -45,8 +45,7 @@ class EditActions:
         if finding is None or finding is verdict.findings[0]:
             finding = verdict.findings[0]
         else:
-            placed = {edit.lever: edit for edit in verdict.edits}
-            edits = [placed.get(advice.lever, advice) for advice in finding.advice]
+            edits = verdict.edits_for(finding)
         self._explorer.app.push_screen(EditsDialog(finding, edits, verdict), self._act)
 
     def _act(self, choice: EditChoice | None) -> None:
@@ -111,7 +110,8 @@ class EditActions:
         def change(subject: Subject) -> None:
             if earlier:
                 session.mark(subject, earlier.lever, None)
-            elif offered := session.offered_edit(comparison.base, pair.base_kernel):
+            elif pair.base.verdict.edits:
+                offered = pair.base.verdict.edits[0]
                 session.mark(subject, offered.lever, "tried")
                 self._tried[key] = offered
 

@@ -163,7 +163,9 @@ class CompareView(View):
                 base = self._baseline = saved_runs.baseline()
             if self._reference and (base is None or self._wants_reference):
                 label = self._reference.tested.label
-                return compare_with_reference([subject.capture], kernel=label, monitor=worker.monitor)
+                return compare_with_reference(
+                    [subject.capture], kernel=label, assessor=session.assessor, monitor=worker.monitor
+                )
             if base is None:
                 saved_runs.check_baseline()
                 raise UsageError(tr(_NO_BASELINE))
@@ -175,17 +177,16 @@ class CompareView(View):
                 force=force,
                 soc=session.request.soc,
                 whole_run=session.request.whole_run,
+                assessor=session.assessor,
                 monitor=worker.monitor,
             )
 
         def failed(error: NpuTuiError) -> None:
             message = printable(str(error))
             if isinstance(error, IncomparableError):
-                keys = (
-                    tr("F compares them anyway, and p picks another run.")
-                    if error.can_force
-                    else tr("p picks another run.")
-                )
+                keys = tr("p picks another run.")
+                if error.can_force:
+                    keys = tr("F compares them anyway, and p picks another run.")
                 self._pane.show_message(f"\n{message}\n\n{keys}", "moderate")
             else:
                 self._pane.show_message(f"\n{message}")
