@@ -13,6 +13,10 @@ _STALL_US = 50
 """A launch stalls if it takes this much longer than the median, and `_STALL_RATIO` times as long."""
 _STALLED_SHARE = 0.1
 """If more of the launches are that long, they are larger work and not stalls."""
+_BEYOND_ANY_INPUT = 100
+_MOST_STALLS_WITHOUT_SHAPES = 3
+"""Without shapes, an output head shares its name with the layers' matmuls, as a prefill does with a decode.
+Only a few launches, of `_BEYOND_ANY_INPUT` times the median, are then neither."""
 _MIXED_RATIO = 1.8
 _JITTER_US = 3
 """Unchanged short kernels drift by up to 1.5 us, and by more when there are few launches."""
@@ -27,6 +31,15 @@ def stalled_launches(durations_us: Values) -> Values:
     return stalled if len(stalled) <= max(1, _STALLED_SHARE * len(durations_us)) else durations_us[:0]
 
 
+def stalls_of(kernel: Kernel) -> Values:
+    """Its stalled launches, less those that a larger input may explain."""
+    stalled = stalled_launches(kernel.durations_us)
+    if kernel.tensors or kernel.is_tested or not kernel.runs_on_cores or not len(stalled):
+        return stalled
+    stalled = stalled[stalled >= _BEYOND_ANY_INPUT * (kernel.duration_us or 0)]
+    return stalled if len(stalled) <= _MOST_STALLS_WITHOUT_SHAPES else stalled[:0]
+
+
 def mixed_lengths(kernel: Kernel) -> CaptureWarning | None:
     """Without shapes, launches on inputs of different sizes share one name."""
     if kernel.tensors or not kernel.runs_on_cores or len(kernel.durations_us) < 3:
@@ -34,7 +47,7 @@ def mixed_lengths(kernel: Kernel) -> CaptureWarning | None:
     # The first launch is often cold, and a stall has a finding of its own.
     durations = kernel.durations_us
     usual = np.sort(durations[1:] if durations.argmax() == 0 else durations)
-    usual = usual[usual < stalled_launches(durations).min(initial=np.inf)]
+    usual = usual[usual < stalls_of(kernel).min(initial=np.inf)]
     outliers = int(_STALLED_SHARE * len(usual) / 2)
     short, long = float(usual[outliers]), float(usual[-1 - outliers])
     if long < max(_MIXED_RATIO * short, short + _JITTER_US):

@@ -6,14 +6,12 @@ from npu_tui.analysis.application.avoidable import UnfusedChain
 from npu_tui.analysis.application.serving import expert_exchange
 from npu_tui.analysis.application.stats import RunStats
 from npu_tui.analysis.launch_groups import short_label
-from npu_tui.analysis.launch_lengths import stalled_launches
+from npu_tui.analysis.launch_lengths import stalls_of
 from npu_tui.model.language import tr
 from npu_tui.verdict.facts import Facts, given_facts
 from npu_tui.verdict.gather import Evidence
 
 _KERNELS_SEARCHED_FOR_STALLS = 10
-_BEYOND_ANY_INPUT = 100
-"""Without shapes, a launch must take this many times the median before a larger input cannot explain it."""
 
 
 def share_pct(part: float, whole: float) -> float | None:
@@ -104,9 +102,7 @@ def _add_stall(facts: Facts, stats: RunStats) -> None:
     """Of the kernel that loses the most time so, if that is most of its own."""
     lost_us = 0.0
     for kernel in stats.capture.kernels[:_KERNELS_SEARCHED_FOR_STALLS]:
-        stalled, median_us = stalled_launches(kernel.durations_us), kernel.duration_us or 0
-        if not kernel.tensors:
-            stalled = stalled[stalled >= _BEYOND_ANY_INPUT * median_us]
+        stalled, median_us = stalls_of(kernel), kernel.duration_us or 0
         own_us = float((stalled - median_us).sum())
         if kernel.runs_on_cores and own_us > max(lost_us, (kernel.total_us or 0) / 2):
             lost_us = own_us

@@ -14,6 +14,9 @@ _LIBRARY = re.compile(r"^aclnn[A-Z]|^(Default|Gradients)/|^trans_[A-Z]|_high_(pe
 _LIBRARY_TYPES = re.compile(
     r"(Add)?(Rms|Layer)Norm|[GS]\w+Glu|RotaryMul|RotaryPosition|ApplyRotary|ApplyAdam|\w*FlashAttention|FusedInfer"
     r"|PagedAttention|(Batch|Grouped|QuantBatch)MatMul|GroupedMatmul|MatMulV\d|Moe[A-Z]|TransData|DynamicQuant"
+    r"|MlaProlog|LightningIndexer|(Weight)?QuantBatchMatmul|TransposeBatchMatMul|InplaceAdd(Rms|Layer)Norm"
+    r"|DequantSwigluQuant|KvRmsNormRopeCache|InterleaveRope|ScatterPa|RecurrentGatedDeltaRule"
+    r"|(Rope|ReshapeAndCache\w*)Kernel$"
 )
 """Library operators that frameworks launch under the bare name of their type."""
 _GRAPH_NODE = re.compile(r"[A-Z][A-Za-z]*_?\d[A-Za-z0-9]{0,80}")

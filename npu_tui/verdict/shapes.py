@@ -19,6 +19,8 @@ SHAPES = "shapes"
 _LINE_BYTES = 512
 """Memory is fastest for addresses that are a multiple of this."""
 _BLOCK_BYTES = 32
+_PLAIN_FORMATS = ("", "ND", "NCL", "NCHW")
+"""torch_npu labels a plain tensor of three or four axes with the last two."""
 _MAIN_TENSOR_SHARE = 0.25
 """A tensor under this share of the largest, such as a bias or a scale, does not set the pace."""
 _FLOOR_FACTS = ("floor_us", "floor_pct", "firm_floor_pct")
@@ -86,14 +88,12 @@ def _add_rows(facts: Facts, tensors: list[Tensor]) -> None:
             continue
         facts.put(SHAPES, type_bits=max(dtype.bits, facts.values.get("type_bits", 0)))
         # An elementwise operator sees one long row, and NZ is aligned by its making.
-        if (
-            len(sides) > 1
-            and sides[-1] > 1
-            and tensor.format in ("", "ND")
-            and facts.operators != "elementwise"
-        ):
+        has_rows = len(sides) > 1 and sides[-1] > 1 and facts.operators != "elementwise"
+        if has_rows and tensor.format in _PLAIN_FORMATS:
             rows.append((sides[-1], dtype.bits))
     if not rows:
+        if any(tensor.format == "FRACTAL_NZ" for tensor in tensors):
+            facts.put(SHAPES, row_aligned=True)
         return
     elements, bits = min(rows, key=lambda row: _is_aligned(row[0] * row[1] / 8))
     per_line = 8 * _LINE_BYTES // bits

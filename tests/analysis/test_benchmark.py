@@ -9,6 +9,7 @@ import pytest
 from npu_tui.analysis.benchmark.find import benchmark_in, find_benchmark
 from npu_tui.analysis.benchmark.names import function_name
 from npu_tui.analysis.benchmark.program import Program
+from npu_tui.analysis.benchmark.roles import may_be_work
 from npu_tui.model.application import LaunchRole
 from npu_tui.model.capture import Kernel, Tensor
 from npu_tui.service.runs.reading import read_captures
@@ -226,3 +227,28 @@ def test_real_benchmarks(shared, path, kernel, duration_us):
 )
 def test_real_models(shared, path):
     assert [find_benchmark(capture) for capture in read_captures(shared / path)] == [None]
+
+
+def test_a_reference_by_hand_may_take_turns_with_the_kernel(tmp_path):
+    turn = own("fused_swiglu_kernel", 50) + op("Swish", 70, "64,64") + op("Mul", 70, "64,64")
+    capture = capture_of(tmp_path, RANDOM + turn * 9)
+    assert roles_of(capture) == {"set_up": 1, "tested": 9, "reference": 18}
+
+
+def test_an_add_after_a_norm_is_no_reference_by_hand(tmp_path):
+    capture = capture_of(tmp_path, RANDOM + (own("rms_norm_kernel", 50) + op("Add", 70, "64,64")) * 9)
+    assert not capture.tested
+
+
+def test_a_matmul_that_wakes_the_chip_and_a_maximum_that_flushes_are_the_harness(tmp_path):
+    flush = op("ReduceMax", 300, "96,1024,1024")
+    capture = capture_of(tmp_path, matmul("10240,10240", 7000) + (flush + own("gelu_kernel")) * 9)
+    assert roles_of(capture) == {"set_up": 1, "flush": 9, "tested": 9}
+
+
+@pytest.mark.parametrize(("cast_in_its_loop", "is_work"), [([], False), (op("Cast"), True)])
+def test_a_cast_is_work_only_in_the_kernels_own_loop(tmp_path, cast_in_its_loop, is_work):
+    by_hand = op("Cast") + op("Pows") + op("ReduceMean") + op("Rsqrt") + op("Mul")
+    capture = capture_of(tmp_path, RANDOM + (cast_in_its_loop + own("rms_kernel", 60)) * 9 + by_hand * 9)
+    cast = next(kernel for kernel in capture.kernels if kernel.operator == "Cast")
+    assert may_be_work(cast, capture) == is_work

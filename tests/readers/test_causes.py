@@ -38,14 +38,16 @@ def zip_with_bare_names(path, encoding, system):
     return write(path, content)
 
 
-@pytest.mark.parametrize(("encoding", "system"), [("gbk", 0), ("utf-8", 3)])
+@pytest.mark.parametrize(("encoding", "system"), [("gbk", 0), ("gbk", 3), ("utf-8", 3)])
 def test_a_zip_from_chinese_windows_or_from_linux_has_its_names(tmp_path, encoding, system):
     captures = open_captures(zip_with_bare_names(tmp_path / "a.zip", encoding, system))
     assert ({capture.name for capture in captures}, codes(*captures)) == (set(NAMES), [])
 
 
-def test_names_in_gbk_from_elsewhere_stay_apart_and_the_cause_is_named(tmp_path):
-    captures = open_captures(zip_with_bare_names(tmp_path / "a.zip", "gbk", 3))
+def test_names_that_are_no_text_stay_apart_and_the_cause_is_named(tmp_path):
+    path = zip_with_bare_names(tmp_path / "a.zip", "gbk", 3)
+    content = path.read_bytes().replace("优".encode("gbk"), b"\xff\xff").replace(b"\xcb\xe3/", b"\xff\xfe/")
+    captures = open_captures(write(path, content))
     assert [capture.path.removeprefix(f"{tmp_path}/a.zip/").count("/") for capture in captures] == [0, 0]
     assert codes(*captures) == ["not_utf8"]
 

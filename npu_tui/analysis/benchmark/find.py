@@ -171,6 +171,8 @@ def _role(program: Program, index: int, tested: list[int], pauses: Pauses) -> La
         return LaunchRole.REFERENCE
     if name.chore:
         return _CHORE_ROLES[name.chore]
+    if _raises_the_clock(program, index, tested, pauses):
+        return LaunchRole.SET_UP
     is_timed_apart = program.counts[index] >= REPEATED * len(pauses.holding([index]))
     if name.layer or is_timed_apart:
         return LaunchRole.REFERENCE
@@ -186,6 +188,10 @@ def _is_twin(program: Program, index: int, tested: list[int]) -> bool:
         return name.is_named_as_reference
     if name.chore != "make" and any(name.does_the_work_of(program.names[each]) for each in tested):
         return True
+    operators = {each.operator for each in program.names}
+    own = [program.names[each] for each in tested if program.names[each].author == "user"]
+    if any(name.operator in each.parts_by_hand(operators) for each in own):
+        return True
     has_same_tensors = any(kernel.shapes == program.kernels[each].shapes for each in tested)
     return bool(kernel.tensors) and has_same_tensors and not name.chore and not name.layer
 
@@ -199,6 +205,7 @@ def _is_explained(program: Program, tested: list[int], pauses: Pauses, roles: di
     if len(calls) > (_MOST_OTHER_CALLS if is_a_test and is_own else _FEW_OTHER_CALLS):
         return False
     layers = [index for index in others if _is_layer(program, index)]
+    layers = [index for index in layers if not _raises_the_clock(program, index, tested, pauses)]
     strangers = [index for index in layers if not _is_twin(program, index, tested)]
     if len(layers) > _LAYERS_OF_A_REFERENCE * len(program.by_shape(tested)):
         return False
@@ -211,6 +218,17 @@ def _is_explained(program: Program, tested: list[int], pauses: Pauses, roles: di
         if pauses.recurs(kernels) and not is_twin and not is_chore:
             unexplained += kernels
     return program.time_us(unexplained) <= _WRAPPER_SHARE * program.time_us(tested)
+
+
+def _raises_the_clock(program: Program, index: int, tested: list[int], pauses: Pauses) -> bool:
+    """A harness that flushes the cache may first run a matmul on data of its own, to wake the chip."""
+    kernel, subjects = program.kernels[index], [program.kernels[each] for each in tested]
+    if program.names[index].layer != "matmul" or pauses.recurs([index]):
+        return False
+    is_unrelated = all(each.kind == "vector" for each in subjects) and not shares_a_shape(kernel, subjects)
+    return is_unrelated and any(
+        program.may_flush(each) and pauses.recurs([each]) for each in program.launched
+    )
 
 
 def _is_layer(program: Program, index: int) -> bool:

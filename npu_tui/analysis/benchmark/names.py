@@ -32,6 +32,15 @@ _LAYERS = {
     "recurrence": {"lstm", "gru", "rnn"},
 }
 """The operators of which a model's layers are made, and the words by which people name them."""
+_BY_HAND = (
+    ({"swiglu", "silu", "swish"}, {"Swish", "Sigmoid"}, {"Mul"}),
+    ({"geglu", "gelu"}, {"Gelu", "Erf", "Tanh"}, {"Mul", "Muls", "Add", "Pows"}),
+    ({"rms", "rmsnorm", "layernorm"}, {"Rsqrt", "Sqrt"}, {"Pows", "Square", "ReduceMean", "Add", "Mul", "RealDiv"}),
+    ({"rope", "rotary"}, {"Neg"}, {"ConcatD", "Mul", "Add", "Transpose"}),
+    ({"softmax"}, {"Exp"}, {"ReduceSum", "RealDiv"}),
+)  # fmt: skip
+"""Words in a kernel's name; the types that show its reference by hand; and the other types in that."""
+_VIEWS = {"Slice", "StridedSlice", "AsStrided"}
 
 _BUILT_IN_BINARY = re.compile(r"te_|[A-Z]\w*_high_(performance|precision)")
 _BINARY = re.compile(r"([A-Z][A-Za-z0-9]*)_(?:\w+_)?(?:[0-9a-f]{32}|ND|NZ|high)(?:_|$)")
@@ -63,6 +72,13 @@ class NameTraits(Struct, frozen=True):
             return self.layer == other.layer
         stems = {re.sub(r"^aclnn(Inplace)?|^Reduce|V\d+$", "", name) for name in (self.operator, self.call)}
         return any(stem.lower() in other.words for stem in stems)
+
+    def parts_by_hand(self, operators: set[str]) -> set[str]:
+        """Those of a program's operators that spell this kernel's work in small steps."""
+        for words, telling, others in _BY_HAND:
+            if words & self.words and telling & operators:
+                return (telling | others | _VIEWS) & operators
+        return set()
 
 
 def function_name(name: str) -> str:

@@ -10,8 +10,8 @@ from npu_tui.model.capture import Kernel
 from npu_tui.model.tensors import tensor_bytes
 from npu_tui.model.trace import Indexes
 
-SWEEPS_MEMORY = ("ZerosLike", "OnesLike", "Fill", "Fills", "ReduceSum")
-"""Triton's benchmarks empty L2 with one of these, over a buffer of 192 MiB."""
+SWEEPS_MEMORY = ("ZerosLike", "OnesLike", "Fill", "Fills", "ReduceSum", "ReduceMax")
+"""Benchmarks empty L2 with one of these, over a buffer such as Triton's of 192 MiB."""
 _FLUSH_BYTES = 64 << 20
 _FLUSH_US = 30
 """No chip moves that many bytes in less."""

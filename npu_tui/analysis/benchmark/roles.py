@@ -62,7 +62,16 @@ def may_be_work(kernel: Kernel, capture: Capture) -> bool:
     name = read_name(kernel)
     if name.chore == "check" or (name.chore == "make" and name.operator not in SWEEPS_MEMORY):
         return False
-    return 2 * kernel.launches > capture.tested[0].launches
+    return 2 * _calls_beside(kernel, capture) > capture.tested[0].launches
+
+
+def _calls_beside(kernel: Kernel, capture: Capture) -> int:
+    """How many launches of the leading kernel it runs between. A reference's casts have a loop of their own."""
+    launches = capture.application and capture.application.launches
+    if not launches:
+        return kernel.launches
+    calls_before = np.cumsum(launches.kernel == capture.kernels.index(capture.tested[0]))
+    return len(np.unique(calls_before[launches.kernel == capture.kernels.index(kernel)]))
 
 
 def as_whole_runs(captures: Iterable[Capture]) -> tuple[Capture, ...]:

@@ -9,7 +9,7 @@ from npu_tui.analysis.floor.rates import rates_of
 from npu_tui.analysis.floor.work import Workload
 from npu_tui.analysis.floor.workload import workload_of
 from npu_tui.analysis.run import is_model
-from npu_tui.model.application import UNKNOWN
+from npu_tui.model.application import UNKNOWN, Launches
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.operators import operator_named
 
@@ -32,13 +32,22 @@ def with_cold_weights(capture: Capture) -> Capture:
     if (steps != UNKNOWN).any():
         read, steps = read[steps != UNKNOWN], steps[steps != UNKNOWN]
     by_step = np.bincount(np.unique(steps, return_inverse=True)[1], read) / max(len(capture.devices), 1)
-    step_is_cold = is_model(capture) and np.median(by_step) >= _COLD_FROM * rates.l2_bytes
+    exceeds_l2 = np.median(by_step) >= _COLD_FROM * rates.l2_bytes
+    step_is_cold = is_model(capture) and (exceeds_l2 or _is_excerpt(launches))
     kernels = []
     for kernel, size in zip(capture.kernels, weights.tolist(), strict=True):
         # Attention is marked whatever its size, which may be known only once the context is given.
         is_cold = size > rates.l2_bytes or (step_is_cold and _may_have_weights(kernel))
         kernels.append(replace(kernel, cold_weights=True) if is_cold else kernel)
     return replace(capture, kernels=tuple(kernels))
+
+
+def _is_excerpt(launches: Launches) -> bool:
+    """A few layers of one pass, which the capture cuts off. Their size says nothing of the whole step's."""
+    in_layers = launches.layer != UNKNOWN
+    if not in_layers.any() or launches.is_backward.any() or (np.diff(launches.layer[in_layers]) < 0).any():
+        return False
+    return bool(np.isin(launches.kernel[[0, -1]], launches.kernel[in_layers]).any())
 
 
 def step_floor_us(launched: Iterable[tuple[Kernel, float]]) -> float | None:

@@ -19,7 +19,7 @@ ESTIMATE_REASONS: dict[Estimate, str] = {
     "cube_time": marked("The shapes do not show the cube's work, so its busy time is counted."),
     "rows": marked("All rows are counted, but the experts may get only some of them."),
     "experts": marked("The number of experts that get rows is not recorded, so it is inferred."),
-    "cold": marked("The step reads more than L2 holds, so weights and caches count as read from memory."),
+    "cold": marked("Weights and caches count as read from memory, since L2 cannot keep those of a step."),
 }
 
 

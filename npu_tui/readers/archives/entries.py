@@ -88,8 +88,10 @@ def _zipped_name(info: zipfile.ZipInfo) -> str:
     name = info.filename
     if not info.flag_bits & _UTF8_NAME:
         # The library took code page 437. Windows writes its own page, and `zip` writes UTF-8.
-        encoding = "gb18030" if info.create_system == _MADE_ON_WINDOWS else "utf-8"
-        name = name.encode("cp437", "replace").decode(encoding, "surrogateescape")
+        stored = name.encode("cp437", "replace")
+        name = stored.decode("utf-8", "surrogateescape")
+        if info.create_system == _MADE_ON_WINDOWS or not is_text(name):
+            name = stored.decode("gb18030", "surrogateescape")
     if not is_text(name):
         # A byte of a character may look like a backslash.
         return name
