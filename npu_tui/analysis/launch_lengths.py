@@ -33,7 +33,7 @@ def stalled_launches(durations_us: Values) -> Values:
 
 def stalls_of(kernel: Kernel) -> Values:
     """Its stalled launches, less those that a larger input may explain."""
-    stalled = stalled_launches(kernel.durations_us)
+    stalled = stalled_launches(kernel.steady_us)
     if kernel.tensors or kernel.is_tested or not kernel.runs_on_cores or not len(stalled):
         return stalled
     stalled = stalled[stalled >= _BEYOND_ANY_INPUT * (kernel.duration_us or 0)]
@@ -42,10 +42,10 @@ def stalls_of(kernel: Kernel) -> Values:
 
 def mixed_lengths(kernel: Kernel) -> CaptureWarning | None:
     """Without shapes, launches on inputs of different sizes share one name."""
-    if kernel.tensors or not kernel.runs_on_cores or len(kernel.durations_us) < 3:
+    if kernel.tensors or not kernel.runs_on_cores or len(kernel.steady_us) < 3:
         return None
     # The first launch is often cold, and a stall has a finding of its own.
-    durations = kernel.durations_us
+    durations = kernel.steady_us
     usual = np.sort(durations[1:] if durations.argmax() == 0 else durations)
     usual = usual[usual < stalls_of(kernel).min(initial=np.inf)]
     outliers = int(_STALLED_SHARE * len(usual) / 2)

@@ -82,6 +82,8 @@ class Kernel(Struct, eq=False, kw_only=True):
     launches: int = 1
     durations_us: Values = field(default_factory=lambda: np.zeros(0))
     """One per launch, in order; empty where the files give none."""
+    warm_up: int = 0
+    """How many of the first launches of a benchmark's kernel are slow, and stay out of its median."""
     summed_us: float | None = None
     """The time of all launches, from a summary table that does not list them."""
     shortest_us: float | None = None
@@ -129,7 +131,12 @@ class Kernel(Struct, eq=False, kw_only=True):
         """The median over launches; their mean where only the sum is known."""
         if self.summed_us is not None:
             return self.summed_us / self.launches
-        return median(self.durations_us) if len(self.durations_us) else None
+        return median(self.steady_us) if len(self.durations_us) else None
+
+    @property
+    def steady_us(self) -> Values:
+        """The durations after the warm-up."""
+        return self.durations_us[self.warm_up :]
 
     @property
     def total_us(self) -> float | None:

@@ -81,6 +81,7 @@ RUN_CEILINGS: dict[str, Callable[[Evidence, Facts], Ceiling | None]] = {
     "fused runs": partial(_without_time, "fusable_us"),
     "fused chain": partial(_without_time, "chain_saves_us"),
     "narrower weights": _narrower_weights,
+    "better rows": partial(_without_share, "slow_rows_pct"),
     "no stalled launches": partial(_without_share, "run_stalled_pct"),
 }
 

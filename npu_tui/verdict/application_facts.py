@@ -51,6 +51,10 @@ _MODEL_FACTS = {
     "weights_peak_pct": Fact(marked("share of memory's peak at which weights are read"), "%", "run", _TASKS),
     "weights_saves_us": Fact(marked("time that weights of half the bits save"), "us", "run", _TASKS),
     "weight_bits": Fact(marked("bits of the streamed weights"), "count", "run", _TASKS),
+    "slow_rows": Fact(marked("rows with which a matmul is slow"), "count", "run", _TASKS),
+    "better_rows": Fact(marked("nearby rows with which it is faster"), "count", "run", _TASKS),
+    "rows_gain": Fact(marked("speed-up of each row with those"), "x", "run", _TASKS),
+    "slow_rows_pct": Fact(marked("time lost with the slow number of rows"), "%", "run", _TASKS),
     "expert_wait_pct": Fact(marked("waiting in the experts' dispatch and combine"), "%", "run", _TASKS),
     "expert_comm_pct": Fact(
         marked("dispatch and combine as a share of exposed communication"), "%", "run", _TASKS

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from npu_tui.analysis.application.avoidable import UnfusedChain
+from npu_tui.analysis.application.row_counts import slowest_row_count
 from npu_tui.analysis.application.serving import expert_exchange
 from npu_tui.analysis.application.stats import RunStats
 from npu_tui.analysis.launch_groups import short_label
@@ -10,6 +11,7 @@ from npu_tui.analysis.launch_lengths import stalls_of
 from npu_tui.model.language import tr
 from npu_tui.verdict.facts import Facts, given_facts
 from npu_tui.verdict.gather import Evidence
+from npu_tui.verdict.operators import has_nz_weights
 
 _KERNELS_SEARCHED_FOR_STALLS = 10
 
@@ -22,6 +24,7 @@ def add_model_facts(facts: Facts, stats: RunStats) -> None:
     facts.put("launches", serves=stats.serves)
     _add_steps(facts, stats)
     _add_weights(facts, stats)
+    _add_row_counts(facts, stats)
     _add_experts(facts, stats)
     _add_stall(facts, stats)
     if chains := stats.avoidable.chains:
@@ -74,7 +77,8 @@ def _add_steps(facts: Facts, stats: RunStats) -> None:
 
 
 def _add_weights(facts: Facts, stats: RunStats) -> None:
-    total_us = stats.avoidable.weights.total_us
+    streamed = stats.avoidable.weights
+    total_us = streamed.total_us
     facts.put("launches", weights_us=total_us, weights_pct=share_pct(total_us, stats.split.span_us))
     if weights := stats.weights:
         facts.put(
@@ -82,7 +86,21 @@ def _add_weights(facts: Facts, stats: RunStats) -> None:
             weights_peak_pct=weights.reached_pct,
             weights_saves_us=weights.saves_us,
             weight_bits=weights.bits,
+            weights_nz=all(has_nz_weights(stats.capture.kernels[part.kernel]) for part in streamed.parts),
         )
+
+
+def _add_row_counts(facts: Facts, stats: RunStats) -> None:
+    if (slow := slowest_row_count(stats.capture, stats.floors)) is None:
+        facts.put("launches", slow_rows_pct=0)
+        return
+    facts.put(
+        "shapes",
+        slow_rows=slow.rows,
+        better_rows=slow.better_rows,
+        rows_gain=slow.speedup,
+        slow_rows_pct=share_pct(slow.lost_us / stats.split.devices, stats.split.span_us),
+    )
 
 
 def _add_experts(facts: Facts, stats: RunStats) -> None:

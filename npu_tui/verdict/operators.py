@@ -28,8 +28,11 @@ def add_operator_facts(facts: Facts, kernel: Kernel) -> None:
     facts.operators = family_of(kernel)
     facts.put("launches", **{f"is_{family}": facts.operators == family for family in _FLAGGED})
     facts.put("launches", library=is_librarys(kernel))
-    is_nz = any(tensor.role == "input" and tensor.format == "FRACTAL_NZ" for tensor in kernel.tensors[1:])
-    facts.put("shapes", weights_nz=is_nz and facts.operators == "matmul")
+    facts.put("shapes", weights_nz=has_nz_weights(kernel) and facts.operators == "matmul")
+
+
+def has_nz_weights(kernel: Kernel) -> bool:
+    return any(tensor.role == "input" and tensor.format == "FRACTAL_NZ" for tensor in kernel.tensors[1:])
 
 
 def is_librarys(kernel: Kernel) -> bool:

@@ -47,6 +47,11 @@ CHAINS = [
     ("rope", "Mul X,W->X; Slice X->H; Neg H->H; ConcatD H,H->X; Mul X,W->X; Add X,X->X"),
     ("rope", "Neg H->H; ConcatV2D H,H->X; Mul X,W->X; Mul X,W->X; Add X,X->X"),
     ("rope", "Mul H->H; Mul H->H; Sub H,H->H; Mul H->H; Mul H->H; Add H,H->H; ConcatD H,H->X"),
+    (
+        "rope",
+        "Mul X->X; Mul Q->Q; Neg H->H; Neg R->R; ConcatD H,H->X; ConcatD R,R->Q; "
+        "Mul X->X; Mul Q->Q; Add X,X->X; Add Q,Q->Q",
+    ),
     ("attention", "BatchMatMulV2 Q,Q->S; RealDiv S->S; Add S,S->S; SoftmaxV2 S->S; BatchMatMulV2 S,Q->Q"),
     ("masked_softmax", "MaskedFill S,512x512:bool->S; SoftmaxV2 S->S"),
     ("gelu", "Pows X->X; Mul X->X; Add X,X->X; Mul X->X; Tanh X->X; Add X->X; Mul X,X->X"),

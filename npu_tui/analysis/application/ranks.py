@@ -1,11 +1,11 @@
 """The ranks of one job side by side, and those that the others wait for."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from npu_tui.analysis.application.collectives import (
     CallKey,
@@ -53,7 +53,7 @@ class JobRanks:
     shortest_us: dict[CallKey, float]
     """Each call's time on the rank that reached it last."""
     shared_steps: list[int]
-    """Those that are compared. Empty unless some ranks have more."""
+    """Those that are compared. Empty unless some ranks have more, or the first step is left out."""
     name: str = ""
     """Tells it from other captures of the same ranks: `actor_update`, or `#2` for a second window."""
 
@@ -165,6 +165,14 @@ def compare_jobs(captures: Sequence[Capture]) -> list[JobRanks]:
     groups = group_ranks(_rank_captures(captures))
     jobs = [job for name, members in groups if (job := _compare(members, name))]
     return sorted(jobs, key=lambda job: -job.lost_us)
+
+
+def of_whole_captures(job: JobRanks, wholes: Mapping[Capture, Capture]) -> JobRanks:
+    """A job that was compared on some steps of each capture, with rows that lead to the whole ones."""
+    if not any(row.capture in wholes for row in job.rows):
+        return job
+    rows = tuple(structs.replace(row, capture=wholes.get(row.capture, row.capture)) for row in job.rows)
+    return replace(job, rows=rows, shared_steps=job.shared_steps or list(step_numbers(job.rows[0].capture)))
 
 
 def _compare(members: list[RankCapture], name: str) -> JobRanks | None:

@@ -145,6 +145,7 @@ def some_launches(kernel: Kernel, kept: Ticks) -> Kernel:
     return replace(
         kernel,
         launches=len(kept),
+        warm_up=0,
         beside_us=beside_us,
         durations_us=kernel.durations_us[kept],
         gaps_us=gaps_us,

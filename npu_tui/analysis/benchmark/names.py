@@ -35,7 +35,8 @@ _LAYERS = {
 _BY_HAND = (
     ({"swiglu", "silu", "swish"}, {"Swish", "Sigmoid"}, {"Mul"}),
     ({"geglu", "gelu"}, {"Gelu", "Erf", "Tanh"}, {"Mul", "Muls", "Add", "Pows"}),
-    ({"rms", "rmsnorm", "layernorm"}, {"Rsqrt", "Sqrt"}, {"Pows", "Square", "ReduceMean", "Add", "Mul", "RealDiv"}),
+    ({"rms", "rmsnorm", "layernorm"}, {"Rsqrt", "Sqrt"},
+     {"Pows", "Square", "ReduceMean", "Add", "Mul", "RealDiv"}),
     ({"rope", "rotary"}, {"Neg"}, {"ConcatD", "Mul", "Add", "Transpose"}),
     ({"softmax"}, {"Exp"}, {"ReduceSum", "RealDiv"}),
 )  # fmt: skip

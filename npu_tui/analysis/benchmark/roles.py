@@ -11,6 +11,7 @@ from npu_tui.analysis.benchmark.chores import plain_chores
 from npu_tui.analysis.benchmark.find import REPEATED, Benchmark, find_benchmark
 from npu_tui.analysis.benchmark.names import read_name
 from npu_tui.analysis.benchmark.program import SWEEPS_MEMORY
+from npu_tui.analysis.warm_up import warm_up_launches
 from npu_tui.model.application import UNKNOWN, LaunchRole
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.counters import Values
@@ -35,6 +36,7 @@ def with_roles(capture: Capture) -> Capture:
         index = capture.kernels.index(pooled)
         rows = np.flatnonzero(launches.counted & (launches.kernel == index))
         _split_settings(kernels, index, is_trial, kernel_of_row, rows)
+    kernels = [_with_warm_up(kernel) for kernel in kernels]
     if any(kernel.is_set_aside for kernel in kernels):
         # The harness decides when a kernel is launched, so the gaps say nothing of the user's work.
         kernels = [replace(kernel, gaps_us=np.zeros(0)) for kernel in kernels]
@@ -42,6 +44,12 @@ def with_roles(capture: Capture) -> Capture:
     places = np.append(np.argsort(order), UNKNOWN).astype(kernel_of_row.dtype)
     application = replace(capture.application, launches=replace(launches, kernel=places[kernel_of_row]))
     return replace(capture, kernels=tuple(kernels[index] for index in order), application=application)
+
+
+def _with_warm_up(kernel: Kernel) -> Kernel:
+    if kernel.role not in (LaunchRole.TESTED, LaunchRole.REFERENCE) or not len(kernel.durations_us):
+        return kernel
+    return replace(kernel, warm_up=warm_up_launches(kernel.durations_us))
 
 
 def _looks_like_a_test(capture: Capture, benchmark: Benchmark) -> bool:
@@ -66,12 +74,29 @@ def may_be_work(kernel: Kernel, capture: Capture) -> bool:
 
 
 def _calls_beside(kernel: Kernel, capture: Capture) -> int:
-    """How many launches of the leading kernel it runs between. A reference's casts have a loop of their own."""
+    """How many of the leading kernel's launches it runs between. A reference's casts have their own loop."""
     launches = capture.application and capture.application.launches
     if not launches:
         return kernel.launches
     calls_before = np.cumsum(launches.kernel == capture.kernels.index(capture.tested[0]))
     return len(np.unique(calls_before[launches.kernel == capture.kernels.index(kernel)]))
+
+
+def flushed_calls(capture: Capture) -> int:
+    """The calls of a test that flushes the cache before each, or 0. Triton makes more of a faster kernel."""
+    launches = capture.application and capture.application.launches
+    flushes = [index for index, kernel in enumerate(capture.kernels) if kernel.role == LaunchRole.FLUSH]
+    if not launches or not flushes or not capture.tested:
+        return 0
+    flushes_before = np.cumsum(np.isin(launches.kernel, flushes))
+    turns = []
+    for kernel in capture.tested:
+        is_own = launches.counted & (launches.kernel == capture.kernels.index(kernel))
+        turn, counts = np.unique(flushes_before[is_own], return_counts=True)
+        turns.append(set(turn[counts == 1].tolist()))
+    whole_turns = len(set.intersection(*turns))
+    calls = capture.tested[0].launches
+    return calls if whole_turns >= max(REPEATED, calls / 2) else 0
 
 
 def as_whole_runs(captures: Iterable[Capture]) -> tuple[Capture, ...]:
@@ -82,7 +107,9 @@ def as_whole_runs(captures: Iterable[Capture]) -> tuple[Capture, ...]:
 def _without_roles(capture: Capture) -> Capture:
     if all(kernel.role is None for kernel in capture.kernels):
         return capture
-    return replace(capture, kernels=tuple(replace(kernel, role=None) for kernel in capture.kernels))
+    return replace(
+        capture, kernels=tuple(replace(kernel, role=None, warm_up=0) for kernel in capture.kernels)
+    )
 
 
 def _marked(kernels: Sequence[Kernel], roles: Mapping[Kernel, LaunchRole]) -> list[Kernel]:

@@ -162,6 +162,17 @@ chains:
         - {op: Concat|Pack, output: full}
         - {op: Mul, output: full, times: [2, 2]}
         - {op: Add, output: full}
+      # A graph may take each step for the queries and then for the keys.
+      - - {op: Mul, output: full}
+        - {op: Mul}
+        - {op: Neg, output: half}
+        - {op: Neg}
+        - {op: Concat|Pack, output: full}
+        - {op: Concat|Pack}
+        - {op: Mul, output: full}
+        - {op: Mul}
+        - {op: Add, output: full}
+        - {op: Add}
       # Each half is rotated alone, and then they are joined.
       - - {op: Mul, output: half, times: [2, 2]}
         - {op: Sub, output: half}

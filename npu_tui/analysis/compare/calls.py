@@ -33,7 +33,8 @@ def counts_every_launch(kernels: Sequence[MeasuredKernel]) -> bool:
 
 
 def recorded_steps(kernels: Sequence[MeasuredKernel]) -> int:
-    return max((each.recording.steps for each in kernels), default=0)
+    """The calls that a run marks: by its steps, or else by a cache flush before each."""
+    return max((each.recording.steps or each.recording.flushed_calls for each in kernels), default=0)
 
 
 def likely_calls(kernels: Sequence[MeasuredKernel]) -> int:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from npu_tui.analysis.application.first_step import steps_after_odd_first
 from npu_tui.analysis.application.step_groups import StepGroup, group_steps
 from npu_tui.analysis.application.steps import only_steps, step_numbers
+from npu_tui.analysis.benchmark.roles import flushed_calls
 from npu_tui.analysis.compare.conditions import RunSetup, Setup, setup_of
 from npu_tui.analysis.compare.timing import Times, Timings, durations_of, in_time, timings_of
 from npu_tui.analysis.floor.attention import is_paged
@@ -35,6 +36,7 @@ class Recording(Struct, frozen=True, eq=False, kw_only=True):
     setup: RunSetup
     is_model: bool
     steps: int
+    flushed_calls: int
     step_groups: tuple[StepGroup, ...]
     """Of a model, without the steps that are set apart."""
     has_paged_attention: bool
@@ -162,6 +164,7 @@ def recording_of(
         setup=setup,
         is_model=is_model(capture),
         steps=len(step_numbers(capture)),
+        flushed_calls=flushed_calls(capture),
         step_groups=step_groups,
         has_paged_attention=any(map(is_paged, capture.kernels)),
         rank=rank.id if rank else None,

@@ -153,6 +153,8 @@ def _is_packed(call: _Call) -> bool:
         return False
     if call.statistics:
         return len(call.statistics) == 3
+    if "unpad" in call.name:
+        return True  # ATB keeps the lengths on the host.
     return lengths is not None and lengths.elements != q[0] and q[2] == k[2] <= _LARGEST_HEAD
 
 

@@ -32,8 +32,11 @@ class LayerPass(NamedTuple):
         return len(self.cuts) - 1
 
 
-def find_passes(tasks: TaskSequence, step: Indexes) -> list[LayerPass]:
-    """In order. A draft model's few layers are no pass. `step` is each task's, where it is recorded."""
+def find_passes(tasks: TaskSequence, step: Indexes, sends: Places) -> list[LayerPass]:
+    """In order. A draft model's few layers are no pass.
+
+    `step` is each task's, where it is recorded. A send or a receive follows each task of `sends`.
+    """
     forward = _one_per_layer(tasks, tasks.places(Duty.ATTENTION))
     backward = _one_per_layer(tasks, tasks.places(Duty.ATTENTION_GRADIENT))
     if not len(forward):
@@ -45,7 +48,7 @@ def find_passes(tasks: TaskSequence, step: Indexes) -> list[LayerPass]:
         return []
     ends_pass = _is_interrupted(forward, backward, step) | _holds_a_head(tasks, forward)
     if not ends_pass.any():
-        ends_pass = _holds_rare_work(tasks, forward)
+        ends_pass = _holds_rare_work(tasks, forward, sends)
     passes = _passes(tasks, forward, ends_pass, is_backward=False)
     if passes and len(backward) > 1:
         ends_pass = _is_interrupted(backward, forward, step)
@@ -121,8 +124,11 @@ def _holds_a_head(tasks: TaskSequence, marks: Places) -> NDArray[np.bool_]:
     return holds
 
 
-def _holds_rare_work(tasks: TaskSequence, marks: Places) -> NDArray[np.bool_]:
-    """A pipeline's middle stage has no embedding or sampler, yet starts each step with work of its own."""
+def _holds_rare_work(tasks: TaskSequence, marks: Places, sends: Places) -> NDArray[np.bool_]:
+    """Without an embedding or a sampler, a step still starts with work of its own.
+
+    A pipeline's middle stage receives its input, and a model of images makes its patches by a convolution.
+    """
     stretches = len(marks) - 1
     if len(np.unique(tasks.types[marks])) > 1:
         return np.zeros(stretches, bool)
@@ -132,6 +138,10 @@ def _holds_rare_work(tasks: TaskSequence, marks: Places) -> NDArray[np.bool_]:
     types, stretch = np.divmod(pairs[np.diff(pairs, prepend=-1) != 0], stretches)
     is_rare = np.bincount(types)[types] <= _RARE * stretches
     holds: NDArray[np.bool_] = np.bincount(stretch[is_rare], minlength=stretches) >= _LEAST_RARE_TYPES
+    for openers in (sends, tasks.places(Duty.CONVOLUTION)):
+        opens = np.diff(np.searchsorted(openers, marks)) > 0
+        if opens.mean() <= _RARE:
+            holds |= opens
     # Leading dense layers are rare too, but steps are evenly spaced, and one alone shows no rhythm.
     spacings = np.unique(np.diff(np.flatnonzero(holds)))
     return holds & (len(spacings) == 1 and spacings[0] > 1)

@@ -33,9 +33,10 @@ class Duty(IntEnum):
     OPTIMIZER = 7
     BATCH_MATMUL = 8
     SOFTMAX = 9
+    CONVOLUTION = 10
 
 
-MATMULS = (Duty.MATMUL, Duty.BATCH_MATMUL)
+MATMULS = (Duty.MATMUL, Duty.BATCH_MATMUL, Duty.CONVOLUTION)
 
 
 _LINEAR_ATTENTION = re.compile(r"gateddelta|selectivescan")
@@ -87,6 +88,8 @@ def _duty_of_type(operator: str) -> Duty:
     family = operator_named(operator).family
     if family == "attention" or _LINEAR_ATTENTION.search(plain):
         return Duty.ATTENTION_GRADIENT if _GRADIENT.search(plain) else Duty.ATTENTION
+    if operator_named(operator).cube == "convolution":
+        return Duty.CONVOLUTION
     return Duty.MATMUL if family in ("matmul", "mc2") else Duty.OTHER
 
 

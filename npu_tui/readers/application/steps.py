@@ -71,11 +71,10 @@ def with_structure(launches: Launches, kernels: Sequence[Kernel], gaps_us: Value
         own = np.flatnonzero(launches.device == device)
         rows = own[is_in_order[own]]
         tasks = TaskSequence(kernels, launches.kernel[rows])
-        passes = find_passes(tasks, launches.step[rows])
         # Every other launch goes with the last one in order that started before it.
         place = (np.searchsorted(rows, own, "right") - 1).clip(min=0)
         sends = place[is_send[launches.kernel[own]]]
-        passes = [_after_receiving(each, sends) for each in passes]
+        passes = [_after_receiving(each, sends) for each in find_passes(tasks, launches.step[rows], sends)]
         numbers, backward = _layer_columns(passes, len(tasks))
         layer[own], is_backward[own] = numbers[place], backward[place]
         # A collective that follows a pass, such as a pipeline's send, is no part of its last layer.

@@ -110,8 +110,8 @@ def _write_entries(
 
 def _warn_of_encoding(archive: DataFile, log: WarningLog) -> None:
     message = tr(
-        "Some names in {file} are not UTF-8, and are shown as byte codes. Chinese Windows writes them in "
-        "GBK: for the right names, unpack it first, such as with `unzip -O GBK`.",
+        "Some names in {file} are not UTF-8, and are shown as byte codes. For the right names, unpack it "
+        "first with their encoding.",
         file=archive.name,
     )
     log.warn("not_utf8", message)

@@ -69,7 +69,7 @@ def rank_breakdown(job: JobRanks) -> Breakdown[RankRow]:
         notes.append(Paragraph((Span("◂ ", "critical"), waited)))
     if job.shared_steps:
         steps = first_few(list(map(str, job.shared_steps)), 8)
-        notes.append(muted(tr("Only the steps that all ranks have are compared: {steps}.", steps=steps)))
+        notes.append(muted(tr("Only these steps are compared: {steps}.", steps=steps)))
     if job.world_size and job.world_size > len(job.rows):
         lacking = tr(
             "Only {count} of the job's {size} ranks are here. Another may be slower.",

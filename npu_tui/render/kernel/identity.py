@@ -41,12 +41,12 @@ def kernel_facts(capture: Capture, kernel: Kernel | None) -> list[str]:
 
 
 def _launch_words(kernel: Kernel) -> str:
-    count = f"{kernel.launches:,}"
-    return (
-        tr("median of {count}", count=count)
-        if kernel.summed_us is None
-        else tr("mean of {count}", count=count)
-    )
+    count = f"{kernel.launches - kernel.warm_up:,}"
+    if kernel.summed_us is not None:
+        return tr("mean of {count}", count=count)
+    if kernel.warm_up:
+        return tr("median of {count} after {first} of warm-up", count=count, first=f"{kernel.warm_up:,}")
+    return tr("median of {count}", count=count)
 
 
 def _chip_words(kernel: Kernel) -> str | None:
