@@ -32,9 +32,17 @@ def stalled_launches(durations_us: Values) -> Values:
 
 
 def stalls_of(kernel: Kernel) -> Values:
+    """A model calls a library's operator on inputs of many sizes, so its stalls must be sure."""
+    is_operator = (kernel.operator or "")[:1].isupper() and kernel.runs_on_cores
+    if is_operator and not kernel.is_tested:
+        return sure_stalls(kernel)
+    return stalled_launches(kernel.steady_us)
+
+
+def sure_stalls(kernel: Kernel) -> Values:
     """Its stalled launches, less those that a larger input may explain."""
     stalled = stalled_launches(kernel.steady_us)
-    if kernel.tensors or kernel.is_tested or not kernel.runs_on_cores or not len(stalled):
+    if kernel.tensors or not len(stalled):
         return stalled
     stalled = stalled[stalled >= _BEYOND_ANY_INPUT * (kernel.duration_us or 0)]
     return stalled if len(stalled) <= _MOST_STALLS_WITHOUT_SHAPES else stalled[:0]

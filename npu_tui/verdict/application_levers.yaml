@@ -150,8 +150,15 @@ larger-batch:
 
 nz-weights:
   title: Store the weights in the NZ format
-  text: If they are ND now, try `weight_nz_mode` in vllm-ascend, or convert them once with `torch_npu.npu_format_cast`.
+  text: Try `weight_nz_mode` in vllm-ascend, or convert them once with `torch_npu.npu_format_cast`.
   check: The matmuls come closer to their floor.
+  caller: true
+  unless: weights_nz == 1
+
+other-row-count:
+  title: Try another number of tokens
+  text: Pad the rows, or choose another chunk size (`--max-num-batched-tokens` in vllm-ascend).
+  check: The time for each row falls.
   caller: true
 
 prepare-ahead:

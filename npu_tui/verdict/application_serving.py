@@ -7,7 +7,7 @@ from npu_tui.analysis.application.row_counts import slowest_row_count
 from npu_tui.analysis.application.serving import expert_exchange
 from npu_tui.analysis.application.stats import RunStats
 from npu_tui.analysis.launch_groups import short_label
-from npu_tui.analysis.launch_lengths import stalls_of
+from npu_tui.analysis.launch_lengths import sure_stalls
 from npu_tui.model.language import tr
 from npu_tui.verdict.facts import Facts, given_facts
 from npu_tui.verdict.gather import Evidence
@@ -120,7 +120,7 @@ def _add_stall(facts: Facts, stats: RunStats) -> None:
     """Of the kernel that loses the most time so, if that is most of its own."""
     lost_us = 0.0
     for kernel in stats.capture.kernels[:_KERNELS_SEARCHED_FOR_STALLS]:
-        stalled, median_us = stalls_of(kernel), kernel.duration_us or 0
+        stalled, median_us = sure_stalls(kernel), kernel.duration_us or 0
         own_us = float((stalled - median_us).sum())
         if kernel.runs_on_cores and own_us > max(lost_us, (kernel.total_us or 0) / 2):
             lost_us = own_us

@@ -9,7 +9,7 @@ from msgspec import Struct
 from npu_tui.analysis.dependencies.path import CriticalPath
 from npu_tui.analysis.floor.least_time import Floor
 from npu_tui.analysis.kernel import KernelStats
-from npu_tui.analysis.launch_lengths import stalled_launches
+from npu_tui.analysis.launch_lengths import stalls_of
 from npu_tui.analysis.memory import MemoryUse, memory_use
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.analysis.source import user_frame
@@ -195,8 +195,7 @@ def _add_launch(facts: Facts, kernel: Kernel) -> None:
 
 
 def _add_stalled_launches(facts: Facts, kernel: Kernel) -> None:
-    durations = kernel.durations_us
-    stalled = stalled_launches(durations)
+    durations, stalled = kernel.steady_us, stalls_of(kernel)
     if not len(stalled):
         facts.void.update(("stalled_pct", "stalled_launches", "median_us", "longest_us", "longest_launch"))
         return
@@ -207,7 +206,7 @@ def _add_stalled_launches(facts: Facts, kernel: Kernel) -> None:
         stalled_launches=len(stalled),
         stalled_pct=100 * stalled.sum() / durations.sum(),
         longest_us=durations.max(),
-        longest_launch=int(durations.argmax()) + 1,
+        longest_launch=kernel.warm_up + int(durations.argmax()) + 1,
     )
 
 

@@ -32,7 +32,7 @@ class RankRow(Struct, frozen=True, eq=False):
     rank: int
     capture: Capture
     split: RunSplit
-    """Of the steps that all ranks have, as is `communication`."""
+    """Of the steps that are compared, as is `communication`."""
     communication: CommunicationSplit | None
     stage: int | None
     """Of a pipeline, from 0."""

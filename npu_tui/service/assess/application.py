@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.analysis.application.gaps import IdleGaps
-from npu_tui.analysis.application.ranks import JobRanks, compare_jobs
+from npu_tui.analysis.application.ranks import JobRanks, compare_jobs, of_whole_captures
 from npu_tui.analysis.application.stats import RunStats, measure_run
 from npu_tui.analysis.application.steps import only_steps, step_numbers
 from npu_tui.model.capture import Capture
@@ -86,7 +86,9 @@ def assess_runs(
     if later := _without_first_steps(measured, jobs):
         judged, later_jobs = _measure_runs([later.get(each, each) for each in captures], assessor, monitor)
         if len(later_jobs) == len(jobs):
-            judged_jobs = later_jobs
+            wholes = {part: whole for whole, part in later.items()}
+            judged_jobs, jobs = later_jobs, [of_whole_captures(job, wholes) for job in later_jobs]
+            measured = [stats and _in_job(stats, jobs) for stats in measured]
     runs = tuple(
         RunAssessment(stats, assessor, steady) if stats else None
         for stats, steady in zip(measured, judged, strict=True)
@@ -98,6 +100,13 @@ def assess_runs(
         for job, steady in zip(jobs, judged_jobs, strict=True)
     ]
     return runs, replace(first, others=tuple(others))
+
+
+def _in_job(stats: RunStats, jobs: Sequence[JobRanks]) -> RunStats:
+    for job in jobs:
+        if row := job.row_of(stats.capture):
+            return replace(stats, job=job, rank=row)
+    return stats
 
 
 def _measure_runs(

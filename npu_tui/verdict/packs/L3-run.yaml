@@ -262,6 +262,16 @@ rules:
       - {when: weights_pct >= 60, severity: critical}
       - {when: weights_pct >= 10, severity: moderate}
 
+  - id: L3_SLOW_ROWS
+    scope: run
+    title: A matmul is slow with this number of rows
+    sentence: One has {slow_rows} rows. With {better_rows} rows and weights of the same shape, each row runs {rows_gain} as fast.
+    when: slow_rows_pct > 1
+    informs: true
+    in_fix_list: false # The kernel's own finding holds this time.
+    ceiling: better rows
+    advice: [other-row-count]
+
   - id: L3_CONVERSIONS
     scope: run
     title: Casts and layout changes take time
