@@ -87,7 +87,7 @@ def _measure(captures: Sequence[Capture], like: Kernel) -> IsolatedRun:
     numbers = [number for number, count in Counter(stated).items() if number is not None and count == 1]
     ranks = numbers if len(numbers) == len(stated) else range(len(stated))
     of_all_ranks = chain.from_iterable(by_rank.values())
-    loads = list(chain.from_iterable(map(_trusted_loads, of_all_ranks)))
+    loads = list(chain.from_iterable(map(_mte2_busy_pcts, of_all_ranks)))
     return IsolatedRun(
         like.name,
         dict(sorted(zip(ranks, map(_mean_us, by_rank.values()), strict=True))),
@@ -110,12 +110,13 @@ def _mean_us(kernels: Sequence[Kernel]) -> float:
     return sum(warm) / len(warm)
 
 
-def _trusted_loads(kernel: Kernel) -> list[float]:
+def _mte2_busy_pcts(kernel: Kernel) -> list[float]:
     """MTE2's share on the side that loads the matrices."""
     if kernel.counters is None or kernel.counters.distrust:
         return []
     working = [load for load in counter_loads(kernel) if not load.idle and "MTE2" in load.busy_pct]
-    return [load.busy_pct["MTE2"] for load in [each for each in working if each.side == "cube"] or working]
+    on_cube = [load for load in working if load.side == "cube"]
+    return [load.busy_pct["MTE2"] for load in on_cube or working]
 
 
 def _rank_warnings(isolation: Isolation) -> tuple[CaptureWarning, ...]:

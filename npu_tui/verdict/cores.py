@@ -87,12 +87,20 @@ def _simulated_cores(kernel: Kernel, side: Side) -> tuple[int, int]:
     return sum(count > least for count in own), len(own)
 
 
+def _is_counted_by_block(load: SideLoad) -> bool:
+    return load.rows_are == "blocks" and load.source == "counters"
+
+
 def add_core_facts(facts: Facts, kernel: Kernel, side: Side, load: SideLoad | None) -> SideTime | None:
-    by_block = load if load and load.rows_are == "blocks" and load.source == "counters" else None
-    times = by_block.time[np.isfinite(by_block.time)] if by_block else np.zeros(0)
+    by_block, times = None, np.zeros(0)
+    if load and _is_counted_by_block(load):
+        by_block, times = load, load.time[np.isfinite(load.time)]
     launched = side_blocks(kernel, side) or 0
     whole = by_block if len(times) >= launched else None
-    facts.put("counters" if whole else "launches", block_dim=(len(times) if whole else launched) or None)
+    if whole:
+        facts.put("counters", block_dim=len(times) or None)
+    else:
+        facts.put("launches", block_dim=launched or None)
 
     given, task_us = facts.values.get("physical_cores"), facts.values.get("task_duration_us")
     counts = [max(int(given), 1)] if given else _core_counts(kernel, side)
@@ -114,8 +122,9 @@ def _add_working_cores(
     facts: Facts, kernel: Kernel, side: Side, load: SideLoad | None, cores: _CoreRange
 ) -> None:
     if blocks := facts.values.get("block_dim"):
-        counted = load and load.rows_are == "blocks" and load.source == "counters"
-        working = int(load.working.sum()) if load and counted else blocks
+        working = blocks
+        if load and _is_counted_by_block(load):
+            working = int(load.working.sum())
         facts.put(facts.sources["block_dim"], working_cores=min(working, cores.most))
     elif kernel.instructions:
         working, listed = _simulated_cores(kernel, side)
@@ -148,9 +157,9 @@ def _add_chip_cores(facts: Facts, kernel: Kernel, cores: _CoreRange) -> None:
     if "physical_cores" in facts.values or kernel.chip or (split_in_sides and 2 * used <= cores.fewest):
         source = facts.sources.get("physical_cores", "chip")
         facts.put(source, physical_cores=cores.fewest, most_cores=cores.most)
-        facts.words["core_count"] = (
-            f"{cores.fewest}-{cores.most}" if cores.most > cores.fewest else str(cores.most)
-        )
+        facts.words["core_count"] = str(cores.most)
+        if cores.most > cores.fewest:
+            facts.words["core_count"] = f"{cores.fewest}-{cores.most}"
 
 
 def _add_waves(facts: Facts, timing: SideTime | None, cores: _CoreRange, *, counted: bool) -> None:
@@ -163,10 +172,10 @@ def _add_waves(facts: Facts, timing: SideTime | None, cores: _CoreRange, *, coun
         facts.void.add("wave_fill_pct")
     elif cores.fewest == cores.most:
         facts.put("chip", wave_fill_pct=100 * blocks / cores.most / waves)
-    if timing and timing.unit == "us":
-        facts.put(
-            "counters", wave_us=timing.work / blocks if counted and timing.work else timing.core / waves
-        )
+    if timing and timing.unit == "us" and counted and timing.work:
+        facts.put("counters", wave_us=timing.work / blocks)
+    elif timing and timing.unit == "us":
+        facts.put("counters", wave_us=timing.core / waves)
     elif task_us := facts.values.get("task_duration_us"):
         facts.put("launches", wave_us=task_us / waves)
 
@@ -179,10 +188,12 @@ def _side_time(facts: Facts, kernel: Kernel, load: SideLoad, cores: _CoreRange) 
         return _time_of_launches(load, blocks, cores.fewest)
     times = load.time[np.isfinite(load.time)]
     if load.source == "trace":
-        timing = _time_of_blocks(load, times, len(times), at_once=True)
+        used_cores = len(times)
+        timing = _time_of_blocks(load, times, used_cores, at_once=True)
         partial = kernel.trace is not None and (kernel.trace.sampled or kernel.untraced_cores)
         lacking = _PARTLY_TRACED if partial else None
     else:
+        used_cores = min(len(times), cores.most)
         # Without a duration to check them against, blocks that could all run at once are taken to.
         task_us = facts.values.get("task_duration_us")
         at_once = len(times) >= blocks and len(times) <= (cores.fewest if task_us else cores.most)
@@ -194,7 +205,7 @@ def _side_time(facts: Facts, kernel: Kernel, load: SideLoad, cores: _CoreRange) 
     if lacking:
         facts.lack(lacking, *_BALANCE)
         return replace(timing, work=None)
-    _add_balance(facts, load, times, len(times) if load.source == "trace" else min(len(times), cores.most))
+    _add_balance(facts, load, times, used_cores)
     return timing
 
 

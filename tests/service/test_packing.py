@@ -110,6 +110,15 @@ def test_report_and_compare_keep_the_record_of_a_pack_in_a_folder(run, tmp_path,
     assert outcome("inbox")[0] == "REVERT"
 
 
+def test_a_folder_imports_as_its_only_pack_and_never_mixes_one_with_other_data(tmp_path):
+    (tmp_path / "inbox").mkdir()
+    shutil.copy(STORED, "inbox/fast.zip")
+    assert saved_runs.import_run("inbox").failure.kind == "check"
+    shutil.copy(STORED, "inbox/other.zip")
+    with pytest.raises(InputError, match="import each by its own name"):
+        saved_runs.import_run("inbox")
+
+
 def rewritten(entries):
     with zipfile.ZipFile("run.zip") as packed:
         contents = {name: packed.read(name) for name in packed.namelist()}

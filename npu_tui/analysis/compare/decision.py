@@ -287,11 +287,8 @@ def allow_for_chance(outcomes: Sequence[TimeChange]) -> list[TimeChange]:
         at_stake = abs(outcome.new.warm_total - outcome.base.warm_total)
         if outcome.basis == "total":
             return at_stake < _SLIGHT_SHARE * whole
-        return (outcome.basis, outcome.method, outcome.unit) == (
-            "median",
-            "band",
-            "us",
-        ) and at_stake < STALL_US
+        by_band_alone = outcome.basis == "median" and outcome.method == "band"
+        return by_band_alone and outcome.unit == "us" and at_stake < STALL_US
 
     slight = [outcome for outcome in outcomes if outcome.decision != "NOISE" and is_slight(outcome)]
     counts = Counter(outcome.decision for outcome in slight)

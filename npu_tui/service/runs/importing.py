@@ -23,7 +23,7 @@ from npu_tui.model.project import project_of
 from npu_tui.model.recipe import REPEAT_FOLDER, Recipe
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning, distinct
-from npu_tui.service.runs.names import is_pack
+from npu_tui.service.runs.names import is_pack, pack_holding
 from npu_tui.service.runs.projects import project_of_run
 from npu_tui.workspace import contents, store
 from npu_tui.workspace.record import LABEL_CHARACTERS, RunList, RunOrigin, SavedRun, Summary, checked_label
@@ -65,6 +65,8 @@ def import_run(
     if is_pack(path):
         return _import_pack(path, label, origin, conditions or {}, monitor)
     root, found = _find_data(path, monitor)
+    if pack := _only_pack(path, found):
+        return _import_pack(pack, label, origin, conditions or {}, monitor)
     files = contents.hash_files(root, list({file for each in found for file in each.files}), monitor)
     # A simulator can give two settings of a sweep the same data, and each needs its own run.
     salt = ascii((origin.sweep, origin.values)) if origin.sweep else ""
@@ -107,6 +109,14 @@ def import_run(
     if log and log.is_file():
         kept[store.LOG] = log.read_bytes()
     return store.save_run(draft, listed, link=link and not in_a_run, beside=kept, monitor=monitor)
+
+
+def _only_pack(path: str | PathLike[str], found: Sequence[Found]) -> str | None:
+    """Saved as one run with other data, a packed run would lose its record."""
+    packs = {pack_holding(each.path, path) for each in found}
+    if len(packs) > 1:
+        raise InputError(path, tr("holds a packed run beside other data: import each by its own name"))
+    return packs.pop()
 
 
 def _import_pack(
