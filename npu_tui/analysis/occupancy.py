@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from npu_tui.analysis.bubbles import CoreStats
 from npu_tui.model.capture import Kernel
 from npu_tui.model.counters import SideCounters, Values
-from npu_tui.model.median import median
+from npu_tui.model.median import known_median
 from npu_tui.model.pipes import PIPES, SIDES, Side
 from npu_tui.model.trace import Trace
 
@@ -31,6 +31,8 @@ class SideLoad(Struct, frozen=True, eq=False, kw_only=True):
     labels: tuple[str, ...]
     time: Values
     """Of every row, in `unit`."""
+    longest: float
+    """The time of the longest core or, over launches, the median."""
     unit: Literal["us", "cycles"]
     share: Mapping[str, Values]
     """By pipe: the fraction of each row's time."""
@@ -44,27 +46,25 @@ class SideLoad(Struct, frozen=True, eq=False, kw_only=True):
     def busiest(self) -> str | None:
         return max(self.busy_pct, key=lambda pipe: self.busy_pct[pipe], default=None)
 
-    @property
-    def longest(self) -> float:
-        """The time of the longest core or, over launches, the median."""
-        known = self.time[np.isfinite(self.time)]
-        if not len(known):
-            return 0.0
-        return median(known) if self.rows_are == "launches" else float(known.max())
-
     def pool(self, values: Values) -> float | None:
         """A per-row ratio as one figure, weighted like `busy_pct`."""
         return _pool(values, self.time, self.working, self.rows_are == "launches")
 
 
 def _pool(values: Values, time: Values, working: NDArray[np.bool_], by_median: bool) -> float | None:
+    if by_median:  # Every launch works.
+        return known_median(values)
     known = working & np.isfinite(values)
     if not known.any():
         return None
-    if by_median:
-        return median(values[known])
     weights = time[known]
     return float(np.average(values[known], weights=weights if (weights > 0).all() else None))
+
+
+def _longest(time: Values, rows_are: Literal["blocks", "launches"]) -> float:
+    if rows_are == "launches":
+        return known_median(time) or 0.0
+    return float(time[np.isfinite(time)].max(initial=0))
 
 
 def _load(
@@ -89,6 +89,7 @@ def _load(
         rows_are=rows_are,
         labels=labels,
         time=time,
+        longest=_longest(time, rows_are),
         unit=unit,
         share=share,
         working=working,

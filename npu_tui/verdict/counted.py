@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 
 from msgspec import Struct
 
@@ -62,7 +63,7 @@ def add_counter_facts(
         for written in column.names:
             if not counters.shared_core and written.lower().startswith(_OTHER_SIDES_PREFIX[load.side]):
                 continue
-            values = _column(rows, load, re.sub(r"^ai(?:[cv]|core)?_|\(.*\)$", "", written.lower()))
+            values = _column(rows, load, written)
             if values is not None and (pooled := load.pool(values)) is not None:
                 scale = 100 if column.as_percent or written.endswith("(%)") else 1
                 facts.put("counters", **{name: scale * pooled})
@@ -72,10 +73,17 @@ def add_counter_facts(
         _add_side_traffic(facts, stats.kernel, memory, use)
 
 
-def _column(rows: SideCounters, load: SideLoad, key: str) -> Values | None:
+@cache
+def _key_and_pipe(written: str) -> tuple[str, str | None]:
+    """A column's name without its side and unit, and the pipe that it is about."""
+    key = re.sub(r"^ai(?:[cv]|core)?_|\(.*\)$", "", written.lower())
+    return key, pipe_named(re.sub("_ratio$|_time$|utilization$", "", key))
+
+
+def _column(rows: SideCounters, load: SideLoad, written: str) -> Values | None:
     """The readers keep times and pipes apart from the other metrics."""
-    stem = re.sub("_ratio$|_time$|utilization$", "", key)
-    if (share := load.share.get(pipe_named(stem) or "")) is not None:
+    key, pipe = _key_and_pipe(written)
+    if (share := load.share.get(pipe or "")) is not None:
         return share * rows.time_us if key.endswith("_time") else share
     return {"time": rows.time_us, "total_cycles": rows.cycles, **rows.metrics}.get(key)
 

@@ -1,12 +1,13 @@
 """The verdict: one finding for each cause, and the outcome. Nothing changes either afterwards."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from npu_tui.model.chips import Chip
 from npu_tui.model.language import tr
 from npu_tui.verdict.advice import advise
 from npu_tui.verdict.edits import EditList, list_edits
-from npu_tui.verdict.firing import fire_rules, rules_in_scope
+from npu_tui.verdict.firing import fire_rules
 from npu_tui.verdict.gather import Evidence
 from npu_tui.verdict.hits import (
     LITTLE_GAIN,
@@ -53,14 +54,22 @@ def judge(rules: Rules, evidence: Evidence, chip: Chip | None = None, *, advised
 
 def has_finding(rules: Rules, evidence: Evidence, chip: Chip | None, at_least: Severity) -> bool:
     """Whether `judge` gives one that is so severe."""
-    counted = severities_from(at_least)
-    by_gain = worst_severity(evidence)
     # Most kernels of a model are too short to matter to it, which leaves few rules to ask.
-    able = [rule for rule in rules_in_scope(rules, evidence) if rule.can_be(counted, by_gain)]
+    able = _rules_reaching(rules, at_least, worst_severity(evidence))
     if not any(_may_fire(rule, evidence) for rule in able):
         return False
     statuses, _ = fire_rules(rules, evidence, chip)
-    return any(severity_of(hit, evidence) in counted for hit in _one_per_cause(statuses.hits))
+    severities = {severity_of(hit, evidence) for hit in _one_per_cause(statuses.hits)}
+    return not severities.isdisjoint(severities_from(at_least))
+
+
+@lru_cache(maxsize=8)
+def _rules_reaching(rules: Rules, at_least: Severity, by_gain: Severity) -> list[Rule]:
+    """`by_gain` is the worst that a rule can get which goes by the gain."""
+    reaching: set[str] = set(severities_from(at_least))
+    if by_gain in reaching:
+        reaching.add("by gain")
+    return [rule for rule in rules.rules if any(part.severity in reaching for part in rule.parts)]
 
 
 def _may_fire(rule: Rule, evidence: Evidence) -> bool:

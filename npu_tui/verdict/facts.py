@@ -107,25 +107,32 @@ _FORMULAS: tuple[tuple[str, tuple[str, ...], Callable[..., float]], ...] = (
 PIPE_SUMMARIES = ("busiest_pct", "top_worker_pct", "second_worker_pct", "worker_sum_pct", "pipe_sum_pct")
 
 
-def _source(facts: Facts, names: list[str] | tuple[str, ...]) -> str:
+def _source(facts: Facts, names: Iterable[str]) -> str:
     sources = [facts.sources[name] for name in names]
     return GIVEN if GIVEN in sources else sources[0]
 
 
 def derive(facts: Facts) -> None:
     for name, inputs, formula in _FORMULAS:
-        if missing := next((each for each in inputs if each not in facts.values), None):
-            facts.needs.setdefault(name, facts.need(missing))
-            if missing in facts.void:
-                facts.void.add(name)
-            continue
-        try:
-            facts.put(_source(facts, inputs), **{name: formula(*(facts.values[each] for each in inputs))})
-        except ZeroDivisionError:
-            facts.needs[name] = Need(
-                marked("it divides by 0: check {facts}"), values={"facts": ", ".join(inputs)}
-            )
+        _derive_one(facts, name, inputs, formula)
     _summarise_pipes(facts)
+
+
+def _derive_one(facts: Facts, name: str, inputs: tuple[str, ...], formula: Callable[..., float]) -> None:
+    arguments = []
+    for each in inputs:
+        if each not in facts.values:
+            facts.needs.setdefault(name, facts.need(each))
+            if each in facts.void:
+                facts.void.add(name)
+            return
+        arguments.append(facts.values[each])
+    try:
+        facts.put(_source(facts, inputs), **{name: formula(*arguments)})
+    except ZeroDivisionError:
+        facts.needs[name] = Need(
+            marked("it divides by 0: check {facts}"), values={"facts": ", ".join(inputs)}
+        )
 
 
 def _summarise_pipes(facts: Facts) -> None:

@@ -45,7 +45,7 @@ class Statuses(Struct):
             self.skipped[rule.id] = result
 
 
-def rules_in_scope(rules: Rules, evidence: Evidence) -> list[Rule]:
+def _rules_in_scope(rules: Rules, evidence: Evidence) -> list[Rule]:
     """Evidence without `stats` is a whole run's, and is judged by the rules for runs."""
     scope = "run" if evidence.stats is None else "kernel"
     return [rule for rule in rules.rules if rule.scope in (scope, "any")]
@@ -53,7 +53,7 @@ def rules_in_scope(rules: Rules, evidence: Evidence) -> list[Rule]:
 
 def fire_rules(rules: Rules, evidence: Evidence, chip: Chip | None) -> tuple[Statuses, Ranker]:
     """Each rule's status, and the causes that edits are ranked by."""
-    in_scope, statuses = rules_in_scope(rules, evidence), Statuses()
+    in_scope, statuses = _rules_in_scope(rules, evidence), Statuses()
     _judge_all([rule for rule in in_scope if not rule.fallback], statuses, evidence, chip)
     ranker = Ranker(_causes(evidence, statuses), evidence.hints)
     _judge_fallbacks([rule for rule in in_scope if rule.fallback], statuses, evidence, ranker)

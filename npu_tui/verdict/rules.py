@@ -1,6 +1,6 @@
 """A rule, and the set of rules that a verdict is made with."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Literal
 
@@ -79,13 +79,6 @@ class Rule(Struct, forbid_unknown_fields=True, kw_only=True, dict=True):
         for part in self.parts:
             names.update(tested_facts(part), shown_names(part))
         return names
-
-    def can_be(self, severities: Collection[Severity], by_gain: Severity) -> bool:
-        """Whether it or a note sets one of them. `by_gain` is the worst that the gain can give."""
-        own = by_gain if self.severity == "by gain" else self.severity
-        if own in severities:
-            return True
-        return bool(self.notes) and any(note.severity in severities for note in self.notes)
 
 
 def tested_facts(part: Rule | Note) -> Iterator[str]:

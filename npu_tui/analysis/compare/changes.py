@@ -14,6 +14,7 @@ from npu_tui.analysis.occupancy import SideLoad, Source
 from npu_tui.analysis.run import RunSplit
 from npu_tui.model.capture import Kernel
 from npu_tui.model.language import marked, tr
+from npu_tui.model.median import known_median
 from npu_tui.model.pipes import BUBBLE_CAUSES, PIPES, SIDES, Side
 from npu_tui.model.trace import Trace
 
@@ -139,10 +140,11 @@ def _busy_time(kernel: Kernel, load: SideLoad | None, pipe: str) -> float | None
         return None
     if pipe not in load.share:
         return _busy_pct(load, pipe)
-    times = (load.share[pipe] * load.time)[load.working]
-    if not len(times := times[np.isfinite(times)]):
-        return None
-    return float(np.median(times) if load.rows_are == "launches" else waves * times.mean())
+    times = load.share[pipe] * load.time
+    if load.rows_are == "launches":
+        return known_median(times)
+    known = times[load.working & np.isfinite(times)]
+    return float(waves * known.mean()) if len(known) else None
 
 
 def _busy_pct(load: SideLoad | None, pipe: str) -> float | None:
@@ -151,8 +153,9 @@ def _busy_pct(load: SideLoad | None, pipe: str) -> float | None:
 
 
 def _pipes(base: KernelStats, new: KernelStats, source: Source | None) -> Iterator[PipeChange]:
+    base_loads, new_loads = _loads(base, source), _loads(new, source)
     for side in SIDES:
-        ours, theirs = _loads(base, source).get(side), _loads(new, source).get(side)
+        ours, theirs = base_loads.get(side), new_loads.get(side)
         if (first := ours or theirs) is None:
             continue
         alike = theirs is None or (theirs.unit, theirs.rows_are) == (first.unit, first.rows_are)
@@ -160,12 +163,12 @@ def _pipes(base: KernelStats, new: KernelStats, source: Source | None) -> Iterat
             busy = FigureChange(
                 f"busy_pct.{side}.{pipe}", pipe, "pct", _busy_pct(ours, pipe), _busy_pct(theirs, pipe)
             )
+            if not (busy.base or busy.new):
+                continue
             before = _busy_time(base.kernel, ours, pipe) if alike else None
             after = _busy_time(new.kernel, theirs, pipe) if alike else None
-            if busy.base or busy.new:
-                yield PipeChange(
-                    side, pipe, FigureChange(f"time.{side}.{pipe}", pipe, first.unit, before, after), busy
-                )
+            time = FigureChange(f"time.{side}.{pipe}", pipe, first.unit, before, after)
+            yield PipeChange(side, pipe, time, busy)
 
 
 def _bubble_figures(stats: KernelStats, idle: str) -> Figures:

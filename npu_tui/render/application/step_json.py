@@ -2,11 +2,14 @@
 
 from typing import Literal, TypedDict
 
+from msgspec import Struct
+
 from npu_tui.analysis.application.layers import LayerTask
 from npu_tui.analysis.application.stats import RunStats
 from npu_tui.analysis.application.step_groups import StepGroup
 from npu_tui.analysis.chains.find import Chain
 from npu_tui.model.application import UNKNOWN
+from npu_tui.render.document.json import copied
 
 
 class StepGroupJson(TypedDict):
@@ -34,13 +37,13 @@ class LayersJson(TypedDict):
     typical: list[LayerTaskJson]
 
 
-class UtilisationJson(TypedDict):
+class UtilisationJson(Struct):
     cube_pct: float
     memory_pct: float
     counted_pct: float
 
 
-class ChainJson(TypedDict):
+class ChainJson(Struct):
     pattern: str
     count: int
     total_us: float
@@ -80,16 +83,10 @@ def _task(stats: RunStats, task: LayerTask) -> LayerTaskJson:
 
 
 def utilisation_json(stats: RunStats) -> UtilisationJson | None:
-    if (use := stats.utilisation) is None:
+    if stats.utilisation is None:
         return None
-    return {"cube_pct": use.cube_pct, "memory_pct": use.memory_pct, "counted_pct": use.counted_pct}
+    return copied(UtilisationJson, stats.utilisation)
 
 
 def chain_json(chain: Chain) -> ChainJson:
-    return {
-        "pattern": chain.pattern,
-        "count": chain.count,
-        "total_us": chain.total_us,
-        "floor_us": chain.floor_us,
-        "replace_with": chain.replace_with,
-    }
+    return copied(ChainJson, chain)

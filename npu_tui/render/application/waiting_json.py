@@ -2,10 +2,13 @@
 
 from typing import Literal, TypedDict
 
+from msgspec import Struct
+
 from npu_tui.analysis.application.collectives import CommunicationSplit
 from npu_tui.analysis.application.gaps import GapCause, IdleGap, IdleGaps
 from npu_tui.analysis.application.host_waits import HostWait
 from npu_tui.model.trace import PS_PER_US
+from npu_tui.render.document.json import copied
 
 _LARGEST_LISTED = 20
 CauseId = Literal["python_late", "launch_late", "queued", "unknown"]
@@ -47,7 +50,7 @@ class CollectiveJson(TypedDict):
     gb_per_s: float | None
 
 
-class CollectivesJson(TypedDict):
+class CollectivesJson(Struct):
     count: int
     total_us: float
     wait_us: float | None
@@ -83,26 +86,17 @@ def _gap(gap: IdleGap) -> GapJson:
 
 
 def collectives_json(calls: CommunicationSplit) -> CollectivesJson:
-    return {
-        "count": len(calls.calls),
-        "total_us": calls.total_us,
-        "wait_us": calls.wait_us,
-        "transfer_us": calls.transfer_us,
-        "unknown_us": calls.unknown_us,
-        "inferred_wait_us": calls.inferred_wait_us,
-        "bytes": calls.bytes,
-        "gb_per_s": calls.gb_per_s,
-        "largest": [
-            {
-                "name": each.call.name,
-                "step": each.call.step,
-                "duration_us": each.call.duration_us,
-                "exposed_us": each.exposed_us,
-                "wait_us": each.wait_us,
-                "transfer_us": each.transfer_us,
-                "bytes": each.call.bytes,
-                "gb_per_s": each.gb_per_s,
-            }
-            for each in calls.calls[:_LARGEST_LISTED]
-        ],
-    }
+    largest: list[CollectiveJson] = [
+        {
+            "name": each.call.name,
+            "step": each.call.step,
+            "duration_us": each.call.duration_us,
+            "exposed_us": each.exposed_us,
+            "wait_us": each.wait_us,
+            "transfer_us": each.transfer_us,
+            "bytes": each.call.bytes,
+            "gb_per_s": each.gb_per_s,
+        }
+        for each in calls.calls[:_LARGEST_LISTED]
+    ]
+    return copied(CollectivesJson, calls, count=len(calls.calls), largest=largest)

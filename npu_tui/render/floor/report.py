@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TypedDict
 
+from msgspec import Struct
 from rich.console import Group
 
 from npu_tui.analysis.floor.least_time import Bound, Floor
@@ -13,6 +14,7 @@ from npu_tui.analysis.kernel import KernelStats
 from npu_tui.model.language import marked, tr
 from npu_tui.model.units import byte_size, microseconds, percent, times
 from npu_tui.render.document.blocks import Drawing, Fields, Paragraph, Section, Span
+from npu_tui.render.document.json import copied
 from npu_tui.render.floor.gauge import gauge_lines
 from npu_tui.service.assess.memory import KernelMemory
 
@@ -31,7 +33,7 @@ _COLD_SHOWN_FROM = 1.05
 """Times the floor."""
 
 
-class FloorJson(TypedDict):
+class FloorJson(Struct):
     us: float
     bound: Bound
     reached_pct: float | None
@@ -56,22 +58,8 @@ class NoFloorJson(TypedDict):
 def floor_json(floor: Floor | None, memory: KernelMemory) -> FloorJson | None:
     if floor is None:
         return None
-    return {
-        "us": floor.us,
-        "bound": floor.bound,
-        "reached_pct": floor.reached_pct,
-        "bytes": floor.bytes,
-        "operations": floor.operations,
-        "formula": floor.formula,
-        "near_limit": floor.near_limit,
-        "estimates": list(floor.estimates),
-        "tb_per_s": floor.tb_per_s,
-        "tflops": floor.tflops,
-        "cold_us": floor.cold_us,
-        "moved_bytes": memory.moved_bytes,
-        "chip": floor.rates.chip,
-        "chip_basis": floor.rates.basis,
-    }
+    rates = floor.rates
+    return copied(FloorJson, floor, moved_bytes=memory.moved_bytes, chip=rates.chip, chip_basis=rates.basis)
 
 
 def no_floor_json(missing: NoFloor | None) -> NoFloorJson | None:
