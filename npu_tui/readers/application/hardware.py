@@ -108,9 +108,10 @@ def settle_hardware(
 
 def _family_with(cube_cores: int | None, mhz: float | None) -> Family | None:
     """The family of all chips with these cores or, if those are not known, with this clock."""
-    chips = [
-        chip for chip in CHIPS if (chip.cube_cores == cube_cores if cube_cores else chip.clock_mhz == mhz)
-    ]
+    if cube_cores:
+        chips = [chip for chip in CHIPS if chip.cube_cores == cube_cores]
+    else:
+        chips = [chip for chip in CHIPS if chip.clock_mhz == mhz]
     families: set[Family] = {"a5" if chip.family == "a5" else "a2" for chip in chips}
     return families.pop() if len(families) == 1 else None
 
@@ -122,7 +123,9 @@ def _family_by_columns(tasks: Tasks, cube_cores: int | None, mhz: float | None) 
     names = " ".join(tasks.counters)
     has_a2_pipes = "_scalar_" in names and "aic_mte3" not in names
     is_a2 = has_a2_pipes or "_fp16_ratio" in names or "_miss_allocate" in names
-    return _family_with(cube_cores, mhz) or ("a2" if is_a2 else None)
+    if family := _family_with(cube_cores, mhz):
+        return family
+    return "a2" if is_a2 else None
 
 
 def _by_formulas(
@@ -153,7 +156,9 @@ def _by_utilization(tasks: Tasks, cycles: Values, mhz: float) -> int | None:
     utilization = tasks.number("cube_utilization")
     counts = divide(cycles * 100, mhz * tasks.duration_us * utilization * (utilization > 1))
     counts = counts[counts > 0]
-    typical = median(counts) if len(counts) else 0
+    if not len(counts):
+        return None
+    typical = median(counts)
     return round(typical) if 1 <= typical <= 1024 and abs(typical - round(typical)) < 0.2 else None
 
 

@@ -47,8 +47,8 @@ def with_packs_apart(name: str) -> list[str]:
 
 def pack_holding(capture_path: str, root: str | os.PathLike[str]) -> str | None:
     """The packed run below the folder `root` that a capture was found in."""
-    top = PurePath(os.path.abspath(root))
-    for place in PurePath(os.path.abspath(capture_path)).parents:
+    top, found = PurePath(os.path.abspath(root)), PurePath(os.path.abspath(capture_path))
+    for place in (found, *found.parents):
         if top in place.parents and is_pack(place):
             return str(place)
     return None

@@ -103,9 +103,10 @@ class SourceView(View):
     def _load(self, core: str | None) -> None:
         assessment, self._loaded = self.subject.assessment, None
         self._grid.show(Listing((), 0))
-        self._banner.show_message(tr("Adding up the source lines") if assessment else tr("No kernel ran."))
         if assessment is None:
+            self._banner.show_message(tr("No kernel ran."))
             return
+        self._banner.show_message(tr("Adding up the source lines"))
 
         def load(worker: Worker) -> _Loaded:
             kernel, source, monitor = assessment.stats.kernel, assessment.source, worker.monitor
@@ -182,7 +183,9 @@ class SourceView(View):
     def _entry(self, file: ListedFile) -> SourceLine:
         source = self.subject.assessment.source if self.subject.assessment else None
         entry = source.reading.entry if source else None
-        return SourceLine(file.path, entry.line if entry and entry.file == file.path else 1)
+        if entry and entry.file == file.path:
+            return SourceLine(file.path, entry.line)
+        return SourceLine(file.path, 1)
 
     def _at_cursor(self) -> SourceLine | None:
         if self._loaded is None or (row := self._grid.row) is None:

@@ -168,8 +168,10 @@ class TimelineView(Inspector):
                 steps = steps[reached.index(spot.event) + 1 :]
             if chain and steps:
                 self._follow(steps[0], chain.sentence)
+            elif chain:
+                self.app.say(chain.sentence)
             else:
-                self.app.say(chain.sentence if chain else tr("Put the cursor on a bubble or an event first."))
+                self.app.say(tr("Put the cursor on a bubble or an event first."))
 
         if self._has_causes:
             label = tr("Following the wait")
@@ -187,7 +189,9 @@ class TimelineView(Inspector):
 
     def _follow(self, step: Step, sentence: str) -> None:
         state = self.state
-        self._walked = [*(self._walked if state.marked is not None else ()), state.position]
+        if state.marked is None:
+            self._walked = []
+        self._walked = [*self._walked, state.position]
         ends = (*state.extent_of(step.cause), state.extent_of(step.waiting)[0])
         first, last = min(ends), max(ends)
         if not state.start <= first <= last <= state.start + state.length or last - first < 4 * state.step:
@@ -229,7 +233,9 @@ class TimelineView(Inspector):
 
         def find(worker: Worker) -> tuple[CriticalPath | None, Spotlight | None]:
             path = dependencies.critical_path(trace, monitor=worker.monitor)
-            return path, Spotlight(path.lanes, path.events, path_hops(trace, path.events)) if path else None
+            if path is None:
+                return None, None
+            return path, Spotlight(path.lanes, path.events, path_hops(trace, path.events))
 
         def found(result: tuple[CriticalPath | None, Spotlight | None]) -> None:
             path, spotlight = result
@@ -240,7 +246,9 @@ class TimelineView(Inspector):
 
         def say_why(loop: Loop | None) -> None:
             remarks = [tr("No dependencies are recorded, so there is no path.")]
-            self.app.say(in_sequence([*remarks, tr("t zooms to one iteration.")] if loop else remarks))
+            if loop:
+                remarks.append(tr("t zooms to one iteration."))
+            self.app.say(in_sequence(remarks))
 
         if self._explains == ("path" if trace.dependencies else "loop"):
             self._close_explanation()
@@ -276,7 +284,10 @@ class TimelineView(Inspector):
     def _likely_change(self) -> str:
         """Doubling the core's busiest pipe."""
         stats = self.state.row.track.stats.get(self.state.row.core.name)
-        return f"{max(stats.busy, key=lambda pipe: (pipe != 'SCALAR', stats.busy[pipe]))}=2" if stats else ""
+        if stats is None:
+            return ""
+        busiest = max(stats.busy, key=lambda pipe: (pipe != "SCALAR", stats.busy[pipe]))
+        return f"{busiest}=2"
 
     def action_what_if(self) -> None:
         trace = self.state.trace
