@@ -9,7 +9,7 @@ from rich.cells import cell_len
 
 from npu_tui.analysis.floor.least_time import Floor, kernel_floor
 from npu_tui.analysis.launch_groups import LaunchGroup
-from npu_tui.analysis.launch_lengths import stalled_launches
+from npu_tui.analysis.launch_lengths import stalled_launches, stalls_of
 from npu_tui.analysis.occupancy import SideLoad, counter_loads
 from npu_tui.model.application import ROLE_WORDS
 from npu_tui.model.capture import Capture, Kernel
@@ -58,8 +58,11 @@ def _share_pct(group: LaunchGroup, capture_us: float) -> float | None:
 
 def _spread_words(group: LaunchGroup) -> Words:
     """Quartiles pass over a launch that stalls, however long it takes."""
-    durations_us = group.durations_us
-    if len(stalled_launches(durations_us)):
+    durations_us, stalls = group.typical.steady_us, stalls_of(group.typical)
+    if group.is_folded:
+        durations_us = group.durations_us
+        stalls = stalled_launches(durations_us)
+    if len(stalls):
         return Span(tr("stalls"), "critical", bold=True)
     return percent(spread_pct(durations_us))
 
