@@ -10,8 +10,8 @@ from npu_tui.verdict.advice import levers
 from npu_tui.verdict.ranking import Hint
 from npu_tui.verdict.result import EditPlace
 
-_CUE_FACTOR = 3
-"""As much as a strong clue in the capture. It is judgement, and was not fitted to measured steps."""
+_CUE_FACTOR = 6
+"""Twice a strong clue in the capture, which only suggests what a cue shows. 3 and 12 rank almost alike."""
 
 Mask = Callable[[str], str]
 
