@@ -1,11 +1,14 @@
 """What is measured for every kernel, before any rule looks at it."""
 
+from functools import cached_property
+
 from msgspec import Struct
 
 from npu_tui.analysis.bubbles import CoreStats
 from npu_tui.analysis.core_time import counted_time_us
 from npu_tui.analysis.floor.least_time import Floor, kernel_floor
 from npu_tui.analysis.floor.missing import NoFloor
+from npu_tui.analysis.memory import MemoryUse, memory_use
 from npu_tui.analysis.occupancy import SideLoad, Source, counter_loads, trace_loads, working_cores
 from npu_tui.analysis.operands.summary import InstructionStats
 from npu_tui.model.capture import Kernel
@@ -17,7 +20,7 @@ _SOURCES_DISAGREE = 0.25
 _ABOUT_THE_LONGEST = 0.9
 
 
-class KernelStats(Struct, frozen=True, eq=False):
+class KernelStats(Struct, frozen=True, eq=False, dict=True):
     kernel: Kernel
     cores: tuple[CoreStats, ...]
     """Of `kernel.trace`: every core on which a pipe works."""
@@ -31,6 +34,10 @@ class KernelStats(Struct, frozen=True, eq=False):
     no_floor: NoFloor | None = None
     """Why `floor` is None."""
     instructions: InstructionStats = InstructionStats()
+
+    @cached_property
+    def memory(self) -> MemoryUse | None:
+        return memory_use(self.kernel)
 
     def active(self, source: Source) -> tuple[SideLoad, ...]:
         """The sides that are not idle."""

@@ -57,8 +57,10 @@ def _pool(values: Values, time: Values, working: NDArray[np.bool_], by_median: b
     known = working & np.isfinite(values)
     if not known.any():
         return None
-    weights = time[known]
-    return float(np.average(values[known], weights=weights if (weights > 0).all() else None))
+    values, weights = values[known], time[known]
+    if (weights > 0).all():
+        return float((values * weights).sum() / weights.sum())
+    return float(values.mean())
 
 
 def _longest(time: Values, rows_are: Literal["blocks", "launches"]) -> float:

@@ -124,7 +124,9 @@ def command(
     with progress_line() as monitor:
         if reference:
             captures = open_captures(runs[0], soc=soc, monitor=monitor)
-            comparison = compare_with_reference(captures, kernel=kernel, noise=noise, monitor=monitor)
+            comparison = compare_with_reference(
+                captures, kernel=kernel, noise=noise, min_change=min_change, monitor=monitor
+            )
         else:
             comparison = compare(
                 runs[0] if len(runs) == 2 else _baseline(),

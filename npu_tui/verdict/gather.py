@@ -10,7 +10,7 @@ from npu_tui.analysis.dependencies.path import CriticalPath
 from npu_tui.analysis.floor.least_time import Floor
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.launch_lengths import stalls_of
-from npu_tui.analysis.memory import MemoryUse, memory_use
+from npu_tui.analysis.memory import MemoryUse
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.analysis.source import user_frame
 from npu_tui.model.capture import Kernel
@@ -73,7 +73,7 @@ def kernel_evidence(
 ) -> Evidence:
     kernel = stats.kernel
     loads, obstacle = trusted_loads(stats)
-    memory = memory_use(kernel)
+    memory = stats.memory
     shared = _kernel_facts(stats, memory, given, obstacle)
     shared.written_in = written_in
     shared.put(

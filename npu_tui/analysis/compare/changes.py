@@ -9,7 +9,7 @@ from msgspec import Struct
 from npu_tui.analysis.bubbles import IDLE
 from npu_tui.analysis.cores import cores_at_work
 from npu_tui.analysis.kernel import KernelStats
-from npu_tui.analysis.memory import memory_use
+from npu_tui.analysis.memory import MemoryUse
 from npu_tui.analysis.occupancy import SideLoad, Source
 from npu_tui.analysis.run import RunSplit
 from npu_tui.model.capture import Kernel
@@ -186,8 +186,7 @@ def _bubble_figures(stats: KernelStats, idle: str) -> Figures:
     return figures
 
 
-def _memory_figures(kernel: Kernel) -> Figures:
-    use = memory_use(kernel)
+def _memory_figures(use: MemoryUse | None) -> Figures:
     if use is None:
         return {}
     figures = {}
@@ -220,7 +219,7 @@ def explain(base: KernelStats, new: KernelStats) -> Changes:
         pipes=tuple(_pipes(base, new, source)),
         bubbles=_side_by_side(_bubble_figures(base, idle), _bubble_figures(new, idle)),
         bubble_cores=(first.name if first else None, second.name if second else None),
-        memory=_side_by_side(_memory_figures(base.kernel), _memory_figures(new.kernel)),
+        memory=_side_by_side(_memory_figures(base.memory), _memory_figures(new.memory)),
         lone_lanes=LoneLanes(_lone(ours, theirs), _lone(theirs, ours)) if ours and theirs else LoneLanes(),
     )
 

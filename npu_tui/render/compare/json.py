@@ -28,7 +28,7 @@ from npu_tui.service.compare.promises import CeilingReached, FindingChanges
 from npu_tui.verdict.result import Finding, Outcome
 
 
-class PairSideJson(TypedDict):
+class PairRunJson(TypedDict):
     name: str
     shapes: str | None
     measure: TimeKind
@@ -69,8 +69,8 @@ class PairJson(Struct):
     min_change: float
     unit: Unit
     forced: bool
-    base: PairSideJson
-    new: PairSideJson
+    base: PairRunJson
+    new: PairRunJson
     changes: Changes
     budget: list[BudgetChange]
     findings: FindingChangesJson
@@ -197,7 +197,7 @@ def _rule_ids(findings: tuple[Finding, ...]) -> list[str]:
     return [finding.rule_id for finding in findings]
 
 
-def _run_json(assessment: Assessment, sample: Sample, *, by_call: bool) -> PairSideJson:
+def _run_json(assessment: Assessment, sample: Sample, *, by_call: bool) -> PairRunJson:
     kernel = assessment.stats.kernel
     return {
         "name": kernel.name,

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from npu_tui.analysis.kernel import KernelStats
-from npu_tui.analysis.memory import memory_use
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.progress import UNWATCHED, Monitor
@@ -123,10 +122,7 @@ def _load_bytes(stats: KernelStats) -> float | None:
     """From the instructions, or else the counters' mean."""
     if decoded := stats.instructions.bulk_bytes("MTE2"):
         return decoded
-    kernel = stats.kernel
-    has_traffic = kernel.counters is not None and kernel.counters.sections != {"PipeUtilization"}
-    memory = memory_use(kernel) if has_traffic else None
-    sizes = [side.copy_bytes.get("MTE2", 0) for side in memory.sides] if memory else []
+    sizes = [side.copy_bytes.get("MTE2", 0) for side in stats.memory.sides] if stats.memory else []
     return max(sizes, default=0) or None
 
 

@@ -20,9 +20,9 @@ class KernelMemory(Struct, frozen=True):
     """A simulator's throughput."""
 
 
-def kernel_memory(kernel: Kernel) -> KernelMemory:
-    """Traffic, the cache and the rooflines."""
-    use, sampled = memory_use(kernel), sampled_paths(kernel)
+def kernel_memory(kernel: Kernel, use: MemoryUse | None = None) -> KernelMemory:
+    """Traffic, the cache and the rooflines. `use` is `memory_use(kernel)`, where the caller has it."""
+    use, sampled = use or memory_use(kernel), sampled_paths(kernel)
     return KernelMemory(
         use,
         rooflines(kernel, use),

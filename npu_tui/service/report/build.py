@@ -52,7 +52,7 @@ class KernelReport:
 
     @cached_property
     def memory(self) -> KernelMemory:
-        return kernel_memory(self.kernel)
+        return kernel_memory(self.kernel, self.assessment.stats.memory)
 
     @cached_property
     def tasks(self) -> TaskStats | None:
