@@ -116,6 +116,8 @@ def command(
             "--source": source,
         }
         options = [f"{flag}={value}" for flag, value in given.items() if value is not None]
+        options += [f"--set={name}={value:.15g}" for name, value in facts.items()]
+        options += [f"--rules={pack}" for pack in packs]
         if whole_run:
             options.append("--whole-run")
         _write_brief(report, paths, options, output, ascii_only=ascii_only)

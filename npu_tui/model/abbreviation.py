@@ -24,8 +24,16 @@ def clipped(text: str, most_bytes: int) -> str:
 
 def short_command(*arguments: str) -> str:
     """An npu-tui command to paste. An argument that is too long for a brief, or unprintable, becomes PATH."""
-    quoted = map(shlex.quote, ("npu-tui", *arguments))
-    return " ".join(each if clipped(each, _COMMAND_BYTES) == each else "PATH" for each in quoted)
+    words = ["npu-tui"]
+    for argument in arguments:
+        quoted = shlex.quote(argument)
+        if clipped(quoted, _COMMAND_BYTES) == quoted:
+            words.append(quoted)
+        elif flag := re.match("--[a-z-]+=", argument):
+            words.append(f"{flag[0]}PATH")
+        else:
+            words.append("PATH")
+    return " ".join(words)
 
 
 def shorten_names(names: Sequence[str], width: int) -> list[str]:

@@ -54,6 +54,15 @@ async def test_after_keep_that_key_marks_nothing(samples):
         assert not any(each.marked for each in verdict(user).done)
 
 
+async def test_compare_drops_the_line_of_an_edit_that_was_marked_since(samples):
+    saved_runs.set_baseline(saved_runs.import_run(samples / "add-double-buffer"))
+    async with exploring(samples / "add-single-buffer", size=(160, 70)) as user:
+        await user.press("6")
+        assert "BUFFER_NUM = 1" in user.screen
+        await user.press("1", "e", "d", "escape", "6")
+        assert "REVERT" in user.screen and "BUFFER_NUM = 1" not in user.screen
+
+
 async def test_a_key_names_the_source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("k")
     source = write_kernel(folder / "scale.cpp")

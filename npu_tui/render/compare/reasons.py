@@ -1,22 +1,30 @@
 """Why a pair's time changed, and under which conditions it was measured."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from npu_tui.analysis.compare.changes import CAUSE_KEY, FigureChange, PipeChange
 from npu_tui.analysis.compare.conditions import Condition
 from npu_tui.analysis.compare.pairing import grouped
 from npu_tui.model.language import in_sequence, marked, tr, trn
 from npu_tui.model.text import first_few
-from npu_tui.model.units import microseconds, percent, times
-from npu_tui.render.compare.words import change_cells
+from npu_tui.model.units import UNKNOWN, byte_size, in_unit, microseconds, percent, times
 from npu_tui.render.document.blocks import Block, Fields, Meter, Rows, Section, Span, Words
 from npu_tui.render.kernel.budget import part_label
+from npu_tui.render.kernel.edits import place_words
+from npu_tui.render.kernel.figures import source_words
 from npu_tui.service.compare.comparison import Pair
+from npu_tui.verdict.result import Edit, Finding, Verdict
 
 _NAMED_LANES = 8
 _LEAST_PART = 0.005
-_SOURCES = {"counters": marked("counters"), "trace": marked("trace")}
+_FORMATS: dict[str, Callable[[float | None], str]] = {
+    "count": lambda value: UNKNOWN if value is None else f"{value:.0f}",
+    "us": microseconds,
+    "cycles": lambda value: in_unit(value, "cycles"),
+    "pct": percent,
+    "bytes": byte_size,
+}
 _STATUSES = {
     "failed": (marked("failed"), "critical"),
     "differs": (marked("differs"), "moderate"),
@@ -27,7 +35,7 @@ _STATUSES = {
 
 def reason_sections(pair: Pair) -> list[Block]:
     changes = pair.changes
-    source = tr(_SOURCES[changes.source]) if changes.source else ""
+    source = source_words(changes.source) if changes.source else ""
     cores = " -> ".join(dict.fromkeys(filter(None, changes.bubble_cores)))
     lanes = ((tr("baseline"), changes.lone_lanes.base), (tr("new"), changes.lone_lanes.new))
     return [
@@ -39,7 +47,7 @@ def reason_sections(pair: Pair) -> list[Block]:
         figures_section(tr("Bytes moved (counters)"), changes.memory),
         Section(
             tr("Lanes that only one run has"),
-            [Fields([(side, first_few(names, _NAMED_LANES)) for side, names in lanes if names])],
+            [Fields([(run, first_few(names, _NAMED_LANES)) for run, names in lanes if names])],
         ),
     ]
 
@@ -94,8 +102,11 @@ def findings_section(pair: Pair) -> Section:
             marked("{finding}: the baseline could not be judged on it"),
         ),
     ):
-        named = (f"{each.title} ({each.rule_id})" for each in group)
-        rows += [(Span(lead, role), tr(wording, finding=name) if wording else name) for name in named]
+        for finding in group:
+            name = f"{finding.title} ({finding.rule_id})"
+            rows.append((Span(lead, role), tr(wording, finding=name) if wording else name))
+            if finding in pair.new.verdict.findings:
+                rows += _first_line_to_edit(pair.new.verdict, finding)
     if ceiling := pair.ceiling:
         promise = tr(
             '"{title}" could gain up to {speedup}.', title=ceiling.title, speedup=times(ceiling.speedup)
@@ -112,6 +123,13 @@ def findings_section(pair: Pair) -> Section:
             )
         rows.append((Span(tr("ceiling"), "accent"), in_sequence((promise, got))))
     return Section(tr("Findings"), [Fields(rows)])
+
+
+def _first_line_to_edit(verdict: Verdict, finding: Finding) -> list[tuple[str, Words]]:
+    for edit in verdict.edits_for(finding):
+        if isinstance(edit, Edit) and edit.places:
+            return [("", Span(edit.title, "muted")), ("", place_words(edit.places[0]))]
+    return []
 
 
 def _pipes(pipes: Sequence[PipeChange]) -> Rows:
@@ -145,6 +163,26 @@ def figures_section(title: str, changes: Sequence[FigureChange]) -> Section:
         name = f"  {change.name}" if change.key.startswith(CAUSE_KEY) else change.name
         rows.append((name, base, new, Span(step, bold=True)))
     return Section(title, [Rows((tr("figure"), tr("baseline"), tr("new"), tr("change")), rows)])
+
+
+def change_cells(change: FigureChange) -> tuple[str, str, str]:
+    """Baseline, new, and the difference."""
+    show = _FORMATS[change.unit]
+    return show(change.base), show(change.new), _difference(change)
+
+
+def _difference(change: FigureChange) -> str:
+    if change.base is None or change.new is None:
+        return ""
+    step = change.new - change.base
+    if change.unit == "pct":
+        points = round(change.new) - round(change.base)  # Of the figures as they are shown.
+        return tr("{points} pt", points=f"{points:+}") if points and abs(step) >= 0.5 else ""
+    if change.unit == "count":
+        return f"{step:+.0f}" if step else ""
+    if not change.base or abs(step) <= 0.005 * change.base:
+        return ""
+    return times(change.new / change.base) if step > change.base else f"{100 * step / change.base:+.0f}%"
 
 
 def conditions_section(pairs: Sequence[Pair]) -> Section:

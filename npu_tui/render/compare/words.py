@@ -1,9 +1,7 @@
 """A comparison's conclusions in words, and its figures as table cells."""
 
 import math
-from collections.abc import Callable
 
-from npu_tui.analysis.compare.changes import FigureChange
 from npu_tui.analysis.compare.decision import STURDY_LAUNCHES, TimeChange
 from npu_tui.analysis.compare.samples import Sample
 from npu_tui.analysis.compare.steps import StepChange
@@ -11,7 +9,7 @@ from npu_tui.analysis.compare.totals import Totals
 from npu_tui.model.abbreviation import clipped
 from npu_tui.model.kernel_names import demangled
 from npu_tui.model.language import in_sequence, marked, tr, trn
-from npu_tui.model.units import UNKNOWN, byte_size, figure, in_unit, microseconds, percent, times
+from npu_tui.model.units import figure, in_unit, microseconds, times
 from npu_tui.render.kernel.budget import part_label
 from npu_tui.service.compare.comparison import Comparison, Pair
 from npu_tui.service.compare.opening import Origin
@@ -27,13 +25,6 @@ SYNTHETIC = marked("Synthetic data: these figures come from a model, not from an
 
 _NAME_BYTES = 80
 _KINDS = {"span": marked("trace span"), "core": marked("longest core")}
-_FORMATS: dict[str, Callable[[float | None], str]] = {
-    "count": lambda value: UNKNOWN if value is None else f"{value:.0f}",
-    "us": microseconds,
-    "cycles": lambda value: in_unit(value, "cycles"),
-    "pct": percent,
-    "bytes": byte_size,
-}
 
 
 def _digits(speedup: float) -> int:
@@ -77,11 +68,9 @@ def headline(outcome: TimeChange) -> str:
             return tr("in total {total}; by the median {change}", change=change, total=total)
     if outcome.decision == "NOISE" and outcome.change >= 5e-5:
         return tr("no clear change (measured {change})", change=change)
-    return (
-        change
-        if outcome.base.times.weight == outcome.new.times.weight
-        else tr("{change} per call", change=change)
-    )
+    if outcome.base.times.weight != outcome.new.times.weight:
+        return tr("{change} per call", change=change)
+    return change
 
 
 def median(outcome: TimeChange, sample: Sample) -> str:
@@ -297,23 +286,3 @@ def budget_sentence(pair: Pair) -> str | None:
         return None
     label = part_label(budget, part.cause)
     return tr(sentence, part=label, base=microseconds(part.base_us), new=microseconds(part.new_us))
-
-
-def change_cells(change: FigureChange) -> tuple[str, str, str]:
-    """Baseline, new, and the difference."""
-    show = _FORMATS[change.unit]
-    return show(change.base), show(change.new), _difference(change)
-
-
-def _difference(change: FigureChange) -> str:
-    if change.base is None or change.new is None:
-        return ""
-    step = change.new - change.base
-    if change.unit == "pct":
-        points = round(change.new) - round(change.base)  # Of the figures as they are shown.
-        return tr("{points} pt", points=f"{points:+}") if points and abs(step) >= 0.5 else ""
-    if change.unit == "count":
-        return f"{step:+.0f}" if step else ""
-    if not change.base or abs(step) <= 0.005 * change.base:
-        return ""
-    return times(change.new / change.base) if step > change.base else f"{100 * step / change.base:+.0f}%"

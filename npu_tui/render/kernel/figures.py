@@ -114,7 +114,17 @@ def load_title(load: SideLoad) -> str:
 
 
 def source_words(source: str) -> str:
-    return tr("counters") if source == "counters" else tr("trace")
+    """Where a figure came from."""
+    words = {
+        "counters": tr("counters"),
+        "trace": tr("trace"),
+        "launches": tr("launches"),
+        "chip": tr("chip"),
+        "shapes": tr("shapes"),
+        "budget": tr("budget"),
+        "isolation runs": tr("isolation runs"),
+    }
+    return words.get(source, source)
 
 
 def shown_loads(loads: Iterable[SideLoad]) -> list[SideLoad]:

@@ -16,6 +16,7 @@ from npu_tui.render.document.terminal import to_terminal
 from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel.budget import budget_picture, budget_title, is_worth_drawing
 from npu_tui.render.kernel.edits import check_words, done_words, edit_list, edits_note
+from npu_tui.render.kernel.figures import source_words
 from npu_tui.verdict.result import Confidence, Finding, Outcome, Severity, Verdict
 
 Detail = Literal["try", "where", "measured", "source", "ceiling", "step", "note", "unsure", "rule"]
@@ -76,25 +77,12 @@ def gain(finding: Finding) -> str:
     return tr("up to {gain}", gain=times(finding.ceiling)) if finding.ceiling else ""
 
 
-def _source_words(source: str) -> str:
-    words = {
-        "counters": tr("counters"),
-        "trace": tr("trace"),
-        "launches": tr("launches"),
-        "chip": tr("chip"),
-        "shapes": tr("shapes"),
-        "budget": tr("budget"),
-        "isolation runs": tr("isolation runs"),
-    }
-    return words.get(source, source)
-
-
 def _details(finding: Finding) -> dict[Detail, Sequence[str | None]]:
-    sources = list(dict.fromkeys(_source_words(each.source) for each in finding.measurements))
+    sources = list(dict.fromkeys(source_words(each.source) for each in finding.measurements))
     measured = [each.text for each in finding.measurements]
     if len(sources) > 1:
         measured = [
-            tr("{measurement}, from {source}", measurement=each.text, source=_source_words(each.source))
+            tr("{measurement}, from {source}", measurement=each.text, source=source_words(each.source))
             for each in finding.measurements
         ]
     step = None

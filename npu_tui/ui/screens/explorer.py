@@ -13,7 +13,6 @@ from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.language import tr
 from npu_tui.render.kernel.budget import is_worth_drawing
 from npu_tui.render.kernel.verdict import warnings_view
-from npu_tui.service.runs import saved_runs
 from npu_tui.ui.collection import Collection, CollectionLog
 from npu_tui.ui.internals.screen import QuickScreen
 from npu_tui.ui.keys import bindings
@@ -23,6 +22,7 @@ from npu_tui.ui.panes.contents import CoreBubble
 from npu_tui.ui.screens.body import Body
 from npu_tui.ui.screens.edit_actions import EditActions
 from npu_tui.ui.screens.header import Header, Headline, Showing
+from npu_tui.ui.screens.save_run import ask_to_save
 from npu_tui.ui.session import Session, Subject
 from npu_tui.ui.shell import Shell
 from npu_tui.ui.views.budget import BudgetView
@@ -37,7 +37,7 @@ from npu_tui.ui.views.source import SourceView
 from npu_tui.ui.views.tables import TablesView
 from npu_tui.ui.views.timeline import Explained, TimelineView
 from npu_tui.ui.views.view import GoTo, ShowEvents, View
-from npu_tui.ui.widgets.dialogs import LABEL_HINT, Prompt, Reader
+from npu_tui.ui.widgets.dialogs import Reader
 from npu_tui.ui.widgets.flat import Flat
 from npu_tui.ui.widgets.footer import Footer
 from npu_tui.ui.widgets.pane import Pane
@@ -145,11 +145,8 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
     def _place_panes(self) -> None:
         self._body.place()
         self.timeline.details.set_class(self.focused in self.column.panes, "brief")
-        is_of_kernel = not self.view.is_of_whole_run and self.view not in (
-            self.compare,
-            self.results,
-            self._budget,
-        )
+        has_own_headline = self.view in (self.compare, self.results, self._budget)
+        is_of_kernel = not (self.view.is_of_whole_run or has_own_headline)
         is_verdict_hidden = self.has_class("narrow") or not self.column.display
         self._headline.display = is_of_kernel and is_verdict_hidden and self.subject.assessment is not None
 
@@ -178,10 +175,10 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
     def kernel_number(self) -> int | None:
         """The subject's place in the list. With another of its traces in front, its kernel is a copy."""
         wanted = self.subject.capture, self.subject.kernel and self.subject.kernel.label
-        places = enumerate(self.session.kernels)
-        return next(
-            (number for number, (capture, kernel) in places if (capture, kernel.label) == wanted), None
-        )
+        for number, (capture, kernel) in enumerate(self.session.kernels):
+            if (capture, kernel.label) == wanted:
+                return number
+        return None
 
     def _examine(
         self,
@@ -213,7 +210,9 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
             )
 
     def turn_to(self, subject: Subject) -> None:
+        """The same kernel, judged again with another source or other marks."""
         self.subject = subject
+        self.compare.outdate()
         self._present()
 
     def on_kernels_view_picked(self, event: KernelsView.Picked) -> None:
@@ -300,6 +299,7 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
     def action_own(self) -> None:
         if assessment := self.subject.assessment:
             self.session.set_library(assessment.stats.kernel, not assessment.verdict.is_librarys)
+            self.compare.outdate()
             self._examine(self.subject.capture, assessment.stats.kernel, opens=False, anew=True)
 
     def action_warnings(self) -> None:
@@ -318,39 +318,4 @@ class ExplorerScreen(QuickScreen[None], Flat, inherit_bindings=False):
         PassOn(self.view, self.column, self.compare, self.results).ask()
 
     def action_save(self) -> None:
-        if self.session.saved:
-            self.app.say(
-                tr(
-                    "This is the saved run {name}; o renames it or makes it the baseline.",
-                    name=self.session.saved.name,
-                )
-            )
-            return
-        paths = self.session.request.paths
-        path = paths[0] if len(paths) == 1 else self.subject.capture.path
-        origin = self.session.origin
-
-        def saved(run: saved_runs.SavedRun) -> None:
-            self.session.saved = run if len(paths) == 1 else None
-            self.app.say(
-                tr("Saved as {name}. b in the list of runs (o) makes it the baseline.", name=run.name), "good"
-            )
-            self._header.repaint()
-
-        def save(label: str | None) -> None:
-            if label is not None:
-                self.app.threads.start(
-                    self,
-                    "save",
-                    lambda worker: saved_runs.import_run(
-                        path,
-                        label=label.strip() or None,
-                        name_by_path=True,
-                        origin=origin,
-                        monitor=worker.monitor,
-                    ),
-                    saved,
-                    label=tr("Importing"),
-                )
-
-        self.app.push_screen(Prompt(tr("Import as"), "", tr(LABEL_HINT)), save)
+        ask_to_save(self, then=self._header.repaint)

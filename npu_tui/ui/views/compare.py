@@ -109,6 +109,11 @@ class CompareView(View):
     def pin(self, capture: Capture, kernel: Kernel) -> None:
         self._against, self._wants_reference = some_kernels(capture, [kernel]), False
 
+    def outdate(self) -> None:
+        """Its verdicts are worked out again when it is next opened. What is in view stays."""
+        if not self.display:
+            self._compared = None
+
     @property
     def _reference(self) -> Reference | None:
         """With no baseline, a test's kernel is compared with it unasked."""
