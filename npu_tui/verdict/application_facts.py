@@ -1,4 +1,4 @@
-"""The facts of a whole run that rules with `scope: run` can test. docs/models.md says what each one means."""
+"""The facts of a whole run that rules with `scope: run` can test. docs/lists.md lists them."""
 
 from npu_tui.model.language import marked
 from npu_tui.verdict.fact import Fact, Need
