@@ -209,7 +209,7 @@ def test_e_hands_the_terminal_to_the_editor_and_takes_it_back(tmp_path, empty_fo
         terminal.send("?")
         terminal.sees("Zoom in at the cursor")
         terminal.send("q4")
-        terminal.sees("By line.")
+        terminal.sees("2: typed")
         terminal.send("E")
         terminal.until(lambda: terminal.output.count(b"editing -x +2") == 2)
         terminal.send("\r")

@@ -66,7 +66,7 @@ change-layout:
       text: The weight is in the NZ format already.
   tips:
     matmul: Try the weight transposed, and for inference convert it to the NZ format once.
-    attention: Try another input layout, such as BNSD instead of SBH.
+    attention: If the layout is SBH or BSH, try BNSD.
 
 larger-calls:
   title: Give each call more work
