@@ -24,6 +24,25 @@ from npu_tui.model.capture import Capture
 from npu_tui.model.operators import trains
 
 
+class RunOutline(Struct, frozen=True, eq=False):
+    """The little that is measured of every rank, be it shown or not."""
+
+    capture: Capture
+    split: RunSplit
+    step_groups: tuple[StepGroup, ...]
+
+    @property
+    def usual_steps(self) -> list[int]:
+        return [each.step for each in self.step_groups[0].steps] if self.step_groups else []
+
+    def later_steps(self) -> list[int]:
+        """Where a served model's first step is unlike a typical one: all the others."""
+        later = steps_after_odd_first(self.step_groups)
+        if later and _serves(self.capture, typical_layer(self.capture, self.usual_steps)):
+            return later
+        return []
+
+
 class RunStats(Struct, frozen=True, eq=False, kw_only=True):
     capture: Capture
     split: RunSplit
@@ -57,21 +76,24 @@ class RunStats(Struct, frozen=True, eq=False, kw_only=True):
 
     @property
     def serves(self) -> bool:
-        """It runs a model of layers, and does not train it."""
-        return self.layer is not None and not trains(self.capture.kernels)
-
-    @property
-    def later_steps(self) -> list[int]:
-        """Where a served model's first step is unlike a typical one: all the others."""
-        return steps_after_odd_first(self.step_groups) if self.serves else []
+        return _serves(self.capture, self.layer)
 
 
-def measure_run(
-    capture: Capture, job: JobRanks | None = None, patterns: Sequence[Pattern] = ()
-) -> RunStats | None:
-    """None for a capture of kernels alone. `patterns` are the user's own chains."""
+def _serves(capture: Capture, layer: TypicalLayer | None) -> bool:
+    """It runs a model of layers, and does not train it."""
+    return layer is not None and not trains(capture.kernels)
+
+
+def outline_run(capture: Capture) -> RunOutline | None:
+    """None for a capture of kernels alone."""
     if (split := split_capture(capture) or split_sums(capture.kernels)) is None:
         return None
+    return RunOutline(capture, split, group_steps(capture))
+
+
+def measure_run(outline: RunOutline, job: JobRanks | None, patterns: Sequence[Pattern]) -> RunStats:
+    """`patterns` are the user's own chains."""
+    capture, split = outline.capture, outline.split
     rank = job.row_of(capture) if job else None
     communication: CommunicationSplit | None
     if split.is_summed:
@@ -81,17 +103,16 @@ def measure_run(
     else:
         communication = split_communication(capture, split, job.shortest_us if job else None)
     compute_us = sum(kernel.total_us or 0 for kernel in capture.kernels if kernel.kind != "communication")
-    groups, gaps, floors = group_steps(capture), find_gaps(capture), kernel_floors(capture)
-    usual_steps = [each.step for each in groups[0].steps] if groups else []
+    gaps, floors = find_gaps(capture), kernel_floors(capture)
     chains = find_chains(capture, patterns)
     avoidable = find_avoidable(capture, chains, streaming_kernels(capture, floors))
     return RunStats(
         capture=capture,
         split=split,
         steps=split_steps(capture),
-        step_groups=groups,
-        layer=typical_layer(capture, usual_steps),
-        backward_layer=typical_layer(capture, usual_steps, backward=True),
+        step_groups=outline.step_groups,
+        layer=typical_layer(capture, outline.usual_steps),
+        backward_layer=typical_layer(capture, outline.usual_steps, backward=True),
         floors=floors,
         utilisation=measure_utilisation(capture, split, floors, compute_us),
         chains=chains,

@@ -1,6 +1,7 @@
 """What a kernel's name tells: who wrote it, and whether its work is a chore of test programs."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -110,11 +111,17 @@ def operator_type(kernel: Kernel) -> str:
 
 
 def read_name(kernel: Kernel) -> NameTraits:
-    operator = call = function_name(operator_type(kernel))
-    if kernel.name.startswith("aclnn"):
-        call = kernel.name.partition("_")[0]
+    return _traits(kernel.name, kernel.operator, operator_type(kernel), bool(kernel.node_names))
+
+
+@lru_cache(4096)
+def _traits(name: str, listed_type: str | None, type_name: str, pools_nodes: bool) -> NameTraits:
+    """A name comes with many shapes, and on every rank."""
+    operator = call = function_name(type_name)
+    if name.startswith("aclnn"):
+        call = name.partition("_")[0]
     words = _words(operator) | _words(call)
-    author = _author(kernel, words)
+    author = _author(name, listed_type, words, pools_nodes=pools_nodes)
     layer = next((layer for layer, names in _LAYERS.items() if names & words), None)
     return NameTraits(author, operator, call, words, _chore(author, operator, words), layer)
 
@@ -127,15 +134,14 @@ def _words(name: str) -> frozenset[str]:
     return frozenset(words)
 
 
-def _author(kernel: Kernel, words: frozenset[str]) -> Author:
-    name, operator = kernel.name, kernel.operator
+def _author(name: str, operator: str | None, words: frozenset[str], *, pools_nodes: bool) -> Author:
     if "custom" in words:
         return "user"
     if name.startswith("aclnn") or _BUILT_IN_BINARY.match(name):
         return "library"
     if _BINARY.match(name):
         return "unknown"
-    if kernel.node_names or _GENERATED.match(name):
+    if pools_nodes or _GENERATED.match(name):
         return "graph"
     if "kernel" in words or function_name(name) != name:
         return "user"

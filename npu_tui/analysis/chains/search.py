@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 from msgspec import Struct
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from npu_tui.analysis.chains.patterns import ANY_TYPE, ChainStep, Pattern, plain_type
 from npu_tui.analysis.chains.shapes import BARRIER_TYPE, ChainMatch, TaskShape, has_type, longest_match
 from npu_tui.model.application import UNKNOWN, Launches, TaskClass
-from npu_tui.model.capture import Kernel
+from npu_tui.model.capture import Kernel, Tensor
 from npu_tui.model.tensors import SizedTensor, sized_tensors
 
 Places = NDArray[np.int64]
@@ -43,20 +44,25 @@ def type_of(kernel: Kernel) -> str:
     return kernel.operator or kernel.name
 
 
-def _task_shape(kernel: Kernel) -> TaskShape:
-    inputs, outputs = sized_tensors(kernel.tensors, "input"), sized_tensors(kernel.tensors, "output")
-    return TaskShape(plain_type(type_of(kernel)), bool(kernel.tensors), tuple(inputs), tuple(outputs))
+def _task_shape(task_type: str, tensors: tuple[Tensor, ...]) -> TaskShape:
+    inputs, outputs = sized_tensors(tensors, "input"), sized_tensors(tensors, "output")
+    return TaskShape(task_type, bool(tensors), tuple(inputs), tuple(outputs))
 
 
 class ChainSearch:
     """The compute tasks, stream after stream, with a barrier around each stream."""
 
     def __init__(self, kernels: Sequence[Kernel], launches: Launches) -> None:
-        numbers = {TaskShape(BARRIER_TYPE): _BARRIER}
-        of_kernel = np.array([numbers.setdefault(_task_shape(each), len(numbers)) for each in kernels])
-        self._shapes = list(numbers)
-        self._types = {shape.type for shape in self._shapes}
-        unrelated = np.array([bool(_UNRELATED.search(shape.type)) for shape in self._shapes])
+        numbers: dict[tuple[str, tuple[Tensor, ...]], int] = {(BARRIER_TYPE, ()): _BARRIER}
+        keys = [(plain_type(type_of(each)), each.tensors) for each in kernels]
+        of_kernel = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+        distinct = list(numbers)
+        # Sizes are worked out only where the types match.
+        self._shape = cache(lambda task: _task_shape(*distinct[task]))
+        self._types: dict[str, int] = {}
+        self._type = np.array([self._types.setdefault(name, len(self._types)) for name, _ in distinct])
+        """For each distinct task: its type's number in `_types`."""
+        unrelated = self._of_types(filter(_UNRELATED.search, self._types))
         rows = np.flatnonzero((launches.task_class != TaskClass.COMMUNICATION) & (launches.kernel != UNKNOWN))
         rows = rows[~unrelated[of_kernel[launches.kernel[rows]]]]
         lane = launches.device[rows].astype(np.int64) << 32 | launches.stream[rows].astype(np.uint32)
@@ -65,7 +71,7 @@ class ChainSearch:
         edges = [0, *(np.flatnonzero(np.diff(lane[order])) + 1), len(rows)]
         self._rows = np.insert(rows, edges, UNKNOWN)
         self._tasks = np.insert(of_kernel[launches.kernel[rows]], edges, _BARRIER)
-        """Into `_shapes`."""
+        """The numbers of distinct tasks. Those of one type and the same tensors share one."""
 
     def take(self, pattern: Pattern, steps: Sequence[ChainStep]) -> ChainPlaces | None:
         """The places of a spelling. No later one can have their tasks."""
@@ -89,9 +95,9 @@ class ChainSearch:
         return ChainPlaces(self._rows[taken[replaced]], repeat[replaced], [match.main for match in matches])
 
     def _of_types(self, types: Iterable[str]) -> Flags:
-        """For each of `_shapes`."""
+        """For each distinct task."""
         wanted = frozenset(types)
-        return np.array([has_type(wanted, shape) for shape in self._shapes])
+        return np.array([has_type(wanted, name) for name in self._types])[self._type]
 
     def _matches(
         self, steps: Sequence[ChainStep], tasks: Places, *, needs_shapes: bool
@@ -108,7 +114,7 @@ class ChainSearch:
             if start < free_from:
                 continue
             if key not in checked:
-                window = [self._shapes[task] for task in tasks[start : start + longest].tolist()]
+                window = [self._shape(task) for task in tasks[start : start + longest].tolist()]
                 checked[key] = (
                     longest_match(steps, window) if window[0].has_shapes or not needs_shapes else None
                 )

@@ -26,8 +26,8 @@ class ChainMatch(Struct, frozen=True):
     """The latest tensor of full size; None without shapes."""
 
 
-def has_type(types: frozenset[str], task: TaskShape) -> bool:
-    return task.type in types or (ANY_TYPE in types and task.type != BARRIER_TYPE)
+def has_type(types: frozenset[str], task_type: str) -> bool:
+    return task_type in types or (ANY_TYPE in types and task_type != BARRIER_TYPE)
 
 
 def longest_match(steps: Sequence[ChainStep], tasks: Sequence[TaskShape]) -> ChainMatch | None:
@@ -46,7 +46,7 @@ def _extended(match: ChainMatch, step: ChainStep, tasks: Sequence[TaskShape]) ->
     found = [] if least else [match]
     has_other_rows = False
     for count, task in enumerate(tasks[first : first + most], 1):
-        if not has_type(types, task):
+        if not has_type(types, task.type):
             break
         if task.has_shapes:
             main = _main_tensor(step, task, main)

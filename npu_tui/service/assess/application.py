@@ -1,6 +1,6 @@
 """The verdicts on a whole application's run and on the ranks of a job, and what to fix first."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from npu_tui.analysis.application.gaps import IdleGaps
 from npu_tui.analysis.application.ranks import JobRanks, compare_jobs, of_whole_captures
-from npu_tui.analysis.application.stats import RunStats, measure_run
+from npu_tui.analysis.application.stats import RunOutline, RunStats, measure_run, outline_run
 from npu_tui.analysis.application.steps import only_steps, step_numbers
 from npu_tui.model.capture import Capture
 from npu_tui.model.language import tr
@@ -22,22 +22,60 @@ from npu_tui.verdict.result import Verdict
 from npu_tui.verdict.rules import Rules
 
 
+class _Jobs(Struct, frozen=True):
+    """The sets of ranks among the captures that are open."""
+
+    whole: Sequence[JobRanks]
+    later: Sequence[JobRanks] = ()
+    """Without the first steps that are set apart."""
+    shown: Sequence[JobRanks] = ()
+    """The figures of `later`, for the whole captures. Empty where those of `whole` are shown."""
+
+
 class RunAssessment:
-    def __init__(self, stats: RunStats, assessor: Assessor, judged: RunStats | None = None) -> None:
-        self.stats, self.split, self._assessor = stats, stats.split, assessor
-        self.judged = stats
+    """Each part is worked out when it is first read. Of a job's many ranks, few are ever shown."""
+
+    def __init__(self, outline: RunOutline, later: Capture | None, jobs: _Jobs, assessor: Assessor) -> None:
+        self.capture, self.split = outline.capture, outline.split
+        self._outline, self._later, self._jobs, self._assessor = outline, later, jobs, assessor
+
+    @cached_property
+    def stats(self) -> RunStats:
+        return self._measure_whole()
+
+    def prepare(self) -> None:
+        """Measures it now, where that can show progress and be cancelled."""
+        self.stats = self._measure_whole()
+
+    def _measure_whole(self) -> RunStats:
+        stats = self._measure(self._outline, self._jobs.whole)
+        if job := _job_of(stats.capture, self._jobs.shown):
+            stats = replace(stats, job=job, rank=job.row_of(stats.capture))
+        if self._later_stats:
+            return replace(stats, utilisation=self._later_stats.utilisation, first_apart=True)
+        return stats
+
+    @property
+    def judged(self) -> RunStats:
         """What the verdict, the fixes and the use of the chip are of: it lacks a first step set apart."""
-        if judged and judged.capture is not stats.capture:
-            self.stats, self.judged = replace(stats, utilisation=judged.utilisation, first_apart=True), judged
+        return self._later_stats or self.stats
+
+    @cached_property
+    def _later_stats(self) -> RunStats | None:
+        outline = outline_run(self._later) if self._later else None
+        return self._measure(outline, self._jobs.later) if outline else None
+
+    def _measure(self, outline: RunOutline, jobs: Sequence[JobRanks]) -> RunStats:
+        return measure_run(outline, _job_of(outline.capture, jobs), self._assessor.rules.chains)
 
     @cached_property
     def verdict(self) -> Verdict:
-        """Of a job's many ranks, few are ever shown. A benchmark's idle time is its harness's."""
-        if tested := self.stats.capture.tested:
-            own = self._assessor.assess(self.stats.capture, tested[0]).verdict
+        """A benchmark's idle time is its harness's."""
+        if tested := self.capture.tested:
+            own = self._assessor.assess(self.capture, tested[0]).verdict
             headline = tr("{kernel}: {headline}", kernel=tested[0].title, headline=own.headline)
             return Verdict(outcome=own.outcome, headline=headline, reason=own.reason)
-        chip = next((kernel.chip for kernel in self.stats.capture.kernels if kernel.chip), None)
+        chip = next((kernel.chip for kernel in self.capture.kernels if kernel.chip), None)
         return judge(self._assessor.rules, run_evidence(self.judged, self._assessor.facts), chip)
 
     @property
@@ -47,12 +85,12 @@ class RunAssessment:
     @cached_property
     def fixes(self) -> tuple[Fix, ...]:
         """The most valuable first. The longest kernels are judged when this is first read."""
-        if self.stats.capture.tested:
+        if self.capture.tested:
             return ()
         fixes = list_fixes(self.judged, self.verdict, self._assessor)
         if self.judged is self.stats:
             return fixes
-        whole = {kernel.label: kernel for kernel in self.stats.capture.kernels}
+        whole = {kernel.label: kernel for kernel in self.capture.kernels}
         return tuple(replace(fix, kernel=whole[fix.kernel.label]) if fix.kernel else fix for fix in fixes)
 
 
@@ -81,51 +119,50 @@ def assess_runs(
     captures: Sequence[Capture], assessor: Assessor, monitor: Monitor = UNWATCHED
 ) -> tuple[tuple[RunAssessment | None, ...], JobAssessment | None]:
     """One for each capture, and one for all of them if they are the ranks of one job."""
-    measured, jobs = _measure_runs(captures, assessor, monitor)
-    judged, judged_jobs = measured, jobs
-    if later := _without_first_steps(measured, jobs):
-        judged, later_jobs = _measure_runs([later.get(each, each) for each in captures], assessor, monitor)
-        if len(later_jobs) == len(jobs):
-            wholes = {part: whole for whole, part in later.items()}
-            judged_jobs, jobs = later_jobs, [of_whole_captures(job, wholes) for job in later_jobs]
-            measured = [stats and _in_job(stats, jobs) for stats in measured]
+    outlines = []
+    for capture in captures:
+        monitor.step(tr("Judging"))
+        outlines.append(outline_run(capture))
+    jobs = _Jobs(compare_jobs(captures))
+    if later := _without_first_steps(filter(None, outlines), jobs.whole):
+        jobs = _with_later_steps(jobs, captures, later)
     runs = tuple(
-        RunAssessment(stats, assessor, steady) if stats else None
-        for stats, steady in zip(measured, judged, strict=True)
+        outline and RunAssessment(outline, later.get(outline.capture), jobs, assessor) for outline in outlines
     )
-    if not jobs:
-        return runs, None
+    job = _assess_jobs(jobs, assessor)
+    unshown = job.unshown if job else set()
+    shown = [run for run in runs if run and run.capture not in unshown]
+    for index, run in enumerate(shown):
+        monitor.step(tr("Judging"), index / len(shown))
+        run.prepare()
+    return runs, job
+
+
+def _job_of(capture: Capture, jobs: Sequence[JobRanks]) -> JobRanks | None:
+    return next((job for job in jobs if job.row_of(capture)), None)
+
+
+def _with_later_steps(jobs: _Jobs, captures: Sequence[Capture], later: Mapping[Capture, Capture]) -> _Jobs:
+    later_jobs = compare_jobs([later.get(each, each) for each in captures])
+    if len(later_jobs) != len(jobs.whole):
+        return _Jobs(jobs.whole, later_jobs)
+    wholes = {part: whole for whole, part in later.items()}
+    return _Jobs(jobs.whole, later_jobs, [of_whole_captures(job, wholes) for job in later_jobs])
+
+
+def _assess_jobs(jobs: _Jobs, assessor: Assessor) -> JobAssessment | None:
+    if not jobs.whole:
+        return None
+    shown, judged = (jobs.shown, jobs.later) if jobs.shown else (jobs.whole, jobs.whole)
     first, *others = [
-        JobAssessment(job, _judge_job(steady, assessor))
-        for job, steady in zip(jobs, judged_jobs, strict=True)
+        JobAssessment(job, _judge_job(steady, assessor)) for job, steady in zip(shown, judged, strict=True)
     ]
-    return runs, replace(first, others=tuple(others))
+    return replace(first, others=tuple(others))
 
 
-def _in_job(stats: RunStats, jobs: Sequence[JobRanks]) -> RunStats:
-    for job in jobs:
-        if row := job.row_of(stats.capture):
-            return replace(stats, job=job, rank=row)
-    return stats
-
-
-def _measure_runs(
-    captures: Sequence[Capture], assessor: Assessor, monitor: Monitor
-) -> tuple[list[RunStats | None], Sequence[JobRanks]]:
-    jobs = compare_jobs(captures)
-    measured = []
-    for index, capture in enumerate(captures):
-        monitor.step(tr("Judging"), index / len(captures))
-        own_job = next((job for job in jobs if job.row_of(capture)), None)
-        measured.append(measure_run(capture, own_job, assessor.rules.chains))
-    return measured, jobs
-
-
-def _without_first_steps(
-    measured: Sequence[RunStats | None], jobs: Sequence[JobRanks]
-) -> dict[Capture, Capture]:
+def _without_first_steps(outlines: Iterable[RunOutline], jobs: Sequence[JobRanks]) -> dict[Capture, Capture]:
     """The ranks of a job wait for one another, so they all keep the same steps."""
-    kept = {stats.capture: stats.later_steps for stats in measured if stats and stats.later_steps}
+    kept = {outline.capture: steps for outline in outlines if (steps := outline.later_steps())}
     for job in jobs:
         ranks = [row.capture for row in job.rows]
         if steps := next((kept[rank] for rank in ranks if rank in kept), None):

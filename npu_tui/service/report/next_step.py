@@ -25,8 +25,8 @@ def leading_run(report: Report) -> RunAssessment | None:
     """Of several ranks, the one that the full report shows."""
     found = [run for run in report.runs if run and not report.selected]
     if report.job:
-        return next((run for run in found if run.stats.rank is report.job.ranks.leading), None)
-    return next((run for run in found if run.stats.capture.kernels), next(iter(found), None))
+        return next((run for run in found if run.capture is report.job.ranks.leading.capture), None)
+    return next((run for run in found if run.capture.kernels), next(iter(found), None))
 
 
 def leading_kernels(report: Report) -> list[KernelReport]:
@@ -35,7 +35,7 @@ def leading_kernels(report: Report) -> list[KernelReport]:
         by_kernel = {each.kernel: each for each in report.kernels}
         worthwhile = [fix for fix in run.fixes if fix.gain is None or fix.gain >= _LEAST_GAIN]
         to_fix = [by_kernel[fix.kernel] for fix in worthwhile if fix.kernel and fix.kernel in by_kernel]
-        if to_fix or is_model(run.stats.capture):
+        if to_fix or is_model(run.capture):
             return to_fix
     return [each for shown in report.shown for each in shown.detailed]
 
