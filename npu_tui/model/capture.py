@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 import numpy as np
-from msgspec import Struct, field
+from msgspec import Struct
 
 from npu_tui.model.application import Application, LaunchRole
 from npu_tui.model.chips import Chip
@@ -20,6 +20,10 @@ from npu_tui.model.warnings import CaptureWarning
 
 Mode = Literal["board", "simulator"]
 Timing = Literal["kernel profile", "application profile", "trace", "harness"]
+
+_NO_VALUES: Values = np.zeros(0)
+_FEW_LAUNCHES = 8
+"""Python adds fewer than this in the same order as numpy, and in a fifth of the time."""
 
 
 class Tensor(Struct, frozen=True):
@@ -80,7 +84,7 @@ class Kernel(Struct, eq=False, kw_only=True):
     rated_mhz: float | None = None
 
     launches: int = 1
-    durations_us: Values = field(default_factory=lambda: np.zeros(0))
+    durations_us: Values = _NO_VALUES
     """One per launch, in order; empty where the files give none."""
     warm_up: int = 0
     """How many of the first launches of a benchmark's kernel are slow, and stay out of its median."""
@@ -90,9 +94,9 @@ class Kernel(Struct, eq=False, kw_only=True):
     """Of those launches, where that table gives it."""
     timing: Timing | None = None
     """Where the durations come from."""
-    gaps_us: Values = field(default_factory=lambda: np.zeros(0))
+    gaps_us: Values = _NO_VALUES
     """In an application profile: how long the device ran nothing before each launch; NaN for the first."""
-    beside_us: Values = field(default_factory=lambda: np.zeros(0))
+    beside_us: Values = _NO_VALUES
     """For how long other streams' tasks ran on the same AI cores during each launch; empty if unknown."""
 
     counters: Counters | None = None
@@ -140,7 +144,11 @@ class Kernel(Struct, eq=False, kw_only=True):
 
     @property
     def total_us(self) -> float | None:
-        return float(np.add.reduce(self.durations_us)) if len(self.durations_us) else self.summed_us
+        if not len(self.durations_us):
+            return self.summed_us
+        if len(self.durations_us) < _FEW_LAUNCHES:
+            return float(sum(self.durations_us.tolist()))
+        return float(np.add.reduce(self.durations_us))
 
     @property
     def is_tested(self) -> bool:

@@ -126,6 +126,7 @@ def exchanges_tokens(name: str) -> bool:
     return operator_named(name).family == "experts_exchange"
 
 
+@lru_cache(maxsize=4096)
 def holds_exchange(name: str) -> bool:
     """Whether it does that and the experts' matmuls in one task."""
     return bool(re.search(_FUSED_EXPERTS, name[:_LONGEST_NAME].lower().replace("_", "")))

@@ -106,7 +106,7 @@ def _measure_steps(capture: Capture) -> list[StepParts]:
         return []
     runs = layer_runs(launches)
     runs_of_step = rows_by_value(launches.step[runs.first_row])
-    tokens = np.array([*map(_tokens, capture.kernels), 0], np.int64)
+    tokens = _tokens_in_layers(capture.kernels, launches)
     steps: list[StepParts] = []
     ended: dict[int, int] = {}
     for number, rows in rows_by_value(np.where(launches.device == 0, launches.step, UNKNOWN)).items():
@@ -160,6 +160,15 @@ def _usual_tokens(launches: Launches, rows: Ticks, tokens: Ticks) -> int | None:
     counts = Counter(tokens[launches.kernel[in_layers]].tolist())
     del counts[0]
     return max(counts, key=counts.__getitem__, default=None)
+
+
+def _tokens_in_layers(kernels: Sequence[Kernel], launches: Launches) -> Ticks:
+    """For each kernel, and last for `UNKNOWN`. Those that no step's layer launches have 0."""
+    in_layers = (launches.layer != UNKNOWN) & (launches.step != UNKNOWN) & (launches.kernel != UNKNOWN)
+    tokens = np.zeros(len(kernels) + 1, np.int64)
+    for index in np.flatnonzero(np.bincount(launches.kernel[in_layers])).tolist():
+        tokens[index] = _tokens(kernels[index])
+    return tokens
 
 
 def _tokens(kernel: Kernel) -> int:

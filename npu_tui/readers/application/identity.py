@@ -7,6 +7,7 @@ A user's kernel is its name.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -63,8 +64,9 @@ def identify(tasks: Tasks) -> Identities:
     spellings = defaultdict(set)
     for head, communicates in zip(tasks.heads, is_call.tolist(), strict=True):
         name = _CALL_NUMBERS.sub("", head.name) if communicates else head.name
-        shared = _shared_name(head) or name
-        key = (shared, head.operator, *_tensors_of(head))
+        # Without shapes, only the name tells two nodes apart.
+        shared = _shared_name(head.name, head.operator) if head.input_shapes.strip('";') else None
+        key = (shared or name, head.operator, *_tensors_of(head))
         keys.append(key)
         spellings[key].add(name)
     nodes: dict[Hashable, tuple[str, ...]] = {}
@@ -95,22 +97,20 @@ def _split(group: Indexes, values: Indexes) -> Indexes:
     return np.unique(pairs, return_inverse=True)[1].astype(np.int32)
 
 
-def _shared_name(head: TaskHead) -> str | None:
-    """What a library's operator is called without its call or its node's number.
-
-    None for a user's kernel, and without shapes, where only the name tells two nodes apart.
-    """
-    if not head.input_shapes.strip('";') or not _LIBRARY_TYPE.fullmatch(head.operator):
+@lru_cache(4096)
+def _shared_name(name: str, operator: str) -> str | None:
+    """What a library's operator is called without its call or its node's number. None for a user's kernel."""
+    if not _LIBRARY_TYPE.fullmatch(operator):
         return None
-    if head.name == head.operator or _LIBRARY_CALL.fullmatch(head.name):
-        return head.operator
-    if _BINARY_HASH.search(head.name):
+    if name == operator or _LIBRARY_CALL.fullmatch(name):
+        return operator
+    if _BINARY_HASH.search(name):
         return None
-    node = _NODE_PREFIX.sub("", head.name)
-    if not _NODE_NUMBER.sub("", node.removeprefix(head.operator)):
-        return head.operator
+    node = _NODE_PREFIX.sub("", name)
+    if not _NODE_NUMBER.sub("", node.removeprefix(operator)):
+        return operator
     stem = _NODE_NUMBER.sub("", node)
-    if stem.lower() == _TYPE_VERSION.sub("", head.operator).lower():
-        return head.operator
+    if stem.lower() == _TYPE_VERSION.sub("", operator).lower():
+        return operator
     # Nodes that the compiler fused share one type, and join their names: `Swish_1Mul_4`.
     return stem if _LIBRARY_TYPE.fullmatch(stem) else None
