@@ -52,13 +52,19 @@ def _trace(path: Path) -> Path:
     return next(path.rglob("trace_view.json"), path)
 
 
+def _compare(path: Path) -> Command:
+    return (*NPU_TUI, "compare", path, path.with_name(CHANGED_TABLE))
+
+
 PROGRAMS: dict[str, Callable[[Path], Command]] = {
     COLD: _report,
     CACHED: _report,
     EARLIER: _report,
     AS_JSON: lambda path: _report(path, "--format", "json"),
-    "--fail-on": lambda path: _report(path, "--fail-on", "light"),
-    "compare": lambda path: (*NPU_TUI, "compare", path, path.with_name(CHANGED_TABLE)),
+    # A gate that holds has to look at every kernel. One that fails stops at the first finding.
+    "--fail-on": lambda path: _report(path, "--fail-on", "critical"),
+    "compare": _compare,
+    "compare as JSON": lambda path: (*_compare(path), "--format", "json"),
     "without --source": lambda path: _report(path / CAPTURE),
     "with --source": lambda path: _report(path / CAPTURE, "--source", path / SOURCES),
     "sweep": lambda path: (sys.executable, "-m", "benchmarks.sweep", path),

@@ -28,7 +28,9 @@ ROWS = {
     "torch": [_trial("170M", "torch", COLD, CACHED, EARLIER, *_JSON_PEERS)],
     "archive": [_trial("170M", "zipped-torch", COLD, CACHED)],
     "op_summary": [_trial("500k", "op_summary", COLD, EARLIER, "polars")],
-    "many-kernels": [_trial("50k", "many-kernels", COLD, AS_JSON, "--fail-on", "compare", "polars")],
+    "many-kernels": [
+        _trial("50k", "many-kernels", COLD, AS_JSON, "--fail-on", "compare", "compare as JSON", "polars")
+    ],
     "launches": [_trial("500", "launches", COLD, "csv")],
     "steps": [_trial("100k", "steps", COLD), _trial("1M", "steps", COLD)],
     "ranks": [_trial("8", "ranks", COLD), _trial("64", "ranks", COLD, CACHED)],

@@ -82,6 +82,7 @@ COMMAND_TARGETS = (
     _memory("500k op_summary", 400),
     _longer("50k many-kernels", "polars", 8),
     _longer("50k many-kernels", COLD, 4, "compare"),
+    _longer("50k many-kernels", COLD, 4, "compare as JSON"),
     _longer("50k many-kernels", COLD, 5, AS_JSON),
     _longer("50k many-kernels", COLD, 3, "--fail-on"),
     _growth("1M steps", "100k steps", 12),
