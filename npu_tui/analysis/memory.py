@@ -2,12 +2,18 @@
 
 import math
 
-import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.analysis.cores import side_blocks
-from npu_tui.analysis.occupancy import SideLoad, counter_loads
+from npu_tui.analysis.side_rows import (
+    CORE_TRAFFIC,
+    SideRows,
+    hit_pct,
+    l2_counts,
+    l2_is_counted_by_side,
+    working_sides,
+)
 from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import GB
 from npu_tui.model.counters import SideCounters, Values
@@ -22,7 +28,6 @@ EDGE_PIPES = {
 
 _CHIP_EDGES = {"GM>L2": "GM>CORE", "L2>GM": "CORE>GM"}
 """Traffic of the memory chips, and the cores' traffic of which it is the part that missed L2."""
-_PARTS = {"GM>CORE": ("GM>L1", "GM>UB"), "CORE>GM": ("L0C>GM", "UB>GM")}
 _LEAST_ACTIVE_SHARE = 0.01
 """An idle pipe still shows a few cycles, and a rate over those is noise."""
 _BEYOND_PEAK_PCT = 105
@@ -105,55 +110,6 @@ class MemoryUse(Struct, frozen=True, kw_only=True):
         return next((use for use in self.sides if use.side == side), None)
 
 
-class SideRows(Struct, frozen=True, eq=False):
-    """The counters of a side that works, and the ways to make one figure of a column."""
-
-    counters: SideCounters
-    load: SideLoad
-
-    def total(self, values: Values | None) -> float | None:
-        """A count, for all cores in one launch."""
-        if values is None or not len(known := values[np.isfinite(values)]):
-            return None
-        return float(np.median(known) if self.load.rows_are == "launches" else known.sum())
-
-    def quotient(self, above: Values | None, below: Values | None) -> float | None:
-        """One count per another, over the working cores."""
-        if above is None or below is None:
-            return None
-        known = self.load.working & np.isfinite(above) & np.isfinite(below) & (below > 0)
-        if not known.any():
-            return None
-        if self.load.rows_are == "launches":
-            return float(np.median(above[known] / below[known]))
-        return float(above[known].sum() / below[known].sum())
-
-    def percents(self, labels: dict[str, str]) -> dict[str, float]:
-        """Those of some `_ratio` metrics that were collected, by label."""
-        metrics = self.counters.metrics
-        pooled = {label: self.load.pool(metrics[name]) for name, label in labels.items() if name in metrics}
-        return {label: 100 * value for label, value in pooled.items() if value is not None}
-
-    def traffic(self, edge: str) -> Values | None:
-        """Where all of a core's reads or writes were not counted, the sum of their parts stands in."""
-        traffic = self.counters.traffic
-        if edge in traffic and np.isfinite(traffic[edge]).any():
-            return traffic[edge]
-        return self.summed(_PARTS.get(edge, ()))
-
-    def summed(self, edges: tuple[str, ...]) -> Values | None:
-        parts = [part for edge in edges if (part := self.traffic(edge)) is not None]
-        return np.sum(parts, axis=0) if parts else None
-
-
-def working_sides(kernel: Kernel) -> tuple[SideRows, ...]:
-    """Empty if there are no counters, or none to be trusted."""
-    if kernel.counters is None or kernel.counters.distrust:
-        return ()
-    pairs = zip(kernel.counters.sides, counter_loads(kernel), strict=True)
-    return tuple(SideRows(counters, load) for counters, load in pairs if not load.idle)
-
-
 def counts_bytes(kernel: Kernel) -> bool:
     """False where bytes come from an application's bandwidths, by a formula that is not certain."""
     return not (kernel.counters and any(side.traffic_uncertain for side in kernel.counters.sides))
@@ -172,57 +128,28 @@ def memory_use(kernel: Kernel) -> MemoryUse | None:
     sides = working_sides(kernel)
     chip_edges = [use for edge in _CHIP_EDGES if (use := _chip_edge(kernel, sides, edge))]
     core_edges = [use for rows in sides for use in _core_edges(kernel, rows)]
-    l2_by_side = _l2_is_counted_by_side(sides)
+    l2_by_side = l2_is_counted_by_side(sides)
     uses = tuple(_side_use(rows, l2_by_side) for rows in sides)
-    hit_pct = _hit_pct(sides, "l2")
-    if not (chip_edges or core_edges or hit_pct is not None) and not any(
+    l2_hit_pct = hit_pct(sides, "l2")
+    if not (chip_edges or core_edges or l2_hit_pct is not None) and not any(
         use.mix_pct or use.conflict_pct is not None for use in uses
     ):
         return None
     peaks = kernel.chip.peaks if kernel.chip else None
-    core_traffic = [use for use in core_edges if use.edge in _PARTS]
+    core_traffic = [use for use in core_edges if use.edge in CORE_TRAFFIC]
     return MemoryUse(
         edges=tuple(sorted(chip_edges + core_edges, key=lambda use: EDGES.index(use.edge))),
         sides=uses,
         gm=_level(kernel, "GM", chip_edges, peaks.gm if peaks else None),
         l2=_level(kernel, "L2", core_traffic, peaks.l2 if peaks else None),
-        l2_hit_pct=hit_pct,
-        l2_read_hit_pct=_hit_pct(sides, "l2_read"),
+        l2_hit_pct=l2_hit_pct,
+        l2_read_hit_pct=hit_pct(sides, "l2_read"),
     )
 
 
 def _sum_known(values: list[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return sum(known) if known else None
-
-
-def _l2_counts(sides: tuple[SideRows, ...], kind: str) -> tuple[float, float] | None:
-    """Hits and requests, of the working cores that have both. `kind` is `l2` or `l2_read`.
-
-    Where only hit rates were collected every row has one request, so an idle core would weigh as much.
-    """
-    totals = []
-    for rows in sides:
-        hits, requests = (rows.counters.metrics.get(f"{kind}_{what}") for what in ("hits", "requests"))
-        if hits is not None and requests is not None:
-            known = rows.load.working & np.isfinite(hits) & np.isfinite(requests)
-            if known.any():
-                totals.append((rows.total(hits[known]) or 0, rows.total(requests[known]) or 0))
-    return (sum(hits for hits, _ in totals), sum(asked for _, asked in totals)) if totals else None
-
-
-def _hit_pct(sides: tuple[SideRows, ...], kind: str) -> float | None:
-    hits, requests = _l2_counts(sides, kind) or (0, 0)
-    return min(100 * hits / requests, 100) if requests else None
-
-
-def _l2_is_counted_by_side(sides: tuple[SideRows, ...]) -> bool:
-    """visualize_data.bin counts whole blocks: one core of each has all the requests, and the others none."""
-    return len(sides) == 1 or not any(
-        (requests[rows.load.working] == 0).any()
-        for rows in sides
-        if (requests := rows.counters.metrics.get("l2_requests")) is not None
-    )
 
 
 def _rated(
@@ -280,7 +207,7 @@ def _up_to(kernel: Kernel, least: EdgeUse, most_bytes: float | None) -> EdgeUse:
 
 
 def _miss_share(sides: tuple[SideRows, ...], edge: str) -> float | None:
-    reads, both = _l2_counts(sides, "l2_read"), _l2_counts(sides, "l2")
+    reads, both = l2_counts(sides, "l2_read"), l2_counts(sides, "l2")
     if reads is None:
         return None
     hits, requests = reads
@@ -353,7 +280,7 @@ def _side_use(rows: SideRows, l2_by_side: bool) -> SideUse:
     return SideUse(
         side=rows.counters.side,
         busy_pct=rows.load.busy_pct,
-        l2_hit_pct=_hit_pct((rows,), "l2") if l2_by_side else None,
+        l2_hit_pct=hit_pct((rows,), "l2") if l2_by_side else None,
         copy_bytes={pipe: size for pipe, size in copies.items() if size},
         conflict_pct=sum(conflicts.values()) if total is None and conflicts else total,
         conflicts_pct=conflicts,
