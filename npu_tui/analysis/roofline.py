@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from npu_tui.analysis.floor.least_time import Floor, kernel_floor
 from npu_tui.analysis.floor.missing import NoFloor
-from npu_tui.analysis.memory import MemoryUse, SideRows, working_sides
+from npu_tui.analysis.memory import MemoryUse
+from npu_tui.analysis.side_rows import SideRows, working_sides
 from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import CHIPS, GB, Chip
 from npu_tui.model.language import marked

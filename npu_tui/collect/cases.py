@@ -129,11 +129,10 @@ def _whole_profiled(
     warnings = [
         CaptureWarning("case_failed", _failed_case(case, failure)) for case, failure in failed.items()
     ]
-    warnings += [
-        replace(warning, message=tr("Case {case}: {warning}", case=case, warning=warning.message))
-        for case, done in finished.items()
-        for warning in done.warnings
-    ]
+    for case, done in finished.items():
+        for warning in done.warnings:
+            message = tr("Case {case}: {warning}", case=case, warning=warning.message)
+            warnings.append(replace(warning, message=message))
     if resumed:
         message = tr(
             "{resumed} of {count} cases were measured before a stop, and were not measured again.",

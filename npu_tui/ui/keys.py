@@ -229,12 +229,14 @@ _PROMPTING = {
 
 
 def bindings(*scopes: str) -> list[BindingType]:
-    return [
-        Binding("comma" if name == "," else name, key.action, show=False, priority=key.action in _PROMPTING)
-        for scope in scopes
-        for key in KEYS[scope]
-        for name in key.keys.split()
-    ]
+    bound: list[BindingType] = []
+    for scope in scopes:
+        for key in KEYS[scope]:
+            names = ["comma" if name == "," else name for name in key.keys.split()]
+            bound += [
+                Binding(name, key.action, show=False, priority=key.action in _PROMPTING) for name in names
+            ]
+    return bound
 
 
 def active_keys(focused: DOMNode) -> list[tuple[DOMNode, Key]]:
@@ -242,10 +244,9 @@ def active_keys(focused: DOMNode) -> list[tuple[DOMNode, Key]]:
 
     A node names its own in `SCOPES`, and in `idle_actions` those that have nothing to act on.
     """
-    return [
-        (node, key)
-        for node in focused.ancestors_with_self
-        for scope in getattr(node, "SCOPES", ())
-        for key in KEYS[scope]
-        if key.action.partition("(")[0] not in getattr(node, "idle_actions", ())
-    ]
+    offered = []
+    for node in focused.ancestors_with_self:
+        idle = getattr(node, "idle_actions", ())
+        for scope in getattr(node, "SCOPES", ()):
+            offered += [(node, key) for key in KEYS[scope] if key.action.partition("(")[0] not in idle]
+    return offered

@@ -1,13 +1,11 @@
 """What a kernel's name and type tell: its family of operators, and whether it is a library's."""
 
 import re
-from typing import get_args
 
 from npu_tui.model.capture import Kernel
-from npu_tui.model.operators import OperatorFamily, family_of
+from npu_tui.model.operators import family_of
 from npu_tui.verdict.facts import Facts
 
-OPERATOR_FAMILIES = get_args(OperatorFamily)
 _FLAGGED = ("matmul", "elementwise", "reduction", "conversion", "gather")
 _LIBRARY = re.compile(r"^aclnn[A-Z]|^(Default|Gradients)/|^trans_[A-Z]|_high_(performance|precision)")
 """The names that CANN's own operators get from aclnn, MindSpore, a graph and their compiled binaries."""

@@ -184,7 +184,7 @@ def test_autotune_goes_on_with_the_fastest_setting(settings, shapes, tested):
     ]
     benchmark = benchmark_in(Program(kernels, order))
     assert [kernel.blocks for kernel in benchmark.tested] == tested
-    assert len(benchmark.with_role(LaunchRole.AUTOTUNE)) == len(kernels) - len(tested)
+    assert list(benchmark.roles.values()).count(LaunchRole.AUTOTUNE) == len(kernels) - len(tested)
 
 
 @pytest.mark.parametrize(

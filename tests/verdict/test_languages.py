@@ -5,11 +5,11 @@ from typing import get_args
 
 import pytest
 
+from npu_tui.model.operators import OperatorFamily
 from npu_tui.model.recipe import Recipe
 from npu_tui.verdict.advice import advise, levers
 from npu_tui.verdict.facts import given_facts
 from npu_tui.verdict.languages import language_by_name, language_by_recipe, line_information
-from npu_tui.verdict.operators import OPERATOR_FAMILIES
 from npu_tui.verdict.result import Language
 from tests.verdict.kernels import kernel, rows
 
@@ -21,7 +21,7 @@ SIGNS = {
 
 
 def texts(name, written_in):
-    for family in (None, *OPERATOR_FAMILIES):
+    for family in (None, *get_args(OperatorFamily)):
         facts = given_facts({})
         facts.written_in, facts.operators = written_in, family
         (advice,) = advise([name], facts)

@@ -1,5 +1,6 @@
 import re
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
+from npu_tui.model.operators import OperatorFamily
 from npu_tui.service.assess.kernel import load_rules
 from npu_tui.verdict import opstune
 from npu_tui.verdict.advice import levers
@@ -16,7 +18,6 @@ from npu_tui.verdict.conditions import parse_condition
 from npu_tui.verdict.facts import given_facts
 from npu_tui.verdict.locations import KERNEL_LOCATIONS
 from npu_tui.verdict.messages import built_in_messages
-from npu_tui.verdict.operators import OPERATOR_FAMILIES
 from npu_tui.verdict.rules import Note, Rule
 from npu_tui.verdict.vocabulary import FACTS, WORDS
 from npu_tui.verdict.wording import placeholders
@@ -171,7 +172,7 @@ def test_levers_name_only_what_exists():
         tested = {name for each in conditions for test in each.tests() for name in (test.fact, test.other)}
         shown = {name for remark in lever.numbers for name in placeholders(remark.text)}
         assert tested | shown <= {*FACTS, *WORDS, None}
-        assert set(lever.tips) <= {*OPERATOR_FAMILIES, "mc2"}
+        assert set(lever.tips) <= {*get_args(OperatorFamily), "mc2"}
 
 
 def test_a_pack_may_declare_a_fact_whose_name_is_built_in_by_now(load):

@@ -54,9 +54,6 @@ class Benchmark(Struct, frozen=True, eq=False):
         """The one to lead with."""
         return self.tested[0]
 
-    def with_role(self, role: LaunchRole) -> tuple[Kernel, ...]:
-        return tuple(kernel for kernel, own in self.roles.items() if own == role)
-
 
 def find_benchmark(capture: Capture) -> Benchmark | None:
     """None for a model, and wherever it is not clear."""

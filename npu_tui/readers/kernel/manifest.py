@@ -51,11 +51,9 @@ def read_manifest(root: str, members: Sequence[Member], context: ReadContext) ->
             continue
         kernel = _profiled(root, _files_of_kernel(root, below, name, paths), context, log)
         if kernel is None:
-            reason = (
-                tr("its exported files are not below the manifest")
-                if status.lower() == "exported"
-                else status
-            )
+            reason = status
+            if status.lower() == "exported":
+                reason = tr("its exported files are not below the manifest")
             failure = f"{reason}: {message}" if message else reason
             warning = CaptureWarning(
                 "collection_failed", tr("The collection failed: {reason}.", reason=failure)

@@ -105,7 +105,10 @@ def _details(finding: Finding) -> dict[Detail, Sequence[str | None]]:
 def finding_details(finding: Finding, only: Iterable[Detail] = _LABELS) -> list[tuple[str, str]]:
     """What stands behind a finding, as labelled lines in the order of `only`."""
     details = _details(finding)
-    return [(tr(_LABELS[detail]), text) for detail in only for text in details[detail] if text]
+    rows = []
+    for detail in only:
+        rows += [(tr(_LABELS[detail]), text) for text in details[detail] if text]
+    return rows
 
 
 def finding_text(finding: Finding) -> str:

@@ -187,12 +187,12 @@ class PaneColumn(Vertical, Flat):
 
     def _tabs(self, panes: Sequence[FramedPane], width: int) -> Content:
         """Those on the left give way, where the one in front would not fit."""
-        tabs = [
-            Content(pane.long_title)
-            if pane is self._tab
-            else Content.styled(pane.title, "not bold $role-muted")
-            for pane in panes
-        ]
+        tabs = []
+        for pane in panes:
+            if pane is self._tab:
+                tabs.append(Content(pane.long_title))
+            else:
+                tabs.append(Content.styled(pane.title, "not bold $role-muted"))
         front = panes.index(self._tab) if panes else 0
         while front and sum(tab.cell_length + 2 for tab in tabs[: front + 1]) > width - 4:
             tabs, front = tabs[1:], front - 1

@@ -60,9 +60,9 @@ class Cells(NamedTuple):
 @lru_cache(maxsize=4096)
 def spell(text: str, room: int) -> Glyphs:
     """With an ellipsis if it does not fit. A wide character's second cell is 0, so a line keeps its width."""
-    glyphs = [
-        part for character in text[: 2 * room + 1] for part in (ord(character), 0)[: cell_len(character)]
-    ]
+    glyphs: list[int] = []
+    for character in text[: 2 * room + 1]:
+        glyphs += (ord(character), 0)[: cell_len(character)]
     if len(glyphs) > room > 0:
         glyphs[room - 1 if glyphs[room - 1] else room - 2 :] = [ord("…")]
     return np.array(glyphs[:room], np.uint32)

@@ -95,12 +95,12 @@ class Layout:
 
     def _full_rows(self) -> tuple[list[Row], list[range]]:
         self.rows_per_line = 1
-        closed = [
-            Row(track, core, lane)
-            for track, core in self._cores
-            if self.lanes_of(core)
-            for lane in (None, *(self.lanes_of(core) if core in self.unfolded else ()))
-        ]
+        closed = []
+        for track, core in self._cores:
+            if lanes := self.lanes_of(core):
+                closed.append(Row(track, core, None))
+            if core in self.unfolded:
+                closed += [Row(track, core, lane) for lane in lanes]
         heights = self._heights(closed)
         blocks = [list(self._open(row, heights.get(row.lane, 1) if row.lane else 1)) for row in closed]
         is_spaced = sum(map(len, blocks)) + len(blocks) <= self.height

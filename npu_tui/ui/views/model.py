@@ -130,11 +130,9 @@ class ModelView(View):
             yield Text.assemble(styled(line, palette), no_wrap=True, overflow="ellipsis")
         tabs, ends = Text(no_wrap=True, overflow="ellipsis"), {}
         for name in self._topics:
-            style = (
-                f"bold {palette['accent']} on {palette['selection']}"
-                if name == self._topic
-                else palette["muted"]
-            )
+            style = palette["muted"]
+            if name == self._topic:
+                style = f"bold {palette['accent']} on {palette['selection']}"
             tabs.append(f" {tr(TOPICS[name].tab)} ", style)
             ends[name] = (len(tabs), tabs.cell_len)
         # Tabs leave at the left until the current one is in view.
@@ -250,11 +248,9 @@ class ModelView(View):
         """Of the entry under the cursor or, in a topic, of the entry that it is the evidence for."""
         item, fixes = self._grid.item, self._run.fixes if self._run else ()
         here = Location("model", topic=self._topic)
-        fix = (
-            item
-            if isinstance(item, Fix)
-            else next((each for each in fixes if each.finding.location == here), None)
-        )
+        fix = next((each for each in fixes if each.finding.location == here), None)
+        if isinstance(item, Fix):
+            fix = item
         if isinstance(item, KernelPart | LayerTask) and fix is None:
             raise SkipAction
         if fix is None:

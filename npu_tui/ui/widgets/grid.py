@@ -194,17 +194,17 @@ class Grid(Canvas, can_focus=True):
 
     def _explanation(self, has_more_columns: bool) -> Text:
         column = self.listing.columns[self._column]
-        return Text.assemble(
-            (f"{min(self._at + 1, self.shown):,}/{self.shown:,}", self.palette["text"]),
-            (
-                " " + tr("with {words}", words=repr(self._words)) if self._words else "",
-                self.palette["accent"],
-            ),
-            (f": {self._summary}" if self._words and self._summary else "", f"bold {self.palette['text']}"),
-            " ▸" if has_more_columns else "",
-            f"  {column.title}: {column.help}" if column.help else "",
-            style=self.palette["muted"],
-        )
+        status = Text(style=self.palette["muted"])
+        status.append(f"{min(self._at + 1, self.shown):,}/{self.shown:,}", self.palette["text"])
+        if self._words:
+            status.append(" " + tr("with {words}", words=repr(self._words)), self.palette["accent"])
+        if self._words and self._summary:
+            status.append(f": {self._summary}", f"bold {self.palette['text']}")
+        if has_more_columns:
+            status.append(" ▸")
+        if column.help:
+            status.append(f"  {column.title}: {column.help}")
+        return status
 
     def action_move(self, step: int) -> None:
         self._at = max(0, min(self._at + step, self.shown - 1))
