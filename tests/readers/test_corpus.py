@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from npu_tui.analysis.run import split_run
 from npu_tui.service.assess.measure import measure
@@ -20,7 +21,8 @@ def test_durations_launches_and_warnings_are_the_expected(corpus):
             kernel = next(each for each in capture.kernels if case["kernel"] in (None, each.name))
             assert kernel.launches == case["launches"], case["path"]
             duration = case["duration_us"] and pytest.approx(case["duration_us"], rel=1e-3)
-            assert kernel.duration_us == duration, case["path"]
+            # The labels are medians of all launches, with the warm-up that a benchmark leaves out.
+            assert replace(kernel, warm_up=0).duration_us == duration, case["path"]
             assert measure(kernel).warnings or not case["must_warn"], case["path"]
 
 

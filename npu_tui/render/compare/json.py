@@ -1,4 +1,4 @@
-"""A comparison as JSON. docs/compare.md lists the keys."""
+"""A comparison as JSON. docs/compare.md explains the main keys."""
 
 from collections.abc import Sequence
 from typing import Literal, TypedDict

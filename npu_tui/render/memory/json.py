@@ -1,4 +1,4 @@
-"""`kernels[].memory` of the JSON report. docs/memory.md lists the keys."""
+"""`kernels[].memory` of the JSON report. docs/memory.md explains the main keys."""
 
 from typing import Literal
 

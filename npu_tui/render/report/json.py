@@ -1,4 +1,4 @@
-"""`report --format json`. Its keys are a promise: docs/reports.md lists them, and none is ever removed."""
+"""`report --format json`. Its keys are a promise: docs/schemas lists them, and none is ever removed."""
 
 from collections.abc import Sequence
 from typing import Literal, TypedDict
