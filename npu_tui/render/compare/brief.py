@@ -11,6 +11,8 @@ from npu_tui.render.compare.blocks import warning_messages
 from npu_tui.render.compare.callouts import cautions
 from npu_tui.render.document.blocks import Block, Code, Fields, Paragraph, Span
 from npu_tui.service.compare.comparison import Comparison, Pair
+from npu_tui.service.compare.offered import failed_pair, is_within_a_capture, offered_edit
+from npu_tui.verdict.result import Edit
 
 _PAIRS, _OPERATORS, _NOTES, _FINDINGS = 4, 3, 4, 3
 _NAME_BYTES, _RULE_BYTES, _SENTENCE_BYTES = 80, 32, 240
@@ -46,6 +48,7 @@ class ComparisonBriefJson(TypedDict):
     pairs_left_out: int
     operators: list[BriefOperatorJson]
     warnings: list[str]
+    mark_tried: str | None
     next: str
 
 
@@ -74,6 +77,7 @@ def comparison_brief(comparison: Comparison) -> ComparisonBriefJson:
         "warnings": [
             clipped(text, _SENTENCE_BYTES) for text in (*notes, *warning_messages(comparison))[:_NOTES]
         ],
+        "mark_tried": _mark_command(comparison),
         "next": _next_command(comparison),
     }
 
@@ -97,9 +101,23 @@ def _pair(pair: Pair) -> BriefPairJson:
     }
 
 
+def _mark_command(comparison: Comparison) -> str | None:
+    """Where one kernel's edit did not help. An edit that broke the kernel was not given a fair try."""
+    names = {pair.new_kernel.name for pair in comparison.pairs}
+    if comparison.fault or len(names) != 1 or not (pair := failed_pair(comparison, names.pop())):
+        return None
+    if not isinstance(edit := offered_edit(pair), Edit):
+        return None
+    capture, kernel = pair.base_launch
+    chosen = ("--kernel", kernel.label) if len(capture.kernels) > 1 else ()
+    return short_command("report", comparison.base.name, *chosen, "--tried", edit.lever, "--brief")
+
+
 def _next_command(comparison: Comparison) -> str:
     """The verdict on the run that stays, or what would settle an open decision."""
     base, new = comparison.base.name, comparison.new.name
+    if comparison.pairs and is_within_a_capture(pair := comparison.pairs[0]):
+        return short_command("report", comparison.new.path, "--kernel", pair.new_kernel.label, "--brief")
     if comparison.behind_best and comparison.best:
         return short_command("report", comparison.best.base.name, "--brief")
     if comparison.decision == "UNCLEAR" and not comparison.fault:
@@ -130,4 +148,10 @@ def brief_blocks(brief: ComparisonBriefJson) -> list[Block]:
     lead = Span(
         f"{brief['decision']}: {brief['headline']}", words.DECISION_ROLES[brief["decision"]], bold=True
     )
-    return [Paragraph(lead), Fields(rows), Paragraph(tr("Next:")), Code(brief["next"])]
+    blocks: list[Block] = [Paragraph(lead), Fields(rows)]
+    if command := brief["mark_tried"]:
+        blocks += [
+            Paragraph(tr("If you made the first edit that was offered, mark it as tried:")),
+            Code(command),
+        ]
+    return [*blocks, Paragraph(tr("Next:")), Code(brief["next"])]

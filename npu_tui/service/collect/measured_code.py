@@ -17,6 +17,7 @@ from npu_tui.service.assess.kernel_source import read_first, recipe_places, soug
 from npu_tui.service.runs.captures import select_kernels
 from npu_tui.service.runs.saved_code import StoredSource
 from npu_tui.source.files import SourceFiles
+from npu_tui.source.registered import RegisteredOperators
 from npu_tui.verdict.operators import is_librarys
 from npu_tui.workspace import store
 from npu_tui.workspace.disk import document_bytes
@@ -43,8 +44,9 @@ class MeasuredCode(Struct, frozen=True):
         by_name = {
             kernel.name: kernel for _, kernel in select_kernels(captures, None) if kernel.runs_on_cores
         }
+        registered = RegisteredOperators(self.places)
         for name, kernel in by_name.items() if self.places else ():
-            if is_librarys(kernel) and not recipe.kernel_source:
+            if is_librarys(kernel) and not recipe.kernel_source and not registered.has(kernel):
                 continue
             reading, files = read_first(self.places, sought_kernel(kernel, recipe))
             if reading.status == "read":

@@ -33,7 +33,7 @@ def run_to_compare(run: SavedRun) -> SavedRun | None:
     related = []
     for other in projects.project_runs(folder):
         is_related = other.summary.kernel == run.summary.kernel or _application(other) == _application(run)
-        if is_related and other.id != run.id and _half(other) == _half(run):
+        if is_related and other.id != run.id and other.saved <= run.saved and _half(other) == _half(run):
             related.append(other)
     sweeps = {name: find_sweep(name) for name in {other.sweep for other in related} if name}
     own = [other for other in related if not other.sweep or _is_users_code(other, run, sweeps[other.sweep])]

@@ -1,4 +1,4 @@
-"""The floor on the first screen. It heads the Verdict pane, which is the one that a narrow screen shows."""
+"""The floor on the first screen. It heads the Verdict pane; why there is none is said after the findings."""
 
 from collections.abc import Iterator
 
@@ -20,7 +20,7 @@ _PROMPTS: dict[Cause, str] = {
     "shapes_disagree": marked("No floor: not a matmul's shapes. S corrects them."),
     "beaten": marked("No floor: it is faster than its tensors allow. S corrects them."),
 }
-"""They stand in the gauge's place. What `S` cannot help is said after the findings."""
+"""The causes that `S` can help."""
 
 
 def floor_lines(stats: KernelStats, palette: Palette, width: int) -> list[Text]:
@@ -36,9 +36,12 @@ def with_gauge(stats: KernelStats, verdict: Contents) -> Contents:
     def contents(palette: Palette, width: int) -> Iterator[RenderableType | Entry | None]:
         missing, muted = stats.no_floor, palette["muted"]
         lines = floor_lines(stats, palette, width)
-        yield from lines
-        yield Text() if len(lines) > 1 else None
+        if stats.floor:
+            yield from lines
+            yield Text() if len(lines) > 1 else None
         yield from verdict(palette, width)
+        if not stats.floor:
+            yield from lines
         if missing and missing.cause not in (*_PROMPTS, "not_on_cores"):
             yield Text(tr("No floor. {reason}", reason=printable(missing.message)), muted)
 
