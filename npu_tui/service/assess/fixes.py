@@ -3,7 +3,7 @@
 No time is counted twice. A kernel has one entry, for its launches that no finding of the run has claimed.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -16,7 +16,7 @@ from npu_tui.service.assess.assessor import Assessor
 from npu_tui.verdict.application_facts import CHAIN_FACTS
 from npu_tui.verdict.application_serving import chain_evidence
 from npu_tui.verdict.engine import judge
-from npu_tui.verdict.result import Finding, Verdict
+from npu_tui.verdict.result import SEVERITIES, Finding, Severity, Verdict
 from npu_tui.verdict.rules import Rules
 
 _KERNELS_JUDGED = 60
@@ -46,7 +46,20 @@ def list_fixes(stats: RunStats, verdict: Verdict, assessor: Assessor) -> tuple[F
         findings = judge(chain_rules, chain_evidence(stats, unfused, assessor.facts)).findings
         own += [_run_fix(stats, finding, unfused.chain.replace_with) for finding in findings[:1]]
     of_kernels = sorted(_kernel_fixes(stats, assessor), key=_order)[:_KERNELS_LISTED]
-    return tuple(sorted([*own, *of_kernels], key=_order))
+    return _graded(sorted([*own, *of_kernels], key=_order))
+
+
+def _graded(fixes: Sequence[Fix]) -> tuple[Fix, ...]:
+    """The run's rules and the kernels' have scales of their own. Here, what saves more is no less severe."""
+    graded = []
+    below: Severity = SEVERITIES[0]
+    for fix in reversed(fixes):
+        if fix.saves_us and fix.finding.confidence != "low":
+            below = max(below, fix.finding.severity, key=SEVERITIES.index)
+            graded.append(replace(fix, finding=replace(fix.finding, severity=below)))
+        else:
+            graded.append(fix)
+    return tuple(reversed(graded))
 
 
 def rules_on(facts: Collection[str], rules: Rules) -> Rules:

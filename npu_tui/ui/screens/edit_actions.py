@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.language import marked, tr
 from npu_tui.service.assess.excerpt import find_excerpt
-from npu_tui.service.assess.marks import DID_NOT_HELP
-from npu_tui.service.compare.comparison import Comparison, Pair
+from npu_tui.service.compare.comparison import Comparison
+from npu_tui.service.compare.offered import failed_pair, offered_edit
 from npu_tui.ui import editor
 from npu_tui.ui.panes.advice import EditChoice, EditsDialog
 from npu_tui.ui.session import Subject
@@ -32,8 +32,6 @@ _SAID: dict[Mark | None, str] = {
 class EditActions:
     def __init__(self, explorer: ExplorerScreen) -> None:
         self._explorer = explorer
-        self._tried: dict[tuple[str, str, str], Edit] = {}
-        """What was marked in Compare, by the two runs and the kernel. The same key takes it back."""
 
     def show(self, finding: Finding | None = None) -> None:
         """The edits of one finding, or else all."""
@@ -98,40 +96,29 @@ class EditActions:
         app.push_screen(Prompt(tr("The kernel's source"), typed, hint, completes_paths=True), named)
 
     def mark_offered(self, comparison: Comparison | None) -> None:
-        """The edit that led in the baseline's advice did not help."""
+        """The edit that led in the baseline's advice did not help. The same key takes the mark back."""
         app, session = self._explorer.app, self._explorer.session
-        pair = self._failed_pair(comparison) if comparison else None
-        if comparison is None or pair is None:
+        kernel = self._explorer.subject.kernel
+        pair = failed_pair(comparison, kernel.name) if comparison and kernel else None
+        if pair is None:
             app.say(tr("After NOISE or REVERT, t marks the edit that was offered as tried."))
             return
-        key = (comparison.base.name, comparison.new.name, pair.new_kernel.name)
-        earlier = self._tried.pop(key, None)
+        offered: Edit | Done | None = None
 
         def change(subject: Subject) -> None:
-            if earlier:
-                session.mark(subject, earlier.lever, None)
-            elif pair.base.verdict.edits:
-                offered = pair.base.verdict.edits[0]
-                session.mark(subject, offered.lever, "tried")
-                self._tried[key] = offered
+            nonlocal offered
+            if offered := offered_edit(pair):
+                session.mark(subject, offered.lever, None if isinstance(offered, Done) else "tried")
 
         def then() -> None:
-            if earlier:
-                app.say(tr(_SAID[None], edit=earlier.title), "good")
-            elif tried := self._tried.get(key):
-                app.say(tr("Marked as tried: {edit}. e shows the next.", edit=tried.title), "good")
-            else:
+            if offered is None:
                 app.say(tr("No edit was offered for the baseline."))
+            elif isinstance(offered, Done):
+                app.say(tr(_SAID[None], edit=offered.title), "good")
+            else:
+                app.say(tr("Marked as tried: {edit}. e shows the next.", edit=offered.title), "good")
 
         self._change(change, then)
-
-    def _failed_pair(self, comparison: Comparison) -> Pair | None:
-        """One of the kernel in view, if none of its cases got faster."""
-        kernel = self._explorer.subject.kernel
-        own = [pair for pair in comparison.pairs if kernel and pair.new_kernel.name == kernel.name]
-        if own and all(pair.decision in DID_NOT_HELP for pair in own):
-            return own[0]
-        return None
 
     def _change(self, change: Callable[[Subject], None], then: Callable[[], None]) -> None:
         """Makes the change in a worker, and judges the kernel again."""

@@ -72,7 +72,7 @@ class SourceView(View):
         """Where the listing opens next."""
 
     def compose(self) -> ComposeResult:
-        yield from (self._banner, self._grid)
+        yield from (self._grid, self._banner)
 
     @classmethod
     def has_data(cls, subject: Subject) -> bool:

@@ -23,7 +23,8 @@ double-buffer:
     core needs several of them.
   check: The hidden share rises towards 100%, and the pipes add up to well over 100%.
   done:
-    - when: hidden_pct >= 90
+    # With two buffers, the first load still stands alone, so a loop over four tiles hides only 75%.
+    - when: hidden_pct >= 70
       text: "Load and compute overlap by {hidden_pct} already."
   api:
     ascendc: >-
@@ -38,7 +39,7 @@ double-buffer:
   numbers:
     - text: Load and compute overlap by {hidden_pct} now.
     - when: [traced == 0, worker_sum_pct <= 105]
-      text: The pipes beside SCALAR add up to only {worker_sum_pct} now.
+      text: The busy shares of the pipes other than SCALAR add up to {worker_sum_pct}. Overlap takes that above 100%.
     - &vector_tile
       when: is_matmul == 0
       text: A tile of {tile} elements fits with two buffers, before any temporaries (`npu-tui tiles` lists more).
