@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from npu_tui.model.chips import Chip
 from npu_tui.model.language import tr
 from npu_tui.verdict.advice import advise
 from npu_tui.verdict.edits import EditList, list_edits
 from npu_tui.verdict.firing import fire_rules
 from npu_tui.verdict.gather import Evidence
+from npu_tui.verdict.grading import graded
 from npu_tui.verdict.hits import (
     LITTLE_GAIN,
     Hit,
@@ -28,6 +31,10 @@ def judge(rules: Rules, evidence: Evidence, chip: Chip | None = None, *, advised
     statuses, ranker = fire_rules(rules, evidence, chip)
     leaders = _one_per_cause(statuses.hits)
     outcome, ranked = _conclude(_ranked(list(leaders)), evidence)
+    severities: dict[Hit, Severity] = {}
+    if outcome == "NEEDS_OPTIMIZATION" and evidence.stats:
+        severities = graded(ranked, evidence)
+        ranked = list(severities)
     if not advised:
         edits = EditList((), (), dict.fromkeys(ranked, ()))
     elif evidence.stats is None:
@@ -35,6 +42,8 @@ def judge(rules: Rules, evidence: Evidence, chip: Chip | None = None, *, advised
     else:
         edits = list_edits(ranked, ranker, evidence, at_limit=outcome == "NEAR_LIMIT")
     findings = {hit: finding_of(hit, evidence, leaders[hit], edits.advice[hit]) for hit in ranked}
+    for hit, severity in severities.items():
+        findings[hit] = replace(findings[hit], severity=severity)
     obstacle = evidence.obstacle if outcome == "INSUFFICIENT_DATA" else None
     return Verdict(
         outcome=outcome,

@@ -13,10 +13,9 @@ from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.run import model_span_us
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.progress import UNWATCHED, Monitor
-from npu_tui.model.project import project_of
 from npu_tui.service.assess.kernel import Assessment, Rules, assess_evidence, checked_facts, gather_evidence
 from npu_tui.service.assess.kernel_source import KernelSource, SourceFinder
-from npu_tui.service.assess.marks import read_marks, write_marks
+from npu_tui.service.assess.marks import project_of_capture, read_marks, write_marks
 from npu_tui.service.assess.measure import measure
 from npu_tui.service.runs.names import run_with_id
 from npu_tui.verdict.engine import has_finding
@@ -52,7 +51,7 @@ class Assessor:
         self._judged: dict[Kernel, Assessment] = {}
         self._libraries: dict[Kernel, dict[str, float]] = {}
         self._span_us, self._marks = cache(model_span_us), cache(read_marks)
-        self._run_of, self._project_of = cache(run_with_id), cache(self._find_project)
+        self._run_of, self._project_of = cache(run_with_id), cache(project_of_capture)
 
     def set_library(self, kernel: Kernel, is_librarys: bool) -> None:
         """Overrules what the kernel's name suggests."""
@@ -116,14 +115,6 @@ class Assessor:
             monitor=monitor,
         )
         return evidence, source
-
-    def _find_project(self, capture: Capture) -> str:
-        run = self._run_of(capture.run_id)
-        if run is None or run.packed_on:
-            return project_of()
-        from npu_tui.service.runs.projects import project_of_run
-
-        return project_of_run(run) or project_of()
 
 
 def _language(kernel: Kernel, source: KernelSource | None, run: SavedRun | None) -> Language | None:

@@ -22,6 +22,7 @@ from npu_tui.model.recipe import Recipe
 from npu_tui.model.text import printable
 from npu_tui.source.evidence import SoughtKernel, SourceReading
 from npu_tui.source.files import SourceFiles
+from npu_tui.source.registered import RegisteredOperators
 from npu_tui.verdict.operators import is_librarys
 from npu_tui.verdict.source_hints import file_name, place_name
 
@@ -156,6 +157,7 @@ class SourceFinder:
     def __init__(self, given: str | os.PathLike[str] | None = None) -> None:
         self._given = None if given is None else SourceFiles.on_disk(Path(os.path.expanduser(given)))
         self._nearby: dict[tuple[str | None, str | None], list[SourceFiles]] = {}
+        self._custom: dict[str, tuple[set[str], RegisteredOperators]] = {}
         self._found: dict[object, KernelSource | None] = {}
 
     def find(
@@ -163,7 +165,7 @@ class SourceFinder:
     ) -> KernelSource | None:
         """None if there was no place that should have it."""
         kernel = stats.kernel
-        if not kernel.runs_on_cores or (self._given is None and is_librarys(kernel) and not _has_choice(run)):
+        if not kernel.runs_on_cores or (self._given is None and not self._may_be_own(kernel, run)):
             return None
         sought = _with_measurements(sought_kernel(kernel, run.recipe if run else None), stats)
         # A model launches one kernel on many shapes.
@@ -180,6 +182,22 @@ class SourceFinder:
         if key not in self._found:
             self._found[key] = self._find(capture, kernel, run, sought, monitor)
         return self._found[key]
+
+    def _may_be_own(self, kernel: Kernel, run: SavedRun | None) -> bool:
+        """A custom operator is named like the library's. Its run kept its source, or its project has it."""
+        if not is_librarys(kernel):
+            return True
+        if run is None:
+            return False
+        if run.recipe and run.recipe.kernel_source:
+            return True
+        if run.id not in self._custom:
+            from npu_tui.service.runs.saved_code import run_source
+
+            places = recipe_places(run.recipe) if run.recipe else []
+            self._custom[run.id] = set(run_source(run).roots), RegisteredOperators(places)
+        kept, registered = self._custom[run.id]
+        return kernel.name in kept or registered.has(kernel)
 
     def _find(
         self, capture: Capture, kernel: Kernel, run: SavedRun | None, sought: SoughtKernel, monitor: Monitor
@@ -215,10 +233,6 @@ class SourceFinder:
         # A sample has its source beside it.
         beside = _unchosen(capture.path) if capture.synthetic else []
         return [*beside, *self._nearby[key]]
-
-
-def _has_choice(run: SavedRun | None) -> bool:
-    return bool(run and run.recipe and run.recipe.kernel_source)
 
 
 def _unchosen(folder: str) -> list[SourceFiles]:

@@ -12,7 +12,7 @@ from npu_tui.verdict.result import Done, Edit
 
 
 def failed_pair(comparison: Comparison, kernel_name: str) -> Pair | None:
-    """One of this kernel, if none of its cases got faster. No edit lies between two kernels of one capture."""
+    """One of this kernel, if none of its cases got faster. No edit lies between kernels of a capture."""
     own = [pair for pair in comparison.pairs if pair.new_kernel.name == kernel_name]
     if own and not is_within_a_capture(own[0]) and all(pair.decision in DID_NOT_HELP for pair in own):
         return own[0]
