@@ -175,6 +175,8 @@ def _show_run(collected: Collected) -> None:
         click.echo(printable(tr(run.summary.headline)))
     if run.isolation:
         click.echo(tr("`npu-tui report {name}` judges it with its two halves.", name=run.name))
+    elif not run.failure:
+        remark(tr("For the advice: `npu-tui {name}`, or `npu-tui report {name} --brief`.", name=run.id))
 
 
 def _show_comparison(collected: Collected) -> None:

@@ -43,6 +43,7 @@ def test_against_the_reference_the_next_command_runs_and_nothing_is_marked(
     saved = collect(Recipe(command=(stand_ins.app,), tool="msprof")).run
     compared = brief(run, saved.id, "--reference")
     assert (compared["decision"], compared["mark_tried"]) == ("REVERT", None)
+    assert "no edit to undo" in compared["warnings"][0]
     status, report, _ = run(*shlex.split(compared["next"])[1:])
     assert status == 0 and "gelu_kernel" in report
 

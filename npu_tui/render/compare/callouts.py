@@ -15,6 +15,7 @@ from npu_tui.render.document.blocks import (
     Span,
 )
 from npu_tui.service.compare.comparison import Comparison, Pair
+from npu_tui.service.compare.offered import is_within_a_capture
 
 
 def decision_callout(comparison: Comparison) -> Callout:
@@ -40,6 +41,11 @@ def cautions(comparison: Comparison) -> Iterator[tuple[str, str]]:
     """What must be read with the decision, and its colour."""
     if comparison.fault:
         yield comparison.fault.reason, "critical"
+    if comparison.decision == "REVERT" and comparison.pairs and is_within_a_capture(comparison.pairs[0]):
+        yield (
+            tr("Both ran in one program, so there is no edit to undo. The baseline is just faster."),
+            "light",
+        )
     if best := comparison.best:
         text = tr(
             "Against the best run so far, {name}: {change}.",

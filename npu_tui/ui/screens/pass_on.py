@@ -45,7 +45,8 @@ class PassOn:
         self._capture_paths = _capture_paths(view.session, compare, results)
         is_of_kernel = not view.is_of_whole_run and view not in (compare, results)
         self._kernel = view.subject.kernel if is_of_kernel else None
-        self._name = self._kernel.title if self._kernel else view.subject.capture.name
+        whole = view.session.saved or view.subject.capture
+        self._name = self._kernel.title if self._kernel else whole.name
 
     def ask(self) -> None:
         stem = re.sub(r"[^\w.]+", "-", self._name)[:_LONGEST_NAME].strip("-.")
