@@ -85,7 +85,7 @@ def pack_blocks(pack: Pack, out: str) -> list[Block]:
     run = pack.run
     facts = [
         *_tensors(run),
-        (tr("edit"), ", ".join(run.edit.in_diff if run.edit else ())),
+        (tr("edited"), ", ".join(run.edit.in_diff if run.edit else ())),
         *run.conditions.items(),
         *((tr("note"), note) for note in run.notes),
     ]

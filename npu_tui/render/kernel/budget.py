@@ -25,7 +25,7 @@ _PARTS: dict[Part, tuple[str, str]] = {
     "uneven-cores": (marked("uneven cores"), "critical"),
     "slow-cores": (marked("slowest cores"), "critical"),
     "shared-cores": (marked("other streams"), "moderate"),
-    "launch": (marked("launch"), "task"),
+    "launch": (marked("launch cost"), "task"),
 }
 """The label and the colour of each."""
 _LEAST_SHOWN = 0.005
