@@ -6,7 +6,10 @@ import sys
 import pytest
 
 from npu_tui.render.report.brief import MOST_BYTES
+from npu_tui.service.assess import application
+from npu_tui.service.assess.fixes import Fix
 from tests.readers.traces import Span, dump2trace, write_trace
+from tests.service.kernel_sources import write_capture
 
 
 def brief(run, *arguments):
@@ -74,3 +77,23 @@ def test_huge_names_and_many_kernels_stay_within_the_size(tmp_path, monkeypatch,
 def test_real_captures_stay_within_the_size(run, corpus):
     for folder in sorted(corpus.glob("*__*")):
         assert max(sizes(run, folder)) <= MOST_BYTES, folder.name
+
+
+@pytest.mark.parametrize(("pick", "is_named"), [(min, False), (max, True)])
+def test_a_kernel_with_no_bound_is_the_next_step_only_if_it_takes_1_pct(
+    run, samples, monkeypatch, pick, is_named
+):
+    def unbounded(stats, verdict, assessor):
+        kernel = pick(stats.capture.kernels, key=lambda each: each.total_us)
+        assert (kernel.total_us > 0.01 * stats.split.span_us) == is_named
+        return (Fix(verdict.findings[0], kernel, None, None),)
+
+    monkeypatch.setattr(application, "list_fixes", unbounded)
+    assert ("--kernel" in brief(run, samples / "model-decode")["next"]) == is_named
+
+
+def test_a_tensor_of_unknown_type_is_named_by_its_shape(run, tmp_path):
+    path = write_capture(tmp_path / "op_summary.csv")
+    header, row = path.read_text().splitlines()
+    path.write_text(f'{header},Input Shapes\n{row},"8,64"\n')
+    assert "tensor 8x64 is not known" in brief(run, path)["kernels"][0]["no_floor"]

@@ -1,5 +1,7 @@
 """The answer comes before the remarks on it, and Compare's key marks one edit only."""
 
+from npu_tui.model.recipe import Recipe
+from npu_tui.service.collect.run import collect
 from npu_tui.service.runs import saved_runs
 from tests.service.kernel_sources import write_capture
 from tests.ui.driving import LARGE, exploring
@@ -12,7 +14,7 @@ def marked(user):
 async def test_the_finding_stands_above_the_missing_floor(tmp_path):
     async with exploring(write_capture(tmp_path / "run/op_summary.csv"), size=LARGE) as user:
         await user.press("2")
-        assert user.screen.rindex("The pipes take turns") < user.screen.index("No floor yet")
+        assert user.screen.index("The pipes of the vector cores") < user.screen.index("No floor yet")
 
 
 async def test_the_source_view_opens_on_its_rows(samples):
@@ -27,3 +29,14 @@ async def test_in_a_later_session_the_key_takes_its_mark_back_and_marks_no_other
         async with exploring(samples / "add-single-buffer", size=LARGE) as user:
             await user.press("6", "t")
             assert marked(user) == expected
+
+
+async def test_a_collected_run_is_compared_with_the_one_before(stand_ins, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for time_us in ("64", "32"):
+        run = collect(Recipe(command=(stand_ins.app,), environment={"STAND_IN_US": time_us})).run
+    async with exploring(run.id, size=LARGE) as user:
+        await user.press("6")
+        assert "KEEP" in user.screen and "2.00x faster" in user.screen
+        await user.press("P")
+        assert f"{run.id}-compare.html" in user.screen

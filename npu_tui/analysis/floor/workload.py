@@ -29,7 +29,7 @@ def workload_of(kernel: Kernel) -> Workload | NoFloor:
     for tensor in kernel.tensors:
         size = tensor_bytes(tensor)
         if size is None:
-            return NoFloor("unknown_size", {"tensor": f"{tensor.shape}:{tensor.dtype}"})
+            return NoFloor("unknown_size", {"tensor": f"{tensor.shape}:{tensor.dtype}".removesuffix(":")})
         sizes[tensor.role].append(size)
     operator = _operator(kernel)
     untold = NoFloor("sparse", {"operator": kernel.operator or kernel.name})

@@ -8,6 +8,7 @@ from npu_tui.analysis.run import is_model
 from npu_tui.model.abbreviation import short_command
 from npu_tui.model.language import tr
 from npu_tui.service.assess.application import RunAssessment
+from npu_tui.service.assess.fixes import Fix
 from npu_tui.service.report.build import KernelReport, Report
 from npu_tui.service.runs import saved_runs
 from npu_tui.service.runs.names import saved_run_named
@@ -33,11 +34,19 @@ def leading_kernels(report: Report) -> list[KernelReport]:
     """In a model, those of its first fixes. Otherwise those that the full report explains."""
     if run := leading_run(report):
         by_kernel = {each.kernel: each for each in report.kernels}
-        worthwhile = [fix for fix in run.fixes if fix.gain is None or fix.gain >= _LEAST_GAIN]
+        worthwhile = [fix for fix in run.fixes if _is_worthwhile(fix, run.split.span_us)]
         to_fix = [by_kernel[fix.kernel] for fix in worthwhile if fix.kernel and fix.kernel in by_kernel]
         if to_fix or is_model(run.capture):
             return to_fix
     return [each for shown in report.shown for each in shown.detailed]
+
+
+def _is_worthwhile(fix: Fix, span_us: float) -> bool:
+    """With no bound, a kernel saves no more than it takes."""
+    if fix.gain is not None:
+        return fix.gain >= _LEAST_GAIN
+    total_us = fix.kernel.total_us if fix.kernel else None
+    return total_us is None or total_us >= span_us * (1 - 1 / _LEAST_GAIN)
 
 
 def next_step(report: Report, paths: Sequence[str], options: Sequence[str]) -> NextStep:

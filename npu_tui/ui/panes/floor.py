@@ -1,4 +1,4 @@
-"""The floor on the first screen. It heads the Verdict pane; why there is none is said after the findings."""
+"""The floor on the first screen. It heads the Verdict pane, and how to get one follows the first finding."""
 
 from collections.abc import Iterator
 
@@ -20,7 +20,7 @@ _PROMPTS: dict[Cause, str] = {
     "shapes_disagree": marked("No floor: not a matmul's shapes. S corrects them."),
     "beaten": marked("No floor: it is faster than its tensors allow. S corrects them."),
 }
-"""The causes that `S` can help."""
+"""What `S` cannot help is said after all findings."""
 
 
 def floor_lines(stats: KernelStats, palette: Palette, width: int) -> list[Text]:
@@ -39,9 +39,13 @@ def with_gauge(stats: KernelStats, verdict: Contents) -> Contents:
         if stats.floor:
             yield from lines
             yield Text() if len(lines) > 1 else None
-        yield from verdict(palette, width)
-        if not stats.floor:
-            yield from lines
+            lines = []
+        for part in verdict(palette, width):
+            yield part
+            if isinstance(part, Entry):
+                yield from lines
+                lines = []
+        yield from lines
         if missing and missing.cause not in (*_PROMPTS, "not_on_cores"):
             yield Text(tr("No floor. {reason}", reason=printable(missing.message)), muted)
 

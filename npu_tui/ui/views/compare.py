@@ -23,9 +23,9 @@ from npu_tui.render.compare.words import pair_title
 from npu_tui.render.document.blocks import Block
 from npu_tui.render.document.terminal import styled, to_terminal
 from npu_tui.render.runs import summary_cells
-from npu_tui.service.assess.marks import DID_NOT_HELP
 from npu_tui.service.compare.comparison import Comparison, Pair
-from npu_tui.service.compare.lineage import best_before
+from npu_tui.service.compare.lineage import best_before, run_to_compare
+from npu_tui.service.compare.offered import failed_pair
 from npu_tui.service.compare.opening import Opened, some_kernels
 from npu_tui.service.compare.reference import compare_with_reference
 from npu_tui.service.compare.two_runs import compare
@@ -123,7 +123,8 @@ class CompareView(View):
     @property
     def idle_actions(self) -> tuple[str, ...]:
         idle = [] if self._reference else ["reference"]
-        if self.comparison is None or self.comparison.decision not in DID_NOT_HELP:
+        kernel = self.subject.kernel
+        if not (self.comparison and kernel and failed_pair(self.comparison, kernel.name)):
             idle.append("screen.mark_offered")
         return tuple(idle)
 
@@ -173,6 +174,9 @@ class CompareView(View):
                 )
             if base is None:
                 saved_runs.check_baseline()
+                if new.run and new.run.recipe:
+                    base = run_to_compare(new.run)
+            if base is None:
                 raise UsageError(tr(_NO_BASELINE))
             best = best_before(new.run) if new.run else None
             return compare(
