@@ -85,6 +85,14 @@ def _pairs(pairs: Sequence[Pair]) -> Listing:
     return Listing([column(*each) for each in enumerate(pairs_header())], len(pairs) + 1)
 
 
+def _previous_run(run: saved_runs.SavedRun | None) -> saved_runs.SavedRun:
+    """With no baseline, it is the one that `collect` compared it with."""
+    saved_runs.check_baseline()
+    if run and run.recipe and (previous := run_to_compare(run)):
+        return previous
+    raise UsageError(tr(_NO_BASELINE))
+
+
 class CompareView(View):
     ID = "compare"
     TITLE, KEY = marked("Compare"), "6"
@@ -173,11 +181,7 @@ class CompareView(View):
                     [subject.capture], kernel=label, assessor=session.assessor, monitor=worker.monitor
                 )
             if base is None:
-                saved_runs.check_baseline()
-                if new.run and new.run.recipe:
-                    base = run_to_compare(new.run)
-            if base is None:
-                raise UsageError(tr(_NO_BASELINE))
+                base = _previous_run(new.run)
             best = best_before(new.run) if new.run else None
             return compare(
                 base,
