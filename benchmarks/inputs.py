@@ -9,6 +9,7 @@ from typing import NamedTuple
 import click
 
 from benchmarks import application_inputs, kernel_inputs
+from benchmarks.database_input import write_database
 from benchmarks.overlap_input import write_overlapped
 from benchmarks.sweep import write_project
 from sample_data.big import write_compact, write_op_summary, write_rich
@@ -37,6 +38,7 @@ SHAPES = {
     "many-kernels": Shape(_OP_SUMMARY, partial(application_inputs.write_two_tables, kernels=20_000)),
     "steps": Shape("synthetic_ascend_pt", application_inputs.write_steps),
     "ranks": Shape("job", application_inputs.write_ranks),
+    "database": Shape("ascend_pytorch_profiler_0.db", write_database),
     # Their size is that of trace_view.json, in bytes.
     "torch": Shape("synthetic_ascend_pt", application_inputs.write_torch_profile),
     "zipped-torch": Shape("synthetic_ascend_pt.zip", application_inputs.write_zipped_profile),

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -42,12 +43,15 @@ _DECIMALS = 3
 
 @contextmanager
 def open_tables(file: DataFile, monitor: Monitor) -> Iterator[ProfileTables]:
-    try:
-        with open_database(file) as database:
+    with open_database(file) as database:
+        try:
             yield ProfileTables(database, file, monitor)
-    except InputError:
-        monitor.check()
-        raise
+        except sqlite3.OperationalError as error:
+            if str(error) != "interrupted":
+                raise
+            monitor.check()
+            # Ctrl-C during a query is raised in the progress handler, where sqlite3 drops it.
+            raise KeyboardInterrupt from None
 
 
 def cached_timeline(tables: ProfileTables, context: ReadContext, log: WarningLog) -> RunEvents:
@@ -139,7 +143,7 @@ def _counters(tables: ProfileTables, task: Integers) -> Columns:
 def database_hardware(tables: ProfileTables) -> StatedHardware:
     chips = (find_chip(str(name)) for (name,) in tables.rows("NPU_INFO", "name"))
     chip, clock = next(filter(None, chips), None), tables.table("AICORE_FREQ")
-    starts = np.fromiter(tables.rows("TASK", "ifnull(CAST(startNs AS INTEGER), 0)"), [("ns", np.int64)])["ns"]
+    starts = tables.integers("TASK", ["startNs"])["startNs"]
     return StatedHardware(
         family=chip.family if chip else None,
         clock_mhz=clock_during(clock["timestampNs"], clock["freq"].astype(np.float64), starts),

@@ -1,6 +1,7 @@
 """The tables of msprof's and torch_npu's database as columns. A table is absent where it has no data."""
 
 import sqlite3
+from collections.abc import Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -27,6 +28,7 @@ _COLUMNS = {
     "COMMUNICATION_TASK_INFO": "globalTaskId taskType planeId groupName",
     "CANN_API": "startNs endNs name type globalTid connectionId",
     "PYTORCH_API": "startNs endNs name type globalTid connectionId callchainId",
+    "PYTORCH_CALLCHAINS": "id stack stackDepth",
     "CONNECTION_IDS": "id connectionId",
     "STEP_TIME": "id startNs",
     "MSTX_EVENTS": "startNs endNs message globalTid",
@@ -43,22 +45,26 @@ class ProfileTables:
         self.table = cache(self._table)
         database.set_progress_handler(lambda: monitor.is_cancelled, _STEPS_BETWEEN_CHECKS)
 
-    def rows(self, table: str, columns: str, rest: str = "", source: str = "") -> sqlite3.Cursor:
-        """Nothing if `table` is absent. `source` stands in for it. No argument may come from a file."""
+    def rows(self, table: str, columns: str, rest: str = "") -> sqlite3.Cursor:
+        """Nothing if `table` is absent. No argument may come from a file."""
         self._monitor.step(tr("Reading {file}", file=self.file.name))
-        query = f"SELECT {columns} FROM {source or table} {rest}"
+        query = f"SELECT {columns} FROM {table} {rest}"
         return self._database.execute(query if table in self.names else "SELECT 1 WHERE 0")
 
     def _table(self, table: str) -> Integers:
+        return self.integers(table, _COLUMNS[table].split())
+
+    def integers(self, table: str, wanted: Sequence[str]) -> Integers:
         """A value or a column that is missing is `UNKNOWN`."""
-        wanted = _COLUMNS[table].split()
         present = {name.lower() for _, name, *_ in self._database.execute(f"PRAGMA table_info({table})")}
-        columns = (
-            f"ifnull(CAST({name} AS INTEGER), {UNKNOWN})" if name.lower() in present else str(UNKNOWN)
-            for name in wanted
-        )
-        records = np.fromiter(self.rows(table, ", ".join(columns)), [(name, np.int64) for name in wanted])
-        return {name: records[name] for name in wanted}
+        stored = [name for name in wanted if name.lower() in present]
+        # A column comes as one text, in half the time that Python takes to make a tuple of each row.
+        lists = [f"group_concat(ifnull(CAST({name} AS INTEGER), {UNKNOWN}))" for name in stored]
+        count, *texts = self.rows(table, ", ".join(["count(*)", *lists])).fetchone() or [0]
+        columns = {name: np.full(count, UNKNOWN, np.int64) for name in wanted}
+        for name, text in zip(stored, texts, strict=False):
+            columns[name] = np.fromstring(text or "", np.int64, sep=",")
+        return columns
 
     @cached_property
     def _strings(self) -> dict[int, str]:

@@ -1,6 +1,7 @@
 """A database's tasks, collectives and host calls as the timeline that its text export would give."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -137,17 +138,8 @@ class _Events:
         # Old versions record only operators, and give them no type.
         is_operator = np.isin(call["type"], (_OPERATOR, UNKNOWN))
         role = np.select([is_operator, call["type"] == _FRAME], [EventRole.OPERATOR, EventRole.FRAME])
-        ordered = "(SELECT id, stack FROM PYTORCH_CALLCHAINS ORDER BY id, stackDepth)"
-        stacks = dict(
-            self._tables.rows(
-                "PYTORCH_CALLCHAINS", "id, group_concat(CAST(stack AS INTEGER))", "GROUP BY id", ordered
-            )
-        )
-        frames = {
-            keys: "\n".join(self._text(int(key)) for key in keys.split(","))
-            for keys in set(stacks.values())
-            if keys
-        }
+        stacks = _call_stacks(self._tables.table("PYTORCH_CALLCHAINS"))
+        frames = {keys: "\n".join(map(self._text, keys)) for keys in set(stacks.values())}
         return _Spans(
             call["startNs"],
             call["endNs"],
@@ -155,7 +147,7 @@ class _Events:
             _labelled(self.names, self._text, call["name"]),
             role,
             connection=call["connectionId"],
-            note=_labelled(self.notes, lambda chain: frames.get(stacks.get(chain), ""), call["callchainId"]),
+            note=_labelled(self.notes, lambda chain: frames.get(stacks.get(chain, ()), ""), call["callchainId"]),
         )
 
     def marks(self) -> _Spans:
@@ -169,6 +161,16 @@ class _Events:
         return _labelled(
             self.places, lambda tid: _lane(process, f"Thread {tid & _THREAD_BITS}"), call["globalTid"]
         )
+
+
+def _call_stacks(frame: Integers) -> dict[int, tuple[int, ...]]:
+    """By a call chain's id: the keys of its frames' texts."""
+    rows = np.flatnonzero((frame["id"] != UNKNOWN) & (frame["stack"] != UNKNOWN))
+    rows = rows[np.lexsort((frame["stackDepth"][rows], frame["id"][rows]))]
+    chains, firsts = np.unique(frame["id"][rows], return_index=True)
+    keys, bounds = frame["stack"][rows].tolist(), pairwise([*firsts.tolist(), len(rows)])
+    stacks = [tuple(keys[first:stop]) for first, stop in bounds]
+    return dict(zip(chains.tolist(), stacks, strict=True))
 
 
 def _lane(process: str, thread: str) -> LanePlace:
