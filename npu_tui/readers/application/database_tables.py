@@ -28,14 +28,13 @@ _COLUMNS = {
     "COMMUNICATION_TASK_INFO": "globalTaskId taskType planeId groupName",
     "CANN_API": "startNs endNs name type globalTid connectionId",
     "PYTORCH_API": "startNs endNs name type globalTid connectionId callchainId",
-    "PYTORCH_CALLCHAINS": "id stack stackDepth",
     "CONNECTION_IDS": "id connectionId",
     "STEP_TIME": "id startNs",
     "MSTX_EVENTS": "startNs endNs message globalTid",
     "AICORE_FREQ": "timestampNs freq",
     "RANK_DEVICE_MAP": "rankId",
 }
-"""Those that are read. All hold whole numbers, though torch_npu stores its times as text."""
+"""Those that are kept once read. All hold whole numbers, though torch_npu stores its times as text."""
 
 
 class ProfileTables:
@@ -61,7 +60,7 @@ class ProfileTables:
         # A column comes as one text, in half the time that Python takes to make a tuple of each row.
         lists = [f"group_concat(ifnull(CAST({name} AS INTEGER), {UNKNOWN}))" for name in stored]
         count, *texts = self.rows(table, ", ".join(["count(*)", *lists])).fetchone() or [0]
-        columns = {name: np.full(count, UNKNOWN, np.int64) for name in wanted}
+        columns = {name: np.full(count, UNKNOWN, np.int64) for name in wanted if name not in stored}
         for name, text in zip(stored, texts, strict=False):
             columns[name] = np.fromstring(text or "", np.int64, sep=",")
         return columns

@@ -138,7 +138,7 @@ class _Events:
         # Old versions record only operators, and give them no type.
         is_operator = np.isin(call["type"], (_OPERATOR, UNKNOWN))
         role = np.select([is_operator, call["type"] == _FRAME], [EventRole.OPERATOR, EventRole.FRAME])
-        stacks = _call_stacks(self._tables.table("PYTORCH_CALLCHAINS"))
+        stacks = _call_stacks(self._tables.integers("PYTORCH_CALLCHAINS", ("id", "stack", "stackDepth")))
         frames = {keys: "\n".join(map(self._text, keys)) for keys in set(stacks.values())}
         return _Spans(
             call["startNs"],

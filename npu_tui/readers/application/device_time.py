@@ -100,10 +100,11 @@ def gaps_us(work: Tasks, devices: tuple[DeviceTime, ...], origin_ns: int) -> Val
 
 def beside_us(work: Tasks, on_cores: Mask, origin_ns: int) -> Values:
     """For how long other streams' tasks ran on its device's AI cores during each task. Empty if none did."""
-    if work.start_ns is None:
+    stream = work.identifier("stream")
+    if work.start_ns is None or not np.diff(stream[on_cores]).any():
         return np.zeros(0)
     (start, end), (_, device) = work.span(origin_ns), device_indexes(work)
-    stream, beside = work.identifier("stream"), np.zeros(len(work))
+    beside = np.zeros(len(work))
     for place in np.unique(device[on_cores]).tolist():
         rows = np.flatnonzero(on_cores & (device == place))
         rows = rows[np.argsort(stream[rows], kind="stable")]

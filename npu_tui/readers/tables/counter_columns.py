@@ -178,12 +178,14 @@ def side_counters(
         own = {name: values * scale if name.endswith("_ratio") else values for name, values in own.items()}
 
     times, ratios = pipe_columns(own)
-    likely_us = missing if task_us is None else _likely_core_us(own, task_us)
+    likely_us = None
     share = {}
     for pipe in (pipe for pipe in PIPES if pipe in times or pipe in ratios):
         by_time = divide(own[times[pipe]], time) if pipe in times else missing
         fraction = np.where(np.isnan(by_time), own[ratios[pipe]] if pipe in ratios else missing, by_time)
-        if pipe in times:
+        if task_us is not None and pipe in times and (np.isnan(fraction) & (own[times[pipe]] >= 0)).any():
+            if likely_us is None:
+                likely_us = _likely_core_us(own, task_us)
             fraction = np.where(np.isnan(fraction), divide(own[times[pipe]], likely_us), fraction)
         share[pipe] = np.where(fraction >= 0, fraction, np.nan)
 
