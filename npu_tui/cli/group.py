@@ -91,8 +91,8 @@ def npu_tui() -> None:
 
 def main() -> None:
     cap_threads()
-    # Imports make many objects and no garbage, and the default has them searched hundreds of times.
-    gc.set_threshold(300_000)
+    # Imports and kernels are many objects and no garbage, which the default would search hundreds of times.
+    gc.set_threshold(1_000_000)
     # Python has no stream for one that the shell closed.
     sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     for stream in (sys.stdout, sys.stderr):

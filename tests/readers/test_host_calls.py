@@ -10,7 +10,8 @@ from npu_tui.analysis.application.totals import by_caller
 from npu_tui.analysis.run import split_capture
 from npu_tui.model.application import NO_TIME, UNKNOWN
 from npu_tui.model.errors import InputError
-from npu_tui.readers.application import trace_file
+from npu_tui.model.progress import Monitor
+from npu_tui.readers.application import database_tables, trace_file
 from npu_tui.readers.chrome.arguments import event_arguments
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.opening import read_path
@@ -100,6 +101,21 @@ def test_it_is_the_same_from_several_processes_and_from_the_cache(tmp_path, monk
     assert_is_the_step(read_path(str(root), ReadContext(bytes_per_process=2000))[0])
     monkeypatch.delattr(trace_file, "decode_files")
     assert_is_the_step(capture_at(root))
+
+
+def test_ctrl_c_during_a_query_is_not_taken_for_a_damaged_database(tmp_path, monkeypatch):
+    class Interrupted(Monitor):
+        @property
+        def is_cancelled(self):
+            raise KeyboardInterrupt
+
+        def check(self):
+            pass
+
+    monkeypatch.setattr(database_tables, "_STEPS_BETWEEN_CHECKS", 10)
+    root = write_text(write_database(tmp_path / "x_ascend_pt"))
+    with pytest.raises(KeyboardInterrupt):
+        read_path(str(root), ReadContext(Interrupted()))
 
 
 def test_a_launch_without_a_flow_is_found_by_its_connection(tmp_path):

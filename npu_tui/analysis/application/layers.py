@@ -73,7 +73,7 @@ def layer_runs(launches: Launches) -> LayerRuns:
 def typical_layer(capture: Capture, steps: Collection[int], *, backward: bool = False) -> TypicalLayer | None:
     """Among those of the `steps`, or of the whole run if none are given."""
     launches = capture.application and capture.application.launches
-    if not launches or launches.start is None:
+    if not launches or launches.start is None or (backward and not launches.is_backward.any()):
         return None
     runs = layer_runs(launches)
     is_wanted = runs.is_backward == backward

@@ -102,7 +102,7 @@ def _by_compute(steps: Sequence[StepParts]) -> list[StepGroup]:
 
 def _measure_steps(capture: Capture) -> list[StepParts]:
     launches = capture.application and capture.application.launches
-    if not launches or launches.start is None:
+    if not launches or launches.start is None or (launches.step == UNKNOWN).all():
         return []
     runs = layer_runs(launches)
     runs_of_step = rows_by_value(launches.step[runs.first_row])

@@ -1,7 +1,8 @@
 """A matmul's sides, from its tensors in any layout."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -33,7 +34,7 @@ class Matmul(Struct, frozen=True):
         return self.k * self.n * self.weight_bits // 8
 
 
-def grouped_matmul_of(tensors: Sequence[Tensor]) -> tuple[Matmul, int] | None:
+def grouped_matmul_of(tensors: tuple[Tensor, ...]) -> tuple[Matmul, int] | None:
     """With the number of its experts. N is the weights', since a fused activation writes only half of it."""
     inputs = [_unpacked(tensor) for tensor in tensors if tensor.role == "input" and tensor.shape]
     stacks = [tensor for tensor in inputs[1:] if len(_matrix(tensor) or ()) == 3]
@@ -51,7 +52,8 @@ def grouped_matmul_of(tensors: Sequence[Tensor]) -> tuple[Matmul, int] | None:
     return (matmul, 1) if matmul and matmul.operations else None
 
 
-def matmul_of(tensors: Sequence[Tensor], *, grouped: bool = False) -> Matmul | None:
+@lru_cache(8192)
+def matmul_of(tensors: tuple[Tensor, ...], *, grouped: bool = False) -> Matmul | None:
     """M and N are the output's, and K is the first input's other side, since an input may be transposed."""
     inputs = [tensor for tensor in tensors if tensor.role == "input"]
     output = next((tensor for tensor in tensors if tensor.role == "output"), None)

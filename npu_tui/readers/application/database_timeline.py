@@ -147,7 +147,9 @@ class _Events:
             _labelled(self.names, self._text, call["name"]),
             role,
             connection=call["connectionId"],
-            note=_labelled(self.notes, lambda chain: frames.get(stacks.get(chain, ()), ""), call["callchainId"]),
+            note=_labelled(
+                self.notes, lambda chain: frames.get(stacks.get(chain, ()), ""), call["callchainId"]
+            ),
         )
 
     def marks(self) -> _Spans:

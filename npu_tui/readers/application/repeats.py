@@ -126,7 +126,7 @@ class TaskSequence:
         return len(self.types)
 
     def places(self, *duties: Duty) -> Places:
-        return np.flatnonzero(np.isin(self.duty, duties))
+        return np.flatnonzero(np.logical_or.reduce([self.duty == duty.value for duty in duties]))
 
     def counts_between(self, marks: Places, *duties: Duty) -> Places:
         """How many tasks of these duties lie between each mark and the next."""

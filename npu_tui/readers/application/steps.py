@@ -72,7 +72,7 @@ def with_structure(launches: Launches, kernels: Sequence[Kernel], gaps_us: Value
         rows = own[is_in_order[own]]
         tasks = TaskSequence(kernels, launches.kernel[rows])
         # Every other launch goes with the last one in order that started before it.
-        place = (np.searchsorted(rows, own, "right") - 1).clip(min=0)
+        place = (np.cumsum(is_in_order[own]) - 1).clip(min=0)
         sends = place[is_send[launches.kernel[own]]]
         passes = [_after_receiving(each, sends) for each in find_passes(tasks, launches.step[rows], sends)]
         numbers, backward = _layer_columns(passes, len(tasks))
