@@ -1,4 +1,4 @@
-"""A big torch_npu database with call stacks. For each task, its tables have about as many rows as a real one's."""
+"""A big torch_npu database with call stacks. For each task it has about as many rows as a real one."""
 
 import csv
 import sqlite3

@@ -27,13 +27,16 @@ ROWS = {
     "unrolled": [_trial("1M", "unrolled", COLD, CACHED, EARLIER, *_JSON_PEERS)],
     "torch": [_trial("170M", "torch", COLD, CACHED, EARLIER, *_JSON_PEERS)],
     "archive": [_trial("170M", "zipped-torch", COLD, CACHED)],
+    "database": [_trial("30k", "database", COLD, CACHED, EARLIER)],
     "op_summary": [_trial("500k", "op_summary", COLD, EARLIER, "polars")],
     "many-kernels": [
-        _trial("50k", "many-kernels", COLD, AS_JSON, "--fail-on", "compare", "compare as JSON", "polars")
+        _trial(
+            "50k", "many-kernels", COLD, EARLIER, AS_JSON, "--fail-on", "compare", "compare as JSON", "polars"
+        )
     ],
     "launches": [_trial("500", "launches", COLD, "csv")],
     "steps": [_trial("100k", "steps", COLD), _trial("1M", "steps", COLD)],
-    "ranks": [_trial("8", "ranks", COLD), _trial("64", "ranks", COLD, CACHED)],
+    "ranks": [_trial("8", "ranks", COLD), _trial("64", "ranks", COLD, CACHED, EARLIER)],
     "source": [_trial("2k", "sources", "without --source", "with --source")],
     "sweep": [_trial("30", "settings", "sweep"), _trial("600", "settings", "sweep")],
     # json.load would need 7 GB or more for these, and Perfetto's WASM engine stops at 4.

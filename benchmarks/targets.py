@@ -89,7 +89,8 @@ COMMAND_TARGETS = (
     _growth("64 ranks", "8 ranks", 8),
     _longer("2k sources", "without --source", 2, "with --source"),
     _growth("600 settings", "30 settings", 22, "sweep", "s of CPU"),
-    *(_longer(source, EARLIER, 1) for source in ("1 sample", "1M unrolled", "170M torch", "500k op_summary")),
+    *(_longer(source, EARLIER, 1) for source in ("1 sample", "1M unrolled", "170M torch", "30k database")),
+    *(_longer(source, EARLIER, 1) for source in ("500k op_summary", "50k many-kernels", "64 ranks")),
     _faster("1M rich", "Perfetto", 3),
     *(_faster(source, "Perfetto", 2) for source in ("1M compact", "1M unrolled", "170M torch")),
 )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from npu_tui.analysis.bubbles import CoreStats
 from npu_tui.model.capture import Kernel
-from npu_tui.model.counters import SideCounters, Values
+from npu_tui.model.counters import Values
 from npu_tui.model.median import known_median
 from npu_tui.model.pipes import PIPES, SIDES, Side
 from npu_tui.model.trace import Trace
@@ -63,6 +63,11 @@ def _pool(values: Values, time: Values, working: NDArray[np.bool_], by_median: b
     return float(values.mean())
 
 
+def _most(values: Values) -> float:
+    """At least 0. Missing values do not count."""
+    return float(np.fmax.reduce(values, initial=0))
+
+
 def _longest(time: Values, rows_are: Literal["blocks", "launches"]) -> float:
     if rows_are == "launches":
         return known_median(time) or 0.0
@@ -79,7 +84,7 @@ def _load(
     share: Mapping[str, Values],
     duration: float | None,
 ) -> SideLoad:
-    longest = float(np.fmax.reduce(time, initial=0))
+    longest = _most(time)
     judged = rows_are == "blocks" and longest > 0
     working = time >= WORKING_SHARE * longest if judged else np.ones(len(time), bool)
     pooled = {
@@ -100,18 +105,15 @@ def _load(
     )
 
 
-def _is_timed(side: SideCounters) -> bool:
-    return bool((side.time_us > 0).any())
-
-
 def counter_loads(kernel: Kernel, pipes: Sequence[str] = PIPES) -> tuple[SideLoad, ...]:
     """None from counters that cannot be trusted: a bar would lend them weight."""
     counters = kernel.counters
     if counters is None or counters.distrust:
         return ()
-    timed = all(map(_is_timed, counters.sides))
+    longest_us = [_most(side.time_us) for side in counters.sides]
+    timed = all(longest_us)
     times = [side.time_us if timed else side.cycles for side in counters.sides]
-    longest = max((float(np.fmax.reduce(time, initial=0)) for time in times), default=0)
+    longest = max(longest_us if timed else map(_most, times), default=0)
     duration = kernel.duration_us if timed else None
     # With many waves of blocks, or much overhead, every block is short: a side is then idle only
     # beside the other one.

@@ -107,7 +107,7 @@ class ReportJson(TypedDict):
 
 def report_json(report: Report, monitor: Monitor = UNWATCHED) -> ReportJson:
     """Each kernel is judged as its entry is read."""
-    captures = [_capture(*each) for each in zip(report.captures, report.runs, strict=True)]
+    captures = [_capture(*each) for each in report.each_run(monitor)]
     runs = [capture["run"] for capture in captures if capture["run"]]
     return {
         "schema": "npu-tui.report/1",

@@ -127,7 +127,8 @@ def assess_runs(
     if later := _without_first_steps(filter(None, outlines), jobs.whole):
         jobs = _with_later_steps(jobs, captures, later)
     runs = tuple(
-        outline and RunAssessment(outline, later.get(outline.capture), jobs, assessor) for outline in outlines
+        RunAssessment(outline, later.get(outline.capture), jobs, assessor) if outline else None
+        for outline in outlines
     )
     job = _assess_jobs(jobs, assessor)
     unshown = job.unshown if job else set()
@@ -165,7 +166,7 @@ def _without_first_steps(outlines: Iterable[RunOutline], jobs: Sequence[JobRanks
     kept = {outline.capture: steps for outline in outlines if (steps := outline.later_steps())}
     for job in jobs:
         ranks = [row.capture for row in job.rows]
-        if steps := next((kept[rank] for rank in ranks if rank in kept), None):
+        if steps := next((kept[rank] for rank in ranks if rank in kept), []):
             kept |= {rank: steps for rank in ranks if set(steps) & set(step_numbers(rank))}
     return {capture: only_steps(capture, steps) for capture, steps in kept.items()}
 

@@ -116,7 +116,7 @@ def _cube_tilings(
 
 
 def _matmul(tensors: Sequence[Tensor], op: str) -> Matmul:
-    if matmul := matmul_of(tensors):
+    if matmul := matmul_of(tuple(tensors)):
         return matmul
     if op == "mc2":
         raise UsageError(

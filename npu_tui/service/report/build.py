@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from itertools import islice
@@ -105,6 +105,12 @@ class Report(Struct, frozen=True):
     def warnings(self) -> tuple[CaptureWarning, ...]:
         return distinct(warning for capture in self.captures for warning in capture.warnings)
 
+    def each_run(self, monitor: Monitor) -> Iterator[tuple[Capture, RunAssessment | None]]:
+        """For those who go through all. A rank that is not shown is measured as it is read."""
+        for index, capture in enumerate(self.captures):
+            monitor.step(tr("Judging"), index / len(self.captures))
+            yield capture, self.runs[index]
+
     def read_once(self, index: int, monitor: Monitor) -> KernelReport:
         """One of `kernels`, for those who go through all. Nothing that is worked out for it stays here."""
         monitor.step(tr("Judging"), index / len(self.kernels))
@@ -114,7 +120,7 @@ class Report(Struct, frozen=True):
 
     def first_with_finding(self, at_least: Severity, monitor: Monitor = UNWATCHED) -> str | None:
         """A run's path or a kernel's label. All kernels count, shown or not. Runs do if none was selected."""
-        for capture, run in zip(self.captures, self.runs, strict=True):
+        for capture, run in self.each_run(monitor):
             findings = run.verdict.findings if run and not self.selected else ()
             if any(each.severity in severities_from(at_least) for each in findings):
                 return capture.path
