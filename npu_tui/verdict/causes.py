@@ -94,7 +94,11 @@ def causes_of(
 def _by_pipe(sides: Sequence[Facts]) -> Iterator[tuple[str, float, Facts]]:
     weights = []
     for facts in sides:
-        weights += [(pipe, busy**_PIPE_CONTRAST, facts) for pipe, busy in workers(facts).items()]
+        for pipe, busy in workers(facts).items():
+            if facts.on_path:
+                # Work beside the critical path can shrink without any gain.
+                busy = min(busy, facts.on_path.get(pipe, 0))
+            weights.append((pipe, busy**_PIPE_CONTRAST, facts))
     total = sum(weight for _, weight, _ in weights)
     for pipe, weight, facts in weights:
         if weight > _LEAST_SHARE * total:

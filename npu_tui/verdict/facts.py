@@ -38,6 +38,8 @@ class Facts(Struct, eq=False):
     operators: str | None = None
     """The family of operators, such as `matmul`."""
     written_in: Language | None = None
+    on_path: dict[str, float] = field(default_factory=dict)
+    """By pipe, its share of the critical path; empty where no path is known."""
     shrinking: tuple[str, ...] = ()
     """While a rule's ceiling is worked out: the pipes that its advice shortens too."""
 

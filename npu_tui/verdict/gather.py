@@ -37,6 +37,8 @@ Replay = Callable[[Collection[str]], float | None]
 
 _LEAST_GAPS = 2
 _COUNTED = tuple(name for name, fact in FACTS.items() if "PipeUtilization" in fact.need.collect)
+_WHOLE_PATH_PCT = 80
+"""A critical path that explains less may have missed a pipe."""
 
 
 class Evidence(Struct, frozen=True, eq=False):
@@ -219,6 +221,8 @@ def _add_path(facts: Facts, stats: KernelStats, path: CriticalPath | None) -> No
     if not trace.has_pipes:
         facts.put("trace", chain_pct=path.explained_pct)
     elif not stats.trace_mismatch:
+        if path.explained_pct >= _WHOLE_PATH_PCT:
+            facts.on_path = {pipe: held / path.span for pipe, held in path.by_pipe.items()}
         facts.words["opcode"], held = next(iter(path.by_opcode.items()))
         facts.put("trace", path_opcode_pct=100 * held / path.span)
         for line, held in _by_line(trace, path).most_common(1):

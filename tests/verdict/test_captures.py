@@ -129,6 +129,12 @@ def test_the_opcode_that_holds_the_critical_path_is_named(corpus):
     assert verdict.edits[0].text.startswith(finding.focus)
 
 
+def test_a_busy_pipe_beside_the_critical_path_gets_no_edit(corpus):
+    verdict = assess(only_kernel(corpus / "camodel__hgemv-dump2trace")).verdict
+    # MTE1 is busy 49% of the time, but holds 11% of the path.
+    assert "l0-reuse" not in [edit.lever for edit in verdict.edits]
+
+
 def test_the_row_major_gemv_gets_the_range_that_its_counters_allow(corpus):
     finding = assess(only_kernel(corpus / "opprof__gemv-fp32-rowmajor")).verdict.findings[0]
     assert finding.confidence == "medium"
