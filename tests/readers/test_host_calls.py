@@ -103,6 +103,11 @@ def test_it_is_the_same_from_several_processes_and_from_the_cache(tmp_path, monk
     assert_is_the_step(capture_at(root))
 
 
+def test_a_database_gives_it_when_its_tables_are_read_in_parts(tmp_path, monkeypatch):
+    monkeypatch.setattr(database_tables, "_ROWS_AT_ONCE", 3)
+    assert_is_the_step(capture_at(write_database(tmp_path / "x_ascend_pt")))
+
+
 def test_ctrl_c_during_a_query_is_not_taken_for_a_damaged_database(tmp_path, monkeypatch):
     class Interrupted(Monitor):
         @property

@@ -18,6 +18,8 @@ from npu_tui.readers.tables.database import table_names
 Integers = dict[str, Ticks]
 
 _STEPS_BETWEEN_CHECKS = 200_000
+_ROWS_AT_ONCE = 10_000_000
+"""SQLite makes no text of over 10^9 bytes."""
 _COLUMNS = {
     "TASK": "startNs endNs deviceId streamId taskId globalTaskId connectionId taskType",
     "COMPUTE_TASK_INFO": (
@@ -44,10 +46,10 @@ class ProfileTables:
         self.table = cache(self._table)
         database.set_progress_handler(lambda: monitor.is_cancelled, _STEPS_BETWEEN_CHECKS)
 
-    def rows(self, table: str, columns: str, rest: str = "") -> sqlite3.Cursor:
-        """Nothing if `table` is absent. No argument may come from a file."""
+    def rows(self, table: str, columns: str, rest: str = "", source: str = "") -> sqlite3.Cursor:
+        """Nothing if `table` is absent. `source` stands in for it. No argument may come from a file."""
         self._monitor.step(tr("Reading {file}", file=self.file.name))
-        query = f"SELECT {columns} FROM {table} {rest}"
+        query = f"SELECT {columns} FROM {source or table} {rest}"
         return self._database.execute(query if table in self.names else "SELECT 1 WHERE 0")
 
     def _table(self, table: str) -> Integers:
@@ -57,12 +59,16 @@ class ProfileTables:
         """A value or a column that is missing is `UNKNOWN`."""
         present = {name.lower() for _, name, *_ in self._database.execute(f"PRAGMA table_info({table})")}
         stored = [name for name in wanted if name.lower() in present]
+        (count,) = self.rows(table, "count(*)").fetchone() or [0]
+        columns = {name: np.full(count, UNKNOWN, np.int64) for name in wanted}
         # A column comes as one text, in half the time that Python takes to make a tuple of each row.
-        lists = [f"group_concat(ifnull(CAST({name} AS INTEGER), {UNKNOWN}))" for name in stored]
-        count, *texts = self.rows(table, ", ".join(["count(*)", *lists])).fetchone() or [0]
-        columns = {name: np.full(count, UNKNOWN, np.int64) for name in wanted if name not in stored}
-        for name, text in zip(stored, texts, strict=False):
-            columns[name] = np.fromstring(text or "", np.int64, sep=",")
+        lists = ", ".join(f"group_concat(ifnull(CAST({name} AS INTEGER), {UNKNOWN}))" for name in stored)
+        for first in range(0, count if stored else 0, _ROWS_AT_ONCE):
+            part = table
+            if count > _ROWS_AT_ONCE:
+                part = f"(SELECT {', '.join(stored)} FROM {table} LIMIT {_ROWS_AT_ONCE} OFFSET {first})"
+            for name, text in zip(stored, self.rows(table, lists, source=part).fetchone(), strict=True):
+                columns[name][first : first + _ROWS_AT_ONCE] = np.fromstring(text, np.int64, sep=",")
         return columns
 
     @cached_property
