@@ -216,7 +216,7 @@ def test_a_raw_folder_is_known_without_its_settings(tmp_path, given, file, comma
         read_captures(tmp_path / given)
 
 
-@pytest.mark.parametrize(("written", "shown"), [("前".encode(), "前"), (b"\xbe\xeda", r"\xbe\xeda")])
+@pytest.mark.parametrize(("written", "shown"), [("前".encode(), "前"), ("卷a".encode("gbk"), "卷a")])
 def test_a_zipped_name_without_the_utf8_flag_is_not_read_as_dos_text(tmp_path, written, shown):
     path = write(tmp_path / "a.zip", packed(launch("QQQ/"), "zip").replace(b"QQQ/", written + b"/"))
     assert [capture.path for capture in read_captures(path)] == [f"{path}/{shown}"]

@@ -16,9 +16,9 @@ from tests.conftest import ROOT
 from tests.ui.driving import exploring
 
 PICTURES = {
-    "explorer": ("en", ["simulator-add"], (150, 36), ["b"]),
-    "explorer-zh": ("zh", ["simulator-add"], (150, 36), ["b"]),
-    "model": ("en", ["model-decode"], (110, 30), []),
+    "explorer": ("en", ["simulator-add"], (150, 40), ["b"]),
+    "explorer-zh": ("zh", ["simulator-add"], (150, 40), ["b"]),
+    "model": ("en", ["model-decode"], (110, 24), []),
     "compare": ("en", ["add-single-buffer", "add-double-buffer"], (80, 24), ["K", "b", "j", "6"]),
 }
 

@@ -132,9 +132,10 @@ async def test_a_connector_runs_from_the_end_of_the_cause_to_what_waits(tmp_path
         await user.press(key)
         (top, column), lines = find(user, "●"), user.screen.splitlines()
         assert top == find(user, "LOAD")[0]
-        drawn = "".join(line[column] for line in lines[top : find(user, "VADD")[0] + 1])
+        bottom, begins = find(user, "VADD█")
+        drawn = "".join(line[column] for line in lines[top : bottom + 1])
         assert drawn.translate(TO_ASCII) in ("*|v", "*|>")
-        assert abs(column - find(user, "VADD")[1]) <= 2
+        assert abs(column - begins) <= 2
 
 
 async def test_a_range_is_added_up_and_enter_highlights_a_row(tmp_path):

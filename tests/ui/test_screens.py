@@ -39,7 +39,7 @@ async def test_a_key_switches_the_language_and_it_is_remembered(samples):
         await user.press("j", "enter")
         english = user.screen
         await user.press("ctrl+n")
-        assert "add_ragged" in user.screen and "结论" in user.screen and "Verdict" not in user.screen
+        assert "add_ragged" in user.screen and "对比" in user.screen and "Compare" not in user.screen
         assert load_settings().language == "zh"
         await user.press("ctrl+n")
         assert user.screen == english

@@ -129,6 +129,10 @@ class SourceView(View):
             self._page = next(iter(loaded.pages), None)
         times = loaded.times
         self._banner.show_message(in_sequence(self._notes(times)))
+        if self._page is None:
+            self.move_child(self._banner, before=self._grid)
+        else:
+            self.move_child(self._banner, after=self._grid)
         if self._page == "listing":
             self._show_file(times)
         elif self._page == "lines":
