@@ -181,7 +181,7 @@ class PaneColumn(Vertical, Flat):
             self._tab.styles.height, self._tab.border_title = "1fr", self._tabs(panes, width)
         elif panes and width > _BORDER:
             needs = [pane.height_for(width - _BORDER) + _BORDER for pane in panes]
-            claim = height if self.screen.focused is self._tab else height * 3 // 5
+            claim = height if self.screen.focused is self._tab else height // 2
             for pane, own in zip(panes, share_out(needs, height, panes.index(self._tab), claim), strict=True):
                 pane.styles.height, pane.border_title = own, Content(pane.long_title)
 
