@@ -26,6 +26,8 @@ _ENTRY = re.compile(
 )
 _HEAD_BYTES = 600
 """A kernel's name stands within so many bytes of its sign."""
+_FUNCTION_NAME = re.compile(rb"\b\w+(?=\s*[(/])")
+"""Not its parameters, or `add` would be found in every `GM_ADDR`. A comment may follow it."""
 _AFFIXES = re.compile(r"^kernel|(custom|kernel)+$")
 _BODY = re.compile(r"[^;{}]{0,6000}\{")
 _MOST_ENTRIES = 200
@@ -146,7 +148,8 @@ def _may_define(path: str, files: SourceFiles, words: Sequence[bytes]) -> bool:
     else:
         heads = list(signs)
         for sign in signs:
-            heads += [after[:_HEAD_BYTES].partition(b"{")[0] for after in data.split(sign)[1:]]
+            for after in data.split(sign)[1:]:
+                heads += _FUNCTION_NAME.findall(after[:_HEAD_BYTES].partition(b"{")[0])
     plain = b" ".join(heads).lower().replace(b"_", b"")
     return any(word in plain for word in words)
 
