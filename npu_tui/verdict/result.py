@@ -10,6 +10,8 @@ Outcome = Literal["NEEDS_OPTIMIZATION", "NEAR_LIMIT", "NO_BOUND_FOUND", "INSUFFI
 Severity = Literal["light", "moderate", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("light", "moderate", "critical")
 Confidence = Literal["low", "medium", "high"]
+LEAST_GAIN = 1.01
+"""What can gain less is folded away, and is never the next step."""
 Language = Literal["ascendc", "triton", "tilelang"]
 Mark = Literal["done", "tried"]
 Part = Literal[

@@ -32,7 +32,7 @@ def counts_every_launch(kernels: Sequence[MeasuredKernel]) -> bool:
     return all(each.counts_every_launch for each in kernels)
 
 
-def recorded_steps(kernels: Sequence[MeasuredKernel]) -> int:
+def marked_calls(kernels: Sequence[MeasuredKernel]) -> int:
     """The calls that a run marks: by its steps, or else by a cache flush before each."""
     return max((each.recording.steps or each.recording.flushed_calls for each in kernels), default=0)
 
@@ -53,7 +53,7 @@ def count_calls(
     """The calls that each run made, or None. Their ratio is known better than either number."""
     if not counts_every_launch((*base, *new)):
         return None
-    steps = recorded_steps(base), recorded_steps(new)
+    steps = marked_calls(base), marked_calls(new)
     if all(steps):
         return steps
     calls = likely_calls(base)

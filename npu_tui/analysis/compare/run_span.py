@@ -15,7 +15,7 @@ from npu_tui.analysis.run import RunSplit, split_run
 from npu_tui.model.capture import DeviceTime
 from npu_tui.model.trace import PS_PER_US
 
-_TICK_US = 0.02
+TICK_US = 0.02
 _LEAST_DRIFT = 0.1
 _BENCHMARK_DRIFT = 0.3
 """A benchmark pauses between its rounds. In a real one, like rounds of 100 launches differed by 19%."""
@@ -46,7 +46,7 @@ def run_span(kernels: Sequence[MeasuredKernel], missing: Mapping[MeasuredKernel,
         if split := _split(repeat):
             cost_us, hidden_us = max(_warm_up_cost(held[recording], recording) for recording in repeat)
             splits.append(split)
-            least_us = max(split.span_us - cost_us, max(each.median_us for each in held[repeat[0]]), _TICK_US)
+            least_us = max(split.span_us - cost_us, max(each.median_us for each in held[repeat[0]]), TICK_US)
             warm_us.append(min(least_us + hidden_us, split.span_us))
             unsure = max(unsure, hidden_us / least_us)
     if not splits:

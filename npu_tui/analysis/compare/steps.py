@@ -8,10 +8,9 @@ from msgspec import Struct
 from npu_tui.analysis.application.step_groups import StepGroup, StepParts
 from npu_tui.analysis.compare.decision import TimeChange, decide
 from npu_tui.analysis.compare.measured import MeasuredKernel, Recording
-from npu_tui.analysis.compare.run_span import span_drift
+from npu_tui.analysis.compare.run_span import TICK_US, span_drift
 from npu_tui.analysis.compare.timing import Times
 
-_TICK_US = 0.02
 _MOST = 0.75
 _OTHER_MIX = 0.1
 """By so much a group's share of the steps may differ between two runs of one workload."""
@@ -112,7 +111,7 @@ def _warm_up_share(kernels: Sequence[MeasuredKernel], steps: AlikeSteps) -> floa
     if kernels[0].recording.steps > 1 or cold_us <= _MOST * sum(each.total_us for each in own):
         return 0
     warm_up_us = sum(each.warm_up_us for each in own)
-    return warm_up_us / max(steps.typical.time_us - warm_up_us, _TICK_US)
+    return warm_up_us / max(steps.typical.time_us - warm_up_us, TICK_US)
 
 
 def _paired(ours: list[AlikeSteps], theirs: list[AlikeSteps]) -> list[tuple[AlikeSteps, AlikeSteps]]:

@@ -17,7 +17,7 @@ from npu_tui.render.drawing.palette import Palette
 from npu_tui.render.kernel.budget import budget_picture, budget_title, is_worth_drawing
 from npu_tui.render.kernel.edits import check_words, done_words, edit_list, edits_note
 from npu_tui.render.kernel.figures import source_words
-from npu_tui.verdict.result import Confidence, Finding, Outcome, Severity, Verdict
+from npu_tui.verdict.result import LEAST_GAIN, Confidence, Finding, Outcome, Severity, Verdict
 
 Detail = Literal["try", "where", "measured", "source", "ceiling", "step", "note", "unsure", "rule"]
 REASONS: tuple[Detail, ...] = ("measured", "source", "ceiling", "step", "note", "unsure", "rule")
@@ -50,7 +50,6 @@ _CONFIDENCES: dict[Confidence, str] = {
     "medium": marked("{rules}; medium confidence"),
     "high": marked("{rules}; high confidence"),
 }
-LEAST_GAIN = 1.01
 _ADVISED_IN_FULL = 3
 """A report names the levers after these by their titles only."""
 

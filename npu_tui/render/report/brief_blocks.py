@@ -8,7 +8,7 @@ from npu_tui.model.units import in_unit, in_unit_of, microseconds, percent, time
 from npu_tui.render.application.fixes import whole_gain
 from npu_tui.render.document.blocks import Block, Bullets, Code, Fields, Paragraph, Section, Span
 from npu_tui.render.floor.report import BOUND_NAMES
-from npu_tui.render.kernel.verdict import LEAST_GAIN, severity_words
+from npu_tui.render.kernel.verdict import severity_words
 from npu_tui.render.report.brief_keys import (
     BriefAdviceJson,
     BriefFindingJson,
@@ -18,6 +18,7 @@ from npu_tui.render.report.brief_keys import (
     BriefVerdictJson,
     ReportBriefJson,
 )
+from npu_tui.verdict.result import LEAST_GAIN
 
 
 def brief_blocks(brief: ReportBriefJson) -> list[Block]:

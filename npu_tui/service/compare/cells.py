@@ -9,7 +9,7 @@ from npu_tui.analysis.compare.calls import (
     counts_agree,
     counts_every_launch,
     likely_calls,
-    recorded_steps,
+    marked_calls,
 )
 from npu_tui.analysis.compare.measured import MeasuredKernel, MeasuredRun
 from npu_tui.analysis.compare.pairing import grouped
@@ -139,7 +139,7 @@ def _timed(run: OpenRun, measured: MeasuredRun, monitor: Monitor) -> Timed | str
     assert leading is not None
     capture, kernel = leading
     assessment = assess(kernel, monitor=monitor.silent())
-    floor, steps = assessment.stats.floor, recorded_steps(kernels)
+    floor, steps = assessment.stats.floor, marked_calls(kernels)
     in_each_call: dict[str, list[Times]] = {}
     for each in measured.kernels:
         if each.may_be_work and each.times:

@@ -12,9 +12,7 @@ from npu_tui.service.assess.fixes import Fix
 from npu_tui.service.report.build import KernelReport, Report
 from npu_tui.service.runs import saved_runs
 from npu_tui.service.runs.names import saved_run_named
-
-_LEAST_GAIN = 1.01
-"""Of a whole run. A kernel that can give less is not the next step."""
+from npu_tui.verdict.result import LEAST_GAIN
 
 
 class NextStep(Struct, frozen=True):
@@ -44,9 +42,9 @@ def leading_kernels(report: Report) -> list[KernelReport]:
 def _is_worthwhile(fix: Fix, span_us: float) -> bool:
     """With no bound, a kernel saves no more than it takes."""
     if fix.gain is not None:
-        return fix.gain >= _LEAST_GAIN
+        return fix.gain >= LEAST_GAIN
     total_us = fix.kernel.total_us if fix.kernel else None
-    return total_us is None or total_us >= span_us * (1 - 1 / _LEAST_GAIN)
+    return total_us is None or total_us >= span_us * (1 - 1 / LEAST_GAIN)
 
 
 def next_step(report: Report, paths: Sequence[str], options: Sequence[str]) -> NextStep:
