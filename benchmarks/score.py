@@ -15,7 +15,6 @@ from npu_tui import api
 from npu_tui.service.assess.measure import measure
 from npu_tui.verdict.advice import levers, remedy_of
 from npu_tui.verdict.causes import COUNTS_FILE, Cause, Counted, Counts, Tally, causes_of
-from npu_tui.verdict.clues import clues_in
 from npu_tui.verdict.engine import judge
 from npu_tui.verdict.gather import Evidence, kernel_evidence
 from npu_tui.verdict.packs import built_in_rules
@@ -141,8 +140,8 @@ def _large_causes(evidence: Evidence) -> list[Cause]:
 
 def _open_levers(cause: Cause) -> dict[str, float]:
     """Each with what the clues make of its chance, so that a lever is not credited twice for them."""
-    factors = weigh(cause, clues_in(cause.facts)).factors
-    return {name: factors[remedy_of(name)] for name in cause.chances if levers()[name].applies(cause.facts)}
+    applying = [name for name in cause.chances if levers()[name].applies(cause.facts)]
+    return {name: weigh(cause, remedy_of(name))[0] for name in applying}
 
 
 def _busiest_pipe(evidence: Evidence) -> str | None:

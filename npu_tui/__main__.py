@@ -1,3 +1,3 @@
-from npu_tui.cli import main
+from npu_tui.cli import run
 
-main()
+run()

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec import Struct
 
+from npu_tui.model.arrays import median
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.counters import Values
 from npu_tui.model.kernel_names import demangled
@@ -54,7 +55,7 @@ class LaunchGroup(Struct, frozen=True, eq=False):
         if not self.is_folded:
             return self.members[0].duration_us
         durations = self.durations_us
-        return float(np.median(durations)) if len(durations) else None
+        return median(durations) if len(durations) else None
 
     def unfolded(self) -> list["LaunchGroup"]:
         """Each launch as a group of its own; none if there is only one."""

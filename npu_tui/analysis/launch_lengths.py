@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from npu_tui.model.arrays import median
 from npu_tui.model.capture import Kernel
 from npu_tui.model.counters import Values
 from npu_tui.model.language import tr
@@ -26,8 +27,8 @@ def stalled_launches(durations_us: Values) -> Values:
     """The durations of the few launches that take far longer than the others."""
     if len(durations_us) < 3 or durations_us.max() < _STALL_US:
         return durations_us[:0]
-    median = float(np.median(durations_us))
-    stalled = durations_us[durations_us > max(_STALL_RATIO * median, median + _STALL_US)]
+    usual_us = median(durations_us)
+    stalled = durations_us[durations_us > max(_STALL_RATIO * usual_us, usual_us + _STALL_US)]
     return stalled if len(stalled) <= max(1, _STALLED_SHARE * len(durations_us)) else durations_us[:0]
 
 

@@ -8,9 +8,9 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from npu_tui.analysis.bubbles import CoreStats
+from npu_tui.model.arrays import known_median
 from npu_tui.model.capture import Kernel
 from npu_tui.model.counters import Values
-from npu_tui.model.median import known_median
 from npu_tui.model.pipes import PIPES, SIDES, Side
 from npu_tui.model.trace import Trace
 
@@ -82,14 +82,16 @@ def _load(
     time: Values,
     unit: Literal["us", "cycles"],
     share: Mapping[str, Values],
+    most: float,
     duration: float | None,
 ) -> SideLoad:
-    longest = _most(time)
-    judged = rows_are == "blocks" and longest > 0
-    working = time >= WORKING_SHARE * longest if judged else np.ones(len(time), bool)
-    pooled = {
-        pipe: _pool(share[pipe], time, working, rows_are == "launches") for pipe in PIPES if pipe in share
-    }
+    """`most` is `_most(time)`."""
+    judged = rows_are == "blocks" and most > 0
+    working = time >= WORKING_SHARE * most if judged else np.ones(len(time), bool)
+    busy_pct = {}
+    for pipe, values in share.items():
+        if (pooled := _pool(values, time, working, rows_are == "launches")) is not None:
+            busy_pct[pipe] = 100 * pooled
     return SideLoad(
         side=side,
         source=source,
@@ -100,8 +102,8 @@ def _load(
         unit=unit,
         share=share,
         working=working,
-        idle=duration is not None and 0 < longest < IDLE_SIDE_SHARE * duration,
-        busy_pct={pipe: 100 * value for pipe, value in pooled.items() if value is not None},
+        idle=duration is not None and 0 < most < IDLE_SIDE_SHARE * duration,
+        busy_pct=busy_pct,
     )
 
 
@@ -110,28 +112,27 @@ def counter_loads(kernel: Kernel, pipes: Sequence[str] = PIPES) -> tuple[SideLoa
     counters = kernel.counters
     if counters is None or counters.distrust:
         return ()
-    longest_us = [_most(side.time_us) for side in counters.sides]
-    timed = all(longest_us)
-    times = [side.time_us if timed else side.cycles for side in counters.sides]
-    longest = max(longest_us if timed else map(_most, times), default=0)
-    duration = kernel.duration_us if timed else None
+    times = [side.time_us for side in counters.sides]
+    most = list(map(_most, times))
+    unit: Literal["us", "cycles"] = "us"
+    duration = kernel.duration_us
+    if not all(most):
+        times, unit, duration = [side.cycles for side in counters.sides], "cycles", None
+        most = list(map(_most, times))
     # With many waves of blocks, or much overhead, every block is short: a side is then idle only
     # beside the other one.
+    longest = max(most, default=0)
     if not duration or longest < duration / 2:
         duration = longest
-    return tuple(
-        _load(
-            side.side,
-            "counters",
-            counters.rows_are,
-            side.labels,
-            time,
-            "us" if timed else "cycles",
-            {pipe: side.share[pipe] for pipe in pipes if pipe in side.share},
-            duration,
+    loads = []
+    for side, time, own_most in zip(counters.sides, times, most, strict=True):
+        share = {pipe: side.share[pipe] for pipe in pipes if pipe in side.share}
+        loads.append(
+            _load(
+                side.side, "counters", counters.rows_are, side.labels, time, unit, share, own_most, duration
+            )
         )
-        for side, time in zip(counters.sides, times, strict=True)
-    )
+    return tuple(loads)
 
 
 def trace_loads(trace: Trace, stats: Sequence[CoreStats]) -> tuple[SideLoad, ...]:
@@ -144,7 +145,9 @@ def trace_loads(trace: Trace, stats: Sequence[CoreStats]) -> tuple[SideLoad, ...
             share = {pipe: np.array([core.busy_pct(pipe) / 100 for core in cores]) for pipe in pipes}
             time = np.array([trace.in_unit(core.span) for core in cores], np.float64)
             labels = tuple(core.name for core in cores)
-            loads.append(_load(side, "trace", "blocks", labels, time, trace.unit, share, duration))
+            loads.append(
+                _load(side, "trace", "blocks", labels, time, trace.unit, share, _most(time), duration)
+            )
     return tuple(loads)
 
 

@@ -67,7 +67,8 @@ class Rooflines(Struct, frozen=True):
     """Why there are none. It is translated where it is shown."""
 
 
-def rooflines(kernel: Kernel, memory: MemoryUse | None) -> Rooflines:
+def rooflines(kernel: Kernel, memory: MemoryUse | None, floor: Floor | NoFloor | None = None) -> Rooflines:
+    """`floor` is `kernel_floor(kernel)`, where the caller has it."""
     written = [
         Roofline(
             title=point.title,
@@ -83,7 +84,7 @@ def rooflines(kernel: Kernel, memory: MemoryUse | None) -> Rooflines:
         return Rooflines(lines, "profiler")
     if lines := _ranked(_from_counters(kernel, memory)):
         return Rooflines(lines, "counters")
-    floor = kernel_floor(kernel)
+    floor = floor or kernel_floor(kernel)
     if isinstance(floor, Floor) and (lines := _ranked(_from_shapes(floor))):
         return Rooflines(lines, "shapes")
     return Rooflines((), missing=_why_none(kernel, floor))

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from npu_tui.analysis.occupancy import SideLoad, counter_loads
+from npu_tui.model.arrays import median
 from npu_tui.model.capture import Kernel
 from npu_tui.model.counters import SideCounters, Values
 
@@ -21,7 +22,7 @@ class SideRows(Struct, frozen=True, eq=False):
         """A count, for all cores in one launch."""
         if values is None or not len(known := values[np.isfinite(values)]):
             return None
-        return float(np.median(known) if self.load.rows_are == "launches" else known.sum())
+        return float(median(known) if self.load.rows_are == "launches" else known.sum())
 
     def quotient(self, above: Values | None, below: Values | None) -> float | None:
         """One count per another, over the working cores."""
@@ -31,7 +32,7 @@ class SideRows(Struct, frozen=True, eq=False):
         if not known.any():
             return None
         if self.load.rows_are == "launches":
-            return float(np.median(above[known] / below[known]))
+            return median(above[known] / below[known])
         return float(above[known].sum() / below[known].sum())
 
     def percents(self, labels: dict[str, str]) -> dict[str, float]:

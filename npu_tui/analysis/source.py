@@ -1,6 +1,5 @@
 """Time by source line and by instruction, with the frames of vendor headers folded into the user's line."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
@@ -15,17 +14,18 @@ from npu_tui.model.intervals import Ticks
 from npu_tui.model.language import tr
 from npu_tui.model.pipes import PIPES, Side
 from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.model.regex import Regex
 from npu_tui.model.tables import Instruction, LineTotal
 from npu_tui.model.text import natural_key, printable
 from npu_tui.model.trace import Indexes, Kind, Trace, Unit
 
-_VENDOR_PATH = re.compile(
+_VENDOR_PATH = Regex(
     r"(^|/)(ascend-toolkit|tikcpp|tikcfw|(ccec|bisheng)_compiler|cann-\d[^/]*|(aarch64|x86_64|arm64)-linux)/"
     r"|/Ascend/(cann|latest|nnae|nnrt|toolkit)/|^/usr/(include|lib)/"
 )
-_PLACEHOLDER = re.compile(r"(^|/)(internal|<unknown>|\?\?):[0-9]+(:[0-9]+)?$|:0(:[0-9]+)?$")
+_PLACEHOLDER = Regex(r"(^|/)(internal|<unknown>|\?\?):[0-9]+(:[0-9]+)?$|:0(:[0-9]+)?$")
 """What a compiler writes for code that is of no line, such as Triton's `internal:0`."""
-_FRAME = re.compile(r"(.*?):([0-9]{1,9})(?::[0-9]+)?")
+_FRAME = Regex(r"(.*?):([0-9]{1,9})(?::[0-9]+)?")
 _TableTime = Callable[[Sequence[Instruction | LineTotal]], float | None]
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from npu_tui.model.arrays import median
 from npu_tui.model.counters import Values
-from npu_tui.model.median import median
 
 _DEVIATIONS = 5
 _EXCESS = 0.05

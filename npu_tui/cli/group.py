@@ -1,9 +1,11 @@
 """The `npu-tui` command: finds the subcommand, and runs it."""
 
+import atexit
 import gc
 import io
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -109,5 +111,24 @@ def main() -> None:
             sys.exit(report_failure(error))
         except MemoryError:
             os._exit(EXIT_OUT_OF_MEMORY)
-    finally:
-        gc.freeze()  # Nor is any worth finding on the way out.
+
+
+def run() -> None:
+    """`main` as a whole process, which ends without freeing each object: that takes a tenth of a report."""
+    status: list[int] = []
+    atexit.register(_leave, status)  # The first to be registered is the last to run.
+    try:
+        main()
+    except SystemExit as stop:
+        if isinstance(stop.code, int):
+            status.append(stop.code)
+        raise
+
+
+def _leave(status: list[int]) -> None:
+    """Without a status, or with output that cannot be written, Python ends in its usual way."""
+    if status:
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status[0])

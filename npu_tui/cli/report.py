@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec.structs import replace
 
 from npu_tui.cli.judging import judging_options
 from npu_tui.model.language import tr
 
 if TYPE_CHECKING:
+    from npu_tui.service.assess.dependencies import Speedup
+    from npu_tui.service.assess.kernel import Rules
     from npu_tui.service.report.build import Report
     from npu_tui.verdict.result import Mark, Severity
 
@@ -67,14 +72,12 @@ def command(
 ) -> None:
     """Print what limits each kernel, with the evidence."""
     from npu_tui.cli.output import progress_line
-    from npu_tui.service.assess.dependencies import parse_change
-    from npu_tui.service.assess.kernel import load_rules
-    from npu_tui.service.report.build import build_report
     from npu_tui.service.runs.captures import open_described
 
     if brief and output == "html":
         raise click.UsageError(tr("--brief is written as text, md or json"))
-    rules, changes = load_rules(packs), [parse_change(change) for change in what_if]
+    # A mistake in these is told before a long load.
+    rules, changes = _checked_options(packs, what_if) if packs or what_if else (None, [])
     marks: dict[str, Mark | None] = dict.fromkeys(unmark)
     marks.update(dict.fromkeys(tried, "tried"))
     marks.update(dict.fromkeys(done, "done"))
@@ -91,8 +94,10 @@ def command(
             comm_only=comm_only,
             soc=soc,
             use_cache=not no_cache,
-            monitor=monitor,
+            monitor=replace(monitor, meanwhile=partial(_import_the_rest, output)),
         )
+        from npu_tui.service.report.build import build_report
+
         report = build_report(
             captures,
             kernel=kernel,
@@ -126,6 +131,21 @@ def command(
 
     if fail_on:
         _exit_on_finding(report, fail_on)
+
+
+def _checked_options(packs: Sequence[str], what_if: Sequence[str]) -> tuple[Rules, list[Speedup]]:
+    from npu_tui.service.assess.dependencies import parse_change
+    from npu_tui.service.assess.kernel import load_rules
+
+    return load_rules(packs), [parse_change(change) for change in what_if]
+
+
+def _import_the_rest(output: str) -> None:
+    """These imports take a tenth of a report on a big trace."""
+    from npu_tui.service.assess.kernel import load_rules
+
+    load_rules()
+    import_module("npu_tui.render.report.json" if output == "json" else "npu_tui.render.report.blocks")
 
 
 def _exit_on_finding(report: Report, severity: Severity) -> None:

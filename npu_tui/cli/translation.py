@@ -45,7 +45,7 @@ def translated(command: click.Command) -> click.Command:
 
 def _english_for_programs(context: click.Context, option: click.Parameter, output: Any) -> Any:
     if output in ("json", "csv"):
-        language.use_language(None)
+        language.use_language(language.asked_language() or "en")
     return output
 
 

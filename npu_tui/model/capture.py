@@ -8,12 +8,12 @@ import numpy as np
 from msgspec import Struct
 
 from npu_tui.model.application import Application, LaunchRole
+from npu_tui.model.arrays import median
 from npu_tui.model.chips import Chip
 from npu_tui.model.counters import Counters, Values
 from npu_tui.model.intervals import NO_INTERVALS, Intervals
 from npu_tui.model.isolation import Isolation
 from npu_tui.model.kernel_names import demangled
-from npu_tui.model.median import median
 from npu_tui.model.tables import Instruction, LineTotal, StallSite, Table
 from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning

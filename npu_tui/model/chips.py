@@ -29,6 +29,9 @@ class Peaks(Struct, frozen=True):
     other_gm: float | None = None
     """The peak of parts with the same name and another type of memory. No capture says which is fitted."""
 
+    def __hash__(self) -> int:
+        return hash((self.gm, self.l2))
+
 
 def _peaks(gm_tbs: float, l2_tbs: float, per_core: tuple[float, ...], other_gm_tbs: float = 0) -> Peaks:
     edges = dict(zip(("GM>L1", "L0C>GM", "GM>UB", "UB>GM", "L1>L0A", "L1>L0B"), per_core, strict=True))

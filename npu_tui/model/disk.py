@@ -16,13 +16,17 @@ LockResult = Literal["taken", "busy", "unsupported"]
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Gives a draft to write, beside `path`. It takes the place of `path` unless there is an error."""
+def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
+    """Gives a draft to write, beside `path`. It takes the place of `path` unless there is an error.
+
+    Unless it is `durable`, a power cut may leave it damaged.
+    """
     draft = path.with_name(f".{path.name[:60]}.{uuid.uuid4().hex[:8]}")
     try:
         yield draft
-        with draft.open("rb") as written:
-            os.fsync(written.fileno())
+        if durable:
+            with draft.open("rb") as written:
+                os.fsync(written.fileno())
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)

@@ -4,13 +4,15 @@ import re
 
 from msgspec import Struct
 
+from npu_tui.model.regex import Regex
+
 _LONGEST_NAME = 4096
-_SUFFIXES = re.compile(
+_SUFFIXES = Regex(
     r"(?P<stem>.+?)(_[0-9a-f]{32}(_high_performance|_high_precision)?)?(_(?P<key>\d{1,20}))?(_mix_ai[cv])?",
     re.DOTALL,
 )
-_LENGTH = re.compile(r"L?([1-9]\d{0,3})")
-_LITERAL = re.compile(r"L[a-z](n?)(\d{1,20})E")
+_LENGTH = Regex(r"L?([1-9]\d{0,3})")
+_LITERAL = Regex(r"L[a-z](n?)(\d{1,20})E")
 _TYPES = {
     "Dh": "half",
     "DF16_": "half",
@@ -28,8 +30,8 @@ _TYPES = {
     "l": "int64_t",
     "m": "uint64_t",
 }
-_TYPE = re.compile("|".join(_TYPES))
-_SCOPE = re.compile(r"N?(S[0-9A-Z]*_)?")
+_TYPE = Regex("|".join(_TYPES))
+_SCOPE = Regex(r"N?(S[0-9A-Z]*_)?")
 _MORE = "…"
 
 

@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from npu_tui.model.capture import Kernel
+from npu_tui.model.regex import Regex
 
 OperatorFamily = Literal[
     "attention",
@@ -29,7 +30,7 @@ CubeUse = Literal["matmul", "grouped", "projections", "attention", "convolution"
 
 _LONGEST_NAME = 200
 _FUSED_EXPERTS = r"dispatch(ffn|gmm)combine"
-_TRAINS = re.compile(r"Grad(?![a-z])|Backprop|Backward|Adam|SGD|DropOut|Dropout|Addcdiv")
+_TRAINS = Regex(r"Grad(?![a-z])|Backprop|Backward|Adam|SGD|DropOut|Dropout|Addcdiv")
 
 
 class Operator(Struct, frozen=True):

@@ -1,8 +1,9 @@
 """Progress and cancellation for work that takes a while."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from threading import Event
+
+from msgspec import Struct
 
 from npu_tui.model.errors import Cancelled
 
@@ -13,12 +14,13 @@ CancelToken = Event
 """Set it from any thread, and the work raises `Cancelled` at its next step."""
 
 
-@dataclass(frozen=True)
-class Monitor:
+class Monitor(Struct, frozen=True):
     """A progress callback and a cancel token, passed down together."""
 
     progress: Progress | None = None
     cancel: CancelToken | None = None
+    meanwhile: Callable[[], object] = lambda: None
+    """What the caller can get done while other cores read a big file. It may be called again."""
 
     @property
     def is_cancelled(self) -> bool:

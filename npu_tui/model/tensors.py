@@ -87,6 +87,7 @@ def dimensions(shape: str) -> Shape | None:
     return sides if math.prod(sides) <= _MOST_ELEMENTS else None
 
 
+@lru_cache(maxsize=4096)
 def tensor_bytes(tensor: Tensor) -> int | None:
     """0 for an optional input that is absent; None where the shape or the type is not understood."""
     sides, dtype = dimensions(tensor.shape), data_type(tensor.dtype)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from npu_tui.model.regex import Regex
+
 # Control characters, lone surrogates (file names that are not UTF-8) and the marks that reorder text.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
+_UNPRINTABLE = Regex("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
 # An underscore inside a word is no emphasis, and kernel names are full of them.
-_MARKDOWN_SYNTAX = re.compile(
-    r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)](?= )|:(?=//)|@"
-)
+_MARKDOWN_SYNTAX = Regex(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)](?= )|:(?=//)|@")
 
 
 def printable(text: str) -> str:

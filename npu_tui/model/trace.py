@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from enum import IntEnum
@@ -15,13 +14,14 @@ from numpy.typing import NDArray
 from npu_tui.model.files import DataFile
 from npu_tui.model.intervals import Intervals, Ticks
 from npu_tui.model.pipes import Side
+from npu_tui.model.regex import Regex
 
 Indexes = NDArray[np.int32]
 Unit = Literal["us", "cycles"]
 LaneRole = Literal["pipe", "task", "other"]
 
 PS_PER_US = 1_000_000
-_NUMBERED_TASK = re.compile(
+_NUMBERED_TASK = Regex(
     r"\d+(?:-\d+)+\((.+)\)"  # 0-0-7-1-2(matmul)
     r"|(.+?)\s*\((?:(?:[a-z]\d+)?t)?\d+\)"  # qk_matmul(r2t4), qk_matmul(4)
     r"|(?:r\d+)?t\d+-(.+)"  # r2t4-qk_matmul

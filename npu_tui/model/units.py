@@ -42,8 +42,10 @@ def microseconds(value: float | None, digits: int = 3) -> str:
 
 def in_unit_of(whole_us: float, part_us: float, digits: int = 3) -> str:
     """A part of a time, in the unit that the whole is shown in."""
-    scale, unit = next((scale, unit) for scale, unit, below in _TIME_UNITS if abs(whole_us) < below)
-    return f"{figure(part_us / scale, digits)} {unit}"
+    for scale, unit, below in _TIME_UNITS:
+        if abs(whole_us) < below:
+            return f"{figure(part_us / scale, digits)} {unit}"
+    return UNKNOWN
 
 
 def duration(seconds: float) -> str:

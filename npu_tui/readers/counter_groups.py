@@ -15,9 +15,10 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from npu_tui.model.arrays import median
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.counters import Counters, SideCounters, Values
-from npu_tui.model.median import median
+from npu_tui.model.regex import Regex
 from npu_tui.model.tables import Table
 from npu_tui.model.warnings import distinct
 from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
@@ -25,9 +26,9 @@ from npu_tui.readers.tables.counter_columns import SECTIONS
 
 _GROUPS = (*SECTIONS, "MemoryAccess", "MemoryDetail", "TaskDuration")
 """The first that is there leads: its durations and its timeline are the ones shown."""
-_GROUP = re.compile(rf"(?<![a-z])({'|'.join(_GROUPS)})(?![a-z0-9])", re.IGNORECASE)
+_GROUP = Regex(rf"(?<![a-z])({'|'.join(_GROUPS)})(?![a-z0-9])", re.IGNORECASE)
 _ORDER = [group.lower() for group in _GROUPS]
-_TIME = re.compile(r"\d{8}[_-]?\d{6,9}")
+_TIME = Regex(r"\d{8}[_-]?\d{6,9}")
 _LEVELS_NAMED = 4
 """How far above a capture its group may be named."""
 _SAME_CODE_RATIO = 1.25

@@ -31,8 +31,9 @@ def time_budget(
     outside = _outside_the_cores(lead, longest, total_us)
     on_cores = 1 - sum(outside.values())
     core_us = total_us * on_cores if total_us else None
-    work, idle = _inside_a_core(lead, [facts for facts in sides if facts is not lead], core_us)
-    cores = _between_cores(lead, sides, core_us)
+    working, others = workers(lead), [facts for facts in sides if facts is not lead]
+    work, idle = _inside_a_core(lead, working, others, core_us)
+    cores = _between_cores(lead, others, core_us)
     shares = _scaled(_stacked(work, idle, cores), on_cores) | outside
     alone = _scaled(work | idle | cores, on_cores) | outside
     above = shares
@@ -43,7 +44,6 @@ def time_budget(
         if share > _SMALLEST_SHARE:
             by_itself = share * alone[part] / shares[part] if part != "floor" else share
             parts.append(BudgetPart(part, share, min(by_itself, 1 - above.get("floor", 0))))
-    working = workers(lead)
     return Budget(tuple(parts), total, unit, max(working, key=working.__getitem__, default=None))
 
 
@@ -62,7 +62,9 @@ def leading_side(sides: Sequence[Facts]) -> Facts:
 
 
 def _fraction(pct: float) -> float:
-    return min(max(pct / 100, 0), 1)
+    if 0 <= pct <= 100:
+        return pct / 100
+    return 0 if pct < 0 else 1
 
 
 def _busiest(facts: Facts) -> float:
@@ -120,9 +122,11 @@ def _scaled(shares: _Shares, factor: float) -> _Shares:
     return {part: share * factor for part, share in shares.items()}
 
 
-def _inside_a_core(lead: Facts, others: Sequence[Facts], core_us: float | None) -> tuple[_Shares, _Shares]:
+def _inside_a_core(
+    lead: Facts, working: Mapping[str, float], others: Sequence[Facts], core_us: float | None
+) -> tuple[_Shares, _Shares]:
     """The time that is or may be work, and the time in which the busiest pipe is known to be idle."""
-    busiest, own_work = _busiest(lead), sum(workers(lead).values())
+    busiest, own_work = max(working.values(), default=0), sum(working.values())
     other_work = sum(sum(workers(facts).values()) for facts in others)
     # SCALAR is also busy while it waits, so it gets only the time that no other pipe can have filled.
     scalar = min(_scalar(lead), max(1 - own_work - other_work, 0))
@@ -147,11 +151,11 @@ def _block_starts(facts: Facts, core_us: float | None) -> float:
     return further_blocks * _BLOCK_START_US / core_us if core_us else 0
 
 
-def _between_cores(lead: Facts, sides: Sequence[Facts], core_us: float | None) -> _Shares:
+def _between_cores(lead: Facts, others: Sequence[Facts], core_us: float | None) -> _Shares:
     even, used = _evenness(lead), _used_share(lead)
     left = even * used
-    for facts in sides:
-        if facts is not lead and _busiest(lead):
+    for facts in others:
+        if _busiest(lead):
             # The other side's work must still be done, on the cores that it has.
             other = _evenness(facts) * _used_share(facts) * _busiest(facts) / _busiest(lead)
             left = min(max(left, other), 1)

@@ -1,7 +1,7 @@
 """What each part of a budget is made of, and how likely each lever is to remove it."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import msgspec
@@ -43,7 +43,7 @@ class Tally(Struct, frozen=True, array_like=True):
     """The weight of all steps in which it was open, times what the clues there made of its chance."""
 
 
-class Counted(Struct, frozen=True):
+class Counted(Struct, frozen=True, eq=False):
     steps: int
     """The measured tuning steps in which the cause was large."""
     levers: dict[str, Tally]
@@ -87,7 +87,8 @@ def causes_of(
         pieces = _by_pipe(sides) if part == "busiest-pipe" else [(str(part), 1.0, lead)]
         for name, fraction, facts in pieces:
             own_name = _ON_THE_CUBE_SIDE.get(name, name) if facts.values.get("cube_side") else name
-            causes.append(Cause(own_name, part, share * fraction, facts, _chances(own_name, counts)))
+            chances = _chances(own_name, counts.get(own_name))
+            causes.append(Cause(own_name, part, share * fraction, facts, chances))
     return causes
 
 
@@ -105,8 +106,8 @@ def _by_pipe(sides: Sequence[Facts]) -> Iterator[tuple[str, float, Facts]]:
             yield _OF_PIPE[pipe], REMOVABLE_WORK * weight / total, facts
 
 
-def _chances(name: str, counts: Counts) -> Mapping[str, float]:
-    counted = counts.get(name)
+@lru_cache(maxsize=64)
+def _chances(name: str, counted: Counted | None) -> Mapping[str, float]:
     if counted is None:
         return remedies()[name]
     chances = {}

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct, field
 
 from npu_tui.model.shipped_yaml import load_shipped
+from npu_tui.verdict.advice import remedy_of
 from npu_tui.verdict.conditions import parse_condition
 from npu_tui.verdict.facts import Facts
 
@@ -45,6 +46,11 @@ def clues() -> list[Clue]:
     return found
 
 
-def clues_in(facts: Facts) -> list[tuple[Clue, float]]:
-    """Those that show, each with its strength."""
-    return [(clue, strength) for clue in clues() if (strength := clue.strength(facts))]
+@cache
+def clues_on(remedy: str, cause: str) -> list[tuple[Clue, float]]:
+    """Those that bear on a remedy for this cause, each with its factor at full strength."""
+    found = []
+    for clue in clues():
+        if not clue.causes or cause in clue.causes:
+            found += [(clue, factor) for name, factor in clue.levers.items() if remedy_of(name) == remedy]
+    return found

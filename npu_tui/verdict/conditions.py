@@ -47,8 +47,10 @@ class Test(Struct, frozen=True):
         if self.view == "rank":
             busiest = facts.values.get("busiest_pct")
             return None if busiest is None else float(value >= busiest)
-        pooled = self.fact in facts.rows and facts.sources[self.fact] != GIVEN
-        return float(np.nanmax(facts.rows[self.fact])) if pooled else value
+        if facts.load is None or self.fact not in facts.rows or facts.sources[self.fact] == GIVEN:
+            return value
+        scale, rows = facts.rows[self.fact]
+        return scale * float(np.nanmax(rows[facts.load.working]))
 
     def threshold(self, facts: Facts) -> float | None:
         if self.other is None:
@@ -57,8 +59,11 @@ class Test(Struct, frozen=True):
 
     def holds(self, facts: Facts) -> bool | None:
         # A verdict asks this hundreds of times, and nearly always of a plain value and a number.
-        value = facts.values.get(self.fact) if self.view == "value" else self.measured(facts)
-        threshold = self.number if self.other is None else self.threshold(facts)
+        if self.other is None and self.view == "value":
+            if (value := facts.values.get(self.fact)) is not None:
+                return _OPERATORS[self.operator](value, self.number)
+            return False if self.fact in facts.void else None
+        value, threshold = self.measured(facts), self.threshold(facts)
         if value is not None and threshold is not None:
             return _OPERATORS[self.operator](value, threshold)
         if facts.void.isdisjoint(self.missing(facts)):

@@ -28,6 +28,9 @@ class CounterColumn(Struct, frozen=True):
     as_percent: bool
 
 
+_OWN_COLUMNS = {"icache_miss_pct": CounterColumn(("icache_miss_rate",), as_percent=True)}
+
+
 def add_chip_traffic(facts: Facts, kernel: Kernel, memory: MemoryUse) -> None:
     peaks, gm, l2 = kernel.chip.peaks if kernel.chip else None, memory.gm, memory.l2
     facts.put(
@@ -59,7 +62,7 @@ def add_counter_facts(
     load = next((load for load in stats.active("counters") if load.side == facts.side), None)
     if counters is None or counters.distrust or load is None or (rows := counters.side(load.side)) is None:
         return
-    for name, column in {"icache_miss_pct": CounterColumn(("icache_miss_rate",), True), **columns}.items():
+    for name, column in {**_OWN_COLUMNS, **columns}.items():
         for written in column.names:
             if not counters.shared_core and written.lower().startswith(_OTHER_SIDES_PREFIX[load.side]):
                 continue
@@ -67,7 +70,7 @@ def add_counter_facts(
             if values is not None and (pooled := load.pool(values)) is not None:
                 scale = 100 if column.as_percent or written.endswith("(%)") else 1
                 facts.put("counters", **{name: scale * pooled})
-                facts.rows[name] = scale * values[load.working]
+                facts.rows[name] = scale, values
                 break
     if memory is not None and (use := memory.side(load.side)):
         _add_side_traffic(facts, stats.kernel, memory, use)
@@ -85,7 +88,9 @@ def _column(rows: SideCounters, load: SideLoad, written: str) -> Values | None:
     key, pipe = _key_and_pipe(written)
     if (share := load.share.get(pipe or "")) is not None:
         return share * rows.time_us if key.endswith("_time") else share
-    return {"time": rows.time_us, "total_cycles": rows.cycles, **rows.metrics}.get(key)
+    if key in rows.metrics:
+        return rows.metrics[key]
+    return {"time": rows.time_us, "total_cycles": rows.cycles}.get(key)
 
 
 def _add_side_traffic(facts: Facts, kernel: Kernel, memory: MemoryUse, use: SideUse) -> None:

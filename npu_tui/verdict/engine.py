@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from msgspec.structs import replace
-
 from npu_tui.model.chips import Chip
 from npu_tui.model.language import tr
 from npu_tui.verdict.advice import advise
 from npu_tui.verdict.edits import EditList, list_edits
+from npu_tui.verdict.facts import Facts
 from npu_tui.verdict.firing import fire_rules
 from npu_tui.verdict.gather import Evidence
 from npu_tui.verdict.grading import graded
@@ -22,7 +21,7 @@ from npu_tui.verdict.hits import (
     worst_severity,
 )
 from npu_tui.verdict.result import Finding, Outcome, Severity, Verdict, Watch, severities_from
-from npu_tui.verdict.rules import Rule, Rules
+from npu_tui.verdict.rules import Note, Rule, Rules
 from npu_tui.verdict.wording import as_sentence, fill, measurements
 
 
@@ -31,9 +30,9 @@ def judge(rules: Rules, evidence: Evidence, chip: Chip | None = None, *, advised
     statuses, ranker = fire_rules(rules, evidence, chip)
     leaders = _one_per_cause(statuses.hits)
     outcome, ranked = _conclude(_ranked(list(leaders)), evidence)
-    severities: dict[Hit, Severity] = {}
+    severities = {hit: severity_of(hit, evidence) for hit in ranked}
     if outcome == "NEEDS_OPTIMIZATION" and evidence.stats:
-        severities = graded(ranked, evidence)
+        severities = graded(severities)
         ranked = list(severities)
     if not advised:
         edits = EditList((), (), dict.fromkeys(ranked, ()))
@@ -41,9 +40,9 @@ def judge(rules: Rules, evidence: Evidence, chip: Chip | None = None, *, advised
         edits = EditList((), (), {hit: advise(named_levers(hit), hit.facts) for hit in ranked})
     else:
         edits = list_edits(ranked, ranker, evidence, at_limit=outcome == "NEAR_LIMIT")
-    findings = {hit: finding_of(hit, evidence, leaders[hit], edits.advice[hit]) for hit in ranked}
-    for hit, severity in severities.items():
-        findings[hit] = replace(findings[hit], severity=severity)
+    findings = {
+        hit: finding_of(hit, evidence, severities[hit], leaders[hit], edits.advice[hit]) for hit in ranked
+    }
     obstacle = evidence.obstacle if outcome == "INSUFFICIENT_DATA" else None
     return Verdict(
         outcome=outcome,
@@ -105,7 +104,7 @@ def _one_per_cause(hits: dict[str, Hit]) -> dict[Hit, tuple[str, ...]]:
 
     leaders = {}
     for group in groups.values():
-        leader = max(group, key=claim)
+        leader = max(group, key=claim) if len(group) > 1 else group[0]
         leaders[leader] = tuple(hit.rule.id for hit in group if hit is not leader)
         # What a rule at the limit absorbs is no longer worth an edit.
         if leader.rule.explains:
@@ -115,18 +114,21 @@ def _one_per_cause(hits: dict[str, Hit]) -> dict[Hit, tuple[str, ...]]:
 
 def _ranked(hits: list[Hit]) -> list[Hit]:
     """The largest cause leads, and the others follow by their ceilings."""
+    if len(hits) < 2:
+        return hits
 
     def outranked(hit: Hit) -> list[Hit]:
         causes = {cause for note in hit.notes for cause in note.outranks}
         return [each for each in hits if each is hit or causes & {each.rule.cause, *each.explains}]
 
     def size(hit: Hit) -> tuple[float, int, int]:
-        return round(max(each.worth for each in outranked(hit)), 3), len(outranked(hit)), hit.written_severity
+        led = outranked(hit)
+        return round(max(each.worth for each in led), 3), len(led), hit.written_severity
 
     def promise(hit: Hit) -> tuple[float, int]:
         return round(max(each.gain for each in outranked(hit)), 2), hit.written_severity
 
-    first = max(hits, key=size, default=None)
+    first = max(hits, key=size)
     return sorted(hits, key=lambda hit: (hit is first, promise(hit)), reverse=True)
 
 
@@ -159,7 +161,11 @@ def _headline(outcome: Outcome, faults: list[Finding], evidence: Evidence) -> st
 def _watches(passed: list[Rule], evidence: Evidence) -> Iterator[Watch]:
     for rule in passed:
         if watch := rule.watch:
-            facts = next((facts for facts in evidence.sides if applies(watch, facts)), None)
-            if facts is not None:
-                shown = (each.text for each in measurements(watch.when.reasons(facts), facts))
-                yield Watch(rule.id, fill(watch.text, facts) or as_sentence("; ".join(shown)))
+            for facts in evidence.sides:
+                if applies(watch, facts):
+                    yield Watch(rule.id, fill(watch.text, facts) or _measured_sentence(watch, facts))
+                    break
+
+
+def _measured_sentence(watch: Note, facts: Facts) -> str:
+    return as_sentence("; ".join(each.text for each in measurements(watch.when.reasons(facts), facts)))

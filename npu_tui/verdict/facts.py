@@ -1,7 +1,7 @@
 """What is known of one side of a kernel, and the facts that follow from others."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping
+from math import isfinite
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -29,8 +29,8 @@ class Facts(Struct, eq=False):
     needs: dict[str, Need] = field(default_factory=dict)
     """Why a fact is missing, where this capture has a reason of its own."""
     words: dict[str, str] = field(default_factory=dict)
-    rows: dict[str, Values] = field(default_factory=dict)
-    """For a fact that pools the working cores or the launches: its value on each."""
+    rows: dict[str, tuple[float, Values]] = field(default_factory=dict)
+    """For a fact that pools the cores or the launches: a factor, and each one's value before it."""
     load: SideLoad | None = None
     """Where the pipe figures come from."""
     family: Family | None = None
@@ -45,9 +45,11 @@ class Facts(Struct, eq=False):
 
     def put(self, source: str, **values: float | None) -> None:
         """Records what is known. What the user gave stands."""
+        known, sources = self.values, self.sources
         for name, value in values.items():
-            if value is not None and math.isfinite(value) and self.sources.get(name) != GIVEN:
-                self.values[name], self.sources[name] = float(value), source
+            if value is not None and isfinite(value) and (name not in sources or sources[name] != GIVEN):
+                known[name] = float(value)
+                sources[name] = source
 
     def lack(self, need: Need, *names: str) -> None:
         self.needs.update(dict.fromkeys(names, need))
@@ -139,22 +141,22 @@ def _derive_one(facts: Facts, name: str, inputs: tuple[str, ...], formula: Calla
 
 def _summarise_pipes(facts: Facts) -> None:
     pipes = facts.pipes
-    if working := {pipe: pct for pipe, pct in pipes.items() if pipe != "SCALAR"}:
-        source = _source(facts, [PIPE_FACTS[pipe] for pipe in pipes])
+    working = {pipe: pct for pipe, pct in pipes.items() if pipe != "SCALAR"}
+    source = _source(facts, map(PIPE_FACTS.__getitem__, pipes)) if pipes else ""
+    if working:
         facts.words["top_worker"] = max(working, key=working.__getitem__)
         facts.put(source, busiest_known_pct=max(working.values()))
         if "SCALAR" in pipes:
             facts.put(source, scalar_lead=pipes["SCALAR"] / max(sum(working.values()), 1))
     # A counter group can hold the compute pipes alone. The busiest of those is not the busiest pipe.
-    for name in PIPE_FACTS.values():
-        if name not in facts.values and name not in facts.void:
-            facts.lack(facts.need(name), *PIPE_SUMMARIES)
-            return
-    workers = sorted([0, 0, *(pct for pipe, pct in pipes.items() if pipe != "SCALAR")], reverse=True)
-    facts.words["busiest"] = max(pipes, key=lambda pipe: pipes[pipe])
+    if lacking := facts.lacking(PIPE_FACTS.values()):
+        facts.lack(facts.need(lacking[0]), *PIPE_SUMMARIES)
+        return
+    workers = sorted([0, 0, *working.values()], reverse=True)
+    facts.words["busiest"] = max(pipes, key=pipes.__getitem__)
     facts.words.setdefault("top_worker", "SCALAR")
     facts.put(
-        _source(facts, [PIPE_FACTS[pipe] for pipe in pipes]),
+        source,
         busiest_pct=max(pipes.values()),
         top_worker_pct=workers[0],
         second_worker_pct=workers[1],

@@ -1,5 +1,6 @@
 """Which rules fire on the evidence, which pass, and which cannot be judged."""
 
+from functools import lru_cache
 from itertools import chain
 
 from msgspec import Struct
@@ -34,7 +35,7 @@ class Statuses(Struct):
         return set().union(*(hit.explains for hit in self.hits.values()))
 
     def yields(self, rule: Rule) -> bool:
-        return bool(rule.yields_to) and any(hit.rule.cause in rule.yields_to for hit in self.hits.values())
+        return any(hit.rule.cause in rule.yields_to for hit in self.hits.values())
 
     def record(self, rule: Rule, result: Hit | Skipped | None) -> None:
         if result is None:
@@ -45,18 +46,20 @@ class Statuses(Struct):
             self.skipped[rule.id] = result
 
 
-def _rules_in_scope(rules: Rules, evidence: Evidence) -> list[Rule]:
-    """Evidence without `stats` is a whole run's, and is judged by the rules for runs."""
-    scope = "run" if evidence.stats is None else "kernel"
-    return [rule for rule in rules.rules if rule.scope in (scope, "any")]
+@lru_cache(maxsize=8)
+def _rules_in_scope(rules: Rules, scope: str) -> tuple[list[Rule], list[Rule]]:
+    """Those that are judged first, and the fallbacks."""
+    in_scope = [rule for rule in rules.rules if rule.scope in (scope, "any")]
+    return [rule for rule in in_scope if not rule.fallback], [rule for rule in in_scope if rule.fallback]
 
 
 def fire_rules(rules: Rules, evidence: Evidence, chip: Chip | None) -> tuple[Statuses, Ranker]:
-    """Each rule's status, and the causes that edits are ranked by."""
-    in_scope, statuses = _rules_in_scope(rules, evidence), Statuses()
-    _judge_all([rule for rule in in_scope if not rule.fallback], statuses, evidence, chip)
+    """Each rule's status, and the causes that edits are ranked by. Evidence without `stats` is a run's."""
+    first, fallbacks = _rules_in_scope(rules, "run" if evidence.stats is None else "kernel")
+    statuses = Statuses()
+    _judge_all(first, statuses, evidence, chip)
     ranker = Ranker(_causes(evidence, statuses), evidence.hints)
-    _judge_fallbacks([rule for rule in in_scope if rule.fallback], statuses, evidence, ranker)
+    _judge_fallbacks(fallbacks, statuses, evidence, ranker)
     return statuses, ranker
 
 
@@ -65,8 +68,10 @@ def _judge_all(rules: list[Rule], statuses: Statuses, evidence: Evidence, chip: 
     for rule in rules:
         if rule.soc and chip is not None and chip.family not in rule.soc:
             skipped[rule.id] = Skipped(rule.id, tr("it is for {chips} only", chips=", ".join(rule.soc)))
+        elif rule.yields_to and statuses.yields(rule):
+            statuses.record(rule, None)
         else:
-            statuses.record(rule, None if statuses.yields(rule) else _judge_rule(rule, evidence))
+            statuses.record(rule, _judge_rule(rule, evidence))
     for hit in list(hits.values()):
         for other in hit.rule.suppresses if hit.rule.id in hits else ():
             if dropped := hits.pop(other, None):

@@ -13,9 +13,9 @@ from npu_tui.analysis.launch_lengths import stalls_of
 from npu_tui.analysis.memory import MemoryUse
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.analysis.source import user_frame
+from npu_tui.model.arrays import median
 from npu_tui.model.capture import Kernel
 from npu_tui.model.language import marked
-from npu_tui.model.median import median
 from npu_tui.model.pipes import SIDES, Side
 from npu_tui.model.trace import Trace
 from npu_tui.verdict.budget import time_budget

@@ -156,7 +156,9 @@ def hit_of(rule: Rule, evidence: Evidence, facts: Facts) -> Hit | None:
     return hit
 
 
-def finding_of(hit: Hit, evidence: Evidence, related: tuple[str, ...], advice: tuple[Advice, ...]) -> Finding:
+def finding_of(
+    hit: Hit, evidence: Evidence, severity: Severity, related: tuple[str, ...], advice: tuple[Advice, ...]
+) -> Finding:
     rule, facts, ceiling = hit.rule, hit.facts, hit.ceiling
     tests = list(rule.when.reasons(facts))
     measured = measurements(tests, facts)
@@ -168,7 +170,7 @@ def finding_of(hit: Hit, evidence: Evidence, related: tuple[str, ...], advice: t
         rule_id=rule.id,
         title=fill(hit.set_by_notes("title") or "", facts) or rule.id,
         sentence=fill(rule.sentence, facts) or as_sentence("; ".join(each.text for each in measured)),
-        severity=severity_of(hit, evidence),
+        severity=severity,
         confidence=hit.set_by_notes("confidence"),
         side=facts.side if of_side else None,
         measurements=measured,

@@ -1,6 +1,7 @@
 """The language that a kernel is written in, as far as its name, its recipe or its user tells."""
 
 import re
+from functools import lru_cache
 from typing import get_args
 
 from npu_tui.model.capture import Kernel
@@ -30,7 +31,11 @@ _LONGEST_NAME = 200
 
 
 def language_by_name(kernel: Kernel) -> Language | None:
-    name = kernel.name[:_LONGEST_NAME] if kernel.named else ""
+    return _language_of(kernel.name[:_LONGEST_NAME]) if kernel.named else None
+
+
+@lru_cache(maxsize=4096)
+def _language_of(name: str) -> Language | None:
     return next((language for language, pattern in _NAMES.items() if pattern.search(name)), None)
 
 

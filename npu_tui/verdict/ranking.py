@@ -1,6 +1,5 @@
 """Ranks the edits for a kernel: by the time of the causes that each removes, its chance, and the evidence."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -8,8 +7,7 @@ from msgspec import Struct, field
 
 from npu_tui.verdict.advice import Lever, levers, remedy_of
 from npu_tui.verdict.causes import Cause
-from npu_tui.verdict.clues import Clue, clues_in
-from npu_tui.verdict.facts import Facts
+from npu_tui.verdict.clues import clues_on
 from npu_tui.verdict.result import Done, EditPlace, Mark
 from npu_tui.verdict.wording import fill
 
@@ -53,13 +51,6 @@ class Ranking(Struct, frozen=True):
     """Those that a cause asks for and that are in place."""
 
 
-class Weights(Struct, frozen=True):
-    """What the evidence says of the remedies for one cause."""
-
-    factors: dict[str, float]
-    reasons: dict[str, list[str]]
-
-
 class _Offer(Struct, frozen=True):
     """One lever for one cause."""
 
@@ -73,8 +64,11 @@ class Ranker:
     """Ranks when it is asked to. What it has worked out for a cause serves a second ranking too."""
 
     def __init__(self, causes: Sequence[Cause], hints: Sequence[Hint] = ()) -> None:
-        self.causes, self._hints = causes, hints
-        self._clues: dict[Facts, list[tuple[Clue, float]]] = {}
+        self.causes = causes
+        self._in_place = {hint.lever: hint.reason for hint in hints if hint.done}
+        self._marked = {remedy_of(hint.lever) for hint in hints if hint.marked}
+        # One cue may stand under several spellings of a remedy, and counts once.
+        self._hinted = {remedy_of(hint.lever): hint.factor for hint in hints if hint.factor != 1}
         self._offers: dict[Cause, list[_Offer | Done]] = {}
 
     @cached_property
@@ -105,28 +99,21 @@ class Ranker:
         return Ranking(_in_order(list(candidates.values())), left_out)
 
     def _offers_for(self, cause: Cause) -> Iterator[_Offer | Done]:
-        facts = cause.facts
-        in_place = {hint.lever: hint.reason for hint in self._hints if hint.done}
-        marked = {remedy_of(hint.lever) for hint in self._hints if hint.marked}
-        weights = self._weights(cause)
+        facts, by_name = cause.facts, levers()
         for name, chance in cause.chances.items():
-            lever, remedy = levers()[name], remedy_of(name)
+            lever = by_name[name]
             # A rule that names levers of its own has chosen them already.
-            if remedy in marked or (cause.part and not lever.is_open(facts)):
+            if (cause.part and not lever.is_open(facts)) or (remedy := remedy_of(name)) in self._marked:
                 continue
-            reason = in_place.get(name, _done_by_counters(lever, cause))
-            if reason is None:
-                gain = cause.share * chance * weights.factors.get(remedy, 1)
-                yield _Offer(name, remedy, gain, weights.reasons.get(remedy, ()))
-            else:
+            reason = self._in_place.get(name, _done_by_counters(lever, cause))
+            if reason is not None:
                 yield Done(name, reason, lever.title_in(facts.written_in))
-
-    def _weights(self, cause: Cause) -> Weights:
-        if not cause.part:
-            return Weights({}, {})
-        if cause.facts not in self._clues:
-            self._clues[cause.facts] = clues_in(cause.facts)
-        return weigh(cause, self._clues[cause.facts], self._hints)
+            elif cause.part:
+                factor, reasons = weigh(cause, remedy)
+                factor *= self._hinted.get(remedy, 1)
+                yield _Offer(name, remedy, cause.share * chance * factor, reasons)
+            else:
+                yield _Offer(name, remedy, cause.share * chance, ())
 
 
 def _done_by_counters(lever: Lever, cause: Cause) -> str | None:
@@ -134,20 +121,15 @@ def _done_by_counters(lever: Lever, cause: Cause) -> str | None:
     return text and fill(text, cause.facts)
 
 
-def weigh(cause: Cause, found: Sequence[tuple[Clue, float]], hints: Sequence[Hint] = ()) -> Weights:
-    weights = Weights(defaultdict(lambda: 1.0), defaultdict(list))
-    for clue, strength in found:
-        if clue.causes and cause.name not in clue.causes:
-            continue
-        for name, factor in clue.levers.items():
-            weights.factors[remedy_of(name)] *= factor**strength
+def weigh(cause: Cause, remedy: str) -> tuple[float, list[str]]:
+    """What the clues multiply a remedy's chance by, and the texts of those that move it up."""
+    weight, reasons = 1.0, []
+    for clue, factor in clues_on(remedy, cause.name):
+        if strength := clue.strength(cause.facts):
+            weight *= factor**strength
             if factor > 1 and strength >= _TOLD_FROM:
-                weights.reasons[remedy_of(name)].append(clue.text)
-    # One cue may stand under several spellings of a remedy, and counts once.
-    hinted = {remedy_of(hint.lever): hint.factor for hint in hints if hint.factor != 1}
-    for remedy, factor in hinted.items():
-        weights.factors[remedy] *= factor
-    return weights
+                reasons.append(clue.text)
+    return weight, reasons
 
 
 def _in_order(candidates: list[Candidate]) -> list[Candidate]:

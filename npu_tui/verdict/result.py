@@ -53,7 +53,11 @@ class Budget(Struct, frozen=True):
     """The busiest beside SCALAR."""
 
     def share(self, *causes: Part) -> float:
-        return sum(part.share for part in self.parts if part.cause in causes)
+        share = 0.0
+        for part in self.parts:
+            if part.cause in causes:
+                share += part.share
+        return share
 
     @property
     def parts_us(self) -> dict[Part, float]:

@@ -82,15 +82,17 @@ def _is_aligned(row_bytes: float) -> bool:
 def _add_rows(facts: Facts, tensors: list[Tensor]) -> None:
     """Describes the first row that is not aligned or, if all are, the first."""
     rows: list[tuple[int, int]] = []
+    widest_bits = 0
     for tensor in tensors:
         sides, dtype = dimensions(tensor.shape) or (), data_type(tensor.dtype)
         if dtype is None:
             continue
-        facts.put(SHAPES, type_bits=max(dtype.bits, facts.values.get("type_bits", 0)))
+        widest_bits = max(widest_bits, dtype.bits)
         # An elementwise operator sees one long row, and NZ is aligned by its making.
         has_rows = len(sides) > 1 and sides[-1] > 1 and facts.operators != "elementwise"
         if has_rows and tensor.format in _PLAIN_FORMATS:
             rows.append((sides[-1], dtype.bits))
+    facts.put(SHAPES, type_bits=widest_bits or None)
     if not rows:
         if any(tensor.format == "FRACTAL_NZ" for tensor in tensors):
             facts.put(SHAPES, row_aligned=True)

@@ -24,7 +24,7 @@ _TRACE_FACTS = ("bubble_pct", "overlap_pct", "hidden_pct", "hideable_pct", "stea
 def add_pipes(facts: Facts, load: SideLoad) -> None:
     facts.load = load
     facts.put(load.source, **{PIPE_FACTS[pipe]: pct for pipe, pct in load.busy_pct.items()})
-    facts.rows = {PIPE_FACTS[pipe]: 100 * load.share[pipe][load.working] for pipe in load.busy_pct}
+    facts.rows = {PIPE_FACTS[pipe]: (100, load.share[pipe]) for pipe in load.busy_pct}
     # In a trace, a pipe with no lane did not work. Among counters, one with no figure is unknown.
     unknown = _PIPES_OF[load.side] if load.source == "counters" else ()
     absent = PIPE_FACTS.keys() - load.busy_pct.keys()

@@ -4,12 +4,12 @@ import gzip
 import json
 import os
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event
 
 import pytest
 
 from npu_tui.analysis.bubbles import trace_stats
-from npu_tui.model import limits
+from npu_tui.model import forks, limits
 from npu_tui.model.errors import Cancelled
 from npu_tui.model.files import DataFile
 from npu_tui.model.progress import Monitor
@@ -20,15 +20,13 @@ from tests.readers.opening import write
 from tests.readers.test_against_reference import awkward, counted_by_cycle, measured, random_spans
 from tests.readers.traces import envelope, simulator
 
-# The test runner has threads of its own, which the children never use.
-pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 SPANS = random_spans(1, has_waits=True, count=60)
 
 
 @pytest.fixture(params=["forked", "spawned"])
 def started(request, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(3))
-    monkeypatch.setattr(processes, "_has_one_thread", lambda: request.param == "forked")
+    monkeypatch.setattr(forks, "can_fork", lambda: request.param == "forked")
 
 
 def read(tmp_path, document, monitor=None):
@@ -82,7 +80,7 @@ def test_objects_after_the_events_are_no_events(tmp_path, started):
 
 def test_the_ranges_of_a_process_that_dies_are_read_here(tmp_path, monkeypatch, started):
     leave_every_task_to_the_others(monkeypatch)
-    monkeypatch.setattr(processes, "send", lambda result, stream: stream.write(b"\x80\x05"))
+    monkeypatch.setattr(forks, "send", lambda result, stream: stream.write(b"\x80\x05"))
     monkeypatch.setattr("sys.executable", "/bin/false")
     assert is_right(read(tmp_path, envelope(simulator(SPANS))))
 
@@ -122,14 +120,6 @@ def test_cancelling_leaves_no_process_and_no_descriptor(tmp_path, started):
     with pytest.raises(Cancelled):
         read(tmp_path, envelope(simulator(SPANS)), Monitor(lambda *step: cancel.set(), cancel))
     assert all(now <= then for now, then in zip(held(), before, strict=True))
-
-
-def test_a_process_with_threads_is_never_forked():
-    done = Event()
-    thread = Thread(target=done.wait)
-    thread.start()
-    assert not processes._has_one_thread()
-    done.set()
 
 
 def test_a_loop_that_one_range_has_learnt_is_numbered_alike_in_the_next(tmp_path, started):

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from npu_tui.analysis.application.totals import KernelPart, LaunchTotal, total_of
 from npu_tui.analysis.chains.find import Chain
 from npu_tui.model.application import UNKNOWN, Launches, TaskClass
+from npu_tui.model.arrays import unique
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.counters import Values
 from npu_tui.model.intervals import Intervals, Ticks
@@ -74,7 +75,7 @@ class _Ledger:
         self.free[rows] = False
         times_us = self.by_kernel(rows).tolist()
         counts = np.bincount(self.kernel[rows], self._counts[rows], self._kernels).astype(np.int64).tolist()
-        present = np.unique(self.kernel[rows]).tolist()
+        present = unique(self.kernel[rows]).tolist()
         return total_of(name, [KernelPart(kernel, counts[kernel], times_us[kernel]) for kernel in present])
 
 
@@ -126,7 +127,7 @@ def _own_ticks(launches: Launches, rows: Ticks) -> Ticks:
     start, own = launches.start[rows], np.zeros(len(rows), np.int64)
     end, device = start + launches.duration[rows], launches.device[rows]
     on_core = launches.task_class[rows] == TaskClass.AI_CORE
-    for each in np.unique(device):
+    for each in unique(device):
         cores, others = (
             np.flatnonzero((device == each) & on_core),
             np.flatnonzero((device == each) & ~on_core),

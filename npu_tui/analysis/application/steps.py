@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from npu_tui.analysis.intervals import clip
 from npu_tui.analysis.run import RunSplit, split_run, split_totals
 from npu_tui.model.application import UNKNOWN, Application, HostCalls, Launches, TaskClass
+from npu_tui.model.arrays import unique
 from npu_tui.model.capture import Capture, DeviceTime, Kernel
 from npu_tui.model.counters import SideCounters, Values
 from npu_tui.model.errors import UsageError
@@ -44,7 +45,7 @@ def split_steps(capture: Capture) -> tuple[StepSplit, ...]:
 def step_numbers(capture: Capture) -> list[int]:
     application = capture.application or Application()
     if application.launches is not None:
-        return [number for number in np.unique(application.launches.step).tolist() if number != UNKNOWN]
+        return [number for number in unique(application.launches.step).tolist() if number != UNKNOWN]
     return sorted(number for number in application.steps if number is not None)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from npu_tui.analysis.benchmark.names import Chore, read_name
+from npu_tui.model.arrays import unique
 from npu_tui.model.capture import Kernel
 from npu_tui.model.tensors import tensor_bytes
 from npu_tui.model.trace import Indexes
@@ -85,7 +86,7 @@ class Pauses:
         self._number = np.cumsum(program.launches_of(tested))
 
     def holding(self, kernels: Collection[int]) -> set[int]:
-        return set(np.unique(self._number[self._program.launches_of(kernels)]).tolist())
+        return set(unique(self._number[self._program.launches_of(kernels)]).tolist())
 
     def recurs(self, kernels: Collection[int]) -> bool:
         """Whether they run in the same loop as the kernels under test."""

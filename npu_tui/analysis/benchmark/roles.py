@@ -13,6 +13,7 @@ from npu_tui.analysis.benchmark.names import read_name
 from npu_tui.analysis.benchmark.program import SWEEPS_MEMORY
 from npu_tui.analysis.warm_up import warm_up_launches
 from npu_tui.model.application import UNKNOWN, LaunchRole
+from npu_tui.model.arrays import unique
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.counters import Values
 from npu_tui.model.intervals import Ticks
@@ -79,7 +80,7 @@ def _calls_beside(kernel: Kernel, capture: Capture) -> int:
     if not launches:
         return kernel.launches
     calls_before = np.cumsum(launches.kernel == capture.kernels.index(capture.tested[0]))
-    return len(np.unique(calls_before[launches.kernel == capture.kernels.index(kernel)]))
+    return len(unique(calls_before[launches.kernel == capture.kernels.index(kernel)]))
 
 
 def flushed_calls(capture: Capture) -> int:

@@ -1,6 +1,5 @@
 """The catalogue of chains: its form, and the one that ships. docs/chains.md explains each key."""
 
-import re
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,6 +9,7 @@ from msgspec import Meta, Struct
 
 from npu_tui.model.chips import Family
 from npu_tui.model.language import tr
+from npu_tui.model.regex import Regex
 from npu_tui.model.shipped_yaml import load_shipped
 from npu_tui.model.tensors import data_type
 
@@ -18,7 +18,7 @@ Size = Literal["full", "half", "row", "smaller", "scalar"]
 Count = Annotated[int, Meta(ge=0, le=128)]
 
 ANY_TYPE = "any"
-_VERSION = re.compile(r"(V\d)?D?(V\d)?$")
+_VERSION = Regex(r"(V\d)?D?(V\d)?$")
 
 
 @lru_cache(maxsize=4096)

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from npu_tui.analysis.compare.measured import MeasuredKernel
 from npu_tui.analysis.compare.timing import Times
 from npu_tui.analysis.warm_up import warm_up_launches
+from npu_tui.model.arrays import median
 from npu_tui.model.counters import Values
-from npu_tui.model.median import median
 
 Calls = tuple[float, float]
 """Of the baseline and the new run."""

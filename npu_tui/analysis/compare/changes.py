@@ -12,9 +12,9 @@ from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.memory import MemoryUse
 from npu_tui.analysis.occupancy import SideLoad, Source
 from npu_tui.analysis.run import RunSplit
+from npu_tui.model.arrays import known_median
 from npu_tui.model.capture import Kernel
 from npu_tui.model.language import marked, tr
-from npu_tui.model.median import known_median
 from npu_tui.model.pipes import BUBBLE_CAUSES, PIPES, SIDES, Side
 from npu_tui.model.trace import Trace
 

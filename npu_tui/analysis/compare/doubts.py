@@ -9,6 +9,7 @@ from npu_tui.analysis.compare.calls import counts_agree, counts_every_launch
 from npu_tui.analysis.compare.judgement import KernelChange
 from npu_tui.analysis.compare.measured import MeasuredKernel, MeasuredRun
 from npu_tui.analysis.compare.samples import Sample
+from npu_tui.model.arrays import quartiles
 from npu_tui.model.language import tr, trn
 from npu_tui.model.units import in_unit, microseconds, percent
 from npu_tui.model.warnings import CaptureWarning, distinct
@@ -86,7 +87,7 @@ def _launch_doubts(kernel: MeasuredKernel, sample: Sample) -> Iterator[CaptureWa
     times, steady = sample.times, sample.steady
     if not sample.warm_up and steady[-1] <= _UNLIKE_LAUNCHES * steady[0]:
         return
-    low, high = np.percentile(steady, (25, 75))
+    low, _, high = quartiles(steady)
     if high > _UNLIKE_LAUNCHES * low:
         message = tr(
             "The launches are very unequal, and may not all do the same work: their median says little."

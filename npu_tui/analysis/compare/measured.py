@@ -16,11 +16,11 @@ from npu_tui.analysis.floor.attention import is_paged
 from npu_tui.analysis.run import RunSplit, is_model, split_capture
 from npu_tui.analysis.warm_up import warm_up_launches
 from npu_tui.model.application import LaunchRole
+from npu_tui.model.arrays import median
 from npu_tui.model.capture import Capture, DeviceTime, Kernel
 from npu_tui.model.counters import Values
 from npu_tui.model.errors import IncomparableError
 from npu_tui.model.language import tr
-from npu_tui.model.median import median
 
 Which = Literal["baseline", "new"]
 

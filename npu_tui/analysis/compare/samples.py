@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from npu_tui.analysis.compare.drift import BAND, known_drift
 from npu_tui.analysis.compare.timing import Times
 from npu_tui.analysis.warm_up import warm_up_launches
+from npu_tui.model.arrays import median
 from npu_tui.model.counters import Values
-from npu_tui.model.median import median
 
 STALL_US = 50
 """Real runs of short kernels hold lone launches that are 20 us late."""

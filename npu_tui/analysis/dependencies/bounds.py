@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from npu_tui.analysis.dependencies.nodes import Nodes
 from npu_tui.analysis.dependencies.pairs import group_of
 from npu_tui.analysis.intervals import gaps, shared, union
+from npu_tui.model.arrays import unique
 from npu_tui.model.intervals import NO_INTERVALS, Intervals
 from npu_tui.model.progress import Monitor
 from npu_tui.model.trace import Trace
@@ -31,7 +32,7 @@ def span_bounds(
         times = (((nodes.done[lane] - nodes.begin[lane]) * scale[lane]).sum() for lane in lanes)
         shortest = max(shortest, *map(float, times))
         work = np.concatenate(lanes)
-        classes = {each: work[scale[work] == each] for each in np.unique(scale[work]).tolist()}
+        classes = {each: work[scale[work] == each] for each in unique(scale[work]).tolist()}
         teams.append(
             {each: Intervals.merged(nodes.begin[of], nodes.done[of]) for each, of in classes.items()}
         )

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from npu_tui.analysis.dependencies.chains import Step, WaitChain
 from npu_tui.model.application import UNKNOWN, Application
+from npu_tui.model.arrays import unique
 from npu_tui.model.intervals import Ticks
 from npu_tui.model.language import in_sequence, tr
 from npu_tui.model.trace import Indexes, Trace
@@ -38,7 +39,7 @@ def path_hops(trace: Trace, path: Indexes) -> Hops:
 def task_links(trace: Trace, event: int) -> list[Link]:
     """The inputs of a task that ended last, and the first tasks that take its output."""
     sources, targets = trace.dependencies.link_source, trace.dependencies.link_target
-    inputs, outputs = np.unique(sources[targets == event]), np.unique(targets[sources == event])
+    inputs, outputs = unique(sources[targets == event]), unique(targets[sources == event])
     inputs = inputs[np.argsort(-trace.events.end[inputs])[:_MOST_LINKS]]
     outputs = outputs[np.argsort(trace.events.start[outputs])[:_MOST_LINKS]]
     return [

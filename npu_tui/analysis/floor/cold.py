@@ -10,36 +10,45 @@ from npu_tui.analysis.floor.work import Workload
 from npu_tui.analysis.floor.workload import workload_of
 from npu_tui.analysis.run import is_model
 from npu_tui.model.application import UNKNOWN, Launches
+from npu_tui.model.arrays import median
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.operators import operator_named
 
 _COLD_FROM = 2
 """Times the size of L2. Below it, much of a step's weights may still be there in the next step."""
+_LONGEST_KERNELS = 500
 
 
 def with_cold_weights(capture: Capture) -> Capture:
     """Marks the kernels whose weights cannot stay in L2. Without steps, the run counts as one."""
     launches = capture.application.launches if capture.application else None
-    if not launches:
+    first = next(filter(_weight_bytes, capture.kernels), None) if launches else None
+    rates = rates_of(first) if first else None
+    if launches is None or rates is None or not rates.l2_bytes:
         return capture
-    weights = np.array([_weight_bytes(kernel) for kernel in capture.kernels], float)
-    rates = rates_of(capture.kernels[int(weights.argmax())]) if weights.any() else None
-    if rates is None or not rates.l2_bytes:
-        return capture
-    known = launches.kernel != UNKNOWN
-    steps = launches.step[known]
-    read = weights[launches.kernel[known]]
-    if (steps != UNKNOWN).any():
-        read, steps = read[steps != UNKNOWN], steps[steps != UNKNOWN]
-    by_step = np.bincount(np.unique(steps, return_inverse=True)[1], read) / max(len(capture.devices), 1)
-    exceeds_l2 = np.median(by_step) >= _COLD_FROM * rates.l2_bytes
-    step_is_cold = is_model(capture) and (exceeds_l2 or _is_excerpt(launches))
+    step_is_cold = is_model(capture) and (
+        _is_excerpt(launches) or _step_reads(capture, launches, _COLD_FROM * rates.l2_bytes)
+    )
     kernels = []
-    for kernel, size in zip(capture.kernels, weights.tolist(), strict=True):
+    for kernel in capture.kernels:
         # Attention is marked whatever its size, which may be known only once the context is given.
-        is_cold = size > rates.l2_bytes or (step_is_cold and _may_have_weights(kernel))
+        is_cold = _may_have_weights(kernel) if step_is_cold else _weight_bytes(kernel) > rates.l2_bytes
         kernels.append(replace(kernel, cold_weights=True) if is_cold else kernel)
     return replace(capture, kernels=tuple(kernels))
+
+
+def _step_reads(capture: Capture, launches: Launches, least_bytes: int) -> bool:
+    """Whether the median step reads that many weights. The longest kernels mostly settle it."""
+    rows = launches.kernel != UNKNOWN
+    if (launches.step[rows] != UNKNOWN).any():
+        rows &= launches.step != UNKNOWN
+    step, kernel = np.unique(launches.step[rows], return_inverse=True)[1], launches.kernel[rows]
+    weights = np.zeros(len(capture.kernels))
+    for part in (slice(_LONGEST_KERNELS), slice(_LONGEST_KERNELS, None)):
+        weights[part] = list(map(_weight_bytes, capture.kernels[part]))
+        if median(np.bincount(step, weights[kernel])) >= least_bytes * max(len(capture.devices), 1):
+            return True
+    return False
 
 
 def _is_excerpt(launches: Launches) -> bool:

@@ -1,5 +1,6 @@
 """The rates that a floor is worked out from, and the chip whose they are."""
 
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -47,23 +48,27 @@ def rates_of(kernel: Kernel) -> Rates | None:
     """None where not even the family is known."""
     if kernel.chip is None:
         return None
-    seen_mhz = kernel.rated_mhz or kernel.clock_mhz
-    chip, basis = resolve_chip(kernel.chip, seen_mhz)
+    return _rates(kernel.chip, kernel.rated_mhz or kernel.clock_mhz)
+
+
+@lru_cache(maxsize=64)
+def _rates(stated: Chip, seen_mhz: float | None) -> Rates:
+    chip, basis = resolve_chip(stated, seen_mhz)
     listed_mhz = chip.clock_mhz or 0
     rates = Rates(
         chip=chip.label,
         basis=basis,
-        cube_cores=kernel.chip.cube_cores or chip.fewest_cores("cube"),
-        vector_cores=kernel.chip.cores("vector") or chip.fewest_cores("vector"),
+        cube_cores=stated.cube_cores or chip.fewest_cores("cube"),
+        vector_cores=stated.cores("vector") or chip.fewest_cores("vector"),
         # Some parts run above the clock of their platform file.
         clock_mhz=seen_mhz if seen_mhz and seen_mhz > (1 + CLOCK_TOLERANCE) * listed_mhz else listed_mhz,
     )
     if (peaks := chip.peaks) is None:
         return rates
     gm, other_gm = peaks.gm * _GBPS_IN_BYTES_PER_US, (peaks.other_gm or 0) * _GBPS_IN_BYTES_PER_US
-    if chip.gm_understated or kernel.chip.gm_understated:
+    if chip.gm_understated or stated.gm_understated:
         gm = _950DT_GM_BYTES_PER_US
-    elif chip.family == "a5" and not kernel.chip.name:
+    elif chip.family == "a5" and not stated.name:
         # Cores and clock do not tell a 950PR from a 950DT.
         other_gm = _950DT_GM_BYTES_PER_US
     return replace(

@@ -5,22 +5,24 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
+from npu_tui.model.regex import Regex
+
 _BLOCK_BYTES, _FRACTAL_BYTES = 32, 512
 _LONGEST_DETAIL = 1000
-_FIELD = re.compile(r"(\w+):\s*(?:X\d+=)?(\w+)")
+_FIELD = Regex(r"(\w+):\s*(?:X\d+=)?(\w+)")
 """`XM:X1=0x800200200`, or the 310P's `xmValue:0x10010`."""
-_NUMBER = re.compile(r"0x[0-9a-f]{1,16}|[0-9]{1,19}", re.IGNORECASE)
-_TYPE_BITS = re.compile(r"[A-Z]+(8|16|32|64)")
+_NUMBER = Regex(r"0x[0-9a-f]{1,16}|[0-9]{1,19}", re.IGNORECASE)
+_TYPE_BITS = Regex(r"[A-Z]+(8|16|32|64)")
 _OUTPUT_BITS = {
     **dict.fromkeys((1, 10, 11, 12, 13, 16), 16),
     **dict.fromkeys((8, 9, 23, 24), 8),
     **dict.fromkeys((21, 22, 25, 26), 4),
 }
 """By the fixpipe's conversion. Every other gives 32 bits."""
-_ONLY_ON_950 = re.compile(
+_ONLY_ON_950 = Regex(
     r"ALIGN_?V2|2D_?V2|DN2NZ|NDDMA|INTRA_BLOCK|^(RV_|SIMT_|VF$|GET_BUF|RLS_BUF)", re.IGNORECASE
 )
-_WITH_REPEATS = re.compile(r"(?!VREDUCEV2|VMS4)(V\w+|MOVEV)", re.IGNORECASE)
+_WITH_REPEATS = Regex(r"(?!VREDUCEV2|VMS4)(V\w+|MOVEV)", re.IGNORECASE)
 WRITES_SPECIAL_REGISTER = "MOV_SPR"
 
 

@@ -19,6 +19,7 @@ from npu_tui.analysis.operands.layouts import (
     shows_950,
 )
 from npu_tui.analysis.operands.sampling import DetailReader, EventNumbers, sampled_details
+from npu_tui.model.arrays import unique
 from npu_tui.model.capture import Kernel
 from npu_tui.model.pipes import SIDES, Side
 from npu_tui.model.tables import Instruction
@@ -205,6 +206,6 @@ def event_call(trace: Trace, event: int, read: DetailReader) -> Call:
         writes = _named(trace, _sets_register, lane.first, lane.stop)
         earlier = writes[trace.events.start[writes] <= trace.events.start[event]]
         chosen += earlier[-_WRITES_LOOKED_BACK:].tolist()
-    events = np.unique(chosen)
+    events = unique(np.array(chosen))
     calls = {each: call for each, call, _ in _decoded(trace, sampled_details(trace, events, events, read))}
     return calls.get(event, Call())

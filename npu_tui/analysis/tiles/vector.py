@@ -2,7 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from npu_tui.analysis.tiles.planes import Plane
 from npu_tui.analysis.tiles.tiling import (
@@ -27,8 +28,7 @@ _TRANSPOSED_ROWS = (32, 64, 128, 256)
 _HALVINGS = 3
 
 
-@dataclass(frozen=True)
-class VectorTiler:
+class VectorTiler(Struct, frozen=True):
     plane: Plane
     cores: int
     ub_bytes: int

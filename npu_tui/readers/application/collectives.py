@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from npu_tui.model.application import UNKNOWN, Collective, Launches
+from npu_tui.model.arrays import unique
 from npu_tui.model.counters import Values
 from npu_tui.model.files import DataFile
 from npu_tui.model.intervals import Intervals
@@ -126,7 +127,7 @@ def _parts_us(timeline: RunEvents, wanted: Indexes) -> tuple[Values, Values]:
     events, calls = timeline.trace.events, timeline.events_of(EventRole.COLLECTIVE)
     parts = timeline.events_of(EventRole.PEER_WAIT, EventRole.TRANSFER)
     wait, transfer = np.zeros((2, len(wanted)))
-    for group in np.unique(timeline.thread[calls]).tolist():
+    for group in unique(timeline.thread[calls]).tolist():
         own, own_parts = calls[timeline.thread[calls] == group], parts[timeline.thread[parts] == group]
         moves = own_parts[timeline.role[own_parts] == EventRole.TRANSFER]
         rows = np.flatnonzero(np.isin(wanted, own))

@@ -12,6 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from npu_tui.model.application import UNKNOWN, StepSums
+from npu_tui.model.arrays import unique
 from npu_tui.model.chips import find_chip
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
@@ -123,7 +124,7 @@ def _counters(tables: ProfileTables, task: Integers) -> Columns:
     fields = [("task", np.int64), ("name", np.int64), ("value", np.float64)]
     records = np.fromiter(tables.rows("TASK_PMU_INFO", columns, known), fields)
     counters = {}
-    for key in np.unique(records["name"]).tolist():
+    for key in unique(records["name"]).tolist():
         name = tables.text(key).lower().replace("_extra", "")
         name = (
             "aicore_time" if name in ("aic_total_time", "total_time") else name.replace("total_time", "time")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from npu_tui.model.application import UNKNOWN
+from npu_tui.model.arrays import unique
 from npu_tui.model.errors import InputError
 from npu_tui.model.intervals import Ticks
 from npu_tui.model.language import tr, trn
@@ -73,7 +74,7 @@ class _Events:
         is_shell = np.array([task_role(each, each) == TaskRole.KERNEL for each in types], bool)[place]
         rows = np.flatnonzero((known["name"] != UNKNOWN) | ~is_shell | (not len(info["name"])))
         task, name = picked(task, rows), known["name"][rows]
-        is_alone = len(np.unique(task["deviceId"])) == 1
+        is_alone = len(unique(task["deviceId"])) == 1
 
         def place_of(device: int, stream: int) -> LanePlace:
             return LanePlace(

@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
+from npu_tui.model.arrays import unique
 from npu_tui.model.capture import DeviceTime
 from npu_tui.model.counters import Values
 from npu_tui.model.intervals import NO_INTERVALS, Intervals, Ticks
@@ -105,7 +106,7 @@ def beside_us(work: Tasks, on_cores: Mask, origin_ns: int) -> Values:
         return np.zeros(0)
     (start, end), (_, device) = work.span(origin_ns), device_indexes(work)
     beside = np.zeros(len(work))
-    for place in np.unique(device[on_cores]).tolist():
+    for place in unique(device[on_cores]).tolist():
         rows = np.flatnonzero(on_cores & (device == place))
         rows = rows[np.argsort(stream[rows], kind="stable")]
         by_stream = np.split(rows, np.flatnonzero(np.diff(stream[rows])) + 1)

@@ -9,11 +9,11 @@ import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
+from npu_tui.model.arrays import median
 from npu_tui.model.chips import CHIPS, FAMILIES, SHARED_CORE_CHIPS, Chip, Family, parse_soc
 from npu_tui.model.counters import Values
 from npu_tui.model.files import DataFile
 from npu_tui.model.intervals import Ticks
-from npu_tui.model.median import median
 from npu_tui.model.pipes import Side
 from npu_tui.readers.application.tasks import Tasks
 from npu_tui.readers.streams import read_json

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from npu_tui.model.arrays import median, unique
 from npu_tui.model.trace import Indexes
 from npu_tui.readers.application.repeats import MATMULS, Duty, Places, TaskSequence
 
@@ -64,7 +65,7 @@ def _one_per_layer(tasks: TaskSequence, marks: Places) -> Places:
     """None where too little lies between them for a layer, as in a test of attention."""
     matmuls = tasks.counts_between(marks, *MATMULS)
     is_apart = matmuls >= _MATMULS_BETWEEN_LAYERS
-    if not is_apart.any() or np.median(matmuls[is_apart]) < _LEAST_MATMULS_OF_A_LAYER:
+    if not is_apart.any() or median(matmuls[is_apart]) < _LEAST_MATMULS_OF_A_LAYER:
         return marks[:0]
     return marks[np.append(True, is_apart)]
 
@@ -83,7 +84,7 @@ def _unnamed_layers(tasks: TaskSequence) -> Places:
     if len(marks) < 2:
         return marks[:0]
     matmuls, norms, ends = (
-        np.median(tasks.counts_between(marks, *duties))
+        median(tasks.counts_between(marks, *duties))
         for duties in (MATMULS, (Duty.NORM,), (Duty.EMBEDDING, Duty.SAMPLER, Duty.OPTIMIZER))
     )
     is_layer = norms and matmuls <= _MOST_MATMULS_OF_A_LAYER and ends < 1
@@ -117,7 +118,7 @@ def _holds_a_head(tasks: TaskSequence, marks: Places) -> NDArray[np.bool_]:
     """Between which marks a pass ends. What most layers do, such as gathering experts' tokens, ends none."""
     holds = np.zeros(len(marks) - 1, bool)
     ends = tasks.places(Duty.EMBEDDING, Duty.SAMPLER, Duty.OPTIMIZER)
-    for each in np.unique(tasks.types[ends]).tolist():
+    for each in unique(tasks.types[ends]).tolist():
         own = np.diff(np.searchsorted(ends[tasks.types[ends] == each], marks)) > 0
         if own.mean() < _IN_MOST_LAYERS:
             holds |= own
@@ -130,7 +131,7 @@ def _holds_rare_work(tasks: TaskSequence, marks: Places, sends: Places) -> NDArr
     A pipeline's middle stage receives its input, and a model of images makes its patches by a convolution.
     """
     stretches = len(marks) - 1
-    if len(np.unique(tasks.types[marks])) > 1:
+    if len(unique(tasks.types[marks])) > 1:
         return np.zeros(stretches, bool)
     stretch = np.repeat(np.arange(stretches), np.diff(marks))
     # `np.unique` hashes, which is many times slower than sorting where most values differ.
@@ -143,14 +144,14 @@ def _holds_rare_work(tasks: TaskSequence, marks: Places, sends: Places) -> NDArr
         if opens.mean() <= _RARE:
             holds |= opens
     # Leading dense layers are rare too, but steps are evenly spaced, and one alone shows no rhythm.
-    spacings = np.unique(np.diff(np.flatnonzero(holds)))
+    spacings = unique(np.diff(np.flatnonzero(holds)))
     return holds & (len(spacings) == 1 and spacings[0] > 1)
 
 
 def _without_drafts(groups: list[Places]) -> list[Places]:
     """A short pass at either end of the capture may be a whole one that was cut off."""
     sizes = np.array([len(group) for group in groups])
-    usual = np.median(np.repeat(sizes, sizes))
+    usual = median(np.repeat(sizes, sizes))
     is_kept = 2 * sizes >= usual
     longest_draft = sizes[1:-1][~is_kept[1:-1]].max(initial=1)
     is_kept[[0, -1]] |= sizes[[0, -1]] > longest_draft

@@ -58,6 +58,7 @@ def read_blocks(file: DataFile, columns: WantedColumns, monitor: Monitor) -> Ite
         for block in _lines(file, monitor):
             pending.append(pool.submit(_with_polars, block, columns))
             if len(pending) > _BLOCKS_AT_ONCE:
+                monitor.meanwhile()
                 yield pending.popleft().result()
         yield from (each.result() for each in pending)
 

@@ -11,6 +11,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from npu_tui.model.arrays import unique
 from npu_tui.model.capture import Kernel
 from npu_tui.model.operators import operator_named
 from npu_tui.model.tensors import dimensions
@@ -171,7 +172,7 @@ class TaskSequence:
         ):
             return False
         own_matmuls = np.searchsorted(matmuls, stop) - np.searchsorted(matmuls, first)
-        return bool(own_matmuls >= _LEAST_MATMULS and len(np.unique(self.types[first:stop])) >= _LEAST_TYPES)
+        return bool(own_matmuls >= _LEAST_MATMULS and len(unique(self.types[first:stop])) >= _LEAST_TYPES)
 
 
 def _common_length(ones: Indexes, others: Indexes) -> int:

@@ -49,8 +49,7 @@ class Sources:
 def read_sources(members: Sequence[Member], context: ReadContext, log: WarningLog) -> Sources:
     sources = Sources()
     table_log = WarningLog()
-    # The table is read while other processes decode a big timeline. They must be forked before polars
-    # starts its threads.
+    # The table is read while other processes decode a big timeline.
     table_once = cache(partial(_read_table, sources, members, context, table_log))
     for files in _exports(files_of(members, Role.TIMELINE), log):
         sources.timeline = sources.timeline or log.attempt(read_timeline, files, context, log, table_once)

@@ -14,6 +14,7 @@ from npu_tui.model.application import (
     TaskClass,
     is_point_to_point,
 )
+from npu_tui.model.arrays import unique
 from npu_tui.model.capture import Kernel
 from npu_tui.model.counters import Values
 from npu_tui.model.trace import Indexes
@@ -62,12 +63,12 @@ def with_structure(launches: Launches, kernels: Sequence[Kernel], gaps_us: Value
     step, layer, is_backward = launches.step.copy(), launches.layer.copy(), launches.is_backward.copy()
     # Other streams' collectives and AI CPU tasks start at no fixed place among the rest.
     is_in_order = (launches.task_class == TaskClass.AI_CORE) & (launches.kernel != UNKNOWN)
-    main_streams = np.unique(launches.stream[is_in_order])
+    main_streams = unique(launches.stream[is_in_order])
     is_in_order |= np.isin(launches.stream, main_streams[main_streams != UNKNOWN]) & (
         launches.kernel != UNKNOWN
     )
     is_send = np.array([*map(_is_send, kernels), False])
-    for device in np.unique(launches.device[is_in_order]).tolist():
+    for device in unique(launches.device[is_in_order]).tolist():
         own = np.flatnonzero(launches.device == device)
         rows = own[is_in_order[own]]
         tasks = TaskSequence(kernels, launches.kernel[rows])
@@ -148,7 +149,7 @@ def _last_between(places: Places, first: int, stop: int) -> int | None:
 def _repeat_starts(tasks: TaskSequence) -> list[int]:
     """A model without such layers, as a convolutional one, is cut where it starts again."""
     marks = tasks.period_marks()
-    if len(marks) < 2 or len(np.unique(tasks.types[marks[-2] : marks[-1]])) < _LEAST_TYPES_OF_A_STEP:
+    if len(marks) < 2 or len(unique(tasks.types[marks[-2] : marks[-1]])) < _LEAST_TYPES_OF_A_STEP:
         return []
     first, second = marks[:2].tolist()
     lead = tasks.alike_before(first, second, int(np.diff(marks).min()) - 1)

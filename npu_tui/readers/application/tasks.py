@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from npu_tui.model import limits
 from npu_tui.model.application import NO_TIME, UNKNOWN
+from npu_tui.model.arrays import unique
 from npu_tui.model.counters import Values
 from npu_tui.model.errors import InputError
 from npu_tui.model.intervals import Intervals, Ticks
@@ -131,7 +132,7 @@ def plausible_tasks(tasks: Tasks, path: str, log: WarningLog) -> Tasks:
             dropped,
         )
         log.warn("tasks_dropped", message, dropped)
-    if (devices := len(np.unique(tasks.identifier("device")))) > limits.DEVICES:
+    if (devices := len(unique(tasks.identifier("device")))) > limits.DEVICES:
         reason = tr(
             "names {count} devices, more than the limit of {limit}", count=devices, limit=limits.DEVICES
         )
@@ -187,7 +188,7 @@ def _is_transfer(tasks: Tasks) -> Mask:
 def device_indexes(tasks: Tasks) -> tuple[list[int | None], Indexes]:
     """The devices' numbers, and each task's place among them."""
     device = tasks.identifier("device")
-    numbers = np.unique(device)
+    numbers = unique(device)
     known: list[int | None] = [number for number in numbers.tolist() if number != UNKNOWN]
     if len(known) <= 1:  # Rows that name no device belong to the only one.
         return known or [None], np.zeros(len(tasks), np.int32)

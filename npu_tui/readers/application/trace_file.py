@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from npu_tui.model.application import UNKNOWN
+from npu_tui.model.arrays import unique
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import in_sequence, tr
@@ -159,7 +160,7 @@ class _Assembly:
     def _events_at(self, lane: Indexes, time: NDArray[np.int64]) -> Indexes:
         """The longest event that starts at each of these places."""
         found, events = np.full(len(lane), UNKNOWN, np.int32), self._trace.events
-        for index in np.unique(lane[lane != UNKNOWN]).tolist():
+        for index in unique(lane[lane != UNKNOWN]).tolist():
             rows, own = np.flatnonzero(lane == index), self._lanes[index]
             start, end = events.start[own.first : own.stop], events.end[own.first : own.stop]
             match = paired(nearest(start, time[rows], 2 * PS_PER_NS), rows, start, start - end)

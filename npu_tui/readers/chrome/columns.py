@@ -4,13 +4,13 @@ import re
 import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
 from itertools import count
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from npu_tui.readers.chrome.events import EXACT, NO_ARGS, PLAIN, ChunkDecoder, Decoded
@@ -62,8 +62,7 @@ def _packed(code: str, values: list[Any]) -> NDArray[Any]:
     return np.frombuffer(bytearray(struct.pack(f"{len(values)}{code}", *values)), code)
 
 
-@dataclass
-class Part:
+class Part(Struct):
     """The events of one byte range of one file. Every event has a row, metadata too."""
 
     heads: list[tuple[Any, ...]] = field(default_factory=list)

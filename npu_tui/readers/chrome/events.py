@@ -81,6 +81,7 @@ _RAW = msgspec.json.Decoder(list[msgspec.Raw])
 _FLOAT_IS_EXACT_BELOW = 1e9
 _BYTE_CODES = {0xDC00 + byte: rf"\\x{byte:x}" for byte in range(0x80, 0x100)}
 """Bytes that are not UTF-8, as JSON for text like `\\xbe`, so that different names stay different."""
+_AS_WRITTEN = json.JSONDecoder(parse_float=Decimal, strict=False)
 _NOT_JSON = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
 
 
@@ -156,10 +157,9 @@ def parse_event(piece: bytes) -> dict[str, Any]:
 
     The standard library's decoder is used because Python programs write NaN, which is not JSON.
     """
+    text = piece.decode(errors="surrogateescape")
     try:
-        event = json.loads(
-            piece.decode(errors="surrogateescape").translate(_BYTE_CODES), parse_float=Decimal, strict=False
-        )
+        event = _AS_WRITTEN.decode(text if text.isascii() else text.translate(_BYTE_CODES))
     except (ValueError, ArithmeticError, RecursionError):
         return {}
     return event if isinstance(event, dict) else {}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from npu_tui.model.arrays import unique
 from npu_tui.model.trace import Flag, Indexes, Kind
 from npu_tui.readers.chrome.columns import Interner
 from npu_tui.readers.chrome.raw import RawEvents
@@ -127,7 +128,7 @@ class _Binder:
                 break
             rows = self._rows[np.lexsort((self._raw.ts[self._rows], group[self._rows]))]
             groups = group[rows]
-            for number in np.unique(group[flows[(bound < 0) & (group[flows] >= 0)]]):
+            for number in unique(group[flows[(bound < 0) & (group[flows] >= 0)]]):
                 chosen = np.flatnonzero((group[flows] == number) & (bound < 0))
                 members = rows[np.searchsorted(groups, number) : np.searchsorted(groups, number, "right")]
                 if len(members):

@@ -4,28 +4,24 @@ Cores differ in speed, from moment to moment on a shared host, so equal shares w
 """
 
 import os
-import pickle
-import select
-import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
+from npu_tui.model import forks
 from npu_tui.model.host import capped_environment, usable_cores
-from npu_tui.model.progress import Monitor
 
 MOST_TASKS = 256
 """A task is one byte in a pipe."""
-_POLL_S = 0.05
 _FORKS_PER_INTERPRETER = 4
 """A fork starts at once, so it pays with that much less work."""
 
 
 def worth_starting(work_bytes: int, bytes_per_process: int) -> int:
     """How many processes should share the work, this one included."""
-    if _has_one_thread():
+    if forks.can_fork():
         work_bytes *= _FORKS_PER_INTERPRETER
     return max(1, min(work_bytes // bytes_per_process, usable_cores()))
 
@@ -47,54 +43,14 @@ def take(tasks: int) -> Iterator[int]:
 def start(stack: ExitStack, work: Callable[[], Any], command: Sequence[str], tasks: int) -> IO[bytes] | None:
     """Runs `work` in another process, until `stack` closes. Returns where its result arrives, if it started.
 
-    A fork starts at once, but is safe only without threads. Otherwise `python -m` runs `command`, which must
-    do the same work with the tasks on its standard input, and `send` the result to its standard output.
+    Where a fork is not safe, `python -m` runs `command`. That must do the same work with the tasks on its
+    standard input, and `send` the result to its standard output.
     """
     with suppress(OSError):
-        return _fork(stack, work) if _has_one_thread() else _spawn(stack, command, tasks)
+        if forks.can_fork():
+            return forks.fork(stack, (work() for _ in range(1)))
+        return _spawn(stack, command, tasks)
     return None
-
-
-def send(result: Any, stream: IO[bytes]) -> None:
-    pickle.dump(result, stream, 5)
-
-
-def receive(stream: IO[bytes], monitor: Monitor) -> Any:
-    """None if the process failed."""
-    while not select.select([stream], [], [], _POLL_S)[0]:
-        monitor.check()
-    try:
-        return pickle.load(stream)
-    except (EOFError, pickle.UnpicklingError):
-        return None
-
-
-def _has_one_thread() -> bool:
-    """The kernel is asked, because Python does not know of the threads that libraries start."""
-    return os.path.isdir("/proc/self/task") and len(os.listdir("/proc/self/task")) == 1
-
-
-def _fork(stack: ExitStack, work: Callable[[], Any]) -> IO[bytes]:
-    reading, writing = os.pipe()
-    results = stack.enter_context(open(reading, "rb"))  # noqa: SIM115
-    with open(writing, "wb") as stream:
-        if not (child := os.fork()):
-            try:
-                results.close()
-                send(work(), stream)
-                stream.flush()
-            finally:
-                os._exit(0)
-    stack.callback(_end, child)
-    return results
-
-
-def _end(child: int) -> None:
-    # A program that ignores SIGCHLD has no children to wait for.
-    with suppress(ChildProcessError):
-        if not os.waitpid(child, os.WNOHANG)[0]:
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
 
 
 def _spawn(stack: ExitStack, command: Sequence[str], tasks: int) -> IO[bytes] | None:

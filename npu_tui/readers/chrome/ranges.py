@@ -12,7 +12,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
-from npu_tui.model import limits
+from npu_tui.model import forks, limits
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr
@@ -124,13 +124,14 @@ def _read_ahead(
         command += [os.path.abspath(file.disk), *map(str, (file.offset, file.size, start, stop or 0))]
     others = [other for _ in range(1, count) if (other := processes.start(stack, work, command, tasks))]
     meanwhile()
+    context.monitor.meanwhile()
     decoded, task_of = work(report), {each: task for task, each in enumerate(ranges)}
 
     def part_of(wanted: Range) -> Part | None:
         if (task := task_of.get(wanted)) is None:
             return None
         while task not in decoded and others:
-            decoded.update(processes.receive(others.pop(), context.monitor) or {})
+            decoded.update(forks.receive(others.pop(), context.monitor) or {})
         return decoded.pop(task, None)
 
     return part_of
@@ -218,4 +219,4 @@ if __name__ == "__main__":
     for at in range(0, len(words), 5):
         offset, size, start, stop = map(int, words[at + 1 : at + 5])
         given.append(Range(DataFile(words[at], words[at], offset, size), start, stop or None, builder_name))
-    processes.send(_decode_tasks(given, int(chunk_bytes), sys.stdin.fileno()), sys.stdout.buffer)
+    forks.send(_decode_tasks(given, int(chunk_bytes), sys.stdin.fileno()), sys.stdout.buffer)

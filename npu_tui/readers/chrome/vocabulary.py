@@ -5,7 +5,6 @@ types, msgspec hands back the very strings that it was given instead of making n
 finds them by identity. A chunk with a new value is refused, and decoded again the usual way.
 """
 
-import re
 import sys
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
@@ -14,8 +13,10 @@ from typing import Any, Literal
 
 import msgspec
 
+from npu_tui.model.regex import Regex
+
 _MOST_VALUES = 50_000
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE = Regex("[\ud800-\udfff]")
 _fields = cache(msgspec.structs.fields)
 
 

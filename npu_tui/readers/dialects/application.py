@@ -4,6 +4,7 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
+from npu_tui.model.regex import Regex
 from npu_tui.model.trace import Kind
 from npu_tui.readers.dialects.dialect import Dialect, DialectTrack, plain_lane
 from npu_tui.readers.traces.lanes import LanePlace
@@ -11,7 +12,7 @@ from npu_tui.readers.traces.lanes import LanePlace
 DEVICE = "Ascend Hardware"
 DEVICES = re.compile(rf"{DEVICE}( \d+)?")
 """Where there are several, the reader adds each one's number."""
-COMMUNICATION = re.compile("HCCL|Communication", re.IGNORECASE)
+COMMUNICATION = Regex("HCCL|Communication", re.IGNORECASE)
 
 
 class TaskRole(IntEnum):
@@ -29,7 +30,7 @@ class TaskRole(IntEnum):
 
 
 _RUNTIME_TASKS = tuple(
-    (role, re.compile(pattern))
+    (role, Regex(pattern))
     for role, pattern in (
         (TaskRole.WAIT, r"(EVENT|NOTIFY|CAPTURE|MEM|VALUE|STREAM|CNT_?NOTIFY|IPC)_?WAIT|WAIT_(EVENT|VALUE)"),
         (TaskRole.GRAPH, r"MODEL_?EXECUTE"),
@@ -43,7 +44,7 @@ _RUNTIME_TASKS = tuple(
         ),
     )
 )
-_RUNS_A_KERNEL = re.compile(r"AI_?(CORE|VECTOR|CPU)|AI[CV]$|MIX_|KERNEL|DSA")
+_RUNS_A_KERNEL = Regex(r"AI_?(CORE|VECTOR|CPU)|AI[CV]$|MIX_|KERNEL|DSA")
 _HELPERS = ("AicpuKernel", "AivKernel")
 """msprof's own split of a run leaves these out of compute too."""
 _KINDS = {TaskRole.WAIT: Kind.WAIT, TaskRole.GRAPH: Kind.SYNC, TaskRole.CONTROL: Kind.SYNC}

@@ -4,26 +4,27 @@ import re
 from typing import Literal
 
 from npu_tui.model.pipes import pipe_named
+from npu_tui.model.regex import Regex
 from npu_tui.model.trace import Flag, Kind
 
 _WAIT = r"H?WAIT_(?:FLAG|EVENT|INTRA_BLOCK|CROSS_CORE)|GET_BUF"
 _SET = r"H?SET_(?:FLAG|EVENT|INTRA_BLOCK|CROSS_CORE)|RLS_BUF|FFTS_CROSS_CORE"
-FLAG_OPCODE = re.compile(f"{_WAIT}|{_SET}", re.IGNORECASE)
+FLAG_OPCODE = Regex(f"{_WAIT}|{_SET}", re.IGNORECASE)
 
 _KINDS = (
-    (re.compile(_WAIT, re.IGNORECASE), Kind.WAIT),
-    (re.compile(rf"{_SET}|BAR|PIPE_BARRIER|DSB$", re.IGNORECASE), Kind.SYNC),
-    (re.compile(r"MarkStamp\d|Region\d|Mark 0x|marker_|cache_time$|ccu_time$", re.IGNORECASE), Kind.MARK),
+    (Regex(_WAIT, re.IGNORECASE), Kind.WAIT),
+    (Regex(rf"{_SET}|BAR|PIPE_BARRIER|DSB$", re.IGNORECASE), Kind.SYNC),
+    (Regex(r"MarkStamp\d|Region\d|Mark 0x|marker_|cache_time$|ccu_time$", re.IGNORECASE), Kind.MARK),
 )
-_CROSS_CORE = re.compile(r"INTRA_BLOCK|CROSS_CORE|FLAG_DEV", re.IGNORECASE)
-_SECOND_VECTOR = re.compile(r"(veccore|aiv)1$", re.IGNORECASE)
+_CROSS_CORE = Regex(r"INTRA_BLOCK|CROSS_CORE|FLAG_DEV", re.IGNORECASE)
+_SECOND_VECTOR = Regex(r"(veccore|aiv)1$", re.IGNORECASE)
 _AS_THE_CUBE_COUNTS = {str(number): str(number + 16) for number in range(16)}
 """Each vector core numbers its flags from 0; to the cube core, the second one's are 16 to 31."""
 _REACH: dict[int, Literal["side", "siblings", "partners"]] = {0: "side", 1: "siblings", 2: "partners"}
-_NUMBER = re.compile(r"0x[0-9a-f]{1,16}|[0-9]{1,18}", re.IGNORECASE)
-_NAMED_PIPE = re.compile(r"(WAIT|SET)_FLAG_(\w+)", re.IGNORECASE)
+_NUMBER = Regex(r"0x[0-9a-f]{1,16}|[0-9]{1,18}", re.IGNORECASE)
+_NAMED_PIPE = Regex(r"(WAIT|SET)_FLAG_(\w+)", re.IGNORECASE)
 _LONGEST_DETAIL = 1000
-_FIELD = re.compile(r"([A-Za-z_ ]+)[:=]\s*(?:X\d+=)?(\w+)")
+_FIELD = Regex(r"([A-Za-z_ ]+)[:=]\s*(?:X\d+=)?(\w+)")
 """A register is given with its value, as in `XT:X2=0x121`."""
 
 

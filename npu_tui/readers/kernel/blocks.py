@@ -10,9 +10,9 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from npu_tui.model.arrays import median
 from npu_tui.model.counters import Counters, SideCounters, Values
 from npu_tui.model.language import tr
-from npu_tui.model.median import median
 from npu_tui.model.pipes import SIDES, Side
 from npu_tui.model.units import microseconds
 from npu_tui.readers.kernel.basics import Basics

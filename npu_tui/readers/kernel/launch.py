@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from npu_tui.model.arrays import median
 from npu_tui.model.capture import Kernel, Mode
 from npu_tui.model.chips import FAMILIES, Chip
 from npu_tui.model.counters import Counters
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr, trn
-from npu_tui.model.median import median
 from npu_tui.model.tables import Instruction, LineTotal, StallSite, Table
 from npu_tui.model.text import first_few, natural_key, printable
 from npu_tui.model.trace import Trace

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -16,6 +15,7 @@ from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
+from npu_tui.model.regex import Regex
 from npu_tui.model.tables import Table
 from npu_tui.model.text import printable
 from npu_tui.readers.tables.cells import IsHeader, TableCells, read_cells
@@ -28,11 +28,11 @@ BATCH_BYTES = 2 << 20
 _AS_NAN = {spelling: "nan" for word in MISSING for spelling in (word, word.upper(), word.title())}
 _LARGEST = 1e30
 """No profiler counts this far, or this finely. Within it, no product or quotient of figures overflows."""
-_GROUPING = re.compile("[ '\u00a0\u202f]")
-_POINT_IS_DECIMAL = re.compile(
+_GROUPING = Regex("[ '\u00a0\u202f]")
+_POINT_IS_DECIMAL = Regex(
     r"^[-+]?(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,})\.\d+|\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,})$"
 )
-_COMMA_IS_DECIMAL = re.compile(
+_COMMA_IS_DECIMAL = Regex(
     r"^[-+]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+|\d{1,3}(\.\d{3})+,\d+|\d{1,3}(\.\d{3}){2,})$"
 )
 
@@ -134,7 +134,8 @@ def plausible(values: Values) -> Values:
     """Changes them in place: what is too large to be true becomes NaN, and what is too small 0."""
     size = np.abs(values)
     values[size >= _LARGEST] = np.nan
-    values[size < 1 / _LARGEST] = 0
+    values[(size > 0) & (size < 1 / _LARGEST)] = 0
+    values += 0  # Which takes the sign off a zero.
     return values
 
 

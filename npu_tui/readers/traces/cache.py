@@ -1,8 +1,8 @@
 """Big traces and databases, kept as memory-mapped columns in the user's cache folder.
 
 An entry is one file: the arrays, then a msgpack index of everything else, then a footer. It appears by a
-rename, so it is whole or absent. The key covers the source files and the program's own code. Whatever goes
-wrong here, the trace is simply read again.
+rename, and its checksum shows any damage. The key covers the source files and the program's own code.
+Whatever goes wrong here, the trace is simply read again.
 """
 
 import mmap
@@ -21,6 +21,7 @@ import numpy as np
 import platformdirs
 from msgspec.structs import replace
 
+from npu_tui import __version__
 from npu_tui.model.disk import replacing
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import language, tr
@@ -48,11 +49,14 @@ def cache_folder() -> Path:
 
 @cache
 def _code_version() -> int:
-    package = Path(__file__).resolve().parents[2]
-    sources = sorted(
-        path for part in ("model", "readers", "analysis") for path in (package / part).rglob("*.py")
-    )
-    return zlib.crc32(b"".join(path.read_bytes() for path in sources))
+    """As for bytecode, a source file is known by its size and its time."""
+    package, stamps = Path(__file__).resolve().parents[2], []
+    for part in ("model", "readers", "analysis"):
+        for folder, inner, names in os.walk(package / part):
+            inner[:] = set(inner) - {"__pycache__"}
+            statuses = (os.stat(f"{folder}/{name}") for name in names)
+            stamps += [(status.st_size, status.st_mtime_ns) for status in statuses]
+    return zlib.crc32(f"{__version__} {sorted(stamps)}".encode())
 
 
 def key_for(files: Sequence[DataFile], archive: str = "") -> str | None:
@@ -170,7 +174,7 @@ def store(key: str, value: Any) -> None:
     folder = cache_folder()
     with suppress(OSError, UnicodeEncodeError):
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with replacing(folder / key) as draft, draft.open("w+b") as stream:
+        with replacing(folder / key, durable=False) as draft, draft.open("w+b") as stream:
             _write(stream, value)
         _evict(folder)
 

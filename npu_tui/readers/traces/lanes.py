@@ -54,10 +54,10 @@ def check_lane_count(count: int, path: str) -> None:
 
 def sort_by_lane(lane: NDArray[np.int16], start: NDArray[Any], lanes: int) -> tuple[Indexes, list[int]]:
     """The order by lane and start of the events whose lane is not -1, and where each lane begins in it."""
-    order = np.argsort(lane, kind="stable").astype(np.int32)
-    bounds = np.cumsum(np.bincount(lane + 1, minlength=lanes + 1))
-    order = order[bounds[0] :]
-    bounds = (bounds - bounds[0]).tolist()
+    by_lane = np.argsort(lane, kind="stable")
+    firsts = np.searchsorted(lane, np.arange(lanes + 1, dtype=np.int16), sorter=by_lane)
+    order, bounds = by_lane[firsts[0] :].astype(np.int32), (firsts - firsts[0]).tolist()
+    del by_lane
     for first, stop in pairwise(bounds):
         times = start[order[first:stop]]
         if (times[1:] < times[:-1]).any():

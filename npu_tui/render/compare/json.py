@@ -134,7 +134,6 @@ def comparison_json(comparison: Comparison, monitor: Monitor = UNWATCHED) -> Com
     pairs = comparison.pairs
 
     def pair_at(index: int) -> PairJson:
-        monitor.step(tr("Comparing"), index / len(pairs))
         return _pair_json(pairs[index].without_advice(monitor.silent()))
 
     return {
@@ -148,7 +147,7 @@ def comparison_json(comparison: Comparison, monitor: Monitor = UNWATCHED) -> Com
         "failure": comparison.fault.reason if comparison.fault else None,
         "best": _best_json(comparison.best) if comparison.best else None,
         "edit": comparison.edit,
-        "pairs": LazyList(len(pairs), pair_at),
+        "pairs": LazyList(len(pairs), pair_at, tr("Comparing"), monitor),
         "totals": list(map(_totals_json, comparison.totals)),
         "refused": list(comparison.refused),
         "unpaired": list(comparison.unpaired),

@@ -1,10 +1,14 @@
 """Writes any of our JSON documents."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
+
+from npu_tui.model.forks import in_order
+from npu_tui.model.progress import UNWATCHED, Monitor
 
 _Shape = TypeVar("_Shape", bound=Struct)
 _Entry = TypeVar("_Entry")
@@ -15,8 +19,15 @@ _ENCODER = msgspec.json.Encoder(enc_hook=lambda number: number.item())
 class LazyList(Sequence[_Entry]):
     """A long list at the top of a document. Each entry is built when it is read, and is not kept."""
 
-    def __init__(self, count: int, entry_at: Callable[[int], _Entry]) -> None:
+    def __init__(
+        self, count: int, entry_at: Callable[[int], _Entry], stage: str = "", monitor: Monitor = UNWATCHED
+    ) -> None:
         self._indices, self._entry_at = range(count), entry_at
+        self._stage, self._monitor = stage, monitor
+
+    def written(self, write: Callable[[_Entry], bytes]) -> Iterator[bytes]:
+        """All entries in order, with progress."""
+        return in_order(lambda index: write(self._entry_at(index)), len(self), self._stage, self._monitor)
 
     def __len__(self) -> int:
         return len(self._indices)
@@ -62,19 +73,19 @@ def as_plain_data(document: Mapping[str, object]) -> dict[str, Any]:
     plain = {}
     for key, value in document.items():
         if isinstance(value, LazyList):
-            plain[key] = [msgspec.json.decode(_encoded(entry)) for entry in value]
+            plain[key] = list(map(msgspec.json.decode, value.written(_encoded)))
         else:
             plain[key] = msgspec.json.decode(_encoded(value))
     return plain
 
 
-def _list_pieces(entries: Sequence[object]) -> Iterator[bytes]:
+def _list_pieces(entries: LazyList[object]) -> Iterator[bytes]:
     if not entries:
         yield b"[]"
         return
     opening = b"[\n"
-    for entry in entries:
-        yield opening + 2 * _INDENT + _indented(entry, 2)
+    for entry in entries.written(partial(_indented, depth=2)):
+        yield opening + 2 * _INDENT + entry
         opening = b",\n"
     yield b"\n" + _INDENT + b"]"
 

@@ -1,8 +1,8 @@
 """Writes blocks for a terminal: for the commands, and for the explorer's panes."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
+from msgspec import Struct
 from rich import box
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -144,8 +144,7 @@ def _callout(callout: Callout, palette: Palette) -> Panel:
     )
 
 
-@dataclass
-class _Fitted:
+class _Fitted(Struct):
     """A block whose shape depends on the width that it gets."""
 
     block: Rows | Shares | Drawing | Code

@@ -12,6 +12,7 @@ from rich.text import Text
 from npu_tui.analysis.bubbles import IDLE, OTHER_CORE, Bubble, CoreStats
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.analysis.tasks import TaskStats
+from npu_tui.model.arrays import quartiles
 from npu_tui.model.capture import Kernel, Tensor
 from npu_tui.model.language import tr, trn
 from npu_tui.model.trace import Trace
@@ -23,7 +24,6 @@ from npu_tui.render.drawing.palette import Palette
 
 _TASKS_LISTED = 40
 _LABEL = 9
-_QUARTILES = np.array([0.25, 0.5, 0.75])
 
 
 def bubble_title(core: CoreStats) -> str:
@@ -169,11 +169,10 @@ def task_blocks(trace: Trace, stats: TaskStats) -> list[Block]:
 
 def spread_pct(durations_us: np.ndarray) -> float | None:
     """The interquartile range as a share of the median."""
-    if (count := len(durations_us)) < 2:
+    if len(durations_us) < 2:
         return None
-    # As np.percentile, which takes several times as long to start.
-    low, median, high = np.interp(_QUARTILES * (count - 1), np.arange(count), np.sort(durations_us))
-    return float(100 * (high - low) / median) if median > 0 else None
+    low, middle, high = quartiles(durations_us)
+    return 100 * (high - low) / middle if middle > 0 else None
 
 
 def _series_line(label: str, times_us: np.ndarray, palette: Palette, width: int) -> Text:

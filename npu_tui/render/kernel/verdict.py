@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.text import Text
 
@@ -122,8 +122,7 @@ def labelled(rows: Iterable[tuple[str, str]], palette: Palette) -> RenderableTyp
     return to_terminal([Fields(list(rows))], palette)
 
 
-@dataclass
-class _Title:
+class _Title(Struct):
     """Severity, title and gain on one line or, where that would wrap, the title on its own."""
 
     finding: Finding

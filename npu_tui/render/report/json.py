@@ -6,6 +6,7 @@ from typing import Literal, TypedDict
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.analysis.operands.summary import CopyTotal
 from npu_tui.model.capture import Capture, Mode, Tensor, Timing
+from npu_tui.model.language import tr
 from npu_tui.model.pipes import Side
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import printable
@@ -109,6 +110,10 @@ def report_json(report: Report, monitor: Monitor = UNWATCHED) -> ReportJson:
     """Each kernel is judged as its entry is read."""
     captures = [_capture(*each) for each in report.each_run(monitor)]
     runs = [capture["run"] for capture in captures if capture["run"]]
+
+    def kernel_at(index: int) -> KernelJson:
+        return _kernel(report.kernels[index].read_once(monitor.silent()))
+
     return {
         "schema": "npu-tui.report/1",
         "synthetic": any(capture.synthetic for capture in report.captures),
@@ -117,7 +122,7 @@ def report_json(report: Report, monitor: Monitor = UNWATCHED) -> ReportJson:
         "run": runs[0] if len(runs) == 1 else None,
         "ranks": ranks_json(report.job) if report.job else None,
         "captures": captures,
-        "kernels": LazyList(len(report.kernels), lambda index: _kernel(report.read_once(index, monitor))),
+        "kernels": LazyList(len(report.kernels), kernel_at, tr("Judging"), monitor),
     }
 
 

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.memory import MemoryUse, counts_bytes, memory_use
 from npu_tui.analysis.roofline import Rooflines, rooflines
 from npu_tui.analysis.throughput import SampledPath, sampled_paths
@@ -20,12 +21,14 @@ class KernelMemory(Struct, frozen=True):
     """A simulator's throughput."""
 
 
-def kernel_memory(kernel: Kernel, use: MemoryUse | None = None) -> KernelMemory:
-    """Traffic, the cache and the rooflines. `use` is `memory_use(kernel)`, where the caller has it."""
-    use, sampled = use or memory_use(kernel), sampled_paths(kernel)
+def kernel_memory(kernel: Kernel, stats: KernelStats | None = None) -> KernelMemory:
+    """Traffic, the cache and the rooflines. The kernel's `stats` spare working some of it out again."""
+    use, sampled = stats.memory if stats else memory_use(kernel), sampled_paths(kernel)
+    # Without a duration, that floor is set against a trace, which a roofline is not.
+    floor = (stats.floor or stats.no_floor) if stats and kernel.duration_us else None
     return KernelMemory(
         use,
-        rooflines(kernel, use),
+        rooflines(kernel, use, floor),
         missing=None if sampled or (use and use.edges) else _why_no_traffic(kernel),
         moved_bytes=use.l2.bytes if use and use.l2 and counts_bytes(kernel) else None,
         sampled=sampled,

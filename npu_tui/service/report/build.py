@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from copy import copy
+from contextlib import closing
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -16,6 +16,7 @@ from npu_tui.analysis.run import is_model
 from npu_tui.analysis.tasks import TaskStats
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import UsageError
+from npu_tui.model.forks import in_order
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.warnings import CaptureWarning, distinct
@@ -52,7 +53,7 @@ class KernelReport:
 
     @cached_property
     def memory(self) -> KernelMemory:
-        return kernel_memory(self.kernel, self.assessment.stats.memory)
+        return kernel_memory(self.kernel, self.assessment.stats)
 
     @cached_property
     def tasks(self) -> TaskStats | None:
@@ -68,6 +69,13 @@ class KernelReport:
             self.capture, self.kernel, keep=keep, monitor=monitor.silent()
         )
         self.path = self._find_path(monitor)
+
+    def read_once(self, monitor: Monitor) -> KernelReport:
+        """A prepared copy, for those who go through all kernels. Nothing of it stays here."""
+        report = KernelReport(self.capture, self.kernel, self._assessor, every_path=self._every_path)
+        report.what_if = self.what_if
+        report.prepare(monitor, keep=False)
+        return report
 
     def has_finding(self, at_least: Severity, monitor: Monitor) -> bool:
         return self._assessor.has_finding(self.capture, self.kernel, at_least, monitor)
@@ -111,13 +119,6 @@ class Report(Struct, frozen=True):
             monitor.step(tr("Judging"), index / len(self.captures))
             yield capture, self.runs[index]
 
-    def read_once(self, index: int, monitor: Monitor) -> KernelReport:
-        """One of `kernels`, for those who go through all. Nothing that is worked out for it stays here."""
-        monitor.step(tr("Judging"), index / len(self.kernels))
-        report = copy(self.kernels[index])
-        report.prepare(monitor.silent(), keep=False)
-        return report
-
     def first_with_finding(self, at_least: Severity, monitor: Monitor = UNWATCHED) -> str | None:
         """A run's path or a kernel's label. All kernels count, shown or not. Runs do if none was selected."""
         for capture, run in self.each_run(monitor):
@@ -125,11 +126,13 @@ class Report(Struct, frozen=True):
             if any(each.severity in severities_from(at_least) for each in findings):
                 return capture.path
         kernels = [each for each in self.kernels if self.selected or not each.kernel.is_set_aside]
-        for index, each in enumerate(kernels):
-            monitor.step(tr("Judging"), index / len(kernels))
-            if each.has_finding(at_least, monitor.silent()):
-                return each.kernel.label
-        return None
+
+        def label_if_found(index: int) -> str | None:
+            each = kernels[index]
+            return each.kernel.label if each.has_finding(at_least, monitor.silent()) else None
+
+        with closing(in_order(label_if_found, len(kernels), tr("Judging"), monitor)) as labels:
+            return next((label for label in labels if label is not None), None)
 
 
 def build_report(

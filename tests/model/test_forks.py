@@ -1,0 +1,99 @@
+"""Work that is shared among forks gives what one process gives, and leaves nothing behind."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from threading import Event, Thread
+
+import pytest
+
+from npu_tui.model import forks
+from npu_tui.model.errors import Cancelled, UsageError
+from npu_tui.model.progress import UNWATCHED, Monitor
+
+HERE = os.getpid()
+
+
+@pytest.fixture
+def three_cores(monkeypatch):
+    """The test runner has threads of its own, which the forks never use."""
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(3))
+    monkeypatch.setattr(forks, "can_fork", lambda: True)
+
+
+def in_order(work, count, monitor=UNWATCHED):
+    return list(forks.in_order(work, count, "Judging", monitor))
+
+
+def held():
+    children = "".join(path.read_text() for path in Path("/proc/self/task").glob("*/children"))
+    return len(children.split()), len(os.listdir("/proc/self/fd"))
+
+
+@pytest.mark.parametrize(("count", "processes"), [(0, 0), (199, 1), (200, 2), (1003, 3)])
+def test_much_work_is_shared_and_comes_back_in_order(three_cores, count, processes):
+    results = in_order(lambda index: (index, os.getpid()), count)
+    assert [index for index, _ in results] == list(range(count))
+    assert len({process for _, process in results}) == processes
+
+
+def test_progress_is_told_here_and_only_rises(three_cores):
+    steps = []
+    in_order(str, 400, Monitor(lambda *step: steps.append(step)))
+    assert steps == [("Judging", index / 400) for index in range(400)]
+
+
+def test_the_work_of_a_fork_that_dies_is_done_here(three_cores):
+    def work(index):
+        if index == 150 and os.getpid() != HERE:
+            os._exit(1)
+        return index
+
+    assert in_order(work, 500) == list(range(500))
+
+
+def test_an_error_is_raised_here_after_all_that_precedes_it(three_cores):
+    def work(index):
+        if index == 250:
+            raise UsageError("no such pipe")
+        return index
+
+    got = []
+    with pytest.raises(UsageError, match="no such pipe"):
+        got.extend(forks.in_order(work, 500, "Judging", UNWATCHED))
+    assert got == list(range(250))
+
+
+def test_where_no_process_can_be_started_all_is_done_here(three_cores, monkeypatch):
+    def refuse():
+        raise BlockingIOError
+
+    monkeypatch.setattr(os, "fork", refuse)
+    assert in_order(lambda index: os.getpid(), 300) == [HERE] * 300
+
+
+def test_cancelling_leaves_no_process_and_no_descriptor(three_cores):
+    before, cancel = held(), Event()
+    with pytest.raises(Cancelled):
+        in_order(lambda index: bytes(100_000), 10_000, Monitor(lambda *step: cancel.set(), cancel))
+    assert all(now <= then for now, then in zip(held(), before, strict=True))
+
+
+def test_a_process_with_threads_is_never_forked():
+    done = Event()
+    thread = Thread(target=done.wait)
+    thread.start()
+    assert not forks.can_fork()
+    done.set()
+
+
+def test_the_threads_that_polars_leaves_do_not_count():
+    program = """
+import time, polars
+from npu_tui.model.forks import can_fork
+polars.read_csv(b"a\\n1\\n2").hash_rows()
+time.sleep(0.1)
+print(can_fork())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True\n"
