@@ -1,29 +1,31 @@
 """Work in forked processes. They start at once, and have all that this one has loaded."""
 
 import fcntl
+import gc
 import os
 import pickle
 import select
 import signal
+import sys
 import warnings
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from npu_tui.model.host import usable_cores
-from npu_tui.model.progress import Monitor
+from npu_tui.model.progress import UNWATCHED, Monitor
 
 T = TypeVar("T")
 
 _POLARS_THREADS = ("polars", "jemalloc", "async-executor", "tokio")
-"""They sleep unless polars is called, which forked work never does."""
+"""They sleep until polars is called, which a fork cannot do."""
 _POLL_S = 0.05
 _PIPE_BYTES = 1 << 20
 """How far a fork can get ahead of its reader."""
-_BATCH = 16
-_LEAST_PER_FORK = 100
-"""A fork takes about as long as judging ten kernels, and then copies the pages that it touches."""
+_LEAST_BATCHES_OF_A_FORK = 3
+
+_is_fork = False
 
 
 def can_fork() -> bool:
@@ -35,7 +37,7 @@ def can_fork() -> bool:
         names = [(thread / "comm").read_bytes() for thread in Path("/proc/self/task").iterdir()]
     except OSError:
         return False
-    return sum(not os.fsdecode(name).startswith(_POLARS_THREADS) for name in names) == 1
+    return not _is_fork and sum(not os.fsdecode(name).startswith(_POLARS_THREADS) for name in names) == 1
 
 
 def fork(stack: ExitStack, results: Iterable[object]) -> IO[bytes]:
@@ -49,12 +51,22 @@ def fork(stack: ExitStack, results: Iterable[object]) -> IO[bytes]:
         if not (child := os.fork()):
             try:
                 arrivals.close()
+                _become_a_fork()
                 for result in results:
                     send(result, stream)
             finally:
                 os._exit(0)
     stack.callback(_end, child)
     return arrivals
+
+
+def _become_a_fork() -> None:
+    global _is_fork
+    _is_fork = True
+    gc.freeze()  # A collection would touch, and so copy, every object's page.
+    if "polars" in sys.modules:
+        # It would wait for ever for its threads. This makes its import fail instead.
+        sys.modules["polars"] = None  # type: ignore[assignment]
 
 
 def _end(child: int) -> None:
@@ -80,29 +92,52 @@ def receive(stream: IO[bytes], monitor: Monitor) -> Any:
         return None
 
 
-def in_order(work: Callable[[int], T], count: int, stage: str, monitor: Monitor) -> Generator[T, None, None]:
-    """`work` for each number below `count`, on all cores if there is much of it.
+def in_order(
+    work: Callable[[int, Monitor], T], count: int, stage: str, monitor: Monitor, *, batch: int = 1
+) -> Generator[T, None, None]:
+    """`work` for each number below `count`, on all cores if there is much of it. `batch` go to one at a time.
 
     What it changes in a fork is lost. What fails there is done again here, and so raises here.
     """
-    batches = [range(first, min(first + _BATCH, count)) for first in range(0, count, _BATCH)]
+
+    def here(numbers: range) -> Iterator[T]:
+        for number in numbers:
+            monitor.step(stage, number / count if count > 1 else None)
+            yield work(number, monitor.part(number, count))
+
+    # The first batch imports and compiles what the others need.
+    yield from here(range(min(batch, count)))
+    batches = [range(first, min(first + batch, count)) for first in range(batch, count, batch)]
     with ExitStack() as stack:
-        forks = _share_out(stack, work, batches, min(usable_cores(), count // _LEAST_PER_FORK))
-        for number, batch in enumerate(batches):
-            done = receive(forks[number % len(forks)], monitor) if forks else None
-            for place, index in enumerate(batch):
-                monitor.step(stage, index / count)
-                yield done[place] if done else work(index)
+        forks = _share_out(stack, work, batches)
+        for turn, numbers in enumerate(batches):
+            if forks and (results := receive(forks[turn % len(forks)], monitor)):
+                monitor.step(stage, numbers.start / count)
+                yield from results
+            else:
+                yield from here(numbers)
 
 
 def _share_out(
-    stack: ExitStack, work: Callable[[int], object], batches: list[range], count: int
+    stack: ExitStack, work: Callable[[int, Monitor], object], batches: list[range]
 ) -> list[IO[bytes]]:
-    """`count` forks that take the batches in turn. None at all, if they cannot all be started."""
+    """Forks that take the batches in turn. None at all, if they cannot all be started."""
+
+    def attempt(numbers: range) -> list[object] | None:
+        with suppress(Exception):
+            return [work(number, UNWATCHED) for number in numbers]
+        return None
+
+    count = min(usable_cores(), len(batches) // _LEAST_BATCHES_OF_A_FORK)
     if count < 2 or not can_fork():
         return []
-    shares = [batches[first::count] for first in range(count)]
     try:
-        return [fork(stack, (list(map(work, batch)) for batch in share)) for share in shares]
+        return [fork(stack, map(attempt, batches[first::count])) for first in range(count)]
     except OSError:
         return []
+
+
+def not_in_a_fork() -> None:
+    """Before work whose result could not be sent, or that leaves files to be cleared at the exit."""
+    if _is_fork:
+        raise RuntimeError("left to the parent")

@@ -10,8 +10,10 @@ from msgspec.structs import replace
 from npu_tui.model.capture import Capture
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
+from npu_tui.model.forks import in_order
 from npu_tui.model.found import Found
 from npu_tui.model.language import in_sequence, tr
+from npu_tui.model.progress import Monitor
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.archives.names import RANK_OF_TABLE
@@ -51,13 +53,20 @@ def _read_rank(table: str, name: str, context: ReadContext) -> tuple[Capture, ..
 
 def _read_all(path: str, discovery: Discovery, context: ReadContext, shown: Shown) -> tuple[Capture, ...]:
     """One capture that cannot be read becomes a warning on the others."""
+
+    def read(index: int, monitor: Monitor) -> tuple[Capture, ...] | InputError:
+        found, own = discovery.found[index], context.with_monitor(monitor)
+        try:
+            return _read_archive(found, own) if found.format == ARCHIVE else _read_found(found, own, shown)
+        except InputError as error:
+            return error
+
     log, captures = WarningLog(), list[Capture]()
-    for index, found in enumerate(discovery.found):
-        own = context.with_monitor(context.monitor.part(index, len(discovery.found)))
-        if found.format == ARCHIVE:
-            captures += log.attempt(_read_archive, found, own) or ()
+    for result in in_order(read, len(discovery.found), tr("Opening"), context.monitor):
+        if isinstance(result, InputError):
+            log.skip(result)
         else:
-            captures += log.attempt(_read_found, found, own, shown) or ()
+            captures += result
     for raw in discovery.unexported:
         log.skip(not_exported(raw, shown(raw)), "not_exported")
     if not captures:

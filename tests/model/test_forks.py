@@ -23,7 +23,7 @@ def three_cores(monkeypatch):
 
 
 def in_order(work, count, monitor=UNWATCHED):
-    return list(forks.in_order(work, count, "Judging", monitor))
+    return list(forks.in_order(lambda index, monitor: work(index), count, "Judging", monitor, batch=10))
 
 
 def held():
@@ -31,7 +31,7 @@ def held():
     return len(children.split()), len(os.listdir("/proc/self/fd"))
 
 
-@pytest.mark.parametrize(("count", "processes"), [(0, 0), (199, 1), (200, 2), (1003, 3)])
+@pytest.mark.parametrize(("count", "processes"), [(0, 0), (60, 1), (61, 3), (1003, 4)])
 def test_much_work_is_shared_and_comes_back_in_order(three_cores, count, processes):
     results = in_order(lambda index: (index, os.getpid()), count)
     assert [index for index, _ in results] == list(range(count))
@@ -41,7 +41,7 @@ def test_much_work_is_shared_and_comes_back_in_order(three_cores, count, process
 def test_progress_is_told_here_and_only_rises(three_cores):
     steps = []
     in_order(str, 400, Monitor(lambda *step: steps.append(step)))
-    assert steps == [("Judging", index / 400) for index in range(400)]
+    assert steps == [("Judging", index / 400) for index in (*range(10), *range(10, 400, 10))]
 
 
 def test_the_work_of_a_fork_that_dies_is_done_here(three_cores):
@@ -54,7 +54,7 @@ def test_the_work_of_a_fork_that_dies_is_done_here(three_cores):
 
 
 def test_an_error_is_raised_here_after_all_that_precedes_it(three_cores):
-    def work(index):
+    def work(index, monitor):
         if index == 250:
             raise UsageError("no such pipe")
         return index
@@ -63,6 +63,29 @@ def test_an_error_is_raised_here_after_all_that_precedes_it(three_cores):
     with pytest.raises(UsageError, match="no such pipe"):
         got.extend(forks.in_order(work, 500, "Judging", UNWATCHED))
     assert got == list(range(250))
+
+
+def test_what_a_fork_must_not_do_is_left_to_this_process_alone(three_cores):
+    def work(index):
+        if index == 55:
+            forks.not_in_a_fork()
+        return os.getpid()
+
+    here = [index for index, process in enumerate(in_order(work, 200)) if process == HERE]
+    assert here == [*range(10), *range(50, 60)]
+
+
+def test_a_result_that_cannot_be_sent_is_worked_out_here(three_cores):
+    assert [each() for each in in_order(lambda index: lambda: index, 200)] == list(range(200))
+
+
+def test_a_fork_never_waits_for_the_threads_of_polars(three_cores):
+    def work(index):
+        import polars
+
+        return polars.Series([index, 1]).sum(), os.getpid()
+
+    assert in_order(work, 100) == [(index + 1, HERE) for index in range(100)]
 
 
 def test_where_no_process_can_be_started_all_is_done_here(three_cores, monkeypatch):
@@ -76,7 +99,9 @@ def test_where_no_process_can_be_started_all_is_done_here(three_cores, monkeypat
 def test_cancelling_leaves_no_process_and_no_descriptor(three_cores):
     before, cancel = held(), Event()
     with pytest.raises(Cancelled):
-        in_order(lambda index: bytes(100_000), 10_000, Monitor(lambda *step: cancel.set(), cancel))
+        in_order(
+            lambda index: bytes(100_000), 10_000, Monitor(lambda _, done: done > 0.1 and cancel.set(), cancel)
+        )
     assert all(now <= then for now, then in zip(held(), before, strict=True))
 
 

@@ -19,6 +19,7 @@ from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.tables import Table
+from npu_tui.model.text import printable
 from npu_tui.readers.application.collectives import CallSummary, CallTimes, CollectiveSummary, LinkUse
 from npu_tui.readers.application.database_tables import Integers, ProfileTables, picked
 from npu_tui.readers.application.database_timeline import database_timeline, task_infos
@@ -165,22 +166,22 @@ def database_facts(tables: ProfileTables) -> dict[str, Any]:
 
 def database_table(file: DataFile) -> Table:
     """Its kernels and collectives, as the rows of a table that is read when it is shown."""
+    return Table(printable(file.name), partial(_tasks_as_text, file))
 
-    def load() -> Any:
-        with open_tables(file, UNWATCHED) as tables:
-            tasks = database_tasks(tables, WarningLog())
-        if tasks is None:
-            raise InputError(file.path, tr("lists no task with a name and a duration"))
-        figures = tasks.numbers | tasks.counters
-        columns = (
-            ["" if np.isnan(each) else f"{each:.15g}" for each in own.tolist()] for own in figures.values()
-        )
-        starts = [""] * len(tasks) if tasks.start_ns is None else tasks.start_ns.tolist()
-        rows = zip(tasks.head.tolist(), starts, *columns, strict=True)
-        header = [*TaskHead._fields, "start_ns", *figures]
-        return text_table(file.name, header, [(*tasks.heads[head], *rest) for head, *rest in rows]).load()
 
-    return Table(text_table(file.name, (), ()).title, load)
+def _tasks_as_text(file: DataFile) -> Any:
+    with open_tables(file, UNWATCHED) as tables:
+        tasks = database_tasks(tables, WarningLog())
+    if tasks is None:
+        raise InputError(file.path, tr("lists no task with a name and a duration"))
+    figures = tasks.numbers | tasks.counters
+    columns = (
+        ["" if np.isnan(each) else f"{each:.15g}" for each in own.tolist()] for own in figures.values()
+    )
+    starts = [""] * len(tasks) if tasks.start_ns is None else tasks.start_ns.tolist()
+    rows = zip(tasks.head.tolist(), starts, *columns, strict=True)
+    header = [*TaskHead._fields, "start_ns", *figures]
+    return text_table(file.name, header, [(*tasks.heads[head], *rest) for head, *rest in rows]).load()
 
 
 def read_analysis(file: DataFile, monitor: Monitor, log: WarningLog) -> tuple[StepSums, CollectiveSummary]:

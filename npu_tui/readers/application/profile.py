@@ -15,7 +15,7 @@ from npu_tui.readers.application.sources import Sources, read_sources
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.discovery.roles import Member, Role, files_of
 from npu_tui.readers.streams import read_head
-from npu_tui.readers.tables.cells import find_header
+from npu_tui.readers.tables.cells import column_key, find_header
 from npu_tui.readers.tables.sheets import table_on_demand
 from npu_tui.readers.warning_log import WarningLog
 
@@ -64,10 +64,11 @@ def _producer(members: Sequence[Member], sources: Sources, log: WarningLog) -> s
     if "mindspore_version" in sources.facts or any(name.startswith(_MINDSPORE_FILES) for name in names):
         return "MindSpore"
     heads = [log.attempt(read_head, file) or b"" for file in sources.table_files[:1]]
+    headers = (find_header(head, is_task_table) for head in heads)
     is_torch = (
         any(member.role in _TORCH_ROLES for member in members)
         or any(name.startswith("ascend_pytorch") for name in names)
-        or any(find_header(head, lambda titles: "accelerator_core" in titles) for head in heads)
+        or any("accelerator_core" in map(column_key, header.titles) for header in filter(None, headers))
     )
     return "torch_npu" if is_torch else "msprof"
 

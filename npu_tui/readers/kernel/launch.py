@@ -36,7 +36,7 @@ class LaunchFiles:
     def __init__(
         self, members: Sequence[Member], name: str, context: ReadContext, hardware: Chip | None = None
     ) -> None:
-        self.name, self._context = name, context
+        self.name, self._given_chip = name, context.chip
         self.log = WarningLog()
         self.basics = Basics()
         self.tables: list[Table] = []
@@ -49,7 +49,7 @@ class LaunchFiles:
         rows = self._read_tables(members)
         self._has_rows = bool(rows)
         self._read_code(members)
-        self.traces = self._read_traces(members)
+        self.traces = self._read_traces(members, context)
         self.count(rows, hardware)
 
     @property
@@ -96,25 +96,27 @@ class LaunchFiles:
             self.tables += tables
             self._is_npu_compute |= bool(tables)
 
-    def _read_traces(self, members: Sequence[Member]) -> list[Trace]:
+    def _read_traces(self, members: Sequence[Member], context: ReadContext) -> list[Trace]:
         """The merged trace, the cores' own and the one in the bin repeat each other: the first will do."""
         whole = files_of(members, Role.TRACE)
         traces = []
         for file in whole:
-            traces += self._traces_in([file], labelled=len(whole) > 1)
+            traces += self._traces_in([file], context, labelled=len(whole) > 1)
         if not traces:
-            traces = self._traces_in(files_of(members, Role.CORE_TRACE))
+            traces = self._traces_in(files_of(members, Role.CORE_TRACE), context)
         if not traces and self._visualized.trace:
-            traces = self._traces_in([self._visualized.trace])
+            traces = self._traces_in([self._visualized.trace], context)
         for file in files_of(members, Role.OTHER_TRACE):
-            traces += self._traces_in([file], labelled=True)
+            traces += self._traces_in([file], context, labelled=True)
         if self._is_measured:
             traces = [_on_board(trace) for trace in traces]
         return sorted(traces, key=lambda trace: not trace.has_pipes)
 
-    def _traces_in(self, files: Sequence[DataFile], labelled: bool = False) -> list[Trace]:
+    def _traces_in(
+        self, files: Sequence[DataFile], context: ReadContext, labelled: bool = False
+    ) -> list[Trace]:
         """`labelled`: they are one of the launch's several files, and are called by its name."""
-        read = self.log.attempt(read_traces, files, self._context) if files else None
+        read = self.log.attempt(read_traces, files, context) if files else None
         if read is None:
             return []
         self.log.extend(each for each in read.warnings if not (labelled and each.code == "no_pipes"))
@@ -205,7 +207,7 @@ class LaunchFiles:
 
     def _chip(self, hardware: Chip | None, rows: BlockRows | None) -> Chip | None:
         """If nothing names it, the family that the profiler is made for, or that of the columns."""
-        given, recorded = self._context.chip, self.basics.chip or hardware
+        given, recorded = self._given_chip, self.basics.chip or hardware
         by_columns = family_of(rows.names) if rows else None
         by_producer = self._dialect.family if self._dialect else None
         if self._is_npu_compute:

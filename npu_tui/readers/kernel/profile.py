@@ -12,7 +12,9 @@ from msgspec import Struct
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.chips import Chip
 from npu_tui.model.files import DataFile
+from npu_tui.model.forks import in_order
 from npu_tui.model.language import tr
+from npu_tui.model.progress import Monitor
 from npu_tui.model.text import natural_key
 from npu_tui.readers.archives.names import SUFFIX
 from npu_tui.readers.context import ReadContext
@@ -26,6 +28,7 @@ from npu_tui.readers.streams import read_json
 from npu_tui.readers.tables.sheets import read_sheet
 from npu_tui.readers.warning_log import WarningLog
 
+_LAUNCHES_AT_A_TIME = 4
 _SHARED = (Role.HARDWARE, Role.STATUS, Role.PRODUCER, Role.SYNTHETIC)
 _EXTENSION = re.compile(
     r"((\.trace)?\.(json|csv|bin)(\.gz)?|\.(npu[.-]|nc)?rep)$|" + SUFFIX.pattern, re.IGNORECASE
@@ -67,13 +70,15 @@ def read_launches(
 ) -> dict[str, LaunchFiles]:
     """By folder, in launch order. One of which nothing can be read is left out, with a warning."""
     by_folder = by_launch(member for member in members if member.role not in _SHARED)
+    folders = sorted(by_folder, key=natural_key)
+
+    def read(index: int, monitor: Monitor) -> LaunchFiles:
+        own = context.with_monitor(monitor.silent() if len(folders) > 1 else monitor)
+        return LaunchFiles(by_folder[folders[index]], _name_from_path(root, folders[index]), own, hardware)
+
     launches = {}
-    for index, folder in enumerate(sorted(by_folder, key=natural_key)):
-        own = context
-        if len(by_folder) > 1:
-            context.monitor.step(tr("Reading launches"), index / len(by_folder))
-            own = context.with_monitor(context.monitor.silent())
-        launch = LaunchFiles(by_folder[folder], _name_from_path(root, folder), own, hardware)
+    in_turn = in_order(read, len(folders), tr("Reading launches"), context.monitor, batch=_LAUNCHES_AT_A_TIME)
+    for folder, launch in zip(folders, in_turn, strict=True):
         if launch.is_empty:
             log.extend(launch.log.warnings)
             log.errors += launch.log.errors

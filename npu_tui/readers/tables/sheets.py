@@ -165,19 +165,19 @@ def _load_table(file: DataFile, is_header: IsHeader, first_is_free_text: bool) -
 
 def text_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
     """A raw table from something that is not CSV. Rows may be ragged."""
+    return Table(printable(title), partial(_text_frame, header, rows))
 
-    def load() -> pl.DataFrame:
-        import polars as pl
 
-        columns = {
-            printable(name): [
-                printable(str(row[at])) if at < len(row) and row[at] is not None else None for row in rows
-            ]
-            for at, name in enumerate(header)
-        }
-        return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+def _text_frame(header: Sequence[str], rows: Sequence[Sequence[object]]) -> pl.DataFrame:
+    import polars as pl
 
-    return Table(printable(title), load)
+    columns = {
+        printable(name): [
+            printable(str(row[at])) if at < len(row) and row[at] is not None else None for row in rows
+        ]
+        for at, name in enumerate(header)
+    }
+    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
 
 
 def number(value: object) -> float | None:

@@ -24,6 +24,7 @@ from msgspec.structs import replace
 from npu_tui import __version__
 from npu_tui.model.disk import replacing
 from npu_tui.model.files import DataFile
+from npu_tui.model.forks import not_in_a_fork
 from npu_tui.model.language import language, tr
 from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning
@@ -34,6 +35,8 @@ from npu_tui.readers.warning_log import WarningLog
 T = TypeVar("T")
 
 SMALLEST_CACHED_BYTES = 32 << 20
+_LARGEST_SENT_BYTES = 20 << 20
+"""A larger trace has all cores to itself, and its mapped columns must not be copied."""
 BUDGET_BYTES = 4 << 30
 _SAMPLE_BYTES = 1 << 16
 _ABANDONED_AFTER_S = 3600
@@ -96,6 +99,8 @@ def read_through(
 
     The arrays of a cached result are read-only. Pass its traces through `attached`.
     """
+    if likely_unpacked_bytes(files) > _LARGEST_SENT_BYTES:
+        not_in_a_fork()
     key = key_for(files, context.archive) if context.use_cache else None
     entry, entry_shape = f"{key}-{name}", tuple[shape, tuple[CaptureWarning, ...]]
     stored = load(entry, entry_shape) if key else None

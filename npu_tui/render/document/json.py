@@ -13,6 +13,7 @@ from npu_tui.model.progress import UNWATCHED, Monitor
 _Shape = TypeVar("_Shape", bound=Struct)
 _Entry = TypeVar("_Entry")
 _INDENT = b"  "
+_BATCH = 16
 _ENCODER = msgspec.json.Encoder(enc_hook=lambda number: number.item())
 
 
@@ -27,7 +28,11 @@ class LazyList(Sequence[_Entry]):
 
     def written(self, write: Callable[[_Entry], bytes]) -> Iterator[bytes]:
         """All entries in order, with progress."""
-        return in_order(lambda index: write(self._entry_at(index)), len(self), self._stage, self._monitor)
+
+        def entry_at(index: int, monitor: Monitor) -> bytes:
+            return write(self._entry_at(index))
+
+        return in_order(entry_at, len(self), self._stage, self._monitor, batch=_BATCH)
 
     def __len__(self) -> int:
         return len(self._indices)

@@ -108,7 +108,7 @@ class ReportJson(TypedDict):
 
 def report_json(report: Report, monitor: Monitor = UNWATCHED) -> ReportJson:
     """Each kernel is judged as its entry is read."""
-    captures = [_capture(*each) for each in report.each_run(monitor)]
+    captures = list(report.of_each_run(_capture, monitor))
     runs = [capture["run"] for capture in captures if capture["run"]]
 
     def kernel_at(index: int) -> KernelJson:

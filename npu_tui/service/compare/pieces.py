@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from npu_tui.analysis.compare.pairing import grouped, place_of
 from npu_tui.model.capture import Capture
 from npu_tui.model.errors import InputError
+from npu_tui.model.forks import in_order
 from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
 from npu_tui.model.text import natural_key
@@ -46,16 +47,19 @@ class Pieces(Struct, frozen=True):
 def open_pieces(sources: Sequence[Openable], soc: str | None, monitor: Monitor) -> Pieces:
     """Among `runs/*` may be notes, or a run that failed. A name that is mistyped is still an error."""
     sources = _expanded(sources)
-    opened: list[tuple[Opened, list[HarnessTime]]] = []
-    errors = []
-    for index, source in enumerate(sources):
-        monitor.step(tr("Reading runs"), index / len(sources))
+
+    def read(index: int, monitor: Monitor) -> tuple[Opened, list[HarnessTime]] | InputError:
+        source = sources[index]
         try:
-            opened.append(_open(source, soc, monitor.silent()))
+            return _open(source, soc, monitor.silent() if len(sources) > 1 else monitor)
         except InputError as error:
             if isinstance(source, str) and not is_path(source):
                 raise
-            errors.append(error)
+            return error
+
+    results = list(in_order(read, len(sources), tr("Reading runs"), monitor))
+    errors = [each for each in results if isinstance(each, InputError)]
+    opened = [each for each in results if not isinstance(each, InputError)]
     if errors and not opened:
         raise errors[0]
     warnings = []

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
-from typing import TYPE_CHECKING
+from itertools import chain, islice
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import Struct
 
@@ -32,6 +31,9 @@ from npu_tui.verdict.result import Language, Mark, Severity, severities_from
 if TYPE_CHECKING:
     from npu_tui.service.assess.application import JobAssessment, RunAssessment
 
+T = TypeVar("T")
+
+_GATED_AT_A_TIME = 32
 _PATH_UNASKED_UP_TO_EVENTS = 200_000
 _LISTED = 20
 _DETAILED = 3
@@ -113,26 +115,32 @@ class Report(Struct, frozen=True):
     def warnings(self) -> tuple[CaptureWarning, ...]:
         return distinct(warning for capture in self.captures for warning in capture.warnings)
 
-    def each_run(self, monitor: Monitor) -> Iterator[tuple[Capture, RunAssessment | None]]:
+    def of_each_run(
+        self, read: Callable[[Capture, RunAssessment | None], T], monitor: Monitor
+    ) -> Iterator[T]:
         """For those who go through all. A rank that is not shown is measured as it is read."""
-        for index, capture in enumerate(self.captures):
-            monitor.step(tr("Judging"), index / len(self.captures))
-            yield capture, self.runs[index]
+
+        def of_run(index: int, monitor: Monitor) -> T:
+            return read(self.captures[index], self.runs[index])
+
+        return in_order(of_run, len(self.captures), tr("Judging"), monitor)
 
     def first_with_finding(self, at_least: Severity, monitor: Monitor = UNWATCHED) -> str | None:
         """A run's path or a kernel's label. All kernels count, shown or not. Runs do if none was selected."""
-        for capture, run in self.each_run(monitor):
-            findings = run.verdict.findings if run and not self.selected else ()
-            if any(each.severity in severities_from(at_least) for each in findings):
-                return capture.path
         kernels = [each for each in self.kernels if self.selected or not each.kernel.is_set_aside]
 
-        def label_if_found(index: int) -> str | None:
+        def path_if_found(capture: Capture, run: RunAssessment | None) -> str | None:
+            findings = run.verdict.findings if run and not self.selected else ()
+            is_found = any(each.severity in severities_from(at_least) for each in findings)
+            return capture.path if is_found else None
+
+        def label_if_found(index: int, monitor: Monitor) -> str | None:
             each = kernels[index]
             return each.kernel.label if each.has_finding(at_least, monitor.silent()) else None
 
-        with closing(in_order(label_if_found, len(kernels), tr("Judging"), monitor)) as labels:
-            return next((label for label in labels if label is not None), None)
+        paths = self.of_each_run(path_if_found, monitor)
+        labels = in_order(label_if_found, len(kernels), tr("Judging"), monitor, batch=_GATED_AT_A_TIME)
+        return next((name for name in chain(paths, labels) if name is not None), None)
 
 
 def build_report(
