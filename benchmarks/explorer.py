@@ -41,9 +41,9 @@ OPENINGS = {
     "showing the critical path": [("c", "c")],
     "changing the theme": [(_CTRL_T, _CTRL_T)],
 }
-"""Pairs of keys: there, and back. Both count, except Esc, which waits to be told from an escape sequence."""
+"""Pairs of keys: there, and back. Both count."""
 _QUIET_S = 0.2
-"""Ends a repaint. It also outlasts the wait that tells Esc from an escape sequence."""
+"""Ends a repaint."""
 _PAINT_TIMEOUT_S, _LOAD_TIMEOUT_S = 10, 600
 
 
@@ -98,10 +98,9 @@ def _measure_openings(results: Results, source: Input, terminal: Terminal, round
     _press(terminal, ".")
     for measure, pairs in OPENINGS.items():
         keys = [key for pair in pairs for key in pair] * math.ceil(2 * rounds / len(pairs))
-        responses = [(key, _press(terminal, key)) for key in keys]
-        painted_ms = [response.painted_ms for key, response in responses if key != _ESCAPE]
-        results.add(source, f"{measure}, p95", "ms", percentile_95(painted_ms))
-        results.add(source, measure, "KB", max(response.size for _, response in responses) / 1000)
+        responses = [_press(terminal, key) for key in keys]
+        results.add(source, f"{measure}, p95", "ms", percentile_95([each.painted_ms for each in responses]))
+        results.add(source, measure, "KB", max(each.size for each in responses) / 1000)
 
 
 def _press_keys(terminal: Terminal, rounds: int, once: bytes = _LOADED) -> tuple[list[Response], float]:

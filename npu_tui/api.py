@@ -14,6 +14,7 @@ from npu_tui.model.errors import (
     NpuTuiError,
     UsageError,
 )
+from npu_tui.model.host import seldom_collecting
 from npu_tui.model.progress import CancelToken, Monitor, Progress
 from npu_tui.model.recipe import Recipe
 from npu_tui.render.document.json import as_plain_data
@@ -59,6 +60,7 @@ __all__ = [
 ]
 
 
+@seldom_collecting()
 def open_captures(
     path: str | os.PathLike[str],
     *,
@@ -88,6 +90,7 @@ def assess(
     return assessor.assess(capture, kernel, monitor=Monitor(progress, cancel))
 
 
+@seldom_collecting()
 def compare(
     base: Comparable,
     new: Comparable,
@@ -142,6 +145,7 @@ def collect(
     return _collect(recipe, label=label, log=log, monitor=Monitor(progress, cancel))
 
 
+@seldom_collecting()
 def report(
     *paths: str | os.PathLike[str],
     kernel: str | None = None,

@@ -1,6 +1,7 @@
 """How busy each pipe is on each side, and how evenly the cores are loaded."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from npu_tui.analysis.bubbles import CoreStats
-from npu_tui.model.arrays import known_median
+from npu_tui.model.arrays import highest, known_median
 from npu_tui.model.capture import Kernel
 from npu_tui.model.counters import Values
 from npu_tui.model.pipes import PIPES, SIDES, Side
@@ -63,9 +64,10 @@ def _pool(values: Values, time: Values, working: NDArray[np.bool_], by_median: b
     return float(values.mean())
 
 
-def _most(values: Values) -> float:
-    """At least 0. Missing values do not count."""
-    return float(np.fmax.reduce(values, initial=0))
+@lru_cache(maxsize=64)
+def _every_row(count: int) -> NDArray[np.bool_]:
+    """It cannot be written, so that kernels can share it."""
+    return np.broadcast_to(True, count)
 
 
 def _longest(time: Values, rows_are: Literal["blocks", "launches"]) -> float:
@@ -85,9 +87,9 @@ def _load(
     most: float,
     duration: float | None,
 ) -> SideLoad:
-    """`most` is `_most(time)`."""
+    """`most` is `highest(time)`."""
     judged = rows_are == "blocks" and most > 0
-    working = time >= WORKING_SHARE * most if judged else np.ones(len(time), bool)
+    working = time >= WORKING_SHARE * most if judged else _every_row(len(time))
     busy_pct = {}
     for pipe, values in share.items():
         if (pooled := _pool(values, time, working, rows_are == "launches")) is not None:
@@ -113,12 +115,12 @@ def counter_loads(kernel: Kernel, pipes: Sequence[str] = PIPES) -> tuple[SideLoa
     if counters is None or counters.distrust:
         return ()
     times = [side.time_us for side in counters.sides]
-    most = list(map(_most, times))
+    most = list(map(highest, times))
     unit: Literal["us", "cycles"] = "us"
     duration = kernel.duration_us
     if not all(most):
         times, unit, duration = [side.cycles for side in counters.sides], "cycles", None
-        most = list(map(_most, times))
+        most = list(map(highest, times))
     # With many waves of blocks, or much overhead, every block is short: a side is then idle only
     # beside the other one.
     longest = max(most, default=0)
@@ -146,7 +148,7 @@ def trace_loads(trace: Trace, stats: Sequence[CoreStats]) -> tuple[SideLoad, ...
             time = np.array([trace.in_unit(core.span) for core in cores], np.float64)
             labels = tuple(core.name for core in cores)
             loads.append(
-                _load(side, "trace", "blocks", labels, time, trace.unit, share, _most(time), duration)
+                _load(side, "trace", "blocks", labels, time, trace.unit, share, highest(time), duration)
             )
     return tuple(loads)
 

@@ -10,6 +10,9 @@ import click
 from npu_tui.cli.judging import judging_options
 from npu_tui.model.language import tr
 
+_ESCAPE_DELAY_MS = "15"
+"""How long Esc waits for the rest of another key's code. A terminal sends each code in one piece."""
+
 
 @click.command("explore")
 @click.argument("paths", nargs=-1, type=click.Path(readable=False), metavar="[PATH]...")
@@ -29,7 +32,7 @@ def command(
 ) -> None:
     """Open captures in the explorer (the default command). With no terminal, print the text report."""
     from npu_tui.model.errors import UsageError
-    from npu_tui.model.host import sample_paths
+    from npu_tui.model.host import sample_paths, set_own_variable
 
     if demo:
         paths = [*paths, *sample_paths()]
@@ -41,6 +44,8 @@ def command(
         context.invoke(report.command, paths=paths, **judging)
         return
 
+    if "ESCDELAY" not in os.environ:
+        set_own_variable("ESCDELAY", _ESCAPE_DELAY_MS)  # Textual reads it when it is imported.
     from npu_tui.ui.launch import explore
     from npu_tui.ui.request import Request
 

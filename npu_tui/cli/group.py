@@ -15,7 +15,7 @@ from click.shell_completion import CompletionItem
 from npu_tui import __version__
 from npu_tui.cli.failure import EXIT_INTERRUPTED, EXIT_OUT_OF_MEMORY, check_memory, report_failure
 from npu_tui.cli.translation import choose_language, translated
-from npu_tui.model.host import cap_threads
+from npu_tui.model.host import OBJECTS_BETWEEN_COLLECTIONS, cap_threads
 
 COMMANDS = {
     "explore": "explore",
@@ -93,8 +93,7 @@ def npu_tui() -> None:
 
 def main() -> None:
     cap_threads()
-    # Imports and kernels are many objects and no garbage, which the default would search hundreds of times.
-    gc.set_threshold(1_000_000)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     # Python has no stream for one that the shell closed.
     sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     for stream in (sys.stdout, sys.stderr):

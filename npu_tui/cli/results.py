@@ -97,6 +97,7 @@ def command(
                 soc=soc,
                 per_launch=per_launch,
                 whole_run=whole_run,
+                history=history,
                 monitor=monitor,
             )
     results = replace(results, warnings=found.warnings + results.warnings)

@@ -28,6 +28,13 @@ def known_median(values: NDArray[Any]) -> float | None:
     return median(known) if len(known) else None
 
 
+def highest(values: NDArray[Any]) -> float:
+    """At least 0. Missing values do not count."""
+    if len(values) <= _FEW:
+        return float(max([0, *values.tolist()]))  # NaN is never the greater.
+    return float(np.fmax.reduce(values, initial=0))
+
+
 def quartiles(values: NDArray[Any]) -> tuple[float, float, float]:
     """As `np.percentile` gives them. Of at least one value, none of which is NaN."""
     ordered = _ordered(values)

@@ -144,11 +144,9 @@ class Kernel(Struct, eq=False, kw_only=True):
 
     @property
     def total_us(self) -> float | None:
-        if not len(self.durations_us):
-            return self.summed_us
-        if len(self.durations_us) < _FEW_LAUNCHES:
-            return float(sum(self.durations_us.tolist()))
-        return float(np.add.reduce(self.durations_us))
+        if (launches := len(self.durations_us)) >= _FEW_LAUNCHES:
+            return float(np.add.reduce(self.durations_us))
+        return sum(self.durations_us.tolist(), 0.0) if launches else self.summed_us
 
     @property
     def is_tested(self) -> bool:

@@ -1,8 +1,14 @@
-"""What this process needs from its host: thread caps, and the folders that ship with the program."""
+"""What this process needs from its host: threads, garbage collection, and the folders that ship with it."""
 
+import gc
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+"""Imports and kernels are many objects and no garbage, which Python would search hundreds of times."""
 _MOST_CORES = 8
 # On a 192-core host polars and OpenBLAS would each start hundreds of threads that nothing here can use.
 _THREAD_CAPS = {"POLARS_MAX_THREADS": str(min(_MOST_CORES, os.cpu_count() or 1)), "OPENBLAS_NUM_THREADS": "1"}
@@ -21,6 +27,20 @@ def cap_threads() -> None:
     """Cap the libraries' thread pools, unless the user has. A command calls it before it imports them."""
     for name in _THREAD_CAPS.keys() - os.environ.keys():
         set_own_variable(name, _THREAD_CAPS[name])
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """For a call of the API. The setting is the whole process's, so it stays where other threads run."""
+    if threading.active_count() > 1:
+        yield
+        return
+    before = gc.get_threshold()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def capped_environment() -> dict[str, str]:

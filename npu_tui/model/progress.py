@@ -1,11 +1,15 @@
 """Progress and cancellation for work that takes a while."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from threading import Event
+from typing import TypeVar
 
 from msgspec import Struct
 
 from npu_tui.model.errors import Cancelled
+
+T = TypeVar("T")
+_ITEMS_BETWEEN_STEPS = 50
 
 Progress = Callable[[str, float | None], None]
 """Called with the stage, and the fraction of it that is done or None where that is unknown."""
@@ -35,6 +39,13 @@ class Monitor(Struct, frozen=True):
         if count == 1:
             return self
         return Monitor(lambda stage, done: self.step(stage, (index + (done or 0)) / count), self.cancel)
+
+    def along(self, items: Sequence[T], stage: str) -> Iterator[T]:
+        """Goes through many small items, with a step now and then."""
+        for index, item in enumerate(items):
+            if index % _ITEMS_BETWEEN_STEPS == _ITEMS_BETWEEN_STEPS - 1:
+                self.step(stage, index / len(items))
+            yield item
 
     def check(self) -> None:
         if self.is_cancelled:

@@ -13,12 +13,14 @@ if TYPE_CHECKING:
 
     import polars as pl
 
+    from npu_tui.model.progress import Monitor
+
 
 class Table(Struct, frozen=True, eq=False):
     """A raw table. `load` gives it with every cell as text, and may read a file to do so."""
 
     title: str
-    load: Callable[[], pl.DataFrame]
+    load: Callable[[Monitor], pl.DataFrame]
 
 
 class Instruction(Struct, frozen=True):

@@ -36,7 +36,6 @@ if TYPE_CHECKING:
 
 WIDE_FROM_COLUMNS = 110
 _LATER_SCREENS = ("npu_tui.ui.screens.collect", "npu_tui.ui.screens.open", "npu_tui.ui.screens.tensors")
-"""Imported after a load, so that neither the load nor the key that opens one waits for it."""
 
 
 class ExplorerApp(Shell, inherit_bindings=False):
@@ -136,9 +135,18 @@ class ExplorerApp(Shell, inherit_bindings=False):
             self.pop_screen()
         self.explorer = ExplorerScreen(session, self.collection)
         self.push_screen(self.explorer)
-        self.threads.start(
-            self, "import", lambda worker: list(map(import_module, _LATER_SCREENS)), lambda _: None
-        )
+        self.after_the_frame(self._prepare_for_keys)
+
+    def _prepare_for_keys(self) -> None:
+        """After a load, so that neither the load nor the key that needs it waits for it."""
+        parse_themes = self.parse_other_themes()
+
+        def prepare(worker: Worker) -> None:
+            for name in _LATER_SCREENS:
+                import_module(name)
+            parse_themes()
+
+        self.threads.start(self, "prepare", prepare, lambda _: None)
 
     def report_error(self, error: NpuTuiError) -> None:
         message = printable(str(error))

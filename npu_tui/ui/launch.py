@@ -1,6 +1,5 @@
 """Runs the explorer on the real terminal, and leaves the terminal and the process clean."""
 
-import gc
 import os
 import signal
 import sys
@@ -9,6 +8,7 @@ from contextlib import suppress
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
 from npu_tui.render.drawing.palette import theme_names
+from npu_tui.ui import garbage
 from npu_tui.ui.app import ExplorerApp
 from npu_tui.ui.internals.driver import SshDriver
 from npu_tui.ui.request import Request
@@ -17,19 +17,6 @@ from npu_tui.ui.settings import load_settings, save_settings
 _SWITCH_INTERVAL_S = 0.0005
 """Each numpy call gives up the GIL, and by default would wait 5 ms to get it back from a loading worker."""
 _WORKERS_STOP_WITHIN_S = 0.3
-_NEVER = 2**30
-
-
-def _shorten_collections() -> None:
-    """A pause to collect garbage delays a key. So a full collection is made only here, before a load.
-
-    It frees the captures that were open before the last, and passes over what the imports made.
-    """
-    if gc.get_freeze_count():
-        gc.collect()
-    else:
-        gc.freeze()
-    gc.set_threshold(3000, 10, _NEVER)
 
 
 def explore(request: Request, *, theme: str | None, ascii_only: bool, mouse: bool) -> int:
@@ -52,7 +39,7 @@ def explore(request: Request, *, theme: str | None, ascii_only: bool, mouse: boo
         request,
         settings,
         ascii_only=ascii_only or not is_unicode,
-        imported=_shorten_collections,
+        imported=garbage.before_a_load,
         driver_class=SshDriver,
     )
     signal.signal(signal.SIGHUP, lambda *_: app.hang_up())

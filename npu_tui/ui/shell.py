@@ -13,6 +13,7 @@ from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.language import tr
 from npu_tui.model.text import printable
 from npu_tui.render.drawing.palette import DEFAULT_THEME, Palette, load_palette, theme_names
+from npu_tui.ui import garbage
 from npu_tui.ui.internals.app import QuietApp
 from npu_tui.ui.internals.screen import QuickScreen
 from npu_tui.ui.pacing import ByteBudget
@@ -22,6 +23,7 @@ from npu_tui.ui.widgets.flat import Flat
 from npu_tui.ui.workers import Workers
 
 EXIT_HANG_UP = 129
+_FRAME_SENT_S = 0.01
 _NO_COLOR = NoColor()
 
 
@@ -83,7 +85,10 @@ class Shell(QuietApp):
             self.screen.refresh()
 
     def post_display_hook(self) -> None:
+        super().post_display_hook()
         self.threads.note_frame()
+        if self._event_loop:
+            self._event_loop.call_later(_FRAME_SENT_S, garbage.between_keys)
 
     def say(self, text: str, role: str = "accent") -> None:
         self.message = (printable(text), role)
@@ -99,7 +104,7 @@ class Shell(QuietApp):
 
     def use_theme(self, name: str) -> None:
         self.theme = self.settings.theme = name
-        save_settings(self.settings)
+        self.after_the_frame(lambda: save_settings(self.settings))
 
     def action_next_theme(self) -> None:
         names = theme_names()

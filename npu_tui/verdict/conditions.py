@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -138,6 +139,7 @@ def parse_condition(written: Any) -> Condition:
     return Group(key == "any", tuple(map(parse_condition, parts)))
 
 
+@lru_cache(maxsize=1024)
 def _from_text(text: str) -> Test:
     if match := _BUSIEST.fullmatch(text):
         return _checked(Test(canonical(match[1]), "==", 1, view="rank"))

@@ -129,8 +129,9 @@ def _checked(rule: Rule, declared: Collection[str]) -> Rule:
     if not rule.id.strip() or printable(rule.id) != rule.id:
         raise ValueError(tr("an id must be printable, and not empty"))
     facts = {*FACTS, *declared}
+    shown = facts.union(WORDS)
     for part in rule.parts:
-        _check_part(part, facts)
+        _check_part(part, facts, shown)
     rule.requires = tuple(map(canonical, rule.requires))
     _check_names(marked("unknown fact {name}"), rule.requires, facts)
     _check_names(marked("unknown ceiling {name}"), [rule.ceiling], [*CEILINGS, ITS_PART])
@@ -144,12 +145,12 @@ def _checked(rule: Rule, declared: Collection[str]) -> Rule:
     return rule
 
 
-def _check_part(part: Rule | Note, facts: set[str]) -> None:
+def _check_part(part: Rule | Note, facts: set[str], shown: set[str]) -> None:
     """Checks the names in it, and turns its conditions from what was written into what can be tested."""
     part.when = parse_condition(part.when)
     part.unless = None if part.unless is None else parse_condition(part.unless)
     _check_names(marked("unknown fact {name}"), tested_facts(part), facts)
-    _check_names(marked("unknown name in braces {name}"), shown_names(part), facts | set(WORDS))
+    _check_names(marked("unknown name in braces {name}"), shown_names(part), shown)
     _check_names(
         marked("unknown lever {name}"),
         (*part.advice, *(part.futile if isinstance(part, Note) else ())),

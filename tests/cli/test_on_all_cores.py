@@ -10,6 +10,7 @@ import pytest
 
 from benchmarks.kernel_inputs import write_launches
 from npu_tui.model import forks
+from npu_tui.model.progress import UNWATCHED
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.opening import read_path
 from sample_data.big import write_op_summary
@@ -94,6 +95,6 @@ def test_every_real_capture_can_be_sent_with_its_raw_tables(shared):
     for path in (*shared.glob("corpus/*__*"), *shared.glob("runs/*-db")):
         for capture in pickle.loads(pickle.dumps(read_path(str(path), ReadContext()))):
             tables = [*capture.tables, *(table for kernel in capture.kernels[:1] for table in kernel.tables)]
-            assert all(table.load().width for table in tables)
+            assert all(table.load(UNWATCHED).width for table in tables)
             sent += 1
     assert sent > 20

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from npu_tui.analysis.run import split_run
 from npu_tui.analysis.stalls import stalled_lines
 from npu_tui.model.errors import InputError
+from npu_tui.model.progress import UNWATCHED
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.opening import read_path
 from npu_tui.service.assess.measure import measure
@@ -92,7 +93,7 @@ def _read(path: Path, chunk_bytes: int) -> list[int]:
             stalled_lines(kernel)
             events += [len(trace.events) for trace in kernel.traces]
             assert all(trace.start <= trace.end for trace in kernel.traces)
-            assert all(table.load() is not None for table in kernel.tables)
+            assert all(table.load(UNWATCHED) is not None for table in kernel.tables)
     return events
 
 

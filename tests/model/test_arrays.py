@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from npu_tui.model.arrays import known_median, median, quartiles, unique
+from npu_tui.model.arrays import highest, known_median, median, quartiles, unique
 
 NUMBERS = st.lists(st.floats(0, 1e9), min_size=1, max_size=70)
 
@@ -13,6 +13,7 @@ def test_they_agree_with_numpy(numbers):
     values = np.array(numbers)
     assert median(values) == known_median(np.append(values, [np.nan, np.inf])) == np.median(values)
     assert quartiles(values) == pytest.approx(np.percentile(values, [25, 50, 75]))
+    assert highest(np.concatenate([[np.nan], values, [np.nan]])) == values.max()
     assert unique(values).tolist() == sorted(set(numbers))
 
 

@@ -5,6 +5,7 @@ from msgspec.structs import astuple
 
 from npu_tui.analysis.run import split_run
 from npu_tui.model.errors import InputError
+from npu_tui.model.progress import UNWATCHED
 from npu_tui.readers.tables import sheets
 from npu_tui.service.assess.measure import measure
 from tests.readers.opening import busy, capture_at, codes, kernel_at, write
@@ -50,7 +51,7 @@ def test_every_header_gives_the_same_step(tmp_path, name, titles, producer):
     assert_is_step(capture)
     assert (capture.producer, capture.kernels[0].blocks, codes(capture)) == (producer, 8, [])
     assert busy(capture.streams) == {"Ascend Hardware": {"Communication": 35, "Stream 2": 40}}
-    assert capture.tables[0].load().height == 4
+    assert capture.tables[0].load(UNWATCHED).height == 4
 
 
 def test_slices_and_batches_are_one_table_and_an_older_export_is_not_added(tmp_path, monkeypatch):

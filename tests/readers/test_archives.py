@@ -11,6 +11,7 @@ import pytest
 
 from npu_tui.model import limits
 from npu_tui.model.errors import InputError
+from npu_tui.model.progress import UNWATCHED
 from npu_tui.service.runs.reading import read_captures
 from npu_tui.service.runs.saved_runs import import_run, open_run
 from tests.readers.opening import codes, write
@@ -46,7 +47,7 @@ def test_an_archive_opens_as_its_folder_does_and_so_does_a_path_inside_it(tmp_pa
     assert durations(path / "pair/after") == durations(path / "pair/after/OpBasicInfo.csv")
     assert durations(path / "pair/after") == {f"{path}/pair/after": 8}
     assert durations(path.parent) == durations(path)
-    assert read_captures(path)[0].kernels[0].tables[1].load().height == 2
+    assert read_captures(path)[0].kernels[0].tables[1].load(UNWATCHED).height == 2
     assert os.listdir(path.parent) == [path.name]
     with pytest.raises(InputError, match="pair/other: the archive has no"):
         read_captures(path / "pair/other")

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
+from npu_tui.model.progress import UNWATCHED
 from npu_tui.readers.kernel.block_rows import is_metric_table, plain_rows, rows_of
 from npu_tui.readers.tables.sheets import read_sheet
 from npu_tui.readers.warning_log import WarningLog
@@ -93,7 +94,7 @@ def test_summary_db_stands_in_for_the_csvs_and_is_left_untouched(tmp_path, packe
     kernel = kernel_at(tmp_path)
     assert measure(kernel).loads[0].busy_pct == pytest.approx({"MTE2": 70, "VECTOR": 30, "SCALAR": 20})
     assert list(kernel.counters.sides[0].metrics["read_hit_rate"]) == [0.25, 0.25]
-    assert kernel.tables[0].load().columns == [*ADD_ROWS[0], "aic_time(us)"]
+    assert kernel.tables[0].load(UNWATCHED).columns == [*ADD_ROWS[0], "aic_time(us)"]
     assert (codes(kernel), {path: path.read_bytes() for path in tmp_path.rglob("*.*")}) == ([], before)
 
 

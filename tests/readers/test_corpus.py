@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from npu_tui.analysis.run import split_run
+from npu_tui.model.progress import UNWATCHED
 from npu_tui.service.assess.measure import measure
 from npu_tui.service.runs.captures import open_captures
 from npu_tui.service.runs.reading import find_captures
@@ -30,7 +31,9 @@ def test_every_folder_opens_and_every_table_loads(corpus):
     for capture in open_captures(corpus):
         assert "file_unreadable" not in [warning.code for warning in capture.warnings], capture.path
         for kernel in capture.kernels[:3]:
-            assert all(table.load().width for table in (*capture.tables, *measure(kernel).kernel.tables)[:9])
+            assert all(
+                table.load(UNWATCHED).width for table in (*capture.tables, *measure(kernel).kernel.tables)[:9]
+            )
 
 
 def test_any_file_leads_to_its_capture(corpus):

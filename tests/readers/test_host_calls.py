@@ -10,7 +10,7 @@ from npu_tui.analysis.application.totals import by_caller
 from npu_tui.analysis.run import split_capture
 from npu_tui.model.application import NO_TIME, UNKNOWN
 from npu_tui.model.errors import InputError
-from npu_tui.model.progress import Monitor
+from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.readers.application import database_tables, trace_file
 from npu_tui.readers.chrome.arguments import event_arguments
 from npu_tui.readers.context import ReadContext
@@ -84,7 +84,7 @@ def test_every_export_gives_the_same_step(tmp_path, export):
         {"MTE2": 50},
         1800,
     )
-    assert capture.tables[0].load().height == 4
+    assert capture.tables[0].load(UNWATCHED).height == 4
 
 
 @pytest.mark.parametrize("chunk_bytes", [100, 1000, 10**6])

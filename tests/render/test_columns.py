@@ -1,5 +1,6 @@
 import pytest
 
+from npu_tui.model.progress import UNWATCHED
 from npu_tui.render.kernel.glossary import explain_column
 from npu_tui.service.runs.captures import open_captures
 
@@ -44,6 +45,6 @@ def test_every_column_of_every_capture_is_explained(source, request):
     tables = [
         table for capture in captures for each in (capture, *capture.kernels[:1]) for table in each.tables
     ]
-    names = {name for table in tables for name in table.load().columns}
+    names = {name for table in tables for name in table.load(UNWATCHED).columns}
     assert len(names) > 100
     assert [name for name in names if not explain_column(name)] == []

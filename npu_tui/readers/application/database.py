@@ -17,7 +17,7 @@ from npu_tui.model.chips import find_chip
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
 from npu_tui.model.language import tr
-from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.model.progress import Monitor
 from npu_tui.model.tables import Table
 from npu_tui.model.text import printable
 from npu_tui.readers.application.collectives import CallSummary, CallTimes, CollectiveSummary, LinkUse
@@ -169,8 +169,8 @@ def database_table(file: DataFile) -> Table:
     return Table(printable(file.name), partial(_tasks_as_text, file))
 
 
-def _tasks_as_text(file: DataFile) -> Any:
-    with open_tables(file, UNWATCHED) as tables:
+def _tasks_as_text(file: DataFile, monitor: Monitor) -> Any:
+    with open_tables(file, monitor) as tables:
         tasks = database_tasks(tables, WarningLog())
     if tasks is None:
         raise InputError(file.path, tr("lists no task with a name and a duration"))
@@ -181,7 +181,7 @@ def _tasks_as_text(file: DataFile) -> Any:
     starts = [""] * len(tasks) if tasks.start_ns is None else tasks.start_ns.tolist()
     rows = zip(tasks.head.tolist(), starts, *columns, strict=True)
     header = [*TaskHead._fields, "start_ns", *figures]
-    return text_table(file.name, header, [(*tasks.heads[head], *rest) for head, *rest in rows]).load()
+    return text_table(file.name, header, [(*tasks.heads[head], *rest) for head, *rest in rows]).load(monitor)
 
 
 def read_analysis(file: DataFile, monitor: Monitor, log: WarningLog) -> tuple[StepSums, CollectiveSummary]:

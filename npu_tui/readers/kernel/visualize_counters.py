@@ -116,7 +116,7 @@ _PIPES_OF = {"cube": ("MTE1", "MTE2", "MTE3", "FIXP", "SCALAR"), "vect": ("MTE2"
 
 
 def _with_ratios(values: dict[str, float]) -> dict[str, float]:
-    cycles = {name for name in values if name.endswith("_cycles") and name != "total_cycles"}
+    cycles = [name for name in values if name.endswith("_cycles") and name != "total_cycles"]
     total = values.get("total_cycles")
     ratios = {name.replace("_cycles", "_ratio"): values[name] / total for name in cycles if total}
     return {name: value for name, value in values.items() if name not in cycles} | ratios

@@ -103,10 +103,11 @@ class Sheet:
         )
         return InputError(self.file.path, reason)
 
-    def frame(self) -> pl.DataFrame:
+    def frame(self, monitor: Monitor) -> pl.DataFrame:
         """Every cell as it was written, under its title."""
         import polars as pl
 
+        monitor.check()
         return pl.DataFrame({self._titles[name]: _series(cells) for name, cells in self._columns.items()})
 
     def table(self, title: str | None = None) -> Table:
@@ -144,9 +145,11 @@ def read_sheet(file: DataFile, is_header: IsHeader, *, first_is_free_text: bool 
     return Sheet(file, next(read_cells(file, is_header, limits.TABLE_BYTES, first_is_free_text)))
 
 
-def read_batches(file: DataFile, is_header: IsHeader, monitor: Monitor) -> Iterator[Sheet]:
+def read_batches(
+    file: DataFile, is_header: IsHeader, monitor: Monitor, *, first_is_free_text: bool = False
+) -> Iterator[Sheet]:
     """A long table in runs of rows, since its cells as text take several times its size."""
-    for index, cells in enumerate(read_cells(file, is_header, BATCH_BYTES)):
+    for index, cells in enumerate(read_cells(file, is_header, BATCH_BYTES, first_is_free_text)):
         monitor.step(tr("Reading {file}", file=file.name), min(1.0, index * BATCH_BYTES / file.size))
         yield Sheet(file, cells)
 
@@ -156,11 +159,13 @@ def table_on_demand(file: DataFile, is_header: IsHeader, *, first_is_free_text: 
     return Table(printable(file.name), partial(_load_table, file, is_header, first_is_free_text))
 
 
-def _load_table(file: DataFile, is_header: IsHeader, first_is_free_text: bool) -> pl.DataFrame:
+def _load_table(
+    file: DataFile, is_header: IsHeader, first_is_free_text: bool, monitor: Monitor
+) -> pl.DataFrame:
     import polars as pl
 
-    batches = read_cells(file, is_header, BATCH_BYTES, first_is_free_text)
-    return pl.concat([Sheet(file, cells).frame() for cells in batches], rechunk=True)
+    sheets = read_batches(file, is_header, monitor, first_is_free_text=first_is_free_text)
+    return pl.concat([sheet.frame(monitor) for sheet in sheets], rechunk=True)
 
 
 def text_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
@@ -168,15 +173,15 @@ def text_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object
     return Table(printable(title), partial(_text_frame, header, rows))
 
 
-def _text_frame(header: Sequence[str], rows: Sequence[Sequence[object]]) -> pl.DataFrame:
+def _text_frame(header: Sequence[str], rows: Sequence[Sequence[object]], monitor: Monitor) -> pl.DataFrame:
     import polars as pl
 
-    columns = {
-        printable(name): [
+    columns = {}
+    for at, name in enumerate(header):
+        monitor.step(tr("Reading the table"), at / len(header))
+        columns[printable(name)] = [
             printable(str(row[at])) if at < len(row) and row[at] is not None else None for row in rows
         ]
-        for at, name in enumerate(header)
-    }
     return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
 
 

@@ -9,6 +9,7 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderR
 from rich.padding import Padding
 from rich.panel import Panel
 from rich.rule import Rule
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -112,13 +113,24 @@ def _labels_once(fields: Fields) -> Iterator[tuple[Words, Words]]:
         previous = label
 
 
-def _hanging(rows: Iterable[tuple[Words, Words]], palette: Palette) -> Table:
-    table = Table.grid(padding=(0, 1))
-    table.add_column(no_wrap=True)
-    table.add_column(overflow="fold")
-    for lead, text in rows:
-        table.add_row(styled(lead, palette), styled(text, palette))
-    return table
+def _hanging(rows: Iterable[tuple[Words, Words]], palette: Palette) -> RenderableType:
+    return _Hanging([(styled(lead, palette), styled(text, palette)) for lead, text in rows])
+
+
+class _Hanging(Struct):
+    """Texts that wrap beside their leads. A table of two columns takes three times as long to lay out."""
+
+    rows: list[tuple[Text, Text]]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        indent = 1 + max((lead.cell_len for lead, _ in self.rows), default=0)
+        for lead, text in self.rows:
+            yield from lead.render(console)
+            gap = indent - lead.cell_len
+            for line in text.wrap(console, max(1, options.max_width - indent)):
+                yield Segment(" " * gap)
+                yield from line.render(console, end="\n")
+                gap = indent
 
 
 def _code(code: Code, palette: Palette) -> Text:

@@ -3,6 +3,8 @@
 from msgspec import Struct
 
 from npu_tui.analysis.compare.judgement import RunDecision
+from npu_tui.model.language import tr
+from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.service.compare.cell_judge import CellComparison
 from npu_tui.service.compare.promises import ceiling_of, is_promise
 from npu_tui.service.compare.table import ResultRow, Results
@@ -39,11 +41,13 @@ def is_history(results: Results) -> bool:
     return len({each.kernel for each in timed}) == 1 or all(run.recipe for run in runs)
 
 
-def history_of(results: Results, case: str) -> list[HistoryStep]:
+def history_of(results: Results, case: str, monitor: Monitor = UNWATCHED) -> list[HistoryStep]:
     """The rows must be in the order of their runs."""
     steps = []
     kept: ResultRow | None = None
-    for row in [each for each in results.rows if each.case == case]:
+    rows = [each for each in results.rows if each.case == case]
+    for index, row in enumerate(rows):
+        monitor.step(tr("Comparing"), index / len(rows))
         if row.timed is None or kept is None or kept.timed is None:
             steps.append(HistoryStep(row))
             if row.timed:

@@ -23,7 +23,7 @@ from npu_tui.analysis.compare.repeats import pool_repeats
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import UsageError
 from npu_tui.model.language import tr
-from npu_tui.model.progress import Monitor
+from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.secrets import masked_recipe
 from npu_tui.readers.discovery.layout import MADE_BY_PROFILER
 from npu_tui.service.compare.swept_drift import SweptDrifts
@@ -126,6 +126,7 @@ def measure_run(
     *,
     one_build: bool = False,
     whole_run: bool = False,
+    monitor: Monitor = UNWATCHED,
 ) -> OpenRun:
     """Of the kernel with this name, or of all. With `one_build`, every capture is a repeat of one case.
 
@@ -147,7 +148,8 @@ def measure_run(
                 faults.setdefault(case, fault)
             setup = _setup(own, capture, own_case)
             recording = recording_of(capture, steps[capture], case, f"{index}/{repeat}", setup)
-            for pool in pool_launches(_as_chosen([each for _, each in held])):
+            pools = pool_launches(_as_chosen([each for _, each in held]))
+            for pool in monitor.along(pools, tr("Comparing")):
                 in_each_call = may_be_work(pool[0], capture)
                 measured, typical = measure_launches(pool, recording, len(launches), may_be_work=in_each_call)
                 kernels.append(measured)

@@ -13,6 +13,7 @@ from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.service.compare.cell_judge import CellJudge
 from npu_tui.service.compare.cells import Timed, case_doubts, time_cases
+from npu_tui.service.compare.history import history_of, is_history
 from npu_tui.service.compare.opening import Opened, measure_run, open_repeats
 from npu_tui.service.compare.ranking import CaseRanking, standings_of
 from npu_tui.service.compare.swept_drift import SweptDrifts
@@ -34,6 +35,7 @@ def build_results(
     soc: str | None = None,
     per_launch: bool = False,
     whole_run: bool = False,
+    history: bool = False,
     known: Known | None = None,
     monitor: Monitor = UNWATCHED,
 ) -> Results:
@@ -70,7 +72,7 @@ def build_results(
             other="'{case}/{variant}'",
         )
         warnings.insert(0, CaptureWarning("cases_unknown", message))
-    return Results(
+    results = Results(
         rows=tuple(ranked[entry] for entry in entries),
         standings=standings_of(rankings),
         reference=reference,
@@ -79,6 +81,10 @@ def build_results(
         is_mixed=any(ranking.is_mixed for ranking in rankings),
         warnings=tuple(dict.fromkeys(warnings)),
     )
+    if history or is_history(results):
+        for case in results.cases:
+            history_of(results, case, monitor)  # The judge keeps its answers for whoever shows them.
+    return results
 
 
 def _read(
@@ -98,10 +104,9 @@ def _read(
     key = kernel, *(run.id if isinstance(run, SavedRun) else run for run in entry.runs)
     if key not in known:
         try:
-            known[key] = time_cases(
-                measure_run(open_repeats(entry.runs, soc, monitor), kernel, drifts, whole_run=whole_run),
-                monitor,
-            )
+            repeats = open_repeats(entry.runs, soc, monitor)
+            run = measure_run(repeats, kernel, drifts, whole_run=whole_run, monitor=monitor)
+            known[key] = time_cases(run, monitor)
         except (InputError, UsageError) as error:
             known[key] = str(error)
     timed = _of_case(known[key], entry)

@@ -61,7 +61,9 @@ def compare(
     def measured(which: Which, source: Comparable, name: str) -> OpenRun:
         repeats = open_repeats(source, soc, monitor)
         try:
-            return measure_run(repeats, name, drifts, one_build=one_build, whole_run=whole_run)
+            return measure_run(
+                repeats, name, drifts, one_build=one_build, whole_run=whole_run, monitor=monitor
+            )
         except UsageError as error:
             if which == "baseline":
                 raise UsageError(tr("in the baseline: {error}", error=error)) from error

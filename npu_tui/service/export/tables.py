@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -125,9 +126,17 @@ def counter_frames(kernels: Sequence[tuple[Capture, Kernel]], monitor: Monitor) 
     for index, (capture, kernel) in enumerate(kernels):
         monitor.step(tr("Writing counters"), index / len(kernels))
         if counters := kernel.counters:
-            sides = (_side_columns(capture, kernel, counters, side) for side in counters.sides)
-            parts += [pl.DataFrame(columns, nan_to_null=True) for columns in sides]
-    yield pl.concat(parts, how="diagonal_relaxed")
+            parts += [_side_columns(capture, kernel, counters, side) for side in counters.sides]
+    names = dict.fromkeys(chain.from_iterable(parts))
+    yield pl.DataFrame({name: _whole_column(name, parts) for name in names}, nan_to_null=True)
+
+
+def _whole_column(name: str, parts: Sequence[dict[str, Any]]) -> Any:
+    """The lists, of texts and flags, are in every part. A counter may be missing from some."""
+    if isinstance(parts[0].get(name), list):
+        return list(chain.from_iterable(part[name] for part in parts))
+    missing = np.full(max(len(part["row"]) for part in parts), np.nan)
+    return np.concatenate([part[name] if name in part else missing[: len(part["row"])] for part in parts])
 
 
 def write_table(frames: Iterable[pl.DataFrame], format: str, path: Path) -> int:

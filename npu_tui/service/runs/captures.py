@@ -4,12 +4,14 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 
 from msgspec.structs import replace
 
 from npu_tui.analysis.launch_groups import short_label
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import InputError, UsageError
+from npu_tui.model.forks import in_order
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import first_few
@@ -81,7 +83,10 @@ def open_described(
     `compute_only` and `comm_only` are the runs of an MC² kernel's halves.
     """
     opener = partial(open_captures, soc=soc, use_cache=use_cache, monitor=monitor)
-    captures = tuple(each for path in paths for each in opener(path))
+    opened = in_order(
+        lambda index, own: opener(paths[index], monitor=own), len(paths), tr("Opening"), monitor
+    )
+    captures = tuple(chain.from_iterable(opened))
     if whole_run:
         from npu_tui.analysis.benchmark.roles import as_whole_runs
 

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from npu_tui.analysis.compare import attached
 from npu_tui.model.errors import InputError, UsageError
+from npu_tui.model.forks import in_order
 from npu_tui.model.language import in_english, tr, trn
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.model.text import first_few, printable
@@ -109,9 +110,11 @@ def open_run(
     warnings += tuple(_packers_notes(run))
 
     def read(chip: str | None) -> tuple[Capture, ...]:
+        def read_path(index: int, monitor: Monitor) -> tuple[Capture, ...]:
+            return read_captures(paths[index], soc=chip, use_cache=use_cache, monitor=monitor)
+
         captures: dict[str, Capture] = {}
-        for path in paths:
-            found = read_captures(path, soc=chip, use_cache=use_cache, monitor=monitor)
+        for found in in_order(read_path, len(paths), tr("Opening"), monitor):
             captures |= {capture.path: capture for capture in found}
         # Among linked data there may be other captures, which are no part of this run.
         own = [captures[path] for path in paths if run.linked and path in captures]

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, cast
 
+from textual import constants
 from textual._ansi_sequences import SYNC_END, SYNC_START
 from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
@@ -77,11 +78,12 @@ class SshDriver(LinuxDriver):
         parser = XTermParser(self._debug)
         # Ignoring bad bytes would turn the rest of a mouse report into keys.
         decode = codecs.getincrementaldecoder("utf-8")(errors="replace").decode
+        data: bytes | None = None
         while not self.exit_event.is_set():
+            # What came last may have ended in Esc, which is a key unless more follows at once.
+            wait_s = constants.ESCAPE_DELAY if data else _POLL_S
             try:
-                data = (
-                    os.read(self.fileno, 4096) if select.select([self.fileno], [], [], _POLL_S)[0] else None
-                )
+                data = os.read(self.fileno, 4096) if select.select([self.fileno], [], [], wait_s)[0] else None
             except BlockingIOError:
                 continue
             except OSError:

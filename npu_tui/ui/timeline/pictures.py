@@ -42,15 +42,20 @@ class Pictures:
     def __init__(self, state: TimelineState) -> None:
         self._state = state
         self._view: object = None
+        self._spotlight = state.spotlight
         self._drawn: dict[Line, Cells] = {}
+        self._undimmed: dict[Line, tuple[Glyphs, Events]] = {}
+        """Of plain lanes. It serves every spotlight."""
         self._inks: dict[str, int] = {}
         """By task label, in the order in which they were first seen."""
 
     def of(self, lines: Sequence[Line]) -> dict[Line, Cells]:
         state = self._state
-        view = (state.start, state.length, state.width, state.spotlight, state.idle, state.rows_per_line)
+        view = (state.start, state.length, state.width, state.idle, state.rows_per_line)
         if view != self._view:
-            self._view, self._drawn = view, {}
+            self._view, self._undimmed, self._drawn = view, {}, {}
+        if state.spotlight is not self._spotlight:
+            self._spotlight, self._drawn = state.spotlight, {}
         alike = defaultdict(list)
         for line in lines:
             if line not in self._drawn:
@@ -86,10 +91,15 @@ class Pictures:
         return Cells(glyphs, _lane_looks(lines, glyphs))
 
     def _lanes(self, track: Track, lines: Sequence[Line], cells: TimeCells) -> Cells:
-        shown = [row.shown_lane for (row,) in lines]
-        glyphs = lanes.lane_glyphs(track.trace, shown, cells, [self._span(row) for (row,) in lines])
+        if new := [line for line in lines if line not in self._undimmed]:
+            shown = [row.shown_lane for (row,) in new]
+            drawn = lanes.lane_glyphs(track.trace, shown, cells, [self._span(row) for (row,) in new])
+            self._undimmed |= zip(
+                new, zip(drawn, _sampled_events(track, shown, cells), strict=True), strict=True
+            )
+        glyphs = np.array([self._undimmed[line][0] for line in lines])
         self._dim(glyphs, lines, cells)
-        return self._named(track, lines, glyphs, _sampled_events(track, shown, cells))
+        return self._named(track, lines, glyphs, np.array([self._undimmed[line][1] for line in lines]))
 
     def _levels(self, track: Track, lines: Sequence[Line], cells: TimeCells) -> Cells:
         """Where a row has several levels, each cell shows the busiest."""

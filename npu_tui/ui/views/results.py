@@ -255,8 +255,9 @@ class ResultsView(View):
     def action_table(self) -> None:
         if self._grid.display or not self._rows:
             raise SkipAction
-        self._comparison = None
-        show_blocks(self._pane, self._plots)
+        if self._comparison is not None:
+            self._comparison = None
+            show_blocks(self._pane, self._plots)
         self._turn_to(self._grid)
 
     def action_reference(self) -> None:

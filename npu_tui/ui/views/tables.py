@@ -11,6 +11,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from npu_tui.model.language import marked, tr
+from npu_tui.model.progress import Monitor
 from npu_tui.model.tables import Table
 from npu_tui.model.text import printable
 from npu_tui.render.drawing.palette import Palette
@@ -58,12 +59,12 @@ class FrameListing(Listing):
         width = min(_WIDEST, max(longest, *map(cell_len, sample), cell_len(series.name) + 1))
         return Column(series.name, width, draw, help=explain_column(series.name), right=is_numeric)
 
-    def order(self, column: int, reverse: bool, palette: Palette) -> Order:
+    def order(self, column: int, reverse: bool, palette: Palette, monitor: Monitor) -> Order:
         series, is_numeric = self._frame.to_series(column), self.columns[column].right
         keys = series.cast(float, strict=False).fill_nan(None) if is_numeric else series
         return keys.arg_sort(descending=is_numeric != reverse, nulls_last=True).to_numpy().astype(np.intp)
 
-    def matching(self, words: str, palette: Palette) -> NDArray[np.bool_]:
+    def matching(self, words: str, palette: Palette, monitor: Monitor) -> NDArray[np.bool_]:
         import polars as pl
 
         columns = [pl.nth(index) for index in range(self._frame.width)]
@@ -134,7 +135,7 @@ class TablesView(View):
             self.app.threads.start(
                 self,
                 "table",
-                lambda worker: FrameListing(tables[at].load()),
+                lambda worker: FrameListing(tables[at].load(worker.monitor)),
                 self._grid.show,
                 label=tr("Reading the table"),
                 failed=lambda error: self._grid.show(Listing((), 0, printable(str(error)))),

@@ -70,6 +70,8 @@ class TimelineView(Inspector):
         """Where each step of a chain began."""
         self._explains: str | None = None
         self._change = ""
+        self._path: tuple[CriticalPath | None, Spotlight | None] | None = None
+        """Of the trace that is shown, once it was found."""
 
     def compose(self) -> ComposeResult:
         yield from (self.timeline, self.details, self._absent)
@@ -91,6 +93,7 @@ class TimelineView(Inspector):
             reason = _NO_STREAMS if self.subject.capture.is_application else _NO_TIMELINE
             self._absent.show_message(f"\n{tr(reason)}")
         elif trace is not self.trace:
+            self._path = None
             self.timeline.show(self._first_state(trace))
             self.details.state, self._matches = self.state, None
             self.details.remove_class("sourced")
@@ -239,6 +242,7 @@ class TimelineView(Inspector):
 
         def found(result: tuple[CriticalPath | None, Spotlight | None]) -> None:
             path, spotlight = result
+            self._path = result if trace is self.trace else None
             self.light(spotlight)
             if path and path.cores and self.state.row.core.name not in path.cores:
                 self.locate(Location("timeline", core=path.cores[0]))
@@ -252,6 +256,9 @@ class TimelineView(Inspector):
 
         if self._explains == ("path" if trace.dependencies else "loop"):
             self._close_explanation()
+        elif self._path:
+            self.app.threads.drop(self, "explain")
+            found(self._path)
         elif trace.dependencies:
             self.app.threads.start(self, "explain", find, found, label=tr("Finding the path"))
         else:

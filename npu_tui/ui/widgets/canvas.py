@@ -94,12 +94,23 @@ class Canvas(Flat):
         if isinstance(text, Text):
             base += self.app.console.get_style(text.style) if text.style else None
             if text.spans:
-                parts, padding = (
-                    Segment.apply_style(text.render(self.app.console), base),
-                    Segment(" " * spare, base),
-                )
+                parts, padding = self._styled_parts(text, base), Segment(" " * spare, base)
                 return [padding, *parts] if right else [*parts, padding]
         return [Segment(" " * spare + str(text) if right else str(text) + " " * spare, base)]
+
+    def _styled_parts(self, text: Text, base: Style) -> list[Segment]:
+        """Spans nearly always follow one another. Rich takes three times as long, to allow for overlaps."""
+        console, plain, parts, done = self.app.console, text.plain, [], 0
+        for start, end, style in text.spans:
+            if start < done:
+                return list(Segment.apply_style(text.render(console), base))
+            if start > done:
+                parts.append(Segment(plain[done:start], base))
+            parts.append(Segment(plain[start:end], base + console.get_style(style)))
+            done = end
+        if done < len(plain):
+            parts.append(Segment(plain[done:], base))
+        return parts
 
     def scroll_bar(self, top: int, total: int, height: int) -> list[Strip]:
         """A column of cells, blank if everything fits."""
@@ -114,7 +125,7 @@ class Canvas(Flat):
 
     def on_focus(self) -> None:
         if self._drawn_for != (self.size, self.rich_style, self.is_focused):
-            self.repaint()
+            Canvas.repaint(self)  # What a subclass keeps of its lines still holds.
 
     def on_blur(self) -> None:
         self.on_focus()

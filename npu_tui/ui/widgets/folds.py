@@ -1,6 +1,6 @@
 """A grid of a breakdown, whose rows unfold into their parts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Generic
@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from rich.text import Text
 
-from npu_tui.model.errors import Cancelled
 from npu_tui.model.language import tr
+from npu_tui.model.progress import Monitor
 from npu_tui.model.text import natural_key
 from npu_tui.model.units import microseconds
 from npu_tui.render.application.breakdown import Breakdown, Heading, Item
@@ -24,7 +24,6 @@ from npu_tui.ui.widgets.listing import Cell, Column, Listing, Order, shortened
 from npu_tui.ui.workers import Worker
 
 _PREPARED_FROM_ROWS = 2000
-_ROWS_BETWEEN_PAUSES = 50
 _METER_TEXT = 6
 _MARK_WIDTH = 2
 _NARROW_BELOW = 110
@@ -35,23 +34,11 @@ def _searched(heading: Heading[Item], item: Item) -> str:
     return (heading.search(item) if heading.search else plain(heading.cell(item))).lower()
 
 
-def _paced(items: Sequence[Item], worker: Worker | None) -> Iterator[Item]:
-    """A worker that reports progress gives way to keys."""
-    for place, item in enumerate(items):
-        if worker and not place % _ROWS_BETWEEN_PAUSES:
-            if worker.cancel.is_set():
-                raise Cancelled
-            worker.monitor.step(worker.stage, place / len(items))
-        yield item
-
-
-def _sort_keys(
-    heading: Heading[Item], items: Sequence[Item], worker: Worker | None = None
-) -> NDArray[np.float64]:
+def _sort_keys(heading: Heading[Item], items: Iterable[Item]) -> NDArray[np.float64]:
     """The lowest goes first: the largest number, or the first text. Missing values are NaN."""
     if heading.number:
-        return -np.array([heading.number(item) for item in _paced(items, worker)], np.float64)
-    texts = [natural_key(plain(heading.cell(item)).lower()) for item in _paced(items, worker)]
+        return -np.array([heading.number(item) for item in items], np.float64)
+    texts = [natural_key(plain(heading.cell(item)).lower()) for item in items]
     return np.argsort(sorted(range(len(texts)), key=texts.__getitem__)).astype(np.float64)
 
 
@@ -124,14 +111,16 @@ class FoldListing(Listing, Generic[Item]):
     def prepare(self, worker: Worker) -> None:
         """Does ahead of time what would make the first sort of a long list slow."""
         for column, _ in sorted(enumerate(self.breakdown.headings), key=lambda each: each[1].costly):
-            self.sort_items(column, worker)
+            self.sort_items(column, worker.monitor)
 
     def is_sorted(self, column: int) -> bool:
         return (column, True) in self._orders
 
-    def sort_items(self, column: int, worker: Worker | None = None) -> None:
+    def sort_items(self, column: int, monitor: Monitor) -> None:
         if not self.is_sorted(column):
-            keys = _sort_keys(self.breakdown.headings[column], self.breakdown.items, worker)
+            keys = _sort_keys(
+                self.breakdown.headings[column], monitor.along(self.breakdown.items, tr("Sorting"))
+            )
             for reverse in (False, True):
                 self._orders[column, reverse] = _in_order(keys, reverse=reverse)
 
@@ -139,8 +128,8 @@ class FoldListing(Listing, Generic[Item]):
         parts = {row: np.array(self._parts[row]) for row in self._unfolded}
         return self._with_parts(np.arange(len(self.breakdown.items)), parts)
 
-    def order(self, column: int, reverse: bool, palette: Palette) -> Order:
-        self.sort_items(column)
+    def order(self, column: int, reverse: bool, palette: Palette, monitor: Monitor) -> Order:
+        self.sort_items(column, monitor)
         heading, parts = self.breakdown.headings[column], {}
         for row in set(self._unfolded):
             keys = _sort_keys(heading, [self.rows[part] for part in self._parts[row]])
@@ -153,12 +142,12 @@ class FoldListing(Listing, Generic[Item]):
             items = np.insert(items, np.flatnonzero(items == row)[0] + 1, own)
         return items
 
-    def matching(self, words: str, palette: Palette) -> NDArray[np.bool_]:
+    def matching(self, words: str, palette: Palette, monitor: Monitor) -> NDArray[np.bool_]:
         """A part has its item's words too. In a long list, columns that are slow to fill are not searched."""
         is_long = self.count >= _PREPARED_FROM_ROWS
         headings = [each for each in self.breakdown.headings if not (is_long and each.number)]
         texts = list(self._texts)
-        for row in range(len(texts), self.count):
+        for row in monitor.along(range(len(texts), self.count), tr("Sorting")):
             inherited = texts[self._parents[row]] if row in self._parents else ""
             texts.append(" ".join([inherited, *(_searched(each, self.rows[row]) for each in headings)]))
         self._texts, wanted = texts, words.lower().split()
@@ -219,8 +208,13 @@ class FoldGrid(Grid):
 
         # Two threads would each run at half speed, so the other columns wait.
         self.app.threads.drop(self, "prepare")
-        work = partial(listing.sort_items, column)
-        self.app.threads.start(self, "arrange", work, arrange, label=tr("Sorting"))
+        self.app.threads.start(
+            self,
+            "arrange",
+            lambda worker: listing.sort_items(column, worker.monitor),
+            arrange,
+            label=tr("Sorting"),
+        )
 
     def action_fold(self) -> None:
         if self.row is not None:

@@ -22,6 +22,7 @@ from npu_tui.ui.widgets.canvas import Canvas, scrolled
 from npu_tui.ui.widgets.dialogs import Prompt
 from npu_tui.ui.widgets.grid_report import grid_blocks
 from npu_tui.ui.widgets.listing import Cell, Listing, Order
+from npu_tui.ui.workers import Worker
 
 _LEAST_OF_A_TEXT = 7
 """Cells. A figure before a bar stays whole in them."""
@@ -256,11 +257,11 @@ class Grid(Canvas, can_focus=True):
     def _arrange(self, *, stay: bool = False, on_row: int | None = None) -> None:
         listing, sorting, words, palette = self.listing, self._sorted, self._words, self.palette
 
-        def arrange(worker: object) -> tuple[Order, str]:
-            order = listing.order(*sorting, palette) if sorting else listing.plain_order()
+        def arrange(worker: Worker) -> tuple[Order, str]:
+            order = listing.order(*sorting, palette, worker.monitor) if sorting else listing.plain_order()
             if not words:
                 return order, ""
-            order = order[listing.matching(words, palette)[order]]
+            order = order[listing.matching(words, palette, worker.monitor)[order]]
             return order, listing.summary(order)
 
         def arranged(result: tuple[Order, str]) -> None:

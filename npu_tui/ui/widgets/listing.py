@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from rich.text import Text
 
+from npu_tui.model.language import tr
+from npu_tui.model.progress import Monitor
 from npu_tui.model.text import natural_key
 from npu_tui.render.document.blocks import Meter, Words
 from npu_tui.render.drawing.palette import Palette
@@ -60,10 +62,10 @@ class Listing:
         """What the rows that a filter keeps add up to."""
         return ""
 
-    def order(self, column: int, reverse: bool, palette: Palette) -> Order:
+    def order(self, column: int, reverse: bool, palette: Palette, monitor: Monitor) -> Order:
         """Numbers start with the largest, text with the first. Missing values come last either way."""
         value = self.columns[column].value or (lambda row: self.text(row, column, palette))
-        values = [value(row) for row in range(self.count)]
+        values = [value(row) for row in monitor.along(range(self.count), tr("Sorting"))]
         known = [row for row, each in enumerate(values) if each is not None and each == each]
         known.sort(
             key=lambda row: natural_key(each.lower()) if isinstance(each := values[row], str) else -each,
@@ -71,12 +73,12 @@ class Listing:
         )
         return np.array([*known, *sorted(set(range(self.count)) - set(known))], np.intp)
 
-    def matching(self, words: str, palette: Palette) -> NDArray[np.bool_]:
+    def matching(self, words: str, palette: Palette, monitor: Monitor) -> NDArray[np.bool_]:
         """The rows that hold every word, in any case."""
         wanted, columns = words.lower().split(), range(len(self.columns))
         lines = (
             " ".join(self.text(row, column, palette) for column in columns).lower()
-            for row in range(self.count)
+            for row in monitor.along(range(self.count), tr("Sorting"))
         )
         return np.fromiter((all(word in line for word in wanted) for line in lines), bool, self.count)
 
