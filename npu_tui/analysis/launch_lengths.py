@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from npu_tui.model.arrays import median
+from npu_tui.model.arrays import highest, median
 from npu_tui.model.capture import Kernel
 from npu_tui.model.counters import Values
 from npu_tui.model.language import tr
@@ -25,7 +25,7 @@ _JITTER_US = 3
 
 def stalled_launches(durations_us: Values) -> Values:
     """The durations of the few launches that take far longer than the others."""
-    if len(durations_us) < 3 or durations_us.max() < _STALL_US:
+    if len(durations_us) < 3 or highest(durations_us) < _STALL_US:
         return durations_us[:0]
     usual_us = median(durations_us)
     stalled = durations_us[durations_us > max(_STALL_RATIO * usual_us, usual_us + _STALL_US)]

@@ -24,7 +24,7 @@ class Monitor(Struct, frozen=True):
     progress: Progress | None = None
     cancel: CancelToken | None = None
     meanwhile: Callable[[], object] = lambda: None
-    """What the caller can get done while other cores read a big file. It may be called again."""
+    """What the caller can get done while other processes read a big trace, if they do."""
 
     @property
     def is_cancelled(self) -> bool:

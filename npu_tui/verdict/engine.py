@@ -61,7 +61,7 @@ def judge(rules: Rules, evidence: Evidence, chip: Chip | None = None, *, advised
 
 
 def has_finding(rules: Rules, evidence: Evidence, chip: Chip | None, at_least: Severity) -> bool:
-    """Whether `judge` gives one that is so severe."""
+    """Whether `judge` gives a kernel one that is so severe."""
     # Most kernels of a model are too short to matter to it, which leaves few rules to ask.
     able = _rules_reaching(rules, at_least, worst_severity(evidence))
     if not any(_may_fire(rule, evidence) for rule in able):
@@ -77,7 +77,8 @@ def _rules_reaching(rules: Rules, at_least: Severity, by_gain: Severity) -> list
     reaching: set[str] = set(severities_from(at_least))
     if by_gain in reaching:
         reaching.add("by gain")
-    return [rule for rule in rules.rules if any(part.severity in reaching for part in rule.parts)]
+    of_kernels = [rule for rule in rules.rules if rule.scope != "run"]
+    return [rule for rule in of_kernels if any(part.severity in reaching for part in rule.parts)]
 
 
 def _may_fire(rule: Rule, evidence: Evidence) -> bool:

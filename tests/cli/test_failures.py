@@ -1,7 +1,9 @@
 """What the process does when its surroundings fail it. Status 1 is for the gates alone."""
 
+import json
 import os
 import resource
+import shutil
 import subprocess
 import sys
 
@@ -62,3 +64,19 @@ def test_a_library_that_memory_cannot_hold_is_no_fault_of_ours(monkeypatch, caps
 def test_closed_output_is_no_crash(samples):
     command = ["sh", "-c", '"$0" -m npu_tui report "$1" >&- 2>&-', sys.executable, samples / "simulator-add"]
     assert subprocess.run(command).returncode == 0
+
+
+@pytest.mark.parametrize(("gate", "status"), [("critical", 0), ("light", 1), ("no such level", 2)])
+def test_the_process_ends_with_its_status_all_its_output_and_nothing_left_over(
+    samples, tmp_path, gate, status
+):
+    archive = shutil.make_archive(tmp_path / "capture", "gztar", samples / "matmul-near-limit")
+    (temporary := tmp_path / "temporary").mkdir()
+    ended = run(
+        *("report", archive, "--format", "json", "--fail-on", gate),
+        stdout=subprocess.PIPE,
+        env={**os.environ, "TMPDIR": str(temporary)},
+    )
+    assert ended.returncode == status
+    assert ended.stderr if status == 2 else json.loads(ended.stdout)["kernels"]
+    assert not list(temporary.iterdir())

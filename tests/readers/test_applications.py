@@ -6,6 +6,9 @@ from msgspec.structs import astuple
 from npu_tui.analysis.run import split_run
 from npu_tui.model.errors import InputError
 from npu_tui.model.progress import UNWATCHED
+from npu_tui.readers.application import task_counters
+from npu_tui.readers.context import ReadContext
+from npu_tui.readers.opening import read_path
 from npu_tui.readers.tables import sheets
 from npu_tui.service.assess.measure import measure
 from tests.readers.opening import busy, capture_at, codes, kernel_at, write
@@ -196,3 +199,15 @@ def test_durations_whose_comma_may_be_a_decimal_mark_are_refused(tmp_path):
     )
     with pytest.raises(InputError, match="comma for decimals"):
         capture_at(write(tmp_path / "t.csv", table))
+
+
+def test_a_sample_of_a_long_table_shows_the_chip_and_clock_that_all_its_rows_show(shared, monkeypatch):
+    def hardware(path):
+        kernels = [kernel for capture in read_path(str(path), ReadContext()) for kernel in capture.kernels]
+        return [(kernel.chip, kernel.clock_mhz) for kernel in kernels]
+
+    tables = [*shared.rglob("op_summary*.csv"), *shared.rglob("kernel_details.csv")]
+    whole = list(map(hardware, tables))
+    monkeypatch.setattr(task_counters, "_ROWS_SAMPLED", 200)
+    assert whole
+    assert list(map(hardware, tables)) == whole

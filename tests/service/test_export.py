@@ -138,6 +138,17 @@ def test_counters_keep_missing_values_missing(samples, tmp_path):
     assert cube["synthetic"].all()
 
 
+def test_the_counters_of_many_kernels_are_those_of_each(samples):
+    captures = [
+        open_captures(samples / name)[0] for name in ("uneven-cores", "matmul-load-bound", "model-decode")
+    ]
+    kernels = [(capture, kernel) for capture in captures for kernel in capture.kernels]
+    (together,) = export_tables.counter_frames(kernels, Monitor())
+    apart = [next(export_tables.counter_frames([each], Monitor())) for each in kernels if each[1].counters]
+    assert len({tuple(frame.columns) for frame in apart}) > 1
+    assert together.equals(pl.concat(apart, how="diagonal_relaxed"))
+
+
 def test_the_command_labels_synthetic_data(samples, tmp_path):
     result = CliRunner().invoke(
         command, [str(samples / "simulator-add"), "-o", str(out := tmp_path / "t.json")]

@@ -21,14 +21,15 @@ RELIED_ON = {
         "_batch_count",
         "_check_bindings",
         "_close_messages_no_wait",
+        "_css_update_count",
         "_display",
         "_exception",
         "_fatal_error",
     },
     LinuxDriver: {"_debug", "_file"},
     Screen: {
-        "_compositor", "_compositor_refresh", "_dirty_regions", "_dirty_widgets", "_layout_required",
-        "_on_timer_update", "_repaint_required", "_update_timer",
+        "_compositor", "_compositor_refresh", "_css_update_count", "_dirty_regions", "_dirty_widgets",
+        "_layout_required", "_on_timer_update", "_repaint_required", "_update_timer",
     },
 }  # fmt: skip
 

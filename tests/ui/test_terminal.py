@@ -41,6 +41,23 @@ def test_stray_bytes_neither_kill_it_nor_act_as_keys(sample):
         assert terminal.is_restored
 
 
+def test_the_arrows_are_not_esc_and_a_users_longer_delay_lets_a_code_come_in_pieces(sample):
+    with Terminal(sample, environment={"ESCDELAY": "20000"}) as terminal:
+        terminal.sees("Verdict")
+        terminal.send("/ab\x1b")
+        terminal.sees("ab")
+        time.sleep(0.2)
+        terminal.send("[D")
+        terminal.send("X")
+        terminal.sees("aXb")
+    with Terminal(sample) as terminal:
+        terminal.sees("Verdict")
+        terminal.send("/ab" + "\x1b[D\x1b[C" * 1000 + "\x1b[DX")
+        terminal.sees("aXb")
+        terminal.send("\x1b")
+        terminal.until(lambda: "aXb" not in terminal.text)
+
+
 @pytest.mark.parametrize("controlling", [True, False], ids=["with SIGHUP", "without"])
 def test_a_hang_up_in_the_middle_of_a_repaint_ends_it(sample, controlling, private_home):
     with Terminal(sample, controlling=controlling) as terminal:

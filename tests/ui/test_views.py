@@ -9,6 +9,7 @@ from npu_tui.model.errors import InputError
 from npu_tui.model.host import sample_paths
 from npu_tui.service.runs import saved_runs
 from npu_tui.ui import session
+from npu_tui.ui.internals.screen import screen_lines
 from npu_tui.ui.keys import KEYS
 from npu_tui.ui.settings import load_settings
 from tests.conftest import CORPUS
@@ -157,6 +158,23 @@ async def test_the_theme_is_remembered(samples):
         assert user.app.palette.dark is False
     async with exploring(samples / "uneven-cores", settings=load_settings()) as user:
         assert user.app.theme == "light"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("", ""), ("21", "2"), ("", "3"), ("?q", "?"), ("", "e"), ("", "r"), ("c", "")],
+)
+async def test_a_change_of_theme_looks_as_a_start_in_it_whether_shown_hidden_or_new(samples, before, after):
+    async def looks(*keys):
+        async with exploring(samples / "simulator-add", settings=load_settings()) as user:
+            await user.press(*keys)
+            assert user.app.theme == "light"
+            lines = screen_lines(user.app.screen)[:-1]  # The last line holds the latest message.
+            return [
+                [(part.text, part.style and str(part.style)) for part in line.simplify()] for line in lines
+            ]
+
+    assert await looks(*before, "ctrl+t", *after) == await looks(*before, *after)
 
 
 async def test_quitting_asks_first(samples):

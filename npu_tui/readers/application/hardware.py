@@ -27,7 +27,6 @@ _SHORTEST_US = 2.0
 _LOWEST_CLOCK_MHZ = 1200
 """Two waves look like half the clock, so a lower rate proves nothing."""
 _AGREEING = 0.9
-_ROWS_SAMPLED = 20_000
 _PLATFORMS: dict[str, Family] = {"1": "910a", "4": "310p", "5": "a2", "7": "310b", "15": "a5"}
 """msprof's numbers for the chips."""
 _ASSUMED_310B_MHZ = 1250
@@ -181,7 +180,6 @@ def _agreement(rates: dict[Side, Values], blocks: Values, mhz: float | None, cub
     agree = [np.zeros(0, bool)]
     for side, rate in rates.items():
         rows = np.flatnonzero(rate > 0)
-        rows = rows[:: len(rows) // _ROWS_SAMPLED + 1]
         waves = np.ceil(blocks[rows] / (cube_cores * (2 if side == "vector" else 1)))
         agree.append(np.abs(divide(mhz / rate[rows], waves) - 1) < 0.02)
     agreeing = np.concatenate(agree)

@@ -26,7 +26,7 @@ _LEAST_NODES = 3
 _LIBRARY_TYPE = re.compile(r"[A-Z][A-Za-z0-9]*")
 _TYPE_VERSION = re.compile(r"(V\d)?D?$")
 _NODE_NUMBER = re.compile(r"(-op|[-_])?(?<![vV\d])\d+")
-_NODE_PREFIX = re.compile(r".*/|^(trans|atomic)_")
+_NODE_PREFIX = re.compile(r"^(.*/|trans_|atomic_)")
 _BINARY_HASH = re.compile(r"_[0-9a-f]{16}")
 _CALL_NUMBERS = re.compile(r"_+\d+(_\d+)*$")
 """Every call of a collective has a name of its own: hcom_allReduce__868_0_1."""

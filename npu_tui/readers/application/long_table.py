@@ -58,7 +58,6 @@ def read_blocks(file: DataFile, columns: WantedColumns, monitor: Monitor) -> Ite
         for block in _lines(file, monitor):
             pending.append(pool.submit(_with_polars, block, columns))
             if len(pending) > _BLOCKS_AT_ONCE:
-                monitor.meanwhile()
                 yield pending.popleft().result()
         yield from (each.result() for each in pending)
 
@@ -120,8 +119,9 @@ def _with_polars(block: bytes, columns: WantedColumns) -> RowBlock:
     texts = frame.select(columns.texts)
     _, firsts, text_row = np.unique(texts.hash_rows().to_numpy(), return_index=True, return_inverse=True)
     in_file_order = np.argsort(firsts)
+    distinct = texts[firsts[in_file_order]]
     return RowBlock(
-        texts[firsts[in_file_order]].rows(),
+        list(zip(*(column.to_list() for column in distinct), strict=True)),
         np.argsort(in_file_order).astype(np.int32)[text_row],
         frame[columns.time].fill_null("").str.join("|").item().encode(),
         _stacked([frame[name].to_numpy() for name in columns.numbers]),

@@ -1,5 +1,6 @@
 """The counters of a table of tasks, normalised once. A kernel's are then slices of them."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -19,6 +20,8 @@ from npu_tui.readers.tables.counter_columns import Columns
 
 PYPTO = "PYPTO_"
 _ROUNDING_SLACK_US = 0.5
+_ROWS_SAMPLED = 20_000
+"""For the chip and its clock, which every launch of a kernel shows alike."""
 
 
 def own_columns(tasks: Tasks) -> dict[Side, Columns]:
@@ -34,7 +37,8 @@ class TaskCounters:
         self, tasks: Tasks, firsts: NDArray[np.intp], stated: StatedHardware, chip: Chip | None
     ) -> None:
         columns = own_columns(tasks)
-        self.hardware = settle_hardware(tasks, columns, stated, chip)
+        sample = _sample(tasks, firsts)
+        self.hardware = settle_hardware(sample, own_columns(sample), stated, chip)
         self._shared, self._sections = len(columns) == 1, vocabulary.sections_of(tasks.counters)
         tasks.counters.clear()
         self._sides: list[SideCounters] = []
@@ -93,6 +97,13 @@ class TaskCounters:
                 kept = used[rows] & ~self._garbage[rows] if leaves_out_garbage else used[rows]
                 sides += [_slice(side, rows, kept)] if kept.any() else []
         return sides
+
+
+def _sample(tasks: Tasks, firsts: NDArray[np.intp]) -> Tasks:
+    """All of a short table. Of a long one, each kernel's first launch and an even share of the others."""
+    is_chosen = np.zeros(len(tasks), bool)
+    is_chosen[:: len(tasks) // _ROWS_SAMPLED + 1] = is_chosen[firsts] = True
+    return dataclasses.replace(tasks, counters=dict(tasks.counters)).take(np.flatnonzero(is_chosen))
 
 
 def _side_counters(side: Side, own: Columns, tasks: Tasks, hardware: Hardware) -> SideCounters:

@@ -186,7 +186,7 @@ def _as_written(file: DataFile, monitor: Monitor) -> list[_Batch]:
     batches = []
     try:
         for block in read_blocks(file, WantedColumns(names, present, numeric, start), monitor):
-            heads = [spread((*cells, "")) for cells in block.texts]
+            heads = block.texts if all(texts) else [spread((*cells, "")) for cells in block.texts]
             numbers = dict(zip(numeric, plausible(block.numbers), strict=True))
             start_ns = _start_ns(block.times, len(block.text_row), numbers)
             batches.append(_Batch(heads, block.text_row, start_ns, numbers))
