@@ -20,6 +20,7 @@ _FEW_EVENTS, _EXPLORED, _LOADING = Input("rich", "10k"), Input("rich", "1M"), In
 _EXPLORER_ROWS = {
     "first-frame": [_EXPLORED],
     "keys": [_FEW_EVENTS, _EXPLORED],
+    "views": [Input("torch", "170M")],
     "sorting": [Input("distinct-kernels", "50k")],
     "large-lanes": [Input("overlapped", "10k"), Input("overlapped", "10M")],
     "large-loading-keys": [_LOADING],
@@ -61,6 +62,9 @@ def _measure_row(results: Results, row: str, folder: Path, peers: Peers) -> None
                 explorer.measure_keys(results, source, folder, _EFFORT)
             case "sorting":
                 explorer.measure_sorting(results, source, folder, _EFFORT)
+                explorer.measure_first_sort(results, source, folder)
+            case "views":
+                explorer.measure_model_views(results, source, folder, _EFFORT)
             case "large-lanes":
                 explorer.measure_open_lanes(results, source, folder, _EFFORT)
             case "large-loading-keys":

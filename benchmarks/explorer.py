@@ -30,6 +30,7 @@ _COLUMNS_SORTED = 5
 _SCROLLED = rb"(?i)(?:zoom|Verdict).*" + FRAME_END
 _ZOOM_IN, _KEYS = "ww", "wdljahks"
 """From two steps in, each of these keys changes the screen, and together they return to the start."""
+_MODEL_VIEWS = "12345679K8"
 _ESCAPE, _CTRL_T = "\x1b", "\x14"
 OPENINGS = {
     "opening help": [("?", "q")],
@@ -147,6 +148,30 @@ def measure_sorting(results: Results, source: Input, folder: Path, effort: Effor
         responses = [_press(terminal, key) for key in "ssl" * _COLUMNS_SORTED]
         sorts = [response.painted_ms for at, response in enumerate(responses) if at % 3 < 2]
         results.add(source, "sorting the kernels, p95", "ms", percentile_95(sorts))
+
+
+def measure_first_sort(results: Results, source: Input, folder: Path) -> None:
+    """By the floor, which is the third column, before any floor is known."""
+    with results.attempt(source, "the first sort"), _explorer(source, folder) as terminal:
+        opened = terminal.read_until("the views", b"Timeline", _LOAD_TIMEOUT_S)
+        for key in "Kll":
+            _press(terminal, key)
+        pressed = terminal.press("s")
+        frame = terminal.read_until("the sorted column's mark", FRAME_END, _PAINT_TIMEOUT_S)
+        progress = terminal.read_burst(1, 1)
+        ended = progress.ended if progress.data else frame.ended
+        results.add(source, "opening", "s", opened.ended - terminal.started)
+        results.add(source, "the first sort by floor, to paint", "ms", 1000 * (frame.ended - pressed))
+        results.add(source, "the first sort by floor", "s", ended - pressed)
+
+
+def measure_model_views(results: Results, source: Input, folder: Path, effort: Effort) -> None:
+    """Every view of a model, from the first time that it opens."""
+    with results.attempt(source, "views"), _explorer(source, folder) as terminal:
+        terminal.read_until("the views", b"Timeline", _LOAD_TIMEOUT_S)
+        terminal.read_burst(1, 1)
+        delays_ms = [_press(terminal, key).painted_ms for key in _MODEL_VIEWS * effort.key_rounds]
+        results.add(source, "opening a view, p95", "ms", percentile_95(delays_ms))
 
 
 def measure_ascii_keys(results: Results, source: Input, folder: Path) -> None:

@@ -30,6 +30,7 @@ SHAPES = {
     "overlapped": Shape("trace.json", write_overlapped),
     "unrolled": Shape("trace.json", kernel_inputs.write_unrolled),
     "launches": Shape("OPPROF_20260105100000_SYNTHETICLAUNCHS", kernel_inputs.write_launches),
+    "runs": Shape("runs", kernel_inputs.write_runs),
     "sample": Shape("add-single-buffer", kernel_inputs.copy_sample),
     "sources": Shape("project", kernel_inputs.write_source_tree),
     "settings": Shape("project", write_project),

@@ -76,6 +76,14 @@ def write_launches(root: Path, launches: int) -> None:
             path.write_text(text.replace("add_custom", f"add_{kernel}"), encoding="ascii")
 
 
+def write_runs(root: Path, runs: int) -> None:
+    """That many variants of one kernel, each with one launch."""
+    for run in range(runs):
+        (folder := root / f"variant{run}").mkdir(parents=True)
+        for stem, text in _launch_files(run).items():
+            (folder / f"{stem}.csv").write_text(text, encoding="ascii")
+
+
 def _launch_files(seed: int) -> dict[str, str]:
     run = simulate("add", buffers=2, iterations=8, cores=40, seed=seed, soc="Ascend910B3")
     with tempfile.TemporaryDirectory() as folder:

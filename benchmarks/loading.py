@@ -15,13 +15,14 @@ from benchmarks.application_inputs import CHANGED_TABLE
 from benchmarks.kernel_inputs import CAPTURE, SOURCES
 from benchmarks.processes import fresh_home, measure_command
 from benchmarks.results import Results
-from benchmarks.rows import AS_JSON, CACHED, COLD, EARLIER, Trial
+from benchmarks.rows import API, AS_JSON, CACHED, COLD, EARLIER, Trial
 
 NPU_TUI = (sys.executable, "-m", "npu_tui")
 _PROJECT = Path(__file__).resolve().parent.parent
 _GATE_TRIPPED = 1
 _JSON_LOAD = "import json, sys; json.load(open(sys.argv[1], encoding='utf-8'))"
 _SIMDJSON = "import simdjson, sys; simdjson.Parser().load(sys.argv[1])"
+_API = "import sys, npu_tui.api; npu_tui.api.report(sys.argv[1])"
 _POLARS = "import polars, sys; polars.read_csv(sys.argv[1])"
 _CSV = """
 import csv, pathlib, sys
@@ -65,6 +66,8 @@ PROGRAMS: dict[str, Callable[[Path], Command]] = {
     "--fail-on": lambda path: _report(path, "--fail-on", "critical"),
     "compare": _compare,
     "compare as JSON": lambda path: (*_compare(path), "--format", "json"),
+    API: lambda path: _python(_API, path),
+    "results": lambda path: (*NPU_TUI, "results", *sorted(filter(Path.is_dir, path.iterdir()))),
     "without --source": lambda path: _report(path / CAPTURE),
     "with --source": lambda path: _report(path / CAPTURE, "--source", path / SOURCES),
     "sweep": lambda path: (sys.executable, "-m", "benchmarks.sweep", path),

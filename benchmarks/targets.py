@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchmarks.explorer import OPENINGS
 from benchmarks.results import Key, Results
-from benchmarks.rows import AS_JSON, CACHED, COLD, EARLIER
+from benchmarks.rows import API, AS_JSON, CACHED, COLD, EARLIER
 from npu_tui.model.units import figure
 
 NOT_MEASURED = "not measured"
@@ -82,11 +82,13 @@ COMMAND_TARGETS = (
     _memory("500k op_summary", 400),
     _longer("50k many-kernels", "polars", 8),
     _longer("50k many-kernels", COLD, 4, "compare"),
-    _longer("50k many-kernels", COLD, 4, "compare as JSON"),
     _longer("50k many-kernels", COLD, 5, AS_JSON),
+    _longer("50k many-kernels", AS_JSON, 2, "compare as JSON"),
     _longer("50k many-kernels", COLD, 3, "--fail-on"),
     _growth("1M steps", "100k steps", 12),
     _growth("64 ranks", "8 ranks", 8),
+    _growth("200 runs", "20 runs", 10, "results"),
+    *(_longer(source, AS_JSON, 1.5, API) for source in ("1M rich", "170M torch", "50k many-kernels")),
     _longer("2k sources", "without --source", 2, "with --source"),
     _growth("600 settings", "30 settings", 22, "sweep", "s of CPU"),
     *(_longer(source, EARLIER, 1) for source in ("1 sample", "1M unrolled", "170M torch", "30k database")),
@@ -106,11 +108,16 @@ def explorer_targets(source: str, loading: str) -> Iterator[Target]:
     opened = paint._replace(subject=loading.replace("rich", "overlapped"))
     few = opened._replace(subject="10k overlapped")
     yield Target(f"{opened.subject}, lanes open: key to paint against 10k", "at most", 1.5, opened, few)
+    sort = Key("50k distinct-kernels", "the first sort by floor", "s")
+    title = f"{sort.subject}: {sort.measure} against opening"
+    yield Target(title, "at most", 1, sort, sort._replace(measure="opening"))
     for bound, limit, key in (
         ("at most", 35, paint),
         ("at most", 35, Key(source, "key to details, p95", "ms")),
         *(("at most", 35, Key(source, f"{measure}, p95", "ms")) for measure in OPENINGS),
-        ("at most", 35, Key("50k distinct-kernels", "sorting the kernels, p95", "ms")),
+        ("at most", 35, Key("170M torch", "opening a view, p95", "ms")),
+        ("at most", 35, Key(sort.subject, "sorting the kernels, p95", "ms")),
+        ("at most", 35, Key(sort.subject, f"{sort.measure}, to paint", "ms")),
         ("at most", 35, opened),
         ("at most", 35, Key(opened.subject, "heaviest key", "KB")),
         ("at most", 35, Key(loading, "key to paint during a load, p95", "ms")),
