@@ -63,7 +63,11 @@ class Workers:
     def _give_way(self, worker: Worker) -> None:
         """Not a labelled worker that the key started: its result is the answer."""
         if not (worker.label and worker.started >= self._pressed_at):
-            self._answered.wait(max(0.0, self._pressed_at + _ANSWER_WITHIN_S - time.monotonic()))
+            self.wait_for_the_frame()
+
+    def wait_for_the_frame(self) -> None:
+        """From a worker."""
+        self._answered.wait(max(0.0, self._pressed_at + _ANSWER_WITHIN_S - time.monotonic()))
 
     @property
     def running(self) -> list[Worker]:

@@ -12,6 +12,8 @@ from npu_tui.ui import session
 from npu_tui.ui.internals.screen import screen_lines
 from npu_tui.ui.keys import KEYS
 from npu_tui.ui.settings import load_settings
+from npu_tui.ui.widgets import folds
+from sample_data.big import write_op_summary
 from tests.conftest import CORPUS
 from tests.ui.driving import LARGE, SMALL, exploring
 from tests.ui.traces import write_trace
@@ -175,6 +177,29 @@ async def test_a_change_of_theme_looks_as_a_start_in_it_whether_shown_hidden_or_
             ]
 
     assert await looks(*before, "ctrl+t", *after) == await looks(*before, *after)
+
+
+async def test_a_long_sort_can_be_stopped_and_then_marks_no_column(empty_folder, monkeypatch):
+    def slow_keys(heading, items):
+        stopped.wait(30)
+        return sort_keys(heading, items)
+
+    write_op_summary(table := empty_folder / "op_summary.csv", 200, kernels=200)
+    stopped, sort_keys = Event(), folds._sort_keys
+    monkeypatch.setattr(folds, "_PREPARED_FROM_ROWS", 100)
+    monkeypatch.setattr(folds.FoldGrid, "_prepare", lambda grid: None)
+    monkeypatch.setattr(folds, "_sort_keys", slow_keys)
+    async with exploring(table) as user:
+        await user.press("K", "l", "l")
+        before = user.screen
+        await user.pilot.press("s")
+        await user.sees("x cancel")
+        assert "of floor▾" in user.screen
+        await user.pilot.press("x")
+        stopped.set()
+        await user.until(lambda: user.screen == before)
+        await user.press("s")
+        assert "of floor▾" in user.screen
 
 
 async def test_quitting_asks_first(samples):

@@ -201,20 +201,19 @@ class FoldGrid(Grid):
             return
         self._sorted = (column, self._sorted == (column, False))
         self.repaint()
+        threads = self.app.threads
+
+        def sort(worker: Worker) -> None:
+            threads.wait_for_the_frame()
+            listing.sort_items(column, worker.monitor)
 
         def arrange(done: None) -> None:
             self._arrange()
             self._prepare()
 
         # Two threads would each run at half speed, so the other columns wait.
-        self.app.threads.drop(self, "prepare")
-        self.app.threads.start(
-            self,
-            "arrange",
-            lambda worker: listing.sort_items(column, worker.monitor),
-            arrange,
-            label=tr("Sorting"),
-        )
+        threads.drop(self, "prepare")
+        self._start_sorting(sort, arrange)
 
     def action_fold(self) -> None:
         if self.row is not None:

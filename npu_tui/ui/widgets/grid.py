@@ -1,8 +1,8 @@
 """A sortable, filterable table of any length, with a line that explains the selected column."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from rich.cells import cell_len
@@ -15,6 +15,7 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
+from npu_tui.model.errors import NpuTuiError
 from npu_tui.model.language import tr
 from npu_tui.render.document.blocks import Block
 from npu_tui.ui.keys import bindings
@@ -23,6 +24,8 @@ from npu_tui.ui.widgets.dialogs import Prompt
 from npu_tui.ui.widgets.grid_report import grid_blocks
 from npu_tui.ui.widgets.listing import Cell, Listing, Order
 from npu_tui.ui.workers import Worker
+
+T = TypeVar("T")
 
 _LEAST_OF_A_TEXT = 7
 """Cells. A figure before a bar stays whole in them."""
@@ -49,6 +52,8 @@ class Grid(Canvas, can_focus=True):
         self._at = self._top = self._column = self._left = self._width = self._fitted_rows = 0
         self._sorted: tuple[int, bool] | None = None
         self._words = self._summary = ""
+        self._in_force: tuple[tuple[int, bool] | None, str] = (None, "")
+        """The sort and the filter that `_order` follows. Those above run ahead of it."""
         self._plain_rows: dict[object, list[Segment]] = {}
         """Those of the last frame, while only the cursor moves."""
 
@@ -71,7 +76,7 @@ class Grid(Canvas, can_focus=True):
     def show(self, listing: Listing, *, keep: bool = False) -> None:
         """`keep` the sort and the filter, for a listing with the same columns."""
         self.app.threads.drop(self)
-        self.listing, self._order = listing, None
+        self.listing, self._order, self._in_force = listing, None, (None, "")
         if keep:
             self._at = max(0, min(self._at, listing.count - 1))
             if self._sorted or self._words:
@@ -94,7 +99,8 @@ class Grid(Canvas, can_focus=True):
 
     def go_to(self, row: int) -> None:
         if self._order is not None and row not in self._order:
-            self._order, self._sorted, self._words = self.listing.plain_order(), None, ""
+            self._order = self.listing.plain_order()
+            self._sorted, self._words = self._in_force = None, ""
         self._at = row if self._order is None else int(np.flatnonzero(self._order == row)[0])
         self.repaint()
 
@@ -266,12 +272,20 @@ class Grid(Canvas, can_focus=True):
 
         def arranged(result: tuple[Order, str]) -> None:
             (self._order, self._summary), self._at = result, self._at if stay else 0
+            self._in_force = sorting, words
             if on_row is not None and on_row in self._order:
                 self.go_to(on_row)
             self.repaint()
             self.action_move(0)
 
-        self.app.threads.start(self, "arrange", arrange, arranged, label=tr("Sorting"))
+        self._start_sorting(arrange, arranged)
+
+    def _start_sorting(self, work: Callable[[Worker], T], done: Callable[[T], object]) -> None:
+        def cancelled(error: NpuTuiError) -> None:
+            self._sorted, self._words = self._in_force
+            self.repaint()
+
+        self.app.threads.start(self, "arrange", work, done, label=tr("Sorting"), failed=cancelled)
 
     def on_mouse_scroll_down(self) -> None:
         self.action_move(3)
