@@ -112,6 +112,7 @@ def add_core_facts(facts: Facts, kernel: Kernel, side: Side, load: SideLoad | No
     if by_block and not whole:
         facts.values.pop("working_cores", None)
         facts.lack(_CUT_SHORT, "working_cores")
+    _add_shown_cores(facts, load)
 
     timing = _side_time(facts, kernel, load, cores) if load and load.longest > 0 else None
     _add_waves(facts, timing, cores, counted=whole is not None)
@@ -135,6 +136,14 @@ def _add_working_cores(
             )
     elif load and (busy_cores := _cores_from_cycles(facts, kernel, load)):
         facts.put("counters", working_cores=min(busy_cores, cores.most), cores_inferred=True)
+
+
+def _add_shown_cores(facts: Facts, load: SideLoad | None) -> None:
+    """A trace may leave cores out. It then says nothing about how they get in each other's way."""
+    if working := facts.values.get("working_cores"):
+        facts.put(facts.sources["working_cores"], shown_cores=working)
+    elif load and load.source == "trace":
+        facts.put("trace", shown_cores=int(load.working.sum()))
 
 
 def _cores_from_cycles(facts: Facts, kernel: Kernel, load: SideLoad) -> int | None:

@@ -78,6 +78,7 @@ FACTS: dict[str, Fact] = {
     "steady_pct": Fact("busy from its first work to its last", "%", "side", _TIMELINE),
     "block_dim": Fact("blocks", "count", "side", _BLOCKS),
     "working_cores": Fact("working cores", "count", "side", _BLOCKS),
+    "shown_cores": Fact("working cores, or else those in the trace", "count", "side", _BLOCKS),
     "cores_inferred": Fact("working cores are inferred", "count", "side", _BLOCKS),
     "physical_cores": Fact("cores of the chip", "count", "side", _CHIP),
     "most_cores": Fact("cores that the chip may have", "count", "side", _CHIP),

@@ -135,6 +135,12 @@ def test_a_busy_pipe_beside_the_critical_path_gets_no_edit(corpus):
     assert "l0-reuse" not in [edit.lever for edit in verdict.edits]
 
 
+def test_a_trace_of_one_core_gets_no_edit_for_cores_that_hinder_each_other(corpus):
+    verdict = assess(only_kernel(corpus / "camodel__hgemv-dump2trace")).verdict
+    assert verdict.edits
+    assert not {"stagger-addresses", "block-order"} & {edit.lever for edit in verdict.edits}
+
+
 def test_the_row_major_gemv_gets_the_range_that_its_counters_allow(corpus):
     finding = assess(only_kernel(corpus / "opprof__gemv-fp32-rowmajor")).verdict.findings[0]
     assert finding.confidence == "medium"

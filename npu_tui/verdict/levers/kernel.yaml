@@ -201,7 +201,7 @@ stagger-addresses:
     Requests for one address are served one after another. Where cores read the same data, let each start at another
     offset, such as its block index times a tile, and wrap around. Start each core's share on a 512 B boundary.
   check: The bandwidth while busy rises for the same bytes.
-  unless: working_cores == 1
+  unless: shown_cores == 1
   numbers:
     - when: load_rate_pct < 10
       text: The inputs are only {input_bytes}, and {working_cores} cores load them.
@@ -238,7 +238,7 @@ block-order:
   title: Reorder blocks to share data
   text: Give cores that run at the same time neighbouring tiles, for example in a serpentine order.
   check: The L2 hit rate rises, and the cores' times come closer.
-  unless: working_cores == 1
+  unless: shown_cores == 1
   api:
     triton: >-
       Group the program ids, as `tl.swizzle2d` does.
