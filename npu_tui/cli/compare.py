@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -144,7 +145,8 @@ def command(
             )
         if output in ("md", "html") and not brief:
             assess_pairs([pair for pair in comparison.pairs if pair.decision != "NOISE"], monitor)
-    write_comparison(comparison, output, brief=brief, ascii_only=ascii_only)
+    options = reading_options(soc, whole_run=whole_run)
+    write_comparison(comparison, output, brief=brief, options=options, ascii_only=ascii_only)
 
     if fail_on_regression and comparison.regressed:
         remark(f"npu-tui: {_regression(comparison)}")
@@ -160,6 +162,14 @@ def command(
         )
 
 
+def reading_options(soc: str | None, *, whole_run: bool) -> list[str]:
+    """What a later command needs, to read the runs as this one did."""
+    options = [f"--soc={soc}"] if soc is not None else []
+    if whole_run:
+        options.append("--whole-run")
+    return options
+
+
 def _baseline() -> SavedRun:
     from npu_tui.model.errors import UsageError
     from npu_tui.service.runs.saved_runs import baseline, check_baseline
@@ -171,7 +181,12 @@ def _baseline() -> SavedRun:
 
 
 def write_comparison(
-    comparison: Comparison, output: str = "text", *, brief: bool = False, ascii_only: bool = False
+    comparison: Comparison,
+    output: str = "text",
+    *,
+    brief: bool = False,
+    options: Sequence[str] = (),
+    ascii_only: bool = False,
 ) -> None:
     from npu_tui.cli.output import progress_line, write_document, write_json
     from npu_tui.render.compare.blocks import comparison_blocks, comparison_title
@@ -181,11 +196,12 @@ def write_comparison(
     title = comparison_title(comparison)
     if output == "json":
         with progress_line(beside_output=True) as monitor:
-            write_json(comparison_brief(comparison) if brief else comparison_json(comparison, monitor))
+            write_json(
+                comparison_brief(comparison, options) if brief else comparison_json(comparison, monitor)
+            )
     elif brief:
-        write_document(
-            title, brief_blocks(comparison_brief(comparison)), brief_format(output), ascii_only=ascii_only
-        )
+        blocks = brief_blocks(comparison_brief(comparison, options))
+        write_document(title, blocks, brief_format(output), ascii_only=ascii_only)
     else:
         write_document(
             title, comparison_blocks(comparison, complete=output != "text"), output, ascii_only=ascii_only

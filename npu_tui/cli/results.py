@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from npu_tui.cli.compare import brief_format, noise_option, whole_run_option
+from npu_tui.cli.compare import brief_format, noise_option, reading_options, whole_run_option
 from npu_tui.model.language import tr
 
 if TYPE_CHECKING:
@@ -101,7 +101,10 @@ def command(
                 monitor=monitor,
             )
     results = replace(results, warnings=found.warnings + results.warnings)
-    write_results(results, output, brief=brief, ascii_only=ascii_only, history=history, sweep=sweep)
+    options = reading_options(soc, whole_run=whole_run)
+    write_results(
+        results, output, brief=brief, options=options, ascii_only=ascii_only, history=history, sweep=sweep
+    )
     if not any(row.sample for row in results.rows):
         raise IncomparableError(tr("nothing can be ranked: {reason}", reason=results.rows[0].reason))
 
@@ -111,6 +114,7 @@ def write_results(
     output: str,
     *,
     brief: bool = False,
+    options: Sequence[str] = (),
     ascii_only: bool = False,
     history: bool = False,
     sweep: SweepOutcome | None = None,
@@ -123,11 +127,10 @@ def write_results(
     from npu_tui.render.sweep import sweep_blocks, sweep_json
 
     if brief and output == "json":
-        write_json(results_brief(results))
+        write_json(results_brief(results, options))
     elif brief:
-        write_document(
-            tr("Results"), brief_blocks(results_brief(results)), brief_format(output), ascii_only=ascii_only
-        )
+        lines = brief_blocks(results_brief(results, options))
+        write_document(tr("Results"), lines, brief_format(output), ascii_only=ascii_only)
     elif output == "json":
         write_json(results_json(results, history=history, sweep=sweep_json(sweep) if sweep else None))
     elif output == "csv":

@@ -196,6 +196,13 @@ def _notes(profiler: Profiler, recipe: Recipe, runs: tuple[ProfilerRun, ...]) ->
     notes = []
     if must_find_kernel(recipe, profiler):
         notes.append(tr("No kernel is named, so the application first runs once to show what it launches."))
+        if "kernel" not in profiler.takes:
+            notes.append(
+                tr(
+                    "If it launches several kernels, a profiler that can pick one takes the place of {tool}.",
+                    tool=profiler.name,
+                )
+            )
     elif not recipe.kernel and "kernel" in profiler.takes and not profiler.built_kernels:
         notes.append(tr("With no kernel filter, the first kernel that is launched is measured."))
     if len(runs) > 1:

@@ -97,3 +97,12 @@ def test_a_tensor_of_unknown_type_is_named_by_its_shape(run, tmp_path):
     header, row = path.read_text().splitlines()
     path.write_text(f'{header},Input Shapes\n{row},"8,64"\n')
     assert "tensor 8x64 is not known" in brief(run, path)["kernels"][0]["no_floor"]
+
+
+@pytest.mark.parametrize("command", ["compare", "results"])
+def test_the_next_command_reads_the_run_as_this_one_did(run, samples, command):
+    runs = samples / "add-single-buffer", samples / "add-double-buffer"
+    out = run(command, *runs, "--soc", "Ascend910B3", "--whole-run", "--brief", "--format", "json")[1]
+    words = shlex.split(json.loads(out)["next"])
+    assert {"report", "--soc=Ascend910B3", "--whole-run"} <= set(words)
+    assert run(*words[1:])[0] == 0

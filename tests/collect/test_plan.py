@@ -174,6 +174,7 @@ def test_passes_that_are_not_known_exactly_are_given_as_a_bound():
 def test_the_best_profiler_that_can_run_is_chosen(host, fields, tool):
     made = plan(host, **fields)
     assert (made.tool, made.obstacles) == (tool, ())
+    assert any("takes the place of" in note for note in made.notes) == (tool == "npu-compute")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A comparison in a few lines, for a script or a coding agent. Every list and text in it has a limit."""
 
+from collections.abc import Sequence
 from typing import Literal, TypedDict
 
 from npu_tui.analysis.compare.decision import Decision
@@ -52,7 +53,8 @@ class ComparisonBriefJson(TypedDict):
     next: str
 
 
-def comparison_brief(comparison: Comparison) -> ComparisonBriefJson:
+def comparison_brief(comparison: Comparison, options: Sequence[str] = ()) -> ComparisonBriefJson:
+    """`options` say how the runs were read. The commands that it gives repeat them."""
     pairs = sorted(
         comparison.pairs, key=lambda pair: (not pair.outcome.may_be_slower, pair.decision == "NOISE")
     )
@@ -77,8 +79,8 @@ def comparison_brief(comparison: Comparison) -> ComparisonBriefJson:
         "warnings": [
             clipped(text, _SENTENCE_BYTES) for text in (*notes, *warning_messages(comparison))[:_NOTES]
         ],
-        "mark_tried": _mark_command(comparison),
-        "next": _next_command(comparison),
+        "mark_tried": _mark_command(comparison, options),
+        "next": _next_command(comparison, options),
     }
 
 
@@ -101,7 +103,7 @@ def _pair(pair: Pair) -> BriefPairJson:
     }
 
 
-def _mark_command(comparison: Comparison) -> str | None:
+def _mark_command(comparison: Comparison, options: Sequence[str]) -> str | None:
     """Where one kernel's edit did not help. An edit that broke the kernel was not given a fair try."""
     names = {pair.new_kernel.name for pair in comparison.pairs}
     if comparison.fault or len(names) != 1 or not (pair := failed_pair(comparison, names.pop())):
@@ -110,22 +112,25 @@ def _mark_command(comparison: Comparison) -> str | None:
         return None
     capture, kernel = pair.base_launch
     chosen = ("--kernel", kernel.label) if len(capture.kernels) > 1 else ()
-    return short_command("report", comparison.base.name, *chosen, "--tried", edit.lever, "--brief")
+    return short_command("report", comparison.base.name, *chosen, *options, "--tried", edit.lever, "--brief")
 
 
-def _next_command(comparison: Comparison) -> str:
+def _next_command(comparison: Comparison, options: Sequence[str]) -> str:
     """The verdict on the run that stays, or what would settle an open decision."""
     base, new = comparison.base.name, comparison.new.name
     if comparison.pairs and is_within_a_capture(pair := comparison.pairs[0]):
-        return short_command("report", comparison.new.path, "--kernel", pair.new_kernel.label, "--brief")
+        return short_command(
+            "report", comparison.new.path, "--kernel", pair.new_kernel.label, *options, "--brief"
+        )
     if comparison.behind_best and comparison.best:
-        return short_command("report", comparison.best.base.name, "--brief")
+        return short_command("report", comparison.best.base.name, *options, "--brief")
     if comparison.decision == "UNCLEAR" and not comparison.fault:
-        return short_command("compare", base, new, "--brief", "--calls", "BASE_CALLS,NEW_CALLS")
+        return short_command("compare", base, new, *options, "--brief", "--calls", "BASE_CALLS,NEW_CALLS")
     needed = [pair.outcome.repeats_needed for pair in comparison.pairs]
     if comparison.decision == "NOISE" and len(needed) == 1 and needed[0]:
         return short_command("collect", "--repeat", str(needed[0]), "--", "APP")
-    return short_command("report", new if comparison.decision in ("KEEP", "MIXED") else base, "--brief")
+    kept = new if comparison.decision in ("KEEP", "MIXED") else base
+    return short_command("report", kept, *options, "--brief")
 
 
 def brief_blocks(brief: ComparisonBriefJson) -> list[Block]:

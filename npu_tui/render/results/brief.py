@@ -1,5 +1,6 @@
 """Results in a few lines, for a script or a coding agent. Every list and text in it has a limit."""
 
+from collections.abc import Sequence
 from typing import Literal, TypedDict
 
 from npu_tui.model.abbreviation import clipped, short_command
@@ -41,7 +42,8 @@ class ResultsBriefJson(TypedDict):
     next: str
 
 
-def results_brief(results: Results) -> ResultsBriefJson:
+def results_brief(results: Results, options: Sequence[str] = ()) -> ResultsBriefJson:
+    """`options` say how the runs were read. The next command repeats them."""
     badge, line, _ = words.conclusion(results)
     failed = [row for row in results.rows if row.status != "ok"]
     notes = (*words.provenance(results), *(each.message for each in results.warnings))
@@ -62,7 +64,7 @@ def results_brief(results: Results) -> ResultsBriefJson:
             for row in failed[:_FAILURES]
         ],
         "warnings": [clipped(note, _SENTENCE_BYTES) for note in notes[:_NOTES]],
-        "next": _next_command(results),
+        "next": _next_command(results, options),
     }
 
 
@@ -79,12 +81,12 @@ def _leader(results: Results, standing: Standing) -> LeaderJson:
     }
 
 
-def _next_command(results: Results) -> str:
+def _next_command(results: Results, options: Sequence[str]) -> str:
     winner = results.winner
     rows = [row for row in results.rows if winner and row.variant == winner.variant and row.sample]
     if not rows:
         return short_command("runs")
-    return short_command("report", max(rows, key=lambda row: row.time).entry.target, "--brief")
+    return short_command("report", max(rows, key=lambda row: row.time).entry.target, *options, "--brief")
 
 
 def brief_blocks(brief: ResultsBriefJson) -> list[Block]:
