@@ -28,7 +28,7 @@ from npu_tui.readers.streams import read_json
 from npu_tui.readers.tables.sheets import read_sheet
 from npu_tui.readers.warning_log import WarningLog
 
-_LAUNCHES_AT_A_TIME = 4
+_LAUNCHES_AT_A_TIME, _MOST_BATCHES = 4, 200
 _SHARED = (Role.HARDWARE, Role.STATUS, Role.PRODUCER, Role.SYNTHETIC)
 _EXTENSION = re.compile(
     r"((\.trace)?\.(json|csv|bin)(\.gz)?|\.(npu[.-]|nc)?rep)$|" + SUFFIX.pattern, re.IGNORECASE
@@ -77,7 +77,9 @@ def read_launches(
         return LaunchFiles(by_folder[folders[index]], _name_from_path(root, folders[index]), own, hardware)
 
     launches = {}
-    in_turn = in_order(read, len(folders), tr("Reading launches"), context.monitor, batch=_LAUNCHES_AT_A_TIME)
+    # The launches that a fork sends together share their names and labels, which saves memory.
+    batch = max(_LAUNCHES_AT_A_TIME, len(folders) // _MOST_BATCHES)
+    in_turn = in_order(read, len(folders), tr("Reading launches"), context.monitor, batch=batch)
     for folder, launch in zip(folders, in_turn, strict=True):
         if launch.is_empty:
             log.extend(launch.log.warnings)
