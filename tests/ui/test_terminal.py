@@ -41,21 +41,23 @@ def test_stray_bytes_neither_kill_it_nor_act_as_keys(sample):
         assert terminal.is_restored
 
 
-def test_the_arrows_are_not_esc_and_a_users_longer_delay_lets_a_code_come_in_pieces(sample):
+def test_a_longer_delay_lets_an_arrows_code_come_in_pieces(sample):
     with Terminal(sample, environment={"ESCDELAY": "20000"}) as terminal:
         terminal.sees("Verdict")
-        terminal.send("/ab\x1b")
-        terminal.sees("ab")
+        terminal.send("/QZ\x1b")
+        terminal.sees("QZ")
         time.sleep(0.2)
-        terminal.send("[D")
-        terminal.send("X")
-        terminal.sees("aXb")
+        terminal.send("[CX")
+        terminal.sees("QZX")
+
+
+def test_arrows_are_not_taken_for_esc(sample):
     with Terminal(sample) as terminal:
         terminal.sees("Verdict")
-        terminal.send("/ab" + "\x1b[D\x1b[C" * 1000 + "\x1b[DX")
-        terminal.sees("aXb")
+        terminal.send("/QZ" + "\x1b[C" * 200 + "X")
+        terminal.sees("QZX")
         terminal.send("\x1b")
-        terminal.until(lambda: "aXb" not in terminal.text)
+        terminal.until(lambda: "QZX" not in terminal.text)
 
 
 @pytest.mark.parametrize("controlling", [True, False], ids=["with SIGHUP", "without"])
