@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from npu_tui.analysis.cores import calls_by_core, side_blocks, simulated_side
 from npu_tui.analysis.floor.least_time import LAUNCH_US
 from npu_tui.analysis.occupancy import WORKING_SHARE, SideLoad
+from npu_tui.model.arrays import highest
 from npu_tui.model.capture import Kernel
 from npu_tui.model.chips import CHIPS, possible_chips
 from npu_tui.model.counters import Values
@@ -224,7 +225,7 @@ def _one_block_decides(load: SideLoad, times: Values, task_us: float | None) -> 
 
 def _time_of_blocks(load: SideLoad, times: Values, most: int, *, at_once: bool) -> SideTime:
     def slowest_core(values: Values) -> float:
-        return float(max(np.fmax.reduce(values, initial=0), np.nansum(values) / most))
+        return float(max(highest(values), np.nansum(values) / most))
 
     busy = {pipe: slowest_core(load.time * np.minimum(load.share[pipe], 1)) for pipe in load.busy_pct}
     return SideTime(load.unit, slowest_core(times), at_once, float(times.sum()), busy)

@@ -6,6 +6,7 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
+from npu_tui.model.arrays import unique
 from npu_tui.model.trace import Chunks, Trace
 
 EventNumbers = NDArray[np.intp]
@@ -37,7 +38,7 @@ def _sample(trace: Trace, chunks: Chunks, events: EventNumbers, site: EventNumbe
         return events
     most_chunks = max(1, _SAMPLED_BYTES // int(chunk_bytes.max()))
     firsts = np.unique(site, return_index=True)[1]
-    needed = _spread(np.flatnonzero(np.bincount(chunk[firsts])), most_chunks)
+    needed = _spread(unique(chunk[firsts]), most_chunks)
     is_read = _marked(needed, len(chunk_bytes))
     is_read[_spread(np.flatnonzero(has_events & ~is_read), most_chunks - len(needed))] = True
     in_reach = is_read[chunk]

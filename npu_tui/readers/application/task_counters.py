@@ -101,6 +101,8 @@ class TaskCounters:
 
 def _sample(tasks: Tasks, firsts: NDArray[np.intp]) -> Tasks:
     """All of a short table. Of a long one, each kernel's first launch and an even share of the others."""
+    if len(tasks) < _ROWS_SAMPLED:
+        return tasks
     is_chosen = np.zeros(len(tasks), bool)
     is_chosen[:: len(tasks) // _ROWS_SAMPLED + 1] = is_chosen[firsts] = True
     return dataclasses.replace(tasks, counters=dict(tasks.counters)).take(np.flatnonzero(is_chosen))

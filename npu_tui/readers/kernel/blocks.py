@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from npu_tui.model.arrays import median
+from npu_tui.model.arrays import highest, median
 from npu_tui.model.counters import Counters, SideCounters, Values
 from npu_tui.model.language import tr
 from npu_tui.model.pipes import SIDES, Side
@@ -161,7 +161,7 @@ def _denominator(
 
 
 def _distrust(sides: Sequence[SideCounters], duration_us: float | None) -> str | None:
-    longest = max(float(np.fmax.reduce(side.time_us, initial=0)) for side in sides)
+    longest = max(highest(side.time_us) for side in sides)
     if duration_us and longest > vocabulary.TOO_LONG * duration_us + _REPLAY_SLACK_US:
         return tr(
             "a core's time ({core}) is above the task's ({task})",

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 
 from npu_tui.analysis.occupancy import SideLoad
 from npu_tui.analysis.operands.core_totals import core_totals
+from npu_tui.model.arrays import highest
 from npu_tui.model.capture import Kernel
 from npu_tui.model.language import in_sequence, marked, tr
 from npu_tui.model.pipes import PIPES
@@ -62,7 +63,7 @@ class _Rows:
     def __init__(self, loads: Sequence[SideLoad], kernel: Kernel) -> None:
         self.loads, self._kernel = sorted(loads, key=lambda load: load.idle), kernel
         self._firsts = np.cumsum([0, *(len(load.time) for load in self.loads)])
-        self._longest = max((float(np.fmax.reduce(load.time, initial=0)) for load in loads), default=0)
+        self._longest = max((highest(load.time) for load in loads), default=0)
         known = [load.time[load.working & np.isfinite(load.time)] for load in self.loads]
         self._medians = [float(np.median(times)) if len(times) else np.nan for times in known]
 
