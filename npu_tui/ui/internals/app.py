@@ -33,6 +33,10 @@ class QuietApp(App[None]):
     def post_display_hook(self) -> None:
         while self._after_the_frame:
             self.call_later(self._after_the_frame.pop(0))
+        # A widget brings its own rules when it is first shown. The key that changes the theme must not wait.
+        for name, sheet in self._sheets.items():
+            if len(sheet.source) < len(self.stylesheet.source):
+                self.call_later(self._sheet_for(self.available_themes[name]).parse)
 
     def _sheet_for(self, theme: Theme) -> ThemeSheet:
         sheet = self._sheets.get(theme.name) or ThemeSheet.of(theme)
