@@ -18,12 +18,16 @@ CancelToken = Event
 """Set it from any thread, and the work raises `Cancelled` at its next step."""
 
 
+def _nothing() -> None:
+    """Unlike a lambda, it can be sent to another process."""
+
+
 class Monitor(Struct, frozen=True):
     """A progress callback and a cancel token, passed down together."""
 
     progress: Progress | None = None
     cancel: CancelToken | None = None
-    meanwhile: Callable[[], object] = lambda: None
+    meanwhile: Callable[[], object] = _nothing
     """What the caller can get done while other processes read a big trace, if they do."""
 
     @property

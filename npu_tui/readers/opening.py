@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
@@ -10,10 +11,10 @@ from msgspec.structs import replace
 from npu_tui.model.capture import Capture
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
-from npu_tui.model.forks import in_order
 from npu_tui.model.found import Found
 from npu_tui.model.language import in_sequence, tr
-from npu_tui.model.progress import Monitor
+from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.model.sharing import in_order
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.archives.names import RANK_OF_TABLE
@@ -53,16 +54,9 @@ def _read_rank(table: str, name: str, context: ReadContext) -> tuple[Capture, ..
 
 def _read_all(path: str, discovery: Discovery, context: ReadContext, shown: Shown) -> tuple[Capture, ...]:
     """One capture that cannot be read becomes a warning on the others."""
-
-    def read(index: int, monitor: Monitor) -> tuple[Capture, ...] | InputError:
-        found, own = discovery.found[index], context.with_monitor(monitor)
-        try:
-            return _read_archive(found, own) if found.format == ARCHIVE else _read_found(found, own, shown)
-        except InputError as error:
-            return error
-
+    read = partial(_read_or_error, context.with_monitor(UNWATCHED), shown)
     log, captures = WarningLog(), list[Capture]()
-    for result in in_order(read, len(discovery.found), tr("Opening"), context.monitor):
+    for result in in_order(read, discovery.found, tr("Opening"), context.monitor):
         if isinstance(result, InputError):
             log.skip(result)
         else:
@@ -77,6 +71,16 @@ def _read_all(path: str, discovery: Discovery, context: ReadContext, shown: Show
 
     captures[0].warnings += discovery.warnings + log.warnings
     return tuple(captures)
+
+
+def _read_or_error(
+    context: ReadContext, shown: Shown, found: Found, monitor: Monitor
+) -> tuple[Capture, ...] | InputError:
+    own = context.with_monitor(monitor)
+    try:
+        return _read_archive(found, own) if found.format == ARCHIVE else _read_found(found, own, shown)
+    except InputError as error:
+        return error
 
 
 def _is_worth_unpacking(name: str) -> bool:

@@ -9,7 +9,7 @@ import tempfile
 import pytest
 
 from benchmarks.kernel_inputs import write_launches
-from npu_tui.model import forks
+from npu_tui.model import processes, sharing
 from npu_tui.model.progress import UNWATCHED
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.opening import read_path
@@ -24,14 +24,20 @@ def tables(tmp_path):
     return paths
 
 
+def noted(seen, value):
+    seen.append(value)
+    return value
+
+
 @pytest.fixture
 def on_one_core_and_two(run, monkeypatch):
-    def both(*arguments):
-        monkeypatch.setattr(forks, "can_fork", lambda: False)
-        alone, started, fork = run(*arguments), [], forks.fork
+    def both(*arguments, can_fork=True):
+        monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(1))
+        alone, started, start = run(*arguments), [], processes.start_helper
         monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(2))
-        monkeypatch.setattr(forks, "can_fork", lambda: True)
-        monkeypatch.setattr(forks, "fork", lambda *given: started.append(1) or fork(*given))
+        monkeypatch.setattr(processes, "can_fork", lambda: can_fork)
+        monkeypatch.setattr(sharing, "_WORTH_INTERPRETERS_S", 0)
+        monkeypatch.setattr(processes, "start_helper", lambda *given: noted(started, start(*given)))
         assert run(*arguments) == alone
         assert started
         return alone
@@ -68,11 +74,14 @@ def folder_of_runs(tmp_path, samples):
     return folder
 
 
-def test_a_report_on_many_captures(on_one_core_and_two, folder_of_runs):
-    _, out, _ = on_one_core_and_two("report", folder_of_runs, "--format", "json")
+@pytest.mark.parametrize("can_fork", [True, False])
+@pytest.mark.parametrize("pattern", ["../runs", "[!d]*"])
+def test_a_report_on_many_captures(on_one_core_and_two, folder_of_runs, pattern, can_fork):
+    paths = sorted(each for each in folder_of_runs.glob(pattern) if each.is_dir())
+    _, out, _ = on_one_core_and_two("report", *paths, "--format", "json", can_fork=can_fork)
     report = json.loads(out)
     assert len(report["captures"]) > 8
-    assert "file_unreadable" in [each["code"] for each in report["warnings"]]
+    assert ("file_unreadable" in [each["code"] for each in report["warnings"]]) == (len(paths) == 1)
 
 
 def test_results_of_many_sources_leave_no_folder_that_nothing_clears(
@@ -84,9 +93,10 @@ def test_results_of_many_sources_leave_no_folder_that_nothing_clears(
     assert len(list(tmp_path.glob("npu-tui*"))) == 1
 
 
-def test_a_profile_of_many_launches(on_one_core_and_two, tmp_path):
+@pytest.mark.parametrize("can_fork", [True, False])
+def test_a_profile_of_many_launches(on_one_core_and_two, tmp_path, can_fork):
     write_launches(tmp_path / "OPPROF_20260105100000_SYNTHETICLAUNCHS", 30)
-    _, out, _ = on_one_core_and_two("report", tmp_path, "--format", "json")
+    _, out, _ = on_one_core_and_two("report", tmp_path, "--format", "json", can_fork=can_fork)
     assert len(json.loads(out)["kernels"]) == 30
 
 

@@ -9,11 +9,11 @@ from threading import Event
 import pytest
 
 from npu_tui.analysis.bubbles import trace_stats
-from npu_tui.model import forks, limits
+from npu_tui.model import limits, processes
 from npu_tui.model.errors import Cancelled
 from npu_tui.model.files import DataFile
 from npu_tui.model.progress import Monitor
-from npu_tui.readers.chrome import processes, ranges
+from npu_tui.readers.chrome import ranges
 from npu_tui.readers.chrome.load import read_traces
 from npu_tui.readers.context import ReadContext
 from tests.readers.opening import write
@@ -26,7 +26,7 @@ SPANS = random_spans(1, has_waits=True, count=60)
 @pytest.fixture(params=["forked", "spawned"])
 def started(request, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(3))
-    monkeypatch.setattr(forks, "can_fork", lambda: request.param == "forked")
+    monkeypatch.setattr(processes, "can_fork", lambda: request.param == "forked")
 
 
 def read(tmp_path, document, monitor=None):
@@ -40,8 +40,8 @@ def is_right(read):
 
 
 def leave_every_task_to_the_others(monkeypatch):
-    take, here = processes.take, os.getpid()
-    monkeypatch.setattr(processes, "take", lambda tasks: () if os.getpid() == here else take(tasks))
+    take, here = ranges._take, os.getpid()
+    monkeypatch.setattr(ranges, "_take", lambda tasks: () if os.getpid() == here else take(tasks))
 
 
 def test_the_other_processes_can_read_all_of_it(tmp_path, monkeypatch, started):
@@ -80,7 +80,7 @@ def test_objects_after_the_events_are_no_events(tmp_path, started):
 
 def test_the_ranges_of_a_process_that_dies_are_read_here(tmp_path, monkeypatch, started):
     leave_every_task_to_the_others(monkeypatch)
-    monkeypatch.setattr(forks, "send", lambda result, stream: stream.write(b"\x80\x05"))
+    monkeypatch.setattr(processes, "_help", lambda job, results: os.write(results.fileno(), b"\x80\x05"))
     monkeypatch.setattr("sys.executable", "/bin/false")
     assert is_right(read(tmp_path, envelope(simulator(SPANS))))
 

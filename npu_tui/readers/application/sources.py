@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from npu_tui.model.application import StepSums
 from npu_tui.model.capture import Kernel
 from npu_tui.model.files import DataFile
@@ -49,10 +51,15 @@ class Sources:
 def read_sources(members: Sequence[Member], context: ReadContext, log: WarningLog) -> Sources:
     sources = Sources()
     table_log = WarningLog()
-    # The table is read while other processes decode a big timeline.
     table_once = cache(partial(_read_table, sources, members, context, table_log))
+
+    def meanwhile() -> None:
+        table_once()
+        context.monitor.meanwhile()
+
+    with_table = context.with_monitor(replace(context.monitor, meanwhile=meanwhile))
     for files in _exports(files_of(members, Role.TIMELINE), log):
-        sources.timeline = sources.timeline or log.attempt(read_timeline, files, context, log, table_once)
+        sources.timeline = sources.timeline or log.attempt(read_timeline, files, with_table, log)
     table_once()
     log.extend(table_log.warnings)
     log.errors += table_log.errors

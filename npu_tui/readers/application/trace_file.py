@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -40,7 +40,6 @@ from npu_tui.readers.dialects.dialect import DialectTrack
 from npu_tui.readers.traces import cache
 from npu_tui.readers.warning_log import WarningLog
 
-_BUILDER = f"{trace_chunks.__name__}:{trace_chunks.TimelineBuilder.__name__}"
 _HOST_ROLES = {"cpu_op": EventRole.OPERATOR, "python_function": EventRole.FRAME}
 _STEP_LANE = re.compile(r"(?i)step[ _]?trace")
 _STEP_CATEGORIES = ("Iteration Time", "FP_BP Time", "Iteration Refresh", "Data_aug Bound")
@@ -49,20 +48,16 @@ _DEVICE_BITS = 31
 """msprof keeps a device's number in the lowest bits of a pid."""
 
 
-def read_timeline(
-    files: Sequence[DataFile], context: ReadContext, log: WarningLog, meanwhile: Callable[[], object]
-) -> RunEvents:
-    """The slices of one trace. Raises if none has events. `meanwhile` is that of `decode_files`."""
-    read = partial(_decode, files, context, meanwhile)
+def read_timeline(files: Sequence[DataFile], context: ReadContext, log: WarningLog) -> RunEvents:
+    """The slices of one trace. Raises if none has events."""
+    read = partial(_decode, files, context)
     timeline, key = cache.read_through(files, context, log, "timeline", RunEvents, read)
     return replace(timeline, trace=cache.attached(timeline.trace, key, files))
 
 
-def _decode(
-    files: Sequence[DataFile], context: ReadContext, meanwhile: Callable[[], object], log: WarningLog
-) -> RunEvents:
+def _decode(files: Sequence[DataFile], context: ReadContext, log: WarningLog) -> RunEvents:
     decoded: list[tuple[DataFile, list[Part]]] = []
-    for file, parts in zip(files, decode_files(files, context, _BUILDER, meanwhile), strict=True):
+    for file, parts in zip(files, decode_files(files, context, trace_chunks.TimelineBuilder), strict=True):
         if isinstance(parts, InputError):
             log.skip(parts)
         else:

@@ -17,9 +17,9 @@ from npu_tui.model import limits
 from npu_tui.model.disk import DISK_FULL, lock
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
-from npu_tui.model.forks import not_in_a_fork
 from npu_tui.model.language import language, tr
 from npu_tui.model.progress import Monitor
+from npu_tui.model.sharing import not_in_a_helper
 from npu_tui.model.text import printable
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.archives.entries import DAMAGE, ArchiveEntry, is_text, list_entries
@@ -52,7 +52,7 @@ _unpacked: dict[tuple[object, ...], Unpacked] = {}
 
 def unpack(path: str, is_wanted: IsWanted, monitor: Monitor) -> Unpacked:
     """An archive that has not changed is unpacked once."""
-    not_in_a_fork()
+    not_in_a_helper()
     try:
         stamp = file_stamp(path)
         key = (path, stamp, language())

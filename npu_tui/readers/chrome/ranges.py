@@ -1,23 +1,22 @@
 """Decodes the files of a trace by byte ranges, which for a big trace are shared with other processes.
 
-msgspec holds the GIL, so threads would not help. Run as a module, this is such a process.
+msgspec holds the GIL, so threads would not help. Each process takes the next range when it is free: cores
+differ in speed, from moment to moment on a shared host, so equal shares would leave some waiting.
 """
 
 import gzip
 import os
-import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
-from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
-from npu_tui.model import forks, limits
+from npu_tui.model import limits, processes
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
+from npu_tui.model.host import usable_cores
 from npu_tui.model.language import tr
-from npu_tui.readers.chrome import processes
-from npu_tui.readers.chrome.columns import Part
+from npu_tui.readers.chrome.columns import Part, PartBuilder
 from npu_tui.readers.chrome.cutter import BOUNDARY, Cutter, find_event_array
 from npu_tui.readers.chrome.raw import check_event_count
 from npu_tui.readers.context import ReadContext
@@ -35,7 +34,13 @@ T = TypeVar("T")
 
 _TRACKS_PER_LANE = 5
 """Lanes are counted once the dialect is known, and may join several threads. This stops a flood sooner."""
+_MOST_TASKS = 256
+"""A task is the number of a range, as one byte in a pipe."""
+_FORKS_PER_INTERPRETER = 4
+"""A fork starts at once, so it pays with that much less work."""
 
+Builder = Callable[[str], Any]
+"""From a file's path, what turns its chunks into a `Part`."""
 Report = Callable[[int], None]
 """Told how many more of the stored bytes have been read."""
 
@@ -44,28 +49,24 @@ class Range(NamedTuple):
     file: DataFile
     start: int
     stop: int | None
-    builder: str
-    """The class that turns its chunks into a `Part`, by name so that another process can find it."""
+    builder: Builder
 
 
 def decode_files(
-    files: Sequence[DataFile],
-    context: ReadContext,
-    builder: str = "npu_tui.readers.chrome.columns:PartBuilder",
-    meanwhile: Callable[[], object] = lambda: None,
+    files: Sequence[DataFile], context: ReadContext, builder: Builder = PartBuilder
 ) -> list[list[Part] | InputError]:
     """For each file, its events in order, or why it cannot be read.
 
-    If other processes help, this one does `meanwhile` first. Otherwise that is not called.
+    If other processes help, this one does the monitor's `meanwhile` first. Otherwise that is not called.
     """
-    count = processes.worth_starting(likely_unpacked_bytes(files), context.bytes_per_process)
+    count = _processes_for(likely_unpacked_bytes(files), context.bytes_per_process)
     stored_bytes = sum(file.size for file in files)
     plans, left = [], stored_bytes
     for file in files:
         context.monitor.check()
         left -= file.size
         plans.append(_or_error(partial(_plan, file, left, count, context, builder)))
-    ranges = [each for plan in plans if isinstance(plan, list) for each in plan][: processes.MOST_TASKS]
+    ranges = [each for plan in plans if isinstance(plan, list) for each in plan][:_MOST_TASKS]
     count = max(1, min(count, len(ranges)))
     read_bytes = 0
 
@@ -77,11 +78,20 @@ def decode_files(
     with ExitStack() as stack:
         ahead: Callable[[Range], Part | None] = dict[Range, Part]().get
         if count > 1:
-            ahead = _read_ahead(stack, ranges, count, context, report, meanwhile)
+            ahead = _read_ahead(stack, ranges, count, context, report)
         return [
             _or_error(partial(_chain, plan, ahead, context, report)) if isinstance(plan, list) else plan
             for plan in plans
         ]
+
+
+def _processes_for(work_bytes: int, bytes_per_process: int) -> int:
+    """How many should share the work, this one included."""
+    if processes.is_helper():
+        return 1
+    if processes.can_fork():
+        work_bytes *= _FORKS_PER_INTERPRETER
+    return max(1, min(work_bytes // bytes_per_process, usable_cores()))
 
 
 def _or_error(work: Callable[[], T]) -> T | InputError:
@@ -92,7 +102,9 @@ def _or_error(work: Callable[[], T]) -> T | InputError:
         return error.with_traceback(None)
 
 
-def _plan(file: DataFile, later_bytes: int, count: int, context: ReadContext, builder: str) -> list[Range]:
+def _plan(
+    file: DataFile, later_bytes: int, count: int, context: ReadContext, builder: Builder
+) -> list[Range]:
     """The ranges get shorter, so that they are few and yet `count` processes finish together."""
     if file.size > limits.TRACE_BYTES:
         raise too_large(file, limits.TRACE_BYTES)
@@ -109,44 +121,54 @@ def _plan(file: DataFile, later_bytes: int, count: int, context: ReadContext, bu
 
 
 def _read_ahead(
-    stack: ExitStack,
-    ranges: list[Range],
-    count: int,
-    context: ReadContext,
-    report: Report,
-    meanwhile: Callable[[], object],
+    stack: ExitStack, ranges: list[Range], count: int, context: ReadContext, report: Report
 ) -> Callable[[Range], Part | None]:
     """Decodes `ranges` on `count` processes. What it returns hands out each part once, if there is one."""
-    tasks = processes.task_pipe(stack, len(ranges))
-    work = partial(_decode_tasks, ranges, context.chunk_bytes, tasks)
-    command = [__name__, str(context.chunk_bytes), ranges[0].builder]
-    for file, start, stop, _ in ranges:
-        command += [os.path.abspath(file.disk), *map(str, (file.offset, file.size, start, stop or 0))]
-    others = [other for _ in range(1, count) if (other := processes.start(stack, work, command, tasks))]
-    meanwhile()
+    tasks, others = _task_pipe(stack, len(ranges)), []
+    job = partial(_help, ranges, context.chunk_bytes, tasks)
+    with suppress(OSError):
+        for _ in range(1, count):
+            others.append(processes.start_helper(stack, job, [tasks]))
     context.monitor.meanwhile()
-    decoded, task_of = work(report), {each: task for task, each in enumerate(ranges)}
+    decoded = _decode_tasks(ranges, context.chunk_bytes, tasks, report)
+    task_of = {each: task for task, each in enumerate(ranges)}
 
     def part_of(wanted: Range) -> Part | None:
         if (task := task_of.get(wanted)) is None:
             return None
         while task not in decoded and others:
-            decoded.update(forks.receive(others.pop(), context.monitor) or {})
+            decoded.update(processes.receive(others.pop(), context.monitor) or {})
         return decoded.pop(task, None)
 
     return part_of
 
 
-def _decode_tasks(
-    ranges: Sequence[Range], chunk_bytes: int, tasks: int, report: Report = lambda size: None
-) -> dict[int, Part]:
+def _task_pipe(stack: ExitStack, count: int) -> int:
+    """A descriptor from which each of the numbers below `count` can be taken once."""
+    reading, writing = os.pipe()
+    stack.callback(os.close, reading)
+    os.write(writing, bytes(range(count)))
+    os.close(writing)
+    return reading
+
+
+def _take(tasks: int) -> Iterator[int]:
+    while task := os.read(tasks, 1):
+        yield task[0]
+
+
+def _help(ranges: Sequence[Range], chunk_bytes: int, tasks: int) -> Iterator[dict[int, Part]]:
+    yield _decode_tasks(ranges, chunk_bytes, tasks, lambda size: None)
+
+
+def _decode_tasks(ranges: Sequence[Range], chunk_bytes: int, tasks: int, report: Report) -> dict[int, Part]:
     """A range that fails is left out: read again in its turn, it names the reason."""
     parts: dict[int, Part] = {}
     settled: dict[DataFile, Any] = {}
     with suppress(InputError):
-        for task in processes.take(tasks):
+        for task in _take(tasks):
             wanted = ranges[task]
-            builder = settled.pop(wanted.file, None) or _new_builder(wanted)
+            builder = settled.pop(wanted.file, None) or wanted.builder(wanted.file.path)
             parts[task] = _decode_range(wanted, builder, chunk_bytes, report, parts.values())
             # It need not learn a kernel's loop again. A range that was cut at a wrong place ends elsewhere.
             if builder.is_settled and parts[task].position == wanted.stop:
@@ -162,17 +184,12 @@ def _chain(
     for planned in plan:
         wanted = planned._replace(start=parts[-1].position) if parts else planned
         part = ahead(wanted) or _decode_range(
-            wanted, _new_builder(wanted), context.chunk_bytes, report, parts
+            wanted, wanted.builder(wanted.file.path), context.chunk_bytes, report, parts
         )
         parts.append(part)
         if parts[-1].ending == "closed":
             break
     return parts
-
-
-def _new_builder(wanted: Range) -> Any:
-    module, _, name = wanted.builder.partition(":")
-    return getattr(import_module(module), name)(wanted.file.path)
 
 
 def _decode_range(
@@ -211,12 +228,3 @@ def _check_limits(file: DataFile, unpacked: int, stored: int, tracks: int, rows:
         reason = tr("has far more threads than the limit of {limit} lanes", limit=f"{limits.LANES:,}")
         raise InputError(file.path, reason)
     check_event_count(rows, file)
-
-
-if __name__ == "__main__":
-    chunk_bytes, builder_name, *words = sys.argv[1:]
-    given = []
-    for at in range(0, len(words), 5):
-        offset, size, start, stop = map(int, words[at + 1 : at + 5])
-        given.append(Range(DataFile(words[at], words[at], offset, size), start, stop or None, builder_name))
-    forks.send(_decode_tasks(given, int(chunk_bytes), sys.stdin.fileno()), sys.stdout.buffer)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 from pathlib import PurePosixPath
 
@@ -12,9 +13,9 @@ from msgspec import Struct
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.chips import Chip
 from npu_tui.model.files import DataFile
-from npu_tui.model.forks import in_order
 from npu_tui.model.language import tr
-from npu_tui.model.progress import Monitor
+from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.model.sharing import in_order
 from npu_tui.model.text import natural_key
 from npu_tui.readers.archives.names import SUFFIX
 from npu_tui.readers.context import ReadContext
@@ -71,15 +72,12 @@ def read_launches(
     """By folder, in launch order. One of which nothing can be read is left out, with a warning."""
     by_folder = by_launch(member for member in members if member.role not in _SHARED)
     folders = sorted(by_folder, key=natural_key)
-
-    def read(index: int, monitor: Monitor) -> LaunchFiles:
-        own = context.with_monitor(monitor.silent() if len(folders) > 1 else monitor)
-        return LaunchFiles(by_folder[folders[index]], _name_from_path(root, folders[index]), own, hardware)
-
+    named = [(by_folder[folder], _name_from_path(root, folder)) for folder in folders]
+    read = partial(_read_launch, context.with_monitor(UNWATCHED), hardware, len(folders) > 1)
     launches = {}
-    # The launches that a fork sends together share their names and labels, which saves memory.
+    # The launches that a helper sends together share their names and labels, which saves memory.
     batch = max(_LAUNCHES_AT_A_TIME, len(folders) // _MOST_BATCHES)
-    in_turn = in_order(read, len(folders), tr("Reading launches"), context.monitor, batch=batch)
+    in_turn = in_order(read, named, tr("Reading launches"), context.monitor, batch=batch)
     for folder, launch in zip(folders, in_turn, strict=True):
         if launch.is_empty:
             log.extend(launch.log.warnings)
@@ -88,6 +86,18 @@ def read_launches(
             launches[folder] = launch
     _deal_traces(launches, context, hardware)
     return {folder: launch for folder, launch in launches.items() if not launch.is_empty}
+
+
+def _read_launch(
+    context: ReadContext,
+    hardware: Chip | None,
+    is_one_of_many: bool,
+    named: tuple[list[Member], str],
+    monitor: Monitor,
+) -> LaunchFiles:
+    members, name = named
+    own = context.with_monitor(monitor.silent() if is_one_of_many else monitor)
+    return LaunchFiles(members, name, own, hardware)
 
 
 def _name_from_path(root: str, folder: str) -> str:

@@ -24,8 +24,8 @@ from msgspec.structs import replace
 from npu_tui import __version__
 from npu_tui.model.disk import replacing
 from npu_tui.model.files import DataFile
-from npu_tui.model.forks import not_in_a_fork
 from npu_tui.model.language import language, tr
+from npu_tui.model.sharing import not_in_a_helper
 from npu_tui.model.trace import Trace
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.context import ReadContext
@@ -100,7 +100,7 @@ def read_through(
     The arrays of a cached result are read-only. Pass its traces through `attached`.
     """
     if likely_unpacked_bytes(files) > _LARGEST_SENT_BYTES:
-        not_in_a_fork()
+        not_in_a_helper()
     key = key_for(files, context.archive) if context.use_cache else None
     entry, entry_shape = f"{key}-{name}", tuple[shape, tuple[CaptureWarning, ...]]
     stored = load(entry, entry_shape) if key else None

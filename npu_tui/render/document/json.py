@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from npu_tui.model.forks import in_order
 from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.model.sharing import in_order
 
 _Shape = TypeVar("_Shape", bound=Struct)
 _Entry = TypeVar("_Entry")
@@ -32,7 +32,7 @@ class LazyList(Sequence[_Entry]):
         def entry_at(index: int, monitor: Monitor) -> bytes:
             return write(self._entry_at(index))
 
-        return in_order(entry_at, len(self), self._stage, self._monitor, batch=_BATCH)
+        return in_order(entry_at, self._indices, self._stage, self._monitor, batch=_BATCH)
 
     def __len__(self) -> int:
         return len(self._indices)

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from npu_tui.analysis.compare.pairing import grouped, place_of
 from npu_tui.model.capture import Capture
 from npu_tui.model.errors import InputError
-from npu_tui.model.forks import in_order
 from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
+from npu_tui.model.sharing import in_order
 from npu_tui.model.text import natural_key
 from npu_tui.model.warnings import CaptureWarning
 from npu_tui.readers.archives.names import SUFFIX
@@ -48,8 +48,7 @@ def open_pieces(sources: Sequence[Openable], soc: str | None, monitor: Monitor) 
     """Among `runs/*` may be notes, or a run that failed. A name that is mistyped is still an error."""
     sources = _expanded(sources)
 
-    def read(index: int, monitor: Monitor) -> tuple[Opened, list[HarnessTime]] | InputError:
-        source = sources[index]
+    def read(source: Openable, monitor: Monitor) -> tuple[Opened, list[HarnessTime]] | InputError:
         try:
             return _open(source, soc, monitor.silent() if len(sources) > 1 else monitor)
         except InputError as error:
@@ -57,7 +56,7 @@ def open_pieces(sources: Sequence[Openable], soc: str | None, monitor: Monitor) 
                 raise
             return error
 
-    results = list(in_order(read, len(sources), tr("Reading runs"), monitor))
+    results = list(in_order(read, sources, tr("Reading runs"), monitor))
     errors = [each for each in results if isinstance(each, InputError)]
     opened = [each for each in results if not isinstance(each, InputError)]
     if errors and not opened:

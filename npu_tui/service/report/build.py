@@ -15,9 +15,9 @@ from npu_tui.analysis.run import is_model
 from npu_tui.analysis.tasks import TaskStats
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import UsageError
-from npu_tui.model.forks import in_order
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.model.sharing import in_order
 from npu_tui.model.warnings import CaptureWarning, distinct
 from npu_tui.service.assess.assessor import Assessor
 from npu_tui.service.assess.dependencies import CriticalPath, Speedup, WhatIf, critical_path, what_if
@@ -123,7 +123,7 @@ class Report(Struct, frozen=True):
         def of_run(index: int, monitor: Monitor) -> T:
             return read(self.captures[index], self.runs[index])
 
-        return in_order(of_run, len(self.captures), tr("Judging"), monitor)
+        return in_order(of_run, range(len(self.captures)), tr("Judging"), monitor)
 
     def first_with_finding(self, at_least: Severity, monitor: Monitor = UNWATCHED) -> str | None:
         """A run's path or a kernel's label. All kernels count, shown or not. Runs do if none was selected."""
@@ -134,12 +134,11 @@ class Report(Struct, frozen=True):
             is_found = any(each.severity in severities_from(at_least) for each in findings)
             return capture.path if is_found else None
 
-        def label_if_found(index: int, monitor: Monitor) -> str | None:
-            each = kernels[index]
+        def label_if_found(each: KernelReport, monitor: Monitor) -> str | None:
             return each.kernel.label if each.has_finding(at_least, monitor.silent()) else None
 
         paths = self.of_each_run(path_if_found, monitor)
-        labels = in_order(label_if_found, len(kernels), tr("Judging"), monitor, batch=_GATED_AT_A_TIME)
+        labels = in_order(label_if_found, kernels, tr("Judging"), monitor, batch=_GATED_AT_A_TIME)
         return next((name for name in chain(paths, labels) if name is not None), None)
 
 

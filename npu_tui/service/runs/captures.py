@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from npu_tui.analysis.launch_groups import short_label
 from npu_tui.model.capture import Capture, Kernel
 from npu_tui.model.errors import InputError, UsageError
-from npu_tui.model.forks import in_order
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.model.sharing import in_order
 from npu_tui.model.text import first_few
 from npu_tui.service.runs.names import is_path, pack_holding, saved_run_named
 from npu_tui.service.runs.reading import read_captures
@@ -82,10 +82,8 @@ def open_described(
 
     `compute_only` and `comm_only` are the runs of an MC² kernel's halves.
     """
-    opener = partial(open_captures, soc=soc, use_cache=use_cache, monitor=monitor)
-    opened = in_order(
-        lambda index, own: opener(paths[index], monitor=own), len(paths), tr("Opening"), monitor
-    )
+    opener = partial(open_captures, soc=soc, use_cache=use_cache)
+    opened = in_order(opener, paths, tr("Opening"), monitor)
     captures = tuple(chain.from_iterable(opened))
     if whole_run:
         from npu_tui.analysis.benchmark.roles import as_whole_runs
@@ -103,7 +101,8 @@ def open_described(
         from npu_tui.analysis.mc2 import with_isolation
         from npu_tui.service.runs.isolation import open_halves
 
-        captures = with_isolation(captures, *open_halves(compute_only, comm_only, opener), chosen() or ())
+        halves = open_halves(compute_only, comm_only, partial(opener, monitor=monitor))
+        captures = with_isolation(captures, *halves, chosen() or ())
     return describe_kernels(captures, tensors=tensors, op=op, context=context, chosen=chosen())
 
 

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from npu_tui.model.errors import InputError
 from npu_tui.model.files import DataFile
-from npu_tui.model.forks import not_in_a_fork
 from npu_tui.model.language import tr
 from npu_tui.model.progress import UNWATCHED
 from npu_tui.model.recipe import Recipe
+from npu_tui.model.sharing import not_in_a_helper
 from npu_tui.model.text import printable
 from npu_tui.readers.archives.entries import DAMAGE, list_entries
 from npu_tui.service.runs.names import PACKED_RECORD
@@ -84,7 +84,7 @@ def _unpacked(path: str, size: int, modified_ns: int) -> SavedRun:
 
 def _unzipped(path: str) -> Path:
     """Into a folder that goes when this process ends, and within the limits of any archive."""
-    not_in_a_fork()
+    not_in_a_helper()
     folder = Path(tempfile.mkdtemp(prefix="npu-tui-packed-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     for entry in list_entries(DataFile.on_disk(path), UNWATCHED):

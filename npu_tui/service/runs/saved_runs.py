@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,9 +16,9 @@ from msgspec.structs import replace
 
 from npu_tui.analysis.compare import attached
 from npu_tui.model.errors import InputError, UsageError
-from npu_tui.model.forks import in_order
 from npu_tui.model.language import in_english, tr, trn
 from npu_tui.model.progress import UNWATCHED, Monitor
+from npu_tui.model.sharing import in_order
 from npu_tui.model.text import first_few, printable
 from npu_tui.model.warnings import CaptureWarning, distinct
 from npu_tui.service.runs.importing import (
@@ -110,11 +111,9 @@ def open_run(
     warnings += tuple(_packers_notes(run))
 
     def read(chip: str | None) -> tuple[Capture, ...]:
-        def read_path(index: int, monitor: Monitor) -> tuple[Capture, ...]:
-            return read_captures(paths[index], soc=chip, use_cache=use_cache, monitor=monitor)
-
+        read_path = partial(read_captures, soc=chip, use_cache=use_cache)
         captures: dict[str, Capture] = {}
-        for found in in_order(read_path, len(paths), tr("Opening"), monitor):
+        for found in in_order(read_path, paths, tr("Opening"), monitor):
             captures |= {capture.path: capture for capture in found}
         # Among linked data there may be other captures, which are no part of this run.
         own = [captures[path] for path in paths if run.linked and path in captures]
