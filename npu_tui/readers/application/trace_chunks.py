@@ -1,7 +1,9 @@
 """Turns chunks of an application's trace into columns. It keeps what the general builder lets go of:
 the ids of flows, call stacks and the clock. Times are exact, and far quicker to read than as decimals."""
 
+import struct
 from contextlib import suppress
+from itertools import count
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,7 +13,7 @@ from msgspec import Struct, field
 from npu_tui.model.application import NO_TIME, UNKNOWN
 from npu_tui.model.trace import Indexes
 from npu_tui.readers.application.times import NS_PER_US, nanoseconds
-from npu_tui.readers.chrome.columns import Interner, Part
+from npu_tui.readers.chrome.columns import Part, Pieces, numbering_tree, packed
 from npu_tui.readers.chrome.events import MALFORMED, NAN, Scalar, parse_event, split
 from npu_tui.readers.tables.sheets import number
 
@@ -20,6 +22,7 @@ CLOCK_TRACK = "AI Core Freq"
 _FLOW_PHASES = frozenset("stf")
 _PRIME = 2**63 - 25
 """An id may exceed 64 bits. Its remainder stands for it."""
+_ORDINARY, _TASK_FLOW, _CLOCK, _NAME = range(4)
 
 
 class _Args(Struct, frozen=True, gc=False):
@@ -58,8 +61,9 @@ class TimelineBuilder:
     """Each range gets a builder of its own."""
 
     def __init__(self, path: str) -> None:
-        self._path, self._part, self._heads = path, Part(sites=[("", "")], details=[""]), Interner()
-        self._rare: dict[str, list[int]] = {"flow": [], "mhz": [], "names": []}
+        self._path, self._part = path, Part(sites=[("", "")], details=[""])
+        self._heads = numbering_tree(6, count().__next__)
+        self._roles, self._pieces = bytearray(), Pieces()
         self.tracks: set[tuple[Any, Any]] = set()
 
     @property
@@ -76,61 +80,70 @@ class TimelineBuilder:
         return _Chunk(list(map(_salvaged, split(data, self._path))))
 
     def finish(self) -> Part:
-        self._part.columns = dict(self._part.columns)
+        self._part.columns = self._pieces.joined()
         return self._part
 
     def add(self, offset: int, length: int, chunk: _Chunk) -> None:
-        part, events, numbers = self._part, chunk.events, self._heads.numbers
-        known = len(numbers)
-        # A flow's name may hold its id, and would make a head of every one.
-        keys = [
-            (each.ph, each.pid, each.tid, each.cat, "", "")
-            if each.ph in _FLOW_PHASES
-            else (each.ph, each.pid, each.tid, each.cat, each.name, each.args.task_type or each.args.stack)
-            for each in events
-        ]
-        head = np.fromiter(map(numbers.__getitem__, keys), np.int32, len(keys))
-        if len(numbers) > known:
-            new, firsts = np.unique(head, return_index=True)
-            self._note_heads([keys[row] for row in firsts[new >= known].tolist()])
+        part, events = self._part, chunk.events
+        head = self._heads_of(events)
         time_ns = nanoseconds(b"|".join([each.ts for each in events]), len(events))
         timed = np.sort(time_ns[time_ns != NO_TIME])
         base_us = int(timed[len(timed) // 2]) // NS_PER_US if len(timed) else 0
-        part.columns["head"].append(head)
-        part.columns["site"].append(np.zeros(len(events), np.int32))
-        part.columns["ts"].append(
+        self._pieces["head"].append(head)
+        self._pieces["site"].append(np.zeros(len(events), np.int32))
+        self._pieces["ts"].append(
             np.where(time_ns == NO_TIME, np.nan, (time_ns - base_us * NS_PER_US) / NS_PER_US)
         )
-        part.columns["dur"].append(np.array([each.dur for each in events], np.float64))
-        part.columns["connection"].append(_connections([each.args.connection_id for each in events]))
+        self._pieces["dur"].append(packed("d", [each.dur for each in events]))
+        self._pieces["connection"].append(_connections([each.args.connection_id for each in events]))
         self._note_rare(events, head)
         part.chunks.append((part.rows, offset, length, base_us))
         part.rows += len(events)
 
-    def _note_heads(self, keys: list[tuple[Any, ...]]) -> None:
-        for index, (phase, pid, tid, category, name, _) in enumerate(keys, len(self._part.heads)):
-            self.tracks.add((pid, tid))
-            if is_task_flow(phase, category):
-                self._rare["flow"].append(index)
-            elif is_clock(phase, name):
-                self._rare["mhz"].append(index)
-            elif phase == "M" and name in ("process_name", "thread_name"):
-                self._rare["names"].append(index)
-        self._part.heads += keys
+    def _heads_of(self, events: list[_Event]) -> Indexes:
+        heads = self._heads
+        # A flow's name may hold its id, and would make a head of every one.
+        found = [
+            heads[one.ph][one.pid][one.tid][one.cat][""][""]
+            if one.ph in _FLOW_PHASES
+            else heads[one.ph][one.pid][one.tid][one.cat][one.args.task_type or one.args.stack][one.name]
+            for one in events
+        ]
+        head = packed("i", found)
+        for row in (head >= len(self._roles)).nonzero()[0].tolist():
+            if found[row] == len(self._roles):
+                self._note_head(events[row])
+        return head
 
-    def _note_rare(self, events: list[_Event], head: np.ndarray) -> None:
-        def among(kind: str) -> list[_Event]:
-            is_of_kind = np.zeros(len(self._heads), bool)
-            is_of_kind[self._rare[kind]] = True
-            return [events[row] for row in np.flatnonzero(is_of_kind[head]).tolist()]
+    def _note_head(self, event: _Event) -> None:
+        name, hint = event.name, event.args.task_type or event.args.stack
+        if event.ph in _FLOW_PHASES:
+            name = hint = ""
+        self._part.heads.append((event.ph, event.pid, event.tid, event.cat, name, hint))
+        self._roles.append(_role(event))
+        self.tracks.add((event.pid, event.tid))
 
-        columns = self._part.columns
-        columns["flow"].append(np.array([_flow_key(each.id) for each in among("flow")], np.int64))
-        clocks = [each.args.mhz for each in among("mhz")]
-        columns["mhz"].append(np.array(list(map(number, clocks)), np.float64))
-        for each in among("names"):
+    def _note_rare(self, events: list[_Event], head: Indexes) -> None:
+        roles = np.frombuffer(self._roles, np.uint8).take(head)
+
+        def among(role: int) -> list[_Event]:
+            return [events[row] for row in (roles == role).nonzero()[0].tolist()]
+
+        pieces = self._pieces
+        pieces["flow"].append(np.array([_flow_key(each.id) for each in among(_TASK_FLOW)], np.int64))
+        clocks = [each.args.mhz for each in among(_CLOCK)]
+        pieces["mhz"].append(np.array(list(map(number, clocks)), np.float64))
+        for each in among(_NAME):
             tid = str(each.tid) if each.name == "thread_name" else None
             self._part.names[str(each.pid), tid] = str(each.args.name).strip()
+
+
+def _role(event: _Event) -> int:
+    if is_task_flow(event.ph, event.cat):
+        return _TASK_FLOW
+    if is_clock(event.ph, event.name):
+        return _CLOCK
+    return _NAME if event.ph == "M" and event.name in ("process_name", "thread_name") else _ORDINARY
 
 
 def _flow_key(written: Any) -> int:
@@ -142,8 +155,8 @@ def _flow_key(written: Any) -> int:
 
 def _connections(written: list[Any]) -> Indexes:
     try:
-        values = np.array(written, np.float64)
-    except (ValueError, OverflowError):
+        values = packed("d", written)
+    except (struct.error, OverflowError):
         values = np.array(list(map(number, written)), np.float64)
     return np.where((values >= 0) & (values < 2**31), values, UNKNOWN).astype(np.int32)
 

@@ -4,7 +4,6 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -31,7 +30,7 @@ from npu_tui.readers.application.timeline import (
 )
 from npu_tui.readers.application.times import NS_PER_US, PS_PER_NS
 from npu_tui.readers.chrome.build import build_traces
-from npu_tui.readers.chrome.columns import Interner, Part
+from npu_tui.readers.chrome.columns import Interner, Part, whole_column
 from npu_tui.readers.chrome.ranges import decode_files
 from npu_tui.readers.chrome.raw import Head, RawEvents, ending_warnings, join
 from npu_tui.readers.context import ReadContext
@@ -66,18 +65,15 @@ def _decode(files: Sequence[DataFile], context: ReadContext, log: WarningLog) ->
     if not decoded:
         raise log.errors[0]
     context.monitor.step(tr("Sorting events"))
-    added: dict[str, NDArray[Any]] = {
-        name: np.concatenate(
-            [np.zeros(0, np.int32)]
-            + [piece for _, parts in decoded for part in parts for piece in part.columns.pop(name, ())]
-        )
-        for name in ("flow", "mhz", "connection")
-    }
+    every_part = [part for _, parts in decoded for part in parts]
+    flow_ids = whole_column(every_part, "flow", np.int64)
+    clocks = whole_column(every_part, "mhz", np.float64)
+    connection = whole_column(every_part, "connection", np.int32)
     # Only the first slice may name the processes.
-    names = {key: name for _, parts in decoded for part in parts for key, name in part.names.items()}
+    names = {key: name for part in every_part for key, name in part.names.items()}
     for _, parts in decoded:
         parts[-1].names = names
-    return _Assembly(join(decoded), files[0], log).timeline(added["flow"], added["mhz"], added["connection"])
+    return _Assembly(join(decoded), files[0], log).timeline(flow_ids, clocks, connection)
 
 
 class _Assembly:

@@ -46,7 +46,7 @@ class Interner:
         return np.fromiter(map(self.numbers.__getitem__, keys), np.int32)
 
 
-def _tree(depth: int, number: Callable[[], int]) -> Any:
+def numbering_tree(depth: int, number: Callable[[], int]) -> Any:
     """Dictionaries inside each other, which give each new path of `depth` keys the next number.
 
     Looking up five short strings in turn is faster than making and hashing a tuple of them.
@@ -57,9 +57,20 @@ def _tree(depth: int, number: Callable[[], int]) -> Any:
     return make()
 
 
-def _packed(code: str, values: list[Any]) -> NDArray[Any]:
+def packed(code: str, values: list[Any]) -> NDArray[Any]:
     """The quickest way from a list of numbers to an array. `code` is `i` or `d`."""
     return np.frombuffer(bytearray(struct.pack(f"{len(values)}{code}", *values)), code)
+
+
+class Pieces(defaultdict[str, list[NDArray[Any]]]):
+    """Columns by name, each in a piece for every chunk."""
+
+    def __init__(self) -> None:
+        super().__init__(list)
+
+    def joined(self) -> dict[str, NDArray[Any]]:
+        """The pieces are let go of."""
+        return {name: np.concatenate(self.pop(name)) for name in list(self)}
 
 
 class Part(Struct):
@@ -70,8 +81,8 @@ class Part(Struct):
     sites: list[tuple[Any, Any]] = field(default_factory=list)
     """The distinct (source stack, address)."""
     details: list[Any] = field(default_factory=list)
-    columns: dict[str, list[NDArray[Any]]] = field(default_factory=lambda: defaultdict(list))
-    """By chunk: `head`, `ts`, `dur`, `site`; and for flag events only, `flagged` and `detail`."""
+    columns: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """`head`, `ts`, `dur`, `site`; and for flag events only, `flagged` and `detail`."""
     chunks: list[tuple[int, int, int, int]] = field(default_factory=list)
     """First row, byte offset, byte length, and the whole number that was taken off its times."""
     names: dict[tuple[str, str | None], str] = field(default_factory=dict)
@@ -85,15 +96,27 @@ class Part(Struct):
     ending: str = "closed"
     rest: bytes = b""
 
+    def chunk_rows(self) -> Iterator[tuple[slice, int]]:
+        """Each chunk's rows, and the number that was taken off its times."""
+        stops = [*(first for first, *_ in self.chunks[1:]), self.rows]
+        for (first, _, _, base), stop in zip(self.chunks, stops, strict=False):
+            yield slice(first, stop), base
+
+
+def whole_column(parts: Iterable[Part], name: str, dtype: type) -> NDArray[Any]:
+    """It is taken out of the parts, so that memory holds it only once."""
+    pieces = [part.columns.pop(name) for part in parts if name in part.columns]
+    return np.concatenate(pieces) if pieces else np.zeros(0, dtype)
+
 
 class PartBuilder:
     def __init__(self, path: str) -> None:
         self._decoder = ChunkDecoder(path)
         self.decode, self.salvage = self._decoder.decode, self._decoder.salvage
-        self._part = Part()
+        self._part, self._pieces = Part(), Pieces()
         number = count().__next__
-        self._plain_heads, self._hinted_heads = _tree(5, number), _tree(6, number)
-        self._sites, self._details = _tree(2, count().__next__), Interner("")
+        self._plain_heads, self._hinted_heads = numbering_tree(5, number), numbering_tree(6, number)
+        self._sites, self._details = numbering_tree(2, count().__next__), Interner("")
         self._last_site: int = self._sites[""][""]
         self._roles = bytearray()
         self._settled = self._known = 0
@@ -113,7 +136,7 @@ class PartBuilder:
         part, self._part = self._part, Part(heads=list(self._part.heads))
         sites = {(code, pc): number for code, pcs in self._sites.items() for pc, number in pcs.items()}
         part.sites, part.details = sorted(sites, key=sites.__getitem__), list(self._details)
-        part.columns = dict(part.columns)
+        part.columns = self._pieces.joined()
         return part
 
     def add(self, offset: int, length: int, decoded: Decoded) -> None:
@@ -121,10 +144,10 @@ class PartBuilder:
         decoded, base, times = self._times(decoded)
         events = decoded.events
         head, site = self._known_numbers(decoded) or self._numbers(events, decoded.tier)
-        part.columns["head"].append(head)
-        part.columns["site"].append(site)
-        part.columns["ts"].append(times)
-        part.columns["dur"].append(_floats([event.dur for event in events], decoded.tier))
+        self._pieces["head"].append(head)
+        self._pieces["site"].append(site)
+        self._pieces["ts"].append(times)
+        self._pieces["dur"].append(_floats([event.dur for event in events], decoded.tier))
         self._note_rare(events, np.frombuffer(self._roles, np.uint8).take(head), decoded.tier)
         part.chunks.append((part.rows, offset, length, base))
         part.rows += size
@@ -159,10 +182,10 @@ class PartBuilder:
             return None
         events, heads, sites = decoded.events, decoded.vocabulary.heads, self._sites
         try:
-            head = _packed("i", [heads[each.ph][each.pid][each.tid][each.cat][each.name] for each in events])
+            head = packed("i", [heads[each.ph][each.pid][each.tid][each.cat][each.name] for each in events])
             if not decoded.vocabulary.has_sites:
                 return head, np.zeros(len(events), np.int32)
-            return head, _packed("i", [sites[each.args.code][each.args.pc_addr] for each in events])
+            return head, packed("i", [sites[each.args.code][each.args.pc_addr] for each in events])
         except KeyError:  # Known values in a new combination.
             self._decoder.widen()
             return None
@@ -185,7 +208,7 @@ class PartBuilder:
                 ]
                 for each in args
             ]
-        head, site_column = _packed("i", found), _packed("i", site)
+        head, site_column = packed("i", found), packed("i", site)
         self._last_site = int(site_column.max(initial=self._last_site))
         for row in np.flatnonzero(head >= len(self._roles)).tolist():
             if found[row] == len(self._roles):
@@ -199,9 +222,9 @@ class PartBuilder:
         part = self._part
         if roles.any():
             (flagged,), details = (roles == _FLAG).nonzero(), self._details.numbers
-            part.columns["flagged"].append((flagged + part.rows).astype(np.int32))
+            self._pieces["flagged"].append((flagged + part.rows).astype(np.int32))
             detail = [details[(events[row].args or NO_ARGS).detail] for row in flagged.tolist()]
-            part.columns["detail"].append(_packed("i", detail))
+            self._pieces["detail"].append(packed("i", detail))
             for row in (roles == _METADATA).nonzero()[0].tolist():
                 event = events[row]
                 tid = str(event.tid) if event.name == "thread_name" else None
@@ -217,7 +240,7 @@ class PartBuilder:
 
 
 def _floats(values: list[Any], tier: int) -> NDArray[np.float64]:
-    return _packed(
+    return packed(
         "d", [value if value.is_finite() else np.nan for value in values] if tier == EXACT else values
     )
 

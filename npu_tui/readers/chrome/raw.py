@@ -1,7 +1,7 @@
 """The events of one or more trace files as one set of columns, in file order and in the files' unit."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from npu_tui.model.language import marked, tr
 from npu_tui.model.text import printable
 from npu_tui.model.trace import Chunks, Indexes
 from npu_tui.model.warnings import CaptureWarning
-from npu_tui.readers.chrome.columns import Interner, Part
+from npu_tui.readers.chrome.columns import Interner, Part, whole_column
 from npu_tui.readers.dialects.dialect import DialectTrack
 
 _SMALL_TIME = 10**9
@@ -113,10 +113,7 @@ def join(decoded: Sequence[tuple[DataFile, list[Part]]]) -> RawEvents:
             successors += [(first + row, key, to) for row, key, to in part.successors]
             first += part.rows
 
-    def column(name: str, dtype: type) -> NDArray[Any]:
-        pieces = [piece for part in parts for piece in part.columns.pop(name, ())]
-        return np.concatenate(pieces) if pieces else np.zeros(0, dtype)
-
+    column = partial(whole_column, parts)
     pc_of_site, code_of_site = np.array(list(numbering.sites), np.int32).reshape(-1, 2).T
     return RawEvents(
         heads=list(numbering.heads),
@@ -140,11 +137,11 @@ def join(decoded: Sequence[tuple[DataFile, list[Part]]]) -> RawEvents:
 
 
 def _shift(part: Part, first_row: int, origin: int) -> None:
-    for rows in part.columns.get("flagged", ()):
-        rows += first_row
-    for times, (*_, base) in zip(part.columns.get("ts", ()), part.chunks, strict=True):
+    if "flagged" in part.columns:
+        part.columns["flagged"] += first_row
+    for rows, base in part.chunk_rows():
         if base != origin:
-            times += float(base - origin)
+            part.columns["ts"][rows] += float(base - origin)
 
 
 def _origin(parts: Sequence[Part]) -> int:
@@ -153,9 +150,10 @@ def _origin(parts: Sequence[Part]) -> int:
         return 0
     bases: list[tuple[int, int]] = []
     for part in parts:
-        is_event = np.array([head[0] != "M" for head in part.heads], bool)
-        chunks = zip(part.chunks, part.columns.get("head", ()), part.columns.get("ts", ()), strict=True)
-        bases += [(base, int((is_event[head] & ~np.isnan(ts)).sum())) for (*_, base), head, ts in chunks]
+        if part.chunks:
+            is_event = np.array([head[0] != "M" for head in part.heads], bool).take(part.columns["head"])
+            is_timed = is_event & ~np.isnan(part.columns["ts"])
+            bases += [(base, int(np.count_nonzero(is_timed[rows]))) for rows, base in part.chunk_rows()]
     bases.sort(key=lambda each: abs(each[0]))
     events = np.cumsum([count for _, count in bases])
     median = bases[np.searchsorted(events, events[-1] / 2)][0]
@@ -190,5 +188,5 @@ def _head(
 
 def _renumber(part: Part, name: str, new_numbers: Iterable[int]) -> None:
     numbers = np.fromiter(new_numbers, np.int32)
-    if not np.array_equal(numbers, np.arange(len(numbers))):
-        part.columns[name] = [numbers.take(piece) for piece in part.columns.get(name, ())]
+    if name in part.columns and not np.array_equal(numbers, np.arange(len(numbers))):
+        part.columns[name] = numbers.take(part.columns[name])
