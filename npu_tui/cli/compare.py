@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from npu_tui.cli.judging import reading_options
 from npu_tui.model.language import tr, trn
 
 if TYPE_CHECKING:
@@ -160,14 +161,6 @@ def command(
                 reason=refused[0].reason,
             )
         )
-
-
-def reading_options(soc: str | None, *, whole_run: bool) -> list[str]:
-    """What a later command needs, to read the runs as this one did."""
-    options = [f"--soc={soc}"] if soc is not None else []
-    if whole_run:
-        options.append("--whole-run")
-    return options
 
 
 def _baseline() -> SavedRun:

@@ -114,20 +114,19 @@ def main() -> None:
 
 def run() -> None:
     """`main` as a whole process, which ends without freeing each object: that takes a tenth of a report."""
-    status: list[int] = []
-    atexit.register(_leave, status)  # The first to be registered is the last to run.
+    stops: list[SystemExit] = []
+    atexit.register(_leave, stops)  # The first to be registered is the last to run.
     try:
         main()
     except SystemExit as stop:
-        if isinstance(stop.code, int):
-            status.append(stop.code)
+        stops.append(stop)  # With it, all that the command held when it raised.
         raise
 
 
-def _leave(status: list[int]) -> None:
+def _leave(stops: list[SystemExit]) -> None:
     """Without a status, or with output that cannot be written, Python ends in its usual way."""
-    if status:
+    if stops and isinstance(status := stops[0].code, int):
         with suppress(OSError, ValueError):
             sys.stdout.flush()
             sys.stderr.flush()
-            os._exit(status[0])
+            os._exit(status)

@@ -1,4 +1,4 @@
-"""The options that `explore` and `report` share: what to open, and how to judge it."""
+"""The options that several commands share: what to open, and how to judge it."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -71,3 +71,11 @@ def judging_options(command: Command) -> Command:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
+
+
+def reading_options(soc: str | None, *, whole_run: bool) -> list[str]:
+    """What a later command needs, to read the runs as this one did."""
+    options = [f"--soc={soc}"] if soc is not None else []
+    if whole_run:
+        options.append("--whole-run")
+    return options

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from msgspec.structs import replace
 
-from npu_tui.cli.judging import judging_options
+from npu_tui.cli.judging import judging_options, reading_options
 from npu_tui.model.language import tr
 
 if TYPE_CHECKING:
@@ -112,7 +112,6 @@ def command(
         )
     if brief:
         given = {
-            "--soc": soc,
             "--step": step,
             "--tensors": tensors,
             "--op": op,
@@ -120,17 +119,17 @@ def command(
             "--written-in": written_in,
             "--source": source,
         }
-        options = [f"{flag}={value}" for flag, value in given.items() if value is not None]
+        options = reading_options(soc, whole_run=whole_run)
+        options += [f"{flag}={value}" for flag, value in given.items() if value is not None]
         options += [f"--set={name}={value:.15g}" for name, value in facts.items()]
         options += [f"--rules={pack}" for pack in packs]
-        if whole_run:
-            options.append("--whole-run")
         _write_brief(report, paths, options, output, ascii_only=ascii_only)
     else:
         _write_in_full(report, output, details=details, ascii_only=ascii_only)
 
     if fail_on:
         _exit_on_finding(report, fail_on)
+    raise SystemExit(0)  # A return would first free each kernel.
 
 
 def _checked_options(packs: Sequence[str], what_if: Sequence[str]) -> tuple[Rules, list[Speedup]]:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from npu_tui.cli.compare import brief_format, noise_option, reading_options, whole_run_option
+from npu_tui.cli.compare import brief_format, noise_option, whole_run_option
+from npu_tui.cli.judging import reading_options
 from npu_tui.model.language import tr
 
 if TYPE_CHECKING:

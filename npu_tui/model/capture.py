@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -26,7 +27,7 @@ _FEW_LAUNCHES = 8
 """Python adds fewer than this in the same order as numpy, and in a fifth of the time."""
 
 
-class Tensor(Struct, frozen=True):
+class Tensor(Struct, frozen=True, cache_hash=True):
     role: Literal["input", "output"]
     shape: str
     """Such as `8x64`; empty for a scalar or an absent input."""
@@ -184,7 +185,7 @@ class DeviceTime(Struct, frozen=True, eq=False):
     """It replayed a graph whose kernels were not recorded. That is neither known work nor idle time."""
 
 
-class Capture(Struct, eq=False, kw_only=True):
+class Capture(Struct, eq=False, kw_only=True, dict=True):
     path: str
     """Its root folder, or its only file."""
     producer: str
@@ -212,6 +213,11 @@ class Capture(Struct, eq=False, kw_only=True):
         """For lists. A profiler's own folder name is only a stamp, so the user's folder above it is added."""
         is_stamp = self.name.startswith(("OPPROF_", "PROF_"))
         return "/".join(self.path.rstrip("/").split("/")[-1 - is_stamp :])
+
+    @cached_property
+    def totals_us(self) -> list[float]:
+        """Each kernel's total time, or 0 where that is unknown."""
+        return [kernel.total_us or 0 for kernel in self.kernels]
 
     @property
     def is_application(self) -> bool:

@@ -102,7 +102,8 @@ def measure_run(outline: RunOutline, job: JobRanks | None, patterns: Sequence[Pa
         communication = rank.communication
     else:
         communication = split_communication(capture, split, job.shortest_us if job else None)
-    compute_us = sum(kernel.total_us or 0 for kernel in capture.kernels if kernel.kind != "communication")
+    timed = zip(capture.kernels, capture.totals_us, strict=True)
+    compute_us = sum(total_us for kernel, total_us in timed if kernel.kind != "communication")
     gaps, floors = find_gaps(capture), kernel_floors(capture)
     chains = find_chains(capture, patterns)
     avoidable = find_avoidable(capture, chains, streaming_kernels(capture, floors))

@@ -36,7 +36,7 @@ class LaunchTotal(Struct, frozen=True):
 def by_operator_type(capture: Capture) -> tuple[LaunchTotal, ...]:
     """The longest first. A kernel whose type was not recorded goes under its name."""
     return _totals(
-        (kernel.operator or kernel.name, KernelPart(index, kernel.launches, kernel.total_us or 0))
+        (kernel.operator or kernel.name, KernelPart(index, kernel.launches, capture.totals_us[index]))
         for index, kernel in enumerate(capture.kernels)
         if kernel.kind != "communication"
     )

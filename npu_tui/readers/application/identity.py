@@ -72,9 +72,10 @@ def identify(tasks: Tasks) -> Identities:
     nodes: dict[Hashable, tuple[str, ...]] = {}
     common_names = {}
     for key, own in spellings.items():
-        calls = sorted(filter(_LIBRARY_CALL.fullmatch, own))
-        if len(own) == 1 or calls:
-            common_names[key] = min(calls or own)
+        if len(own) == 1:
+            (common_names[key],) = own
+        elif calls := list(filter(_LIBRARY_CALL.fullmatch, own)):
+            common_names[key] = min(calls)
         else:
             common_names[key], nodes[key] = key[0], tuple(sorted(own))
     group = Interner().column(keys)[tasks.head]

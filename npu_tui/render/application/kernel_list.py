@@ -47,12 +47,8 @@ def _busiest_pipe(kernel: Kernel, loads: Sequence[SideLoad]) -> tuple[str, float
     return max(shares, key=lambda each: each[1], default=None)
 
 
-def _total_us(capture: Capture) -> float:
-    return sum(kernel.total_us or 0 for kernel in capture.kernels)
-
-
 def _share_pct(group: LaunchGroup, capture_us: float) -> float | None:
-    """Of its capture's `_total_us`."""
+    """Of the time of all its capture's kernels."""
     return 100 * group.total_us / capture_us if capture_us and group.total_us else None
 
 
@@ -162,14 +158,15 @@ def kernel_breakdown(
     groups: Sequence[LaunchGroup], verdict: Callable[[LaunchGroup], str] | None = None
 ) -> Breakdown[LaunchGroup]:
     """A column that would say nothing is left out. With a `verdict`, that stands in place of the shapes."""
-    captures, capture_us = {group.capture for group in groups}, cache(_total_us)
+    captures = {group.capture for group in groups}
+    capture_us = {capture: sum(capture.totals_us) for capture in captures}
     repeats = any(group.launches > 1 or group.capture.is_application for group in groups)
     is_summed = all(group.members[0].summed_us is not None for group in groups)
     typical = tr("mean") if is_summed and groups else tr("median")
     has_shapes = any(group.members[0].tensors for group in groups)
     share: Heading[LaunchGroup] = share_heading(
         tr("share"),
-        lambda group: _share_pct(group, capture_us(group.capture)),
+        lambda group: _share_pct(group, capture_us[group.capture]),
         tr("of the sum of all tasks' durations in its capture"),
     )
     shapes: Heading[LaunchGroup] = Heading(
@@ -212,7 +209,7 @@ def kernel_breakdown(
             repeats,
         ),
     ]
-    whole_us = sum(map(capture_us, captures))
+    whole_us = sum(capture_us.values())
     return Breakdown(
         groups,
         [heading for heading, is_shown in headings if is_shown],
