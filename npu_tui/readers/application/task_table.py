@@ -106,7 +106,7 @@ def _joined(batches: list[_Batch]) -> Tasks | None:
 
 def task_head(cells: Sequence[str | None]) -> TaskHead:
     """From its cells as they are written. A task of the runtime has no name but its type."""
-    head = TaskHead(*map(_text, cells))
+    head = TaskHead._make(map(_text, cells))
     is_runtime_task = not head.name and not head.operator and "_" in head.task_type
     return head._replace(name=head.task_type) if is_runtime_task else head
 
