@@ -42,8 +42,9 @@ _CANN_CALLS = (
 )
 
 
-def write_two_tables(path: Path, rows: int, kernels: int) -> None:
+def write_two_tables(path: Path, rows: int) -> None:
     """Beside the table is `CHANGED_TABLE`: the same kernels, with other times."""
+    kernels = rows * 2 // 5
     write_op_summary(path, rows, kernels)
     write_op_summary(path.with_name(CHANGED_TABLE), rows, kernels, seed=1)
 

@@ -36,7 +36,7 @@ SHAPES = {
     "settings": Shape("project", write_project),
     "distinct-kernels": Shape(_OP_SUMMARY, partial(write_op_summary, kernels=50_000)),
     "op_summary": Shape(_OP_SUMMARY, partial(write_op_summary, kernels=500)),
-    "many-kernels": Shape(_OP_SUMMARY, partial(application_inputs.write_two_tables, kernels=20_000)),
+    "many-kernels": Shape(_OP_SUMMARY, application_inputs.write_two_tables),
     "steps": Shape("synthetic_ascend_pt", application_inputs.write_steps),
     "ranks": Shape("job", application_inputs.write_ranks),
     "database": Shape("ascend_pytorch_profiler_0.db", write_database),

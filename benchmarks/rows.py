@@ -43,5 +43,8 @@ ROWS = {
     # json.load would need 7 GB or more for these, and Perfetto's WASM engine stops at 4.
     "large-traces": [_trial("10M", "rich", COLD, CACHED), _trial("10M", "compact", COLD, CACHED)],
     "large-torch": [_trial("1700M", "torch", COLD, CACHED)],
+    "large-archive": [_trial("1700M", "zipped-torch", COLD)],
+    "large-database": [_trial("300k", "database", COLD)],
+    "large-many-kernels": [_trial("500k", "many-kernels", COLD, "compare")],
     "large-launches": [_trial("5k", "launches", COLD)],
 }

@@ -53,6 +53,12 @@ def _growth(source: str, smaller: str, factor: float, program: str = COLD, unit:
     return Target(title, "at most", factor, Key(source, program, unit), Key(smaller, program, unit))
 
 
+def _linear(source: str, smaller: str, factor: float = 10, program: str = COLD) -> Iterator[Target]:
+    """Neither time nor memory grows faster than the input, which is `factor` times as large."""
+    for unit in ("s", "MB"):
+        yield _growth(source, smaller, factor, program, unit)
+
+
 def _memory(source: str, most_mb: float, program: str = COLD) -> Target:
     return Target(f"{source}, {program}: memory", "at most", most_mb, Key(source, program, "MB"))
 
@@ -75,8 +81,9 @@ COMMAND_TARGETS = (
     _memory("5k launches", 300),
     _faster("170M torch", "json.load", 5),
     _memory("170M torch", 170),
-    _growth("1700M torch", "170M torch", 10),
-    _growth("1700M torch", "170M torch", 10, unit="MB"),
+    *_linear("1700M torch", "170M torch"),
+    *_linear("1700M zipped-torch", "170M zipped-torch"),
+    *_linear("300k database", "30k database"),
     _longer("170M zipped-torch", COLD, 1, CACHED),
     _longer("500k op_summary", "polars", 3),
     _memory("500k op_summary", 400),
@@ -85,9 +92,12 @@ COMMAND_TARGETS = (
     _longer("50k many-kernels", COLD, 5, AS_JSON),
     _longer("50k many-kernels", AS_JSON, 2, "compare as JSON"),
     _longer("50k many-kernels", COLD, 3, "--fail-on"),
+    *_linear("500k many-kernels", "50k many-kernels"),
+    *_linear("500k many-kernels", "50k many-kernels", program="compare"),
     _growth("1M steps", "100k steps", 12),
-    _growth("64 ranks", "8 ranks", 8),
-    _growth("200 runs", "20 runs", 10, "results"),
+    _growth("1M steps", "100k steps", 10, unit="MB"),
+    *_linear("64 ranks", "8 ranks", 8),
+    *_linear("200 runs", "20 runs", program="results"),
     *(_longer(source, AS_JSON, 1.5, API) for source in ("1M rich", "170M torch", "50k many-kernels")),
     _longer("2k sources", "without --source", 2, "with --source"),
     _growth("600 settings", "30 settings", 22, "sweep", "s of CPU"),
