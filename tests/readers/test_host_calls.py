@@ -2,6 +2,7 @@ import json
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pytest
 from msgspec.structs import astuple
 
@@ -10,8 +11,10 @@ from npu_tui.analysis.application.totals import by_caller
 from npu_tui.analysis.run import split_capture
 from npu_tui.model.application import NO_TIME, UNKNOWN
 from npu_tui.model.errors import InputError
+from npu_tui.model.files import DataFile
 from npu_tui.model.progress import UNWATCHED, Monitor
 from npu_tui.readers.application import database_tables, trace_file
+from npu_tui.readers.application.database import open_tables
 from npu_tui.readers.chrome.arguments import event_arguments
 from npu_tui.readers.context import ReadContext
 from npu_tui.readers.opening import read_path
@@ -106,6 +109,19 @@ def test_it_is_the_same_from_several_processes_and_from_the_cache(tmp_path, monk
 def test_a_database_gives_it_when_its_tables_are_read_in_parts(tmp_path, monkeypatch):
     monkeypatch.setattr(database_tables, "_ROWS_AT_ONCE", 3)
     assert_is_the_step(capture_at(write_database(tmp_path / "x_ascend_pt")))
+
+
+def test_the_parts_of_a_table_hold_each_row_once_and_each_digit(tmp_path, monkeypatch):
+    monkeypatch.setattr(database_tables, "_ROWS_AT_ONCE", 2)
+    values = {-5: 3455.4999999999995, 0: "n/a", 1: 7, 9: None, 2**62: 9e999}
+    with closing(sqlite3.connect(tmp_path / "a.db")) as database, database:
+        database.execute("CREATE TABLE T (id INTEGER PRIMARY KEY, value NUMERIC)")
+        database.execute("CREATE INDEX by_value ON T (value)")
+        database.executemany("INSERT INTO T VALUES (?, ?)", values.items())
+    with open_tables(DataFile.on_disk(tmp_path / "a.db"), Monitor()) as tables:
+        columns = tables.columns("T", ["id", "value", "absent"])
+    assert (columns["id"].tolist(), columns["absent"].tolist()) == (list(values), [-1] * 5)
+    np.testing.assert_array_equal(columns["value"], [values[-5], np.nan, 7, np.nan, np.inf])
 
 
 def test_ctrl_c_during_a_query_is_not_taken_for_a_damaged_database(tmp_path, monkeypatch):

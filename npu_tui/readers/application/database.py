@@ -120,21 +120,18 @@ def database_tasks(tables: ProfileTables, log: WarningLog) -> Tasks | None:
 
 
 def _counters(tables: ProfileTables, task: Integers) -> Columns:
-    columns = "CAST(globalTaskId AS INTEGER), CAST(name AS INTEGER), value"
-    known = "WHERE typeof(value) IN ('integer', 'real') AND globalTaskId NOTNULL AND name NOTNULL"
-    fields = [("task", np.int64), ("name", np.int64), ("value", np.float64)]
-    records = np.fromiter(tables.rows("TASK_PMU_INFO", columns, known), fields)
+    records = tables.columns("TASK_PMU_INFO", ("name", "value", "globalTaskId"))
+    is_known = ~np.isnan(records["value"]) & (records["globalTaskId"] != UNKNOWN)
     counters = {}
-    for key in unique(records["name"]).tolist():
+    for key in unique(records["name"][is_known]).tolist():
         name = tables.text(key).lower().replace("_extra", "")
         name = (
             "aicore_time" if name in ("aic_total_time", "total_time") else name.replace("total_time", "time")
         )
         if counter_names([name]) and not _NOT_ON_THAT_SIDE.fullmatch(name):
-            own = records[records["name"] == key]
-            values = plausible(np.append(own["value"], np.nan))[
-                task_infos(task, {"globalTaskId": own["task"]})
-            ]
+            own = np.flatnonzero(is_known & (records["name"] == key))
+            of_task = task_infos(task, {"globalTaskId": records["globalTaskId"][own]})
+            values = plausible(np.append(records["value"][own], np.nan))[of_task]
             is_time = name.endswith("_time")
             counters[f"{name}(us)" if is_time else name] = np.round(
                 values / (NS_PER_US if is_time else 1), _DECIMALS
@@ -145,7 +142,7 @@ def _counters(tables: ProfileTables, task: Integers) -> Columns:
 def database_hardware(tables: ProfileTables) -> StatedHardware:
     chips = (find_chip(str(name)) for (name,) in tables.rows("NPU_INFO", "name"))
     chip, clock = next(filter(None, chips), None), tables.table("AICORE_FREQ")
-    starts = tables.integers("TASK", ["startNs"])["startNs"]
+    starts = tables.columns("TASK", ["startNs"])["startNs"]
     return StatedHardware(
         family=chip.family if chip else None,
         clock_mhz=clock_during(clock["timestampNs"], clock["freq"].astype(np.float64), starts),

@@ -1,25 +1,29 @@
 """The tables of msprof's and torch_npu's database as columns. A table is absent where it has no data."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from npu_tui.model.application import UNKNOWN
 from npu_tui.model.files import DataFile
+from npu_tui.model.host import usable_cores
 from npu_tui.model.intervals import Ticks
 from npu_tui.model.language import tr
 from npu_tui.model.progress import Monitor
 from npu_tui.model.text import printable
 from npu_tui.model.trace import Indexes
-from npu_tui.readers.tables.database import table_names
+from npu_tui.readers.tables.database import open_database, table_names
 
 Integers = dict[str, Ticks]
+Numbers = dict[str, NDArray[Any]]
 
 _STEPS_BETWEEN_CHECKS = 200_000
-_ROWS_AT_ONCE = 10_000_000
-"""SQLite makes no text of over 10^9 bytes."""
+_ROWS_AT_ONCE = 50_000
 _COLUMNS = {
     "TASK": "startNs endNs deviceId streamId taskId globalTaskId connectionId taskType",
     "COMPUTE_TASK_INFO": (
@@ -37,6 +41,8 @@ _COLUMNS = {
     "RANK_DEVICE_MAP": "rankId",
 }
 """Those that are kept once read. All hold whole numbers, though torch_npu stores its times as text."""
+_COUNTER = "value"
+"""The one column that is no whole number."""
 
 
 class ProfileTables:
@@ -46,30 +52,50 @@ class ProfileTables:
         self.table = cache(self._table)
         database.set_progress_handler(lambda: monitor.is_cancelled, _STEPS_BETWEEN_CHECKS)
 
-    def rows(self, table: str, columns: str, rest: str = "", source: str = "") -> sqlite3.Cursor:
-        """Nothing if `table` is absent. `source` stands in for it. No argument may come from a file."""
+    def rows(self, table: str, columns: str, rest: str = "") -> sqlite3.Cursor:
+        """Nothing if `table` is absent. No argument may come from a file."""
         self._monitor.step(tr("Reading {file}", file=self.file.name))
-        query = f"SELECT {columns} FROM {source or table} {rest}"
+        query = f"SELECT {columns} FROM {table} {rest}"
         return self._database.execute(query if table in self.names else "SELECT 1 WHERE 0")
 
     def _table(self, table: str) -> Integers:
-        return self.integers(table, _COLUMNS[table].split())
+        return self.columns(table, _COLUMNS[table].split())
 
-    def integers(self, table: str, wanted: Sequence[str]) -> Integers:
-        """A value or a column that is missing is `UNKNOWN`."""
+    def columns(self, table: str, wanted: Sequence[str]) -> Numbers:
+        """A value or a column that is missing is `UNKNOWN`, or NaN for a counter."""
         present = {name.lower() for _, name, *_ in self._database.execute(f"PRAGMA table_info({table})")}
-        stored = [name for name in wanted if name.lower() in present]
-        (count,) = self.rows(table, "count(*)").fetchone() or [0]
-        columns = {name: np.full(count, UNKNOWN, np.int64) for name in wanted}
         # A column comes as one text, in half the time that Python takes to make a tuple of each row.
-        lists = ", ".join(f"group_concat(ifnull(CAST({name} AS INTEGER), {UNKNOWN}))" for name in stored)
-        for first in range(0, count if stored else 0, _ROWS_AT_ONCE):
-            part = table
-            if count > _ROWS_AT_ONCE:
-                part = f"(SELECT {', '.join(stored)} FROM {table} LIMIT {_ROWS_AT_ONCE} OFFSET {first})"
-            for name, text in zip(stored, self.rows(table, lists, source=part).fetchone(), strict=True):
-                columns[name][first : first + _ROWS_AT_ONCE] = np.fromstring(text, np.int64, sep=",")
-        return columns
+        lists = ", ".join(f"group_concat({_as_number(name, present)})" for name in wanted)
+        queries = [f"SELECT {lists} FROM {table} WHERE {rows}" for rows in self._parts(table)]
+        pieces: dict[str, list[NDArray[Any]]] = {name: [np.zeros(0, _type_of(name))] for name in wanted}
+        for part in self._read_parts(queries, wanted):
+            for name in wanted:
+                pieces[name].append(part[name])
+        return {name: np.concatenate(pieces.pop(name)) for name in wanted}
+
+    def _parts(self, table: str) -> Iterator[str]:
+        """Conditions that each choose some rows, and together all in their order."""
+        (first,) = self.rows(table, "min(_rowid_)").fetchone() or [None]
+        while isinstance(first, int):
+            later = f"WHERE _rowid_ > {first} ORDER BY _rowid_ LIMIT 1 OFFSET {_ROWS_AT_ONCE - 1}"
+            (stop,) = self.rows(table, "_rowid_", later).fetchone() or [None]
+            yield f"_rowid_ >= {first}" + (f" AND _rowid_ < {stop}" if isinstance(stop, int) else "")
+            first = stop
+
+    def _read_parts(self, queries: Sequence[str], names: Sequence[str]) -> Iterator[Numbers]:
+        """SQLite lets go of the GIL, so threads share a long table."""
+        if len(queries) < 2:
+            yield from (_read_part(self._database, names, query) for query in queries)
+            return
+
+        def on_its_own_connection(query: str) -> Numbers:
+            with open_database(self.file) as database:
+                return _read_part(database, names, query)
+
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            for part in pool.map(on_its_own_connection, queries):
+                self._monitor.check()
+                yield part
 
     @cached_property
     def _strings(self) -> dict[int, str]:
@@ -83,6 +109,23 @@ class ProfileTables:
         """The texts of the distinct keys, and each key's place among them."""
         distinct, place = np.unique(keys, return_inverse=True)
         return list(map(self.text, distinct.tolist())), place.astype(np.int32)
+
+
+def _type_of(name: str) -> type:
+    return np.float64 if name == _COUNTER else np.int64
+
+
+def _as_number(name: str, present: set[str]) -> str:
+    """In SQL. Only `quote` writes every digit of a fraction."""
+    value = name if name.lower() in present else "NULL"
+    if name == _COUNTER:
+        return f"CASE WHEN typeof({value}) IN ('integer', 'real') THEN quote({value}) ELSE 'nan' END"
+    return f"ifnull(CAST({value} AS INTEGER), {UNKNOWN})"
+
+
+def _read_part(database: sqlite3.Connection, names: Sequence[str], query: str) -> Numbers:
+    texts = dict(zip(names, database.execute(query).fetchone(), strict=True))
+    return {name: np.fromstring(text, _type_of(name), sep=",") for name, text in texts.items()}
 
 
 def picked(columns: Integers, rows: np.ndarray) -> Integers:

@@ -53,10 +53,10 @@ class _Spans(NamedTuple):
 
 def _labelled(interner: Interner, label: Callable[..., object], *keys: Ticks) -> Indexes:
     """The number of each row's label, which is made once for each distinct set of keys."""
-    combined = np.zeros(len(keys[0]), np.int64)
-    for column in keys:
+    combined, *others = keys
+    for column in others:
         distinct, place = np.unique(column, return_inverse=True)
-        combined = combined * len(distinct) + place
+        combined = np.unique(combined, return_inverse=True)[1] * len(distinct) + place
     _, firsts, which = np.unique(combined, return_index=True, return_inverse=True)
     return interner.column(map(label, *(column[firsts].tolist() for column in keys)))[which]
 
@@ -139,7 +139,7 @@ class _Events:
         # Old versions record only operators, and give them no type.
         is_operator = np.isin(call["type"], (_OPERATOR, UNKNOWN))
         role = np.select([is_operator, call["type"] == _FRAME], [EventRole.OPERATOR, EventRole.FRAME])
-        stacks = _call_stacks(self._tables.integers("PYTORCH_CALLCHAINS", ("id", "stack", "stackDepth")))
+        stacks = _call_stacks(self._tables.columns("PYTORCH_CALLCHAINS", ("id", "stack", "stackDepth")))
         frames = {keys: "\n".join(map(self._text, keys)) for keys in set(stacks.values())}
         return _Spans(
             call["startNs"],
