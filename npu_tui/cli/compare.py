@@ -161,6 +161,7 @@ def command(
                 reason=refused[0].reason,
             )
         )
+    raise SystemExit(0)  # A return would first free each kernel.
 
 
 def _baseline() -> SavedRun:
