@@ -1,6 +1,6 @@
 """What each part of a budget is made of, and how likely each lever is to remove it."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -62,6 +62,8 @@ class Cause(Struct, frozen=True, eq=False):
     facts: Facts
     chances: Mapping[str, float]
     """By lever: how often it is the edit that helps."""
+    pipe: str | None = None
+    """Where it is one pipe's work."""
 
 
 @cache
@@ -84,11 +86,16 @@ def causes_of(
     shares.pop("floor", None)
     lead, causes = leading_side(sides), []
     for part, share in shares.items():
-        pieces = _by_pipe(sides) if part == "busiest-pipe" else [(str(part), 1.0, lead)]
-        for name, fraction, facts in pieces:
+        pieces: Iterable[tuple[str | None, float, Facts]]
+        if part == "busiest-pipe":
+            pieces = _by_pipe(sides)
+        else:
+            pieces = [("SCALAR" if part == "scalar" else None, 1.0, lead)]
+        for pipe, fraction, facts in pieces:
+            name = _OF_PIPE.get(pipe or "", str(part))
             own_name = _ON_THE_CUBE_SIDE.get(name, name) if facts.values.get("cube_side") else name
             chances = _chances(own_name, counts.get(own_name))
-            causes.append(Cause(own_name, part, share * fraction, facts, chances))
+            causes.append(Cause(own_name, part, share * fraction, facts, chances, pipe))
     return causes
 
 
@@ -103,7 +110,7 @@ def _by_pipe(sides: Sequence[Facts]) -> Iterator[tuple[str, float, Facts]]:
     total = sum(weight for _, weight, _ in weights)
     for pipe, weight, facts in weights:
         if weight > _LEAST_SHARE * total:
-            yield _OF_PIPE[pipe], REMOVABLE_WORK * weight / total, facts
+            yield pipe, REMOVABLE_WORK * weight / total, facts
 
 
 @lru_cache(maxsize=64)

@@ -39,6 +39,8 @@ def list_edits(hits: Sequence[Hit], ranker: Ranker, evidence: Evidence, *, at_li
     owners |= named
     futile = {lever for hit in hits for note in hit.notes for lever in note.futile}
     candidates = [each for each in ranking.candidates if each.cause in owners and each.lever not in futile]
+    listed = candidates[:_EDITS_LISTED]
+    focused = next((each for each in listed if _focus_in(each.cause)), None)
     worded: dict[Candidate, Advice] = {}
 
     def hints_on(candidate: Candidate) -> list[Hint]:
@@ -51,12 +53,10 @@ def list_edits(hits: Sequence[Hit], ranker: Ranker, evidence: Evidence, *, at_li
 
     def advice_of(candidate: Candidate) -> Advice:
         if candidate not in worded:
-            owner = owners[candidate.cause]
-            opening = focus_of(owner) if not worded else None
+            opening = _focus_in(candidate.cause) if candidate is focused else None
             worded[candidate] = _word(candidate, opening, hints_on(candidate), evidence)
         return worded[candidate]
 
-    listed = candidates[:_EDITS_LISTED]
     edits = []
     for each in listed:
         # A rule that names the lever itself has the ceiling that holds for it.
@@ -65,6 +65,11 @@ def list_edits(hits: Sequence[Hit], ranker: Ranker, evidence: Evidence, *, at_li
     advice = {hit: tuple(map(advice_of, _for_finding(hit, owners, candidates))) for hit in hits}
     in_place = [each for each, cause in ranking.done.items() if cause in owners]
     return EditList(tuple(edits), (*_marked(evidence), *in_place), advice)
+
+
+def _focus_in(cause: Cause) -> str | None:
+    """What holds the critical path tells where to make an edit only if that edit shortens its pipe's work."""
+    return focus_of(cause.facts, [cause.pipe])
 
 
 def _marked(evidence: Evidence) -> list[Done]:

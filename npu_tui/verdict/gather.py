@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
 from npu_tui.analysis.dependencies.path import CriticalPath
 from npu_tui.analysis.floor.least_time import Floor
@@ -224,15 +225,33 @@ def _add_path(facts: Facts, stats: KernelStats, path: CriticalPath | None) -> No
         if path.explained_pct >= _WHOLE_PATH_PCT:
             facts.on_path = {pipe: held / path.span for pipe, held in path.by_pipe.items()}
         facts.words["opcode"], held = next(iter(path.by_opcode.items()))
+        named = [index for index, name in enumerate(trace.names) if name == facts.words["opcode"]]
+        facts.words["opcode_pipe"] = _main_pipe(trace, path, np.isin(trace.events.name[path.events], named))
         facts.put("trace", path_opcode_pct=100 * held / path.span)
         for line, held in _by_line(trace, path).most_common(1):
+            codes = [code for code in path.by_code if _line_of(trace, code) == line]
             facts.words["line"] = line
+            facts.words["line_pipe"] = _main_pipe(trace, path, np.isin(trace.events.code[path.events], codes))
             facts.put("trace", path_line_pct=100 * held / path.span)
 
 
 def _by_line(trace: Trace, path: CriticalPath) -> Counter[str]:
     lines: Counter[str] = Counter()
     for code, held in path.by_code.items():
-        if frame := user_frame(trace.codes[code]):
-            lines[frame.rpartition("/")[2]] += held
+        if line := _line_of(trace, code):
+            lines[line] += held
     return lines
+
+
+def _line_of(trace: Trace, code: int) -> str:
+    return (user_frame(trace.codes[code]) or "").rpartition("/")[2]
+
+
+def _main_pipe(trace: Trace, path: CriticalPath, is_chosen: NDArray[np.bool_]) -> str:
+    """That on which the chosen events of the path work longest."""
+    events = path.events[is_chosen]
+    lengths = trace.events.end[events] - trace.events.start[events]
+    by_pipe: Counter[str] = Counter()
+    for _, lane in trace.lanes():
+        by_pipe[lane.name] += int(lengths[(events >= lane.first) & (events < lane.stop)].sum())
+    return by_pipe.most_common(1)[0][0]

@@ -1,13 +1,14 @@
 """A rule that fired, worded as a finding: its ceiling, what it can save, its severity and its advice."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from npu_tui.model.language import in_sequence, marked
+from npu_tui.model.pipes import PIPES
 from npu_tui.verdict.advice import applicable, callers_first, levers
 from npu_tui.verdict.application import RUN_CEILINGS, RUN_LOCATIONS
 from npu_tui.verdict.causes import REMOVABLE_WORK
@@ -36,9 +37,10 @@ _LEAST_REMOVABLE = 1 / 3
 _HOLDS_PATH_PCT = 30
 _INSIDE_A_CORE = {"busiest-pipe", "pipes-wait", "scalar"}
 _FOCUS = {
-    "path_opcode_pct": marked("{opcode} holds {path_opcode_pct} of the critical path."),
-    "path_line_pct": marked("The line {line} holds {path_line_pct} of the critical path."),
+    "path_opcode_pct": (marked("{opcode} holds {path_opcode_pct} of the critical path."), "opcode_pipe"),
+    "path_line_pct": (marked("The line {line} holds {path_line_pct} of the critical path."), "line_pipe"),
 }
+"""By fact: its sentence, and the word that names its pipe."""
 _AS_CALLED = marked("The ceiling is for the call as it is. Other shapes or types, or fusing, can gain more.")
 _TILED = {"double-buffer", "larger-copies", "larger-tiles", "cube-shapes", "l0-reuse"}
 """The levers that name a tile. Finding one takes a search."""
@@ -184,7 +186,7 @@ def finding_of(
         first_step=fill(rule.first_step, facts) if rule.first_step else first_step,
         levers=tuple(each.lever for each in advice),
         advice=advice,
-        focus=focus_of(hit),
+        focus=None if _INSIDE_A_CORE.isdisjoint(hit.explains) else focus_of(facts),
         doubt=fill(doubt.text, facts) if doubt else None,
         collect=(doubt and doubt.collect) or (),
         location=LOCATIONS[rule.show](evidence, facts) if rule.show else None,
@@ -226,11 +228,13 @@ def add_tile(names: Iterable[str], facts: Facts, evidence: Evidence) -> None:
             facts.words["tile"] = tiling.tile_words
 
 
-def focus_of(hit: Hit) -> str | None:
-    if _INSIDE_A_CORE.isdisjoint(hit.explains):
-        return None
-    held = [text for name, text in _FOCUS.items() if hit.facts.values.get(name, 0) >= _HOLDS_PATH_PCT]
-    return in_sequence(fill(text, hit.facts) for text in held) or None
+def focus_of(facts: Facts, pipes: Container[str | None] = PIPES) -> str | None:
+    """The opcode and the line that hold much of the critical path, where that is work of these `pipes`."""
+    held = []
+    for name, (text, pipe) in _FOCUS.items():
+        if facts.values.get(name, 0) >= _HOLDS_PATH_PCT and facts.words.get(pipe, "") in pipes:
+            held.append(fill(text, facts))
+    return in_sequence(held) or None
 
 
 def _typical_total_us(evidence: Evidence) -> float | None:

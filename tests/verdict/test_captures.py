@@ -126,7 +126,16 @@ def test_the_opcode_that_holds_the_critical_path_is_named(corpus):
     verdict = assess(only_kernel(corpus / "camodel__hgemv-dump2trace")).verdict
     finding = verdict.findings[0]
     assert "holds 66% of the critical path" in finding.focus
-    assert verdict.edits[0].text.startswith(finding.focus)
+    focused = [edit for edit in verdict.edits if edit.text.startswith(finding.focus)]
+    assert [edit.rule_id for edit in focused] == ["L1_MTE2_BOUND"]
+
+
+def test_a_copy_on_the_critical_path_opens_no_edit_of_other_work(samples):
+    verdict = assess(only_kernel(samples / "simulator-add")).verdict
+    assert verdict.findings[0].focus.startswith("MOV_OUT_TO_UB holds")
+    others = [edit for edit in verdict.edits if edit.lever in ("double-buffer", "fewer-vector-ops")]
+    assert len(others) == 2
+    assert not any("critical path" in edit.text for edit in others)
 
 
 def test_a_busy_pipe_beside_the_critical_path_gets_no_edit(corpus):
