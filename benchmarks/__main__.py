@@ -19,6 +19,7 @@ from benchmarks.targets import COMMAND_TARGETS, explorer_targets
 _FEW_EVENTS, _EXPLORED, _LOADING = Input("rich", "10k"), Input("rich", "1M"), Input("rich", "10M")
 _EXPLORER_ROWS = {
     "first-frame": [_EXPLORED],
+    "opening": [Input("torch", "170M"), Input("database", "30k"), Input("ranks", "64")],
     "keys": [_FEW_EVENTS, _EXPLORED],
     "views": [Input("torch", "170M")],
     "sorting": [Input("distinct-kernels", "50k")],
@@ -58,6 +59,8 @@ def _measure_row(results: Results, row: str, folder: Path, peers: Peers) -> None
         match row:
             case "first-frame":
                 explorer.measure_first_frame(results, source, folder)
+            case "opening":
+                explorer.measure_opening(results, source, folder)
             case "keys":
                 explorer.measure_keys(results, source, folder, _EFFORT)
             case "sorting":
@@ -96,7 +99,7 @@ def _measure_row(results: Results, row: str, folder: Path, peers: Peers) -> None
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
     default=platformdirs.user_cache_path("npu-tui") / "benchmarks",
     show_default=True,
-    help="Where the inputs are kept. All take about 9 GB, and those that are not large 2 GB.",
+    help="Where the inputs are kept. All take about 11 GB, and those that are not large 2 GB.",
 )
 @click.option(
     "--results",

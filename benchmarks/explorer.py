@@ -165,6 +165,12 @@ def measure_first_sort(results: Results, source: Input, folder: Path) -> None:
         results.add(source, "the first sort by floor", "s", ended - pressed)
 
 
+def measure_opening(results: Results, source: Input, folder: Path) -> None:
+    with results.attempt(source, "opening"), _explorer(source, folder) as terminal:
+        opened = terminal.read_until("the views", b"Timeline", _LOAD_TIMEOUT_S)
+        results.add(source, "opening", "s", opened.ended - terminal.started)
+
+
 def measure_model_views(results: Results, source: Input, folder: Path, effort: Effort) -> None:
     """Every view of a model, from the first time that it opens."""
     with results.attempt(source, "views"), _explorer(source, folder) as terminal:

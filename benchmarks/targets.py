@@ -118,6 +118,9 @@ def explorer_targets(source: str, loading: str) -> Iterator[Target]:
     opened = paint._replace(subject=loading.replace("rich", "overlapped"))
     few = opened._replace(subject="10k overlapped")
     yield Target(f"{opened.subject}, lanes open: key to paint against 10k", "at most", 1.5, opened, few)
+    for model in ("170M torch", "30k database", "64 ranks"):
+        title = f"{model}: opening against {COLD}"
+        yield Target(title, "at most", 2, Key(model, "opening", "s"), _time(model))
     sort = Key("50k distinct-kernels", "the first sort by floor", "s")
     title = f"{sort.subject}: {sort.measure} against opening"
     yield Target(title, "at most", 1, sort, sort._replace(measure="opening"))
