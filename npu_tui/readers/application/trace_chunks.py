@@ -13,7 +13,7 @@ from msgspec import Struct, field
 from npu_tui.model.application import NO_TIME, UNKNOWN
 from npu_tui.model.trace import Indexes
 from npu_tui.readers.application.times import NS_PER_US, nanoseconds
-from npu_tui.readers.chrome.columns import Part, Pieces, numbering_tree, packed
+from npu_tui.readers.chrome.columns import ColumnPieces, Part, numbering_tree, packed
 from npu_tui.readers.chrome.events import MALFORMED, NAN, Scalar, parse_event, split
 from npu_tui.readers.tables.sheets import number
 
@@ -63,7 +63,7 @@ class TimelineBuilder:
     def __init__(self, path: str) -> None:
         self._path, self._part = path, Part(sites=[("", "")], details=[""])
         self._heads = numbering_tree(6, count().__next__)
-        self._roles, self._pieces = bytearray(), Pieces()
+        self._roles, self._pieces = bytearray(), ColumnPieces()
         self.tracks: set[tuple[Any, Any]] = set()
 
     @property

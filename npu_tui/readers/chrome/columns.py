@@ -62,7 +62,7 @@ def packed(code: str, values: list[Any]) -> NDArray[Any]:
     return np.frombuffer(bytearray(struct.pack(f"{len(values)}{code}", *values)), code)
 
 
-class Pieces(defaultdict[str, list[NDArray[Any]]]):
+class ColumnPieces(defaultdict[str, list[NDArray[Any]]]):
     """Columns by name, each in a piece for every chunk."""
 
     def __init__(self) -> None:
@@ -113,7 +113,7 @@ class PartBuilder:
     def __init__(self, path: str) -> None:
         self._decoder = ChunkDecoder(path)
         self.decode, self.salvage = self._decoder.decode, self._decoder.salvage
-        self._part, self._pieces = Part(), Pieces()
+        self._part, self._pieces = Part(), ColumnPieces()
         number = count().__next__
         self._plain_heads, self._hinted_heads = numbering_tree(5, number), numbering_tree(6, number)
         self._sites, self._details = numbering_tree(2, count().__next__), Interner("")
