@@ -21,6 +21,7 @@ _EXPLORER_ROWS = {
     "first-frame": [_EXPLORED],
     "opening": [Input("torch", "170M"), Input("database", "30k"), Input("ranks", "64")],
     "keys": [_FEW_EVENTS, _EXPLORED],
+    "ascii-keys": [_EXPLORED],
     "views": [Input("torch", "170M")],
     "sorting": [Input("distinct-kernels", "50k")],
     "large-lanes": [Input("overlapped", "10k"), Input("overlapped", "10M")],
@@ -56,24 +57,28 @@ def _measure_row(results: Results, row: str, folder: Path, peers: Peers) -> None
     for trial in ROWS.get(row, ()):
         measure_trial(results, trial, folder, peers)
     for source in _EXPLORER_ROWS.get(row, ()):
-        match row:
-            case "first-frame":
-                explorer.measure_first_frame(results, source, folder)
-            case "opening":
-                explorer.measure_opening(results, source, folder)
-            case "keys":
-                explorer.measure_keys(results, source, folder, _EFFORT)
-            case "sorting":
-                explorer.measure_sorting(results, source, folder, _EFFORT)
-                explorer.measure_first_sort(results, source, folder)
-            case "views":
-                explorer.measure_model_views(results, source, folder, _EFFORT)
-            case "large-lanes":
-                explorer.measure_open_lanes(results, source, folder, _EFFORT)
-            case "large-loading-keys":
-                explorer.measure_keys_during_load(results, source, folder, _EFFORT)
-    if row == "keys":
-        explorer.measure_ascii_keys(results, _EXPLORED, folder)
+        _measure_explorer(results, row, source, folder)
+
+
+def _measure_explorer(results: Results, row: str, source: Input, folder: Path) -> None:
+    match row:
+        case "first-frame":
+            explorer.measure_first_frame(results, source, folder)
+        case "opening":
+            explorer.measure_opening(results, source, folder)
+        case "keys":
+            explorer.measure_keys(results, source, folder, _EFFORT)
+        case "ascii-keys":
+            explorer.measure_ascii_keys(results, source, folder)
+        case "sorting":
+            explorer.measure_sorting(results, source, folder, _EFFORT)
+            explorer.measure_first_sort(results, source, folder)
+        case "views":
+            explorer.measure_model_views(results, source, folder, _EFFORT)
+        case "large-lanes":
+            explorer.measure_open_lanes(results, source, folder, _EFFORT)
+        case "large-loading-keys":
+            explorer.measure_keys_during_load(results, source, folder, _EFFORT)
 
 
 @click.command()

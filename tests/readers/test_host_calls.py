@@ -124,6 +124,21 @@ def test_the_parts_of_a_table_hold_each_row_once_and_each_digit(tmp_path, monkey
     np.testing.assert_array_equal(columns["value"], [values[-5], np.nan, 7, np.nan, np.inf])
 
 
+def test_a_table_whose_parts_would_lose_rows_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(database_tables, "_ROWS_AT_ONCE", 4)
+    path = tmp_path / "a.db"
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("CREATE TABLE T (name TEXT)")
+        database.executemany("INSERT INTO T VALUES (?)", [(letter,) for letter in "abcdefghij"])
+    second_row = b"\x02\x02\x0fb"  # Its number, and then its record.
+    path.write_bytes(path.read_bytes().replace(second_row, b"\x63" + second_row[1:]))
+    with (
+        pytest.raises(InputError, match="out of order"),
+        open_tables(DataFile.on_disk(path), Monitor()) as tables,
+    ):
+        tables.columns("T", ["name"])
+
+
 def test_ctrl_c_during_a_query_is_not_taken_for_a_damaged_database(tmp_path, monkeypatch):
     class Interrupted(Monitor):
         @property

@@ -71,6 +71,9 @@ class ProfileTables:
         for part in self._read_parts(queries, wanted):
             for name in wanted:
                 pieces[name].append(part[name])
+        (count,) = self.rows(table, "count(*)").fetchone() or [0]
+        if sum(map(len, pieces[wanted[0]])) != count:
+            raise sqlite3.DatabaseError(tr("the rows of {table} are out of order", table=table))
         return {name: np.concatenate(pieces.pop(name)) for name in wanted}
 
     def _parts(self, table: str) -> Iterator[str]:
@@ -79,7 +82,11 @@ class ProfileTables:
         while isinstance(first, int):
             later = f"WHERE _rowid_ > {first} ORDER BY _rowid_ LIMIT 1 OFFSET {_ROWS_AT_ONCE - 1}"
             (stop,) = self.rows(table, "_rowid_", later).fetchone() or [None]
-            yield f"_rowid_ >= {first}" + (f" AND _rowid_ < {stop}" if isinstance(stop, int) else "")
+            # In a damaged file, the numbers may fall.
+            if not isinstance(stop, int) or stop <= first:
+                yield f"_rowid_ >= {first}"
+                return
+            yield f"_rowid_ >= {first} AND _rowid_ < {stop}"
             first = stop
 
     def _read_parts(self, queries: Sequence[str], names: Sequence[str]) -> Iterator[Numbers]:
@@ -125,7 +132,7 @@ def _as_number(name: str, present: set[str]) -> str:
 
 def _read_part(database: sqlite3.Connection, names: Sequence[str], query: str) -> Numbers:
     texts = dict(zip(names, database.execute(query).fetchone(), strict=True))
-    return {name: np.fromstring(text, _type_of(name), sep=",") for name, text in texts.items()}
+    return {name: np.fromstring(text or "", _type_of(name), sep=",") for name, text in texts.items()}
 
 
 def picked(columns: Integers, rows: np.ndarray) -> Integers:
