@@ -192,6 +192,11 @@ class Trace(Struct, frozen=True, eq=False, kw_only=True):
         """Every lane, in the order of the event columns."""
         return ((core, lane) for core in self.cores for lane in core.lanes)
 
+    def lane_numbers(self, events: NDArray[np.integer]) -> NDArray[np.intp]:
+        """For each event, its lane's place in `lanes`."""
+        firsts = np.array([lane.first for _, lane in self.lanes()], np.int32)
+        return np.searchsorted(firsts, events, "right") - 1
+
     def core_named(self, name: str) -> Core:
         return next(core for core in self.cores if core.name == name)
 

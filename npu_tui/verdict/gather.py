@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from npu_tui.analysis.dependencies.path import CriticalPath
+from npu_tui.analysis.dependencies.path import CriticalPath, split
 from npu_tui.analysis.floor.least_time import Floor
 from npu_tui.analysis.kernel import KernelStats
 from npu_tui.analysis.launch_lengths import stalls_of
@@ -18,7 +18,7 @@ from npu_tui.model.arrays import median
 from npu_tui.model.capture import Kernel
 from npu_tui.model.language import marked
 from npu_tui.model.pipes import SIDES, Side
-from npu_tui.model.trace import Trace
+from npu_tui.model.trace import Trace, task_label
 from npu_tui.verdict.budget import time_budget
 from npu_tui.verdict.causes import Counts, shipped_counts
 from npu_tui.verdict.cores import SideTime, add_core_facts, sides_in_tables
@@ -224,8 +224,9 @@ def _add_path(facts: Facts, stats: KernelStats, path: CriticalPath | None) -> No
     elif not stats.trace_mismatch:
         if path.explained_pct >= _WHOLE_PATH_PCT:
             facts.on_path = {pipe: held / path.span for pipe, held in path.by_pipe.items()}
-        facts.words["opcode"], held = next(iter(path.by_opcode.items()))
-        named = [index for index, name in enumerate(trace.names) if name == facts.words["opcode"]]
+        opcode, held = next(iter(path.by_opcode.items()))
+        named = [index for index, name in enumerate(trace.names) if task_label(name) == opcode]
+        facts.words["opcode"] = opcode
         facts.words["opcode_pipe"] = _main_pipe(trace, path, np.isin(trace.events.name[path.events], named))
         facts.put("trace", path_opcode_pct=100 * held / path.span)
         for line, held in _by_line(trace, path).most_common(1):
@@ -251,7 +252,5 @@ def _main_pipe(trace: Trace, path: CriticalPath, is_chosen: NDArray[np.bool_]) -
     """That on which the chosen events of the path work longest."""
     events = path.events[is_chosen]
     lengths = trace.events.end[events] - trace.events.start[events]
-    by_pipe: Counter[str] = Counter()
-    for _, lane in trace.lanes():
-        by_pipe[lane.name] += int(lengths[(events >= lane.first) & (events < lane.stop)].sum())
-    return by_pipe.most_common(1)[0][0]
+    pipes = [lane.name for _, lane in trace.lanes()]
+    return next(iter(split(pipes, trace.lane_numbers(events), lengths)), "")

@@ -1,6 +1,8 @@
 """Verdicts on the samples, and on real captures against their model-labelled expectations."""
 
 import json
+import re
+import shutil
 
 import pytest
 
@@ -128,6 +130,14 @@ def test_the_opcode_that_holds_the_critical_path_is_named(corpus):
     assert "holds 66% of the critical path" in finding.focus
     focused = [edit for edit in verdict.edits if edit.text.startswith(finding.focus)]
     assert [edit.rule_id for edit in focused] == ["L1_MTE2_BOUND"]
+
+
+def test_a_numbered_name_on_the_critical_path_keeps_its_own_pipe(samples, tmp_path):
+    capture = shutil.copytree(samples / "simulator-add", tmp_path / "numbered")
+    for path in capture.rglob("trace.json"):
+        path.write_text(re.sub(r'"(VADD|VMULS|VCONV)"', '"compute(1)"', path.read_text()))
+    facts = assess(only_kernel(capture)).facts[0]
+    assert (facts.words["opcode"], facts.words["opcode_pipe"]) == ("compute", "VECTOR")
 
 
 def test_a_copy_on_the_critical_path_opens_no_edit_of_other_work(samples):

@@ -31,7 +31,7 @@ class Hops(Struct, frozen=True, eq=False):
 
 
 def path_hops(trace: Trace, path: Indexes) -> Hops:
-    lane = np.searchsorted([lane.first for _, lane in trace.lanes()], path, "right")
+    lane = trace.lane_numbers(path)
     leaves = np.flatnonzero(lane[1:] != lane[:-1])
     return Hops(np.maximum.accumulate(trace.events.end[path[leaves]]), path[leaves], path[leaves + 1])
 

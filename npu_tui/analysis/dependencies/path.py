@@ -184,7 +184,7 @@ def _summarise(
     on_path, start, end = on_path[lasting], start[lasting], end[lasting]
     event, time = nodes.event[on_path], end - start
     lanes = list(trace.lanes())
-    lane = np.searchsorted(np.array([each.first for _, each in lanes], np.int32), event, "right") - 1
+    lane = trace.lane_numbers(event)
     runs = sorted(runs_of(lane), key=lambda run: start[run].min())
     return CriticalPath(
         start=graph.start,
