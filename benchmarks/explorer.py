@@ -68,6 +68,10 @@ def _first_frame(terminal: Terminal) -> Output:
     return terminal.read_until("the first frame", _FIRST_FRAME, _PAINT_TIMEOUT_S)
 
 
+def _opened(terminal: Terminal) -> Output:
+    return terminal.read_until("the views", b"Timeline", _LOAD_TIMEOUT_S)
+
+
 def measure_first_frame(results: Results, source: Input, folder: Path) -> None:
     with (
         results.attempt("empty Textual app", "first frame"),
@@ -142,7 +146,7 @@ def measure_open_lanes(results: Results, source: Input, folder: Path, effort: Ef
 def measure_sorting(results: Results, source: Input, folder: Path, effort: Effort) -> None:
     """Each column of the kernel list, both ways. A column that is slow to fill first paints its progress."""
     with results.attempt(source, "sorting"), _explorer(source, folder) as terminal:
-        terminal.read_until("the views", b"Timeline", _LOAD_TIMEOUT_S)
+        _opened(terminal)
         _press(terminal, "K")
         terminal.read_for(effort.idle_s)
         responses = [_press(terminal, key) for key in "ssl" * _COLUMNS_SORTED]
@@ -153,7 +157,7 @@ def measure_sorting(results: Results, source: Input, folder: Path, effort: Effor
 def measure_first_sort(results: Results, source: Input, folder: Path) -> None:
     """By the floor, which is the third column, before any floor is known."""
     with results.attempt(source, "the first sort"), _explorer(source, folder) as terminal:
-        opened = terminal.read_until("the views", b"Timeline", _LOAD_TIMEOUT_S)
+        opened = _opened(terminal)
         for key in "Kll":
             _press(terminal, key)
         pressed = terminal.press("s")
@@ -167,14 +171,14 @@ def measure_first_sort(results: Results, source: Input, folder: Path) -> None:
 
 def measure_opening(results: Results, source: Input, folder: Path) -> None:
     with results.attempt(source, "opening"), _explorer(source, folder) as terminal:
-        opened = terminal.read_until("the views", b"Timeline", _LOAD_TIMEOUT_S)
+        opened = _opened(terminal)
         results.add(source, "opening", "s", opened.ended - terminal.started)
 
 
 def measure_model_views(results: Results, source: Input, folder: Path, effort: Effort) -> None:
     """Every view of a model, from the first time that it opens."""
     with results.attempt(source, "views"), _explorer(source, folder) as terminal:
-        terminal.read_until("the views", b"Timeline", _LOAD_TIMEOUT_S)
+        _opened(terminal)
         terminal.read_burst(1, 1)
         delays_ms = [_press(terminal, key).painted_ms for key in _MODEL_VIEWS * effort.key_rounds]
         results.add(source, "opening a view, p95", "ms", percentile_95(delays_ms))

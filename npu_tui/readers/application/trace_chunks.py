@@ -13,7 +13,7 @@ from msgspec import Struct, field
 from npu_tui.model.application import NO_TIME, UNKNOWN
 from npu_tui.model.trace import Indexes
 from npu_tui.readers.application.times import NS_PER_US, nanoseconds
-from npu_tui.readers.chrome.columns import ColumnPieces, Part, numbering_tree, packed
+from npu_tui.readers.chrome.columns import ColumnPieces, Part, numbering_tree, packed, rows_of_new_heads
 from npu_tui.readers.chrome.events import MALFORMED, NAN, Scalar, parse_event, split
 from npu_tui.readers.tables.sheets import number
 
@@ -110,9 +110,8 @@ class TimelineBuilder:
             for one in events
         ]
         head = packed("i", found)
-        for row in (head >= len(self._roles)).nonzero()[0].tolist():
-            if found[row] == len(self._roles):
-                self._note_head(events[row])
+        for row in rows_of_new_heads(head, len(self._roles)):
+            self._note_head(events[row])
         return head
 
     def _note_head(self, event: _Event) -> None:

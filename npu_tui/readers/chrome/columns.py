@@ -62,6 +62,15 @@ def packed(code: str, values: list[Any]) -> NDArray[Any]:
     return np.frombuffer(bytearray(struct.pack(f"{len(values)}{code}", *values)), code)
 
 
+def rows_of_new_heads(head: NDArray[np.int32], known: int) -> Iterator[int]:
+    """The first row of each number from `known` on. Numbers are given out in the order of the rows."""
+    rows = (head >= known).nonzero()[0]
+    for row, number in zip(rows.tolist(), head[rows].tolist(), strict=True):
+        if number == known:
+            known += 1
+            yield row
+
+
 class ColumnPieces(defaultdict[str, list[NDArray[Any]]]):
     """Columns by name, each in a piece for every chunk."""
 
@@ -210,12 +219,11 @@ class PartBuilder:
             ]
         head, site_column = packed("i", found), packed("i", site)
         self._last_site = int(site_column.max(initial=self._last_site))
-        for row in np.flatnonzero(head >= len(self._roles)).tolist():
-            if found[row] == len(self._roles):
-                event = events[row]
-                self._part.heads.append((event.ph, event.pid, event.tid, event.cat, event.name, hints[row]))
-                self._roles.append(_role(event))
-                self.tracks.add((event.pid, event.tid))
+        for row in rows_of_new_heads(head, len(self._roles)):
+            event = events[row]
+            self._part.heads.append((event.ph, event.pid, event.tid, event.cat, event.name, hints[row]))
+            self._roles.append(_role(event))
+            self.tracks.add((event.pid, event.tid))
         return head, site_column
 
     def _note_rare(self, events: list[Any], roles: NDArray[np.uint8], tier: int) -> None:
